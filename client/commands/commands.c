@@ -1,0 +1,122 @@
+#include "client/commands/commands.h"
+
+#include "client/commands/output.h"
+#include "common/suggest.h"
+
+#define ANY_NUMBER SIZE_MAX
+#define TEXT_OR_JSON (1U << FORMAT_TEXT | 1U << FORMAT_JSON)
+#define REPORT_FORMATS TEXT_OR_JSON
+#define VIEW (OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_SAVE)
+
+struct command {
+	const char *name;
+	int (*run)(struct options *options);
+	unsigned groups, formats;
+	size_t least_arguments, most_arguments;
+	const char *usage, *purpose, *examples;
+};
+
+static const struct command commands[] = {
+	{ "start", command_start, OPTIONS_PID | OPTIONS_TID | OPTIONS_START | OPTIONS_RECORD | OPTIONS_REPORT | VIEW,
+	  REPORT_FORMATS, 0, 0, "--pid PID... [FLAGS]",
+	  "Start a trial and print its id; with --report or -o, wait for its end",
+	  "  hotasmctl start --pid 4242\n"
+	  "  hotasmctl start --pid java --duration 5s --report\n" },
+	{ "stop", command_stop, OPTIONS_REPORT | VIEW, REPORT_FORMATS, 0, 1, "[TRIAL] [--report] [-o FILE] [FLAGS]",
+	  "End a trial; it can be repeated",
+	  "  hotasmctl stop --report\n"
+	  "  hotasmctl stop 7 -o before.hotasm\n" },
+	{ "report", command_report, VIEW, REPORT_FORMATS, 0, 1, "[TRIAL or FILE] [FLAGS]",
+	  "Show a trial, running or ended, or a saved profile",
+	  "  hotasmctl report --method parse --syntax intel\n"
+	  "  hotasmctl report before.hotasm --from 2s --format json\n" },
+	{ "list", command_list, OPTIONS_LIST | OPTIONS_FORMAT, TEXT_OR_JSON, 0, 0, "[FLAGS]", "List your trials",
+	  "  hotasmctl list\n" },
+	{ "status", command_status, OPTIONS_FORMAT, TEXT_OR_JSON, 0, 1, "[TRIAL] [FLAGS]", "Show how a trial is doing",
+	  "  hotasmctl status --format json\n" },
+	{ "rm", command_rm, 0, 0, 1, ANY_NUMBER, "TRIAL...", "Remove trials and their profiles, stopping them first",
+	  "  hotasmctl rm 7 baseline\n" },
+};
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: hotasmctl COMMAND [FLAGS]\n\nShows which instructions of a running program are hot.\n\n", out);
+	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands); command++)
+		fprintf(out, "  %-8s %s\n", command->name, command->purpose);
+	fputs("\nExample:\n  hotasmctl start --pid 4242; sleep 5; hotasmctl stop --report\n\n"
+	      "TRIAL is an id or a name; left out, it is your running or latest trial.\n"
+	      "See \"hotasmctl COMMAND --help\" for a command's flags.\n",
+	      out);
+}
+
+static void print_help(const struct command *command)
+{
+	printf("Usage: hotasmctl %s %s\n\n%s.\n\nFlags:\n", command->name, command->usage, command->purpose);
+	options_print(command->groups, command->formats, false, stdout);
+	printf("\nExamples:\n%s", command->examples);
+}
+
+static const struct command *find_command(const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands); command++) {
+		if (streq(command->name, name))
+			return command;
+		suggestion_consider(&suggestion, command->name);
+	}
+	_cleanup_free_ char *hint = suggestion_text(&suggestion);
+	log_error("unknown command \"%s\". %sSee \"hotasmctl --help\".", name, hint);
+	return NULL;
+}
+
+static int run(const struct command *command, char **words, const char *socket_path)
+{
+	_cleanup_(options_clear) struct options options;
+	if (options_parse(command->name, command->groups, command->formats, words, &options) < 0)
+		return EXIT_USAGE;
+	if (options.wants_help) {
+		print_help(command);
+		return EXIT_SUCCESS;
+	}
+	if (options.arguments.count > command->most_arguments)
+		return log_failure(EXIT_USAGE, "unexpected argument \"%s\". Usage: hotasmctl %s %s",
+				   options.arguments.items[command->most_arguments], command->name, command->usage);
+	if (options.arguments.count < command->least_arguments)
+		return log_failure(EXIT_USAGE, "an argument is missing. Usage: hotasmctl %s %s", command->name,
+				   command->usage);
+	if (!options.socket_path)
+		options.socket_path = socket_path;
+	return command->run(&options);
+}
+
+static int dispatch(char **words)
+{
+	const char *socket_path = NULL;
+	if (words[0] && starts_with(words[0], "--socket=")) {
+		socket_path = *words++ + strlen("--socket=");
+	} else if (words[0] && words[1] && streq(words[0], "--socket")) {
+		socket_path = words[1];
+		words += 2;
+	}
+	if (!words[0]) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	if (streq(words[0], "--version")) {
+		puts("hotasmctl " PACKAGE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	bool wants_help = streq(words[0], "--help") || streq(words[0], "-h") || streq(words[0], "help");
+	if (wants_help && !words[1]) {
+		print_overview(stdout);
+		return EXIT_SUCCESS;
+	}
+	const struct command *command = find_command(words[wants_help]);
+	return command ? run(command, wants_help ? (char *[]){ "--help", NULL } : words + 1, socket_path) : EXIT_USAGE;
+}
+
+int commands_run(char **words)
+{
+	int status = dispatch(words), flushed = output_close(&(struct output){ .stream = stdout });
+	return status ? status : flushed;
+}

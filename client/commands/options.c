@@ -1,0 +1,271 @@
+#include "client/commands/options.h"
+
+#include <strings.h>
+
+#include "common/bounds.h"
+#include "common/log.h"
+#include "common/quantity.h"
+#include "common/suggest.h"
+
+enum value_kind {
+	SWITCH,
+	TEXT,
+	WORDS,
+	COUNT,
+	POSITIVE,
+	FREQUENCY,
+	TIME,
+	POSITIVE_TIME,
+	SHARE,
+	CHOICE
+};
+
+struct flag {
+	const char *name;
+	const char *value; /* its name in the help; for a choice, the words in the order of their values */
+	enum value_kind kind;
+	enum option_group group;
+	size_t offset;
+	const char *help;
+};
+
+#define AT(field) offsetof(struct options, field)
+
+static const struct flag flags[] = {
+	{ "--pid", "PID...", WORDS, OPTIONS_PID, AT(pids), "the process, by its id or its name" },
+	{ "--tree", NULL, SWITCH, OPTIONS_START, AT(include_children),
+	  "its existing descendants too; new ones are always followed" },
+	{ "--tid", "TID", WORDS, OPTIONS_TID, AT(tids), "only these threads" },
+	{ "--event", "A,B", WORDS, OPTIONS_RECORD, AT(events), "what to sample (cycles, or cpu-clock with no PMU)" },
+	{ "--frequency", "HZ", FREQUENCY, OPTIONS_RECORD, AT(frequency_hz), "samples a second, or max (1001)" },
+	{ "--period", "N", POSITIVE, OPTIONS_RECORD, AT(period), "a sample every N events instead" },
+	{ "--delay", "TIME", TIME, OPTIONS_RECORD, AT(delay_ns), "skip this long first: 2, 1.5s, 500ms, 3m" },
+	{ "--duration", "TIME", POSITIVE_TIME, OPTIONS_RECORD, AT(duration_ns), "end after this long" },
+	{ "--backend", "auto|perf|bpf", CHOICE, OPTIONS_RECORD, AT(backend), "how to sample (auto)" },
+	{ "--name", "NAME", TEXT, OPTIONS_RECORD, AT(name), "a name to use in place of the trial's id" },
+	{ "--report", NULL, SWITCH, OPTIONS_REPORT, AT(wants_report), "print the report" },
+	{ "-o", "FILE", TEXT, OPTIONS_SAVE, AT(save_path), "save the profile" },
+	{ "--all", NULL, SWITCH, OPTIONS_LIST, AT(everyone), "everyone's trials, for root" },
+	{ "--format", "text|json", CHOICE, OPTIONS_FORMAT, AT(view.format), "the form of the output (text)" },
+	{ "--report-to", "FILE", TEXT, OPTIONS_VIEW, AT(report_path), "write the report to a file" },
+	{ "--hot-threshold", "SHARE", SHARE, OPTIONS_VIEW, AT(view.hot_threshold),
+	  "list regions above this: 0.1 or 10% (10%)" },
+	{ "--top", "N", POSITIVE, OPTIONS_VIEW, AT(view.top), "rows in each table (20)" },
+	{ "--method", "PATTERN", TEXT, OPTIONS_VIEW, AT(view.method_pattern),
+	  "list these methods whole: part of a name, or a pattern" },
+	{ "--from", "TIME", TIME, OPTIONS_VIEW, AT(view.from_ns), "only samples after this point of the trial" },
+	{ "--to", "TIME", TIME, OPTIONS_VIEW, AT(view.to_ns), "only samples before it" },
+	{ "--thread", "TID|NAME", TEXT, OPTIONS_VIEW, AT(view.thread), "only these threads; NAME may have * and ?" },
+	{ "--process", "PID|NAME", TEXT, OPTIONS_VIEW, AT(view.process), "only these processes" },
+	{ "--syntax", "att|intel", CHOICE, OPTIONS_VIEW, AT(view.syntax), "of the instructions (att)" },
+	{ "--context", "N", COUNT, OPTIONS_VIEW, AT(view.context_lines), "instructions around each region (10)" },
+};
+
+static bool is_offered(const struct flag *flag, unsigned formats, unsigned index)
+{
+	return flag->group != OPTIONS_FORMAT || formats & 1U << index;
+}
+
+/* The words of a choice that a command offers. */
+static char *value_text(const struct flag *flag, unsigned formats)
+{
+	char *text = xcalloc(strlen(flag->value) + 1, 1), *end = text;
+	struct cursor words = cursor_of_text(flag->value), word;
+	for (unsigned i = 0; cursor_field(&words, '|', &word); i++)
+		if (is_offered(flag, formats, i))
+			end = mempcpy(stpcpy(end, end == text ? "" : "|"), word.at, word.left);
+	return text;
+}
+
+static int parse_choice(const struct flag *flag, unsigned formats, const char *text, unsigned *ret)
+{
+	struct cursor words = cursor_of_text(flag->value), word;
+	for (unsigned i = 0; cursor_field(&words, '|', &word); i++) {
+		if (is_offered(flag, formats, i) && strlen(text) == word.left &&
+		    strncasecmp(text, (const char *)word.at, word.left) == 0) {
+			*ret = i;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
+static int parse_value(const struct flag *flag, unsigned formats, const char *text, void *field)
+{
+	uint64_t *number = field;
+	switch (flag->kind) {
+	case TEXT:
+		*(const char **)field = text;
+		return text[0] ? 0 : -EINVAL;
+	case WORDS:
+		vec_add((word_vec *)field, text);
+		return text[0] ? 0 : -EINVAL;
+	case COUNT:
+		return quantity_parse_count(text, number);
+	case FREQUENCY:
+		if (strcasecmp(text, "max") == 0) {
+			*number = UINT32_MAX;
+			return 0;
+		}
+		if (quantity_parse_count(text, number) < 0 || *number == 0)
+			return -EINVAL;
+		*number = MIN(*number, UINT32_MAX - 1);
+		return 0;
+	case POSITIVE:
+		return quantity_parse_count(text, number) < 0 || *number == 0 ? -EINVAL : 0;
+	case TIME:
+		return quantity_parse_ns(text, number);
+	case POSITIVE_TIME:
+		return quantity_parse_ns(text, number) < 0 || *number == 0 ? -EINVAL : 0;
+	case SHARE:
+		return quantity_parse_share(text, field);
+	case CHOICE:
+		return parse_choice(flag, formats, text, field);
+	default:
+		return -EINVAL;
+	}
+}
+
+static int reject_value(const struct flag *flag, unsigned formats, const char *text)
+{
+	static const char *const expected[] = {
+		[TEXT] = "a value",
+		[WORDS] = "a value",
+		[COUNT] = "a whole number",
+		[POSITIVE] = "a whole number above 0",
+		[FREQUENCY] = "a whole number above 0, or max",
+		[TIME] = "a time such as 2, 1.5s, 500ms or 3m",
+		[POSITIVE_TIME] = "a time above 0, such as 2, 1.5s, 500ms or 3m",
+		[SHARE] = "a share from 0 to 1, such as 0.1, or a percentage, such as 10%",
+	};
+	_cleanup_free_ char *words = value_text(flag, formats);
+	const char *wanted = flag->kind == CHOICE ? words : expected[flag->kind];
+	if (!text)
+		return log_failure(-EINVAL, "%s needs %s.", flag->name, wanted);
+	return log_failure(-EINVAL, "%s needs %s, not \"%s\".", flag->name, wanted, text);
+}
+
+static const struct flag socket_flag = {
+	"--socket",     "PATH",          TEXT,
+	OPTIONS_SOCKET, AT(socket_path), "the daemon's socket, if not HOTASM_SOCKET or the default"
+};
+
+static const struct flag *find_flag(const char *command, unsigned groups, const char *name)
+{
+	if (streq(name, socket_flag.name))
+		return &socket_flag;
+	struct suggestion suggestion = { .typed = name };
+	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
+		if (!(flag->group & groups))
+			continue;
+		if (streq(flag->name, name))
+			return flag;
+		suggestion_consider(&suggestion, flag->name);
+	}
+	_cleanup_free_ char *hint = suggestion_text(&suggestion);
+	log_error("%s has no flag %s. %sSee \"hotasmctl %s --help\".", command, name, hint, command);
+	return NULL;
+}
+
+/* Returns how many words it took. */
+static int parse_flag(const char *command, unsigned groups, unsigned formats, char **words, struct options *options)
+{
+	const char *equals = strchr(words[0], '=');
+	_cleanup_free_ char *name = xstrndup(words[0], strcspn(words[0], "="));
+	const struct flag *flag = find_flag(command, groups, name);
+	if (!flag)
+		return -EINVAL;
+	options->given |= flag->group;
+	void *field = (uint8_t *)options + flag->offset;
+	if (flag->kind == SWITCH) {
+		*(bool *)field = true;
+		return equals ? log_failure(-EINVAL, "%s takes no value.", name) : 1;
+	}
+	const char *value = equals ? equals + 1 : words[1] && !starts_with(words[1], "--") ? words[1] : NULL;
+	if (!value || parse_value(flag, formats, value, field) < 0)
+		return reject_value(flag, formats, value);
+
+	int taken = equals ? 1 : 2;
+	while (flag->group == OPTIONS_PID && words[taken] && words[taken][0] != '-')
+		vec_add(&options->pids, words[taken++]);
+	return taken;
+}
+
+static bool has_extension(const char *path, const char *extension)
+{
+	const char *dot = path ? strrchr(path, '.') : NULL;
+	return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+static int check_together(struct options *options)
+{
+	const char *saved = options->save_path;
+	if (has_extension(saved, "html") || has_extension(saved, "json"))
+		return log_failure(
+			-EINVAL,
+			"-o saves the profile, not a report. For a report, use \"--format %s --report-to %s\".",
+			has_extension(saved, "html") ? "html" : "json", saved);
+	if (saved && options->report_path && streq(saved, options->report_path))
+		return log_failure(-EINVAL, "-o and --report-to name the same file. Give each its own.");
+	if (options->frequency_hz && options->period)
+		return log_failure(-EINVAL, "--frequency and --period do not go together. Leave out one.");
+	if (options->view.from_ns > options->view.to_ns)
+		return log_failure(-EINVAL, "--from is after --to. Swap them.");
+	if (options->view.counts == COUNTS_PER_OPERATION && options->view.operations == 0)
+		return log_failure(-EINVAL,
+				   "--counts norm needs to know the number of operations. Add --operations N.");
+	if (!(options->given & OPTIONS_FORMAT) && has_extension(options->report_path, "json"))
+		options->view.format = FORMAT_JSON;
+	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_FORMAT);
+	return 0;
+}
+
+int options_parse(const char *command, unsigned groups, unsigned formats, char **words, struct options *options)
+{
+	*options = (struct options){ .view = VIEW_DEFAULTS, .name = "" };
+	for (bool has_flags = true; *words;) {
+		int taken = 1;
+		if (has_flags && streq(*words, "--")) {
+			has_flags = false;
+		} else if (has_flags && (streq(*words, "--help") || streq(*words, "-h"))) {
+			options->wants_help = true;
+		} else if (has_flags && (*words)[0] == '-' && (*words)[1]) {
+			taken = parse_flag(command, groups, formats, words, options);
+		} else {
+			vec_add(&options->arguments, *words);
+			has_flags &= !(groups & OPTIONS_COMMAND_LINE);
+		}
+		if (taken < 0)
+			return taken;
+		words += taken;
+	}
+	vec_add(&options->arguments, NULL);
+	options->arguments.count--;
+	return check_together(options);
+}
+
+void options_clear(struct options *options)
+{
+	vec_free(&options->arguments);
+	vec_free(&options->pids);
+	vec_free(&options->tids);
+	vec_free(&options->events);
+}
+
+static void print_flag(const struct flag *flag, unsigned formats, bool names_only, FILE *out)
+{
+	_cleanup_free_ char *value = flag->value ? value_text(flag, formats) : xstrdup("");
+	_cleanup_free_ char *usage = xasprintf("%s %s", flag->name, value);
+	if (names_only)
+		fprintf(out, "%s\n", flag->name);
+	else
+		fprintf(out, "  %-26s %s\n", usage, flag->help);
+}
+
+void options_print(unsigned groups, unsigned formats, bool names_only, FILE *out)
+{
+	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++)
+		if (flag->group & groups)
+			print_flag(flag, formats, names_only, out);
+	print_flag(&socket_flag, formats, names_only, out);
+}

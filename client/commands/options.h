@@ -1,0 +1,51 @@
+/* The command line after the command's name. */
+#pragma once
+
+#include "client/report/view.h"
+#include "proto/control.pb-c.h"
+
+#define EXIT_USAGE 2
+
+/* A command takes the flags of some of these. */
+enum option_group {
+	OPTIONS_SOCKET = 1 << 0,
+	OPTIONS_PID = 1 << 1,
+	OPTIONS_TID = 1 << 2,
+	OPTIONS_START = 1 << 3,
+	OPTIONS_RECORD = 1 << 4,
+	OPTIONS_REPORT = 1 << 5,
+	OPTIONS_SAVE = 1 << 6,
+	OPTIONS_FORMAT = 1 << 7,
+	OPTIONS_VIEW = 1 << 8,
+	OPTIONS_LIST = 1 << 9,
+	OPTIONS_DIFF = 1 << 10,
+	/* No flag: the first argument ends the flags, since it begins another program's command line. */
+	OPTIONS_COMMAND_LINE = 1 << 15,
+};
+
+typedef VEC(const char *) word_vec;
+
+struct options {
+	unsigned given; /* the groups of the flags that were given */
+	bool wants_help;
+	word_vec arguments; /* followed by a NULL */
+	const char *socket_path;
+
+	word_vec pids, tids, events; /* each may be a list with commas */
+	const char *name;
+	uint64_t frequency_hz, period, delay_ns, duration_ns;
+	unsigned backend;
+	bool include_children;
+
+	bool wants_report, everyone;
+	const char *save_path, *report_path;
+	struct view view;
+};
+
+/* Logs what is wrong and returns -EINVAL. `formats` has a bit for each enum report_format that the command has.
+ * *options must be cleared afterwards in any case. */
+int options_parse(const char *command, unsigned groups, unsigned formats, char **words, struct options *options);
+void options_clear(struct options *options);
+
+/* Prints a line of help for each flag, or only their names. */
+void options_print(unsigned groups, unsigned formats, bool names_only, FILE *out);

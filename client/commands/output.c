@@ -1,0 +1,105 @@
+#include "client/commands/output.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "client/report/render.h"
+
+static int fail_to_write(const char *path, int error)
+{
+	return log_failure(EXIT_FAILURE, "cannot write %s: %s. Choose another place, or make room.",
+			   path ? path : "to standard output", strerror(error));
+}
+
+int output_open(struct output *output, const char *path)
+{
+	*output = (struct output){ .stream = stdout };
+	if (!path || streq(path, "-"))
+		return 0;
+	output->path = path;
+	/* A link, a device or a pipe is written through, not replaced. */
+	struct stat status;
+	bool exists = lstat(path, &status) == 0;
+	if (!exists || (S_ISREG(status.st_mode) && access(path, W_OK) == 0)) {
+		output->temporary_path = xasprintf("%s.%d.partial", path, getpid());
+		output->stream = fopen(output->temporary_path, "wxe");
+		if (output->stream && exists)
+			fchmod(fileno(output->stream), status.st_mode & 0777);
+		if (output->stream)
+			return 0;
+		free(take_ptr(output->temporary_path));
+	}
+	output->stream = fopen(path, "we");
+	return output->stream ? 0 : fail_to_write(path, errno);
+}
+
+int output_close(struct output *output)
+{
+	_cleanup_free_ char *temporary_path = take_ptr(output->temporary_path);
+	int error = fflush(output->stream) != 0 || ferror(output->stream) ? -negative_errno() : 0;
+	if (output->path && fclose(output->stream) != 0 && error == 0)
+		error = errno;
+	if (temporary_path && error == 0 && rename(temporary_path, output->path) < 0)
+		error = errno;
+	if (temporary_path && error != 0)
+		unlink(temporary_path);
+	if (!output->path)
+		clearerr(stdout);
+	return error ? fail_to_write(output->path, error) : 0;
+}
+
+static int check_path(const char *path)
+{
+	struct stat status;
+	if (!path || streq(path, "-"))
+		return 0;
+	bool exists = stat(path, &status) == 0;
+	if (exists && S_ISDIR(status.st_mode))
+		return fail_to_write(path, EISDIR);
+	_cleanup_free_ char *copy = xstrdup(path);
+	return access(exists ? path : dirname(copy), W_OK) < 0 ? fail_to_write(path, errno) : 0;
+}
+
+int output_check_paths(const struct options *options)
+{
+	return check_path(options->save_path) || check_path(options->report_path);
+}
+
+bool output_wants_colour(const struct output *output)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	return !output->path && isatty(STDOUT_FILENO) && !(no_colour && no_colour[0]) &&
+	       !(terminal && streq(terminal, "dumb"));
+}
+
+static int save(const char *path, const byte_vec *file)
+{
+	struct output output;
+	if (output_open(&output, path) != 0)
+		return EXIT_FAILURE;
+	fwrite(file->items, 1, file->count, output.stream);
+	return output_close(&output);
+}
+
+static int report(const struct options *options, const byte_vec *file, const char *origin)
+{
+	struct failure failure;
+	struct output output;
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+	if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);
+	if (output_open(&output, options->report_path) != 0)
+		return EXIT_FAILURE;
+	struct view view = options->view;
+	view.has_colour = output_wants_colour(&output);
+	render(profile, &view, output.stream);
+	return output_close(&output);
+}
+
+int output_deliver(const struct options *options, const byte_vec *file, const char *origin)
+{
+	int saved = options->save_path ? save(options->save_path, file) : 0;
+	int reported = options->wants_report ? report(options, file, origin) : 0;
+	return saved ? saved : reported;
+}

@@ -1,0 +1,76 @@
+/* The commands that get a profile: stop and report. */
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "client/commands/commands.h"
+#include "client/commands/link.h"
+#include "client/commands/output.h"
+#include "common/bounds.h"
+#include "common/io.h"
+#include "common/quantity.h"
+#include "common/trial_names.h"
+
+int command_stop(struct options *options)
+{
+	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	_cleanup_vec_ byte_vec file = { 0 };
+	bool wants_profile = options->wants_report || options->save_path;
+	if (link_open(&link, options, false) < 0 ||
+	    link_ask(&link, HOTASM__REQUEST__BODY_STOP, options->arguments.items[0], &reply,
+		     wants_profile ? &file : NULL) < 0)
+		return link_log_failure(&link);
+
+	const Hotasm__Trial *trial = reply->trials[0];
+	int status = output_deliver(options, &file, "the profile");
+	if (status != 0 || (!wants_profile && isatty(STDERR_FILENO)))
+		log_info("trial %" PRIu64 " has ended (%s) with %" PRIu64
+			 " samples. See them with \"hotasmctl report %" PRIu64 "\".",
+			 trial->id, end_name(trial->end), trial->samples, trial->id);
+	return status;
+}
+
+/* A number is a trial, and a path a file. Any other word is a file if there is one, unless that is plainly something
+ * else, such as the program that the trial was named after. */
+static bool is_file(const char *name)
+{
+	uint64_t id;
+	struct stat status;
+	char start[8] = "";
+	if (strchr(name, '/') || streq(name, "-"))
+		return true;
+	if (quantity_parse_count(name, &id) == 0 || stat(name, &status) < 0 || S_ISDIR(status.st_mode))
+		return false;
+	return !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR) ||
+	       (io_read_text(AT_FDCWD, name, start, sizeof(start)) > 0 && starts_with(start, "hotasm"));
+}
+
+int command_load(const struct options *options, const char *name, byte_vec *file)
+{
+	if (name && is_file(name)) {
+		int r = streq(name, "-") ? io_read_all(STDIN_FILENO, MAX_PROFILE_BYTES, file)
+					 : io_read_file(AT_FDCWD, name, MAX_PROFILE_BYTES, file);
+		if (r == -EFBIG)
+			return log_failure(EXIT_FAILURE,
+					   "cannot read %s: it is larger than a profile can be, 1 GiB. Check the path.",
+					   name);
+		return r < 0 ? log_failure(EXIT_FAILURE, "cannot read %s: %s. Check the path.", name, strerror(-r)) : 0;
+	}
+	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	if (link_open(&link, options, false) >= 0 &&
+	    link_ask(&link, HOTASM__REQUEST__BODY_FETCH, name, NULL, file) >= 0)
+		return 0;
+	if (name && strchr(name, '.'))
+		log_error("there is no such file as %s, so it was taken for the name of a trial.", name);
+	return link_log_failure(&link);
+}
+
+int command_report(struct options *options)
+{
+	const char *name = options->arguments.items[0];
+	_cleanup_vec_ byte_vec file = { 0 };
+	options->wants_report = true;
+	int status = command_load(options, name, &file);
+	return status ? status : output_deliver(options, &file, name ? name : "the profile");
+}

@@ -1,0 +1,114 @@
+/* The commands about the table of trials: list, status and rm. */
+
+#include <time.h>
+
+#include "client/commands/commands.h"
+#include "client/commands/link.h"
+#include "client/report/json.h"
+#include "common/bounds.h"
+#include "common/text.h"
+#include "common/trial_names.h"
+
+static json_t *describe(const Hotasm__Trial *trial)
+{
+	json_t *object = json_trial(trial, trial->elapsed_ns, trial->delay_ns), *events = json_array();
+	for (size_t i = 0; i < trial->n_events; i++)
+		json_array_append_new(events, json_string(trial->events[i]));
+	json_object_update_new(object, json_pack("{so so so}", "events", events, "samples", json_count(trial->samples),
+						 "profile_bytes", json_count(trial->profile_bytes)));
+	return object;
+}
+
+static const char *start_time(const Hotasm__Trial *trial, char text[static 32])
+{
+	time_t seconds = (time_t)(trial->started_unix_ns / NS_PER_S);
+	struct tm local;
+	return localtime_r(&seconds, &local) && strftime(text, 32, "%F %T", &local) ? text : "?";
+}
+
+static void print_table(const Hotasm__Reply *reply, bool with_uids)
+{
+	size_t width = strlen("NAME");
+	for (size_t i = 0; i < reply->n_trials; i++)
+		width = MAX(width, text_width(reply->trials[i]->name));
+	printf("%6s  %-*s  %s%-11s  %-19s  %8s  %9s  %7s  %s\n", "ID", (int)width, "NAME",
+	       with_uids ? "       UID  " : "", "STATE", "STARTED", "SECONDS", "SAMPLES", "PID", "COMMAND");
+	for (size_t i = 0; i < reply->n_trials; i++) {
+		const Hotasm__Trial *trial = reply->trials[i];
+		const char *name = trial->name[0] ? trial->name : "-";
+		char started[32];
+		printf("%6" PRIu64 "  %s%*s  ", trial->id, name, (int)(width - text_width(name)), "");
+		if (with_uids)
+			printf("%10u  ", trial->uid);
+		printf("%-11s  %-19s  %8.1f  %9" PRIu64 "  %7u  %s\n", end_name(trial->end), start_time(trial, started),
+		       (double)trial->elapsed_ns / NS_PER_S, trial->samples, trial->pid, trial->command);
+	}
+}
+
+int command_list(struct options *options)
+{
+	Hotasm__List list = HOTASM__LIST__INIT;
+	list.everyone = options->everyone;
+	Hotasm__Request request = HOTASM__REQUEST__INIT;
+	request.body_case = HOTASM__REQUEST__BODY_LIST;
+	request.list = &list;
+	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	if (link_open(&link, options, false) < 0 || link_call(&link, &request, &reply, NULL) < 0)
+		return link_log_failure(&link);
+
+	if (options->view.format == FORMAT_JSON) {
+		json_t *trials = json_array();
+		for (size_t i = 0; i < reply->n_trials; i++)
+			json_array_append_new(trials, describe(reply->trials[i]));
+		json_print(json_pack("{si so}", "format", JSON_FORMAT_VERSION, "trials", trials), stdout);
+	} else if (reply->n_trials > 0) {
+		print_table(reply, options->everyone);
+	} else {
+		log_info("no trials. Start one with \"hotasmctl start --pid PID\".");
+	}
+	for (size_t i = 0; i < reply->n_notes; i++)
+		log_info("%s.", reply->notes[i]);
+	return EXIT_SUCCESS;
+}
+
+int command_status(struct options *options)
+{
+	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	if (link_open(&link, options, false) < 0 ||
+	    link_ask(&link, HOTASM__REQUEST__BODY_STATUS, options->arguments.items[0], &reply, NULL) < 0)
+		return link_log_failure(&link);
+
+	const Hotasm__Trial *trial = reply->trials[0];
+	if (options->view.format == FORMAT_JSON) {
+		json_print(json_pack("{si so}", "format", JSON_FORMAT_VERSION, "trial", describe(trial)), stdout);
+		return EXIT_SUCCESS;
+	}
+	char started[32];
+	printf("Trial:    %" PRIu64 "%s%s\n", trial->id, trial->name[0] ? ", " : "", trial->name);
+	printf("State:    %s%s%s\n", end_name(trial->end), trial->end_detail[0] ? ": " : "", trial->end_detail);
+	printf("Target:   %s (pid %u)\nStarted:  %s\nEvents:   ", trial->command, trial->pid,
+	       start_time(trial, started));
+	for (size_t i = 0; i < trial->n_events; i++)
+		printf("%s%s", i ? "," : "", trial->events[i]);
+	if (trial->frequency_hz)
+		printf(" at %u Hz\n", trial->frequency_hz);
+	else
+		printf(" every %" PRIu64 "\n", trial->period);
+	printf("Backend:  %s\nSamples:  %" PRIu64 " in %.3f s\n", backend_name(trial->backend), trial->samples,
+	       (double)trial->elapsed_ns / NS_PER_S);
+	return EXIT_SUCCESS;
+}
+
+int command_rm(struct options *options)
+{
+	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	if (link_open(&link, options, false) < 0)
+		return link_log_failure(&link);
+	int status = EXIT_SUCCESS;
+	vec_foreach(name, &options->arguments)
+		if (link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, *name, NULL, NULL) < 0)
+			status = link_log_failure(&link);
+	return status;
+}

@@ -1,0 +1,38 @@
+/* A profile that has been checked: every index is in range, and every string is plain text. */
+#pragma once
+
+#include "common/cursor.h"
+#include "common/log.h"
+#include "proto/profile.pb-c.h"
+
+struct profile {
+	Hotasm__Trial *trial;
+	Hotasm__Profile *data;
+	size_t event_count;
+	VEC(const char *) strings;
+	VEC(const char *) method_names; /* with a signature where overloads need it */
+	struct arena *arena;
+};
+
+/* Makes the bytes of a profile file from what the daemon sends. */
+void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byte_vec *ret);
+
+/* Reads the bytes of a profile file, which need not outlive the result. A failure continues "cannot read X: ". */
+int profile_parse(struct cursor file, struct profile **ret, struct failure *failure);
+void profile_free(struct profile *profile);
+DEFINE_CLEANUP(struct profile *, profile_free)
+
+static inline const char *profile_string(const struct profile *profile, uint32_t id)
+{
+	return profile->strings.items[id];
+}
+
+static inline const char *profile_method(const struct profile *profile, uint32_t id)
+{
+	return profile->method_names.items[id];
+}
+
+static inline const Hotasm__Code *profile_code_at(const struct profile *profile, uint32_t location)
+{
+	return profile->data->codes[profile->data->location_codes[location]];
+}

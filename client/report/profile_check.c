@@ -1,0 +1,114 @@
+#include "client/report/profile_check.h"
+
+#include "common/bounds.h"
+
+static bool all_below(const uint32_t *values, size_t count, size_t expected_count, size_t limit)
+{
+	for (size_t i = 0; i < count; i++)
+		if (values[i] >= limit)
+			return false;
+	return count == expected_count;
+}
+
+/* Whether a column has so many rows, each below a limit. */
+#define is_column(message, name, rows, limit) all_below((message)->name, (message)->n_##name, rows, limit)
+
+static bool is_shallow_forest(const uint32_t *parents, size_t count, size_t expected_count, unsigned max_depth)
+{
+	_cleanup_free_ uint32_t *depths = xcalloc(count, sizeof(*depths));
+	for (size_t i = 1; i < count; i++) {
+		if (parents[i] >= i || depths[parents[i]] >= max_depth)
+			return false;
+		depths[i] = depths[parents[i]] + 1;
+	}
+	return count == expected_count;
+}
+
+#define is_ascending(message, name) \
+	({ \
+		size_t at_ = 1; \
+		while (at_ < (message)->n_##name && (message)->name[at_ - 1] <= (message)->name[at_]) \
+			at_++; \
+		at_ >= (message)->n_##name; \
+	})
+
+static bool is_code_sound(const Hotasm__Profile *data, const Hotasm__Code *code, size_t strings)
+{
+	return code->source < strings && code->detail < strings && code->path < strings && code->build_id < strings &&
+	       code->method < data->n_method_names && code->caveat < data->n_caveats && code->size <= MAX_CODE_BYTES &&
+	       code->data.len <= MAX_CODE_BYTES &&
+	       is_column(code, line_frames, code->n_line_offsets, data->n_frame_methods) &&
+	       is_column(code, comment_texts, code->n_comment_offsets, strings) &&
+	       is_column(code, target_names, code->n_target_offsets, strings) && is_ascending(code, line_offsets) &&
+	       is_ascending(code, comment_offsets) && is_ascending(code, target_offsets);
+}
+
+static bool are_warnings_sound(Hotasm__Warning *const *warnings, size_t count, size_t strings)
+{
+	for (size_t i = 0; i < count; i++)
+		if (warnings[i]->code >= strings || warnings[i]->message >= strings)
+			return false;
+	return true;
+}
+
+static bool are_tasks_sound(const Hotasm__Profile *data, size_t strings)
+{
+	for (size_t i = 0; i < data->n_processes; i++)
+		if (data->processes[i]->name >= strings)
+			return false;
+	for (size_t i = 0; i < data->n_threads; i++)
+		if (data->threads[i]->name >= strings || data->threads[i]->process >= data->n_processes)
+			return false;
+	return true;
+}
+
+static bool are_locations_sound(const Hotasm__Profile *data)
+{
+	size_t count = data->n_location_offsets;
+	if (!is_column(data, location_codes, count, data->n_codes) ||
+	    !is_column(data, location_frames, count, data->n_frame_methods))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (data->location_offsets[i] >= MAX(data->codes[data->location_codes[i]]->size, 1))
+			return false;
+	return true;
+}
+
+static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count)
+{
+	size_t rows = data->n_count_buckets;
+	return is_column(data, count_buckets, rows, MAX_BUCKETS) &&
+	       is_column(data, count_threads, rows, data->n_threads) &&
+	       is_column(data, count_events, rows, event_count) &&
+	       is_column(data, count_stacks, rows, data->n_stack_locations) && data->n_count_samples == rows &&
+	       data->n_count_weights == rows && (rows == 0 || data->bucket_ns > 0) &&
+	       data->bucket_ns <= INT64_MAX / MAX_BUCKETS && data->elapsed_ns <= INT64_MAX;
+}
+
+const char *profile_check(const struct profile *profile)
+{
+	const Hotasm__Profile *data = profile->data;
+	size_t strings = profile->strings.count, methods = data->n_method_names, frames = data->n_frame_methods;
+	if (data->n_events != 0 && data->n_events != profile->event_count)
+		return "events";
+	if (!is_column(data, method_names, methods, strings) || !is_column(data, method_signatures, methods, strings))
+		return "methods";
+	if (!is_column(data, frame_methods, frames, methods) || !is_column(data, frame_files, frames, strings) ||
+	    data->n_frame_lines != frames || data->n_frame_bytecodes != frames ||
+	    !is_shallow_forest(data->frame_parents, data->n_frame_parents, frames, MAX_INLINE_DEPTH))
+		return "frames";
+	if (!are_warnings_sound(data->warnings, data->n_warnings, strings) ||
+	    !are_warnings_sound(data->caveats, data->n_caveats, strings))
+		return "warnings";
+	for (size_t i = 0; i < data->n_codes; i++)
+		if (!is_code_sound(data, data->codes[i], strings))
+			return "code";
+	if (!are_tasks_sound(data, strings))
+		return "threads";
+	if (!are_locations_sound(data))
+		return "locations";
+	if (!is_column(data, stack_locations, data->n_stack_locations, data->n_location_codes) ||
+	    !is_shallow_forest(data->stack_parents, data->n_stack_parents, data->n_stack_locations, MAX_STACK_DEPTH))
+		return "stacks";
+	return are_counts_sound(data, profile->event_count) ? NULL : "counts";
+}

@@ -1,0 +1,9 @@
+/* The formats of a report. Errors in writing are left on the stream. */
+#pragma once
+
+#include "client/report/summary.h"
+
+void render(const struct profile *profile, const struct view *view, FILE *out);
+
+void text_report_print(const struct summary *summary, FILE *out);
+void json_report_print(const struct summary *summary, FILE *out);

@@ -1,0 +1,78 @@
+/* Every limit on what a user or a target can drive. DEFAULT_* can be changed in hotasmd.conf; MAX_* cannot.
+ * The BPF programs include this file, so it holds nothing but numbers. */
+#pragma once
+
+#define KIB 1024ULL
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+
+/* The service. */
+#define DEFAULT_REQUEST_BYTES (64 * KIB)
+#define DEFAULT_CONNECTIONS_PER_USER 256
+#define DEFAULT_TRIALS_PER_USER 32
+#define DEFAULT_TRIALS 128
+#define DEFAULT_STORAGE_BYTES_PER_USER GIB
+#define DEFAULT_STORED_TRIALS_PER_USER 10000 /* each costs the service memory, however small its profile */
+#define DEFAULT_STORAGE_AGE_NS (NS_PER_S * 7 * 24 * 3600)
+#define MAX_REPLY_BYTES (256 * MIB)
+#define MAX_TRIAL_NAME_BYTES 64
+#define MAX_EVENT_NAME_BYTES 128
+#define MAX_CONFIG_BYTES MIB
+#define MAX_GROUPS 4096                       /* supplementary groups of a caller */
+#define MAX_REQUEST_WAIT_NS (10 * NS_PER_S)   /* from a request's first byte to its last */
+#define MAX_START_WAIT_NS (30 * NS_PER_S)     /* for a sampler to attach */
+#define MAX_CHECKPOINT_WAIT_NS (5 * NS_PER_S) /* for a fresh profile of a running trial */
+#define MAX_SAMPLER_WAIT_NS (70 * NS_PER_S)   /* for a sampler to end; more than MAX_RESOLVER_FINISH_NS */
+#define MAX_SHUTDOWN_WAIT_NS (10 * NS_PER_S)  /* for all samplers, when the service goes down */
+
+/* One trial. */
+#define DEFAULT_FREQUENCY_HZ 1001 /* not round, so that samples do not fall in step with periodic work */
+#define DEFAULT_MAX_FREQUENCY_HZ 20000
+#define DEFAULT_TRIAL_NS (3600 * NS_PER_S)
+#define DEFAULT_THREADS 16384
+#define DEFAULT_PROCESSES 4096
+#define DEFAULT_MAPPINGS 1000000
+#define MAX_EVENTS 8
+#define MAX_TARGETS 64 /* pids, or tids, in one request */
+
+/* The sampler. */
+#define MAX_ATTACH_ATTEMPTS 3
+#define MAX_ATTACH_ROUNDS 4
+#define MAX_CORE_TYPES 4
+#define MAX_TRACKING_FDS 1024     /* beyond this, a trial does without events per thread and CPU */
+#define MIN_HARDWARE_PERIOD 1000  /* shorter ones make the kernel lower the sample rate for everyone */
+#define MAX_RING_BYTES (64 * MIB) /* locked memory of one set of rings */
+#define MAX_QUEUED_SAMPLE_BYTES (2 * MIB)
+#define MAX_QUEUED_RECORD_BYTES (16 * MIB) /* on top of the samples */
+#define MAX_QUEUED_FDS 1024
+#define MAX_ACCESS_WAIT_NS (2 * NS_PER_S)
+#define MAX_RESOLVER_SILENCE_NS (2 * NS_PER_S)
+#define MAX_RESOLVER_FINISH_NS (60 * NS_PER_S)
+#define MAX_PROC_FILE_BYTES (256 * MIB)
+
+/* The resolver. */
+#define DEFAULT_RESOLVER_BYTES (2 * GIB)
+#define DEFAULT_JIT_ENTRIES 20000000
+#define DEFAULT_NAME_BYTES (64 * KIB)
+#define MAX_JIT_FILE_BYTES (4 * GIB - 1) /* entries hold 32-bit file offsets */
+#define MAX_WHOLE_CODE_BYTES (128 * KIB) /* of larger code, only windows with samples are kept */
+#define CODE_WINDOW_BYTES (32 * KIB)
+#define NAMELESS_WINDOW_BYTES (4 * KIB)
+#define MAX_CODE_VERSIONS 1024 /* copies of JIT code that keeps changing in one place */
+#define MAX_BUCKETS 256
+#define MAX_COUNT_ROWS (1 << 20) /* time buckets merge to stay under this, down to a single one */
+#define MAX_SKIPPED_PROCESSES (1 << 20)
+#define MAX_SYMLINKS 40
+#define MAX_PATH_DEPTH 256
+#define MAX_WARNINGS_PER_CODE 8
+#define MAX_INLINE_DEPTH 256
+#define MAX_CODE_BYTES (4 * MIB) /* of one piece of code in a profile */
+#define MAX_FRAMES 1024
+#define MAX_STACK_DEPTH (MAX_FRAMES + 2) /* with the marks for the kernel and for truncation */
+
+/* The client. */
+#define MAX_PROFILE_BYTES GIB /* before and after decompression */
+#define MAX_ARROW_LANES 24

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/base.h"
+
+/* Takes on other ids for good, keeping the capabilities until credentials_set_capabilities() drops them. */
+int credentials_become(uid_t uid, gid_t gid, const uint32_t *groups, size_t group_count);
+
+/* Leaves exactly these capabilities, permitted and effective, and none to inherit. */
+int credentials_set_capabilities(uint64_t capabilities);

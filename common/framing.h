@@ -1,0 +1,20 @@
+/* A message on the control socket or in a file: its length as a little-endian u32, then its protobuf encoding. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "common/base.h"
+
+/* Raised only by a change that older clients or daemons cannot ignore. */
+#define PROTOCOL_VERSION 1
+#define DEFAULT_SOCKET_PATH "/run/hotasm/hotasmd.sock"
+
+#define FRAME_HEADER_BYTES 4
+
+void framing_append(byte_vec *out, const ProtobufCMessage *message);
+
+/* The length that a frame's header states. */
+uint32_t framing_length(const uint8_t header[FRAME_HEADER_BYTES]);
+
+/* Frees what protobuf-c unpacked with its own allocator. For _cleanup_. */
+void message_freep(void *message);

@@ -1,0 +1,37 @@
+/* A hash table from a pair of numbers to a number or a pointer. All zeroes is an empty table. */
+#pragma once
+
+#include "common/base.h"
+
+struct map_slot {
+	uint64_t a, b;
+	uint64_t value; /* 0 in a free slot */
+};
+
+struct map {
+	struct map_slot *slots;
+	size_t count, capacity;
+};
+
+/* Seeded anew in each process, so that input cannot be built to collide. */
+uint64_t hash_pair(uint64_t a, uint64_t b);
+uint64_t hash_bytes(const void *data, size_t size);
+
+/* The value of a key, or 0. */
+uint64_t map_get(const struct map *map, uint64_t a, uint64_t b);
+
+/* Sets the value of a key. A value of 0 removes the key. */
+void map_put(struct map *map, uint64_t a, uint64_t b, uint64_t value);
+
+static inline void *map_get_pointer(const struct map *map, uint64_t a, uint64_t b)
+{
+	return (void *)(uintptr_t)map_get(map, a, b);
+}
+
+static inline void map_put_pointer(struct map *map, uint64_t a, uint64_t b, const void *value)
+{
+	map_put(map, a, b, (uintptr_t)value);
+}
+
+/* Empties the table and frees its memory. It can be used again. */
+void map_clear(struct map *map);

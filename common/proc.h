@@ -1,0 +1,45 @@
+/* What the kernel says about a task in /proc. `dir_fd` is a descriptor of the task's directory. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/cursor.h"
+
+#define TASK_NAME_BYTES 16
+#define MAX_PID_LEVELS 33
+
+struct proc_status {
+	pid_t tgid, parent;
+	uid_t uid; /* effective */
+	gid_t gid;
+	uint64_t capabilities; /* effective */
+	/* The ids in each pid namespace, from that of /proc down to the task's own. */
+	unsigned level_count;
+	pid_t tgids[MAX_PID_LEVELS], tids[MAX_PID_LEVELS];
+};
+
+struct proc_stat {
+	char name[TASK_NAME_BYTES];
+	char state;
+	pid_t parent;
+	uint64_t started_ns; /* since boot, rounded down to a clock tick */
+};
+
+struct proc_mapping {
+	uint64_t start, end, file_offset, inode;
+	bool is_executable, is_shared;
+	struct cursor path;
+};
+
+/* Returns a descriptor of /proc/PID, or a negative errno. It stays with that task when the pid is used again. */
+int proc_open(pid_t pid);
+
+/* `groups`, unless NULL, receives the supplementary groups. */
+int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups);
+int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret);
+
+/* Parses one line of a maps file. */
+int proc_parse_mapping(struct cursor line, struct proc_mapping *ret);
+
+/* Whether a descriptor and a path stand for one file or namespace. */
+bool proc_is_same(int fd, int other_dir_fd, const char *other_path);

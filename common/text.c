@@ -1,0 +1,62 @@
+#include "common/text.h"
+
+static bool is_plain_character(uint32_t c)
+{
+	bool is_control = c < 0x20 || (c >= 0x7f && c <= 0x9f);
+	bool is_layout = c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+	bool is_surrogate = c >= 0xd800 && c <= 0xdfff;
+	return !is_control && !is_layout && !is_surrogate && c <= 0x10ffff;
+}
+
+/* The length of the plain character at text, or 0 if there is none. */
+static size_t plain_length(const uint8_t *text)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	if (text[0] < 0x80)
+		return is_plain_character(text[0]);
+	if (text[0] < 0xc0 || text[0] >= 0xf8)
+		return 0;
+
+	size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+	uint32_t c = text[0] & (0x7fU >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		c = c << 6 | (text[i] & 0x3f);
+	}
+	return c >= smallest[length] && is_plain_character(c) ? length : 0;
+}
+
+bool text_is_plain(const char *text)
+{
+	const uint8_t *at = (const uint8_t *)text;
+	for (size_t length; (length = plain_length(at)) > 0;)
+		at += length;
+	return *at == '\0';
+}
+
+char *text_escape(const char *text)
+{
+	if (text_is_plain(text))
+		return xstrdup(text);
+
+	char *escaped = xcalloc(strlen(text) + 1, 4), *out = escaped;
+	for (const uint8_t *at = (const uint8_t *)text; *at;) {
+		size_t length = plain_length(at);
+		if (length == 0) {
+			out += snprintf(out, sizeof("\\xff"), "\\x%02x", *at++);
+			continue;
+		}
+		out = mempcpy(out, at, length);
+		at += length;
+	}
+	return escaped;
+}
+
+size_t text_width(const char *text)
+{
+	size_t width = 0;
+	for (; *text; text++)
+		width += (*text & 0xc0) != 0x80;
+	return width;
+}

@@ -1,0 +1,53 @@
+AC_PREREQ([2.69])
+AC_INIT([hotasm], [0.1.0])
+AC_CONFIG_SRCDIR([daemon/messages.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([hotasm runs on x86-64 Linux only])])
+
+dnl NEED_PROGRAM(VARIABLE, NAMES, DEBIAN-PACKAGE)
+AC_DEFUN([NEED_PROGRAM], [
+	AC_ARG_VAR([$1], [path of $2])
+	AC_PATH_PROGS([$1], [$2], [], [$PATH:/usr/sbin:/sbin])
+	AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing; on Debian, install $3])])])
+
+dnl NEED_LIBRARY(PREFIX, HEADER, LIBRARY, DEBIAN-PACKAGE), for those with no pkg-config file
+AC_DEFUN([NEED_LIBRARY], [
+	AC_CHECK_HEADER([$2], [], [AC_MSG_ERROR([$2 is missing; on Debian, install $4])], [#define HAVE_DECL_BASENAME 1])
+	AC_SUBST([$1_LIBS], [$3])])
+
+NEED_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
+
+PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 247])
+PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([ELF], [libelf libdw])
+PKG_CHECK_MODULES([SECCOMP], [libseccomp])
+PKG_CHECK_MODULES([ZSTD], [libzstd])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+NEED_LIBRARY([ZYDIS], [Zydis/Zydis.h], [-lZydis], [libzydis-dev])
+NEED_LIBRARY([IBERTY], [libiberty/demangle.h], [-liberty], [libiberty-dev])
+NEED_LIBRARY([PFM], [perfmon/pfmlib.h], [], [libpfm4-dev])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, for tests only])])
+AS_IF([test "$enable_sanitizers" = yes], [
+	AC_DEFINE([SANITIZED], [1], [Built with the sanitizers])
+	AC_SUBST([CHECK_FLAGS], ["-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+], [
+	AC_SUBST([CHECK_FLAGS], ["-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2"])
+])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

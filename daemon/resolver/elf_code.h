@@ -1,0 +1,6 @@
+#pragma once
+
+#include "daemon/resolver/sources.h"
+
+/* The address in the mapping's ELF file of what a process has at an address. -ENOENT if that is not ELF code. */
+int elf_code_vaddr(const struct process *process, const struct mapping *mapping, uint64_t address, uint64_t *ret);

@@ -1,0 +1,139 @@
+#include "daemon/resolver/inbox.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+
+#include "common/clock.h"
+#include "common/io.h"
+#include "daemon/resolver/elf_file.h"
+#include "daemon/resolver/resolver.h"
+#include "daemon/resolver/sandbox.h"
+
+#define READ_BYTES (128 * KIB)
+#define MAX_RECORD_BYTES (128 * KIB)
+#define HEARTBEAT_CPU_US 50000
+#define MEMORY_CHECK_INTERVAL_NS (100 * NS_PER_MS)
+
+struct inbox {
+	byte_vec bytes;
+	int_vec fds;
+	struct resolver *resolver;
+	uint64_t soft_memory_bytes, memory_checked_ns;
+};
+
+static void tell(char signal)
+{
+	send(RESOLVER_FD_RECORDS, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void on_cpu_time(int number)
+{
+	int saved = errno;
+	tell(SIGNAL_WORKING);
+	errno = saved;
+}
+
+/* Reading a large file's debug information can take seconds. A heartbeat that CPU time drives tells that apart from
+ * being stopped or stuck. */
+static void start_heartbeat(void)
+{
+	struct timeval interval = { .tv_usec = HEARTBEAT_CPU_US };
+	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = on_cpu_time, .sa_flags = SA_RESTART }, NULL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ interval, interval }, NULL);
+}
+
+static int set_up(struct inbox *inbox)
+{
+	struct record_header header;
+	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
+	/* The first descriptors may ride on the bytes of this record. */
+	for (size_t wanted = sizeof(header) + sizeof(*setup); inbox->bytes.count < wanted;) {
+		vec_reserve(&inbox->bytes, wanted);
+		ssize_t got = io_receive_fds(RESOLVER_FD_RECORDS, inbox->bytes.items + inbox->bytes.count,
+					     wanted - inbox->bytes.count, &inbox->fds, 0);
+		if (got == 0)
+			return -EPIPE;
+		if (got < 0)
+			return log_failure(-EPIPE, "this program is part of hotasmd, which starts it. Use hotasmctl.");
+		inbox->bytes.count += (size_t)got;
+	}
+	memcpy(setup, inbox->bytes.items + sizeof(header), sizeof(*setup));
+	inbox->bytes.count = 0;
+
+	start_heartbeat();
+	elf_file_survive_truncation();
+	int r = sandbox_enter(&setup->target, setup->limits.resolver_bytes);
+	if (r < 0)
+		return log_failure(r, "cannot enter the sandbox: %s.", strerror(-r));
+	/* Writing the last profile takes room too. */
+	inbox->soft_memory_bytes = setup->limits.resolver_bytes / 3 * 2;
+	inbox->resolver = resolver_new(setup);
+	return 0;
+}
+
+static int send_profile(byte_vec *profile)
+{
+	uint64_t size = profile->count;
+	int r = io_write_all(RESOLVER_FD_PROFILE, &size, sizeof(size));
+	return r < 0 ? r : io_write_all(RESOLVER_FD_PROFILE, profile->items, size);
+}
+
+/* Handles the whole records. Returns 1 after the last. */
+static int handle_records(struct inbox *inbox)
+{
+	struct cursor input = cursor_of(inbox->bytes.items, inbox->bytes.count), body;
+	size_t fds_used = 0;
+	int r = 0;
+	for (struct record_header header; r == 0 && cursor_peek(input, 0, &header) == 0;) {
+		if (header.size > MAX_RECORD_BYTES)
+			return -EBADMSG;
+		if (cursor_take(&input, sizeof(header) + header.size, &body) < 0)
+			break;
+		if (header.fd_count > inbox->fds.count - fds_used)
+			return -EBADMSG;
+		cursor_skip(&body, sizeof(header));
+		_cleanup_vec_ byte_vec profile = { 0 };
+		r = resolver_handle(inbox->resolver, &header, body, inbox->fds.items + fds_used, &profile);
+		fds_used += header.fd_count;
+		if (profile.count > 0 && send_profile(&profile) < 0)
+			return -EPIPE;
+	}
+	vec_remove(&inbox->bytes, 0, inbox->bytes.count - input.left);
+	vec_remove(&inbox->fds, 0, fds_used);
+	return r;
+}
+
+static void tell_news(struct inbox *inbox)
+{
+	for (enum resolver_signal signal; (signal = resolver_take_signal(inbox->resolver));)
+		tell((char)signal);
+
+	uint64_t now = now_ns();
+	if (now - inbox->memory_checked_ns < MEMORY_CHECK_INTERVAL_NS)
+		return;
+	inbox->memory_checked_ns = now;
+	struct mallinfo2 heap = mallinfo2();
+	if (heap.arena + heap.hblkhd > inbox->soft_memory_bytes)
+		tell(SIGNAL_MEMORY_LIMIT);
+}
+
+int inbox_run(void)
+{
+	static struct inbox inbox;
+	vec_reserve(&inbox.fds, 1);
+	int r = set_up(&inbox);
+	for (bool has_work = false; r == 0;) {
+		vec_reserve(&inbox.bytes, READ_BYTES);
+		ssize_t got = io_receive_fds(RESOLVER_FD_RECORDS, inbox.bytes.items + inbox.bytes.count, READ_BYTES,
+					     &inbox.fds, has_work ? MSG_DONTWAIT : 0);
+		if (got <= 0 && got != -EAGAIN)
+			return EXIT_FAILURE;
+		inbox.bytes.count += (size_t)MAX(got, 0);
+		r = handle_records(&inbox);
+		tell_news(&inbox);
+		has_work = r == 0 && resolver_work(inbox.resolver);
+	}
+	return r > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "daemon/resolver/counts.h"
+#include "daemon/resolver/process.h"
+
+struct thread {
+	uint32_t process; /* its number; 0 for a thread that the sampler has not announced */
+	uint32_t tid, inner_tid, name;
+	uint64_t cpu_ns;
+};
+
+/* Both by their numbers. */
+typedef VEC(struct process *) process_vec;
+typedef VEC(struct thread) thread_vec;
+
+/* Appends the compressed Profile to `out`. */
+void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,
+		   const thread_vec *threads, const struct checkpoint_record *totals, unsigned event_count,
+		   byte_vec *out);

@@ -1,0 +1,205 @@
+#include "daemon/resolver/resolver.h"
+
+#include "daemon/resolver/profile_writer.h"
+#include "daemon/resolver/sources.h"
+
+#define KERNEL_NAME "[kernel]"
+
+struct resolver {
+	struct workspace workspace;
+	struct counts counts;
+	process_vec processes;
+	thread_vec threads;
+	u32_vec kernel_locations; /* by the number of the name */
+	unsigned event_count;
+	uint64_t begin_ns;
+	bool has_told_mapping_limit;
+};
+
+struct resolver *resolver_new(const struct setup_record *setup)
+{
+	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
+	workspace_init(&resolver->workspace, &setup->limits, setup->may_read_memory);
+	counts_init(&resolver->counts);
+	resolver->event_count = MIN(setup->event_count, MAX_EVENTS);
+	vec_add(&resolver->kernel_locations,
+		catalog_placeholder(&resolver->workspace.catalog, KERNEL_NAME, KERNEL_NAME, 0));
+	vec_at(&resolver->threads, 0);
+	return resolver;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	vec_foreach(process, &resolver->processes) {
+		if (*process)
+			process_end(*process);
+		free(*process);
+	}
+	vec_free(&resolver->processes);
+	vec_free(&resolver->threads);
+	vec_free(&resolver->kernel_locations);
+	counts_clear(&resolver->counts);
+	workspace_clear(&resolver->workspace);
+	free(resolver);
+}
+
+static struct process *find_process(const struct resolver *resolver, uint32_t number)
+{
+	return number < resolver->processes.count ? resolver->processes.items[number] : NULL;
+}
+
+static int on_process(struct resolver *resolver, struct cursor body, int *fds, size_t fd_count)
+{
+	struct process_record record;
+	/* Numbers are skipped only for processes that the sampler had no room to announce. */
+	if (cursor_read(&body, &record) < 0 || record.process == 0 ||
+	    record.process > resolver->processes.count + MAX_SKIPPED_PROCESSES ||
+	    (size_t)__builtin_popcount(record.fd_mask) != fd_count)
+		return -EBADMSG;
+	int placed[PROCESS_FD_COUNT];
+	for (unsigned i = 0; i < PROCESS_FD_COUNT; i++)
+		placed[i] = record.fd_mask & 1U << i ? take_fd(fds++) : -1;
+	struct process **slot = vec_at(&resolver->processes, record.process);
+	if (!*slot)
+		*slot = process_new(&resolver->workspace);
+	process_change(*slot, &record, find_process(resolver, record.parent), placed);
+	return 0;
+}
+
+static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd)
+{
+	struct mapping_record record;
+	const char *path;
+	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &path) < 0 ||
+	    !find_process(resolver, record.process))
+		return -EBADMSG;
+	process_map(find_process(resolver, record.process), &record, path, path_fd);
+	return 0;
+}
+
+static int on_thread(struct resolver *resolver, struct cursor body)
+{
+	struct thread_record record;
+	if (cursor_read(&body, &record) < 0 || record.thread == 0 || record.thread > resolver->threads.count ||
+	    !find_process(resolver, record.process))
+		return -EBADMSG;
+	_cleanup_free_ char *name = xstrndup(record.name, sizeof(record.name));
+	struct thread *thread = vec_at(&resolver->threads, record.thread);
+	thread->process = record.process;
+	thread->tid = record.tid;
+	thread->inner_tid = record.inner_tid;
+	thread->name = catalog_string(&resolver->workspace.catalog, name);
+	thread->cpu_ns = record.cpu_ns;
+	return 0;
+}
+
+static int on_sample(struct resolver *resolver, struct cursor body)
+{
+	struct sample_record sample;
+	if (cursor_read(&body, &sample) < 0 || sample.thread == 0 || sample.thread >= resolver->threads.count ||
+	    sample.event >= resolver->event_count || sample.time_ns < resolver->begin_ns ||
+	    sample.time_ns > INT64_MAX ||
+	    (sample.place == PLACE_KERNEL && sample.address >= resolver->kernel_locations.count))
+		return -EBADMSG;
+	struct process *process = find_process(resolver, resolver->threads.items[sample.thread].process);
+	uint32_t location = sample.place == PLACE_KERNEL ? resolver->kernel_locations.items[sample.address]
+			    : sample.place == PLACE_USER
+				    ? sources_locate(process, sample.address, sample.time_ns, false)
+				    : sources_unmapped(&resolver->workspace.catalog);
+	struct count_row row = {
+		.thread = sample.thread, .event = sample.event, .samples = 1, .weight = sample.weight
+	};
+	row.stack = counts_stack(&resolver->counts, location, 0);
+	counts_add(&resolver->counts, sample.time_ns - resolver->begin_ns, row);
+	return 0;
+}
+
+static int on_kernel_name(struct resolver *resolver, struct cursor body)
+{
+	struct kernel_name_record record;
+	const char *name;
+	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &name) < 0 ||
+	    record.number != resolver->kernel_locations.count)
+		return -EBADMSG;
+	vec_add(&resolver->kernel_locations, catalog_placeholder(&resolver->workspace.catalog, KERNEL_NAME, name, 0));
+	return 0;
+}
+
+static int on_warning(struct resolver *resolver, struct cursor body)
+{
+	struct warning_record record;
+	const char *message;
+	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &message) < 0)
+		return -EBADMSG;
+	record.code[sizeof(record.code) - 1] = '\0';
+	catalog_warn(&resolver->workspace.catalog, record.code, 0, "%s", message);
+	return 0;
+}
+
+static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec *profile)
+{
+	struct checkpoint_record record;
+	if (cursor_read(&body, &record) < 0)
+		return -EBADMSG;
+	vec_foreach(process, &resolver->processes)
+		if (*process)
+			sources_settle(*process);
+	while (resolver_work(resolver))
+		continue;
+	profile_write(&resolver->workspace.catalog, &resolver->counts, &resolver->processes, &resolver->threads,
+		      &record, resolver->event_count, profile);
+	return record.is_last;
+}
+
+static int dispatch(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
+		    byte_vec *profile)
+{
+	switch (header->type) {
+	case RECORD_BEGIN:
+		return cursor_read(&body, &resolver->begin_ns);
+	case RECORD_PROCESS:
+		return on_process(resolver, body, fds, header->fd_count);
+	case RECORD_MAPPING:
+		return on_mapping(resolver, body, header->fd_count ? fds[0] : -1);
+	case RECORD_THREAD:
+		return on_thread(resolver, body);
+	case RECORD_SAMPLE:
+		return on_sample(resolver, body);
+	case RECORD_KERNEL_NAME:
+		return on_kernel_name(resolver, body);
+	case RECORD_WARNING:
+		return on_warning(resolver, body);
+	case RECORD_CHECKPOINT:
+		return on_checkpoint(resolver, body, profile);
+	default:
+		return -EBADMSG;
+	}
+}
+
+int resolver_handle(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
+		    byte_vec *profile)
+{
+	int r = dispatch(resolver, header, body, fds, profile);
+	for (size_t i = 0; i < header->fd_count; i++)
+		closep(&fds[i]);
+	return r;
+}
+
+bool resolver_work(struct resolver *resolver)
+{
+	return false;
+}
+
+enum resolver_signal resolver_take_signal(struct resolver *resolver)
+{
+	struct workspace *workspace = &resolver->workspace;
+	if (workspace->mapping_count > workspace->limits.mappings && !resolver->has_told_mapping_limit) {
+		resolver->has_told_mapping_limit = true;
+		return SIGNAL_MAPPING_LIMIT;
+	}
+	bool has_new_code = workspace->has_new_jit_code;
+	workspace->has_new_jit_code = false;
+	return has_new_code ? SIGNAL_NEW_CODE : 0;
+}

@@ -1,0 +1,92 @@
+#include "daemon/sampler/caveats.h"
+
+#define FULLY_COUNTED 0.99
+
+static void describe_multiplexing(const struct attachment *attachment, FILE *text)
+{
+	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
+		if (!attachment->plan.events[i].is_hardware)
+			continue;
+		double share = event_set_counted_share(attachment->events, &attachment->plan, i);
+		if (share <= 0)
+			fprintf(text, " Column %u never had one.", i + 1);
+		else if (share < FULLY_COUNTED)
+			fprintf(text, " Column %u counted %.0f%% of the time: multiply its counts by %.2f.", i + 1,
+				100 * share, 1 / share);
+	}
+}
+
+static void describe_core_types(const struct event_plan *plan, const uint64_t *counter_samples, FILE *text)
+{
+	uint64_t totals[MAX_EVENTS] = { 0 };
+	for (size_t i = 0; i < plan->counters.count; i++)
+		totals[plan->counters.items[i].event] += counter_samples[i];
+	for (size_t i = 0; i < plan->counters.count && plan->core_type_count > 1; i++) {
+		const struct counter *counter = &plan->counters.items[i];
+		if (counter->core_type && totals[counter->event] > 0)
+			fprintf(text, " Column %u: %.0f%% on %s.", counter->event + 1,
+				100.0 * (double)counter_samples[i] / (double)totals[counter->event],
+				counter->core_type->name);
+	}
+}
+
+static void report_hardware(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox)
+{
+	char multiplexing[1024] = "", core_types[2048] = "";
+	{
+		_cleanup_(fclosep) FILE *first = fmemopen(multiplexing, sizeof(multiplexing), "w");
+		_cleanup_(fclosep) FILE *second = fmemopen(core_types, sizeof(core_types), "w");
+		if (!first || !second)
+			return;
+		describe_multiplexing(attachment, first);
+		describe_core_types(&attachment->plan, counter_samples, second);
+	}
+	if (multiplexing[0])
+		outbox_warn(outbox, "multiplexed",
+			    "The events took turns on the hardware counters.%s Sample fewer at once.", multiplexing);
+	if (core_types[0])
+		outbox_warn(outbox, "hybrid-cpu",
+			    "This CPU has several kinds of core.%s Pin the target with taskset to measure one kind.",
+			    core_types);
+}
+
+static void report_new_cpus(const struct event_plan *plan, struct outbox *outbox)
+{
+	_cleanup_vec_ int_vec online = { 0 };
+	perf_host_read_cpus(plan->host, "devices/system/cpu/online", &online);
+	vec_foreach(cpu, &online) {
+		size_t index = vec_partition_point(&plan->cpus, *it < *cpu);
+		if (index == plan->cpus.count || plan->cpus.items[index] != *cpu) {
+			outbox_warn(outbox, "new-cpu",
+				    "CPU %d came online during the trial, and what ran on it may be missing. Start a "
+				    "new trial.",
+				    *cpu);
+			return;
+		}
+	}
+}
+
+void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox)
+{
+	if (attachment->backend->throttled > 0)
+		outbox_warn(outbox, "throttled",
+			    "The kernel paused sampling %" PRIu64 " times because samples came faster than "
+			    "kernel.perf_event_max_sample_rate. Lower --frequency.",
+			    attachment->backend->throttled);
+	if (attachment->plan.is_user_only)
+		outbox_warn(outbox, "user-only",
+			    "Time in the kernel was not sampled, because this daemon is not root. Start hotasmd as "
+			    "root to see it.");
+	if (!attachment->tracker)
+		outbox_warn(
+			outbox, "many-threads",
+			"With this many threads, new processes are noticed only when they are sampled, so short-lived "
+			"children may lack names. Start the program with \"hotasmctl run\" to follow them all.");
+	else if (tracker_has_lost(attachment->tracker))
+		outbox_warn(
+			outbox, "lost-records",
+			"Processes forked or mapped code faster than hotasm could follow. Samples were [unknown] until "
+			"the mappings had been read again. Give the daemon more CPU time, or profile fewer processes.");
+	report_hardware(attachment, counter_samples, outbox);
+	report_new_cpus(&attachment->plan, outbox);
+}

@@ -1,0 +1,254 @@
+#include "daemon/sampler/event_plan.h"
+
+#include <fcntl.h>
+
+#include "common/io.h"
+
+#define X86_ANY_THREAD (1ULL << 21)
+#define MAX_PRECISE 3
+
+static bool is_clock(const struct event_spec *spec)
+{
+	return spec->type == PERF_TYPE_SOFTWARE &&
+	       (spec->config == PERF_COUNT_SW_CPU_CLOCK || spec->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static bool is_generic(const struct event_spec *spec)
+{
+	return spec->type == PERF_TYPE_HARDWARE || spec->type == PERF_TYPE_HW_CACHE;
+}
+
+static const struct core_type *find_core_type(const struct event_plan *plan, uint32_t pmu_type)
+{
+	for (size_t i = 0; i < plan->core_type_count; i++)
+		if (plan->core_types[i].pmu_type == pmu_type)
+			return &plan->core_types[i];
+	return NULL;
+}
+
+static int check_spec(const struct event_plan *plan, const struct event_spec *spec, struct failure *failure)
+{
+	bool is_core = spec->type == PERF_TYPE_RAW || find_core_type(plan, spec->type);
+	bool is_software = spec->type == PERF_TYPE_SOFTWARE && spec->config < PERF_COUNT_SW_MAX &&
+			   spec->config != PERF_COUNT_SW_DUMMY && spec->config != PERF_COUNT_SW_BPF_OUTPUT;
+	if (!is_core && ((!is_software && !is_generic(spec)) || spec->config > UINT32_MAX || spec->config1))
+		return fail(failure, -EPERM, "only software, hardware, cache and core PMU events can be sampled");
+	if (is_core && spec->config & X86_ANY_THREAD)
+		return fail(failure, -EPERM, "it would count other users' work on the same core. Leave out AnyThread");
+	if (spec->precise > MAX_PRECISE || (spec->exclude_user && spec->exclude_kernel))
+		return fail(failure, -EINVAL, "its modifiers cannot go together");
+	return 0;
+}
+
+static void choose_rate(struct event_plan *plan, const struct trial_order *order, uint64_t kernel_max_hz,
+			struct outbox *outbox)
+{
+	uint64_t own_max_hz = MAX(order->limits.frequency_hz / plan->event_count, 1);
+	uint64_t max_hz = MIN(own_max_hz, kernel_max_hz);
+	const char *limit = kernel_max_hz < own_max_hz ? "kernel.perf_event_max_sample_rate"
+						       : "\"frequency\" in hotasmd.conf, shared by a trial's events";
+	if (order->period == 0) {
+		uint64_t wanted_hz = order->frequency_hz ? order->frequency_hz : DEFAULT_FREQUENCY_HZ;
+		plan->frequency_hz = (uint32_t)MIN(wanted_hz, max_hz);
+		if (wanted_hz > max_hz && wanted_hz != UINT32_MAX)
+			outbox_warn(outbox, "frequency-clamped",
+				    "%" PRIu64 " Hz is above the limit, so the trial ran at %" PRIu64
+				    " Hz. An administrator can raise the limit: %s.",
+				    wanted_hz, max_hz, limit);
+		return;
+	}
+
+	plan->period = MIN(order->period, INT64_MAX);
+	for (unsigned i = 0; i < plan->event_count; i++) {
+		const struct event_spec *spec = &order->events[i];
+		if (order->event_count == 0 || is_clock(spec))
+			plan->period = MAX(plan->period, NS_PER_S / max_hz);
+		else if (spec->type != PERF_TYPE_SOFTWARE)
+			plan->period = MAX(plan->period, MIN_HARDWARE_PERIOD);
+	}
+	if (plan->period > order->period)
+		outbox_warn(outbox, "frequency-clamped",
+			    "A period of %" PRIu64 " would sample faster than allowed, so the trial ran with %" PRIu64
+			    ". The limit for clocks is %s.",
+			    order->period, plan->period, limit);
+}
+
+static struct perf_event_attr make_attr(const struct event_plan *plan, const struct trial_order *order,
+					const struct event_spec *spec)
+{
+	struct perf_event_attr attr = perf_host_dummy();
+	attr.type = spec->type;
+	attr.config = spec->config;
+	attr.config1 = spec->config1;
+	attr.exclude_user = spec->exclude_user;
+	attr.exclude_kernel = spec->exclude_kernel || plan->is_user_only ||
+			      (order->limits.kernel == KERNEL_OFF && !order->is_caller_root);
+	attr.exclude_guest = spec->type != PERF_TYPE_SOFTWARE;
+	attr.exclude_hv = 0;
+	attr.freq = plan->period == 0;
+	attr.sample_period = attr.freq ? plan->frequency_hz : plan->period;
+	return attr;
+}
+
+static int try_open(const struct event_plan *plan, const struct perf_event_attr *attr)
+{
+	_cleanup_close_ int fd = plan->host->open(attr, 0, -1);
+	return fd < 0 ? fd : 0;
+}
+
+/* Leaves attr at the best precise level that opens. */
+static int choose_precise(const struct event_plan *plan, const struct event_spec *spec, struct perf_event_attr *attr)
+{
+	if (spec->type == PERF_TYPE_SOFTWARE)
+		return try_open(plan, attr);
+	int r = -EOPNOTSUPP;
+	for (int level = MAX_PRECISE; level >= (int)spec->precise && r < 0; level--) {
+		attr->precise_ip = (unsigned)level & MAX_PRECISE;
+		attr->exclude_guest = 1;
+		r = try_open(plan, attr);
+		/* AMD's precise events cannot filter. */
+		if (r == -EINVAL) {
+			attr->exclude_guest = 0;
+			r = try_open(plan, attr);
+		}
+	}
+	return r;
+}
+
+static int add_event(struct event_plan *plan, const struct trial_order *order, unsigned index,
+		     const struct event_spec *spec)
+{
+	struct planned_event *event = &plan->events[index];
+	*event = (struct planned_event){ .is_time = is_clock(spec), .period = plan->period };
+	event->is_hardware = spec->type != PERF_TYPE_SOFTWARE;
+	event->precise = event->is_hardware ? MAX_PRECISE : 0;
+	if (event->is_time && plan->period == 0)
+		event->period = NS_PER_S / plan->frequency_hz;
+	if (event->is_time)
+		event->ns_per_sample = event->period;
+	else if (spec->type == PERF_TYPE_HARDWARE && spec->config == PERF_COUNT_HW_CPU_CYCLES && plan->period == 0)
+		event->ns_per_sample = NS_PER_S / plan->frequency_hz;
+
+	bool is_per_core_type = is_generic(spec) && plan->core_type_count > 1;
+	size_t before = plan->counters.count;
+	int r = 0;
+	for (size_t i = 0; i < (is_per_core_type ? plan->core_type_count : 1); i++) {
+		struct counter counter = { make_attr(plan, order, spec), index, find_core_type(plan, spec->type) };
+		if (is_per_core_type) {
+			counter.core_type = &plan->core_types[i];
+			counter.attr.config |= (uint64_t)counter.core_type->pmu_type << PERF_PMU_TYPE_SHIFT;
+		}
+		r = choose_precise(plan, spec, &counter.attr);
+		if (r < 0)
+			continue;
+		event->precise = MIN(event->precise, (uint32_t)counter.attr.precise_ip);
+		vec_add(&plan->counters, counter);
+	}
+	return plan->counters.count > before ? 0 : r;
+}
+
+/* Some virtual machines open the event and then count nothing. */
+static bool cycles_count(const struct event_plan *plan)
+{
+	struct perf_event_attr attr = perf_host_dummy();
+	attr.type = PERF_TYPE_HARDWARE;
+	attr.disabled = attr.exclude_hv = 0;
+	for (size_t i = 0; i < MAX(plan->core_type_count, 1); i++) {
+		attr.config = PERF_COUNT_HW_CPU_CYCLES;
+		if (plan->core_type_count > 1)
+			attr.config |= (uint64_t)plan->core_types[i].pmu_type << PERF_PMU_TYPE_SHIFT;
+		_cleanup_close_ int fd = plan->host->open(&attr, 0, -1);
+		uint64_t count = 0;
+		if (fd >= 0 && read(fd, &count, sizeof(count)) == sizeof(count) && count > 0)
+			return true;
+	}
+	return false;
+}
+
+static int check_permission(struct event_plan *plan, struct failure *failure)
+{
+	struct perf_event_attr attr = perf_host_dummy();
+	attr.exclude_kernel = 0;
+	int r = try_open(plan, &attr);
+	if (r == -EACCES || r == -EPERM) {
+		plan->is_user_only = true;
+		attr.exclude_kernel = 1;
+		r = try_open(plan, &attr);
+	}
+	if (r == -EACCES || r == -EPERM)
+		return fail(failure, r,
+			    "the kernel lets this daemon open no perf event (kernel.perf_event_paranoid is %ld). Run "
+			    "hotasmd "
+			    "as root, or set that to 2; in a container, allow the perf_event_open system call",
+			    io_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", -1));
+	if (r < 0)
+		return fail(failure, r,
+			    "cannot open a perf event: %s. hotasm needs Linux 5.15 or later with perf events",
+			    strerror(-r));
+	return 0;
+}
+
+static int refuse_event(const struct event_spec *spec, int error, bool has_pmu, struct failure *failure)
+{
+	if (spec->type != PERF_TYPE_SOFTWARE && !has_pmu)
+		return fail(failure, error,
+			    "it does not count here: this machine has no hardware counters, as is usual in a virtual "
+			    "machine. Use cpu-clock");
+	if (spec->precise > 0)
+		return fail(failure, error, "this CPU cannot sample it that precisely. Leave out the \"p\" modifiers");
+	return fail(failure, error, "this machine cannot sample it (%s). Choose another event", strerror(-error));
+}
+
+int event_plan_make(struct event_plan *plan, const struct perf_host *host, const struct trial_order *order,
+		    uint64_t kernel_max_hz, struct outbox *outbox, struct failure *failure)
+{
+	static const struct event_spec cycles = { .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES };
+	static const struct event_spec cpu_clock = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK };
+
+	*plan = (struct event_plan){ .host = host, .event_count = MAX(order->event_count, 1), .refused_event = -1 };
+	int r = perf_host_read_cpus(host, "devices/system/cpu/online", &plan->cpus);
+	if (r < 0)
+		return fail(failure, r, "cannot list the online CPUs: %s. Is %s mounted?", strerror(-r), host->sysfs);
+	plan->core_type_count = perf_host_core_types(host, plan->core_types);
+	r = check_permission(plan, failure);
+	if (r < 0)
+		return r;
+	choose_rate(plan, order, kernel_max_hz, outbox);
+
+	bool has_pmu = cycles_count(plan);
+	if (order->event_count == 0) {
+		plan->default_is_cycles = has_pmu && add_event(plan, order, 0, &cycles) == 0;
+		r = plan->default_is_cycles ? 0 : add_event(plan, order, 0, &cpu_clock);
+		return r < 0 ? fail(failure, r, "cannot open the cpu-clock event: %s", strerror(-r)) : 0;
+	}
+	for (unsigned i = 0; i < order->event_count; i++) {
+		const struct event_spec *spec = &order->events[i];
+		plan->refused_event = (int)i;
+		r = check_spec(plan, spec, failure);
+		if (r < 0)
+			return r;
+		r = spec->type == PERF_TYPE_SOFTWARE || has_pmu ? add_event(plan, order, i, spec) : -ENODEV;
+		if (r < 0)
+			return refuse_event(spec, r, has_pmu, failure);
+	}
+	plan->refused_event = -1;
+	return 0;
+}
+
+void event_plan_clear(struct event_plan *plan)
+{
+	for (size_t i = 0; i < plan->core_type_count; i++)
+		vec_free(&plan->core_types[i].cpus);
+	vec_free(&plan->cpus);
+	vec_free(&plan->counters);
+}
+
+bool counter_runs_on(const struct counter *counter, int cpu)
+{
+	if (!counter->core_type)
+		return true;
+	vec_foreach(own, &counter->core_type->cpus)
+		if (*own == cpu)
+			return true;
+	return false;
+}

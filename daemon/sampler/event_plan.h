@@ -1,0 +1,41 @@
+/* Turns what a caller asks for into attributes that are safe, within the limits, and known to open here. */
+#pragma once
+
+#include "daemon/sampler/outbox.h"
+#include "daemon/sampler/perf_host.h"
+
+/* What is opened on each thread: an event, for one kind of core where that matters. */
+struct counter {
+	struct perf_event_attr attr;
+	unsigned event;
+	const struct core_type *core_type; /* NULL: any core */
+};
+
+struct planned_event {
+	uint32_t precise;
+	bool is_time, is_hardware;
+	uint64_t period;        /* 0 if the kernel varies it */
+	uint64_t ns_per_sample; /* the CPU time that one sample stands for, or 0 if it stands for none */
+};
+
+struct event_plan {
+	const struct perf_host *host;
+	int_vec cpus; /* online */
+	struct core_type core_types[MAX_CORE_TYPES];
+	size_t core_type_count;
+	struct planned_event events[MAX_EVENTS];
+	unsigned event_count;
+	VEC(struct counter) counters;
+	uint32_t frequency_hz; /* of each event; 0 with a period */
+	uint64_t period;
+	bool default_is_cycles;
+	bool is_user_only; /* the kernel does not let this daemon see kernel time */
+	int refused_event; /* after a failure: the event that it is about, or -1 */
+};
+
+/* Fills *plan, which must be cleared afterwards in any case. Warnings about the rate go to the outbox. */
+int event_plan_make(struct event_plan *plan, const struct perf_host *host, const struct trial_order *order,
+		    uint64_t kernel_max_hz, struct outbox *outbox, struct failure *failure);
+void event_plan_clear(struct event_plan *plan);
+
+bool counter_runs_on(const struct counter *counter, int cpu);

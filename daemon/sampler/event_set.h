@@ -1,0 +1,24 @@
+/* The events that a trial has opened on its targets' threads. */
+#pragma once
+
+#include "daemon/sampler/targets.h"
+#include "daemon/sampler/tracker.h"
+
+struct event_set;
+
+struct event_set *event_set_new(const struct trial_order *order, struct backend *backend, struct tracker *tracker);
+void event_set_free(struct event_set *set);
+
+/* Opens events on the threads that have none yet. Threads keep being born meanwhile, so call it until it returns 0,
+ * the number of threads that it found, or MAX_ATTACH_ROUNDS times. */
+int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure);
+
+/* Whether a thread can have two events for one counter. */
+bool event_set_may_overlap(const struct event_set *set);
+
+/* Closes the events of the targets that were dropped, and enables the rest. */
+void event_set_enable(struct event_set *set, const target_vec *targets);
+void event_set_disable(struct event_set *set);
+
+/* The part of the threads' time on a CPU for which an event had a hardware counter. */
+double event_set_counted_share(const struct event_set *set, const struct event_plan *plan, unsigned event);

@@ -1,0 +1,83 @@
+#include "daemon/sampler/kernel_names.h"
+
+#include <fcntl.h>
+
+#include "common/io.h"
+
+/* The table has no sizes. This far past a symbol, the address is more likely in code that has none. */
+#define MAX_FUNCTION_BYTES (64 * KIB)
+
+struct symbol {
+	uint64_t address;
+	uint32_t name_offset;
+	uint16_t name_length; /* 0 for a symbol that is not code */
+	uint32_t number;
+};
+
+struct kernel_names {
+	const char *path; /* NULL once it has been read */
+	byte_vec text;
+	VEC(struct symbol) symbols;
+	uint32_t numbers_used;
+};
+
+struct kernel_names *kernel_names_new(const char *kallsyms_path)
+{
+	struct kernel_names *names = xcalloc(1, sizeof(*names));
+	names->path = kallsyms_path;
+	return names;
+}
+
+void kernel_names_free(struct kernel_names *names)
+{
+	if (!names)
+		return;
+	vec_free(&names->text);
+	vec_free(&names->symbols);
+	free(names);
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct symbol *x = a, *y = b;
+	return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(x->name_offset, y->name_offset);
+}
+
+static void load(struct kernel_names *names)
+{
+	if (io_read_file(AT_FDCWD, take_ptr(names->path), MAX_PROC_FILE_BYTES, &names->text) < 0)
+		return;
+	struct cursor input = cursor_of(names->text.items, names->text.count), line, name;
+	while (cursor_field(&input, '\n', &line)) {
+		uint64_t address;
+		char type[3];
+		if (cursor_hex(&line, &address) < 0 || address == 0 || cursor_read(&line, &type) < 0 ||
+		    !cursor_field(&line, '\t', &name))
+			continue;
+		/* The name of a BPF program is another user's business. */
+		bool is_code = strchr("tTwW", type[1]) && !cursor_accept(&line, "[bpf]");
+		vec_add(&names->symbols,
+			{ address, (uint32_t)(name.at - names->text.items), is_code ? (uint16_t)name.left : 0, 0 });
+	}
+	vec_sort(&names->symbols, compare_symbols);
+}
+
+uint64_t kernel_names_number(struct kernel_names *names, uint64_t address, struct outbox *outbox)
+{
+	if (names->path)
+		load(names);
+	size_t count = vec_partition_point(&names->symbols, it->address <= address);
+	struct symbol *symbol = count ? &names->symbols.items[count - 1] : NULL;
+	if (!symbol || symbol->name_length == 0 || address - symbol->address > MAX_FUNCTION_BYTES)
+		return 0;
+
+	if (symbol->number == 0) {
+		struct kernel_name_record record = { names->numbers_used + 1 };
+		_cleanup_free_ char *name =
+			cursor_dup(cursor_of(names->text.items + symbol->name_offset, symbol->name_length));
+		if (outbox_add(outbox, RECORD_KERNEL_NAME, &record, sizeof(record), cursor_of(name, strlen(name) + 1),
+			       NULL, 0) == 0)
+			symbol->number = ++names->numbers_used;
+	}
+	return symbol->number;
+}

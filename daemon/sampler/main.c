@@ -1,0 +1,6 @@
+#include "daemon/sampler/sampler.h"
+
+int main(void)
+{
+	return sampler_run();
+}

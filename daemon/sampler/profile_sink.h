@@ -1,0 +1,25 @@
+/* Copies the resolver's profiles into the store, unread. */
+#pragma once
+
+#include "daemon/messages.h"
+
+struct profile_sink {
+	int store_fd;
+	uint64_t id, max_bytes;
+	/* The profile that is arriving. */
+	uint64_t size, received;
+	size_t size_received;
+	int file_fd, error;
+	uint64_t stored_bytes; /* of the last whole one */
+};
+
+#define PROFILE_SINK(store, trial, limit) \
+	((struct profile_sink){ .store_fd = (store), .id = (trial), .max_bytes = (limit), .file_fd = -1 })
+
+/* Reads what a non-blocking pipe holds. Returns 1 when a profile has been stored, 0 when more is to come, -EPIPE at
+ * the end of the pipe, -EFBIG for a profile past the limit, or why a profile could not be stored. The one stored
+ * before stays as it is then. */
+int profile_sink_read(struct profile_sink *sink, int pipe_fd);
+
+/* Discards a profile that has arrived only in part. */
+void profile_sink_discard(struct profile_sink *sink);

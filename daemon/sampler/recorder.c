@@ -1,0 +1,204 @@
+#include "daemon/sampler/recorder.h"
+
+#include "common/clock.h"
+#include "daemon/sampler/attachment.h"
+#include "daemon/sampler/caveats.h"
+#include "daemon/sampler/duplicates.h"
+#include "daemon/sampler/kernel_names.h"
+
+#define THREAD_UPDATE_INTERVAL_NS (250 * NS_PER_MS)
+
+struct recorder {
+	const struct trial_order *order;
+	struct outbox *outbox;
+	struct attachment attachment;
+	struct kernel_names *kernel_names; /* NULL if the caller may not see them */
+	struct duplicates duplicates;
+	uint64_t begin_ns, end_ns; /* samples count between these */
+	uint64_t threads_updated_ns;
+	bool has_begun;
+	int timing_event; /* the event whose samples stand for CPU time, or -1 */
+	uint64_t samples, dropped[MAX_EVENTS];
+	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
+};
+
+static void begin_if_due(struct recorder *recorder)
+{
+	if (recorder->has_begun || now_ns() < recorder->begin_ns)
+		return;
+	recorder->has_begun = true;
+	threads_begin(recorder->attachment.threads);
+}
+
+int recorder_start(const struct trial_order *order, struct outbox *outbox, struct sampler_report *report,
+		   struct recorder **ret)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+	recorder->order = order;
+	recorder->outbox = outbox;
+	const struct event_plan *plan = &recorder->attachment.plan;
+	int r = attachment_make(&recorder->attachment, order, outbox, &report->detail);
+	report->refused_event = plan->refused_event;
+	if (r < 0) {
+		recorder_free(recorder);
+		return r;
+	}
+
+	recorder->timing_event = -1;
+	for (unsigned i = plan->event_count; i-- > 0;)
+		if (plan->events[i].ns_per_sample)
+			recorder->timing_event = (int)i;
+	if (order->is_caller_root || order->limits.kernel == KERNEL_NAMES)
+		recorder->kernel_names = kernel_names_new("/proc/kallsyms");
+	recorder->begin_ns = recorder->attachment.enabled_ns + order->delay_ns;
+	recorder->end_ns = recorder->begin_ns +
+			   (order->duration_ns ? order->duration_ns : order->limits.trial_ns - order->delay_ns);
+	outbox_add_plain(outbox, RECORD_BEGIN, &(struct begin_record){ recorder->begin_ns });
+	begin_if_due(recorder);
+
+	report->backend = recorder->attachment.backend->ops->choice;
+	report->default_is_cycles = plan->default_is_cycles;
+	report->frequency_hz = plan->frequency_hz;
+	report->period = plan->period;
+	memcpy(report->command, recorder->attachment.command, sizeof(report->command));
+	*ret = recorder;
+	return 0;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	attachment_clear(&recorder->attachment);
+	kernel_names_free(recorder->kernel_names);
+	map_clear(&recorder->duplicates.kept);
+	free(recorder);
+}
+
+void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORDER_WAKE_FDS])
+{
+	const struct attachment *attachment = &recorder->attachment;
+	ret[0] = (struct pollfd){ tree_wake_fd(attachment->tree), POLLIN, 0 };
+	ret[1] = (struct pollfd){ attachment->backend->wake_fd, POLLIN, 0 };
+	ret[2] = (struct pollfd){ attachment->tracker ? tracker_wake_fd(attachment->tracker) : -1, POLLIN, 0 };
+}
+
+uint64_t recorder_deadline_ns(const struct recorder *recorder)
+{
+	if (tree_live_count(recorder->attachment.tree) == 0)
+		return 0;
+	return recorder->has_begun ? recorder->end_ns : recorder->begin_ns;
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+	struct recorder *recorder = context;
+	struct attachment *attachment = &recorder->attachment;
+	if (sample->time_ns < recorder->begin_ns || sample->time_ns > recorder->end_ns || sample->pid <= 0)
+		return;
+	if (event_set_may_overlap(attachment->events) && duplicates_is_one(&recorder->duplicates, sample))
+		return;
+	if (attachment->tracker)
+		tracker_drain(attachment->tracker, sample->time_ns);
+
+	const struct counter *counter = &attachment->plan.counters.items[sample->counter];
+	const struct planned_event *event = &attachment->plan.events[counter->event];
+	/* An interrupt can be late, so even an event that excludes the kernel can land in it. */
+	bool is_kernel = sample->is_kernel || sample->address > INT64_MAX;
+	struct sample_record record = {
+		.event = (uint16_t)counter->event,
+		.place = is_kernel ? PLACE_KERNEL : PLACE_USER,
+		.time_ns = sample->time_ns,
+		.weight = event->period ? event->period : sample->period,
+		.address = is_kernel ? 0 : sample->address,
+	};
+	struct thread_owner owner;
+	if (!tree_place_sample(attachment->tree, sample->pid, record.address, sample->time_ns, &owner) && !is_kernel)
+		record.place = PLACE_IN_DOUBT;
+	if (is_kernel && recorder->kernel_names)
+		record.address = kernel_names_number(recorder->kernel_names, sample->address, recorder->outbox);
+	uint64_t cpu_ns = (int)counter->event == recorder->timing_event ? event->ns_per_sample : 0;
+	if (owner.number)
+		record.thread = threads_count_sample(attachment->threads, owner, sample->tid, sample->time_ns, cpu_ns);
+
+	if (record.thread == 0 || outbox_add_plain(recorder->outbox, RECORD_SAMPLE, &record) < 0) {
+		recorder->dropped[counter->event]++;
+		return;
+	}
+	recorder->samples++;
+	recorder->counter_samples[sample->counter]++;
+}
+
+static uint64_t drain(struct recorder *recorder)
+{
+	struct attachment *attachment = &recorder->attachment;
+	uint64_t until_ns = now_ns();
+	attachment->backend->ops->drain(attachment->backend, until_ns, on_sample, recorder);
+	if (attachment->tracker)
+		tracker_drain(attachment->tracker, until_ns);
+	tree_sweep(attachment->tree, until_ns);
+	return until_ns;
+}
+
+enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd woken[RECORDER_WAKE_FDS],
+			      struct failure *detail)
+{
+	struct attachment *attachment = &recorder->attachment;
+	const struct trial_limits *limits = &recorder->order->limits;
+	if (woken[0].revents)
+		tree_note_exits(attachment->tree);
+	begin_if_due(recorder);
+	uint64_t drained_ns = drain(recorder);
+	if (recorder->has_begun && drained_ns - recorder->threads_updated_ns >= THREAD_UPDATE_INTERVAL_NS) {
+		threads_update(attachment->threads, false);
+		recorder->threads_updated_ns = drained_ns;
+	}
+
+	if (tree_count(attachment->tree) == 0)
+		return END_EXITED;
+	if (drained_ns >= recorder->end_ns && recorder->order->duration_ns)
+		return END_DURATION;
+	if (drained_ns >= recorder->end_ns)
+		return fail(detail, END_LIMIT, "it reached the limit \"trial-length\" of %.1f s",
+			    (double)limits->trial_ns / NS_PER_S);
+	if (tree_live_count(attachment->tree) > limits->processes)
+		return fail(detail, END_LIMIT, "it passed the limit \"processes\" of %" PRIu64, limits->processes);
+	if (threads_live_count(attachment->threads) > limits->threads)
+		return fail(detail, END_LIMIT, "it passed the limit \"threads\" of %" PRIu64, limits->threads);
+	return END_RUNNING;
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	uint64_t now = now_ns();
+	recorder->end_ns = MIN(recorder->end_ns, now);
+	event_set_disable(recorder->attachment.events);
+	drain(recorder);
+}
+
+void recorder_checkpoint(struct recorder *recorder, bool is_last)
+{
+	struct attachment *attachment = &recorder->attachment;
+	if (recorder->has_begun)
+		threads_update(attachment->threads, is_last);
+	caveats_report(attachment, recorder->counter_samples, recorder->outbox);
+
+	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder), .is_last = is_last };
+	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
+		record.events[i].lost = attachment->backend->lost[i] + recorder->dropped[i];
+		record.events[i].precise = attachment->plan.events[i].precise;
+		record.events[i].is_time = attachment->plan.events[i].is_time;
+	}
+	outbox_add_plain(recorder->outbox, RECORD_CHECKPOINT, &record);
+}
+
+uint64_t recorder_samples(const struct recorder *recorder)
+{
+	return recorder->samples;
+}
+
+uint64_t recorder_elapsed_ns(const struct recorder *recorder)
+{
+	uint64_t now = now_ns(), until_ns = MIN(now, recorder->end_ns);
+	return until_ns > recorder->begin_ns ? until_ns - recorder->begin_ns : 0;
+}

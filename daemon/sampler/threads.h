@@ -1,0 +1,37 @@
+/* The threads of a trial: their numbers, names and CPU time. */
+#pragma once
+
+#include "daemon/sampler/outbox.h"
+
+struct threads;
+
+/* The process of a thread. */
+struct thread_owner {
+	pid_t pid;
+	uint32_t number;
+	bool is_nested; /* it lives in a pid namespace below the daemon's */
+};
+
+struct threads *threads_new(const struct trial_order *order, struct outbox *outbox);
+void threads_free(struct threads *threads);
+
+/* Adds a thread that was there before the trial. */
+void threads_add_existing(struct threads *threads, struct thread_owner owner, pid_t tid);
+
+/* Adds a new thread, which has the name of the one that made it. */
+void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t tid, pid_t parent_tid);
+void threads_rename(struct threads *threads, pid_t tid, const char *name);
+void threads_exit(struct threads *threads, pid_t tid);
+
+/* Starts counting CPU time. */
+void threads_begin(struct threads *threads);
+
+/* Notes a sample that stands for cpu_ns, and returns the thread's number, which the resolver then knows; or 0 if the
+ * resolver cannot be told. */
+uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,
+			      uint64_t cpu_ns);
+
+/* Reads the CPU time of the threads that were sampled since the last call, or of all, and tells the resolver. */
+void threads_update(struct threads *threads, bool all);
+
+size_t threads_live_count(const struct threads *threads);

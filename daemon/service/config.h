@@ -1,0 +1,25 @@
+/* hotasmd.conf. */
+#pragma once
+
+#include "daemon/messages.h"
+
+/* What can differ from one user to another. */
+struct user_limits {
+	struct trial_limits trial;
+	uint64_t events, connections, running_trials, storage_bytes, stored_trials, storage_age_ns;
+};
+
+struct machine_limits {
+	uint64_t request_bytes, running_trials;
+};
+
+struct config;
+
+/* Reads a file, or gives the defaults if path is NULL. A mistake is described with its file and line. */
+int config_load(const char *path, struct config **ret, struct failure *failure);
+int config_parse(const char *path, struct cursor text, struct config **ret, struct failure *failure);
+void config_free(struct config *config);
+DEFINE_CLEANUP(struct config *, config_free)
+
+const struct machine_limits *config_machine(const struct config *config);
+const struct user_limits *config_user(const struct config *config, uid_t account);

@@ -1,0 +1,251 @@
+#include "daemon/service/connection.h"
+
+#include <sys/sendfile.h>
+
+#include "common/framing.h"
+#include "common/io.h"
+#include "common/text.h"
+#include "daemon/service/audit.h"
+#include "daemon/service/requests.h"
+#include "daemon/service/trial.h"
+
+#define SEND_AT_ONCE_BYTES MIB
+
+struct connection {
+	struct service *service;
+	struct account *account;
+	struct caller caller;
+	int fd;
+	sd_event_source *source, *timer;
+	enum {
+		READING,
+		WORKING,
+		WRITING
+	} state;
+	bool is_identified;
+	bool is_last_reply; /* what the client sends next can no longer be understood */
+	byte_vec input, output;
+	size_t output_sent;
+	int profile_fd;
+	uint64_t profile_left;
+};
+
+static void enter(struct connection *connection, int state)
+{
+	static const uint32_t events[] = { [READING] = EPOLLIN, [WORKING] = 0, [WRITING] = EPOLLOUT };
+	connection->state = state;
+	connection->timer = sd_event_source_disable_unref(connection->timer);
+	sd_event_source_set_io_events(connection->source, events[state]);
+}
+
+/* Returns 1 once the whole reply is out. */
+static int send_some(struct connection *connection)
+{
+	byte_vec *output = &connection->output;
+	if (connection->output_sent < output->count) {
+		ssize_t sent = send(connection->fd, output->items + connection->output_sent,
+				    output->count - connection->output_sent, MSG_NOSIGNAL | MSG_DONTWAIT);
+		if (sent < 0)
+			return errno == EAGAIN ? 0 : negative_errno();
+		connection->output_sent += (size_t)sent;
+	}
+	if (connection->output_sent == output->count && connection->profile_left > 0) {
+		ssize_t sent = sendfile(connection->fd, connection->profile_fd, NULL,
+					MIN(connection->profile_left, SEND_AT_ONCE_BYTES));
+		if (sent <= 0)
+			return sent < 0 && errno == EAGAIN ? 0 : -EIO;
+		connection->profile_left -= (size_t)sent;
+	}
+	return connection->output_sent == output->count && connection->profile_left == 0;
+}
+
+void connection_reply(struct connection *connection, Hotasm__Reply *reply, int profile_fd)
+{
+	assert(connection->state != WRITING);
+	reply->version = PROTOCOL_VERSION;
+	framing_append(&connection->output, &reply->base);
+	connection->profile_fd = profile_fd;
+	connection->profile_left = reply->profile_bytes;
+	enter(connection, WRITING);
+	send_some(connection);
+}
+
+void connection_fail(struct connection *connection, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	_cleanup_free_ char *raw = xvasprintf(format, arguments);
+	va_end(arguments);
+	_cleanup_free_ char *message = text_escape(raw);
+	Hotasm__Reply reply = HOTASM__REPLY__INIT;
+	reply.error = message;
+	connection_reply(connection, &reply, -1);
+}
+
+void connection_refuse(struct connection *connection, uint32_t pid, const char *reason)
+{
+	audit_log(&(struct audit_entry){
+		.action = "refuse", .uid = connection->caller.peer.uid, .pid = pid, .reason = reason });
+	connection_fail(connection, "%s", reason);
+}
+
+static void refuse_for_good(struct connection *connection, const struct failure *failure)
+{
+	connection->is_last_reply = true;
+	connection_refuse(connection, 0, failure->message);
+}
+
+static int on_request_deadline(sd_event_source *source, uint64_t now_us, void *context)
+{
+	refuse_for_good(context,
+			&(struct failure){ "the rest of the request did not come in time. Send it in one piece" });
+	return 0;
+}
+
+static void handle_request(struct connection *connection)
+{
+	struct failure failure;
+	_cleanup_vec_ byte_vec input = connection->input;
+	connection->input = (byte_vec){ 0 };
+	enter(connection, WORKING);
+	if (!connection->is_identified && caller_identify(&connection->caller, connection->fd, &failure) < 0) {
+		refuse_for_good(connection, &failure);
+		return;
+	}
+	connection->is_identified = true;
+	requests_handle(connection, cursor_of(input.items + FRAME_HEADER_BYTES, input.count - FRAME_HEADER_BYTES));
+}
+
+/* Reads no further than the end of one request. Returns false when the client has gone. */
+static bool receive(struct connection *connection)
+{
+	struct failure failure;
+	byte_vec *input = &connection->input;
+	for (;;) {
+		size_t length = input->count < FRAME_HEADER_BYTES ? 0 : framing_length(input->items);
+		uint64_t limit = config_machine(connection->service->config)->request_bytes;
+		if (length > limit) {
+			failure_describe(&failure,
+					 "a request of %zu bytes is past the limit \"request-size\" of %" PRIu64
+					 ". Is this a hotasm client?",
+					 length, limit);
+			refuse_for_good(connection, &failure);
+			return true;
+		}
+		size_t missing = FRAME_HEADER_BYTES + length - input->count;
+		if (missing == 0) {
+			handle_request(connection);
+			return true;
+		}
+
+		/* With no room for control data, the kernel closes any descriptor that a client sends. */
+		vec_reserve(input, missing);
+		ssize_t got = recv(connection->fd, input->items + input->count, missing, MSG_DONTWAIT);
+		if (got < 0 && errno == EAGAIN)
+			break;
+		if (got <= 0 && input->count > 0)
+			refuse_for_good(connection,
+					&(struct failure){ "the request ended before the length that it stated" });
+		if (got <= 0)
+			return input->count > 0;
+		input->count += (size_t)got;
+	}
+	if (input->count > 0 && !connection->timer)
+		service_set_timer(connection->service, &connection->timer, MAX_REQUEST_WAIT_NS, on_request_deadline,
+				  connection);
+	return true;
+}
+
+/* Returns false when the connection is over. */
+static bool transmit(struct connection *connection)
+{
+	int r = send_some(connection);
+	if (r <= 0)
+		return r == 0;
+	vec_free(&connection->output);
+	connection->output_sent = 0;
+	closep(&connection->profile_fd);
+	enter(connection, READING);
+	return !connection->is_last_reply;
+}
+
+static int on_socket(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	struct connection *connection = context;
+	struct service *service = connection->service;
+	bool goes_on = connection->state == READING ? receive(connection)
+						    : connection->state == WRITING && transmit(connection);
+	if (!goes_on) {
+		connection_close(connection);
+		service_check_exit(service);
+	}
+	return 0;
+}
+
+static int admit(struct connection *connection, struct failure *failure)
+{
+	uint64_t limit = config_user(connection->service->config, connection->account->uid)->connections;
+	if (connection->account->connections > limit)
+		return fail(failure, -EMFILE,
+			    "you have %" PRIu64 " connections open, the limit \"connections-per-user\". Close some",
+			    limit);
+	return 0;
+}
+
+void connection_accept(struct service *service, int fd)
+{
+	struct failure failure;
+	struct connection *connection = xcalloc(1, sizeof(*connection));
+	*connection = (struct connection){ .service = service, .caller = CALLER_UNKNOWN, .fd = fd, .profile_fd = -1 };
+	vec_add(&service->connections, connection);
+	io_set_nonblocking(fd);
+	if (caller_read_ids(&connection->caller, fd) < 0 ||
+	    sd_event_add_io(service->loop, &connection->source, fd, EPOLLIN, on_socket, connection) < 0) {
+		connection_close(connection);
+		return;
+	}
+	connection->account = accounts_get(service->accounts, connection->caller.peer.uid);
+	connection->account->connections++;
+	if (admit(connection, &failure) < 0) {
+		refuse_for_good(connection, &failure);
+		connection_close(connection);
+	}
+}
+
+void connection_close(struct connection *connection)
+{
+	struct service *service = connection->service;
+	if (connection->is_identified)
+		trial_forget_connection(service, connection);
+	for (size_t i = service->connections.count; i-- > 0;) {
+		if (service->connections.items[i] == connection) {
+			vec_remove(&service->connections, i, 1);
+			break;
+		}
+	}
+	if (connection->account)
+		connection->account->connections--;
+	sd_event_source_disable_unref(connection->source);
+	sd_event_source_disable_unref(connection->timer);
+	caller_clear(&connection->caller);
+	vec_free(&connection->input);
+	vec_free(&connection->output);
+	closep(&connection->profile_fd);
+	close(connection->fd);
+	free(connection);
+}
+
+struct service *connection_service(const struct connection *connection)
+{
+	return connection->service;
+}
+
+const struct caller *connection_caller(const struct connection *connection)
+{
+	return &connection->caller;
+}
+
+struct account *connection_account(const struct connection *connection)
+{
+	return connection->account;
+}

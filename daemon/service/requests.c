@@ -1,0 +1,126 @@
+#include "daemon/service/requests.h"
+
+#include "common/framing.h"
+#include "daemon/service/admission.h"
+#include "daemon/service/order.h"
+#include "daemon/service/selection.h"
+
+enum access_rule {
+	ACCESS_ANYONE,       /* about the caller's own things */
+	ACCESS_TARGET_OWNER, /* the sampler asks the kernel */
+	ACCESS_TRIAL_OWNER,
+};
+
+/* `trial` is set under ACCESS_TRIAL_OWNER. */
+typedef void request_handler(struct connection *connection, const Hotasm__Request *request, struct trial *trial);
+
+static void handle_start(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+{
+	const Hotasm__Start *start = request->start;
+	const struct user_limits *limits =
+		config_user(connection_service(connection)->config, connection_account(connection)->uid);
+	_cleanup_free_ struct trial_order *order = xcalloc(1, sizeof(*order));
+	struct failure failure;
+	if (order_make(start, connection_caller(connection), limits, order, &failure) < 0 ||
+	    admission_check(connection, start, order, &failure) < 0)
+		connection_refuse(connection, start->n_pids ? start->pids[0] : 0, failure.message);
+	else
+		trial_start(connection, start, order);
+}
+
+static void handle_stop(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+{
+	trial_stop(trial, connection, request->stop->want_profile);
+}
+
+static void handle_fetch(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+{
+	trial_fetch(trial, connection);
+}
+
+static void handle_remove(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+{
+	trial_stop_and_remove(trial, connection);
+}
+
+static void handle_status(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+{
+	Hotasm__Trial *info = trial_record(trial)->trial;
+	Hotasm__Reply reply = HOTASM__REPLY__INIT;
+	reply.n_trials = 1;
+	reply.trials = &info;
+	connection_reply(connection, &reply, -1);
+}
+
+static void handle_list(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+{
+	const struct caller *caller = connection_caller(connection);
+	if (request->list->everyone && !caller->is_root) {
+		connection_refuse(connection, 0, "only root may list everyone's trials. Leave out --all");
+		return;
+	}
+	_cleanup_vec_ VEC(Hotasm__Trial *) listed = { 0 };
+	vec_foreach(entry, &connection_service(connection)->trials)
+		if (trial_has_started(*entry) && (request->list->everyone || selection_is_own(*entry, caller)))
+			vec_add(&listed, trial_record(*entry)->trial);
+
+	uint64_t evicted = connection_account(connection)->evicted_trials;
+	_cleanup_free_ char *note =
+		xasprintf("%" PRIu64 " of your oldest trials were removed to keep within \"storage-per-user\", "
+			  "\"stored-trials-per-user\" and \"storage-age\". Keep a profile with \"stop -o FILE\"",
+			  evicted);
+	Hotasm__Reply reply = HOTASM__REPLY__INIT;
+	reply.n_trials = listed.count;
+	reply.trials = listed.items;
+	reply.n_notes = evicted > 0;
+	reply.notes = &note;
+	connection_reply(connection, &reply, -1);
+}
+
+static const struct request_row {
+	Hotasm__Request__BodyCase type;
+	enum access_rule access;
+	request_handler *handle;
+} rows[] = {
+	{ HOTASM__REQUEST__BODY_START, ACCESS_TARGET_OWNER, handle_start },
+	{ HOTASM__REQUEST__BODY_STOP, ACCESS_TRIAL_OWNER, handle_stop },
+	{ HOTASM__REQUEST__BODY_FETCH, ACCESS_TRIAL_OWNER, handle_fetch },
+	{ HOTASM__REQUEST__BODY_STATUS, ACCESS_TRIAL_OWNER, handle_status },
+	{ HOTASM__REQUEST__BODY_REMOVE, ACCESS_TRIAL_OWNER, handle_remove },
+	{ HOTASM__REQUEST__BODY_LIST, ACCESS_ANYONE, handle_list },
+};
+
+static void dispatch(struct connection *connection, const Hotasm__Request *request, const struct request_row *row)
+{
+	struct trial *trial = NULL;
+	struct failure failure;
+	if (row->access == ACCESS_TRIAL_OWNER) {
+		/* Every other request about a trial is nothing but a selector, so any member of the union will do. */
+		const Hotasm__Selector *selector =
+			row->type == HOTASM__REQUEST__BODY_STOP ? request->stop->selector : request->fetch;
+		if (selection_find(connection_service(connection), connection_caller(connection), selector, &trial,
+				   &failure) < 0) {
+			connection_refuse(connection, 0, failure.message);
+			return;
+		}
+	}
+	row->handle(connection, request, trial);
+}
+
+void requests_handle(struct connection *connection, struct cursor message)
+{
+	_cleanup_(message_freep) Hotasm__Request *request = hotasm__request__unpack(NULL, message.left, message.at);
+	if (!request || request->version == 0) {
+		connection_refuse(connection, 0, "the request is malformed. Is this a hotasm client?");
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(rows) && request->version <= PROTOCOL_VERSION; i++) {
+		if (rows[i].type == request->body_case) {
+			dispatch(connection, request, &rows[i]);
+			return;
+		}
+	}
+	connection_refuse(connection, 0,
+			  "hotasmd " PACKAGE_VERSION
+			  " does not know this request or its protocol version. Upgrade and restart the daemon");
+}

@@ -1,0 +1,20 @@
+/* A sampler, as the service sees it: a child that takes commands and sends reports. */
+#pragma once
+
+#include "daemon/service/caller.h"
+#include "daemon/service/service.h"
+
+struct sampler_process;
+
+/* Gets each report that is in order. The last is REPORT_REFUSED or REPORT_ENDED, made up here if the sampler dies or
+ * misses a deadline; after it the object must not be used, and frees itself once the process has gone. */
+typedef void sampler_handler(void *context, const struct sampler_report *report);
+
+int sampler_process_start(struct service *service, const struct trial_order *order, const struct caller *caller,
+			  sampler_handler *handler, void *context, struct sampler_process **ret);
+
+/* After a command to end, the sampler has a deadline to do so. */
+void sampler_process_command(struct sampler_process *sampler, enum sampler_command command);
+
+/* Kills it, with no further report. */
+void sampler_process_abandon(struct sampler_process *sampler);

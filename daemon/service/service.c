@@ -1,0 +1,174 @@
+#include "daemon/service/service.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <systemd/sd-daemon.h>
+
+#include "common/install.h"
+#include "common/io.h"
+#include "daemon/service/accounts.h"
+#include "daemon/service/audit.h"
+#include "daemon/service/connection.h"
+#include "daemon/service/listener.h"
+#include "daemon/service/retention.h"
+#include "daemon/service/trial.h"
+
+#define TIMER_ACCURACY_US 10000
+
+void service_set_timer(struct service *service, sd_event_source **timer, uint64_t delay_ns,
+		       sd_event_time_handler_t handler, void *context)
+{
+	*timer = sd_event_source_disable_unref(*timer);
+	sd_event_add_time_relative(service->loop, timer, CLOCK_MONOTONIC, delay_ns / NS_PER_US, TIMER_ACCURACY_US,
+				   handler, context);
+}
+
+static int on_shutdown_deadline(sd_event_source *source, uint64_t now_us, void *context)
+{
+	struct service *service = context;
+	log_warning("gave up waiting for %zu trials to end; they keep their last checkpoints.", service->sampler_count);
+	return sd_event_exit(service->loop, EXIT_SUCCESS);
+}
+
+static void go_down(struct service *service)
+{
+	if (service->is_going_down)
+		return;
+	service->is_going_down = true;
+	sd_notify(0, "STOPPING=1");
+	listener_free(take_ptr(service->listener));
+	vec_foreach(trial, &service->trials)
+		trial_interrupt(*trial);
+	service_set_timer(service, &service->expiry_timer, MAX_SHUTDOWN_WAIT_NS, on_shutdown_deadline, service);
+}
+
+void service_check_exit(struct service *service)
+{
+	if (service->options->is_private && service->connections.count == 0)
+		go_down(service);
+	if (service->is_going_down && service->sampler_count == 0)
+		sd_event_exit(service->loop, EXIT_SUCCESS);
+}
+
+static int load_config(struct service *service, struct failure *failure)
+{
+	const char *path = service->options->config_path;
+	if (service->options->is_config_optional && access(path, F_OK) < 0)
+		path = NULL;
+	struct config *config;
+	int r = config_load(path, &config, failure);
+	if (r < 0)
+		return r;
+	config_free(service->config);
+	service->config = config;
+	accounts_read_subordinates(service->accounts, "/etc/subuid");
+	return 0;
+}
+
+static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
+{
+	struct service *service = context;
+	struct failure failure;
+	if (info->ssi_signo != SIGHUP) {
+		go_down(service);
+		service_check_exit(service);
+	} else if (load_config(service, &failure) < 0) {
+		log_error("%s. The old settings stay in force.", failure.message);
+	} else {
+		log_info("read the configuration again.");
+		retention_enforce(service);
+	}
+	return 0;
+}
+
+static int open_program(const char *name, int *ret_fd, struct failure *failure)
+{
+	_cleanup_free_ char *path = install_find(name, "libexec/hotasm", PKGLIBEXECDIR);
+	*ret_fd = path ? open(path, O_PATH | O_CLOEXEC) : -1;
+	if (*ret_fd < 0)
+		return fail(failure, -ENOENT, "cannot find %s beside hotasmd or in %s. Reinstall hotasm", name,
+			    PKGLIBEXECDIR);
+	return 0;
+}
+
+static int make_loop(struct service *service)
+{
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+	int r = sd_event_new(&service->loop);
+	for (size_t i = 0; i < ARRAY_SIZE(signals) && r >= 0; i++) {
+		sigset_t set;
+		sigemptyset(&set);
+		sigaddset(&set, signals[i]);
+		sigprocmask(SIG_BLOCK, &set, NULL);
+		r = sd_event_add_signal(service->loop, NULL, signals[i], on_signal, service);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	return r < 0 ? r : sd_event_set_watchdog(service->loop, true);
+}
+
+static int start(struct service *service, struct failure *failure)
+{
+	io_raise_fd_limit();
+	int r = make_loop(service);
+	if (r < 0)
+		return fail(failure, r, "cannot set up the event loop: %s", strerror(-r));
+	r = load_config(service, failure);
+	if (r >= 0)
+		r = open_program("hotasm-sampler", &service->sampler_program_fd, failure);
+	if (r >= 0)
+		r = open_program("hotasm-resolver", &service->resolver_program_fd, failure);
+	if (r >= 0)
+		r = store_open(service->options->state_path, &service->store, failure);
+	if (r < 0)
+		return r;
+	store_load(service->store, trial_restore, service);
+	retention_enforce(service);
+
+	if (!service->options->is_private)
+		return listener_new(service, service->options->socket_path, &service->listener, failure);
+	audit_silence();
+	connection_accept(service, SPAWN_FIRST_FD);
+	service_check_exit(service);
+	return 0;
+}
+
+static void clear(struct service *service)
+{
+	service->is_going_down = true;
+	listener_free(take_ptr(service->listener));
+	while (service->connections.count > 0)
+		connection_close(service->connections.items[service->connections.count - 1]);
+	while (service->trials.count > 0) {
+		struct trial *last = service->trials.items[service->trials.count - 1];
+		if (service->options->is_private)
+			trial_remove(last);
+		else
+			trial_free(last);
+	}
+	if (service->options->is_private && service->store)
+		unlinkat(store_fd(service->store), "next-id", 0);
+	vec_free(&service->connections);
+	vec_free(&service->trials);
+	sd_event_source_disable_unref(service->expiry_timer);
+	sd_event_unref(service->loop);
+	store_free(service->store);
+	accounts_free(service->accounts);
+	config_free(service->config);
+	closep(&service->sampler_program_fd);
+	closep(&service->resolver_program_fd);
+}
+
+int service_run(const struct service_options *options)
+{
+	_cleanup_(clear) struct service service = {
+		.options = options, .accounts = accounts_new(), .sampler_program_fd = -1, .resolver_program_fd = -1
+	};
+	struct failure failure;
+	if (start(&service, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "%s.", failure.message);
+	sd_notify(0, "READY=1");
+	int r = sd_event_loop(service.loop);
+	return r < 0 ? log_failure(EXIT_FAILURE, "the event loop failed: %s.", strerror(-r)) : EXIT_SUCCESS;
+}

@@ -1,0 +1,39 @@
+/* The event loop, and the state that the parts of the service share. */
+#pragma once
+
+#include <systemd/sd-event.h>
+
+#include "daemon/service/config.h"
+#include "daemon/service/store.h"
+
+struct service_options {
+	const char *socket_path, *state_path;
+	const char *config_path;
+	bool is_config_optional;
+	bool is_private; /* serve the one connection on SPAWN_FIRST_FD, keep nothing, and exit when it closes */
+};
+
+struct service {
+	const struct service_options *options;
+	sd_event *loop;
+	struct config *config;
+	struct store *store;
+	struct accounts *accounts;
+	struct listener *listener;
+	int sampler_program_fd, resolver_program_fd;
+	VEC(struct trial *) trials; /* in the order of their ids */
+	VEC(struct connection *) connections;
+	size_t sampler_count;
+	sd_event_source *expiry_timer;
+	bool is_going_down;
+};
+
+/* Returns the exit status. */
+int service_run(const struct service_options *options);
+
+/* Called when a connection has closed or a sampler has exited, since either may be what the service waits for. */
+void service_check_exit(struct service *service);
+
+/* Sets a timer, which is created on first use, to fire once after delay_ns. */
+void service_set_timer(struct service *service, sd_event_source **timer, uint64_t delay_ns,
+		       sd_event_time_handler_t handler, void *context);

@@ -1,0 +1,165 @@
+#include "daemon/service/store.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "common/framing.h"
+#include "common/io.h"
+#include "daemon/messages.h"
+
+#define RECORD_NAME_FORMAT "%" PRIu64 ".trial"
+#define PARTIAL_RECORD_NAME "trial.partial"
+#define MAX_RECORD_BYTES (64 * KIB)
+
+struct store {
+	int dir_fd, counter_fd;
+	uint64_t next_id;
+};
+
+typedef char file_name[32];
+
+int store_open(const char *path, struct store **ret, struct failure *failure)
+{
+	int r = io_make_directories(path, 0700);
+	_cleanup_close_ int dir_fd = r < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_cleanup_close_ int counter_fd =
+		dir_fd < 0 ? -1 : openat(dir_fd, "next-id", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (counter_fd < 0) {
+		r = r < 0 ? r : negative_errno();
+		return fail(failure, r, "cannot use the state directory %s: %s. Choose another with --state-dir", path,
+			    strerror(-r));
+	}
+	if (flock(counter_fd, LOCK_EX | LOCK_NB) < 0)
+		return fail(
+			failure, -EBUSY,
+			"another hotasmd is using the state directory %s. Stop it, or choose another with --state-dir",
+			path);
+
+	long next_id = io_read_number(dir_fd, "next-id", 1);
+	struct store store = { take_fd(&dir_fd), take_fd(&counter_fd), (uint64_t)MAX(next_id, 1) };
+	*ret = xcopy(&store, sizeof(store));
+	return 0;
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	closep(&store->dir_fd);
+	closep(&store->counter_fd);
+	free(store);
+}
+
+int store_fd(const struct store *store)
+{
+	return store->dir_fd;
+}
+
+static void list_records(struct store *store, u64_vec *ids)
+{
+	_cleanup_(closedirp) DIR *directory = io_open_directory(store->dir_fd, ".");
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		struct cursor name = cursor_of_text(entry->d_name);
+		uint64_t id;
+		if (cursor_decimal(&name, &id) < 0 || id >= INT64_MAX)
+			continue;
+		store->next_id = MAX(store->next_id, id + 1);
+		if (streq((const char *)name.at, ".trial"))
+			vec_add(ids, id);
+		else if (streq((const char *)name.at, ".partial"))
+			store_remove_partial(store, id);
+	}
+	vec_sort(ids, compare_u64);
+}
+
+void store_load(struct store *store, void (*handler)(void *context, const Hotasm__StoredTrial *record), void *context)
+{
+	_cleanup_vec_ u64_vec ids = { 0 };
+	list_records(store, &ids);
+	vec_foreach(id, &ids) {
+		file_name name;
+		snprintf(name, sizeof(name), RECORD_NAME_FORMAT, *id);
+		_cleanup_vec_ byte_vec data = { 0 };
+		_cleanup_(message_freep) Hotasm__StoredTrial *record = NULL;
+		if (io_read_file(store->dir_fd, name, MAX_RECORD_BYTES, &data) == 0)
+			record = hotasm__stored_trial__unpack(NULL, data.count, data.items);
+		if (record && record->trial && record->trial->id == *id)
+			handler(context, record);
+		else
+			log_warning(
+				"%s in the state directory is damaged, and is left alone. Remove it and its profile.",
+				name);
+	}
+}
+
+/* In place and at a fixed width, which needs no free space. */
+static int write_counter(const struct store *store, uint64_t next_id)
+{
+	char text[32];
+	int length = snprintf(text, sizeof(text), "%020" PRIu64 "\n", next_id);
+	return pwrite(store->counter_fd, text, (size_t)length, 0) == length ? 0 : negative_errno();
+}
+
+int store_take_id(struct store *store, uint64_t *ret)
+{
+	int r = write_counter(store, store->next_id + 1);
+	if (r < 0)
+		return r;
+	*ret = store->next_id++;
+	return 0;
+}
+
+void store_return_id(struct store *store, uint64_t id)
+{
+	if (id + 1 == store->next_id && write_counter(store, id) == 0)
+		store->next_id = id;
+}
+
+int store_save(struct store *store, const Hotasm__StoredTrial *record)
+{
+	size_t size = hotasm__stored_trial__get_packed_size(record);
+	_cleanup_free_ uint8_t *data = xcalloc(size, 1);
+	hotasm__stored_trial__pack(record, data);
+
+	file_name name;
+	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, record->trial->id);
+	_cleanup_close_ int fd =
+		openat(store->dir_fd, PARTIAL_RECORD_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	int r = fd < 0 ? negative_errno() : io_write_all(fd, data, size);
+	if (r == 0 && renameat(store->dir_fd, PARTIAL_RECORD_NAME, store->dir_fd, name) < 0)
+		r = negative_errno();
+	if (r < 0)
+		unlinkat(store->dir_fd, PARTIAL_RECORD_NAME, 0);
+	return r;
+}
+
+void store_remove_partial(struct store *store, uint64_t id)
+{
+	file_name name;
+	snprintf(name, sizeof(name), PARTIAL_NAME_FORMAT, id);
+	unlinkat(store->dir_fd, name, 0);
+}
+
+void store_remove(struct store *store, uint64_t id)
+{
+	/* The record goes last, so that a crash leaves no profile that nobody owns. */
+	file_name name;
+	store_remove_partial(store, id);
+	snprintf(name, sizeof(name), PROFILE_NAME_FORMAT, id);
+	unlinkat(store->dir_fd, name, 0);
+	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	unlinkat(store->dir_fd, name, 0);
+}
+
+int store_open_profile(const struct store *store, uint64_t id, uint64_t *ret_bytes)
+{
+	file_name name;
+	struct stat status;
+	snprintf(name, sizeof(name), PROFILE_NAME_FORMAT, id);
+	_cleanup_close_ int fd = openat(store->dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return negative_errno();
+	*ret_bytes = (uint64_t)status.st_size;
+	return take_fd(&fd);
+}

@@ -1,0 +1,401 @@
+#include "daemon/service/trial.h"
+
+#include "common/clock.h"
+#include "common/framing.h"
+#include "common/text.h"
+#include "common/trial_names.h"
+#include "daemon/service/audit.h"
+#include "daemon/service/retention.h"
+#include "daemon/service/sampler_process.h"
+
+#define MAX_COMMAND_BYTES 256
+
+struct waiter {
+	struct connection *connection;
+	enum {
+		AWAIT_START,
+		AWAIT_CHECKPOINT,
+		AWAIT_END,
+		AWAIT_PROFILE
+	} what;
+	uint32_t command; /* the checkpoint that it needs */
+};
+
+struct trial {
+	struct service *service;
+	struct account *account;
+	Hotasm__StoredTrial record; /* its strings are this trial's own */
+	Hotasm__Trial info;
+	struct sampler_process *sampler; /* NULL once the trial has ended */
+	struct connection *attached;
+	VEC(struct waiter) waiters;
+	uint32_t checkpoints_asked, checkpoints_answered;
+	sd_event_source *checkpoint_timer;
+	bool has_started, is_unwanted;
+};
+
+static void set_text(char **field, const char *text)
+{
+	_cleanup_free_ char *cut = xstrndup(text, sizeof(struct failure));
+	free(*field);
+	*field = text_escape(cut);
+}
+
+static struct trial *trial_new(struct service *service, const Hotasm__StoredTrial *record)
+{
+	struct trial *trial = xcalloc(1, sizeof(*trial));
+	const Hotasm__Trial *from = record->trial;
+	Hotasm__Trial *info = &trial->info;
+	*trial = (struct trial){ service, accounts_get(service->accounts, record->account), *record, *from };
+	trial->record.trial = info;
+	trial->record.base.n_unknown_fields = info->base.n_unknown_fields = 0;
+	info->name = info->command = info->end_detail = NULL;
+	set_text(&info->name, from->name);
+	set_text(&info->command, from->command);
+	set_text(&info->end_detail, from->end_detail);
+	info->events = xcalloc(MAX(from->n_events, 1), sizeof(char *));
+	for (size_t i = 0; i < from->n_events; i++)
+		set_text(&info->events[i], from->events[i]);
+
+	trial->account->stored_trials++;
+	trial->account->stored_bytes += info->profile_bytes;
+	vec_add(&service->trials, trial);
+	return trial;
+}
+
+static void release_sampler(struct trial *trial)
+{
+	trial->sampler = NULL;
+	trial->account->running_trials--;
+	trial->checkpoint_timer = sd_event_source_disable_unref(trial->checkpoint_timer);
+}
+
+void trial_free(struct trial *trial)
+{
+	struct service *service = trial->service;
+	if (trial->sampler) {
+		sampler_process_abandon(trial->sampler);
+		release_sampler(trial);
+	}
+	vec_remove(&service->trials, vec_partition_point(&service->trials, (*it)->info.id < trial->info.id), 1);
+	trial->account->stored_trials--;
+	trial->account->stored_bytes -= trial->info.profile_bytes;
+	for (size_t i = 0; i < trial->info.n_events; i++)
+		free(trial->info.events[i]);
+	free(trial->info.events);
+	free(trial->info.name);
+	free(trial->info.command);
+	free(trial->info.end_detail);
+	vec_free(&trial->waiters);
+	free(trial);
+}
+
+void trial_remove(struct trial *trial)
+{
+	store_remove(trial->service->store, trial->info.id);
+	trial_free(trial);
+}
+
+static void measure_profile(struct trial *trial)
+{
+	uint64_t bytes = 0;
+	_cleanup_close_ int fd = store_open_profile(trial->service->store, trial->info.id, &bytes);
+	trial->account->stored_bytes += bytes - trial->info.profile_bytes;
+	trial->info.profile_bytes = bytes;
+}
+
+void trial_restore(void *service, const Hotasm__StoredTrial *record)
+{
+	struct trial *trial = trial_new(service, record);
+	trial->has_started = true;
+	measure_profile(trial);
+	if (record->is_transient) {
+		trial_remove(trial);
+	} else if (trial->info.end == HOTASM__END__RUNNING) {
+		trial->info.end = HOTASM__END__INTERRUPTED;
+		set_text(&trial->info.end_detail, "the daemon went down");
+	}
+}
+
+static void reply(struct trial *trial, struct connection *connection, bool with_profile)
+{
+	Hotasm__Trial *info = &trial->info;
+	Hotasm__Reply reply = HOTASM__REPLY__INIT;
+	reply.n_trials = 1;
+	reply.trials = &info;
+	int fd = with_profile ? store_open_profile(trial->service->store, info->id, &reply.profile_bytes) : -ENOENT;
+	if (fd < 0 && fd != -ENOENT)
+		connection_fail(connection, "cannot read the profile of trial %" PRIu64 ": %s. Try again", info->id,
+				strerror(-fd));
+	else
+		connection_reply(connection, &reply, fd < 0 ? -1 : fd);
+}
+
+static void answer_waiters(struct trial *trial, uint32_t checkpoint)
+{
+	size_t kept = 0;
+	vec_foreach(waiter, &trial->waiters) {
+		if (trial_has_ended(trial) || waiter->what == AWAIT_START ||
+		    (waiter->what == AWAIT_CHECKPOINT && waiter->command <= checkpoint))
+			reply(trial, waiter->connection,
+			      waiter->what == AWAIT_CHECKPOINT || waiter->what == AWAIT_PROFILE);
+		else
+			trial->waiters.items[kept++] = *waiter;
+	}
+	trial->waiters.count = kept;
+}
+
+static void audit(const struct trial *trial, const char *action, const char *reason)
+{
+	const Hotasm__Trial *info = &trial->info;
+	audit_log(&(struct audit_entry){ action, info->uid, info->id, info->pid, info->command, reason });
+}
+
+static void refuse(struct trial *trial, const char *reason)
+{
+	vec_foreach(waiter, &trial->waiters)
+		connection_refuse(waiter->connection, trial->info.pid, reason);
+	if (!trial->sampler)
+		store_return_id(trial->service->store, trial->info.id);
+	trial_remove(trial);
+}
+
+static void on_refused(struct trial *trial, const struct sampler_report *report)
+{
+	struct failure failure = report->detail;
+	if (report->refused_event >= 0 && (size_t)report->refused_event < trial->info.n_events)
+		failure_describe(&failure, "cannot sample the event \"%s\": %s",
+				 trial->info.events[report->refused_event], report->detail.message);
+	release_sampler(trial);
+	refuse(trial, failure.message);
+}
+
+static void describe_full_store(int error, struct failure *failure)
+{
+	failure_describe(
+		failure,
+		"cannot write to the daemon's state directory: %s. Make room there, with \"hotasmctl rm\" or as root",
+		strerror(-error));
+}
+
+static void on_started(struct trial *trial, const struct sampler_report *report)
+{
+	Hotasm__Trial *info = &trial->info;
+	info->backend = (Hotasm__Backend)report->backend;
+	info->frequency_hz = report->frequency_hz;
+	info->period = report->period;
+	info->started_unix_ns = clock_ns(CLOCK_REALTIME);
+	if (!info->command[0])
+		set_text(&info->command, report->command);
+	if (info->n_events == 0)
+		set_text(&info->events[info->n_events++], report->default_is_cycles ? "cycles" : "cpu-clock");
+
+	int r = store_save(trial->service->store, &trial->record);
+	if (r < 0) {
+		struct failure failure;
+		describe_full_store(r, &failure);
+		refuse(trial, failure.message);
+		return;
+	}
+	trial->has_started = true;
+	answer_waiters(trial, 0);
+	_cleanup_free_ char *settings = xasprintf("%s on %s", info->events[0], backend_name(info->backend));
+	audit(trial, "start", settings);
+}
+
+static void on_ended(struct trial *trial, const struct sampler_report *report)
+{
+	struct service *service = trial->service;
+	release_sampler(trial);
+	trial->info.end = (Hotasm__End)(report->end == END_RUNNING ? END_INTERRUPTED : report->end);
+	set_text(&trial->info.end_detail, report->detail.message);
+	measure_profile(trial);
+	answer_waiters(trial, 0);
+
+	_cleanup_free_ char *reason = xasprintf("%s%s%s", end_name(trial->info.end),
+						report->detail.message[0] ? ": " : "", report->detail.message);
+	audit(trial, "end", reason);
+	if (trial->is_unwanted) {
+		trial_remove(trial);
+		return;
+	}
+	store_remove_partial(service->store, trial->info.id);
+	int r = store_save(service->store, &trial->record);
+	if (r < 0)
+		log_warning("cannot record the end of trial %" PRIu64
+			    ": %s. After a restart it will show as interrupted.",
+			    trial->info.id, strerror(-r));
+	retention_enforce(service);
+}
+
+static void ask_for_checkpoint(struct trial *trial);
+
+static void on_checkpoint(struct trial *trial, const struct sampler_report *report)
+{
+	measure_profile(trial);
+	trial->checkpoints_answered = report->commands_answered;
+	answer_waiters(trial, report->commands_answered);
+	vec_foreach(waiter, &trial->waiters)
+		if (waiter->what == AWAIT_CHECKPOINT)
+			ask_for_checkpoint(trial);
+	if (!trial->record.is_transient)
+		store_save(trial->service->store, &trial->record);
+	retention_enforce(trial->service);
+}
+
+static void on_report(void *context, const struct sampler_report *report)
+{
+	struct trial *trial = context;
+	trial->info.samples = report->samples;
+	trial->info.elapsed_ns = report->elapsed_ns;
+	if (report->type == REPORT_REFUSED)
+		on_refused(trial, report);
+	else if (report->type == REPORT_STARTED)
+		on_started(trial, report);
+	else if (report->type == REPORT_CHECKPOINT)
+		on_checkpoint(trial, report);
+	else if (report->type == REPORT_ENDED)
+		on_ended(trial, report);
+}
+
+static struct trial *trial_from_request(struct connection *connection, const Hotasm__Start *request, uint64_t id)
+{
+	const struct caller *caller = connection_caller(connection);
+	char *events[MAX_EVENTS], command[MAX_COMMAND_BYTES];
+	for (size_t i = 0; i < request->n_events; i++)
+		events[i] = request->events[i]->name;
+	copy_text(command, sizeof(command), request->command);
+
+	Hotasm__Trial info = HOTASM__TRIAL__INIT;
+	info.id = id;
+	info.name = request->name;
+	info.uid = caller->peer.uid;
+	info.pid = request->pids[0];
+	info.command = command;
+	info.n_events = request->n_events;
+	info.events = events;
+	info.delay_ns = request->delay_ns;
+	Hotasm__StoredTrial record = HOTASM__STORED_TRIAL__INIT;
+	record.trial = &info;
+	record.pid_namespace = caller->pid_namespace;
+	record.session = request->session;
+	record.account = connection_account(connection)->uid;
+	record.is_transient = request->is_transient;
+	return trial_new(connection_service(connection), &record);
+}
+
+void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_order *order)
+{
+	struct service *service = connection_service(connection);
+	struct failure failure;
+	int r = store_take_id(service->store, &order->id);
+	if (r < 0) {
+		describe_full_store(r, &failure);
+		connection_refuse(connection, request->pids[0], failure.message);
+		return;
+	}
+
+	struct trial *trial = trial_from_request(connection, request, order->id);
+
+	trial->attached = request->is_attached || request->is_transient ? connection : NULL;
+	vec_add(&trial->waiters, { connection, AWAIT_START, 0 });
+	r = sampler_process_start(service, order, connection_caller(connection), on_report, trial, &trial->sampler);
+	if (r < 0) {
+		failure_describe(&failure, "cannot start hotasm-sampler: %s. Try again, or see the daemon's log",
+				 strerror(-r));
+		refuse(trial, failure.message);
+		return;
+	}
+	trial->account->running_trials++;
+}
+
+static void await(struct trial *trial, struct connection *connection, int what)
+{
+	vec_add(&trial->waiters, { connection, what, trial->checkpoints_asked + 1 });
+	if (trial_has_ended(trial))
+		answer_waiters(trial, 0);
+}
+
+void trial_stop(struct trial *trial, struct connection *connection, bool want_profile)
+{
+	if (trial->sampler)
+		sampler_process_command(trial->sampler, COMMAND_STOP);
+	await(trial, connection, want_profile ? AWAIT_PROFILE : AWAIT_END);
+}
+
+/* The resolver is stuck, so the last checkpoint has to do. */
+static int on_checkpoint_deadline(sd_event_source *source, uint64_t now_us, void *context)
+{
+	answer_waiters(context, UINT32_MAX);
+	return 0;
+}
+
+/* One at a time, however many clients ask. */
+static void ask_for_checkpoint(struct trial *trial)
+{
+	if (trial->checkpoints_asked == trial->checkpoints_answered) {
+		trial->checkpoints_asked++;
+		sampler_process_command(trial->sampler, COMMAND_CHECKPOINT);
+	}
+	service_set_timer(trial->service, &trial->checkpoint_timer, MAX_CHECKPOINT_WAIT_NS, on_checkpoint_deadline,
+			  trial);
+}
+
+void trial_fetch(struct trial *trial, struct connection *connection)
+{
+	await(trial, connection, AWAIT_CHECKPOINT);
+	if (trial->sampler)
+		ask_for_checkpoint(trial);
+}
+
+void trial_stop_and_remove(struct trial *trial, struct connection *connection)
+{
+	trial->is_unwanted = true;
+	trial_stop(trial, connection, false);
+	if (trial_has_ended(trial))
+		trial_remove(trial);
+}
+
+void trial_interrupt(struct trial *trial)
+{
+	if (trial->sampler)
+		sampler_process_command(trial->sampler, COMMAND_INTERRUPT);
+}
+
+void trial_forget_connection(struct service *service, struct connection *connection)
+{
+	for (size_t i = service->trials.count; i-- > 0;) {
+		struct trial *trial = service->trials.items[i];
+		for (size_t j = trial->waiters.count; j-- > 0;)
+			if (trial->waiters.items[j].connection == connection)
+				vec_remove(&trial->waiters, j, 1);
+		if (trial->attached != connection)
+			continue;
+		trial->attached = NULL;
+		trial->is_unwanted |= trial->record.is_transient;
+		if (trial->sampler)
+			sampler_process_command(trial->sampler, COMMAND_STOP);
+		else if (trial->is_unwanted)
+			trial_remove(trial);
+	}
+}
+
+const Hotasm__StoredTrial *trial_record(const struct trial *trial)
+{
+	return &trial->record;
+}
+
+struct account *trial_account(const struct trial *trial)
+{
+	return trial->account;
+}
+
+bool trial_has_started(const struct trial *trial)
+{
+	return trial->has_started;
+}
+
+bool trial_has_ended(const struct trial *trial)
+{
+	return trial->info.end != HOTASM__END__RUNNING;
+}

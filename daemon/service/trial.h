@@ -1,0 +1,29 @@
+/* A trial's life in the service: starting, running, ended; and the clients that wait for each step. */
+#pragma once
+
+#include "daemon/service/connection.h"
+
+/* Starts a trial from a request that has been checked, and replies once sampling is on or cannot be. */
+void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_order *order);
+
+/* Adds a trial from the store. A handler for store_load(). */
+void trial_restore(void *service, const Hotasm__StoredTrial *record);
+
+/* Each of these replies to the connection, at once or when the trial has got that far. */
+void trial_stop(struct trial *trial, struct connection *connection, bool want_profile);
+void trial_fetch(struct trial *trial, struct connection *connection);
+void trial_stop_and_remove(struct trial *trial, struct connection *connection);
+
+void trial_interrupt(struct trial *trial);
+
+/* Stops the trials that are attached to a connection, and waits for nothing more on its behalf. */
+void trial_forget_connection(struct service *service, struct connection *connection);
+
+/* Takes a trial out of the service's table; trial_remove() takes it out of the store too. */
+void trial_free(struct trial *trial);
+void trial_remove(struct trial *trial);
+
+const Hotasm__StoredTrial *trial_record(const struct trial *trial);
+struct account *trial_account(const struct trial *trial);
+bool trial_has_started(const struct trial *trial);
+bool trial_has_ended(const struct trial *trial);

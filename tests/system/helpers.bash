@@ -1,0 +1,185 @@
+# What the system tests share. They run as root, against the installation in $HOTASM_PREFIX, and act as two
+# ordinary users. Each test has its own daemon and its own directory.
+
+bats_require_minimum_version 1.7.0
+
+ALICE=61001
+BOB=61002
+WORK=$HOTASM_WORKLOADS
+SOURCE=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+BACKEND=${HOTASM_TEST_BACKEND:-auto}
+export ALICE BOB WORK SOURCE BACKEND
+export PATH=$HOTASM_PREFIX/bin:$HOTASM_PREFIX/sbin:$PATH
+
+setup() {
+	enter_directory
+	start_daemon
+}
+
+enter_directory() {
+	DIR=$(mktemp -d /tmp/hotasm-test.XXXXXX)
+	chmod 1777 "$DIR"
+	cd "$DIR" || return
+	export HOTASM_SOCKET=$DIR/socket HOME=$DIR
+	: >hotasmd.conf
+	STARTED=()
+}
+
+teardown() {
+	local pid status=0
+	for pid in "${STARTED[@]}"; do
+		# The number may be another process's by now, unless it is still a child of this shell.
+		[[ $(ps -o ppid= -p "$pid") -eq $BASHPID ]] && kill -KILL -- "-$pid" 2>/dev/null
+		wait "$pid" 2>/dev/null
+		rm -f "/tmp/perf-$pid.map"
+	done || true
+	[[ -z ${DAEMON-} ]] || stop_daemon || status=1
+	if [[ -f $DIR/daemon.log ]]; then
+		tail -n 30 "$DIR/daemon.log"
+		! grep -qE 'Sanitizer|runtime error' "$DIR/daemon.log" || status=1
+	fi
+	cd / && rm -rf "$DIR"
+	return "$status"
+}
+
+# wait_for WHAT COMMAND...: until the command succeeds, for at most a minute.
+wait_for() {
+	local what=$1 deadline=$((SECONDS + 60))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		((SECONDS < deadline)) || {
+			echo "gave up waiting for $what" >&2
+			return 1
+		}
+		sleep 0.02
+	done
+}
+
+start_daemon() {
+	hotasmd --socket "$HOTASM_SOCKET" --state-dir "$DIR/state" --config "$DIR/hotasmd.conf" 2>>daemon.log 3>&- &
+	DAEMON=$!
+	wait_for "the daemon" hotasmctl list
+}
+
+stop_daemon() {
+	local pid=$DAEMON
+	DAEMON=
+	kill -TERM "$pid"
+	wait "$pid"
+}
+
+# configure LINE...: restarts the daemon with these settings.
+configure() {
+	stop_daemon
+	printf '%s\n' "$@" >hotasmd.conf
+	start_daemon
+}
+
+as() {
+	setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"
+}
+
+ctl() {
+	as "$ALICE" hotasmctl "$@"
+}
+
+# background UID COMMAND...: starts a process in a group of its own, and sets PID. Its output goes to out.$PID.
+background() {
+	(exec setsid setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}" >"$DIR/out.$BASHPID" 2>&1 </dev/null 3>&-) &
+	PID=$!
+	STARTED+=("$PID")
+}
+
+launch_as() {
+	background "$@"
+	wait_for "$2 to be ready" grep -q '^ready' "$DIR/out.$PID" || {
+		cat "$DIR/out.$PID"
+		return 1
+	}
+}
+
+launch() {
+	launch_as "$ALICE" "$@"
+}
+
+# begin FLAGS...: starts a trial on $PID, and sets TRIAL.
+begin() {
+	TRIAL=$(ctl start --pid "$PID" --backend "$BACKEND" "$@")
+}
+
+trial_is() {
+	ctl status "$TRIAL" --format json | jq -e ".trial | $1"
+}
+
+await_samples() {
+	wait_for "$1 samples" trial_is ".samples >= $1"
+}
+
+await_end() {
+	wait_for "the trial to end" trial_is '.end != "running"'
+}
+
+# finish FLAGS...: stops the trial, and leaves its report in report.json.
+finish() {
+	ctl stop "$TRIAL" --format json "$@" >report.json
+}
+
+# profile SAMPLES FLAGS...: a whole trial on $PID.
+profile() {
+	begin "${@:2}"
+	await_samples "$1"
+	finish
+}
+
+DEFINITIONS='
+	def total: .events[0].samples;
+	def percent(rows): 100 * ([rows | .samples[0]] | add // 0) / total;
+	def method($name): percent(.methods[] | select(.method == $name));
+	def matching($pattern): percent(.methods[] | select(.method | test($pattern)));
+	def source($name): percent(.sources[] | select(.source == $name));
+	def near($value; $tolerance): (. - $value | fabs) <= $tolerance;
+	def warning($code): [.warnings[] | select(.code == $code) | .message] | join(" ");
+	def listing($name): [.regions[] | select(.method == $name) | .instructions[]];'
+
+query() {
+	jq -r "$DEFINITIONS $1" "${2:-report.json}"
+}
+
+# expect FILTER [FILE]: a jq condition on the report.
+expect() {
+	[[ $(query "$@") == true ]] || {
+		echo "not true: $1"
+		query '{trial, events, warnings, methods: .methods[:8]?, threads: .threads[:4]?}' "${2:-report.json}" | jq -c '.[]'
+		return 1
+	}
+}
+
+# says TEXT: the output of the last `run` contains it.
+says() {
+	# shellcheck disable=SC2154 # set by bats
+	[[ $output == *"$1"* ]] || {
+		printf 'expected "%s" in:\n%s\n' "$1" "$output"
+		return 1
+	}
+}
+
+sampler_pid() {
+	pgrep -P "$DAEMON" -fx "hotasm-sampler $TRIAL"
+}
+
+resolver_pid() {
+	pgrep -P "$(sampler_pid)" -fx "hotasm-resolver $TRIAL"
+}
+
+# build OUTPUT COMPILER SOURCE FLAGS...
+build() {
+	"$2" -O2 -D_GNU_SOURCE -o "$1" "$SOURCE/tests/workloads/$3" "${@:4}"
+}
+
+# The listed instructions of a method must be lines of objdump's, with the same bytes.
+agrees_with_objdump() {
+	query "listing(\"$2\")[] | \"\(.file_address[2:]) \(.bytes)\"" | sort -u >ours
+	objdump -d --insn-width=16 "$1" | awk -F'\t' 'NF >= 3 { gsub(/[ :]/, "", $1); gsub(/ /, "", $2); print $1, $2 }' | sort >theirs
+	(($(wc -l <ours) >= 4))
+	comm -23 ours theirs | diff /dev/null -
+}

@@ -1,0 +1,110 @@
+#include "tests/unit/test.h"
+
+#include "common/bounds.h"
+#include "common/disasm.h"
+#include "common/map.h"
+#include "common/proc.h"
+#include "common/quantity.h"
+#include "common/text.h"
+
+TEST(numbers_read_back_as_printed_and_overflow_is_refused)
+{
+	for (int i = 0; i < 2000; i++) {
+		uint64_t value = test_random(UINT64_MAX) >> test_random(64), got = 0;
+		char text[64];
+		snprintf(text, sizeof(text), i % 2 ? "%" PRIx64 " %" PRIu64 : "0X%016" PRIX64 " %" PRIu64, value,
+			 value);
+		struct cursor input = cursor_of_text(text);
+		assert_true(cursor_hex(&input, &got) == 0 && got == value && cursor_skip_blanks(&input));
+		assert_true(cursor_decimal(&input, &got) == 0 && got == value && input.left == 0);
+	}
+	uint64_t got;
+	struct cursor hex = cursor_of_text("10000000000000000"), decimal = cursor_of_text("18446744073709551616");
+	assert_int_equal(cursor_hex(&hex, &got), -ERANGE);
+	assert_int_equal(cursor_decimal(&decimal, &got), -ERANGE);
+}
+
+TEST(quantities_are_read_as_people_type_them)
+{
+	uint64_t value;
+	double share;
+	assert_true(quantity_parse_ns("2", &value) == 0 && value == 2 * NS_PER_S);
+	assert_true(quantity_parse_ns(" 1.05 S", &value) == 0 && value == 1050 * NS_PER_MS);
+	assert_true(quantity_parse_ns(".5m", &value) == 0 && value == 30 * NS_PER_S);
+	assert_true(quantity_parse_bytes("64 kib", &value) == 0 && value == 65536);
+	assert_true(quantity_parse_share("12.5%", &share) == 0 && share == 0.125);
+	assert_int_equal(quantity_parse_ns("-1", &value), -EINVAL);
+	assert_int_equal(quantity_parse_ns("1,5", &value), -EINVAL);
+	assert_int_equal(quantity_parse_ns("999999d", &value), -ERANGE);
+	assert_int_equal(quantity_parse_count("1.000", &value), -EINVAL);
+	assert_int_equal(quantity_parse_share("10", &share), -ERANGE);
+}
+
+TEST(escaped_text_is_plain_and_plain_text_is_unchanged)
+{
+	assert_true(text_is_plain("größe 名前 \\x1b"));
+	for (int i = 0; i < 5000; i++) {
+		char raw[12] = "";
+		for (size_t j = 0; j < sizeof(raw) - 1; j++)
+			raw[j] = (char)(1 + test_random(255));
+		_cleanup_free_ char *escaped = text_escape(raw), *again = text_escape(escaped);
+		assert_null(strpbrk(escaped, "\033\n\r\a\177"));
+		assert_string_equal(escaped, again);
+	}
+	_cleanup_free_ char *overlong = text_escape("\xc0\x9b\xc2\x9b\xed\xa0\x80");
+	assert_string_equal(overlong, "\\xc0\\x9b\\xc2\\x9b\\xed\\xa0\\x80");
+}
+
+TEST(a_map_behaves_like_an_array)
+{
+	_cleanup_(map_clear) struct map map = { 0 };
+	uint64_t model[300] = { 0 };
+	for (int i = 0; i < 30000; i++) {
+		uint64_t key = test_random(ARRAY_SIZE(model));
+		assert_int_equal(map_get(&map, key, 7), model[key]);
+		model[key] = test_random(2) * test_random(1000);
+		map_put(&map, key, 7, model[key]);
+	}
+}
+
+TEST(a_maps_line_keeps_a_path_with_spaces)
+{
+	struct proc_mapping mapping;
+	assert_int_equal(
+		proc_parse_mapping(cursor_of_text("7f00-7fff r-xs 00001000 fe:00 42     /a b/c (deleted)"), &mapping),
+		0);
+	_cleanup_free_ char *path = cursor_dup(mapping.path);
+	assert_string_equal(path, "/a b/c (deleted)");
+	assert_true(mapping.is_executable && mapping.is_shared && mapping.file_offset == 0x1000 && mapping.inode == 42);
+}
+
+/* The expected texts are objdump's, but for the names of x87 registers. */
+TEST(instructions_are_spelled_as_objdump_spells_them)
+{
+	static const struct {
+		const char *bytes;
+		size_t length;
+		const char *text;
+	} cases[] = {
+		{ "\x42\x03\x44\x96\x10", 5, "add    0x10(%rsi,%r10,4),%eax" },
+		{ "\x74\x02", 2, "je     0x1004" },
+		{ "\xff\xd0", 2, "call   *%rax" },
+		{ "\xff\x25\x10\x00\x00\x00", 6, "jmp    *0x10(%rip)" },
+		{ "\xf7\x71\x08", 3, "divl   0x8(%rcx)" },
+		{ "\x48\x63\xf6", 3, "movslq %esi,%rsi" },
+		{ "\x0f\xb6\x07", 3, "movzbl (%rdi),%eax" },
+		{ "\xf2\x0f\x10\x07", 4, "movsd  (%rdi),%xmm0" },
+		{ "\xdb\x6c\x24\x18", 4, "fldt   0x18(%rsp)" },
+		{ "\xde\xe1", 2, "fsubp  %st0,%st1" },
+		{ "\x48\x98", 2, "cltq" },
+		{ "\xf0\x83\x04\x24\x00", 5, "lock addl $0x0,(%rsp)" },
+		{ "\x62\xf1\x7f\xc9\x6f\x0f", 6, "vmovdqu8 (%rdi),%zmm1{%k1}{z}" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char text[128];
+		assert_int_equal(disasm_format(DISASM_64_BIT, DISASM_ATT, cursor_of(cases[i].bytes, cases[i].length),
+					       0x1000, text, sizeof(text)),
+				 0);
+		assert_string_equal(text, cases[i].text);
+	}
+}

@@ -1,0 +1,63 @@
+#include "tests/unit/test.h"
+
+#include "daemon/service/config.h"
+
+static int parse(const char *text, struct config **ret, struct failure *failure)
+{
+	return config_parse("hotasmd.conf", cursor_of_text(text), ret, failure);
+}
+
+TEST(a_configuration_means_the_same_however_it_was_saved)
+{
+	static const char *const forms[] = {
+		"trial-length = 90s\nkernel = off\n[user 7]\nthreads = 5\n",
+		"\xef\xbb\xbf[Limits]\r\n\r\n  Trial_Length=1.5 M ; why\r\n\tKERNEL : \"Off\" # why\r\n[ User  7 "
+		"]\r\nthreads = 5",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		struct failure failure = { "" };
+		_cleanup_(config_freep) struct config *config = NULL;
+		parse(forms[i], &config, &failure);
+		assert_string_equal(failure.message, "");
+		const struct trial_limits *seven = &config_user(config, 7)->trial,
+					  *other = &config_user(config, 8)->trial;
+		assert_true(seven->trial_ns == 90 * NS_PER_S && seven->kernel == KERNEL_OFF && seven->threads == 5);
+		assert_true(other->trial_ns == 90 * NS_PER_S && other->threads == DEFAULT_THREADS);
+	}
+}
+
+TEST(a_mistake_in_the_configuration_names_its_file_and_line)
+{
+	static const char *const cases[][2] = {
+		{ "\n# comment\ntrails = 3\n", "hotasmd.conf:3: unknown setting \"trails\". Did you mean \"trials\"?" },
+		{ "threads = many\n", "hotasmd.conf:1: \"threads\" must be a whole number" },
+		{ "threads = 1,000\n", "hotasmd.conf:1: \"threads\" must be a whole number" },
+		{ "events = 9\n", "hotasmd.conf:1: \"9\" is too large" },
+		{ "threads = 1\nthreads = 2\n", "hotasmd.conf:2: \"threads\" was set to something else above" },
+		{ "threads = 1\nnonsense\nevents = 0\n", "hotasmd.conf:2: expected" },
+		{ "[user 7]\ntrials = 3\n", "hotasmd.conf:2: \"trials\" is for the whole machine" },
+		{ "[user no such user]\nthreads = 3\n", "does not exist" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct failure failure;
+		struct config *config;
+		assert_int_equal(parse(cases[i][0], &config, &failure), -EINVAL);
+		assert_contains(failure.message, cases[i][1]);
+	}
+}
+
+TEST(a_damaged_configuration_is_refused_or_within_bounds)
+{
+	static const char good[] = "[limits]\nevents = 4\nfrequency = 5000\n[user 7]\nevents = 2\n";
+	for (int i = 0; i < 3000; i++) {
+		_cleanup_vec_ byte_vec bytes = { 0 };
+		vec_append(&bytes, good, strlen(good));
+		test_damage(&bytes);
+		struct failure failure;
+		_cleanup_(config_freep) struct config *config = NULL;
+		if (config_parse("file", cursor_of(bytes.items, bytes.count), &config, &failure) < 0)
+			assert_contains(failure.message, "file:");
+		else
+			assert_in_range(config_user(config, 7)->events, 1, MAX_EVENTS);
+	}
+}

@@ -1,0 +1,74 @@
+#include <jansson.h>
+
+#include "tests/unit/test.h"
+
+#include "tests/unit/replay.h"
+
+extern const char first_sled[], second_sled[];
+
+/* Two functions that touch, in which every address begins an instruction. */
+__asm__(".text\n"
+	".type first_sled, @function\nfirst_sled: .fill 100, 1, 0x90\n.size first_sled, 100\n"
+	".type second_sled, @function\nsecond_sled: .fill 99, 1, 0x90\nret\n.size second_sled, 100\n");
+
+static void make_profile(byte_vec *ret)
+{
+	struct resolver *resolver = replay_begin("\033[2J</script>");
+	uint64_t first = (uintptr_t)first_sled;
+	replay_sample(resolver, 0, first, 100);
+	replay_sample(resolver, 0, first + 32, 300);
+	replay_sample(resolver, 0, first + 99, 200);
+	replay_sample(resolver, NS_PER_S, (uintptr_t)second_sled, 350);
+	replay_sample(resolver, NS_PER_S, 0x10, 50);
+	replay_end(resolver, 2 * NS_PER_S, ret);
+}
+
+TEST(regions_end_at_a_gap_or_a_method_and_shares_follow_weight)
+{
+	_cleanup_vec_ byte_vec profile = { 0 };
+	make_profile(&profile);
+	_cleanup_free_ char *text = replay_render(&profile, &VIEW_DEFAULTS);
+	assert_contains(text, "  40.00%   unit-tests  first_sled (33 bytes)\n"
+			      "  35.00%   unit-tests  second_sled (1 byte)\n"
+			      "  20.00%   unit-tests  first_sled (1 byte)\n"
+			      "   5.00%    [unknown]  [unknown]\n");
+	assert_contains(text, "  60.00%   unit-tests  first_sled\n");
+	assert_null(strchr(text, '\033'));
+}
+
+TEST(a_window_selects_by_time_and_top_sums_the_rest)
+{
+	_cleanup_vec_ byte_vec profile = { 0 };
+	make_profile(&profile);
+	struct view view = VIEW_DEFAULTS;
+	view.from_ns = 500 * NS_PER_MS;
+	view.top = 1;
+	_cleanup_free_ char *text = replay_render(&profile, &view);
+	assert_contains(text, "(skipped 0.500 seconds)");
+	assert_contains(
+		text,
+		"  87.50%   unit-tests  second_sled (1 byte)\n  12.50%               <...other 1 warm regions...>\n");
+}
+
+TEST(a_damaged_profile_is_refused_or_renders_valid_json_and_plain_text)
+{
+	_cleanup_vec_ byte_vec good = { 0 };
+	make_profile(&good);
+	size_t rendered = 0;
+	for (int i = 0; i < 2000; i++) {
+		_cleanup_vec_ byte_vec bytes = { 0 };
+		vec_append(&bytes, good.items, good.count);
+		test_damage(&bytes);
+		struct view view = VIEW_DEFAULTS;
+		view.format = i % 2 ? FORMAT_JSON : FORMAT_TEXT;
+		_cleanup_free_ char *text = replay_render(&bytes, &view);
+		if (!text)
+			continue;
+		rendered++;
+		assert_null(strchr(text, '\033'));
+		json_t *parsed = json_loads(text, 0, NULL);
+		assert_true(view.format == FORMAT_TEXT || json_object_get(parsed, "threads"));
+		json_decref(parsed);
+	}
+	assert_in_range(rendered, 100, 1900);
+}
