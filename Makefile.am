@@ -6,7 +6,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(builddir) \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DSBINDIR='"$(sbindir)"' -DDATADIR='"$(datadir)"' \
 	-DSTATEDIR='"$(statedir)"' -DCONFIG_PATH='"$(sysconfdir)/hotasmd.conf"' \
 	$(PROTOBUF_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(ELF_CFLAGS) $(SECCOMP_CFLAGS) $(ZSTD_CFLAGS) \
-	$(JANSSON_CFLAGS)
+	$(JANSSON_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation \
 	-fstack-protector-strong -fPIE $(WERROR) $(CHECK_FLAGS)
@@ -19,7 +19,7 @@ pkglibexec_PROGRAMS = hotasm-sampler hotasm-resolver
 noinst_LIBRARIES = libcommon.a libservice.a libsampler.a libresolver.a libclient.a
 
 service_libs = $(SYSTEMD_LIBS) $(INIH_LIBS) $(PROTOBUF_LIBS)
-sampler_libs =
+sampler_libs = $(BPF_LIBS)
 resolver_libs = $(ELF_LIBS) $(IBERTY_LIBS) $(SECCOMP_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
 client_libs = $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
 
@@ -51,17 +51,19 @@ libservice_a_SOURCES = \
 	daemon/service/store.c daemon/service/store.h daemon/service/trial.c daemon/service/trial.h
 
 libsampler_a_SOURCES = \
-	daemon/sampler/access.c daemon/sampler/access.h daemon/sampler/attachment.c daemon/sampler/attachment.h \
-	daemon/sampler/backend.h daemon/sampler/caveats.c daemon/sampler/caveats.h daemon/sampler/duplicates.c \
-	daemon/sampler/duplicates.h daemon/sampler/event_plan.c daemon/sampler/event_plan.h \
-	daemon/sampler/event_set.c daemon/sampler/event_set.h daemon/sampler/kernel_names.c \
-	daemon/sampler/kernel_names.h daemon/sampler/mappings.c daemon/sampler/mappings.h daemon/sampler/outbox.c \
-	daemon/sampler/outbox.h daemon/sampler/perf_backend.c daemon/sampler/perf_host.c daemon/sampler/perf_host.h \
-	daemon/sampler/perf_rings.c daemon/sampler/perf_rings.h daemon/sampler/profile_sink.c \
-	daemon/sampler/profile_sink.h daemon/sampler/recorder.c daemon/sampler/recorder.h daemon/sampler/sampler.c \
-	daemon/sampler/sampler.h daemon/sampler/targets.c daemon/sampler/targets.h daemon/sampler/task.c \
-	daemon/sampler/task.h daemon/sampler/threads.c daemon/sampler/threads.h daemon/sampler/tracker.c \
-	daemon/sampler/tracker.h daemon/sampler/tree.c daemon/sampler/tree.h
+	bpf/records.h bpf/task_ids.h daemon/sampler/access.c daemon/sampler/access.h daemon/sampler/attachment.c \
+	daemon/sampler/attachment.h daemon/sampler/backend.h daemon/sampler/bpf_backend.c \
+	daemon/sampler/bpf_support.c daemon/sampler/bpf_support.h daemon/sampler/caveats.c daemon/sampler/caveats.h \
+	daemon/sampler/duplicates.c daemon/sampler/duplicates.h daemon/sampler/event_plan.c \
+	daemon/sampler/event_plan.h daemon/sampler/event_set.c daemon/sampler/event_set.h \
+	daemon/sampler/kernel_names.c daemon/sampler/kernel_names.h daemon/sampler/mappings.c \
+	daemon/sampler/mappings.h daemon/sampler/outbox.c daemon/sampler/outbox.h daemon/sampler/perf_backend.c \
+	daemon/sampler/perf_host.c daemon/sampler/perf_host.h daemon/sampler/perf_rings.c daemon/sampler/perf_rings.h \
+	daemon/sampler/profile_sink.c daemon/sampler/profile_sink.h daemon/sampler/recorder.c \
+	daemon/sampler/recorder.h daemon/sampler/sampler.c daemon/sampler/sampler.h daemon/sampler/targets.c \
+	daemon/sampler/targets.h daemon/sampler/task.c daemon/sampler/task.h daemon/sampler/threads.c \
+	daemon/sampler/threads.h daemon/sampler/tracker.c daemon/sampler/tracker.h daemon/sampler/tree.c \
+	daemon/sampler/tree.h
 
 libresolver_a_SOURCES = \
 	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/counts.c daemon/resolver/counts.h \
@@ -78,11 +80,12 @@ libresolver_a_SOURCES = \
 	daemon/resolver/symbols.h daemon/resolver/target_file.c daemon/resolver/target_file.h
 
 libclient_a_SOURCES = \
-	client/commands/commands.c client/commands/commands.h client/commands/event_names.c \
-	client/commands/event_names.h client/commands/event_pmu.c client/commands/event_pmu.h client/commands/link.c \
-	client/commands/link.h client/commands/options.c client/commands/options.h client/commands/output.c \
-	client/commands/output.h client/commands/pids.c client/commands/pids.h client/commands/recording.c \
-	client/commands/recording.h client/commands/report.c client/commands/start.c client/commands/trials.c \
+	client/commands/commands.c client/commands/commands.h client/commands/doctor.c client/commands/event_names.c \
+	client/commands/event_names.h client/commands/event_pmu.c client/commands/event_pmu.h \
+	client/commands/launch.c client/commands/launch.h client/commands/link.c client/commands/link.h \
+	client/commands/options.c client/commands/options.h client/commands/output.c client/commands/output.h \
+	client/commands/pids.c client/commands/pids.h client/commands/recording.c client/commands/recording.h \
+	client/commands/report.c client/commands/run.c client/commands/start.c client/commands/trials.c \
 	client/report/arena.c client/report/arena.h client/report/arrows.c client/report/arrows.h \
 	client/report/boundaries.c client/report/boundaries.h client/report/json.c client/report/json.h \
 	client/report/json_report.c client/report/listing.c client/report/listing.h client/report/profile.c \
@@ -97,13 +100,21 @@ libclient_a_SOURCES = \
 
 protos = proto/control.proto proto/profile.proto
 nodist_libcommon_a_SOURCES = proto/control.pb-c.c proto/profile.pb-c.c
-BUILT_SOURCES = proto/control.pb-c.h proto/profile.pb-c.h
-CLEANFILES = $(BUILT_SOURCES) $(nodist_libcommon_a_SOURCES)
+bpf_programs = bpf/sample.bpf.c
+BUILT_SOURCES = proto/control.pb-c.h proto/profile.pb-c.h $(bpf_programs:.bpf.c=.skel.h)
+CLEANFILES = $(BUILT_SOURCES) $(nodist_libcommon_a_SOURCES) $(bpf_programs:.c=.o)
 
 proto/%.pb-c.c proto/%.pb-c.h: $(srcdir)/proto/%.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(srcdir) --c_out=. $<
 
-EXTRA_DIST = $(protos) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/system tests/workloads tests/profiles
+bpf_flags = -target bpf -O2 -g -Wall $(WERROR) -I$(srcdir) $(BPF_CFLAGS) -idirafter /usr/include/$(MULTIARCH) -D__x86_64__
+
+bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(srcdir)/bpf/records.h $(srcdir)/bpf/task_ids.h $(srcdir)/common/bounds.h
+	$(AM_V_GEN)$(MKDIR_P) bpf && $(CLANG) $(bpf_flags) -c $< -o bpf/$*.tmp.o && \
+		$(BPFTOOL) gen object bpf/$*.bpf.o bpf/$*.tmp.o && rm bpf/$*.tmp.o && \
+		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
+
+EXTRA_DIST = $(protos) $(bpf_programs) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/system tests/workloads tests/profiles
 
 # Tests. "make check" runs those that need no root; tests/run runs all.
 
@@ -114,8 +125,8 @@ endif
 tests_unit_unit_tests_LDADD = libclient.a libresolver.a libsampler.a libservice.a libcommon.a \
 	$(client_libs) $(resolver_libs) $(sampler_libs) $(service_libs) $(CMOCKA_LIBS)
 tests_unit_unit_tests_SOURCES = \
-	tests/unit/common_test.c tests/unit/config_test.c tests/unit/main.c tests/unit/replay.c tests/unit/replay.h \
-	tests/unit/report_test.c tests/unit/resolver_test.c tests/unit/test.h
+	tests/unit/common_test.c tests/unit/config_test.c tests/unit/events_test.c tests/unit/main.c \
+	tests/unit/replay.c tests/unit/replay.h tests/unit/report_test.c tests/unit/resolver_test.c tests/unit/test.h
 
 print-tidy-flags:
 	@printf '%s ' -std=gnu11 $(subst -include config.h,-include $(abs_builddir)/config.h,$(AM_CPPFLAGS)) -I$(abs_builddir); echo

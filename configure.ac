@@ -24,9 +24,13 @@ AC_DEFUN([NEED_LIBRARY], [
 	AC_SUBST([$1_LIBS], [$3])])
 
 NEED_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
+NEED_PROGRAM([CLANG], [clang], [clang])
+NEED_PROGRAM([BPFTOOL], [bpftool], [bpftool])
+AC_SUBST([MULTIARCH], [`$CC -print-multiarch 2>/dev/null`])
 
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 247])
+PKG_CHECK_MODULES([BPF], [libbpf >= 1.1])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([ELF], [libelf libdw])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp])

@@ -35,6 +35,9 @@
 #define DEFAULT_THREADS 16384
 #define DEFAULT_PROCESSES 4096
 #define DEFAULT_MAPPINGS 1000000
+#define DEFAULT_STACK_BYTES (32 * KIB)
+#define MAX_STACK_BYTES (60 * KIB) /* a perf record cannot pass 64 KiB */
+#define RED_ZONE_BYTES 128         /* below the stack pointer, where a leaf function may keep things */
 #define MAX_EVENTS 8
 #define MAX_TARGETS 64 /* pids, or tids, in one request */
 

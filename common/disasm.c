@@ -12,11 +12,27 @@ static void init_decoder(enum disasm_mode mode, ZydisDecoder *ret)
 		ZydisDecoderInit(ret, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 }
 
+/* Assemblers pad 32-bit code with "lea 0(%esi),%esi". */
+static bool is_idle_lea(const ZydisDecodedInstruction *instruction)
+{
+	enum {
+		ESI = 6,
+		SCALED = 4,
+		NO_INDEX = 4
+	};
+	const ZydisDecodedInstructionRaw *raw = &instruction->raw;
+	bool is_from_esi =
+		raw->modrm.rm == ESI || (raw->modrm.rm == SCALED && raw->sib.base == ESI && raw->sib.index == NO_INDEX);
+	return instruction->stack_width == 32 && raw->modrm.reg == ESI && is_from_esi && raw->disp.value == 0;
+}
+
 static enum flow flow_of(const ZydisDecodedInstruction *instruction)
 {
 	switch (instruction->mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
 		return FLOW_PADDING;
+	case ZYDIS_MNEMONIC_LEA:
+		return is_idle_lea(instruction) ? FLOW_PADDING : FLOW_NEXT;
 	case ZYDIS_MNEMONIC_CALL:
 		return FLOW_CALL;
 	case ZYDIS_MNEMONIC_JMP:

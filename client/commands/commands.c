@@ -26,6 +26,10 @@ static const struct command commands[] = {
 	  "End a trial; it can be repeated",
 	  "  hotasmctl stop --report\n"
 	  "  hotasmctl stop 7 -o before.hotasm\n" },
+	{ "run", command_run, OPTIONS_RECORD | OPTIONS_REPORT | VIEW | OPTIONS_COMMAND_LINE, REPORT_FORMATS, 1,
+	  ANY_NUMBER, "[FLAGS] -- COMMAND...", "Profile a command and all that it starts, and exit with its status",
+	  "  hotasmctl run -- make -j8\n"
+	  "  hotasmctl run --event cycles,branch-misses -o build.hotasm -- ./benchmark --quick\n" },
 	{ "report", command_report, VIEW, REPORT_FORMATS, 0, 1, "[TRIAL or FILE] [FLAGS]",
 	  "Show a trial, running or ended, or a saved profile",
 	  "  hotasmctl report --method parse --syntax intel\n"
@@ -36,6 +40,10 @@ static const struct command commands[] = {
 	  "  hotasmctl status --format json\n" },
 	{ "rm", command_rm, 0, 0, 1, ANY_NUMBER, "TRIAL...", "Remove trials and their profiles, stopping them first",
 	  "  hotasmctl rm 7 baseline\n" },
+	{ "doctor", command_doctor, OPTIONS_PID, 0, 0, 0, "[--pid PID]",
+	  "Say what this machine can and cannot do, and how to mend it",
+	  "  hotasmctl doctor\n"
+	  "  hotasmctl doctor --pid 4242\n" },
 };
 
 static void print_overview(FILE *out)

@@ -106,7 +106,7 @@ static void warn_about_counts(struct summary *summary)
 		if (lost > 0)
 			warn(summary, "lost-samples",
 			     "%" PRIu64 " of %" PRIu64 " %s samples were lost because hotasm fell behind. Lower "
-						       "--frequency, or give the daemon more CPU time.",
+			     "--frequency, or give the daemon more CPU time.",
 			     lost, lost + recorded[event], profile->trial->events[event]);
 	}
 }

@@ -18,15 +18,28 @@ static int fail_rings(int error, struct failure *failure)
 static int choose_backend(struct attachment *attachment, const struct trial_order *order, size_t thread_count,
 			  struct outbox *outbox, struct failure *failure)
 {
-	(void)thread_count;
-	if (order->backend == BACKEND_BPF)
-		return fail(failure, -EOPNOTSUPP, "this daemon has no bpf backend");
-	int r = perf_backend_new(&attachment->plan, &attachment->backend);
+	const struct event_plan *plan = &attachment->plan;
+	size_t tracking_fds = thread_count * plan->cpus.count;
+	size_t perf_fds = tracking_fds +
+			  (order->tid_count ? order->tid_count : thread_count) * plan->cpus.count * plan->event_count;
+	bool prefers_bpf = perf_fds > MAX_TRACKING_FDS;
+	int r = -EOPNOTSUPP;
+	if (order->backend == BACKEND_BPF || (order->backend == BACKEND_AUTO && prefers_bpf))
+		r = bpf_backend_new(plan, &attachment->backend);
+	if (r < 0 && order->backend == BACKEND_BPF)
+		return fail(failure, r, "the bpf backend is not available: %s (%s). Use --backend perf",
+			    geteuid() == 0 ? "the kernel will not load its program"
+					   : "it needs a daemon that runs as root",
+			    strerror(-r));
+	bool has_records = r < 0 || tracking_fds <= MAX_TRACKING_FDS;
+	if (r < 0)
+		r = perf_backend_new(plan, &attachment->backend);
 	if (r < 0)
 		return fail_rings(r, failure);
+
 	attachment->threads = threads_new(order, outbox);
-	attachment->tree = tree_new(order, attachment->access, outbox, attachment->threads, true);
-	r = tracker_new(&attachment->plan, attachment->tree, attachment->threads, &attachment->tracker);
+	attachment->tree = tree_new(order, attachment->access, outbox, attachment->threads, has_records);
+	r = has_records ? tracker_new(plan, attachment->tree, attachment->threads, &attachment->tracker) : 0;
 	return r < 0 ? fail_rings(r, failure) : 0;
 }
 

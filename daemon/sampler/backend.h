@@ -42,13 +42,13 @@ struct backend_ops {
 struct backend {
 	const struct backend_ops *ops;
 	int wake_fd; /* readable when it is time to drain */
-	size_t fds_per_thread;
 	/* Totals, as of the last drain. */
 	uint64_t lost[MAX_EVENTS], throttled;
 };
 
 /* The plan must outlive the backend. */
 int perf_backend_new(const struct event_plan *plan, struct backend **ret);
+int bpf_backend_new(const struct event_plan *plan, struct backend **ret);
 
 static inline struct perf_event_attr attach_mode_apply(struct attach_mode mode, struct perf_event_attr attr)
 {

@@ -243,6 +243,16 @@ void event_plan_clear(struct event_plan *plan)
 	vec_free(&plan->counters);
 }
 
+size_t event_plan_ring_bytes(const struct event_plan *plan)
+{
+	enum {
+		SAMPLE_BYTES = 48
+	};
+	size_t samples_a_second =
+		(size_t)(plan->frequency_hz ? plan->frequency_hz : DEFAULT_MAX_FREQUENCY_HZ) * plan->event_count;
+	return samples_a_second * SAMPLE_BYTES;
+}
+
 bool counter_runs_on(const struct counter *counter, int cpu)
 {
 	if (!counter->core_type)

@@ -38,4 +38,7 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 		    uint64_t kernel_max_hz, struct outbox *outbox, struct failure *failure);
 void event_plan_clear(struct event_plan *plan);
 
+/* Room for what one CPU produces while a busy machine keeps the sampler waiting. */
+size_t event_plan_ring_bytes(const struct event_plan *plan);
+
 bool counter_runs_on(const struct counter *counter, int cpu);

@@ -6,10 +6,6 @@
 #include "daemon/sampler/backend.h"
 #include "daemon/sampler/perf_rings.h"
 
-/* A ring holds what a CPU produces while the sampler is kept waiting this long. */
-#define RING_SECONDS 1
-#define SAMPLE_BYTES 48
-
 struct perf_backend {
 	struct backend base;
 	const struct event_plan *plan;
@@ -98,15 +94,14 @@ static void free_backend(struct backend *base)
 int perf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
 	static const struct backend_ops ops = { BACKEND_PERF, attach, drain, free_backend };
-	size_t hz = plan->frequency_hz ? plan->frequency_hz : DEFAULT_MAX_FREQUENCY_HZ;
 	struct perf_rings *rings;
-	int r = perf_rings_new(plan, hz * plan->event_count * SAMPLE_BYTES * RING_SECONDS, &rings);
+	int r = perf_rings_new(plan, event_plan_ring_bytes(plan), &rings);
 	if (r < 0)
 		return r;
 
 	struct perf_backend *backend = xcalloc(1, sizeof(*backend));
 	*backend = (struct perf_backend){
-		.base = { &ops, perf_rings_wake_fd(rings), plan->counters.count * plan->cpus.count },
+		.base = { &ops, perf_rings_wake_fd(rings) },
 		.plan = plan,
 		.rings = rings,
 	};

@@ -63,6 +63,7 @@ void connection_reply(struct connection *connection, Hotasm__Reply *reply, int p
 {
 	assert(connection->state != WRITING);
 	reply->version = PROTOCOL_VERSION;
+	reply->daemon_version = PACKAGE_VERSION;
 	framing_append(&connection->output, &reply->base);
 	connection->profile_fd = profile_fd;
 	connection->profile_left = reply->profile_bytes;

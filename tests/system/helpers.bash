@@ -32,7 +32,7 @@ teardown() {
 		[[ $(ps -o ppid= -p "$pid") -eq $BASHPID ]] && kill -KILL -- "-$pid" 2>/dev/null
 		wait "$pid" 2>/dev/null
 		rm -f "/tmp/perf-$pid.map"
-	done || true
+	done 2>/dev/null || true
 	[[ -z ${DAEMON-} ]] || stop_daemon || status=1
 	if [[ -f $DIR/daemon.log ]]; then
 		tail -n 30 "$DIR/daemon.log"
@@ -55,8 +55,10 @@ wait_for() {
 	done
 }
 
+# start_daemon [WRAPPER...]
+# shellcheck disable=SC2120
 start_daemon() {
-	hotasmd --socket "$HOTASM_SOCKET" --state-dir "$DIR/state" --config "$DIR/hotasmd.conf" 2>>daemon.log 3>&- &
+	"$@" hotasmd --socket "$HOTASM_SOCKET" --state-dir "$DIR/state" --config "$DIR/hotasmd.conf" 2>>daemon.log 3>&- &
 	DAEMON=$!
 	wait_for "the daemon" hotasmctl list
 }
@@ -182,4 +184,32 @@ agrees_with_objdump() {
 	objdump -d --insn-width=16 "$1" | awk -F'\t' 'NF >= 3 { gsub(/[ :]/, "", $1); gsub(/ /, "", $2); print $1, $2 }' | sort >theirs
 	(($(wc -l <ours) >= 4))
 	comm -23 ours theirs | diff /dev/null -
+}
+
+# launch_container COMMAND...: runs it as pid 1 and uid 0 of a container of Alice's, with its own root and /tmp, and
+# sets PID to its pid outside. The installation, the workloads, any JDK and the socket are mounted in.
+launch_container() {
+	# shellcheck disable=SC2016 # expanded by the inner shell
+	launch unshare --map-root-user --pid --fork --mount --kill-child bash -ec '
+		root=$(mktemp -d "$PWD/root.XXXXXX")
+		mount -t tmpfs none "$root"
+		mkdir "$root"/{proc,tmp,old}
+		for path in /bin /dev /etc /lib /lib64 /opt /sbin /sys /usr "$HOTASM_PREFIX" "$WORK"; do
+			mkdir -p "$root$path"
+			mount --rbind "$path" "$root$path"
+		done
+		mkdir -p "$root${HOTASM_SOCKET%/*}"
+		touch "$root$HOTASM_SOCKET"
+		mount --bind "$HOTASM_SOCKET" "$root$HOTASM_SOCKET"
+		mount -t proc none "$root/proc"
+		cd "$root"
+		/sbin/pivot_root . old
+		umount -l /old
+		exec "$@"' container "$@"
+	PID=$(pgrep -P "$PID")
+}
+
+# inside PID COMMAND...
+inside() {
+	as "$ALICE" nsenter --target "$1" --user --pid --mount --preserve-credentials "${@:2}"
 }

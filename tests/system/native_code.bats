@@ -110,7 +110,8 @@ agrees_with_perf() {
 	begin --frequency 4999
 	perf record -q -e cpu-clock -F 4801 -N -B --no-bpf-event -o perf.data -p "$PID" -- sleep 2
 	finish
-	perf report -i perf.data --stdio --sort "$1" 2>/dev/null | awk '/^ +[0-9]/ && $NF !~ /^0x/ && !/kernel|\[k\]/ { print $NF, $1 + 0 }' | head -n 5 >perf.txt
+	perf report -i perf.data --stdio --sort "$1" 2>/dev/null | sed 's/\[\.\]//' |
+		awk '/^ +[0-9]/ && $2 !~ /^(0x|\[k)/ && n++ < 5 { print $2, $1 + 0 }' >perf.txt
 	[[ -s perf.txt ]]
 	local name share
 	while read -r name share; do
@@ -130,6 +131,6 @@ agrees_with_perf() {
 	agrees_with_perf dso source
 	# gzip has no symbols, so perf can give only addresses: its hottest must lie in our hottest region.
 	local hottest
-	hottest=$(perf report -i perf.data --stdio --sort symbol 2>/dev/null | awk '/^ +[0-9]/ { sub(/^0x0*/, "0x", $NF); print $NF; exit }')
+	hottest=$(perf report -i perf.data --stdio --sort symbol 2>/dev/null | awk '/^ +[0-9]/ && !n++ { sub(/^0x0*/, "0x", $3); print $3 }')
 	expect "any(.regions[0].instructions[]; .file_address == \"$hottest\")"
 }

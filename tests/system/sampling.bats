@@ -1,4 +1,4 @@
-# Sampling. This file runs once for each backend.
+# Sampling one process. This file runs once for each backend.
 
 load helpers
 

@@ -1,0 +1,131 @@
+/* Runs at each sample of an event on one of a trial's threads, and writes it to the trial's ring. */
+
+#include "bpf/task_ids.h"
+
+#include <linux/bpf_perf_event.h>
+
+#define PAGE_BYTES 4096
+#define USER_MODE 3
+
+char LICENSE[] SEC("license") = "GPL";
+
+const volatile struct sample_settings settings;
+__u64 lost;
+
+/* The sampler puts the trial's own maps in place of these. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, PAGE_BYTES);
+} ring SEC(".maps");
+
+/* Where each thread's stack ends, once that has been found. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, STACK_END_SLOTS);
+	__type(key, __u32);
+	__type(value, struct stack_end);
+} stack_ends SEC(".maps");
+
+static __always_inline void describe(struct bpf_sample *sample, struct bpf_perf_event_data *context, __u64 ids)
+{
+	sample->time_ns = bpf_ktime_get_ns();
+	sample->address = context->regs.rip;
+	sample->period = context->sample_period;
+	sample->pid = ids >> 32;
+	sample->tid = (__u32)ids;
+	sample->counter = settings.counter;
+	sample->round = settings.round;
+	sample->is_kernel = (context->regs.cs & USER_MODE) != USER_MODE;
+}
+
+static __always_inline void submit(void *record)
+{
+	bpf_ringbuf_submit(record, bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.wake_bytes
+					   ? BPF_RB_FORCE_WAKEUP
+					   : BPF_RB_NO_WAKEUP);
+}
+
+/* How much of the stack above `start` is in use, up to the limit. A fault is slow, so its answer is remembered. */
+static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_end *known)
+{
+	__u64 wanted = start + settings.stack_bytes;
+	if (known->tid == tid && known->end > start && known->end <= wanted)
+		return known->end - start;
+	if (known->tid == tid && known->readable_from <= start && known->readable_to >= wanted)
+		return settings.stack_bytes;
+
+	__u64 end = start / PAGE_BYTES * PAGE_BYTES + PAGE_BYTES;
+	char byte;
+	for (int page = 0;
+	     page < MAX_STACK_BYTES / PAGE_BYTES && end < wanted && bpf_probe_read_user(&byte, 1, (void *)end) == 0;
+	     page++)
+		end += PAGE_BYTES;
+	*known = (struct stack_end){ tid, start / PAGE_BYTES * PAGE_BYTES, end, end < wanted ? end : 0 };
+	return (end < wanted ? end : wanted) - start;
+}
+
+/* The size of a reservation must be a constant, so there is a copy of this for each of several. */
+static __always_inline int write_with_stack(struct bpf_perf_event_data *context, __u64 ids,
+					    const struct pt_regs *registers, __u64 size, const __u64 room,
+					    struct stack_end *known)
+{
+	struct bpf_sample *sample = bpf_ringbuf_reserve(&ring, sizeof(*sample) + sizeof(struct bpf_stack) + room, 0);
+	if (!sample)
+		return -1;
+	struct bpf_stack *stack = (void *)(sample + 1);
+	describe(sample, context, ids);
+	stack->registers = *registers;
+	asm volatile("" : "+r"(size));
+	if (size > room)
+		size = room;
+	/* The red zone may lie on a page that was never touched. */
+	const char *start = (const char *)registers->rsp;
+	bpf_probe_read_user(stack->red_zone, RED_ZONE_BYTES, start - RED_ZONE_BYTES);
+	if (bpf_probe_read_user(stack + 1, size, start) < 0) {
+		known->tid = 0;
+		size = 0;
+	}
+	stack->copied_bytes = size;
+	submit(sample);
+	return 0;
+}
+
+static __always_inline int sample_with_stack(struct bpf_perf_event_data *context, __u64 ids)
+{
+	struct pt_regs registers;
+	__u32 slot = (__u32)ids % STACK_END_SLOTS;
+	struct stack_end *known = bpf_map_lookup_elem(&stack_ends, &slot);
+	if (!known || bpf_probe_read_kernel(&registers, sizeof(registers),
+					    (void *)bpf_task_pt_regs(bpf_get_current_task_btf())) < 0)
+		return -1;
+	__u64 size = measure_stack(registers.rsp, (__u32)ids, known);
+	if (size <= 4 * KIB)
+		return write_with_stack(context, ids, &registers, size, 4 * KIB, known);
+	if (size <= 8 * KIB)
+		return write_with_stack(context, ids, &registers, size, 8 * KIB, known);
+	if (size <= 16 * KIB)
+		return write_with_stack(context, ids, &registers, size, 16 * KIB, known);
+	if (size <= 32 * KIB)
+		return write_with_stack(context, ids, &registers, size, 32 * KIB, known);
+	return write_with_stack(context, ids, &registers, size, MAX_STACK_BYTES, known);
+}
+
+static __always_inline int sample_alone(struct bpf_perf_event_data *context, __u64 ids)
+{
+	struct bpf_sample *sample = bpf_ringbuf_reserve(&ring, sizeof(*sample), 0);
+	if (!sample)
+		return -1;
+	describe(sample, context, ids);
+	submit(sample);
+	return 0;
+}
+
+/* Returning 0 keeps the kernel from writing a sample of its own. */
+SEC("perf_event")
+int hotasm_sample(struct bpf_perf_event_data *context)
+{
+	__u64 ids = layout.own_namespace ? ids_of(bpf_get_current_task()) : bpf_get_current_pid_tgid();
+	if ((settings.stack_bytes ? sample_with_stack(context, ids) : sample_alone(context, ids)) < 0)
+		__sync_fetch_and_add(&lost, 1);
+	return 0;
+}

@@ -1,0 +1,74 @@
+#include "client/commands/launch.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "common/io.h"
+
+#define SIGNAL_STATUS_BASE 128
+
+static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd, pid_t parent)
+{
+	char go;
+	if (io_read_exact(release_fd, &go, sizeof(go)) == 0) {
+		/* Under Yama, this lets a private daemon, which is the parent's other child, read JIT code. */
+		prctl(PR_SET_PTRACER, parent);
+		execvp(argv[0], argv);
+		int error = errno;
+		io_write_all(error_fd, &error, sizeof(error));
+	}
+	_exit(EXIT_FAILURE);
+}
+
+int launch_prepare(struct launch *launch, char *const *argv)
+{
+	int release[2], error[2];
+	if (pipe2(release, O_CLOEXEC) < 0 || pipe2(error, O_CLOEXEC) < 0)
+		return negative_errno();
+	pid_t parent = getpid();
+	*launch = (struct launch){ fork(), release[1], error[0] };
+	if (launch->pid < 0)
+		return negative_errno();
+	if (launch->pid == 0) {
+		close(release[1]);
+		run_child(argv, release[0], error[1], parent);
+	}
+	signal(SIGCHLD, SIG_DFL);
+	close(release[0]);
+	close(error[1]);
+	return 0;
+}
+
+void launch_abandon(struct launch *launch)
+{
+	closep(&launch->release_fd);
+	closep(&launch->error_fd);
+	waitpid(launch->pid, NULL, 0);
+}
+
+int launch_run(struct launch *launch)
+{
+	static const int caught[] = { SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE };
+	sigset_t set, before;
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
+		sigaddset(&set, caught[i]);
+	sigprocmask(SIG_BLOCK, &set, &before);
+
+	int error = 0, status = 0;
+	io_write_all(launch->release_fd, "", 1);
+	io_read_exact(launch->error_fd, &error, sizeof(error));
+	closep(&launch->release_fd);
+	closep(&launch->error_fd);
+	for (siginfo_t info; waitpid(launch->pid, &status, WNOHANG) == 0;) {
+		/* What the terminal sends has reached the command already. */
+		if (sigwaitinfo(&set, &info) > 0 && info.si_code == SI_USER && info.si_pid != launch->pid)
+			kill(launch->pid, info.si_signo);
+	}
+	while (sigtimedwait(&set, NULL, &(struct timespec){ 0 }) > 0)
+		continue;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return error ? -error : WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}

@@ -1,0 +1,47 @@
+#include "client/commands/commands.h"
+#include "client/commands/launch.h"
+#include "client/commands/output.h"
+#include "client/commands/recording.h"
+
+/* As env(1) and timeout(1) have them. */
+enum {
+	EXIT_RUN_FAILED = 125,
+	EXIT_NOT_EXECUTABLE = 126,
+	EXIT_NOT_FOUND = 127
+};
+
+int command_run(struct options *options)
+{
+	char *const *argv = (char *const *)options->arguments.items;
+	_cleanup_(recording_clear) struct recording recording;
+	if (recording_init(&recording, options, false) != 0 || output_check_paths(options) != 0)
+		return EXIT_RUN_FAILED;
+	struct launch launch;
+	int r = launch_prepare(&launch, argv);
+	if (r < 0)
+		return log_failure(EXIT_RUN_FAILED, "cannot start a process: %s.", strerror(-r));
+
+	vec_add(&recording.pids, (uint32_t)launch.pid);
+	recording.request.from_exec = recording.request.is_attached = true;
+	recording.request.command = (char *)base_name(argv[0]);
+	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	if (link_open(&link, options, true) < 0 || recording_start(&recording, &link, NULL) < 0) {
+		launch_abandon(&launch);
+		link_log_failure(&link);
+		return EXIT_RUN_FAILED;
+	}
+
+	int status = launch_run(&launch);
+	if (status < 0) {
+		link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, recording.id, NULL, NULL);
+		return log_failure(status == -ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE,
+				   "cannot run %s: %s. Check the name and your PATH.", argv[0], strerror(-status));
+	}
+	_cleanup_vec_ byte_vec file = { 0 };
+	options->wants_report = true;
+	if (link_ask(&link, HOTASM__REQUEST__BODY_STOP, recording.id, NULL, &file) < 0)
+		link_log_failure(&link);
+	else if (output_deliver(options, &file, "the profile") == 0)
+		return status;
+	return log_failure(EXIT_RUN_FAILED, "the command itself exited with status %d.", status);
+}

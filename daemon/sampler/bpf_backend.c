@@ -1,0 +1,152 @@
+/* An event for each thread, on any CPU, with a BPF program that writes to one ring for the whole trial. */
+
+#include <bpf/bpf.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "daemon/sampler/backend.h"
+#include "daemon/sampler/bpf_support.h"
+
+#include "bpf/sample.skel.h"
+
+#define MIN_RING_BYTES (256 * KIB)
+
+struct bpf_backend {
+	struct backend base;
+	const struct event_plan *plan;
+	struct kernel_layout layout;
+	int ring_fd;
+	size_t ring_bytes;
+	struct ring_buffer *ring;
+	/* For each round and counter; loaded when it is first needed. */
+	struct sample_bpf *programs[MAX_ATTACH_ROUNDS][MAX_EVENTS * MAX_CORE_TYPES];
+	sample_handler *handler;
+	void *context;
+	uint64_t until_ns;
+};
+
+/* Returns the descriptor of the program. */
+static int load_program(struct bpf_backend *backend, unsigned round, unsigned counter)
+{
+	struct sample_bpf **slot = &backend->programs[round][counter];
+	if (*slot)
+		return bpf_program__fd((*slot)->progs.hotasm_sample);
+	struct sample_bpf *program = sample_bpf__open();
+	if (!program)
+		return negative_errno();
+	program->rodata->layout = backend->layout;
+	program->rodata->settings =
+		(struct sample_settings){ (uint16_t)counter, (uint16_t)round, 0, backend->ring_bytes / 4 };
+	int r = bpf_map__reuse_fd(program->maps.ring, backend->ring_fd);
+	if (r == 0)
+		r = sample_bpf__load(program);
+	if (r < 0) {
+		sample_bpf__destroy(program);
+		return r;
+	}
+	*slot = program;
+	return bpf_program__fd(program->progs.hotasm_sample);
+}
+
+static int attach(struct backend *base, pid_t tid, unsigned round, struct attach_mode mode, opened_event_vec *events)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	const struct event_plan *plan = backend->plan;
+	for (unsigned index = 0; index < plan->counters.count; index++) {
+		struct perf_event_attr attr = attach_mode_apply(mode, plan->counters.items[index].attr);
+		attr.sample_type = attr.freq ? PERF_SAMPLE_PERIOD : 0;
+		int program_fd = load_program(backend, round, index);
+		int fd = program_fd < 0 ? program_fd : plan->host->open(&attr, tid, -1);
+		if (fd < 0)
+			return fd;
+		vec_add(events, { fd, (int)index });
+		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
+			return negative_errno();
+	}
+	return 0;
+}
+
+static int on_record(void *context, void *data, size_t size)
+{
+	struct bpf_backend *backend = context;
+	struct cursor input = cursor_of(data, size);
+	struct bpf_sample record;
+	if (cursor_read(&input, &record) < 0 || record.counter >= backend->plan->counters.count)
+		return 0;
+	struct sample sample = {
+		.time_ns = record.time_ns,
+		.address = record.address,
+		.period = record.period,
+		.pid = (pid_t)record.pid,
+		.tid = (pid_t)record.tid,
+		.counter = record.counter,
+		.round = record.round,
+		.is_kernel = record.is_kernel,
+	};
+	backend->handler(backend->context, &sample);
+	/* libbpf would go on for as long as samples keep coming. */
+	return record.time_ns > backend->until_ns ? -EAGAIN : 0;
+}
+
+static void drain(struct backend *base, uint64_t until_ns, sample_handler *handler, void *context)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	backend->handler = handler;
+	backend->context = context;
+	backend->until_ns = until_ns;
+	epoll_wait(base->wake_fd, &(struct epoll_event){ 0 }, 1, 0);
+	ring_buffer__consume(backend->ring);
+
+	memset(base->lost, 0, sizeof(base->lost));
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++)
+		for (size_t i = 0; i < backend->plan->counters.count; i++)
+			if (backend->programs[round][i])
+				base->lost[backend->plan->counters.items[i].event] +=
+					backend->programs[round][i]->bss->lost;
+}
+
+static void free_backend(struct backend *base)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++)
+		for (size_t i = 0; i < backend->plan->counters.count; i++)
+			sample_bpf__destroy(backend->programs[round][i]);
+	ring_buffer__free(backend->ring);
+	closep(&backend->ring_fd);
+	closep(&base->wake_fd);
+	free(backend);
+}
+
+static int set_up(struct bpf_backend *backend)
+{
+	bpf_support_silence();
+	backend->ring_fd =
+		bpf_map_create(BPF_MAP_TYPE_RINGBUF, "hotasm_ring", 0, 0, (uint32_t)backend->ring_bytes, NULL);
+	if (backend->ring_fd < 0)
+		return backend->ring_fd;
+	backend->ring = ring_buffer__new(backend->ring_fd, on_record, backend, NULL);
+	/* The ring itself is readable whenever it holds anything; only its edges tell of a wake-up. */
+	backend->base.wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (!backend->ring || epoll_ctl(backend->base.wake_fd, EPOLL_CTL_ADD, backend->ring_fd,
+					&(struct epoll_event){ .events = EPOLLIN | EPOLLET }) < 0)
+		return negative_errno();
+	int r = bpf_support_layout(false, &backend->layout);
+	return r < 0 ? r : load_program(backend, 0, 0);
+}
+
+int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
+{
+	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend };
+	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
+	*backend =
+		(struct bpf_backend){ .base = { &ops, -1 }, .plan = plan, .ring_fd = -1, .ring_bytes = MIN_RING_BYTES };
+	while (backend->ring_bytes < MIN(event_plan_ring_bytes(plan) * plan->cpus.count, MAX_RING_BYTES))
+		backend->ring_bytes *= 2;
+	int r = set_up(backend);
+	if (r < 0) {
+		free_backend(&backend->base);
+		return r;
+	}
+	*ret = &backend->base;
+	return 0;
+}

@@ -1,0 +1,103 @@
+# hotasmctl run, the private daemon, the choice of backend, events, and doctor.
+
+load helpers
+
+# As Alice on a machine with no service, whose kernel lets her sample her own processes.
+without_service() {
+	local setting=/proc/sys/kernel/perf_event_paranoid before status=0
+	before=$(<$setting)
+	((before == 2)) || echo 2 >$setting
+	# shellcheck disable=SC2016 # expanded by the inner shell
+	env -u HOTASM_SOCKET TMPDIR="$DIR" unshare --mount sh -c 'mount -t tmpfs none /run && exec "$@"' sh \
+		setpriv --reuid "$ALICE" --regid "$ALICE" --clear-groups hotasmctl "$@" || status=$?
+	((before == 2)) || echo "$before" >$setting
+	return "$status"
+}
+
+@test "with no daemon, run starts a private one, passes on the status, and leaves nothing" {
+	run -7 without_service run --format json --report-to report.json -- sh -c "'$WORK/split' 0.5; exit 7"
+	expect 'method("seventy") > 50 and .trial.backend == "perf" and (warning("user-only") | test("% of the CPU time"))'
+	run ! ls hotasm-*
+	run -1 pgrep -u "$ALICE" hotasm
+	run -125 without_service run --backend bpf -- touch ran
+	says "needs a daemon that runs as root"
+	[[ ! -e ran ]]
+}
+
+@test "the command has its user's input, environment and descriptors, and its output comes first" {
+	# shellcheck disable=SC2016 # expanded by the inner shell
+	GREETING=hello run -0 ctl run sh -c 'read -r line; echo "$GREETING $line $(id -u)"; ls /proc/$$/fd' <<<there 3>&- 4>&-
+	[[ $output == "hello there $ALICE"$'\n0\n1\n2\nTrial 1: sh'* ]]
+}
+
+@test "a command that is missing, or killed, gives a shell's status" {
+	run -127 ctl run -- no-such-command
+	says "cannot run no-such-command"
+	run -126 ctl run -- /etc/passwd
+	# shellcheck disable=SC2016 # expanded by the inner shell
+	run -137 ctl run -- sh -c 'kill -KILL $$'
+	says "Trial "
+}
+
+@test "Ctrl-C ends the command, and the report is still printed" {
+	as "$ALICE" tmux -S tmux new-session -d -x 120 -y 50 "trap : INT; hotasmctl run --report-to report.txt -- '$WORK/split'; echo \$? >status" 3>&-
+	TRIAL=1
+	await_samples 200
+	as "$ALICE" tmux -S tmux send-keys C-c
+	wait_for "run to exit" test -s status
+	[[ $(<status) == 130 ]]
+	grep -q 'split, seventy' report.txt
+}
+
+@test "an attached trial stops when its client is killed" {
+	launch "$WORK/split"
+	background "$ALICE" hotasmctl start --pid "$PID" --report
+	TRIAL=1
+	await_samples 10
+	kill -KILL "$PID"
+	wait_for "the trial to stop" trial_is '.end == "stopped"'
+}
+
+@test "auto takes perf for a few threads and bpf for many, and perf again where BPF is refused" {
+	launch "$WORK/split"
+	ctl start --pid "$PID" --duration 10ms --report | grep -q 'Backend: perf'
+	launch "$WORK/crowd" 600 never
+	ctl start --pid "$PID" --duration 10ms
+	ctl status | grep -q 'Backend: *bpf'
+
+	stop_daemon
+	start_daemon setpriv --bounding-set -bpf,-sys_admin
+	ctl start --pid "$PID" --duration 10ms --report | grep -q 'Backend: perf'
+}
+
+@test "an unknown event gets suggestions, and one that the machine lacks gets the reason" {
+	launch "$WORK/split"
+	run -2 ctl start --pid "$PID" --event cpu-clock,branch-mises
+	says 'Did you mean "branch-misses"?'
+	run -1 ctl start --pid "$PID" --event breakpoint/config=1/
+	says "only software, hardware"
+	ctl start --pid "$PID" --event PERF_COUNT_SW_TASK_CLOCK --duration 100ms --format json >report.json
+	expect 'total > 10'
+	if perf stat -e cycles true 2>&1 | grep -q 'not supported'; then
+		run -1 ctl start --pid "$PID" --event cycles:pp
+		says 'cannot sample the event "cycles:pp": it does not count here'
+	else
+		ctl start --pid "$PID" --event cycles,instructions --duration 200ms --format json >report.json
+		expect 'all(.events[]; .samples > 10)'
+	fi
+}
+
+@test "doctor covers the machine, says what would give better names, and leaves no trial" {
+	launch node "$WORK/hot.mjs"
+	run -0 ctl doctor --pid "$PID"
+	local topic
+	for topic in daemon kernel versions PMU BPF paranoid Yama "rate limit" process; do
+		grep -qE "^(ok|limited) +$topic " <<<"$output"
+	done
+	says "--perf-basic-prof"
+	run -1 as "$BOB" hotasmctl doctor --pid "$PID"
+	says "not yours"
+	wait_for "the trials to go" sh -c 'hotasmctl list --all --format json | jq -e ".trials == []"'
+	run -0 without_service doctor
+	says "systemctl start hotasmd"
+}
