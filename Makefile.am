@@ -6,7 +6,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(builddir) \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DSBINDIR='"$(sbindir)"' -DDATADIR='"$(datadir)"' \
 	-DSTATEDIR='"$(statedir)"' -DCONFIG_PATH='"$(sysconfdir)/hotasmd.conf"' \
 	$(PROTOBUF_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(ELF_CFLAGS) $(SECCOMP_CFLAGS) $(ZSTD_CFLAGS) \
-	$(JANSSON_CFLAGS) $(BPF_CFLAGS)
+	$(JANSSON_CFLAGS) $(BPF_CFLAGS) $(DEFLATE_CFLAGS) $(LZMA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation \
 	-fstack-protector-strong -fPIE $(WERROR) $(CHECK_FLAGS)
@@ -20,7 +20,8 @@ noinst_LIBRARIES = libcommon.a libservice.a libsampler.a libresolver.a libclient
 
 service_libs = $(SYSTEMD_LIBS) $(INIH_LIBS) $(PROTOBUF_LIBS)
 sampler_libs = $(BPF_LIBS)
-resolver_libs = $(ELF_LIBS) $(IBERTY_LIBS) $(SECCOMP_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
+resolver_libs = $(ELF_LIBS) $(DEFLATE_LIBS) $(LZMA_LIBS) \
+	$(IBERTY_LIBS) $(SECCOMP_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
 client_libs = $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
 
 hotasmd_SOURCES = daemon/service/main.c
@@ -67,17 +68,27 @@ libsampler_a_SOURCES = \
 
 libresolver_a_SOURCES = \
 	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/counts.c daemon/resolver/counts.h \
-	daemon/resolver/demangle.c daemon/resolver/demangle.h daemon/resolver/elf_code.c daemon/resolver/elf_code.h \
-	daemon/resolver/elf_file.c daemon/resolver/elf_file.h daemon/resolver/image.c daemon/resolver/image.h \
+	daemon/resolver/debug_file.c daemon/resolver/debug_file.h daemon/resolver/debug_info.c \
+	daemon/resolver/debug_info.h daemon/resolver/demangle.c daemon/resolver/demangle.h \
+	daemon/resolver/dwarf_lines.c daemon/resolver/dwarf_lines.h daemon/resolver/elf_code.c \
+	daemon/resolver/elf_code.h daemon/resolver/elf_file.c daemon/resolver/elf_file.h \
+	daemon/resolver/hotspot/blob.c daemon/resolver/hotspot/blob.h daemon/resolver/hotspot/comments.c \
+	daemon/resolver/hotspot/comments.h daemon/resolver/hotspot/hotspot_code.c \
+	daemon/resolver/hotspot/hotspot_code.h daemon/resolver/hotspot/java_method.c \
+	daemon/resolver/hotspot/java_method.h daemon/resolver/hotspot/layout.c daemon/resolver/hotspot/layout.h \
+	daemon/resolver/hotspot/routines.c daemon/resolver/hotspot/routines.h daemon/resolver/hotspot/scopes.c \
+	daemon/resolver/hotspot/scopes.h daemon/resolver/hotspot/tables.c daemon/resolver/hotspot/tables.h \
+	daemon/resolver/hotspot/vm.c daemon/resolver/hotspot/vm.h daemon/resolver/image.c daemon/resolver/image.h \
 	daemon/resolver/inbox.c daemon/resolver/inbox.h daemon/resolver/jit_code.c daemon/resolver/jit_files.c \
-	daemon/resolver/jit_files.h daemon/resolver/jit_table.c daemon/resolver/jit_table.h \
-	daemon/resolver/live_code.c daemon/resolver/live_code.h daemon/resolver/perf_map.c daemon/resolver/perf_map.h \
-	daemon/resolver/plt.c daemon/resolver/plt.h daemon/resolver/process.c daemon/resolver/process.h \
-	daemon/resolver/profile_writer.c daemon/resolver/profile_writer.h daemon/resolver/range_index.c \
-	daemon/resolver/range_index.h daemon/resolver/resolver.c daemon/resolver/resolver.h \
-	daemon/resolver/runtime_hint.c daemon/resolver/runtime_hint.h daemon/resolver/sandbox.c \
-	daemon/resolver/sandbox.h daemon/resolver/sources.c daemon/resolver/sources.h daemon/resolver/symbols.c \
-	daemon/resolver/symbols.h daemon/resolver/target_file.c daemon/resolver/target_file.h
+	daemon/resolver/jit_files.h daemon/resolver/jit_table.c daemon/resolver/jit_table.h daemon/resolver/jitdump.c \
+	daemon/resolver/jitdump.h daemon/resolver/jitdump_lines.c daemon/resolver/live_code.c \
+	daemon/resolver/live_code.h daemon/resolver/perf_map.c daemon/resolver/perf_map.h daemon/resolver/plt.c \
+	daemon/resolver/plt.h daemon/resolver/process.c daemon/resolver/process.h daemon/resolver/profile_writer.c \
+	daemon/resolver/profile_writer.h daemon/resolver/range_index.c daemon/resolver/range_index.h \
+	daemon/resolver/resolver.c daemon/resolver/resolver.h daemon/resolver/runtime_hint.c \
+	daemon/resolver/runtime_hint.h daemon/resolver/sandbox.c daemon/resolver/sandbox.h daemon/resolver/sources.c \
+	daemon/resolver/sources.h daemon/resolver/symbols.c daemon/resolver/symbols.h daemon/resolver/target_file.c \
+	daemon/resolver/target_file.h
 
 libclient_a_SOURCES = \
 	client/commands/commands.c client/commands/commands.h client/commands/doctor.c client/commands/event_names.c \
@@ -125,8 +136,9 @@ endif
 tests_unit_unit_tests_LDADD = libclient.a libresolver.a libsampler.a libservice.a libcommon.a \
 	$(client_libs) $(resolver_libs) $(sampler_libs) $(service_libs) $(CMOCKA_LIBS)
 tests_unit_unit_tests_SOURCES = \
-	tests/unit/common_test.c tests/unit/config_test.c tests/unit/events_test.c tests/unit/main.c \
-	tests/unit/replay.c tests/unit/replay.h tests/unit/report_test.c tests/unit/resolver_test.c tests/unit/test.h
+	tests/unit/common_test.c tests/unit/config_test.c tests/unit/events_test.c tests/unit/jitdump_test.c \
+	tests/unit/main.c tests/unit/replay.c tests/unit/replay.h tests/unit/report_test.c tests/unit/resolver_test.c \
+	tests/unit/test.h
 
 print-tidy-flags:
 	@printf '%s ' -std=gnu11 $(subst -include config.h,-include $(abs_builddir)/config.h,$(AM_CPPFLAGS)) -I$(abs_builddir); echo

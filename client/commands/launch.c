@@ -5,9 +5,22 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "common/cursor.h"
 #include "common/io.h"
 
 #define SIGNAL_STATUS_BASE 128
+
+/* execvp() says EACCES when the PATH merely has a directory that cannot be entered. */
+static bool is_anywhere(const char *name)
+{
+	struct cursor directories = cursor_of_text(getenv("PATH") ? getenv("PATH") : ""), directory;
+	bool is_found = strchr(name, '/');
+	while (!is_found && cursor_field(&directories, ':', &directory)) {
+		_cleanup_free_ char *path = xasprintf("%.*s/%s", (int)directory.left, (const char *)directory.at, name);
+		is_found = access(path, F_OK) == 0;
+	}
+	return is_found;
+}
 
 static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd, pid_t parent)
 {
@@ -17,6 +30,8 @@ static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd,
 		prctl(PR_SET_PTRACER, parent);
 		execvp(argv[0], argv);
 		int error = errno;
+		if (error == EACCES && !is_anywhere(argv[0]))
+			error = ENOENT;
 		io_write_all(error_fd, &error, sizeof(error));
 	}
 	_exit(EXIT_FAILURE);

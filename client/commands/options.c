@@ -59,6 +59,8 @@ static const struct flag flags[] = {
 	{ "--process", "PID|NAME", TEXT, OPTIONS_VIEW, AT(view.process), "only these processes" },
 	{ "--syntax", "att|intel", CHOICE, OPTIONS_VIEW, AT(view.syntax), "of the instructions (att)" },
 	{ "--context", "N", COUNT, OPTIONS_VIEW, AT(view.context_lines), "instructions around each region (10)" },
+	{ "--source", NULL, SWITCH, OPTIONS_VIEW, AT(view.with_source),
+	  "show the text of source lines, where their files can be read" },
 };
 
 static bool is_offered(const struct flag *flag, unsigned formats, unsigned index)

@@ -63,6 +63,9 @@ uint32_t catalog_method(struct catalog *catalog, const char *name, const char *s
 
 uint32_t catalog_frame(struct catalog *catalog, struct frame frame)
 {
+	frame.depth = catalog->frames.items[frame.parent].depth + 1;
+	if (frame.depth > MAX_INLINE_DEPTH)
+		return frame.parent;
 	/* A bytecode index has 16 bits; a line beyond 24 is nonsense, and ids stay far below 28. */
 	frame.line = frame.line < 1U << 24 ? frame.line : 0;
 	uint64_t a = (uint64_t)frame.method << 36 | (uint64_t)frame.file << 8 | frame.line >> 16;
@@ -97,6 +100,17 @@ struct code *catalog_add_code(struct catalog *catalog, const char *source, uint3
 	code->size = size;
 	vec_add(&catalog->codes, code);
 	return code;
+}
+
+void code_add_line(struct code *code, uint32_t offset, uint32_t frame)
+{
+	size_t count = code->line_offsets.count;
+	if (count > 0 && code->line_offsets.items[count - 1] == offset)
+		code->line_offsets.count = code->line_frames.count = --count;
+	if (offset >= code->size || frame == (count ? code->line_frames.items[count - 1] : 0))
+		return;
+	vec_add(&code->line_offsets, offset);
+	vec_add(&code->line_frames, frame);
 }
 
 uint32_t catalog_placeholder(struct catalog *catalog, const char *source, const char *method, uint32_t caveat)

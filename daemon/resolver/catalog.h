@@ -30,6 +30,7 @@ struct frame {
 	uint32_t method, file, line;
 	int32_t bytecode;
 	uint32_t parent;
+	uint32_t depth; /* set by the catalog */
 };
 
 struct location {
@@ -75,6 +76,9 @@ uint32_t catalog_placeholder(struct catalog *catalog, const char *source, const 
 
 struct code *catalog_add_code(struct catalog *catalog, const char *source, uint32_t method, uint64_t address,
 			      uint32_t size);
+
+/* Says that from an offset on, which must not be below the last one given, the code belongs to a frame. */
+void code_add_line(struct code *code, uint32_t offset, uint32_t frame);
 
 /* A warning that is always shown. It replaces the one with the same code and key. */
 void catalog_warn(struct catalog *catalog, const char *code, uint64_t key, const char *format, ...) _printf_(4);

@@ -3,6 +3,7 @@
 #include "daemon/resolver/elf_code.h"
 
 #include "common/disasm.h"
+#include "daemon/resolver/dwarf_lines.h"
 
 #define COMPARED_BYTES 64
 
@@ -175,8 +176,10 @@ static uint32_t locate(const struct lookup *lookup)
 		return NO_LOCATION;
 	struct extent extent = find_extent(image, vaddr);
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);
-	if (!code)
+	if (!code) {
 		code = make_code(catalog, image, &extent);
+		vec_add(&lookup->process->workspace->lines_jobs, { image_ref(image), code });
+	}
 	if (!lookup->is_caller && !code->is_sampled)
 		copy_code(catalog, image, code);
 	if (image_has_changed(image))
@@ -185,6 +188,21 @@ static uint32_t locate(const struct lookup *lookup)
 	uint32_t location = catalog_location(catalog, code, vaddr - extent.start);
 	map_put(&image->locations, vaddr, lookup->is_caller, location + 1ULL);
 	return location;
+}
+
+bool elf_code_read_lines(struct workspace *workspace)
+{
+	if (workspace->lines_jobs.count == 0)
+		return false;
+	struct lines_job job = workspace->lines_jobs.items[--workspace->lines_jobs.count];
+	struct debug_info *info =
+		image_has_changed(job.image) ? NULL : image_debug_info(job.image, workspace->limits.resolver_bytes / 3);
+	if (info)
+		dwarf_lines_add(&workspace->catalog, info, job.code);
+	if (info && image_has_changed(job.image))
+		job.code->line_offsets.count = job.code->line_frames.count = 0;
+	image_unref(job.image);
+	return true;
 }
 
 static char *name(const struct lookup *lookup)

@@ -93,12 +93,12 @@ int elf_file_open(int fd, struct elf_file **ret)
 	return finish_opening(file, ret);
 }
 
-int elf_file_from_memory(struct cursor bytes, struct elf_file **ret)
+int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret)
 {
 	elf_version(EV_CURRENT);
 	struct elf_file *file = xcalloc(1, sizeof(*file));
-	file->own_memory = xcopy(bytes.at, bytes.left);
-	file->elf = elf_memory(file->own_memory, bytes.left);
+	file->own_memory = memory;
+	file->elf = elf_memory(memory, size);
 	return finish_opening(file, ret);
 }
 

@@ -20,7 +20,7 @@ void elf_file_survive_truncation(void);
 /* The descriptor may be closed afterwards. Return -ENOEXEC for a file that is not ELF, and -EBADMSG for a damaged one.
  */
 int elf_file_open(int fd, struct elf_file **ret);
-int elf_file_from_memory(struct cursor bytes, struct elf_file **ret);
+int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret); /* from malloc(), even on failure */
 void elf_file_free(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_free)
 

@@ -1,6 +1,8 @@
 #include "daemon/resolver/image.h"
 
 #include "common/clock.h"
+#include "daemon/resolver/debug_file.h"
+#include "daemon/resolver/debug_info.h"
 #include "daemon/resolver/plt.h"
 
 struct shared_fd *shared_fd_new(int fd)
@@ -62,7 +64,7 @@ struct image *images_get_memory(struct images *images, struct cursor bytes, cons
 	struct image *image = map_get_pointer(&images->by_inode, UINT64_MAX, hash);
 	if (!image) {
 		image = add_image(images, UINT64_MAX, hash, name);
-		image->error = elf_file_from_memory(bytes, &image->file);
+		image->error = elf_file_adopt_memory(xcopy(bytes.at, bytes.left), bytes.left, &image->file);
 	}
 	return image_ref(image);
 }
@@ -74,6 +76,9 @@ void images_clear(struct images *images)
 		closep(&image->fd);
 		shared_fd_unref(image->root);
 		vec_free(&image->symbols.all);
+		debug_info_free(image->debug_info);
+		elf_file_free(image->debug_file);
+		elf_file_free(image->mini_debug_file);
 		elf_file_free(image->file);
 		map_clear(&image->codes);
 		map_clear(&image->locations);
@@ -115,13 +120,35 @@ const struct elf_file *image_file(struct image *image)
 	return image->error ? NULL : image->file;
 }
 
+static bool has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section_bytes(file, ".debug_info").left > 0 ||
+	       elf_file_section_bytes(file, ".zdebug_info").left > 0;
+}
+
 const struct symbols *image_symbols(struct image *image)
 {
 	if (image->has_symbols)
 		return &image->symbols;
 	image->has_symbols = true;
 	symbols_add_file(&image->symbols, image->file, image->file);
+	if (!has_dwarf(image->file))
+		image->debug_file = debug_file_find(image->file, image->path, shared_fd_get(image->root));
+	if (!image->symbols.has_locals && image->debug_file)
+		symbols_add_file(&image->symbols, image->file, image->debug_file);
+	if (!image->symbols.has_locals && (image->mini_debug_file = debug_file_unpack_mini(image->file)))
+		symbols_add_file(&image->symbols, image->file, image->mini_debug_file);
 	symbols_sort(&image->symbols);
 	plt_add_symbols(&image->symbols, image->file);
 	return &image->symbols;
+}
+
+struct debug_info *image_debug_info(struct image *image, size_t max_bytes)
+{
+	image_symbols(image);
+	const struct elf_file *file = image->debug_file ? image->debug_file : image->file;
+	if (!image->has_debug_info && has_dwarf(file))
+		image->debug_info = debug_info_open(file, image->path, shared_fd_get(image->root), max_bytes);
+	image->has_debug_info = true;
+	return image->debug_info;
 }

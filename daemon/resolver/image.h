@@ -24,7 +24,9 @@ struct image {
 	int error; /* why it has no ELF file, or 0 */
 	struct elf_file *file;
 	struct symbols symbols;
-	bool has_symbols;
+	struct elf_file *debug_file, *mini_debug_file;
+	struct debug_info *debug_info;
+	bool has_symbols, has_debug_info;
 
 	/* What elf_code.c has made of it. */
 	struct map codes, locations;
@@ -65,6 +67,9 @@ const struct elf_file *image_file(struct image *image);
 
 /* The image must have a file. */
 const struct symbols *image_symbols(struct image *image);
+
+/* NULL if there is none, in the file or beside it, or if it would take more than max_bytes to decompress. */
+struct debug_info *image_debug_info(struct image *image, size_t max_bytes);
 
 /* Whether the file has been written to since it was opened, in which case nothing read from it can be trusted. */
 bool image_has_changed(struct image *image);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "daemon/resolver/jit_files.h"
+#include "daemon/resolver/jitdump.h"
 #include "daemon/resolver/live_code.h"
 #include "daemon/resolver/runtime_hint.h"
 
@@ -130,7 +131,7 @@ static void copy_named(struct process *process, struct jit_entry entry, struct l
 		entry.table->format->check_bytes(entry.table, entry.number, live);
 	if (code->data.count == 0)
 		code->caveat = live_code_explain_no_bytes(process->workspace);
-	code_name_live_targets(process, code, live->checked_ns);
+	code_name_live_targets(process, code, now_ns());
 }
 
 static uint32_t explain_file(struct catalog *catalog, const char *path, int error)
@@ -337,6 +338,12 @@ static void settle(struct process *process)
 	jit->nameless.count = kept;
 }
 
+static void notice_mapping(struct process *process, const struct mapping *mapping)
+{
+	if (jitdump_is_name(catalog_text(&process->workspace->catalog, mapping->path)))
+		jit_files_add_dump(&jit_of(process)->files, process, mapping);
+}
+
 static void inherit(struct process *child, struct process *parent)
 {
 	bool has_jit_memory = false;
@@ -365,6 +372,9 @@ static void forget(struct process *process)
 	vec_free(&jit->nameless);
 }
 
-const struct code_source jit_source = {
-	.locate = locate, .name = name, .inherit = inherit, .settle = settle, .forget = forget
-};
+const struct code_source jit_source = { .locate = locate,
+					.name = name,
+					.notice_mapping = notice_mapping,
+					.inherit = inherit,
+					.settle = settle,
+					.forget = forget };

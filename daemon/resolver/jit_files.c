@@ -1,6 +1,7 @@
 #include "daemon/resolver/jit_files.h"
 
 #include "common/clock.h"
+#include "daemon/resolver/jitdump.h"
 #include "daemon/resolver/target_file.h"
 
 static void look_for_map(struct jit_files *files, struct process *process)
@@ -48,6 +49,20 @@ struct jit_entry jit_files_find(struct jit_files *files, uint64_t address, uint6
 			return (struct jit_entry){ files->tables[i], number };
 	}
 	return (struct jit_entry){ NULL, NO_RANGE };
+}
+
+void jit_files_add_dump(struct jit_files *files, struct process *process, const struct mapping *marker)
+{
+	const char *path = catalog_text(&process->workspace->catalog, marker->path);
+	_cleanup_close_ int found_fd = marker->image ? -1 : target_file_find(shared_fd_get(process->root), path, false);
+	int fd = marker->image ? marker->image->fd : found_fd;
+	struct stat status, known;
+	struct jit_table **slot = &files->tables[JIT_OWN_DUMP];
+	if (fd < 0 || fstat(fd, &status) < 0 || (!marker->image && status.st_ino != marker->inode) ||
+	    (*slot && fstat((*slot)->fd, &known) == 0 && known.st_ino == status.st_ino))
+		return;
+	jit_table_unref(*slot);
+	*slot = jit_table_open(&jitdump_format, process, path, fd);
 }
 
 void jit_files_inherit(struct jit_files *child, struct jit_files *parent)

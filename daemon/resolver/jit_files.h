@@ -27,5 +27,7 @@ struct jit_entry {
 /* Brings the files up to now, unless they have been read since time_ns. */
 void jit_files_poll(struct jit_files *files, struct process *process, uint64_t time_ns);
 struct jit_entry jit_files_find(struct jit_files *files, uint64_t address, uint64_t time_ns, bool is_shared_memory);
+/* A runtime maps the start of its jitdump, so that profilers can find it. */
+void jit_files_add_dump(struct jit_files *files, struct process *process, const struct mapping *marker);
 void jit_files_inherit(struct jit_files *child, struct jit_files *parent);
 void jit_files_clear(struct jit_files *files);

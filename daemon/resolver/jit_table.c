@@ -48,6 +48,8 @@ struct jit_table *jit_table_open(const struct jit_format *format, struct process
 
 	struct jit_table *table = xcalloc(1, sizeof(*table));
 	*table = (struct jit_table){ format, NULL, process->workspace, 1, xstrdup(path), take_fd(&fd) };
+	table->not_before_ns = process->started_ns;
+	table->clock_offset_ns = process->clock_offset_ns;
 	/* It was left by an earlier process with this pid. What this one appends still counts. */
 	if (status.st_size > 0 && modified_ns(&status) < process->started_ns) {
 		table->consumed = (uint64_t)status.st_size;
@@ -142,11 +144,6 @@ bool jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint6
 static const struct arrival *arrival_of(const struct jit_table *table, uint32_t entry)
 {
 	return &table->arrivals.items[vec_partition_point(&table->arrivals, it->first_entry <= entry) - 1];
-}
-
-uint64_t jit_table_present_since(const struct jit_table *table, uint32_t entry)
-{
-	return arrival_of(table, entry)->present_since_ns;
 }
 
 uint32_t jit_table_find(struct jit_table *table, uint64_t address, uint64_t time_ns, uint32_t limit)

@@ -37,6 +37,8 @@ struct jit_table {
 	int fd;
 	struct stat status; /* as of the last look */
 	uint64_t polled_ns;
+	uint64_t not_before_ns; /* when the process started */
+	int64_t clock_offset_ns;
 	uint64_t consumed;   /* bytes */
 	uint32_t generation; /* goes up when the file is rewritten, which voids every entry */
 	uint32_t changes;    /* goes up whenever the file changes */
@@ -57,8 +59,6 @@ void jit_table_poll(struct jit_table *table, uint64_t time_ns);
 
 /* The entry below `limit` that covered an address at a time, or NO_RANGE or RANGE_IN_DOUBT. */
 uint32_t jit_table_find(struct jit_table *table, uint64_t address, uint64_t time_ns, uint32_t limit);
-
-uint64_t jit_table_present_since(const struct jit_table *table, uint32_t entry);
 
 /* For formats. Adding returns false at the limit on entries. */
 bool jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t file_offset,

@@ -51,6 +51,26 @@ static void look_again(struct live_code *live, const struct process *process)
 	live->present_since_ns = now_ns();
 }
 
+bool live_code_compare(struct live_code *live, struct cursor recorded)
+{
+	byte_vec *copy = &live->code->data;
+	size_t changed = 0;
+	for (size_t i = 0; i < MIN(copy->count, recorded.left); i++)
+		changed += copy->items[i] != recorded.at[i];
+	if (copy->count >= recorded.left && (changed <= PATCH_BYTES || changed <= recorded.left / 2))
+		return false;
+	if (copy->count >= recorded.left) {
+		vec_append(&live->present, copy->items, recorded.left);
+		live->is_replaced = true;
+	} else {
+		/* There is nothing live to hold them against later. */
+		live->checked_ns = UINT64_MAX;
+	}
+	copy->count = 0;
+	vec_append(copy, recorded.at, recorded.left);
+	return true;
+}
+
 bool live_code_still_holds(const struct live_code *live, const struct code *copy, uint64_t address)
 {
 	const byte_vec *present = live->present.count ? &live->present : &live->code->data;

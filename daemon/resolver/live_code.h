@@ -22,6 +22,10 @@ enum live_verdict {
 /* Fills a code's bytes from the process. Returns false if they cannot be read. */
 bool live_code_copy(struct live_code *live, struct process *process);
 
+/* Holds the first copy against the bytes that a runtime recorded. Those take its place if there is none, or if it is
+ * plainly other code; returns whether they did. */
+bool live_code_compare(struct live_code *live, struct cursor recorded);
+
 /* `is_nameless` code has no identity to lose, so it is never LIVE_REPLACED. */
 enum live_verdict live_code_check(struct live_code *live, const struct lookup *lookup, bool is_nameless);
 

@@ -18,6 +18,7 @@ void workspace_init(struct workspace *workspace, const struct trial_limits *limi
 
 void workspace_clear(struct workspace *workspace)
 {
+	vec_free(&workspace->lines_jobs);
 	images_clear(&workspace->images);
 	catalog_clear(&workspace->catalog);
 	closep(&workspace->own_root_fd);
@@ -182,7 +183,7 @@ void process_map(struct process *process, const struct mapping_record *record, c
 		path[strlen(path) - strlen(deleted)] = '\0';
 
 	struct mapping mapping = { record->start, record->end, record->start - record->file_offset,
-				   .is_shared = record->is_shared };
+				   .inode = record->inode, .is_shared = record->is_shared };
 	const struct mapping *covered = process_mapping(process, record->start);
 	const struct mapping *origin = process->before_next.end == record->start ? &process->before_next : covered;
 	if (streq(path, VDSO_NAME)) {

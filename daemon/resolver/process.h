@@ -5,6 +5,12 @@
 #include "daemon/resolver/catalog.h"
 #include "daemon/resolver/image.h"
 
+/* Code whose lines are still to be read, which can wait while samples are coming in. */
+struct lines_job {
+	struct image *image;
+	struct code *code;
+};
+
 /* What all the processes of a trial share. */
 struct workspace {
 	struct catalog catalog;
@@ -13,6 +19,7 @@ struct workspace {
 	bool may_read_memory;
 	int own_root_fd;
 	size_t mapping_count;
+	VEC(struct lines_job) lines_jobs;
 	bool has_new_jit_code; /* since the sampler was last told */
 };
 
@@ -22,6 +29,7 @@ struct mapping {
 	uint32_t path;       /* string */
 	int error;           /* why the file could not be opened */
 	struct image *image;
+	uint64_t inode;
 	bool is_shared;
 	bool is_copy; /* anonymous memory that may hold a copy of the image's text, which lay at file_start */
 };
@@ -36,6 +44,7 @@ struct process {
 	VEC(struct mapping) mappings; /* in the order of their addresses */
 	struct mapping before_next;   /* the file that lies just before the next mapping */
 	struct jit *jit;
+	struct hotspot *hotspot;
 };
 
 void workspace_init(struct workspace *workspace, const struct trial_limits *limits, bool may_read_memory);

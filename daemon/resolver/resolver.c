@@ -1,7 +1,7 @@
 #include "daemon/resolver/resolver.h"
 
+#include "daemon/resolver/elf_code.h"
 #include "daemon/resolver/profile_writer.h"
-#include "daemon/resolver/sources.h"
 
 #define KERNEL_NAME "[kernel]"
 
@@ -189,7 +189,7 @@ int resolver_handle(struct resolver *resolver, const struct record_header *heade
 
 bool resolver_work(struct resolver *resolver)
 {
-	return false;
+	return elf_code_read_lines(&resolver->workspace);
 }
 
 enum resolver_signal resolver_take_signal(struct resolver *resolver)

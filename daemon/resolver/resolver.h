@@ -15,7 +15,7 @@ DEFINE_CLEANUP(struct resolver *, resolver_free)
 int resolver_handle(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
 		    byte_vec *profile);
 
-/* Does a little of the work that was put off. Returns whether more is left. */
+/* Does a little of the work that was put off. Returns false if there was none. */
 bool resolver_work(struct resolver *resolver);
 
 /* The next thing that the sampler should be told, or 0. */

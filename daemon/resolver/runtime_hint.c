@@ -4,8 +4,8 @@
 static const struct {
 	const char *file, *hint;
 } hints[] = {
-	{ "libjvm.so", "Run \"jcmd PID Compiler.perfmap\", or start the JVM with -XX:+UnlockDiagnosticVMOptions "
-		       "-XX:+DumpPerfMapAtExit." },
+	{ "libjvm.so", "This JVM could not be read from outside, which needs \"read-memory\" on in hotasmd.conf. Run "
+		       "\"jcmd PID Compiler.perfmap\" during the trial." },
 	{ "node", "Start Node with --perf-basic-prof, or with --perf-prof for source lines too." },
 	{ "libnode", "Start Node with --perf-basic-prof, or with --perf-prof for source lines too." },
 	{ "deno", "Start Deno with --v8-flags=--perf-basic-prof." },

@@ -3,7 +3,7 @@
 #include "common/disasm.h"
 
 /* The last one takes whatever the others leave. */
-static const struct code_source *const sources[] = { &elf_source, &jit_source };
+static const struct code_source *const sources[] = { &elf_source, &hotspot_source, &jit_source };
 
 #define tell_sources(operation, ...) \
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) \

@@ -25,7 +25,7 @@ struct code_source {
 	void (*forget)(struct process *process);
 };
 
-extern const struct code_source elf_source, jit_source;
+extern const struct code_source elf_source, hotspot_source, jit_source;
 
 /* Always gives a location, if only one that says why there is no better. */
 uint32_t sources_locate(struct process *process, uint64_t address, uint64_t time_ns, bool is_caller);

@@ -135,7 +135,7 @@ profile() {
 
 DEFINITIONS='
 	def total: .events[0].samples;
-	def percent(rows): 100 * ([rows | .samples[0]] | add // 0) / total;
+	def percent(rows): 100 * ([rows | .samples[0]] | add // 0) / ([total, 1] | max);
 	def method($name): percent(.methods[] | select(.method == $name));
 	def matching($pattern): percent(.methods[] | select(.method | test($pattern)));
 	def source($name): percent(.sources[] | select(.source == $name));
@@ -212,4 +212,27 @@ launch_container() {
 # inside PID COMMAND...
 inside() {
 	as "$ALICE" nsenter --target "$1" --user --pid --mount --preserve-credentials "${@:2}"
+}
+
+# each_jdk FUNCTION [LEAST-VERSION]: calls it with JDK and VERSION set for each JDK that tests/run found.
+each_jdk() {
+	local homes count=0
+	IFS=: read -ra homes <<<"$HOTASM_JDKS"
+	for JDK in "${homes[@]}"; do
+		VERSION=$("$JDK/bin/javac" -version 2>&1 | sed -E 's/^javac (1\.)?([0-9]+).*/\2/')
+		((VERSION >= ${2:-8})) || continue
+		echo "JDK $VERSION"
+		"$1"
+		count=$((count + 1))
+	done
+	((count > 0))
+}
+
+# launch_java FLAGS... CLASS ARGUMENTS...
+launch_java() {
+	launch "$JDK/bin/java" -cp "$WORK/classes" "$@"
+}
+
+oracle() {
+	python3 "$SOURCE/tests/system/oracles.py" "$@"
 }

@@ -26,8 +26,12 @@ without_service() {
 
 @test "the command has its user's input, environment and descriptors, and its output comes first" {
 	# shellcheck disable=SC2016 # expanded by the inner shell
-	GREETING=hello run -0 ctl run sh -c 'read -r line; echo "$GREETING $line $(id -u)"; ls /proc/$$/fd' <<<there 3>&- 4>&-
-	[[ $output == "hello there $ALICE"$'\n0\n1\n2\nTrial 1: sh'* ]]
+	local script='read -r line; echo "$GREETING $line $(id -u)"; ls /proc/$$/fd'
+	export GREETING=hello
+	run -0 as "$ALICE" sh -c "$script" <<<there
+	local plain=$output
+	run -0 ctl run sh -c "$script" <<<there
+	[[ $plain == "hello there $ALICE"* && $output == "$plain"$'\nTrial 1: sh'* ]]
 }
 
 @test "a command that is missing, or killed, gives a shell's status" {

@@ -90,7 +90,7 @@ run_and_report() {
 		done
 	done
 	finish
-	expect 'source("secret") == 0'
+	expect 'all(.sources[]; .source != "secret")'
 }
 
 @test "several events get a column each, weighted by their periods" {

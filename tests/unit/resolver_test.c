@@ -122,7 +122,7 @@ TEST(a_damaged_elf_file_gives_only_symbols_that_cover_the_address)
 		for (int n = 0; n < 20; n++)
 			bytes.items[(bytes.count - 2000 + test_random(6000)) % bytes.count] = (uint8_t)test_random(256);
 		_cleanup_(elf_file_freep) struct elf_file *file = NULL;
-		if (elf_file_from_memory(cursor_of(bytes.items, bytes.count), &file) < 0)
+		if (elf_file_adopt_memory(take_ptr(bytes.items), bytes.count, &file) < 0)
 			continue;
 		struct symbols symbols = { 0 };
 		symbols_add_file(&symbols, file, file);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "daemon/resolver/hotspot/blob.h"
+
+/* Marks the entry points, handlers and safepoint polls in a compiled method's code, which must have its bytes. */
+void comments_add(struct vm *vm, struct blob *blob, struct code *code);

@@ -1,0 +1,74 @@
+"""Holds report.json against other tools. Usage: oracles.py addr2line BINARY | codelist FILE... | assembly LOG METHOD"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+
+def addr2line(report, binary):
+    ours = {
+        instruction["file_address"]: instruction["frames"]
+        for region in report["regions"]
+        if region["source"] == os.path.basename(binary)
+        for instruction in region["instructions"]
+        if instruction["samples"][0] and not region["method"].endswith("@plt")
+    }
+    tool = os.environ.get("ADDR2LINE", "addr2line")
+    lines = subprocess.check_output([tool, "-afiC", "-e", binary, *ours], text=True)
+    chunks = re.split(r"(?m)^0x[0-9a-f]+\n", lines)[1:]
+    assert len(chunks) == len(ours) >= int(os.environ.get("LEAST", "3")), len(ours)
+    for (address, frames), chunk in zip(ours.items(), chunks):
+        rows = chunk.splitlines()
+        theirs = [re.match(r"(.*):(\d+|\?)", place).groups() for place in rows[1::2]]
+        expected = [(os.path.basename(file), int(line.replace("?", "0"))) for file, line in theirs]
+        got = [(os.path.basename(frame["file"]), frame["line"]) for frame in frames]
+        assert [line for _, line in got] == [line for _, line in expected], (address, frames, chunk)
+        assert all(a == b or b[1] == 0 for a, b in zip(got, expected)), (address, frames, chunk)
+        # Without a linkage name, addr2line gives the innermost frame the name of the enclosing symbol.
+        for depth, (frame, name) in enumerate(zip(frames, rows[0::2])):
+            is_borrowed = depth == 0 and name.split(" [clone")[0] == frames[-1]["method"].split(" [clone")[0]
+            assert name.split(" [clone")[0] in frame["method"] or is_borrowed, (address, frames, chunk)
+
+
+def codelist(report, *files):
+    known = {}
+    for name in files:
+        for line in open(name, encoding="utf-8"):
+            found = re.match(r"(\d+) (\d) -?\d+ (\S+)\.([^.(]+)\(.*\[\S+, (\S+) - (\S+)\]", line)
+            if found and found[2] != "0":
+                known[int(found[1])] = (found[2], f"{found[3]}::{found[4]}", int(found[5], 16), int(found[6], 16))
+    regions = [region for region in report["regions"] if "level" in region["source"]]
+    compared = 0
+    for region in regions:
+        entry = known.get(int(re.search(r"compile id (\d+)", region["detail"])[1]))
+        if entry:
+            names = [re.sub(r"[+/.]0x[0-9a-f]+|\(.*", "", name) for name in (region["method"], entry[1])]
+            assert region["source"][-1] == entry[0] and names[0] == names[1], (region, entry)
+            assert entry[2] <= int(region["start"], 16) < int(region["end"], 16) <= entry[3], (region, entry)
+            compared += 1
+    # The rest were compiled and thrown away between two listings.
+    assert compared > max(300, 0.7 * len(regions)), (compared, len(regions))
+
+
+def assembly(report, log, method):
+    """The JVM prints a comment for the address at which the code that it describes ends."""
+    region = next(r for r in report["regions"] if r["method"] == method)
+    records, address = {}, None
+    for line in open(log, encoding="utf-8", errors="replace"):
+        start = re.match(r"\s+(0x[0-9a-f]+):\s*(;|$)", line)
+        if start:
+            address = int(start[1], 16)
+        frame = re.search(r"; - (\S+)@(-?\d+) \(line (\d+)\)", line)
+        if frame:
+            records.setdefault(address, []).append((frame[1], max(int(frame[2]), 0), int(frame[3])))
+    hot = [i for i in region["instructions"] if int(region["start"], 16) <= int(i["address"], 16) < int(region["end"], 16)]
+    assert len(hot) > 5 and any(len(i["frames"]) > 1 for i in hot)
+    for instruction in hot:
+        expected = records[min(at for at in records if at > int(instruction["address"], 16))]
+        assert [(f["method"], f["bci"], f["line"]) for f in instruction["frames"]] == expected, (instruction, expected)
+
+
+with open("report.json", encoding="utf-8") as source:
+    {"addr2line": addr2line, "codelist": codelist, "assembly": assembly}[sys.argv[1]](json.load(source), *sys.argv[2:])
