@@ -87,12 +87,13 @@ libresolver_a_SOURCES = \
 	daemon/resolver/profile_writer.h daemon/resolver/range_index.c daemon/resolver/range_index.h \
 	daemon/resolver/resolver.c daemon/resolver/resolver.h daemon/resolver/runtime_hint.c \
 	daemon/resolver/runtime_hint.h daemon/resolver/sandbox.c daemon/resolver/sandbox.h daemon/resolver/sources.c \
-	daemon/resolver/sources.h daemon/resolver/symbols.c daemon/resolver/symbols.h daemon/resolver/target_file.c \
+	daemon/resolver/sources.h daemon/resolver/stdio_buffers.c daemon/resolver/stdio_buffers.h \
+	daemon/resolver/symbols.c daemon/resolver/symbols.h daemon/resolver/target_file.c \
 	daemon/resolver/target_file.h
 
 libclient_a_SOURCES = \
 	client/commands/commands.c client/commands/commands.h client/commands/doctor.c client/commands/event_names.c \
-	client/commands/event_names.h client/commands/event_pmu.c client/commands/event_pmu.h \
+	client/commands/event_names.h client/commands/event_pmu.c client/commands/event_pmu.h client/commands/jmh.c \
 	client/commands/launch.c client/commands/launch.h client/commands/link.c client/commands/link.h \
 	client/commands/options.c client/commands/options.h client/commands/output.c client/commands/output.h \
 	client/commands/pids.c client/commands/pids.h client/commands/recording.c client/commands/recording.h \
@@ -125,7 +126,39 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(srcdir)/bpf/records.h $(srcdir)/bpf/task_i
 		$(BPFTOOL) gen object bpf/$*.bpf.o bpf/$*.tmp.o && rm bpf/$*.tmp.o && \
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
 
-EXTRA_DIST = $(protos) $(bpf_programs) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/system tests/workloads tests/profiles
+EXTRA_DIST = $(protos) $(bpf_programs) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/unit/.clang-tidy tests/system tests/workloads tests/profiles
+
+# The JMH plugin, installed as a plain jar and in a Maven repository of its own.
+
+jmh_sources = client/jmh/pom.xml client/jmh/src/main/java/hotasm.java \
+	client/jmh/src/main/java/org/hotasm/jmh/HotasmProfiler.java client/jmh/src/main/java/org/hotasm/jmh/Hotasmctl.java \
+	client/jmh/src/main/java/org/hotasm/jmh/Options.java client/jmh/src/main/java/org/hotasm/jmh/Reports.java \
+	client/jmh/src/main/java/org/hotasm/jmh/Trial.java \
+	client/jmh/src/main/resources/META-INF/services/org.openjdk.jmh.profile.Profiler
+EXTRA_DIST += $(jmh_sources)
+
+if HAVE_MAVEN
+plugindir = $(datadir)/java
+plugin_DATA = hotasm-jmh.jar hotasm-jmh.pom
+repositorydir = $(datadir)/maven-repo/org/hotasm/hotasm-jmh/$(VERSION)
+repository_DATA = hotasm-jmh-$(VERSION).jar hotasm-jmh-$(VERSION).pom
+CLEANFILES += $(plugin_DATA) $(repository_DATA)
+
+hotasm-jmh.jar: $(jmh_sources)
+	$(AM_V_GEN)$(MVN) -q -B $(MVNFLAGS) -f $(srcdir)/client/jmh/pom.xml -Dhotasm.output=$(abs_builddir)/maven-output \
+		$(if $(WERROR),-Dmaven.compiler.failOnWarning) resources:resources compiler:compile jar:jar && \
+		cp maven-output/$@ $@ && rm -rf maven-output
+
+hotasm-jmh.pom: client/jmh/pom.xml
+	$(AM_V_GEN)cat $< > $@
+
+hotasm-jmh-$(VERSION).%: hotasm-jmh.%
+	$(AM_V_GEN)cp $< $@
+endif
+
+# Everything but the plugin, for which Maven needs the network.
+programs: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) $(PROGRAMS)
 
 # Tests. "make check" runs those that need no root; tests/run runs all.
 
@@ -143,4 +176,4 @@ tests_unit_unit_tests_SOURCES = \
 print-tidy-flags:
 	@printf '%s ' -std=gnu11 $(subst -include config.h,-include $(abs_builddir)/config.h,$(AM_CPPFLAGS)) -I$(abs_builddir); echo
 
-.PHONY: print-tidy-flags
+.PHONY: print-tidy-flags programs

@@ -44,6 +44,11 @@ NEED_LIBRARY([ZYDIS], [Zydis/Zydis.h], [-lZydis], [libzydis-dev])
 NEED_LIBRARY([IBERTY], [libiberty/demangle.h], [-liberty], [libiberty-dev])
 NEED_LIBRARY([PFM], [perfmon/pfmlib.h], [], [libpfm4-dev])
 
+AC_ARG_WITH([jmh], [AS_HELP_STRING([--without-jmh], [leave out the JMH plugin, which is built if Maven is present])])
+AC_ARG_VAR([MVNFLAGS], [flags for Maven, such as --offline])
+AS_IF([test "$with_jmh" != no], [AC_PATH_PROG([MVN], [mvn])])
+AM_CONDITIONAL([HAVE_MAVEN], [test -n "$MVN"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -40,6 +40,10 @@ static const struct command commands[] = {
 	  "  hotasmctl status --format json\n" },
 	{ "rm", command_rm, 0, 0, 1, ANY_NUMBER, "TRIAL...", "Remove trials and their profiles, stopping them first",
 	  "  hotasmctl rm 7 baseline\n" },
+	{ "jmh", command_jmh, OPTIONS_COMMAND_LINE, 0, 1, ANY_NUMBER, "BENCHMARKS.jar [JMH ARGUMENTS...]",
+	  "Run JMH benchmarks with -prof hotasm",
+	  "  hotasmctl jmh target/benchmarks.jar MyBenchmark -f 3\n"
+	  "  hotasmctl jmh target/benchmarks.jar -prof 'hotasm:intelSyntax=true;top=5'\n" },
 	{ "doctor", command_doctor, OPTIONS_PID, 0, 0, 0, "[--pid PID]",
 	  "Say what this machine can and cannot do, and how to mend it",
 	  "  hotasmctl doctor\n"

@@ -35,6 +35,9 @@ static const struct flag flags[] = {
 	{ "--pid", "PID...", WORDS, OPTIONS_PID, AT(pids), "the process, by its id or its name" },
 	{ "--tree", NULL, SWITCH, OPTIONS_START, AT(include_children),
 	  "its existing descendants too; new ones are always followed" },
+	{ "--attached", NULL, SWITCH, OPTIONS_START, AT(is_attached),
+	  "print the id, then stay, and stop when standard input ends" },
+	{ "--dry-run", NULL, SWITCH, OPTIONS_START, AT(is_dry_run), "only check that the trial would start" },
 	{ "--tid", "TID", WORDS, OPTIONS_TID, AT(tids), "only these threads" },
 	{ "--event", "A,B", WORDS, OPTIONS_RECORD, AT(events), "what to sample (cycles, or cpu-clock with no PMU)" },
 	{ "--frequency", "HZ", FREQUENCY, OPTIONS_RECORD, AT(frequency_hz), "samples a second, or max (1001)" },
@@ -61,6 +64,14 @@ static const struct flag flags[] = {
 	{ "--context", "N", COUNT, OPTIONS_VIEW, AT(view.context_lines), "instructions around each region (10)" },
 	{ "--source", NULL, SWITCH, OPTIONS_VIEW, AT(view.with_source),
 	  "show the text of source lines, where their files can be read" },
+	{ "--jumps", "none|inside|leaving|all", CHOICE, OPTIONS_VIEW, AT(view.jumps),
+	  "which jumps get arrows (inside)" },
+	{ "--merge-margin", "BYTES", COUNT, OPTIONS_VIEW, AT(view.merge_margin_bytes),
+	  "the widest gap inside a region (32)" },
+	{ "--too-big", "LINES", COUNT, OPTIONS_VIEW, AT(view.too_big_lines), "do not print a longer region (1000)" },
+	{ "--counts", "percent|raw|norm", CHOICE, OPTIONS_VIEW, AT(view.counts),
+	  "shares, samples, or events per operation (percent)" },
+	{ "--operations", "N", POSITIVE, OPTIONS_VIEW, AT(view.operations), "how many there were, for --counts norm" },
 };
 
 static bool is_offered(const struct flag *flag, unsigned formats, unsigned index)

@@ -35,7 +35,7 @@ struct options {
 	const char *name;
 	uint64_t frequency_hz, period, delay_ns, duration_ns;
 	unsigned backend;
-	bool include_children;
+	bool include_children, is_attached, is_dry_run;
 
 	bool wants_report, everyone;
 	const char *save_path, *report_path;

@@ -60,8 +60,8 @@ static json_t *make_region(const struct summary *summary, const struct region *r
 
 static json_t *make_method(const struct profile *profile, const uint32_t *key)
 {
-	return json_pack("{ss ss ss*}", "source", profile_string(profile, key[0]), "method",
-			 profile_method(profile, key[1]), "detail", key[2] ? profile_string(profile, key[2]) : NULL);
+	return json_pack("{ss ss}", "source", profile_string(profile, key[0]), "method",
+			 profile_method(profile, key[1]));
 }
 
 static json_t *make_inlined_method(const struct profile *profile, const uint32_t *key)

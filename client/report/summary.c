@@ -80,9 +80,7 @@ static void add_location(struct summary *summary, uint32_t location, const struc
 	tally_add(tally_table_at(&summary->addresses, data->location_codes[location], data->location_offsets[location],
 				 0),
 		  tally);
-	tally_add(tally_table_at(&summary->methods, code->source, code->method,
-				 summary->view->splits_compilations ? code->detail : 0),
-		  tally);
+	tally_add(tally_table_at(&summary->methods, code->source, code->method, 0), tally);
 	tally_add(tally_table_at(&summary->sources, code->source, 0, 0), tally);
 	if (code->has_approximate_lines)
 		return;

@@ -33,7 +33,7 @@ struct summary {
 
 	struct tally_table stacks;    /* stack */
 	struct tally_table addresses; /* code, offset */
-	struct tally_table methods;   /* source, method, and the code's detail if compilations are kept apart */
+	struct tally_table methods;   /* source, method */
 	struct tally_table sources;   /* source */
 	struct tally_table threads, processes;
 	struct tally_table lines;   /* method, file, line */

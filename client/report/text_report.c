@@ -77,8 +77,7 @@ static struct text_row region_row(const struct summary *summary, const void *row
 static struct text_row method_row(const struct summary *summary, const void *rows, size_t index)
 {
 	const struct tally_row *row = (const struct tally_row *)rows + index;
-	char *text = xasprintf("%s%s%s", profile_method(summary->profile, row->key[1]), row->key[2] ? ", " : "",
-			       profile_string(summary->profile, row->key[2]));
+	char *text = xstrdup(profile_method(summary->profile, row->key[1]));
 	return (struct text_row){ &row->tally, copy_string(summary, row->key[0]), text };
 }
 

@@ -27,7 +27,7 @@ struct view {
 	unsigned jumps; /* bits of enum jump_style */
 	enum count_style counts;
 	uint64_t operations;
-	bool with_source, has_colour, splits_compilations;
+	bool with_source, has_colour;
 };
 
 #define VIEW_DEFAULTS \

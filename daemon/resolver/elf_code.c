@@ -48,6 +48,26 @@ int elf_code_vaddr(const struct process *process, const struct mapping *mapping,
 				: elf_file_vaddr(file, address - mapping->file_start, ret);
 }
 
+const struct elf_file *elf_code_find_library(const struct process *process, const char *name, uint64_t *ret_bias)
+{
+	vec_foreach(mapping, &process->mappings) {
+		const struct elf_file *file =
+			mapping->image && !mapping->is_copy && streq(base_name(mapping->image->path), name)
+				? image_file(mapping->image)
+				: NULL;
+		for (size_t i = 0; file && i < file->segments.count; i++) {
+			const GElf_Phdr *segment = &file->segments.items[i];
+			uint64_t start = mapping->file_start + segment->p_offset;
+			if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && start < mapping->end &&
+			    start + segment->p_filesz > mapping->start) {
+				*ret_bias = start - segment->p_vaddr;
+				return file;
+			}
+		}
+	}
+	return NULL;
+}
+
 static struct extent find_extent(struct image *image, uint64_t vaddr)
 {
 	const struct symbols *symbols = image_symbols(image);

@@ -7,3 +7,6 @@ int elf_code_vaddr(const struct process *process, const struct mapping *mapping,
 
 /* Reads the lines of one piece of code that is waiting for them. Returns false if none is. */
 bool elf_code_read_lines(struct workspace *workspace);
+
+/* A mapped file by its base name, and by how much its addresses in the process are above its own; or NULL. */
+const struct elf_file *elf_code_find_library(const struct process *process, const char *name, uint64_t *ret_bias);

@@ -217,6 +217,11 @@ static uint32_t locate(const struct lookup *lookup)
 	jit_files_poll(&jit->files, process, lookup->time_ns);
 	struct jit_entry entry =
 		jit_files_find(&jit->files, lookup->address, lookup->time_ns, lookup->mapping->is_shared);
+	struct jit_table *dump = jit->files.tables[JIT_OWN_DUMP];
+	if (entry.number == NO_RANGE && dump) {
+		jitdump_read_pending(dump, process, lookup->time_ns);
+		entry = jit_files_find(&jit->files, lookup->address, lookup->time_ns, lookup->mapping->is_shared);
+	}
 	if (entry.number == NO_RANGE)
 		return locate_nameless(lookup, entry);
 	struct named_code *named = entry.number == RANGE_IN_DOUBT ? NULL : find_named(process, entry, lookup->address);
@@ -230,6 +235,8 @@ static uint32_t locate(const struct lookup *lookup)
 		lookup->is_caller && !live->is_replaced ? LIVE_SAME : live_code_check(live, lookup, false);
 	if (verdict == LIVE_SAME)
 		return catalog_location(catalog, live->code, lookup->address - live->code->address);
+	if (verdict == LIVE_REPLACED && dump)
+		jitdump_read_pending(dump, process, lookup->time_ns);
 	return verdict == LIVE_REPLACED ? locate_nameless(lookup, entry) : in_doubt(catalog);
 }
 

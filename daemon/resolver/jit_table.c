@@ -71,6 +71,7 @@ void jit_table_restart(struct jit_table *table)
 {
 	range_index_clear(&table->index);
 	vec_free(&table->arrivals);
+	vec_free(&table->pending);
 	table->format->clear(table);
 	table->consumed = 0;
 	table->is_full = false;
@@ -109,7 +110,7 @@ void jit_table_poll(struct jit_table *table, uint64_t time_ns)
 	if (status.st_size != table->status.st_size ||
 	    timespec_ns(status.st_mtim) != timespec_ns(table->status.st_mtim)) {
 		table->changes++;
-		if ((uint64_t)status.st_size < table->consumed)
+		if ((uint64_t)status.st_size < (table->pending.count ? table->pending_offset : table->consumed))
 			jit_table_restart(table);
 		if ((uint64_t)status.st_size > MAX_JIT_FILE_BYTES && !table->is_full)
 			warn_full(table, "the size limit of 4 GiB");
@@ -118,6 +119,18 @@ void jit_table_poll(struct jit_table *table, uint64_t time_ns)
 	}
 	table->status = status;
 	table->polled_ns = now;
+}
+
+size_t jit_table_read(const struct jit_table *table, void *buffer, size_t size, uint64_t offset)
+{
+	ssize_t got = pread(table->fd, buffer, size, (off_t)offset);
+	size_t done = got > 0 ? (size_t)got : 0;
+	struct cursor pending = cursor_of(table->pending.items, table->pending.count);
+	if (cursor_skip(&pending, offset + done - table->pending_offset) < 0)
+		return done;
+	size_t more = MIN(size - done, pending.left);
+	cursor_copy(&pending, (uint8_t *)buffer + done, more);
+	return done + more;
 }
 
 struct arrival jit_table_arrival_now(const struct jit_table *table, const struct stat *status)

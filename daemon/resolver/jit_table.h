@@ -44,6 +44,8 @@ struct jit_table {
 	uint32_t changes;    /* goes up whenever the file changes */
 	bool has_timestamps, is_full;
 	struct range_index index;
+	byte_vec pending; /* what was last seen in the writer's own buffer */
+	uint64_t pending_offset, pending_seen_ns;
 	VEC(struct arrival) arrivals;
 };
 
@@ -64,6 +66,9 @@ uint32_t jit_table_find(struct jit_table *table, uint64_t address, uint64_t time
 bool jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t file_offset,
 		   struct arrival arrival);
 void jit_table_restart(struct jit_table *table);
+
+/* Reads from the file, and past its end from the pending bytes. Returns how much there was. */
+size_t jit_table_read(const struct jit_table *table, void *buffer, size_t size, uint64_t offset);
 
 /* The arrival of entries that are being read now, from a file with this status. */
 struct arrival jit_table_arrival_now(const struct jit_table *table, const struct stat *status);

@@ -1,7 +1,7 @@
 #include "daemon/resolver/jitdump.h"
 
 #include "common/clock.h"
-#include "common/io.h"
+#include "daemon/resolver/stdio_buffers.h"
 
 #define MAGIC 0x4a695444
 #define V8_PADDING 0xdeadbeef
@@ -90,7 +90,7 @@ static bool read_header(struct jit_table *table)
 {
 	uint8_t bytes[HEADER_BYTES];
 	struct cursor header = cursor_of(bytes, sizeof(bytes));
-	if (io_read_exact_at(table->fd, bytes, sizeof(bytes), 0) < 0)
+	if (jit_table_read(table, bytes, sizeof(bytes), 0) < sizeof(bytes))
 		return false;
 	struct jitdump *dump = table->state = xcalloc(1, sizeof(*dump));
 	dump->is_swapped = field(dump, header, 0, 4) != MAGIC;
@@ -157,11 +157,11 @@ static void take_record(struct jit_table *table, struct cursor record, struct ar
 static bool read_some(struct jit_table *table, uint8_t *buffer, uint64_t file_size, struct arrival now)
 {
 	struct jitdump *dump = table->state;
-	ssize_t got = table->consumed < file_size
-			      ? pread(table->fd, buffer, MIN(BUFFER_BYTES, file_size - table->consumed),
-				      (off_t)table->consumed)
-			      : 0;
-	struct cursor input = cursor_of(buffer, got > 0 ? (size_t)got : 0), record;
+	size_t got =
+		table->consumed < file_size
+			? jit_table_read(table, buffer, MIN(BUFFER_BYTES, file_size - table->consumed), table->consumed)
+			: 0;
+	struct cursor input = cursor_of(buffer, got), record;
 	uint64_t before = table->consumed;
 	while (input.left >= RECORD_PREFIX_BYTES && !table->is_full) {
 		uint64_t size = field(dump, input, RECORD_SIZE, 4);
@@ -190,18 +190,60 @@ static void read_dump(struct jit_table *table, const struct stat *status)
 		continue;
 }
 
+/* Whether whole records with believable times lead exactly to the end of the pending bytes. */
+static bool continues_the_file(const struct jit_table *table)
+{
+	uint8_t bytes[RECORD_PREFIX_BYTES];
+	struct cursor prefix = cursor_of(bytes, sizeof(bytes));
+	uint64_t offset = table->consumed, end = table->pending_offset + table->pending.count, now = now_ns();
+	while (offset < end && jit_table_read(table, bytes, sizeof(bytes), offset) == sizeof(bytes)) {
+		uint64_t time_ns = field(table->state, prefix, RECORD_TIME, 8) - (uint64_t)table->clock_offset_ns;
+		uint64_t size = field(table->state, prefix, RECORD_SIZE, 4);
+		if (size < RECORD_PREFIX_BYTES || time_ns < table->not_before_ns || time_ns > now)
+			return false;
+		offset += size;
+	}
+	return offset == end;
+}
+
+static bool take_pending(void *context, byte_vec *pending)
+{
+	struct jit_table *table = context, trial = *table;
+	struct stat status;
+	trial.pending = *pending;
+	trial.pending_offset = (uint64_t)table->status.st_size;
+	/* A flush since the file was last read would have moved the bytes. */
+	if (fstat(table->fd, &status) < 0 || status.st_size != table->status.st_size || !continues_the_file(&trial))
+		return false;
+	vec_free(&table->pending);
+	table->pending = trial.pending;
+	table->pending_offset = trial.pending_offset;
+	pending->items = NULL;
+	status.st_size += (off_t)table->pending.count;
+	read_dump(table, &status);
+	return true;
+}
+
+void jitdump_read_pending(struct jit_table *table, struct process *process, uint64_t time_ns)
+{
+	if (!table->state || !table->has_timestamps || table->is_full || time_ns < table->pending_seen_ns)
+		return;
+	table->pending_seen_ns = now_ns();
+	stdio_buffers_offer(process, take_pending, table);
+}
+
 /* At most max_bytes of the record of a kind at an offset; nothing if that is not what is there. */
 static struct cursor load_record(const struct jit_table *table, uint64_t offset, uint64_t kind, size_t max_bytes,
 				 byte_vec *storage)
 {
 	uint8_t bytes[RECORD_PREFIX_BYTES];
 	struct cursor prefix = cursor_of(bytes, sizeof(bytes)), none = { 0 };
-	if (io_read_exact_at(table->fd, bytes, sizeof(bytes), offset) < 0 ||
+	if (jit_table_read(table, bytes, sizeof(bytes), offset) < sizeof(bytes) ||
 	    field(table->state, prefix, RECORD_KIND, 4) != kind)
 		return none;
 	size_t size = MIN(field(table->state, prefix, RECORD_SIZE, 4), max_bytes);
 	vec_reserve(storage, size);
-	return io_read_exact_at(table->fd, storage->items, size, offset) < 0 ? none : cursor_of(storage->items, size);
+	return jit_table_read(table, storage->items, size, offset) < size ? none : cursor_of(storage->items, size);
 }
 
 static struct cursor load_start(const struct jit_table *table, uint32_t entry, byte_vec *storage)
@@ -251,8 +293,8 @@ static void check_bytes(struct jit_table *table, uint32_t entry, struct live_cod
 	    record_size < LOAD_NAME + strlen(name) + 1 + range->size)
 		return;
 	vec_reserve(&recorded, code->size);
-	if (io_read_exact_at(table->fd, recorded.items, code->size,
-			     range->file_offset + record_size - range->size + code->entry_distance) < 0)
+	if (jit_table_read(table, recorded.items, code->size,
+			   range->file_offset + record_size - range->size + code->entry_distance) < code->size)
 		return;
 	if (live_code_compare(live, cursor_of(recorded.items, code->size)))
 		code->detail = catalog_string(&table->workspace->catalog, "bytes as recorded");

@@ -9,6 +9,10 @@ extern const struct jit_format jitdump_format;
 
 bool jitdump_is_name(const char *path);
 
+/* Also reads the records that the runtime has not flushed yet, which are those of its newest and hottest code; unless
+ * that has been done since time_ns. */
+void jitdump_read_pending(struct jit_table *table, struct process *process, uint64_t time_ns);
+
 struct jitdump_lines {
 	struct cursor table; /* the body of the record, after its count */
 	uint64_t count;

@@ -56,7 +56,6 @@ wait_for() {
 }
 
 # start_daemon [WRAPPER...]
-# shellcheck disable=SC2120
 start_daemon() {
 	"$@" hotasmd --socket "$HOTASM_SOCKET" --state-dir "$DIR/state" --config "$DIR/hotasmd.conf" 2>>daemon.log 3>&- &
 	DAEMON=$!
@@ -189,7 +188,6 @@ agrees_with_objdump() {
 # launch_container COMMAND...: runs it as pid 1 and uid 0 of a container of Alice's, with its own root and /tmp, and
 # sets PID to its pid outside. The installation, the workloads, any JDK and the socket are mounted in.
 launch_container() {
-	# shellcheck disable=SC2016 # expanded by the inner shell
 	launch unshare --map-root-user --pid --fork --mount --kill-child bash -ec '
 		root=$(mktemp -d "$PWD/root.XXXXXX")
 		mount -t tmpfs none "$root"
@@ -235,4 +233,15 @@ launch_java() {
 
 oracle() {
 	python3 "$SOURCE/tests/system/oracles.py" "$@"
+}
+
+# As Alice on a machine with no service, whose kernel lets her sample her own processes.
+without_service() {
+	local setting=/proc/sys/kernel/perf_event_paranoid before status=0
+	before=$(<$setting)
+	((before == 2)) || echo 2 >$setting
+	env -u HOTASM_SOCKET TMPDIR="$DIR" unshare --mount sh -c 'mount -t tmpfs none /run && exec "$@"' sh \
+		setpriv --reuid "$ALICE" --regid "$ALICE" --clear-groups hotasmctl "$@" || status=$?
+	((before == 2)) || echo "$before" >$setting
+	return "$status"
 }

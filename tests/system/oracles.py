@@ -16,7 +16,8 @@ def addr2line(report, binary):
         if instruction["samples"][0] and not region["method"].endswith("@plt")
     }
     tool = os.environ.get("ADDR2LINE", "addr2line")
-    lines = subprocess.check_output([tool, "-afiC", "-e", binary, *ours], text=True)
+    mangled = subprocess.check_output([tool, "-afi", "-e", binary, *ours], text=True)
+    lines = subprocess.check_output(["c++filt", "--no-verbose"], input=mangled, text=True)
     chunks = re.split(r"(?m)^0x[0-9a-f]+\n", lines)[1:]
     assert len(chunks) == len(ours) >= int(os.environ.get("LEAST", "3")), len(ours)
     for (address, frames), chunk in zip(ours.items(), chunks):
@@ -53,7 +54,7 @@ def codelist(report, *files):
 
 
 def assembly(report, log, method):
-    """The JVM prints a comment for the address at which the code that it describes ends."""
+    """Without hsdis, the JVM prints words of hex, each after a comment on the code at its address."""
     region = next(r for r in report["regions"] if r["method"] == method)
     records, address = {}, None
     for line in open(log, encoding="utf-8", errors="replace"):
@@ -63,11 +64,14 @@ def assembly(report, log, method):
         frame = re.search(r"; - (\S+)@(-?\d+) \(line (\d+)\)", line)
         if frame:
             records.setdefault(address, []).append((frame[1], max(int(frame[2]), 0), int(frame[3])))
-    hot = [i for i in region["instructions"] if int(region["start"], 16) <= int(i["address"], 16) < int(region["end"], 16)]
-    assert len(hot) > 5 and any(len(i["frames"]) > 1 for i in hot)
-    for instruction in hot:
-        expected = records[min(at for at in records if at > int(instruction["address"], 16))]
-        assert [(f["method"], f["bci"], f["line"]) for f in instruction["frames"]] == expected, (instruction, expected)
+    compared = []
+    for instruction in region["instructions"]:
+        start = int(instruction["address"], 16)
+        for at in range(start, start + len(instruction["bytes"]) // 2):
+            if at in records:
+                assert [(f["method"], f["bci"], f["line"]) for f in instruction["frames"]] == records[at], instruction
+                compared.append(len(records[at]))
+    assert len(compared) > 5 and max(compared) > 1, compared
 
 
 with open("report.json", encoding="utf-8") as source:

@@ -2,18 +2,6 @@
 
 load helpers
 
-# As Alice on a machine with no service, whose kernel lets her sample her own processes.
-without_service() {
-	local setting=/proc/sys/kernel/perf_event_paranoid before status=0
-	before=$(<$setting)
-	((before == 2)) || echo 2 >$setting
-	# shellcheck disable=SC2016 # expanded by the inner shell
-	env -u HOTASM_SOCKET TMPDIR="$DIR" unshare --mount sh -c 'mount -t tmpfs none /run && exec "$@"' sh \
-		setpriv --reuid "$ALICE" --regid "$ALICE" --clear-groups hotasmctl "$@" || status=$?
-	((before == 2)) || echo "$before" >$setting
-	return "$status"
-}
-
 @test "with no daemon, run starts a private one, passes on the status, and leaves nothing" {
 	run -7 without_service run --format json --report-to report.json -- sh -c "'$WORK/split' 0.5; exit 7"
 	expect 'method("seventy") > 50 and .trial.backend == "perf" and (warning("user-only") | test("% of the CPU time"))'
@@ -25,7 +13,6 @@ without_service() {
 }
 
 @test "the command has its user's input, environment and descriptors, and its output comes first" {
-	# shellcheck disable=SC2016 # expanded by the inner shell
 	local script='read -r line; echo "$GREETING $line $(id -u)"; ls /proc/$$/fd'
 	export GREETING=hello
 	run -0 as "$ALICE" sh -c "$script" <<<there
@@ -38,7 +25,6 @@ without_service() {
 	run -127 ctl run -- no-such-command
 	says "cannot run no-such-command"
 	run -126 ctl run -- /etc/passwd
-	# shellcheck disable=SC2016 # expanded by the inner shell
 	run -137 ctl run -- sh -c 'kill -KILL $$'
 	says "Trial "
 }
@@ -56,7 +42,7 @@ without_service() {
 @test "an attached trial stops when its client is killed" {
 	launch "$WORK/split"
 	background "$ALICE" hotasmctl start --pid "$PID" --report
-	TRIAL=1
+	export TRIAL=1
 	await_samples 10
 	kill -KILL "$PID"
 	wait_for "the trial to stop" trial_is '.end == "stopped"'

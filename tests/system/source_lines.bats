@@ -104,8 +104,7 @@ has_lines_of_split() {
 }
 
 @test "Node with --perf-prof shows JavaScript lines, for modules and for CommonJS" {
-	# Node holds back the last few kilobytes of its dump, so the script compiles some more before it is ready.
-	sed 's/^console.log/for (let i = 0; i < 200; i++) new Function(`return ${i}`)();\n&/' "$WORK/hot.mjs" >hot.mjs
+	cp "$WORK/hot.mjs" .
 	cp hot.mjs hot.js
 	local script
 	for script in hot.mjs hot.js; do

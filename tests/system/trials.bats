@@ -3,7 +3,6 @@
 load helpers
 
 @test "stop from two clients at once, racing the target's exit, always gives the same profile" {
-	# shellcheck disable=SC2016 # expanded by the inner shell
 	as "$ALICE" bash -ec '
 		for round in $(seq 200); do
 			"$WORK/split" >/dev/null &

@@ -155,6 +155,7 @@ static bool was_there(const struct vm *vm, struct blob *blob, uint64_t time_ns)
 
 int blob_find(struct vm *vm, uint64_t address, uint64_t time_ns, struct blob **ret)
 {
+	vm->witness_ns = time_ns;
 	vm_look(vm, time_ns);
 	size_t index = vec_partition_point(&vm->blobs, (*it)->end <= address);
 	struct blob *blob = index < vm->blobs.count ? vm->blobs.items[index] : NULL;

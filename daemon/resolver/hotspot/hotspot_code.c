@@ -194,6 +194,7 @@ static char *name(const struct lookup *lookup)
 	struct vm *vm = hotspot_vm_for(lookup->process, lookup->mapping, lookup->address);
 	if (!vm)
 		return NULL;
+	vm->witness_ns = 0;
 	const char *known = map_get_pointer(&lookup->process->hotspot->stub_names, lookup->address, 0);
 	_cleanup_(blob_freep) struct blob *blob = known ? NULL : blob_read(vm, lookup->address);
 	if (!blob)

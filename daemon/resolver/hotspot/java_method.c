@@ -156,6 +156,9 @@ static struct java_method *read_method(struct vm *vm, uint64_t constant_part)
 	struct cursor copy = cursor_of(bytes, process_read_some(vm->process, constant_part, bytes, size));
 	struct java_method method = { .bytecodes = constant_part + layout->method.constant_part_bytes,
 				      .collections = vm->collections };
+	/* The collection that has already been counted may be about to free it, unless it has run since. */
+	if (vm->witness_ns <= vm->collected_ns)
+		method.collections = UINT64_MAX;
 	if (!read_names(vm, copy, &method))
 		return NULL;
 	method.bytecode_count = (uint16_t)vm_field_get(layout->method.code_size, copy);

@@ -8,27 +8,16 @@
 #define CHURN_WINDOW_NS (250 * NS_PER_MS)
 #define MAX_HEAPS 8
 
-static bool find_libjvm(struct process *process, uint64_t symbols[VM_SYMBOL_COUNT])
-{
-	vec_foreach(mapping, &process->mappings) {
-		uint64_t vaddr, middle = mapping->start + (mapping->end - mapping->start) / 2;
-		if (mapping->image && streq(base_name(mapping->image->path), "libjvm.so") &&
-		    elf_code_vaddr(process, mapping, middle, &vaddr) == 0) {
-			vm_symbols_find(mapping->image->file, middle - vaddr, symbols);
-			return !mapping->image->file->is_32_bit;
-		}
-	}
-	return false;
-}
-
 struct vm *vm_attach(struct process *process, const char **ret_lacking)
 {
 	_cleanup_free_ struct vm *vm = xcalloc(1, sizeof(*vm));
 	uint8_t byte;
 	*ret_lacking = NULL;
-	if (!find_libjvm(process, vm->layout.symbols) ||
-	    process_read(process, process->mappings.items[0].start, &byte, 1) < 0)
+	uint64_t bias;
+	const struct elf_file *libjvm = elf_code_find_library(process, "libjvm.so", &bias);
+	if (!libjvm || libjvm->is_32_bit || process_read(process, process->mappings.items[0].start, &byte, 1) < 0)
 		return NULL;
+	vm_symbols_find(libjvm, bias, vm->layout.symbols);
 	*ret_lacking = vm_layout_read(&vm->layout, process);
 	if (*ret_lacking)
 		return NULL;
@@ -81,6 +70,8 @@ void vm_look(struct vm *vm, uint64_t time_ns)
 		vm->changed_ns = now_ns();
 	if (epoch != vm->epoch && now < vm->attached_ns + CHURN_WINDOW_NS)
 		vm->early_changes++;
+	if (collections != vm->collections)
+		vm->collected_ns = now_ns();
 	vm->epoch = epoch;
 	vm->collections = collections;
 	vm->looked_ns = now;

@@ -30,9 +30,11 @@ struct vm {
 	/* Code that was running at some time is freed only after the epoch has moved on since; the same holds for
 	 * methods and the count of collections. */
 	uint64_t epoch, collections;
-	uint64_t looked_ns;  /* when both were last read */
-	uint64_t changed_ns; /* when the epoch was last seen to have moved */
+	uint64_t looked_ns;    /* when both were last read */
+	uint64_t changed_ns;   /* when the epoch was last seen to have moved */
+	uint64_t collected_ns; /* the same for the count of collections */
 	uint64_t attached_ns;
+	uint64_t witness_ns;    /* when the code that is being read was running; 0 if it is only referred to */
 	unsigned early_changes; /* of the epoch, in the moments after that */
 	bool is_gone;
 };

@@ -9,12 +9,9 @@ import java.util.function.IntUnaryOperator;
  * Defines, runs and throws away one class after another, so that compiled code keeps being freed and its place taken.
  * Each class runs on a thread that has the class's number as its name, which tells a right sample from a wrong one.
  */
-public class Churn
-{
-	public static class Work00000 implements IntUnaryOperator
-	{
-		public int applyAsInt(int rounds)
-		{
+public class Churn {
+	public static class Work00000 implements IntUnaryOperator {
+		public int applyAsInt(int rounds) {
 			int value = 1;
 			for (int i = 0; i < rounds; i++)
 				value = value * 31 + (i ^ value >>> 3);
@@ -22,16 +19,13 @@ public class Churn
 		}
 	}
 
-	static class Loader extends ClassLoader
-	{
-		Class<?> define(byte[] bytes)
-		{
+	static class Loader extends ClassLoader {
+		Class<?> define(byte[] bytes) {
 			return defineClass(null, bytes, 0, bytes.length);
 		}
 	}
 
-	public static void main(String[] arguments) throws Exception
-	{
+	public static void main(String[] arguments) throws Exception {
 		byte[] original = Files.readAllBytes(Paths.get(arguments[0], "demo", "Churn$Work00000.class"));
 		String template = new String(original, StandardCharsets.ISO_8859_1);
 		System.out.println("ready");

@@ -10,10 +10,8 @@ import java.util.List;
 import javax.tools.ToolProvider;
 
 /** Writes a tree of sources into a directory, and has javac compile it over and over. */
-public class Compile
-{
-	static Path write(Path directory, int number) throws IOException
-	{
+public class Compile {
+	static Path write(Path directory, int number) throws IOException {
 		StringBuilder text =
 			new StringBuilder("import java.util.*; import java.util.stream.*; class C" + number + " {\n");
 		for (int i = 0; i < 12; i++)
@@ -28,8 +26,7 @@ public class Compile
 		return Files.write(directory.resolve("C" + number + ".java"), text.append("}\n").toString().getBytes());
 	}
 
-	public static void main(String[] arguments) throws IOException
-	{
+	public static void main(String[] arguments) throws IOException {
 		Path directory = Files.createDirectories(Paths.get(arguments[0]));
 		List<String> command = new ArrayList<>(Arrays.asList("-proc:none", "-d", directory.toString()));
 		for (int number = 0; number < 150; number++)

@@ -1,23 +1,19 @@
 package demo;
 
 /** Spends its time in one compiled loop with an inlined method, and says "ready" once it is warm. */
-public class Sum
-{
-	static int weight(int sum, int value)
-	{
+public class Sum {
+	static int weight(int sum, int value) {
 		return sum * 31 + value; // the inlined line
 	}
 
-	static int total(int[] values)
-	{
+	static int total(int[] values) {
 		int sum = 0;
 		for (int i = 0; i < values.length; i++)
 			sum = weight(sum, values[i]) ^ (sum >>> 7); // the calling line
 		return sum;
 	}
 
-	static long total(long[] values)
-	{
+	static long total(long[] values) {
 		long sum = 0;
 		for (long value : values)
 			sum = sum * 33 + value;
@@ -27,8 +23,7 @@ public class Sum
 	static volatile long sink;
 
 	/** With an argument, it also calls the overload. */
-	public static void main(String[] arguments)
-	{
+	public static void main(String[] arguments) {
 		int[] values = new int[20000], few = new int[50];
 		long[] others = new long[20000];
 		for (int i = 0; i < 200000; i++)

@@ -1,0 +1,172 @@
+package org.hotasm.jmh;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.openjdk.jmh.infra.BenchmarkParams;
+import org.openjdk.jmh.infra.IterationParams;
+import org.openjdk.jmh.profile.ExternalProfiler;
+import org.openjdk.jmh.profile.InternalProfiler;
+import org.openjdk.jmh.profile.ProfilerException;
+import org.openjdk.jmh.results.BenchmarkResult;
+import org.openjdk.jmh.results.IterationResult;
+import org.openjdk.jmh.results.TextResult;
+import org.openjdk.jmh.runner.IterationType;
+
+/**
+ * JMH makes separate objects of this class. The one in the fork gets the iteration hooks and records; the one in the
+ * host gets the trial hooks and reports. A system property tells the first where the second expects the profile.
+ */
+public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
+	private static final String PROFILE_PROPERTY = "hotasm.profile", LABEL = "asm";
+	private static final Set<String> CHECKED = ConcurrentHashMap.newKeySet();
+
+	private final boolean isInFork = System.getProperty(PROFILE_PROPERTY) != null;
+	private Options options;
+	private Reports reports;
+	private Path profile;
+
+	private int forksBegun;
+
+	private Trial trial;
+	private int measurements;
+	private long operations;
+
+	protected HotasmProfiler() {
+	}
+
+	protected HotasmProfiler(String line) throws ProfilerException {
+		options = new Options(line);
+		reports = new Reports(options);
+		/* If this threw in a fork, JMH would say nothing and run without the profiler. */
+		if (isInFork || CHECKED.contains(line))
+			return;
+		try {
+			List<String> flags = options.recordFlags();
+			flags.addAll(options.viewFlags(1));
+			new Hotasmctl(options).run(flags, "start", "--dry-run", "--pid", Hotasmctl.ownPid());
+		} catch (IOException failure) {
+			throw new ProfilerException(failure.getMessage());
+		}
+		CHECKED.add(line);
+	}
+
+	@Override
+	public String getDescription() {
+		return "Hottest regions with instructions and Java lines, without hsdis, perf or root";
+	}
+
+	private Path profile() {
+		try {
+			if (profile == null && isInFork) {
+				profile = Paths.get(System.getProperty(PROFILE_PROPERTY));
+			} else if (profile == null) {
+				/* afterTrial() is skipped when a fork fails, so it cannot be left to clean up. */
+				Path directory = Files.createTempDirectory("hotasm-jmh");
+				profile = directory.resolve("fork.hotasm");
+				directory.toFile().deleteOnExit();
+				profile.toFile().deleteOnExit();
+			}
+			return profile;
+		} catch (IOException failure) {
+			throw new UncheckedIOException(
+				"hotasm: cannot create a temporary directory. Set java.io.tmpdir", failure);
+		}
+	}
+
+	private static Collection<TextResult> result(String text) {
+		return Collections.singleton(new TextResult(text, LABEL));
+	}
+
+	@Override
+	public Collection<String> addJVMInvokeOptions(BenchmarkParams benchmark) {
+		return Collections.emptyList();
+	}
+
+	@Override
+	public Collection<String> addJVMOptions(BenchmarkParams benchmark) {
+		return Arrays.asList("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints",
+				     "-D" + PROFILE_PROPERTY + "=" + profile());
+	}
+
+	@Override
+	public boolean allowPrintOut() {
+		return true;
+	}
+
+	@Override
+	public boolean allowPrintErr() {
+		return true;
+	}
+
+	@Override
+	public void beforeTrial(BenchmarkParams benchmark) {
+		forksBegun++;
+		profile().toFile().delete();
+	}
+
+	@Override
+	public Collection<TextResult> afterTrial(BenchmarkResult result, long pid, File out, File err) {
+		BenchmarkParams benchmark = result.getParams();
+		int fork = forksBegun - benchmark.getWarmupForks();
+		if (fork < 1)
+			return Collections.emptyList();
+		if (!Files.exists(profile()))
+			return result("hotasm: fork " + fork +
+				      " left no profile, because it ended before its last iteration.\n");
+		try {
+			long total = 0;
+			for (IterationResult iteration : result.getIterationResults())
+				total += iteration.getMetadata().getAllOps();
+			String text = reports.describe(profile(), benchmark, fork, total);
+			if (benchmark.getForks() == 1)
+				return result(text);
+			reports.addFork(profile(), fork, result.getPrimaryResult());
+			return result("Fork " + fork + " of " + benchmark.getForks() + ":\n" + text +
+				      (fork == benchmark.getForks() ? reports.forkTable() : "\n"));
+		} catch (IOException failure) {
+			return result("hotasm: cannot report on fork " + fork + ": " + failure + "\n");
+		}
+	}
+
+	@Override
+	public void beforeIteration(BenchmarkParams benchmark, IterationParams iteration) {
+		try {
+			if (trial == null &&
+			    (iteration.getType() == IterationType.MEASUREMENT || options.milliseconds("delay") >= 0))
+				trial = new Trial(options, profile());
+		} catch (IOException failure) {
+			throw new UncheckedIOException(failure.getMessage(), failure);
+		}
+	}
+
+	@Override
+	public Collection<TextResult> afterIteration(BenchmarkParams benchmark, IterationParams iteration,
+						     IterationResult result) {
+		boolean hasFailed = result == null || result.getRawPrimaryResults().size() < benchmark.getThreads();
+		if (!hasFailed && iteration.getType() == IterationType.MEASUREMENT) {
+			measurements++;
+			operations += result.getMetadata().getAllOps();
+		}
+		if (trial == null || (!hasFailed && measurements < benchmark.getMeasurement().getCount()))
+			return Collections.emptyList();
+		try {
+			trial.stop();
+			trial = null;
+			/* Without forks, JMH never calls afterTrial(). */
+			return isInFork || hasFailed ? Collections.emptyList()
+						     : result(reports.describe(profile(), benchmark, 0, operations));
+		} catch (IOException failure) {
+			return result("hotasm: " + failure.getMessage() + "\n");
+		}
+	}
+}
