@@ -61,21 +61,24 @@ libsampler_a_SOURCES = \
 	daemon/sampler/mappings.h daemon/sampler/outbox.c daemon/sampler/outbox.h daemon/sampler/perf_backend.c \
 	daemon/sampler/perf_host.c daemon/sampler/perf_host.h daemon/sampler/perf_rings.c daemon/sampler/perf_rings.h \
 	daemon/sampler/profile_sink.c daemon/sampler/profile_sink.h daemon/sampler/recorder.c \
-	daemon/sampler/recorder.h daemon/sampler/sampler.c daemon/sampler/sampler.h daemon/sampler/targets.c \
-	daemon/sampler/targets.h daemon/sampler/task.c daemon/sampler/task.h daemon/sampler/threads.c \
+	daemon/sampler/recorder.h daemon/sampler/registers.c daemon/sampler/registers.h daemon/sampler/sampler.c \
+	daemon/sampler/sampler.h daemon/sampler/targets.c daemon/sampler/targets.h daemon/sampler/task.c \
+	daemon/sampler/task.h daemon/sampler/thread_probe.c daemon/sampler/thread_probe.h daemon/sampler/threads.c \
 	daemon/sampler/threads.h daemon/sampler/tracker.c daemon/sampler/tracker.h daemon/sampler/tree.c \
-	daemon/sampler/tree.h
+	daemon/sampler/tree.h daemon/sampler/wall.c daemon/sampler/wall.h
 
 libresolver_a_SOURCES = \
 	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/counts.c daemon/resolver/counts.h \
 	daemon/resolver/debug_file.c daemon/resolver/debug_file.h daemon/resolver/debug_info.c \
 	daemon/resolver/debug_info.h daemon/resolver/demangle.c daemon/resolver/demangle.h \
-	daemon/resolver/dwarf_lines.c daemon/resolver/dwarf_lines.h daemon/resolver/elf_code.c \
-	daemon/resolver/elf_code.h daemon/resolver/elf_file.c daemon/resolver/elf_file.h \
-	daemon/resolver/hotspot/blob.c daemon/resolver/hotspot/blob.h daemon/resolver/hotspot/comments.c \
-	daemon/resolver/hotspot/comments.h daemon/resolver/hotspot/hotspot_code.c \
+	daemon/resolver/dwarf_expression.c daemon/resolver/dwarf_expression.h daemon/resolver/dwarf_lines.c \
+	daemon/resolver/dwarf_lines.h daemon/resolver/elf_code.c daemon/resolver/elf_code.h \
+	daemon/resolver/elf_file.c daemon/resolver/elf_file.h daemon/resolver/hotspot/blob.c \
+	daemon/resolver/hotspot/blob.h daemon/resolver/hotspot/comments.c daemon/resolver/hotspot/comments.h \
+	daemon/resolver/hotspot/frames.c daemon/resolver/hotspot/hotspot_code.c \
 	daemon/resolver/hotspot/hotspot_code.h daemon/resolver/hotspot/java_method.c \
-	daemon/resolver/hotspot/java_method.h daemon/resolver/hotspot/layout.c daemon/resolver/hotspot/layout.h \
+	daemon/resolver/hotspot/java_method.h daemon/resolver/hotspot/java_threads.c \
+	daemon/resolver/hotspot/java_threads.h daemon/resolver/hotspot/layout.c daemon/resolver/hotspot/layout.h \
 	daemon/resolver/hotspot/routines.c daemon/resolver/hotspot/routines.h daemon/resolver/hotspot/scopes.c \
 	daemon/resolver/hotspot/scopes.h daemon/resolver/hotspot/tables.c daemon/resolver/hotspot/tables.h \
 	daemon/resolver/hotspot/vm.c daemon/resolver/hotspot/vm.h daemon/resolver/image.c daemon/resolver/image.h \
@@ -89,7 +92,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtime_hint.h daemon/resolver/sandbox.c daemon/resolver/sandbox.h daemon/resolver/sources.c \
 	daemon/resolver/sources.h daemon/resolver/stdio_buffers.c daemon/resolver/stdio_buffers.h \
 	daemon/resolver/symbols.c daemon/resolver/symbols.h daemon/resolver/target_file.c \
-	daemon/resolver/target_file.h
+	daemon/resolver/target_file.h daemon/resolver/unwind.c daemon/resolver/unwind.h daemon/resolver/unwind_cfi.c \
+	daemon/resolver/unwind_frame_pointer.c
 
 libclient_a_SOURCES = \
 	client/commands/commands.c client/commands/commands.h client/commands/doctor.c client/commands/event_names.c \
@@ -97,22 +101,23 @@ libclient_a_SOURCES = \
 	client/commands/launch.c client/commands/launch.h client/commands/link.c client/commands/link.h \
 	client/commands/options.c client/commands/options.h client/commands/output.c client/commands/output.h \
 	client/commands/pids.c client/commands/pids.h client/commands/recording.c client/commands/recording.h \
-	client/commands/report.c client/commands/run.c client/commands/start.c client/commands/trials.c \
-	client/report/arena.c client/report/arena.h client/report/arrows.c client/report/arrows.h \
-	client/report/boundaries.c client/report/boundaries.h client/report/json.c client/report/json.h \
-	client/report/json_report.c client/report/listing.c client/report/listing.h client/report/profile.c \
-	client/report/profile.h client/report/profile_check.c client/report/profile_check.h client/report/regions.c \
-	client/report/regions.h client/report/render.c client/report/render.h client/report/source_files.c \
-	client/report/source_files.h client/report/summary.c client/report/summary.h client/report/tally.c \
+	client/commands/report.c client/commands/run.c client/commands/start.c client/commands/threads.c \
+	client/commands/trials.c client/report/arena.c client/report/arena.h client/report/arrows.c \
+	client/report/arrows.h client/report/boundaries.c client/report/boundaries.h client/report/collapsed_report.c \
+	client/report/json.c client/report/json.h client/report/json_report.c client/report/listing.c \
+	client/report/listing.h client/report/profile.c client/report/profile.h client/report/profile_check.c \
+	client/report/profile_check.h client/report/regions.c client/report/regions.h client/report/render.c \
+	client/report/render.h client/report/source_files.c client/report/source_files.h client/report/stacks.c \
+	client/report/stacks.h client/report/summary.c client/report/summary.h client/report/tally.c \
 	client/report/tally.h client/report/text_listing.c client/report/text_listing.h client/report/text_page.c \
 	client/report/text_page.h client/report/text_report.c client/report/text_table.c client/report/text_table.h \
-	client/report/view.h client/report/warnings.c client/report/warnings.h
+	client/report/threads_report.c client/report/view.h client/report/warnings.c client/report/warnings.h
 
 # Generated code
 
 protos = proto/control.proto proto/profile.proto
 nodist_libcommon_a_SOURCES = proto/control.pb-c.c proto/profile.pb-c.c
-bpf_programs = bpf/sample.bpf.c
+bpf_programs = bpf/sample.bpf.c bpf/tasks.bpf.c
 BUILT_SOURCES = proto/control.pb-c.h proto/profile.pb-c.h $(bpf_programs:.bpf.c=.skel.h)
 CLEANFILES = $(BUILT_SOURCES) $(nodist_libcommon_a_SOURCES) $(bpf_programs:.c=.o)
 
@@ -126,7 +131,8 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(srcdir)/bpf/records.h $(srcdir)/bpf/task_i
 		$(BPFTOOL) gen object bpf/$*.bpf.o bpf/$*.tmp.o && rm bpf/$*.tmp.o && \
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
 
-EXTRA_DIST = $(protos) $(bpf_programs) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/unit/.clang-tidy tests/system tests/workloads tests/profiles
+EXTRA_DIST = $(protos) $(bpf_programs) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/unit/.clang-tidy tests/bench tests/system \
+	tests/workloads tests/profiles
 
 # The JMH plugin, installed as a plain jar and in a Maven repository of its own.
 
@@ -173,7 +179,11 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/main.c tests/unit/replay.c tests/unit/replay.h tests/unit/report_test.c tests/unit/resolver_test.c \
 	tests/unit/test.h
 
+# Side by side with the peers; see docs/performance.md. It starts a daemon, so it needs root.
+bench: all
+	$(srcdir)/tests/bench/compare.py $(abs_builddir) $(ROWS)
+
 print-tidy-flags:
 	@printf '%s ' -std=gnu11 $(subst -include config.h,-include $(abs_builddir)/config.h,$(AM_CPPFLAGS)) -I$(abs_builddir); echo
 
-.PHONY: print-tidy-flags programs
+.PHONY: bench print-tidy-flags programs

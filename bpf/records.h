@@ -10,7 +10,7 @@
  * takes a tenth of the time of relocating the program. */
 struct kernel_layout {
 	__u32 task_tid, task_pid, task_pids, task_leader;
-	__u32 task_state, task_exit_state, task_on_cpu, task_runtime, task_voluntary_switches, task_forced_switches;
+	__u32 task_state, task_exit_state, task_on_cpu, task_voluntary_switches, task_forced_switches;
 	__u32 pids_level, pids_numbers, number_bytes, number_id, number_namespace, namespace_inode;
 	__u32 own_namespace; /* the inode of the daemon's pid namespace; 0 if that is the first one */
 };
@@ -33,7 +33,6 @@ struct bpf_sample {
 struct bpf_stack {
 	struct pt_regs registers;
 	__u64 copied_bytes;
-	__u8 red_zone[RED_ZONE_BYTES];
 };
 
 /* A guess that costs only a failed copy when it is wrong, so threads may share a slot. */
@@ -42,4 +41,10 @@ struct bpf_stack {
 struct stack_end {
 	__u64 tid, readable_from, readable_to;
 	__u64 end; /* 0 if it lies beyond what was looked at */
+};
+
+struct bpf_task {
+	__u32 tid, state;
+	__u64 switches, is_on_cpu;
+	struct pt_regs registers;
 };

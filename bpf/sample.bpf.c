@@ -78,10 +78,7 @@ static __always_inline int write_with_stack(struct bpf_perf_event_data *context,
 	asm volatile("" : "+r"(size));
 	if (size > room)
 		size = room;
-	/* The red zone may lie on a page that was never touched. */
-	const char *start = (const char *)registers->rsp;
-	bpf_probe_read_user(stack->red_zone, RED_ZONE_BYTES, start - RED_ZONE_BYTES);
-	if (bpf_probe_read_user(stack + 1, size, start) < 0) {
+	if (bpf_probe_read_user(stack + 1, size, (void *)registers->rsp) < 0) {
 		known->tid = 0;
 		size = 0;
 	}

@@ -37,7 +37,10 @@
 #define DEFAULT_MAPPINGS 1000000
 #define DEFAULT_STACK_BYTES (32 * KIB)
 #define MAX_STACK_BYTES (60 * KIB) /* a perf record cannot pass 64 KiB */
-#define RED_ZONE_BYTES 128         /* below the stack pointer, where a leaf function may keep things */
+#define DEFAULT_WALL_HZ 49
+#define MAX_WALL_HZ 1000
+#define MAX_WALL_SAMPLES_PER_SECOND 50000      /* threads times frequency */
+#define MAX_SNAPSHOT_WAIT_NS (500 * NS_PER_MS) /* for the running threads to be sampled */
 #define MAX_EVENTS 8
 #define MAX_TARGETS 64 /* pids, or tids, in one request */
 
@@ -49,6 +52,7 @@
 #define MIN_HARDWARE_PERIOD 1000  /* shorter ones make the kernel lower the sample rate for everyone */
 #define MAX_RING_BYTES (64 * MIB) /* locked memory of one set of rings */
 #define MAX_QUEUED_SAMPLE_BYTES (2 * MIB)
+#define MAX_QUEUED_STACK_BYTES (64 * MIB)  /* in its place, with stacks */
 #define MAX_QUEUED_RECORD_BYTES (16 * MIB) /* on top of the samples */
 #define MAX_QUEUED_FDS 1024
 #define MAX_ACCESS_WAIT_NS (2 * NS_PER_S)

@@ -52,7 +52,7 @@ enum memory_setting {
 
 struct trial_limits {
 	uint64_t trial_ns, frequency_hz, threads, processes, mappings;
-	uint64_t resolver_bytes, jit_entries, name_bytes, profile_bytes;
+	uint64_t resolver_bytes, jit_entries, name_bytes, profile_bytes, stack_bytes, frames;
 	uint64_t kernel;      /* enum kernel_setting */
 	uint64_t read_memory; /* enum memory_setting */
 };
@@ -65,7 +65,7 @@ struct identity {
 struct event_spec {
 	uint32_t type, precise;
 	uint64_t config, config1;
-	bool exclude_user, exclude_kernel;
+	bool exclude_user, exclude_kernel, is_wall;
 };
 
 /* The first packet. */
@@ -81,7 +81,8 @@ struct trial_order {
 	uint32_t frequency_hz; /* 0: the default; UINT32_MAX: the highest allowed */
 	uint64_t period, delay_ns, duration_ns;
 	enum backend_choice backend;
-	bool include_children, from_exec;
+	uint32_t stack_bytes; /* 0: no stacks */
+	bool include_children, from_exec, is_snapshot;
 	struct trial_limits limits;
 };
 
@@ -142,7 +143,7 @@ struct setup_record {
 	struct identity target;
 	struct trial_limits limits;
 	uint32_t event_count;
-	bool may_read_memory;
+	bool may_read_memory, has_stacks, has_states, is_snapshot;
 };
 
 /* Time 0 of the profile. */
@@ -196,13 +197,41 @@ struct thread_record {
 enum sample_place {
 	PLACE_USER,
 	PLACE_KERNEL,
-	PLACE_IN_DOUBT
+	PLACE_IN_DOUBT,
+	PLACE_AS_BEFORE, /* the thread has not run since its last sample */
 };
 
+/* The values are those of profile.proto. */
+enum thread_state {
+	STATE_RUNNING,
+	STATE_SLEEPING,
+	STATE_DISK,
+	STATE_STOPPED
+};
+
+/* By their numbers in DWARF. */
+enum {
+	REGISTER_AX = 0,
+	REGISTER_BX = 3,
+	REGISTER_BP = 6,
+	REGISTER_SP = 7,
+	REGISTER_13 = 13,
+	REGISTER_PC = 16,
+	REGISTER_COUNT
+};
+#define ALL_REGISTERS ((1U << REGISTER_COUNT) - 1)
+
+struct registers {
+	uint64_t values[REGISTER_COUNT];
+	uint64_t known; /* a bit for each */
+};
+
+/* With stacks it is followed by the user-mode registers, and then by the stack from their stack pointer up. */
 struct sample_record {
 	uint32_t thread;
 	uint16_t event;
-	uint16_t place; /* enum sample_place */
+	uint8_t place; /* enum sample_place */
+	uint8_t state; /* enum thread_state */
 	uint64_t time_ns, weight;
 	uint64_t address; /* in the kernel: the number of a name, or 0 */
 };

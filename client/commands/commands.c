@@ -5,7 +5,7 @@
 
 #define ANY_NUMBER SIZE_MAX
 #define TEXT_OR_JSON (1U << FORMAT_TEXT | 1U << FORMAT_JSON)
-#define REPORT_FORMATS TEXT_OR_JSON
+#define REPORT_FORMATS (TEXT_OR_JSON | 1U << FORMAT_COLLAPSED)
 #define VIEW (OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_SAVE)
 
 struct command {
@@ -40,6 +40,10 @@ static const struct command commands[] = {
 	  "  hotasmctl status --format json\n" },
 	{ "rm", command_rm, 0, 0, 1, ANY_NUMBER, "TRIAL...", "Remove trials and their profiles, stopping them first",
 	  "  hotasmctl rm 7 baseline\n" },
+	{ "threads", command_threads, OPTIONS_PID | OPTIONS_TID | OPTIONS_FORMAT, TEXT_OR_JSON, 0, 0,
+	  "--pid PID [FLAGS]", "Show each thread's state, CPU time and stack, now, without stopping any",
+	  "  hotasmctl threads --pid java\n"
+	  "  hotasmctl threads --pid 4242 --tid 4250 --format json\n" },
 	{ "jmh", command_jmh, OPTIONS_COMMAND_LINE, 0, 1, ANY_NUMBER, "BENCHMARKS.jar [JMH ARGUMENTS...]",
 	  "Run JMH benchmarks with -prof hotasm",
 	  "  hotasmctl jmh target/benchmarks.jar MyBenchmark -f 3\n"

@@ -8,6 +8,7 @@ int commands_run(char **words);
 int command_start(struct options *options);
 int command_stop(struct options *options);
 int command_run(struct options *options);
+int command_threads(struct options *options);
 int command_jmh(struct options *options);
 int command_doctor(struct options *options);
 int command_report(struct options *options);

@@ -121,7 +121,8 @@ int event_names_parse(const char *full_name, const char *devices, Hotasm__EventS
 		return event_pmu_parse_terms(name, devices, ret, failure);
 
 	struct suggestion suggestion = { .typed = name };
-	if (find_generic_event(&suggestion, ret) || event_pmu_find(name, devices, &suggestion, ret))
+	ret->is_wall = is_named("wall", &suggestion);
+	if (ret->is_wall || find_generic_event(&suggestion, ret) || event_pmu_find(name, devices, &suggestion, ret))
 		return 0;
 	_cleanup_free_ char *hint = suggestion_text(&suggestion);
 	return fail(failure, -ENOENT,

@@ -13,7 +13,8 @@
 /* execvp() says EACCES when the PATH merely has a directory that cannot be entered. */
 static bool is_anywhere(const char *name)
 {
-	struct cursor directories = cursor_of_text(getenv("PATH") ? getenv("PATH") : ""), directory;
+	const char *list = getenv("PATH");
+	struct cursor directories = cursor_of_text(list ? list : ""), directory;
 	bool is_found = strchr(name, '/');
 	while (!is_found && cursor_field(&directories, ':', &directory)) {
 		_cleanup_free_ char *path = xasprintf("%.*s/%s", (int)directory.left, (const char *)directory.at, name);

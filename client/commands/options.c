@@ -17,6 +17,7 @@ enum value_kind {
 	TIME,
 	POSITIVE_TIME,
 	SHARE,
+	BYTES,
 	CHOICE
 };
 
@@ -39,17 +40,21 @@ static const struct flag flags[] = {
 	  "print the id, then stay, and stop when standard input ends" },
 	{ "--dry-run", NULL, SWITCH, OPTIONS_START, AT(is_dry_run), "only check that the trial would start" },
 	{ "--tid", "TID", WORDS, OPTIONS_TID, AT(tids), "only these threads" },
-	{ "--event", "A,B", WORDS, OPTIONS_RECORD, AT(events), "what to sample (cycles, or cpu-clock with no PMU)" },
+	{ "--event", "A,B", WORDS, OPTIONS_RECORD, AT(events),
+	  "what to sample (cycles, or cpu-clock with no PMU); wall for waiting threads too" },
 	{ "--frequency", "HZ", FREQUENCY, OPTIONS_RECORD, AT(frequency_hz), "samples a second, or max (1001)" },
 	{ "--period", "N", POSITIVE, OPTIONS_RECORD, AT(period), "a sample every N events instead" },
 	{ "--delay", "TIME", TIME, OPTIONS_RECORD, AT(delay_ns), "skip this long first: 2, 1.5s, 500ms, 3m" },
 	{ "--duration", "TIME", POSITIVE_TIME, OPTIONS_RECORD, AT(duration_ns), "end after this long" },
+	{ "--stacks", NULL, SWITCH, OPTIONS_RECORD, AT(with_stacks), "record each sample's callers" },
+	{ "--stack-bytes", "N", BYTES, OPTIONS_RECORD, AT(stack_bytes),
+	  "how much of the stack to copy for that (32K; at most 60K)" },
 	{ "--backend", "auto|perf|bpf", CHOICE, OPTIONS_RECORD, AT(backend), "how to sample (auto)" },
 	{ "--name", "NAME", TEXT, OPTIONS_RECORD, AT(name), "a name to use in place of the trial's id" },
 	{ "--report", NULL, SWITCH, OPTIONS_REPORT, AT(wants_report), "print the report" },
 	{ "-o", "FILE", TEXT, OPTIONS_SAVE, AT(save_path), "save the profile" },
 	{ "--all", NULL, SWITCH, OPTIONS_LIST, AT(everyone), "everyone's trials, for root" },
-	{ "--format", "text|json", CHOICE, OPTIONS_FORMAT, AT(view.format), "the form of the output (text)" },
+	{ "--format", "text|json|collapsed", CHOICE, OPTIONS_FORMAT, AT(view.format), "the form of the output (text)" },
 	{ "--report-to", "FILE", TEXT, OPTIONS_VIEW, AT(report_path), "write the report to a file" },
 	{ "--hot-threshold", "SHARE", SHARE, OPTIONS_VIEW, AT(view.hot_threshold),
 	  "list regions above this: 0.1 or 10% (10%)" },
@@ -130,6 +135,8 @@ static int parse_value(const struct flag *flag, unsigned formats, const char *te
 		return quantity_parse_ns(text, number);
 	case POSITIVE_TIME:
 		return quantity_parse_ns(text, number) < 0 || *number == 0 ? -EINVAL : 0;
+	case BYTES:
+		return quantity_parse_bytes(text, number) < 0 || *number == 0 ? -EINVAL : 0;
 	case SHARE:
 		return quantity_parse_share(text, field);
 	case CHOICE:
@@ -149,6 +156,7 @@ static int reject_value(const struct flag *flag, unsigned formats, const char *t
 		[FREQUENCY] = "a whole number above 0, or max",
 		[TIME] = "a time such as 2, 1.5s, 500ms or 3m",
 		[POSITIVE_TIME] = "a time above 0, such as 2, 1.5s, 500ms or 3m",
+		[BYTES] = "a size above 0, such as 16384 or 48K",
 		[SHARE] = "a share from 0 to 1, such as 0.1, or a percentage, such as 10%",
 	};
 	_cleanup_free_ char *words = value_text(flag, formats);

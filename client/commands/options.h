@@ -33,9 +33,9 @@ struct options {
 
 	word_vec pids, tids, events; /* each may be a list with commas */
 	const char *name;
-	uint64_t frequency_hz, period, delay_ns, duration_ns;
+	uint64_t frequency_hz, period, delay_ns, duration_ns, stack_bytes;
 	unsigned backend;
-	bool include_children, is_attached, is_dry_run;
+	bool with_stacks, include_children, is_attached, is_dry_run;
 
 	bool wants_report, everyone;
 	const char *save_path, *report_path;

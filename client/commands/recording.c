@@ -37,6 +37,8 @@ int recording_init(struct recording *recording, const struct options *options, b
 
 	Hotasm__Start *request = &recording->request;
 	request->frequency_hz = (uint32_t)options->frequency_hz;
+	request->with_stacks = options->with_stacks;
+	request->stack_bytes = (uint32_t)MIN(options->stack_bytes, UINT32_MAX - 1);
 	request->period = options->period;
 	request->delay_ns = options->delay_ns;
 	request->duration_ns = options->duration_ns;

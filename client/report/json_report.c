@@ -1,6 +1,7 @@
 #include "client/report/json.h"
 #include "client/report/listing.h"
 #include "client/report/render.h"
+#include "client/report/stacks.h"
 
 /* Adds "samples" and "weight" to an object, and returns it. */
 static json_t *with_tally(const struct summary *summary, json_t *object, const struct tally *tally)
@@ -32,6 +33,18 @@ static json_t *make_instruction(const struct summary *summary, const Hotasm__Cod
 	return with_tally(summary, object, instruction->tally);
 }
 
+static json_t *make_table(const struct summary *summary, const struct tally_table *table,
+			  json_t *(*make)(const struct profile *, const uint32_t *));
+
+static json_t *make_caller(const struct profile *profile, const uint32_t *key)
+{
+	const Hotasm__Code *code = profile_code_at(profile, key[0]);
+	json_t *frames = json_array();
+	json_append_frames(frames, profile, profile->data->location_frames[key[0]], false);
+	return json_pack("{ss ss so}", "source", profile_string(profile, code->source), "method",
+			 profile_method(profile, code->method), "frames", frames);
+}
+
 static json_t *make_region(const struct summary *summary, const struct region *region)
 {
 	const struct profile *profile = summary->profile;
@@ -55,6 +68,11 @@ static json_t *make_region(const struct summary *summary, const struct region *r
 	vec_foreach(instruction, &listing.instructions)
 		json_array_append_new(instructions, make_instruction(summary, code, instruction));
 	json_object_set_new(object, "instructions", instructions);
+	if (region->is_listed && profile->data->has_stacks) {
+		_cleanup_(tally_table_clear) struct tally_table callers = { 0 };
+		stacks_callers(summary, region, &callers);
+		json_object_set_new(object, "callers", make_table(summary, &callers, make_caller));
+	}
 	return object;
 }
 
@@ -78,6 +96,17 @@ static json_t *make_line(const struct profile *profile, const uint32_t *key)
 static json_t *make_source(const struct profile *profile, const uint32_t *key)
 {
 	return json_pack("{ss}", "source", profile_string(profile, key[0]));
+}
+
+static json_t *make_state(const struct profile *profile, const uint32_t *key)
+{
+	return json_pack("{ss}", "state", stacks_state_name(key[0]));
+}
+
+static json_t *make_thread_state(const struct profile *profile, const uint32_t *key)
+{
+	return json_pack("{so ss}", "tid", json_count(profile->data->threads[key[0]]->tid), "state",
+			 stacks_state_name(key[1]));
 }
 
 static json_t *make_process(const struct profile *profile, const uint32_t *key)
@@ -142,5 +171,8 @@ void json_report_print(const struct summary *summary, FILE *out)
 	json_object_set_new(report, "sources", make_table(summary, &summary->sources, make_source));
 	json_object_set_new(report, "processes", make_table(summary, &summary->processes, make_process));
 	json_object_set_new(report, "threads", make_table(summary, &summary->threads, make_thread));
+	json_object_set_new(report, "totals", make_table(summary, &summary->totals, make_inlined_method));
+	json_object_set_new(report, "states", make_table(summary, &summary->states, make_state));
+	json_object_set_new(report, "thread_states", make_table(summary, &summary->thread_states, make_thread_state));
 	json_print(report, out);
 }

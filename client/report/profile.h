@@ -5,6 +5,8 @@
 #include "common/log.h"
 #include "proto/profile.pb-c.h"
 
+#define STATE_COUNT 4
+
 struct profile {
 	Hotasm__Trial *trial;
 	Hotasm__Profile *data;
@@ -35,4 +37,10 @@ static inline const char *profile_method(const struct profile *profile, uint32_t
 static inline const Hotasm__Code *profile_code_at(const struct profile *profile, uint32_t location)
 {
 	return profile->data->codes[profile->data->location_codes[location]];
+}
+
+/* The thread's state in a row of the counts. */
+static inline uint32_t profile_state(const struct profile *profile, size_t row)
+{
+	return profile->data->n_count_states ? profile->data->count_states[row] : 0;
 }

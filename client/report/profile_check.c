@@ -57,7 +57,8 @@ static bool are_tasks_sound(const Hotasm__Profile *data, size_t strings)
 		if (data->processes[i]->name >= strings)
 			return false;
 	for (size_t i = 0; i < data->n_threads; i++)
-		if (data->threads[i]->name >= strings || data->threads[i]->process >= data->n_processes)
+		if (data->threads[i]->name >= strings || data->threads[i]->java_state >= strings ||
+		    data->threads[i]->process >= data->n_processes)
 			return false;
 	return true;
 }
@@ -80,8 +81,9 @@ static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count)
 	return is_column(data, count_buckets, rows, MAX_BUCKETS) &&
 	       is_column(data, count_threads, rows, data->n_threads) &&
 	       is_column(data, count_events, rows, event_count) &&
-	       is_column(data, count_stacks, rows, data->n_stack_locations) && data->n_count_samples == rows &&
-	       data->n_count_weights == rows && (rows == 0 || data->bucket_ns > 0) &&
+	       is_column(data, count_stacks, rows, data->n_stack_locations) &&
+	       is_column(data, count_states, data->n_count_states ? rows : 0, STATE_COUNT) &&
+	       data->n_count_samples == rows && data->n_count_weights == rows && (rows == 0 || data->bucket_ns > 0) &&
 	       data->bucket_ns <= INT64_MAX / MAX_BUCKETS && data->elapsed_ns <= INT64_MAX;
 }
 

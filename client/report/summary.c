@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "client/report/regions.h"
+#include "client/report/stacks.h"
 #include "client/report/warnings.h"
 #include "common/quantity.h"
 
@@ -60,8 +61,14 @@ static void add_counts(struct summary *summary)
 			continue;
 		struct tally *tallies[] = { &summary->total,
 					    tally_table_at(&summary->stacks, data->count_stacks[row], 0, 0),
-					    tally_table_at(&summary->threads, data->count_threads[row], 0, 0) };
-		for (size_t i = 0; i < ARRAY_SIZE(tallies); i++) {
+					    tally_table_at(&summary->threads, data->count_threads[row], 0, 0), NULL,
+					    NULL };
+		if (data->n_count_states) {
+			tallies[3] = tally_table_at(&summary->states, data->count_states[row], 0, 0);
+			tallies[4] = tally_table_at(&summary->thread_states, data->count_threads[row],
+						    data->count_states[row], 0);
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(tallies) && tallies[i]; i++) {
 			tallies[i]->samples[data->count_events[row]] += data->count_samples[row];
 			tallies[i]->weight[data->count_events[row]] += data->count_weights[row];
 		}
@@ -101,7 +108,7 @@ static void add_location(struct summary *summary, uint32_t location, const struc
 #define SUMMARY_TABLES(s) \
 	{ \
 		&(s)->stacks, &(s)->addresses, &(s)->methods, &(s)->sources, &(s)->threads, &(s)->processes, \
-			&(s)->lines, &(s)->inlined \
+			&(s)->states, &(s)->thread_states, &(s)->totals, &(s)->lines, &(s)->inlined \
 	}
 
 struct summary *summary_new(const struct profile *profile, const struct view *view)
@@ -120,6 +127,8 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		if (tables[i] != &summary->stacks && tables[i] != &summary->addresses)
 			tally_table_sort(tables[i]);
+	if (profile->data->has_stacks)
+		stacks_totals(summary, &summary->totals);
 	regions_find(summary);
 	warnings_find(summary);
 	return summary;

@@ -36,8 +36,10 @@ struct summary {
 	struct tally_table methods;   /* source, method */
 	struct tally_table sources;   /* source */
 	struct tally_table threads, processes;
-	struct tally_table lines;   /* method, file, line */
-	struct tally_table inlined; /* the innermost method */
+	struct tally_table states, thread_states; /* state; thread, state. Empty but for the wall event */
+	struct tally_table totals;                /* method, anywhere in the stack. Empty without stacks */
+	struct tally_table lines;                 /* method, file, line */
+	struct tally_table inlined;               /* the innermost method */
 	bool has_lines, has_inlining;
 
 	VEC(struct spot) spots; /* in the order of code and offset */

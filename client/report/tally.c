@@ -42,11 +42,20 @@ static int compare_rows(const void *a, const void *b)
 void tally_table_sort(struct tally_table *table)
 {
 	vec_sort(&table->rows, compare_rows);
-	map_clear(&table->index);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const uint32_t *key = table->rows.items[i].key;
+		map_put(&table->index, (uint64_t)key[0] << 32 | key[1], key[2], i + 1);
+	}
 }
 
 void tally_table_clear(struct tally_table *table)
 {
 	vec_free(&table->rows);
 	map_clear(&table->index);
+}
+
+const struct tally *tally_table_find(const struct tally_table *table, uint32_t a, uint32_t b)
+{
+	uint64_t found = map_get(&table->index, (uint64_t)a << 32 | b, 0);
+	return found ? &table->rows.items[found - 1].tally : NULL;
 }

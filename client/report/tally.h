@@ -30,6 +30,9 @@ double tally_share(const struct tally *part, const struct tally *total, size_t e
 /* The tally of a key, added if it is new. It is valid until the next call. */
 struct tally *tally_table_at(struct tally_table *table, uint32_t a, uint32_t b, uint32_t c);
 
-/* Puts the hottest first, after which nothing can be looked up. */
+/* Puts the hottest first. */
 void tally_table_sort(struct tally_table *table);
 void tally_table_clear(struct tally_table *table);
+
+/* The tally of a key, or NULL. */
+const struct tally *tally_table_find(const struct tally_table *table, uint32_t a, uint32_t b);

@@ -1,5 +1,6 @@
 #include "client/report/render.h"
 #include "client/report/source_files.h"
+#include "client/report/stacks.h"
 #include "client/report/text_listing.h"
 #include "client/report/text_table.h"
 #include "common/trial_names.h"
@@ -40,6 +41,24 @@ static void print_header(const struct page *page)
 	fputc('\n', out);
 }
 
+static void print_callers(const struct page *page, const struct region *region)
+{
+	enum {
+		MAX_CALLERS = 5
+	};
+	_cleanup_(tally_table_clear) struct tally_table callers = { 0 };
+	stacks_callers(page->summary, region, &callers);
+	for (size_t i = 0; i < MIN(callers.rows.count, MAX_CALLERS); i++) {
+		_cleanup_free_ char *text = stacks_location_text(page->summary->profile, callers.rows.items[i].key[0]);
+		page_counts(page, &callers.rows.items[i].tally, false);
+		fprintf(page->out, "  called from %s\n", text);
+	}
+	if (callers.rows.count > MAX_CALLERS) {
+		page_counts(page, NULL, false);
+		fprintf(page->out, "  <...other %zu callers...>\n", callers.rows.count - MAX_CALLERS);
+	}
+}
+
 static void print_listed_regions(const struct page *page)
 {
 	const struct summary *summary = page->summary;
@@ -57,7 +76,10 @@ static void print_listed_regions(const struct page *page)
 		text_listing_print(page, region);
 		page_rule(page);
 		page_counts(page, &region->tally, false);
-		fprintf(page->out, "  <total for region %zu>\n\n", number);
+		fprintf(page->out, "  <total for region %zu>\n", number);
+		if (summary->profile->data->has_stacks)
+			print_callers(page, region);
+		fputc('\n', page->out);
 	}
 }
 
@@ -100,6 +122,12 @@ static struct text_row source_row(const struct summary *summary, const void *row
 	return (struct text_row){ &row->tally, NULL, copy_string(summary, row->key[0]) };
 }
 
+static struct text_row state_row(const struct summary *summary, const void *rows, size_t index)
+{
+	const struct tally_row *row = (const struct tally_row *)rows + index;
+	return (struct text_row){ &row->tally, NULL, xstrdup(stacks_state_name(row->key[0])) };
+}
+
 static struct text_row process_row(const struct summary *summary, const void *rows, size_t index)
 {
 	const struct tally_row *row = (const struct tally_row *)rows + index;
@@ -114,6 +142,13 @@ static struct text_row thread_row(const struct summary *summary, const void *row
 	char *text = xasprintf("%s (%" PRIu64 " samples, %" PRIu64 " ns of CPU)",
 			       profile_string(summary->profile, thread->name), row->tally.samples[summary->main_event],
 			       thread->cpu_ns);
+	for (uint32_t state = 0; state < STATE_COUNT; state++) {
+		const struct tally *part = tally_table_find(&summary->thread_states, row->key[0], state);
+		_cleanup_free_ char *before = part ? text : NULL;
+		if (part)
+			text = xasprintf("%s, %.1f%% %s", before, 100 * tally_share(part, &row->tally, 0),
+					 stacks_state_name(state));
+	}
 	return (struct text_row){ &row->tally, xasprintf("tid %u", thread->tid), text };
 }
 
@@ -132,6 +167,11 @@ static void print_tables(const struct page *page)
 				      region_row,        summary->regions.items, "" };
 	text_table_print(page, &regions, &summary->total);
 	print_table(page, "Hottest Methods (after inlining)", "warm methods", &summary->methods, method_row);
+	if (summary->totals.rows.count > 0)
+		text_table_print_tallies(
+			page,
+			(struct text_table){ "Total by Method (self plus callees)", "methods", .row = inlined_row },
+			&summary->totals);
 	if (summary->has_inlining)
 		print_table(page, "Hottest Methods (innermost inlined)", "warm methods", &summary->inlined,
 			    inlined_row);
@@ -140,6 +180,8 @@ static void print_tables(const struct page *page)
 	print_table(page, "Distribution by Source", "sources", &summary->sources, source_row);
 	if (summary->profile->data->n_processes > 1)
 		print_table(page, "Processes", "processes", &summary->processes, process_row);
+	if (summary->states.rows.count > 0)
+		print_table(page, "Thread States", "states", &summary->states, state_row);
 	print_table(page, "Threads", "threads", &summary->threads, thread_row);
 }
 

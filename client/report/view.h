@@ -5,7 +5,8 @@
 
 enum report_format {
 	FORMAT_TEXT,
-	FORMAT_JSON
+	FORMAT_JSON,
+	FORMAT_COLLAPSED
 };
 enum count_style {
 	COUNTS_PERCENT,

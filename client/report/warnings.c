@@ -147,6 +147,22 @@ static void warn_about_code(struct summary *summary)
 	}
 }
 
+static void warn_about_stacks(struct summary *summary)
+{
+	const double share_that_matters = 0.05;
+	vec_foreach(row, &summary->totals.rows) {
+		double share = tally_share(&row->tally, &summary->total, summary->main_event);
+		if (share >= share_that_matters && streq(profile_method(summary->profile, row->key[0]), "[truncated]"))
+			warn(summary, "truncated-stacks",
+			     "%.1f%% of the stacks are [truncated]: they were deeper than the copy, or went through "
+			     "code with no unwind information. Raise --stack-bytes.",
+			     100 * share);
+	}
+	if (summary->view->format == FORMAT_COLLAPSED && !summary->profile->data->has_stacks)
+		warn(summary, "no-stacks",
+		     "The trial has no stacks, so each line is a single method. Start it with --stacks.");
+}
+
 /* The share of the CPU time that no sample stands for, or a negative number if that cannot be told. */
 static double unsampled_share(const struct profile *profile)
 {
@@ -174,6 +190,7 @@ void warnings_find(struct summary *summary)
 		     trial->end_detail);
 	warn_about_counts(summary);
 	warn_about_listing(summary);
+	warn_about_stacks(summary);
 	for (size_t i = 0; i < profile->data->n_warnings; i++) {
 		const char *code = profile_string(profile, profile->data->warnings[i]->code);
 		const char *message = profile_string(profile, profile->data->warnings[i]->message);

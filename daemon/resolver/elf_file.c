@@ -66,6 +66,7 @@ static int read_headers(struct elf_file *file)
 		if (segment.p_type == PT_NOTE)
 			find_build_id(file, slice(file->bytes, segment.p_offset, segment.p_filesz), segment.p_align);
 	}
+	file->is_go = elf_file_section_bytes(file, ".go.buildinfo").left > 0;
 	/* In a file of debug information, the segments no longer say where things are. */
 	find_build_id(file, elf_file_section_bytes(file, ".note.gnu.build-id"), 4);
 	return 0;

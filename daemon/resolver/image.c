@@ -4,6 +4,7 @@
 #include "daemon/resolver/debug_file.h"
 #include "daemon/resolver/debug_info.h"
 #include "daemon/resolver/plt.h"
+#include "daemon/resolver/unwind.h"
 
 struct shared_fd *shared_fd_new(int fd)
 {
@@ -76,6 +77,7 @@ void images_clear(struct images *images)
 		closep(&image->fd);
 		shared_fd_unref(image->root);
 		vec_free(&image->symbols.all);
+		unwind_rules_free(image->rules);
 		debug_info_free(image->debug_info);
 		elf_file_free(image->debug_file);
 		elf_file_free(image->mini_debug_file);

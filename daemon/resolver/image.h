@@ -26,6 +26,7 @@ struct image {
 	struct symbols symbols;
 	struct elf_file *debug_file, *mini_debug_file;
 	struct debug_info *debug_info;
+	struct unwind_rules *rules;
 	bool has_symbols, has_debug_info;
 
 	/* What elf_code.c has made of it. */

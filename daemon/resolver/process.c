@@ -18,6 +18,7 @@ void workspace_init(struct workspace *workspace, const struct trial_limits *limi
 
 void workspace_clear(struct workspace *workspace)
 {
+	map_clear(&workspace->frame_shapes);
 	vec_free(&workspace->lines_jobs);
 	images_clear(&workspace->images);
 	catalog_clear(&workspace->catalog);

@@ -19,6 +19,7 @@ struct workspace {
 	bool may_read_memory;
 	int own_root_fd;
 	size_t mapping_count;
+	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	VEC(struct lines_job) lines_jobs;
 	bool has_new_jit_code; /* since the sampler was last told */
 };

@@ -130,6 +130,7 @@ static void write_tasks(pool *memory, const process_vec *processes, const thread
 		out->threads[i]->process = listed_as[thread->process] - 1;
 		out->threads[i]->tid = thread->tid;
 		out->threads[i]->name = thread->name;
+		out->threads[i]->java_state = thread->java_state;
 		out->threads[i]->cpu_ns = thread->cpu_ns;
 	}
 	out->n_processes = listed;
@@ -164,13 +165,17 @@ static void append_compressed(const uint8_t *data, size_t size, byte_vec *out)
 }
 
 void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,
-		   const thread_vec *threads, const struct checkpoint_record *totals, unsigned event_count,
+		   const thread_vec *threads, const struct checkpoint_record *totals, const struct setup_record *setup,
 		   byte_vec *out)
 {
 	_cleanup_(pool_clear) pool blocks = { 0 };
 	pool *memory = &blocks;
 	Hotasm__Profile profile = HOTASM__PROFILE__INIT;
 	profile.elapsed_ns = totals->elapsed_ns;
+	unsigned event_count = setup->event_count;
+	profile.has_stacks = setup->has_stacks;
+	if (setup->has_states)
+		set_column(&profile, count_states, &counts->rows, state);
 	set_messages(&profile, events, event_count, hotasm__event__init);
 	for (unsigned i = 0; i < event_count; i++) {
 		profile.events[i]->lost = totals->events[i].lost;

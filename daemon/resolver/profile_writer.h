@@ -5,7 +5,8 @@
 
 struct thread {
 	uint32_t process; /* its number; 0 for a thread that the sampler has not announced */
-	uint32_t tid, inner_tid, name;
+	uint32_t tid, inner_tid, name, java_state;
+	uint32_t last_stack;
 	uint64_t cpu_ns;
 };
 
@@ -15,5 +16,5 @@ typedef VEC(struct thread) thread_vec;
 
 /* Appends the compressed Profile to `out`. */
 void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,
-		   const thread_vec *threads, const struct checkpoint_record *totals, unsigned event_count,
+		   const thread_vec *threads, const struct checkpoint_record *totals, const struct setup_record *setup,
 		   byte_vec *out);

@@ -1,7 +1,10 @@
 #include "daemon/resolver/resolver.h"
 
 #include "daemon/resolver/elf_code.h"
+#include "daemon/resolver/hotspot/hotspot_code.h"
+#include "daemon/resolver/hotspot/java_threads.h"
 #include "daemon/resolver/profile_writer.h"
+#include "daemon/resolver/unwind.h"
 
 #define KERNEL_NAME "[kernel]"
 
@@ -11,7 +14,9 @@ struct resolver {
 	process_vec processes;
 	thread_vec threads;
 	u32_vec kernel_locations; /* by the number of the name */
-	unsigned event_count;
+	struct setup_record setup;
+	u32_vec locations; /* of the sample that is being handled */
+	uint32_t truncated_location;
 	uint64_t begin_ns;
 	bool has_told_mapping_limit;
 };
@@ -21,7 +26,11 @@ struct resolver *resolver_new(const struct setup_record *setup)
 	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
 	workspace_init(&resolver->workspace, &setup->limits, setup->may_read_memory);
 	counts_init(&resolver->counts);
-	resolver->event_count = MIN(setup->event_count, MAX_EVENTS);
+	resolver->setup = *setup;
+	resolver->setup.event_count = MIN(setup->event_count, MAX_EVENTS);
+	if (setup->has_stacks)
+		resolver->truncated_location =
+			catalog_placeholder(&resolver->workspace.catalog, UNKNOWN_NAME, "[truncated]", 0);
 	vec_add(&resolver->kernel_locations,
 		catalog_placeholder(&resolver->workspace.catalog, KERNEL_NAME, KERNEL_NAME, 0));
 	vec_at(&resolver->threads, 0);
@@ -40,6 +49,7 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->processes);
 	vec_free(&resolver->threads);
 	vec_free(&resolver->kernel_locations);
+	vec_free(&resolver->locations);
 	counts_clear(&resolver->counts);
 	workspace_clear(&resolver->workspace);
 	free(resolver);
@@ -95,23 +105,52 @@ static int on_thread(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
+static uint32_t find_stack(struct resolver *resolver, struct process *process, const struct sample_record *sample,
+			   struct cursor rest)
+{
+	u32_vec *locations = &resolver->locations;
+	struct unwind unwind = { process, sample->time_ns, .is_interrupted = true,
+				 .is_sampled = sample->place == PLACE_USER, .locations = locations };
+	bool has_registers = resolver->setup.has_stacks && cursor_read(&rest, &unwind.registers) == 0;
+	locations->count = 0;
+	if (sample->place == PLACE_KERNEL)
+		vec_add(locations, resolver->kernel_locations.items[sample->address]);
+	else if (sample->place != PLACE_USER)
+		vec_add(locations, sources_unmapped(&resolver->workspace.catalog));
+	/* A precise event's address is behind the registers, which have moved on. */
+	else if (!has_registers || unwind.registers.values[REGISTER_PC] != sample->address)
+		unwind_add_frame(&unwind, sample->address);
+
+	size_t known = locations->count;
+	unwind.is_sampled &= known == 0;
+	unwind.stack_start = unwind.registers.values[REGISTER_SP];
+	unwind.stack = rest;
+	bool is_whole = has_registers ? unwind_stack(&unwind) : !resolver->setup.has_stacks;
+	const struct location *all = resolver->workspace.catalog.locations.items;
+	if (sample->place == PLACE_USER && known == 1 && locations->count > 1 &&
+	    all[locations->items[0]].code == all[locations->items[1]].code)
+		vec_remove(locations, 1, 1);
+	if (!is_whole)
+		vec_add(locations, resolver->truncated_location);
+
+	uint32_t stack = 0;
+	for (size_t i = locations->count; i-- > 0;)
+		stack = counts_stack(&resolver->counts, locations->items[i], stack);
+	return stack;
+}
+
 static int on_sample(struct resolver *resolver, struct cursor body)
 {
 	struct sample_record sample;
 	if (cursor_read(&body, &sample) < 0 || sample.thread == 0 || sample.thread >= resolver->threads.count ||
-	    sample.event >= resolver->event_count || sample.time_ns < resolver->begin_ns ||
-	    sample.time_ns > INT64_MAX ||
+	    sample.state > STATE_STOPPED || sample.event >= resolver->setup.event_count ||
+	    sample.time_ns < resolver->begin_ns || sample.time_ns > INT64_MAX ||
 	    (sample.place == PLACE_KERNEL && sample.address >= resolver->kernel_locations.count))
 		return -EBADMSG;
-	struct process *process = find_process(resolver, resolver->threads.items[sample.thread].process);
-	uint32_t location = sample.place == PLACE_KERNEL ? resolver->kernel_locations.items[sample.address]
-			    : sample.place == PLACE_USER
-				    ? sources_locate(process, sample.address, sample.time_ns, false)
-				    : sources_unmapped(&resolver->workspace.catalog);
-	struct count_row row = {
-		.thread = sample.thread, .event = sample.event, .samples = 1, .weight = sample.weight
-	};
-	row.stack = counts_stack(&resolver->counts, location, 0);
+	struct thread *thread = &resolver->threads.items[sample.thread];
+	if (sample.place != PLACE_AS_BEFORE || thread->last_stack == 0)
+		thread->last_stack = find_stack(resolver, find_process(resolver, thread->process), &sample, body);
+	struct count_row row = { 0, sample.thread, thread->last_stack, sample.event, sample.state, 1, sample.weight };
 	counts_add(&resolver->counts, sample.time_ns - resolver->begin_ns, row);
 	return 0;
 }
@@ -138,18 +177,38 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
+static void name_java_threads(struct resolver *resolver, struct process *process)
+{
+	_cleanup_vec_ java_thread_vec java = { 0 };
+	struct vm *vm = process->memory_fd >= 0 ? hotspot_vm(process) : NULL;
+	if (vm)
+		java_threads_read(vm, &java);
+	for (size_t i = 1; i < resolver->threads.count && java.count > 0; i++) {
+		struct thread *thread = &resolver->threads.items[i];
+		size_t index = vec_partition_point(&java, it->tid < thread->inner_tid);
+		if (find_process(resolver, thread->process) != process || index == java.count ||
+		    java.items[index].tid != thread->inner_tid)
+			continue;
+		thread->name = java.items[index].name ? java.items[index].name : thread->name;
+		thread->java_state = java.items[index].state;
+	}
+}
+
 static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec *profile)
 {
 	struct checkpoint_record record;
 	if (cursor_read(&body, &record) < 0)
 		return -EBADMSG;
-	vec_foreach(process, &resolver->processes)
+	vec_foreach(process, &resolver->processes) {
+		if (*process && resolver->setup.is_snapshot)
+			name_java_threads(resolver, *process);
 		if (*process)
 			sources_settle(*process);
+	}
 	while (resolver_work(resolver))
 		continue;
 	profile_write(&resolver->workspace.catalog, &resolver->counts, &resolver->processes, &resolver->threads,
-		      &record, resolver->event_count, profile);
+		      &record, &resolver->setup, profile);
 	return record.is_last;
 }
 

@@ -22,7 +22,7 @@ static int choose_backend(struct attachment *attachment, const struct trial_orde
 	size_t tracking_fds = thread_count * plan->cpus.count;
 	size_t perf_fds = tracking_fds +
 			  (order->tid_count ? order->tid_count : thread_count) * plan->cpus.count * plan->event_count;
-	bool prefers_bpf = perf_fds > MAX_TRACKING_FDS;
+	bool prefers_bpf = perf_fds > MAX_TRACKING_FDS || (order->stack_bytes && !plan->wall_hz);
 	int r = -EOPNOTSUPP;
 	if (order->backend == BACKEND_BPF || (order->backend == BACKEND_AUTO && prefers_bpf))
 		r = bpf_backend_new(plan, &attachment->backend);
@@ -108,6 +108,9 @@ static int send_setup(struct attachment *attachment, const struct trial_order *o
 	setup->limits = order->limits;
 	setup->event_count = attachment->plan.event_count;
 	setup->may_read_memory = tree_may_read_memory(order);
+	setup->has_stacks = order->stack_bytes > 0;
+	setup->has_states = attachment->plan.wall_hz > 0;
+	setup->is_snapshot = order->is_snapshot;
 	setup->target = order->caller;
 	if (status.uid != order->caller.uid) {
 		setup->target =

@@ -11,6 +11,8 @@ struct sample {
 	unsigned round;   /* of attaching, in which the event was opened */
 	unsigned lane;    /* tells apart the events that one round opens on one thread for one counter */
 	bool is_kernel;
+	struct registers registers; /* of user mode; none are known without stacks */
+	struct cursor stack;
 };
 
 typedef void sample_handler(void *context, const struct sample *sample);

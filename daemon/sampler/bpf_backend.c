@@ -6,6 +6,7 @@
 
 #include "daemon/sampler/backend.h"
 #include "daemon/sampler/bpf_support.h"
+#include "daemon/sampler/registers.h"
 
 #include "bpf/sample.skel.h"
 
@@ -35,8 +36,8 @@ static int load_program(struct bpf_backend *backend, unsigned round, unsigned co
 	if (!program)
 		return negative_errno();
 	program->rodata->layout = backend->layout;
-	program->rodata->settings =
-		(struct sample_settings){ (uint16_t)counter, (uint16_t)round, 0, backend->ring_bytes / 4 };
+	program->rodata->settings = (struct sample_settings){ (uint16_t)counter, (uint16_t)round,
+							      backend->plan->stack_bytes, backend->ring_bytes / 4 };
 	int r = bpf_map__reuse_fd(program->maps.ring, backend->ring_fd);
 	if (r == 0)
 		r = sample_bpf__load(program);
@@ -83,6 +84,11 @@ static int on_record(void *context, void *data, size_t size)
 		.round = record.round,
 		.is_kernel = record.is_kernel,
 	};
+	struct bpf_stack stack;
+	if (cursor_read(&input, &stack) == 0) {
+		sample.registers = registers_from_kernel(&stack.registers);
+		cursor_take(&input, stack.copied_bytes, &sample.stack);
+	}
 	backend->handler(backend->context, &sample);
 	/* libbpf would go on for as long as samples keep coming. */
 	return record.time_ns > backend->until_ns ? -EAGAIN : 0;

@@ -55,7 +55,7 @@ static int read_offsets(const struct btf *btf, struct kernel_layout *layout)
 		{ "task_struct", "__state", NULL, &layout->task_state },
 		{ "task_struct", "exit_state", NULL, &layout->task_exit_state },
 		{ "task_struct", "on_cpu", NULL, &layout->task_on_cpu },
-		{ "task_struct", "se", "sum_exec_runtime", &layout->task_runtime },
+
 		{ "task_struct", "nvcsw", NULL, &layout->task_voluntary_switches },
 		{ "task_struct", "nivcsw", NULL, &layout->task_forced_switches },
 		{ "pid", "level", NULL, &layout->pids_level },

@@ -45,6 +45,7 @@ static void choose_rate(struct event_plan *plan, const struct trial_order *order
 {
 	uint64_t own_max_hz = MAX(order->limits.frequency_hz / plan->event_count, 1);
 	uint64_t max_hz = MIN(own_max_hz, kernel_max_hz);
+	assert(max_hz > 0);
 	const char *limit = kernel_max_hz < own_max_hz ? "kernel.perf_event_max_sample_rate"
 						       : "\"frequency\" in hotasmd.conf, shared by a trial's events";
 	if (order->period == 0) {
@@ -71,6 +72,25 @@ static void choose_rate(struct event_plan *plan, const struct trial_order *order
 			    "A period of %" PRIu64 " would sample faster than allowed, so the trial ran with %" PRIu64
 			    ". The limit for clocks is %s.",
 			    order->period, plan->period, limit);
+}
+
+/* The clock runs faster than the ticks, so that a running thread's sample is near the tick that it stands for. */
+static void choose_wall_rate(struct event_plan *plan, const struct trial_order *order, uint64_t kernel_max_hz,
+			     struct outbox *outbox)
+{
+	enum {
+		SAMPLES_PER_TICK = 4,
+		SNAPSHOT_HZ = 5000
+	};
+	uint32_t wanted_hz = order->frequency_hz ? order->frequency_hz : DEFAULT_WALL_HZ;
+	uint64_t max_hz = MIN(order->limits.frequency_hz, kernel_max_hz);
+	plan->wall_hz = (uint32_t)MIN(MIN(wanted_hz, MAX_WALL_HZ), max_hz);
+	plan->frequency_hz = (uint32_t)MIN(
+		order->is_snapshot ? SNAPSHOT_HZ : SAMPLES_PER_TICK * MAX(plan->wall_hz, DEFAULT_WALL_HZ), max_hz);
+	if (wanted_hz > plan->wall_hz && wanted_hz != UINT32_MAX)
+		outbox_warn(outbox, "frequency-clamped",
+			    "%u Hz is above the limit for the wall event, so the trial ran at %u Hz.", wanted_hz,
+			    plan->wall_hz);
 }
 
 static struct perf_event_attr make_attr(const struct event_plan *plan, const struct trial_order *order,
@@ -213,10 +233,10 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 	r = check_permission(plan, failure);
 	if (r < 0)
 		return r;
-	choose_rate(plan, order, kernel_max_hz, outbox);
-
-	bool has_pmu = cycles_count(plan);
-	if (order->event_count == 0) {
+	plan->stack_bytes = order->stack_bytes;
+	bool is_wall = order->events[0].is_wall, has_pmu = !is_wall && cycles_count(plan);
+	(is_wall ? choose_wall_rate : choose_rate)(plan, order, kernel_max_hz, outbox);
+	if (order->event_count == 0 || is_wall) {
 		plan->default_is_cycles = has_pmu && add_event(plan, order, 0, &cycles) == 0;
 		r = plan->default_is_cycles ? 0 : add_event(plan, order, 0, &cpu_clock);
 		return r < 0 ? fail(failure, r, "cannot open the cpu-clock event: %s", strerror(-r)) : 0;
@@ -250,7 +270,10 @@ size_t event_plan_ring_bytes(const struct event_plan *plan)
 	};
 	size_t samples_a_second =
 		(size_t)(plan->frequency_hz ? plan->frequency_hz : DEFAULT_MAX_FREQUENCY_HZ) * plan->event_count;
-	return samples_a_second * SAMPLE_BYTES;
+	/* A second's worth; or, of the far larger samples with stacks, a twentieth, though few are that large. */
+	if (plan->wall_hz)
+		return 16 * (size_t)plan->stack_bytes;
+	return samples_a_second * (SAMPLE_BYTES + plan->stack_bytes / 20);
 }
 
 bool counter_runs_on(const struct counter *counter, int cpu)

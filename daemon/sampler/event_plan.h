@@ -29,6 +29,8 @@ struct event_plan {
 	uint32_t frequency_hz; /* of each event; 0 with a period */
 	uint64_t period;
 	bool default_is_cycles;
+	uint32_t stack_bytes;
+	uint32_t wall_hz;  /* of the wall event, which samples the running threads with cpu-clock; else 0 */
 	bool is_user_only; /* the kernel does not let this daemon see kernel time */
 	int refused_event; /* after a failure: the event that it is about, or -1 */
 };

@@ -46,7 +46,7 @@ void event_set_free(struct event_set *set)
 	free(set);
 }
 
-static bool is_wanted(const struct event_set *set, pid_t tid)
+bool event_set_wants(const struct event_set *set, pid_t tid)
 {
 	for (uint32_t i = 0; i < set->order->tid_count; i++)
 		if (set->wanted_tids[i] == tid)
@@ -59,7 +59,7 @@ static int attach_thread(struct event_set *set, struct target *target, size_t ta
 	struct attach_mode mode = { set->order->tid_count == 0, set->order->from_exec };
 	size_t first = set->events.count;
 	int r = set->tracker ? tracker_attach(set->tracker, tid, mode.from_exec, &set->events) : 0;
-	if (r == 0 && is_wanted(set, tid))
+	if (r == 0 && event_set_wants(set, tid))
 		r = set->backend->ops->attach(set->backend, tid, set->rounds, mode, &set->events);
 
 	/* The thread may have ended since it was listed, and another user's process may have its id by now. */
@@ -73,7 +73,7 @@ static int attach_thread(struct event_set *set, struct target *target, size_t ta
 		return r;
 	}
 	vec_add(&set->threads, { target_index, first, set->events.count - first });
-	if (is_wanted(set, tid))
+	if (event_set_wants(set, tid))
 		vec_add(&target->tids, tid);
 	return 0;
 }

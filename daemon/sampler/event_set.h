@@ -13,6 +13,9 @@ void event_set_free(struct event_set *set);
  * the number of threads that it found, or MAX_ATTACH_ROUNDS times. */
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure);
 
+/* Whether a thread is one of those that the trial is about. */
+bool event_set_wants(const struct event_set *set, pid_t tid);
+
 /* Whether a thread can have two events for one counter. */
 bool event_set_may_overlap(const struct event_set *set);
 

@@ -5,6 +5,7 @@
 #include "common/map.h"
 #include "daemon/sampler/backend.h"
 #include "daemon/sampler/perf_rings.h"
+#include "daemon/sampler/registers.h"
 
 struct perf_backend {
 	struct backend base;
@@ -25,6 +26,11 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 		attr.sample_id_all = 1;
 		/* Asked for a fixed period, the kernel would sample a software event every time it happens. */
 		attr.sample_type = RING_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0);
+		if (plan->stack_bytes) {
+			attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+			attr.sample_regs_user = PERF_REGISTER_MASK;
+			attr.sample_stack_user = plan->stack_bytes;
+		}
 
 		for (size_t ring = 0; ring < plan->cpus.count; ring++) {
 			if (!counter_runs_on(counter, plan->cpus.items[ring]))
@@ -40,6 +46,15 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 		}
 	}
 	return 0;
+}
+
+static void read_stack(struct cursor input, struct sample *sample)
+{
+	uint64_t room, used;
+	struct cursor copy;
+	if (registers_from_perf(&input, &sample->registers) == 0 && cursor_read(&input, &room) == 0 &&
+	    cursor_take(&input, room, &copy) == 0 && cursor_read(&input, &used) == 0)
+		cursor_take(&copy, used, &sample->stack);
 }
 
 static void on_record(void *context, const struct ring_record *record)
@@ -65,6 +80,8 @@ static void on_record(void *context, const struct ring_record *record)
 		};
 		if (counter->attr.freq)
 			cursor_read(&body, &sample.period);
+		if (backend->plan->stack_bytes)
+			read_stack(body, &sample);
 		backend->handler(backend->context, &sample);
 	} else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
 		uint64_t lost = 0;

@@ -5,6 +5,7 @@
 #include "daemon/sampler/caveats.h"
 #include "daemon/sampler/duplicates.h"
 #include "daemon/sampler/kernel_names.h"
+#include "daemon/sampler/wall.h"
 
 #define THREAD_UPDATE_INTERVAL_NS (250 * NS_PER_MS)
 
@@ -14,6 +15,7 @@ struct recorder {
 	struct attachment attachment;
 	struct kernel_names *kernel_names; /* NULL if the caller may not see them */
 	struct duplicates duplicates;
+	struct wall *wall;         /* NULL but for the wall event */
 	uint64_t begin_ns, end_ns; /* samples count between these */
 	uint64_t threads_updated_ns;
 	bool has_begun;
@@ -22,12 +24,16 @@ struct recorder {
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
 };
 
+static wall_handler forward;
+
 static void begin_if_due(struct recorder *recorder)
 {
 	if (recorder->has_begun || now_ns() < recorder->begin_ns)
 		return;
 	recorder->has_begun = true;
-	threads_begin(recorder->attachment.threads);
+	/* A snapshot shows each thread's whole CPU time. */
+	if (!recorder->order->is_snapshot)
+		threads_begin(recorder->attachment.threads);
 }
 
 int recorder_start(const struct trial_order *order, struct outbox *outbox, struct sampler_report *report,
@@ -46,10 +52,12 @@ int recorder_start(const struct trial_order *order, struct outbox *outbox, struc
 
 	recorder->timing_event = -1;
 	for (unsigned i = plan->event_count; i-- > 0;)
-		if (plan->events[i].ns_per_sample)
+		if (plan->events[i].ns_per_sample && !plan->wall_hz)
 			recorder->timing_event = (int)i;
-	if (order->is_caller_root || order->limits.kernel == KERNEL_NAMES)
+	if ((order->is_caller_root || order->limits.kernel == KERNEL_NAMES) && !order->is_snapshot)
 		recorder->kernel_names = kernel_names_new("/proc/kallsyms");
+	if (plan->wall_hz)
+		recorder->wall = wall_new(order, &recorder->attachment, outbox, forward, recorder);
 	recorder->begin_ns = recorder->attachment.enabled_ns + order->delay_ns;
 	recorder->end_ns = recorder->begin_ns +
 			   (order->duration_ns ? order->duration_ns : order->limits.trial_ns - order->delay_ns);
@@ -58,7 +66,7 @@ int recorder_start(const struct trial_order *order, struct outbox *outbox, struc
 
 	report->backend = recorder->attachment.backend->ops->choice;
 	report->default_is_cycles = plan->default_is_cycles;
-	report->frequency_hz = plan->frequency_hz;
+	report->frequency_hz = recorder->wall ? wall_frequency_hz(recorder->wall) : plan->frequency_hz;
 	report->period = plan->period;
 	memcpy(report->command, recorder->attachment.command, sizeof(report->command));
 	*ret = recorder;
@@ -69,6 +77,7 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	wall_free(recorder->wall);
 	attachment_clear(&recorder->attachment);
 	kernel_names_free(recorder->kernel_names);
 	map_clear(&recorder->duplicates.kept);
@@ -87,7 +96,56 @@ uint64_t recorder_deadline_ns(const struct recorder *recorder)
 {
 	if (tree_live_count(recorder->attachment.tree) == 0)
 		return 0;
-	return recorder->has_begun ? recorder->end_ns : recorder->begin_ns;
+	if (!recorder->has_begun)
+		return recorder->begin_ns;
+	return recorder->wall ? MIN(wall_deadline_ns(recorder->wall), recorder->end_ns) : recorder->end_ns;
+}
+
+static bool forward(void *context, const struct sample *sample, enum thread_state state, bool is_repeat)
+{
+	struct recorder *recorder = context;
+	struct attachment *attachment = &recorder->attachment;
+	const struct counter *counter = &attachment->plan.counters.items[sample->counter];
+	const struct planned_event *event = &attachment->plan.events[counter->event];
+	/* An interrupt can be late, so even an event that excludes the kernel can land in it. */
+	bool is_kernel = sample->is_kernel || sample->address > INT64_MAX;
+	struct {
+		struct sample_record sample;
+		struct registers registers;
+	} record = { {
+			     .event = (uint16_t)counter->event,
+			     .place = is_repeat   ? PLACE_AS_BEFORE
+				      : is_kernel ? PLACE_KERNEL
+						  : PLACE_USER,
+			     .state = state,
+			     .time_ns = sample->time_ns,
+			     .weight = event->period && !recorder->wall ? event->period : sample->period,
+			     .address = is_kernel ? 0 : sample->address,
+		     },
+		     sample->registers };
+
+	struct thread_owner owner;
+	bool is_placed =
+		tree_place_sample(attachment->tree, sample->pid, record.sample.address, sample->time_ns, &owner);
+	if (!is_placed && record.sample.place == PLACE_USER)
+		record.sample.place = PLACE_IN_DOUBT;
+	if (is_kernel && recorder->kernel_names)
+		record.sample.address = kernel_names_number(recorder->kernel_names, sample->address, recorder->outbox);
+	uint64_t cpu_ns = (int)counter->event == recorder->timing_event ? event->ns_per_sample : 0;
+	if (owner.number)
+		record.sample.thread =
+			threads_count_sample(attachment->threads, owner, sample->tid, sample->time_ns, cpu_ns);
+
+	bool has_stack = is_placed && sample->registers.known && sample->registers.values[REGISTER_PC] <= INT64_MAX;
+	if (record.sample.thread == 0 ||
+	    outbox_add(recorder->outbox, RECORD_SAMPLE, &record, has_stack ? sizeof(record) : sizeof(record.sample),
+		       has_stack ? sample->stack : cursor_of(NULL, 0), NULL, 0) < 0) {
+		recorder->dropped[counter->event]++;
+		return false;
+	}
+	recorder->samples++;
+	recorder->counter_samples[sample->counter]++;
+	return true;
 }
 
 static void on_sample(void *context, const struct sample *sample)
@@ -100,33 +158,10 @@ static void on_sample(void *context, const struct sample *sample)
 		return;
 	if (attachment->tracker)
 		tracker_drain(attachment->tracker, sample->time_ns);
-
-	const struct counter *counter = &attachment->plan.counters.items[sample->counter];
-	const struct planned_event *event = &attachment->plan.events[counter->event];
-	/* An interrupt can be late, so even an event that excludes the kernel can land in it. */
-	bool is_kernel = sample->is_kernel || sample->address > INT64_MAX;
-	struct sample_record record = {
-		.event = (uint16_t)counter->event,
-		.place = is_kernel ? PLACE_KERNEL : PLACE_USER,
-		.time_ns = sample->time_ns,
-		.weight = event->period ? event->period : sample->period,
-		.address = is_kernel ? 0 : sample->address,
-	};
-	struct thread_owner owner;
-	if (!tree_place_sample(attachment->tree, sample->pid, record.address, sample->time_ns, &owner) && !is_kernel)
-		record.place = PLACE_IN_DOUBT;
-	if (is_kernel && recorder->kernel_names)
-		record.address = kernel_names_number(recorder->kernel_names, sample->address, recorder->outbox);
-	uint64_t cpu_ns = (int)counter->event == recorder->timing_event ? event->ns_per_sample : 0;
-	if (owner.number)
-		record.thread = threads_count_sample(attachment->threads, owner, sample->tid, sample->time_ns, cpu_ns);
-
-	if (record.thread == 0 || outbox_add_plain(recorder->outbox, RECORD_SAMPLE, &record) < 0) {
-		recorder->dropped[counter->event]++;
-		return;
-	}
-	recorder->samples++;
-	recorder->counter_samples[sample->counter]++;
+	if (recorder->wall)
+		wall_offer(recorder->wall, sample);
+	else
+		forward(recorder, sample, STATE_RUNNING, false);
 }
 
 static uint64_t drain(struct recorder *recorder)
@@ -149,6 +184,10 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 		tree_note_exits(attachment->tree);
 	begin_if_due(recorder);
 	uint64_t drained_ns = drain(recorder);
+	if (recorder->wall && recorder->has_begun && drained_ns < recorder->end_ns)
+		wall_tick(recorder->wall);
+	if (recorder->wall && wall_is_done(recorder->wall))
+		return END_STOPPED;
 	if (recorder->has_begun && drained_ns - recorder->threads_updated_ns >= THREAD_UPDATE_INTERVAL_NS) {
 		threads_update(attachment->threads, false);
 		recorder->threads_updated_ns = drained_ns;
@@ -174,6 +213,8 @@ void recorder_stop(struct recorder *recorder)
 	recorder->end_ns = MIN(recorder->end_ns, now);
 	event_set_disable(recorder->attachment.events);
 	drain(recorder);
+	if (recorder->wall)
+		wall_finish(recorder->wall);
 }
 
 void recorder_checkpoint(struct recorder *recorder, bool is_last)
@@ -185,7 +226,7 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 
 	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder), .is_last = is_last };
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
-		record.events[i].lost = attachment->backend->lost[i] + recorder->dropped[i];
+		record.events[i].lost = (recorder->wall ? 0 : attachment->backend->lost[i]) + recorder->dropped[i];
 		record.events[i].precise = attachment->plan.events[i].precise;
 		record.events[i].is_time = attachment->plan.events[i].is_time;
 	}

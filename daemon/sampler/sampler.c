@@ -120,7 +120,7 @@ static void read_command(struct sampler *sampler)
 	} else {
 		/* A target that was gone before the request came has ended the trial first. */
 		sampler->drain_at_ns = 0;
-		sampler->is_stop_wanted = true;
+		sampler->is_stop_wanted = !sampler->order.is_snapshot;
 	}
 }
 
@@ -270,7 +270,7 @@ int sampler_run(void)
 	sampler->resolver_pidfd = sampler->records_fd = sampler->profile_fd = sampler->report.refused_event = -1;
 	sampler->has_service = true;
 	sampler->sink = PROFILE_SINK(SAMPLER_FD_STORE, sampler->order.id, sampler->order.limits.profile_bytes);
-	sampler->outbox = outbox_new(MAX_QUEUED_SAMPLE_BYTES);
+	sampler->outbox = outbox_new(sampler->order.stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
 
 	int r = start(sampler);
 	report(sampler, r < 0 ? REPORT_REFUSED : REPORT_STARTED);

@@ -34,6 +34,7 @@ struct tree {
 	int epoll_fd;
 	struct map by_pid;
 	VEC(struct process *) all;
+	bool has_execed; /* until then, a launched command is still the client */
 	size_t gone_count;
 	uint32_t numbers_used;
 };
@@ -150,7 +151,13 @@ static void announce(struct tree *tree, struct process *process, int change)
 	process->record.fd_mask = 0;
 	for (unsigned i = 0; i < PROCESS_FD_COUNT && outbox_has_room_for_fds(tree->outbox); i++) {
 		if (process->handles.fds[i] >= 0) {
-			fds[fd_count++] = take_fd(&process->handles.fds[i]);
+			/* The wall event reads stacks through a copy of its own. */
+			bool is_kept = i == PROCESS_FD_MEMORY && tree->order->events[0].is_wall;
+			fds[fd_count] = is_kept ? fcntl(process->handles.fds[i], F_DUPFD_CLOEXEC, 0)
+						: take_fd(&process->handles.fds[i]);
+			if (fds[fd_count] < 0)
+				continue;
+			fd_count++;
 			process->record.fd_mask |= 1U << i;
 		}
 	}
@@ -259,6 +266,7 @@ void tree_name(struct tree *tree, pid_t pid, pid_t tid, const char *name, bool i
 		announce(tree, process, PROCESS_RENAMED);
 		return;
 	}
+	tree->has_execed = true;
 	/* All that a process maps after an exec is recorded, so earlier doubts end here. */
 	process->record.time_ns = time_ns;
 	process->needs_reread = false;
@@ -319,6 +327,33 @@ bool tree_place_sample(struct tree *tree, pid_t pid, uint64_t address, uint64_t 
 	bool is_verified = tree->has_records || address == 0 || verify_mapping(tree, process, address, time_ns);
 	*ret = process->is_known ? process->owner : (struct thread_owner){ 0 };
 	return is_verified && !process->needs_reread && time_ns >= process->doubt_until_ns;
+}
+
+void tree_list_readable(const struct tree *tree, int_vec *pids)
+{
+	vec_foreach(process, &tree->all)
+		if (!(*process)->gone_ns && (*process)->handles.dir_fd >= 0 &&
+		    (tree->has_execed || !tree->order->from_exec))
+			vec_add(pids, (*process)->owner.pid);
+}
+
+size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size)
+{
+	const struct process *process = find(tree, pid);
+	int fd = process ? process->handles.fds[PROCESS_FD_MEMORY] : -1;
+	ssize_t got = fd >= 0 && address < INT64_MAX - size ? pread(fd, buffer, size, (off_t)address) : 0;
+	return got > 0 ? (size_t)got : 0;
+}
+
+bool tree_is_allowed(struct tree *tree, pid_t pid)
+{
+	struct process *process = find(tree, pid);
+	if (process && process->handles.dir_fd >= 0 && access_check(tree->access, process->handles.dir_fd) == 0)
+		return true;
+	/* The thread that it was opened through may merely have ended. */
+	if (process)
+		reopen(tree, process);
+	return false;
 }
 
 int tree_wake_fd(const struct tree *tree)

@@ -86,6 +86,8 @@ static const struct setting settings[] = {
 	{ "resolver-memory", AT(user.trial.resolver_bytes), &bytes, DEFAULT_RESOLVER_BYTES, 8 * MIB, ANY / 4 },
 	{ "perf-map-entries", AT(user.trial.jit_entries), &count, DEFAULT_JIT_ENTRIES, 1, INT32_MAX },
 	{ "name-length", AT(user.trial.name_bytes), &bytes, DEFAULT_NAME_BYTES, 16, MIB },
+	{ "stack-bytes", AT(user.trial.stack_bytes), &bytes, MAX_STACK_BYTES, 8, MAX_STACK_BYTES },
+	{ "frames", AT(user.trial.frames), &count, MAX_FRAMES, 2, MAX_FRAMES },
 	{ "connections-per-user", AT(user.connections), &count, DEFAULT_CONNECTIONS_PER_USER, 1, INT32_MAX },
 	{ "trials-per-user", AT(user.running_trials), &count, DEFAULT_TRIALS_PER_USER, 0, INT32_MAX },
 	{ "storage-per-user", AT(user.storage_bytes), &bytes, DEFAULT_STORAGE_BYTES_PER_USER, KIB, ANY },
@@ -182,7 +184,7 @@ static const struct setting *find_setting(struct parser *parser, const char *typ
 		suggestion_consider(&suggestion, setting->name);
 	}
 	_cleanup_free_ char *hint = suggestion_text(&suggestion);
-	mistake(parser, "unknown setting \"%s\". %sSee hotasmd.conf(5)", typed, hint);
+	mistake(parser, "unknown setting \"%s\". %sSee docs/configuration.md", typed, hint);
 	return NULL;
 }
 
@@ -204,7 +206,7 @@ static int on_setting(void *context, const char *title, const char *name, const 
 	if (r == -EINVAL)
 		return mistake(parser, "\"%s\" must be %s, not \"%s\"", name, setting->kind->expected, text);
 	if (r < 0 || value < setting->least || value > setting->most)
-		return mistake(parser, "\"%s\" is too %s for \"%s\". See hotasmd.conf(5)", text,
+		return mistake(parser, "\"%s\" is too %s for \"%s\". See docs/configuration.md", text,
 			       r == 0 && value < setting->least ? "small" : "large", name);
 	if (section->given & bit && *value_of(section, setting) != value)
 		return mistake(parser, "\"%s\" was set to something else above. Keep one of the two", name);

@@ -41,8 +41,8 @@ static int copy_events(const Hotasm__Start *request, const struct user_limits *l
 			return fail(failure, -EINVAL, "an event needs a name of at most %d bytes",
 				    MAX_EVENT_NAME_BYTES);
 		order->events[order->event_count++] = (struct event_spec){
-			event->type,    event->precise,      event->config,
-			event->config1, event->exclude_user, event->exclude_kernel,
+			event->type,         event->precise,        event->config,  event->config1,
+			event->exclude_user, event->exclude_kernel, event->is_wall,
 		};
 	}
 	return 0;
@@ -64,6 +64,29 @@ static int check_settings(const Hotasm__Start *request, const struct user_limits
 			    "the delay and the duration are past the limit \"trial-length\" of %g s. Shorten them",
 			    (double)limit_ns / NS_PER_S);
 	return check_name(request->name, failure);
+}
+
+static int check_stacks(const Hotasm__Start *request, struct trial_order *order, struct failure *failure)
+{
+	bool is_wall = false;
+	for (uint32_t i = 0; i < order->event_count; i++)
+		is_wall |= order->events[i].is_wall;
+	if (is_wall ? order->event_count > 1 || request->period : request->is_snapshot)
+		return fail(
+			failure, -EINVAL,
+			"the event \"wall\" goes with no other event and no period. Start a second trial for those");
+	if (request->is_snapshot && (request->delay_ns || request->from_exec))
+		return fail(failure, -EINVAL, "a snapshot is taken at once");
+	if (request->stack_bytes > order->limits.stack_bytes && request->stack_bytes != UINT32_MAX)
+		return fail(failure, -E2BIG,
+			    "%u bytes of stack are past the limit \"stack-bytes\" of %" PRIu64 ". Lower --stack-bytes",
+			    request->stack_bytes, order->limits.stack_bytes);
+	uint64_t wanted = request->stack_bytes              ? request->stack_bytes
+			  : is_wall || request->with_stacks ? DEFAULT_STACK_BYTES
+							    : 0;
+	order->stack_bytes = (uint32_t)ALIGN_UP(MIN(wanted, order->limits.stack_bytes), 8);
+	order->is_snapshot = request->is_snapshot;
+	return 0;
 }
 
 int order_make(const Hotasm__Start *request, const struct caller *caller, const struct user_limits *limits,
@@ -94,5 +117,7 @@ int order_make(const Hotasm__Start *request, const struct caller *caller, const 
 		r = copy_ids(request->pids, request->n_pids, "pid", ret->pids, failure);
 	if (r == 0)
 		r = copy_ids(request->tids, request->n_tids, "tid", ret->tids, failure);
-	return r < 0 ? r : copy_events(request, limits, ret, failure);
+	if (r == 0)
+		r = copy_events(request, limits, ret, failure);
+	return r < 0 ? r : check_stacks(request, ret, failure);
 }

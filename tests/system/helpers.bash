@@ -217,7 +217,7 @@ each_jdk() {
 	local homes count=0
 	IFS=: read -ra homes <<<"$HOTASM_JDKS"
 	for JDK in "${homes[@]}"; do
-		VERSION=$("$JDK/bin/javac" -version 2>&1 | sed -E 's/^javac (1\.)?([0-9]+).*/\2/')
+		VERSION=$("$JDK/bin/javac" -version 2>&1 | sed -nE 's/^javac (1\.)?([0-9]+).*/\2/p')
 		((VERSION >= ${2:-8})) || continue
 		echo "JDK $VERSION"
 		"$1"

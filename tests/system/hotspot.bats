@@ -41,8 +41,8 @@ shows_the_hot_method() {
 	check() {
 		launch_java "${APART[@]}" "${EXACT[@]}" '-XX:CompileCommand=print,demo.Sum::total' -Xbatch demo.Sum
 		profile 700
-		expect '[.lines[:2][] | [.method, .line]] | sort == [["demo.Sum::total", 15], ["demo.Sum::weight", 8]]'
-		expect 'warning("approximate-lines") == "" and any(.inlined_methods[]; .method == "demo.Sum::weight")'
+		expect 'any(listing("demo.Sum::total")[].frames; map([.method, .line]) == [["demo.Sum::weight", 8], ["demo.Sum::total", 15]])'
+		expect 'warning("approximate-lines") == "" and percent(.lines[] | select(.file == "Sum.java" and (.line | IN(8, 14, 15)))) > 80'
 		# Older JDKs print no code without hsdis.
 		((VERSION < 17)) || oracle assembly "out.$PID" demo.Sum::total
 		kill -KILL "$PID"

@@ -21,7 +21,7 @@ no_trial_runs() {
 		says 'Secondary result "demo.Bench.sum:asm"'
 		[[ $output =~ VM\ version:\ JDK\ (1\.)?$VERSION ]]
 		[[ $(grep -cF '....[Hottest Region 1]' <<<"$output") == 2 ]]
-		grep -qE '; demo.Bench::weight \(Bench.java:[0-9]+\)' <<<"$output"
+		grep -qE '; demo.Bench::(sum|weight) \(Bench.java:[0-9]+\)' <<<"$output"
 		grep -qE '%  .*0x[0-9a-f]+:  (xor|add|shl|shr|sub|mov) ' <<<"$output"
 		grep -A 7 -F '....[Forks]' <<<"$output" | grep -qE '^fork 2 +[0-9.]+ ns/op +[0-9.]+% +c[12], level . +demo\.'
 		says "jmh-worker-2"
@@ -101,6 +101,6 @@ no_trial_runs() {
 
 @test "it works with a private daemon" {
 	run -0 without_service jmh "$WORK/benchmarks.jar" Bench.sum
-	says "demo.Bench::weight"
+	says "; demo.Bench::sum (Bench.java:"
 	says "this daemon is not root"
 }

@@ -1,4 +1,4 @@
-"""Holds report.json against other tools. Usage: oracles.py addr2line BINARY | codelist FILE... | assembly LOG METHOD"""
+"""Holds report.json against other tools. Usage: oracles.py FUNCTION ARGUMENTS..."""
 
 import json
 import os
@@ -74,5 +74,33 @@ def assembly(report, log, method):
     assert len(compared) > 5 and max(compared) > 1, compared
 
 
+def gdb(report, pid):
+    script = ["-ex", "set backtrace past-main on", "-ex", "backtrace"]
+    text = subprocess.run(["gdb", "-q", "-batch", "-p", pid, *script], capture_output=True, text=True, check=True).stdout
+    theirs = [(os.path.basename(f), int(n)) for f, n in re.findall(r"(?m)^#\d+ .* at (\S+):(\d+)$", text)]
+    ours = [(os.path.basename(f["file"]), f["line"]) for f in report["threads"][0]["frames"]]
+    # gdb also deduces the frames of tail calls, which are on no stack.
+    remaining = iter(theirs)
+    matched = [place for place in ours if place[1] and place[0] != "libc_sigaction.c"]
+    assert len(matched) >= max(6, len(theirs) - 2) and all(place in remaining for place in matched), (ours, theirs)
+
+
+def jstack(report, file):
+    ours = {thread["name"]: thread for thread in report["threads"]}
+    compared = 0
+    for block in open(file, encoding="utf-8").read().split("\n\n"):
+        head = re.match(r'"(a thread.*|main|one of many.*)" .*\n\s+java.lang.Thread.State: (\w+)', block)
+        if not head:
+            continue
+        frames = re.findall(r"\tat (\S+)\.([^.(]+)\(.*?(?::(\d+))?\)", block)
+        theirs = [(f"{owner}::{name}", int(line or 0)) for owner, name, line in frames if "$$Lambda" not in owner]
+        thread = ours[head[1]]
+        java = [(f["method"].split("(")[0], f["line"]) for f in thread["frames"] if f["source"] != "libjvm.so"]
+        java = [frame for frame in java if "." in frame[0].split("::")[0] and "::" in frame[0] and "$$Lambda" not in frame[0]]
+        assert java == theirs and thread["java_state"] == head[2], (thread, theirs)
+        compared += 1
+    assert compared == 25, compared
+
+
 with open("report.json", encoding="utf-8") as source:
-    {"addr2line": addr2line, "codelist": codelist, "assembly": assembly}[sys.argv[1]](json.load(source), *sys.argv[2:])
+    globals()[sys.argv[1]](json.load(source), *sys.argv[2:])

@@ -34,7 +34,7 @@ has_lines_of_split() {
 	HOME=~root rustc -O -g -o rust "$SOURCE/tests/workloads/hot.rs"
 	profile_whole ./rust 1000
 	expect 'method("hot::hot") > 90 and any(listing("hot::hot")[].frames[]; .method == "hot::step" and .line == 4)'
-	GOCACHE=$DIR/cache go build -o go "$SOURCE/tests/workloads/hot.go"
+	GOCACHE=$WORK/go-cache go build -o go "$SOURCE/tests/workloads/hot.go"
 	profile_whole ./go 1000
 	expect 'any(listing("main.hot")[].frames; map([.method, .line]) == [["main.step", 7], ["main.hot", 13]])'
 }

@@ -11,7 +11,7 @@
 /* Each byte of the map says how many segments back to look for the start of its block. */
 static uint64_t find_block(const struct vm *vm, const struct code_heap *heap, uint64_t address)
 {
-	uint8_t window[512];
+	uint8_t window[512] = { 0 };
 	uint64_t index = (address - heap->low) >> heap->segment_bits, window_start = UINT64_MAX;
 	for (uint64_t lowest = index - MIN(index, MAX_BLOB_BYTES >> heap->segment_bits);;) {
 		if (index < window_start) {

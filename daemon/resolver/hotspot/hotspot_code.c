@@ -12,16 +12,14 @@
 
 struct hotspot {
 	struct vm *vm; /* NULL if there is none that can be read */
-	struct map windows, stub_names;
+	struct map windows, stub_names, interpreted;
 	/* The samples from before the first look at the JVM. If it turns out to be freeing code all the time, it may
 	 * have done so then too, and they lose their names. */
 	u32_vec early_locations;
 };
 
-struct vm *hotspot_vm_for(struct process *process, const struct mapping *mapping, uint64_t address)
+struct vm *hotspot_vm(struct process *process)
 {
-	if (mapping->path)
-		return NULL;
 	if (!process->hotspot) {
 		const char *lacking;
 		process->hotspot = xcalloc(1, sizeof(*process->hotspot));
@@ -33,7 +31,12 @@ struct vm *hotspot_vm_for(struct process *process, const struct mapping *mapping
 				     "map instead, which \"jcmd PID Compiler.perfmap\" writes.",
 				     (int)strcspn(lacking, " "), lacking);
 	}
-	struct vm *vm = process->hotspot->vm;
+	return process->hotspot->vm;
+}
+
+struct vm *hotspot_vm_for(struct process *process, const struct mapping *mapping, uint64_t address)
+{
+	struct vm *vm = mapping->path ? NULL : hotspot_vm(process);
 	return vm && vm_heap_of(vm, address) ? vm : NULL;
 }
 
@@ -165,6 +168,20 @@ static uint32_t locate_in_stub(struct vm *vm, struct blob *blob, const struct lo
 	return location;
 }
 
+uint32_t hotspot_interpreted_location(struct vm *vm, const struct java_method *method, uint64_t bytecode)
+{
+	struct map *known = &vm->process->hotspot->interpreted;
+	struct code *code = map_get_pointer(known, method->method, method->bytecode_count);
+	if (!code) {
+		code = catalog_add_code(vm->catalog, "interpreter", method->method, 0, method->bytecode_count);
+		map_put_pointer(known, method->method, method->bytecode_count, code);
+	}
+	uint32_t location = catalog_location(vm->catalog, code, bytecode);
+	if (vm->catalog->locations.items[location].frame == 0)
+		vm->catalog->locations.items[location].frame = java_method_frame(vm, method, (uint32_t)bytecode, 0);
+	return location;
+}
+
 static void review_early_samples(struct vm *vm, u32_vec *early)
 {
 	if (early->count == 0 || vm->early_changes < 2)
@@ -215,6 +232,7 @@ static void forget(struct process *process)
 		return;
 	vm_free(hotspot->vm);
 	map_clear(&hotspot->windows);
+	map_clear(&hotspot->interpreted);
 	map_clear(&hotspot->stub_names);
 	vec_free(&hotspot->early_locations);
 }

@@ -91,6 +91,25 @@ static const struct {
 	FIELD(interpreter.description, "InterpreterCodelet::_description"),
 	OPTIONAL(interpreter.call_stub_return, "StubRoutines::_call_stub_return_address"),
 
+	OPTIONAL(thread.first, "Threads::_thread_list"),
+	OPTIONAL(thread.next, "JavaThread::_next"),
+	OPTIONAL(thread.list, "ThreadsSMRSupport::_java_thread_list"),
+	OPTIONAL(thread.list_length, "ThreadsList::_length"),
+	OPTIONAL(thread.list_items, "ThreadsList::_threads"),
+	OPTIONAL(thread.os_thread, "JavaThread::_osthread Thread::_osthread"),
+	OPTIONAL(thread.tid, "OSThread::_thread_id"),
+	OPTIONAL(thread.object, "JavaThread::_threadObj"),
+	OPTIONAL(thread.thread_class, "class::Thread"),
+	OPTIONAL(thread.holder_class, "class::Thread_FieldHolder"),
+	OPTIONAL(thread.string_class, "class::String"),
+	OPTIONAL(thread.field_array, "InstanceKlass::_fields"),
+	OPTIONAL(thread.field_count, "InstanceKlass::_java_fields_count"),
+	OPTIONAL(thread.field_stream, "InstanceKlass::_fieldinfo_stream"),
+	OPTIONAL(thread.reference_base,
+		 "Universe::_narrow_oop._base CompressedOops::_narrow_oop._base CompressedOops::_base"),
+	OPTIONAL(thread.reference_shift,
+		 "Universe::_narrow_oop._shift CompressedOops::_narrow_oop._shift CompressedOops::_shift"),
+
 	OPTIONAL(gc.heap, "Universe::_collectedHeap"),
 	OPTIONAL(gc.collections, "CollectedHeap::_total_collections"),
 };
@@ -124,6 +143,14 @@ static void read_settings(struct vm_layout *layout, const struct process *proces
 		layout->major_version = (unsigned)vm_field_read(
 			process, vm_tables_field(tables, "Abstract_VM_Version::_vm_major_version"), 0);
 	layout->has_exact_lines = vm_tables_flag(tables, "DebugNonSafepoints", false);
+	layout->thread.has_handles = !layout->thread.first.width;
+	layout->thread.has_narrow_references = vm_tables_flag(tables, "UseCompressedOops", false);
+	layout->thread.array_length_offset = vm_tables_flag(tables, "UseCompactObjectHeaders", false) ? 8 : 12;
+	/* The generational ZGC's references cannot be followed without its barriers. */
+	layout->thread.has_coloured_references = vm_tables_flag(tables, "UseZGC", false) &&
+						 vm_tables_flag(tables, "ZGenerational", layout->major_version > 21);
+	if (!vm_tables_flag(tables, "UseCompressedClassPointers", true))
+		layout->thread.array_length_offset = 16;
 	/* With JVMCI merely enabled, a library such as Truffle can install code beside C2's, and no field tells whose.
 	 */
 	layout->top_tier = vm_tables_flag(tables, "UseJVMCICompiler", false) ? "jvmci, level 4"

@@ -37,6 +37,13 @@ struct vm_layout {
 		uint64_t codelet_bytes;
 	} interpreter;
 	struct {
+		struct vm_field first, next, list, list_length, list_items, os_thread, tid, object;
+		struct vm_field thread_class, holder_class, string_class, field_array, field_count, field_stream;
+		struct vm_field reference_base, reference_shift;
+		unsigned array_length_offset;
+		bool has_handles, has_narrow_references, has_coloured_references;
+	} thread;
+	struct {
 		struct vm_field heap, collections;
 	} gc;
 };

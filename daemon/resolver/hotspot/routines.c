@@ -112,3 +112,8 @@ struct routine *routines_find(struct vm *vm, uint64_t address, uint64_t time_ns)
 	read_all(vm);
 	return find(&vm->routines, address);
 }
+
+const struct routine *routines_at(const struct vm *vm, uint64_t address)
+{
+	return find(&vm->routines, address);
+}

@@ -26,8 +26,8 @@ final class Options {
 		{ "thread", "--thread" },
 	};
 	private static final List<String> SWITCHES =
-		Arrays.asList("mergeMethods", "intelSyntax", "drawIntraJumps", "drawInterJumps", "source", "savePerf",
-			      "savePerfBin", "saveLog");
+		Arrays.asList("mergeMethods", "intelSyntax", "drawIntraJumps", "drawInterJumps", "source", "stacks",
+			      "savePerf", "savePerfBin", "saveLog");
 	private static final List<String> VALUES =
 		Arrays.asList("hotasmctl", "showCounts", "delay", "length", "savePerfTo", "savePerfToFile",
 			      "savePerfBinTo", "savePerfBinToFile", "saveLogTo", "saveLogToFile");
@@ -112,7 +112,10 @@ final class Options {
 	}
 
 	List<String> recordFlags() {
-		return flags(RECORD_FLAGS);
+		List<String> flags = flags(RECORD_FLAGS);
+		if (isOn("stacks"))
+			flags.add("--stacks");
+		return flags;
 	}
 
 	List<String> viewFlags(long operations) {

@@ -1,0 +1,35 @@
+/* Lists the threads of one process, each with its state and the registers that it left user mode with. */
+
+#include "bpf/task_ids.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+/* Kernels before 6.1 cannot limit an iterator to one process. */
+__u32 wanted_pid;
+
+struct iterator_context {
+	struct {
+		struct seq_file *output;
+	} * iterator;
+	struct task_struct *task;
+};
+
+SEC("iter/task")
+int hotasm_tasks(struct iterator_context *context)
+{
+	struct task_struct *task = context->task;
+	if (!task)
+		return 0;
+	__u64 ids = ids_of((__u64)task);
+	if (ids >> 32 != wanted_pid || read_field(int, task, layout.task_exit_state))
+		return 0;
+
+	struct bpf_task record = { .tid = (__u32)ids };
+	record.switches = read_field(__u64, task, layout.task_voluntary_switches) +
+			  read_field(__u64, task, layout.task_forced_switches);
+	record.is_on_cpu = read_field(__u8, task, layout.task_on_cpu);
+	record.state = read_field(__u32, task, layout.task_state);
+	bpf_probe_read_kernel(&record.registers, sizeof(record.registers), (void *)bpf_task_pt_regs(task));
+	bpf_seq_write(context->iterator->output, &record, sizeof(record));
+	return 0;
+}

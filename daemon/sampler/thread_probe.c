@@ -1,0 +1,147 @@
+#include "daemon/sampler/thread_probe.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+
+#include "common/io.h"
+#include "common/map.h"
+#include "daemon/sampler/bpf_support.h"
+#include "daemon/sampler/registers.h"
+#include "daemon/sampler/task.h"
+
+#include "bpf/tasks.skel.h"
+
+enum {
+	TASK_UNINTERRUPTIBLE = 0x2,
+	TASK_STOPPED_OR_TRACED = 0xc,
+	TASK_WAKING = 0x200,
+	TASK_NO_LOAD = 0x400
+};
+
+struct thread_probe {
+	struct tasks_bpf *program; /* NULL without BPF */
+};
+
+struct thread_probe *thread_probe_new(bool may_use_bpf)
+{
+	struct thread_probe *probe = xcalloc(1, sizeof(*probe));
+	struct kernel_layout layout;
+	bpf_support_silence();
+	if (!may_use_bpf || geteuid() != 0 || bpf_support_layout(true, &layout) < 0 ||
+	    !(probe->program = tasks_bpf__open()))
+		return probe;
+	probe->program->rodata->layout = layout;
+	if (tasks_bpf__load(probe->program) < 0)
+		tasks_bpf__destroy(take_ptr(probe->program));
+	return probe;
+}
+
+void thread_probe_free(struct thread_probe *probe)
+{
+	if (probe)
+		tasks_bpf__destroy(probe->program);
+	free(probe);
+}
+
+static enum thread_state state_of(const struct bpf_task *task)
+{
+	if (task->is_on_cpu || task->state == 0 || task->state & TASK_WAKING)
+		return STATE_RUNNING;
+	if (task->state & TASK_STOPPED_OR_TRACED)
+		return STATE_STOPPED;
+	return task->state & TASK_UNINTERRUPTIBLE && !(task->state & TASK_NO_LOAD) ? STATE_DISK : STATE_SLEEPING;
+}
+
+static void list_with_bpf(struct tasks_bpf *program, pid_t pid, thread_view_vec *ret)
+{
+	union bpf_iter_link_info only = { .task.pid = (uint32_t)pid };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only, .iter_info_len = sizeof(only));
+	int program_fd = bpf_program__fd(program->progs.hotasm_tasks);
+	program->bss->wanted_pid = (uint32_t)pid;
+	_cleanup_close_ int link_fd = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, &options);
+	if (link_fd < 0)
+		link_fd = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, NULL);
+	_cleanup_close_ int fd = link_fd < 0 ? -1 : bpf_iter_create(link_fd);
+	_cleanup_vec_ byte_vec bytes = { 0 };
+	if (fd < 0 || io_read_all(fd, MAX_PROC_FILE_BYTES, &bytes) < 0)
+		return;
+	struct cursor input = cursor_of(bytes.items, bytes.count);
+	for (struct bpf_task task; cursor_read(&input, &task) == 0;)
+		vec_add(ret, { (pid_t)task.tid, task.switches + 1, true, task.is_on_cpu, state_of(&task),
+			       registers_from_kernel(&task.registers) });
+}
+
+static int read_entry(pid_t pid, pid_t tid, const char *name, char *text, size_t size)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, name);
+	return io_read_text(AT_FDCWD, path, text, size);
+}
+
+/* The line has its time on a CPU, and how often it got one. */
+static uint64_t read_counter(pid_t pid, pid_t tid)
+{
+	char text[96];
+	int length = read_entry(pid, tid, "schedstat", text, sizeof(text));
+	return length > 0 ? hash_bytes(text, (size_t)length) : 0;
+}
+
+static int compare_views(const void *a, const void *b)
+{
+	return COMPARE(((const struct thread_view *)a)->tid, ((const struct thread_view *)b)->tid);
+}
+
+void thread_probe_list(struct thread_probe *probe, pid_t pid, thread_view_vec *ret)
+{
+	_cleanup_vec_ int_vec tids = { 0 };
+	if (probe->program)
+		list_with_bpf(probe->program, pid, ret);
+	else
+		task_list_threads(pid, &tids);
+	vec_foreach(tid, &tids)
+		vec_add(ret, { .tid = *tid, .counter = read_counter(pid, *tid) });
+	vec_sort(ret, compare_views);
+}
+
+void thread_probe_add_details(pid_t pid, struct thread_view *view)
+{
+	char path[64], text[256] = "";
+	struct proc_stat stat;
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, view->tid);
+	if (view->has_details || proc_read_stat(AT_FDCWD, path, &stat) < 0 || strchr("ZX", stat.state))
+		return;
+	view->has_details = true;
+	view->state = stat.state == 'R'          ? STATE_RUNNING
+		      : stat.state == 'D'        ? STATE_DISK
+		      : strchr("Tt", stat.state) ? STATE_STOPPED
+						 : STATE_SLEEPING;
+	if (view->state != STATE_RUNNING)
+		read_entry(pid, view->tid, "syscall", text, sizeof(text));
+	view->is_on_cpu = view->state == STATE_RUNNING || starts_with(text, "running");
+
+	/* The line ends with the stack pointer and the program counter. */
+	struct cursor input = cursor_of_text(text), word;
+	uint64_t *values = view->registers.values;
+	for (unsigned count = 0; !view->is_on_cpu && cursor_field(&input, ' ', &word); count++) {
+		values[REGISTER_SP] = values[REGISTER_PC];
+		view->registers.known = count >= 2 && cursor_hex(&word, &values[REGISTER_PC]) == 0
+						? 1U << REGISTER_SP | 1U << REGISTER_PC
+						: 0;
+		if (count < 2)
+			cursor_hex(&word, &values[REGISTER_PC]);
+	}
+}
+
+void thread_probe_confirm(struct thread_probe *probe, pid_t pid, thread_view_vec *views)
+{
+	_cleanup_vec_ thread_view_vec now = { 0 };
+	if (probe->program)
+		thread_probe_list(probe, pid, &now);
+	vec_foreach(view, views) {
+		size_t index = vec_partition_point(&now, it->tid < view->tid);
+		const struct thread_view *again =
+			index < now.count && now.items[index].tid == view->tid ? &now.items[index] : NULL;
+		view->is_on_cpu |= probe->program ? !again || again->is_on_cpu || again->counter != view->counter
+						  : read_counter(pid, view->tid) != view->counter;
+	}
+}

@@ -1,0 +1,29 @@
+/* Samples threads by the clock on the wall, whether they run or not; or each of them once, for a snapshot.
+ *
+ * A tick decides each thread's state. The stack of a thread that is off the CPU is copied, and counts only if the
+ * thread did not run meanwhile. A thread on a CPU is owed a sample, which its next cpu-clock sample pays. */
+#pragma once
+
+#include "daemon/sampler/attachment.h"
+
+/* Returns false if the sample had to be dropped. With no registers, `is_repeat` stands for the thread's last stack. */
+typedef bool wall_handler(void *context, const struct sample *sample, enum thread_state state, bool is_repeat);
+
+struct wall;
+
+struct wall *wall_new(const struct trial_order *order, struct attachment *attachment, struct outbox *outbox,
+		      wall_handler *handler, void *context);
+void wall_free(struct wall *wall);
+
+uint32_t wall_frequency_hz(const struct wall *wall);
+uint64_t wall_deadline_ns(const struct wall *wall);
+
+/* Does nothing before the deadline. */
+void wall_tick(struct wall *wall);
+void wall_offer(struct wall *wall, const struct sample *sample);
+
+/* Whether a snapshot has every thread, or has run out of time. */
+bool wall_is_done(const struct wall *wall);
+
+/* Pays what is still owed, with samples that have no stack. */
+void wall_finish(struct wall *wall);
