@@ -44,7 +44,7 @@ struct stack_end {
 };
 
 struct bpf_task {
-	__u32 tid, state;
-	__u64 switches, is_on_cpu;
+	__u32 pid, tid, state, is_on_cpu;
+	__u64 switches;
 	struct pt_regs registers;
 };

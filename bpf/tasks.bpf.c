@@ -4,9 +4,6 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-/* Kernels before 6.1 cannot limit an iterator to one process. */
-__u32 wanted_pid;
-
 struct iterator_context {
 	struct {
 		struct seq_file *output;
@@ -21,10 +18,10 @@ int hotasm_tasks(struct iterator_context *context)
 	if (!task)
 		return 0;
 	__u64 ids = ids_of((__u64)task);
-	if (ids >> 32 != wanted_pid || read_field(int, task, layout.task_exit_state))
+	if (read_field(int, task, layout.task_exit_state))
 		return 0;
 
-	struct bpf_task record = { .tid = (__u32)ids };
+	struct bpf_task record = { .pid = ids >> 32, .tid = (__u32)ids };
 	record.switches = read_field(__u64, task, layout.task_voluntary_switches) +
 			  read_field(__u64, task, layout.task_forced_switches);
 	record.is_on_cpu = read_field(__u8, task, layout.task_on_cpu);

@@ -18,6 +18,10 @@ enum {
 	SAMPLER_FD_RESOLVER_PROGRAM,
 	SAMPLER_FD_CALLER_PID_NAMESPACE,
 	SAMPLER_FD_CALLER_USER_NAMESPACE,
+	/* Two ends of a socket that the service holds but never reads. The first sampler to load the task iterator,
+	 * which takes tens of milliseconds, leaves it there for the rest. */
+	SAMPLER_FD_SHELF_IN,
+	SAMPLER_FD_SHELF_OUT,
 };
 
 /* The sampler writes the second name and renames it to the first. */

@@ -198,7 +198,8 @@ static uint32_t locate(const struct lookup *lookup)
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);
 	if (!code) {
 		code = make_code(catalog, image, &extent);
-		vec_add(&lookup->process->workspace->lines_jobs, { image_ref(image), code });
+		if (!lookup->process->skips_debug_files || !image->debug_file)
+			vec_add(&lookup->process->workspace->lines_jobs, { image_ref(image), code });
 	}
 	if (!lookup->is_caller && !code->is_sampled)
 		copy_code(catalog, image, code);

@@ -56,6 +56,7 @@ static int read_headers(struct elf_file *file)
 	    (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
 		return -EBADMSG;
 	file->is_32_bit = header.e_machine == EM_386;
+	file->entry = header.e_entry;
 	const char *bytes = elf_rawfile(file->elf, &size);
 	file->bytes = cursor_of(bytes, bytes ? size : 0);
 	for (size_t i = 0; i < count; i++) {

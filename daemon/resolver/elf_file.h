@@ -8,6 +8,7 @@
 struct elf_file {
 	Elf *elf;
 	struct cursor bytes;
+	uint64_t entry;
 	bool is_32_bit, is_go;
 	VEC(GElf_Phdr) segments;
 	char build_id[2 * 64 + 1]; /* hex digits, or empty */

@@ -9,7 +9,7 @@ struct imports {
 	const struct elf_file *file;
 	const struct symbols *symbols;
 	struct map names; /* by the address of the slot */
-	VEC(struct symbol) found;
+	struct symbols found;
 };
 
 static const char *relocation_name(const struct imports *imports, const GElf_Shdr *header, const GElf_Rela *relocation)
@@ -57,7 +57,7 @@ static void read_slots(struct imports *imports)
 			if (!name || !name[0] || relocation.r_offset > INT64_MAX)
 				continue;
 			map_put_pointer(&imports->names, relocation.r_offset, 0, name);
-			vec_add(&imports->found,
+			vec_add(&imports->found.all,
 				{ relocation.r_offset, name, imports->file->is_32_bit ? 4 : 8, 0, SYMBOL_GOT_SLOT });
 		}
 	}
@@ -101,7 +101,7 @@ static void read_stubs(struct imports *imports, const char *section_name)
 			return;
 		const char *name = map_get_pointer(&imports->names, slot_of_stub(imports, stub, vaddr), 0);
 		if (name && !symbols_find(imports->symbols, vaddr))
-			vec_add(&imports->found, { vaddr, name, (uint32_t)stub.left, 0, SYMBOL_PLT_STUB });
+			vec_add(&imports->found.all, { vaddr, name, (uint32_t)stub.left, 0, SYMBOL_PLT_STUB });
 		vaddr += stub.left;
 	}
 }
@@ -113,8 +113,7 @@ void plt_add_symbols(struct symbols *symbols, const struct elf_file *file)
 	read_slots(&imports);
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		read_stubs(&imports, sections[i]);
-	vec_append(&symbols->all, imports.found.items, imports.found.count);
-	symbols_sort(symbols);
-	vec_free(&imports.found);
+	symbols_sort(&imports.found);
+	symbols_merge(symbols, &imports.found);
 	map_clear(&imports.names);
 }

@@ -8,6 +8,13 @@
 #include "daemon/resolver/target_file.h"
 
 #define MAX_VDSO_BYTES (256 * KIB)
+#define PAGE_BYTES 4096
+#define CACHED_PAGES 29
+
+struct read_cache {
+	uint64_t pages[CACHED_PAGES];
+	uint8_t bytes[CACHED_PAGES][PAGE_BYTES];
+};
 
 void workspace_init(struct workspace *workspace, const struct trial_limits *limits, bool may_read_memory)
 {
@@ -216,10 +223,38 @@ const struct mapping *process_mapping(const struct process *process, uint64_t ad
 		       : NULL;
 }
 
-size_t process_read_some(const struct process *process, uint64_t address, void *buffer, size_t size)
+static size_t read_memory(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
 	ssize_t got = process->memory_fd < 0 || address > INT64_MAX - size
 			      ? 0
 			      : pread(process->memory_fd, buffer, size, (off_t)address);
 	return got > 0 ? (size_t)got : 0;
+}
+
+size_t process_read_some(const struct process *process, uint64_t address, void *buffer, size_t size)
+{
+	struct read_cache *cache = process->read_cache;
+	uint64_t page = address / PAGE_BYTES, offset = address % PAGE_BYTES, slot = page % CACHED_PAGES;
+	if (!cache || page == 0 || size > PAGE_BYTES - offset)
+		return read_memory(process, address, buffer, size);
+	if (cache->pages[slot] != page)
+		cache->pages[slot] =
+			read_memory(process, page * PAGE_BYTES, cache->bytes[slot], PAGE_BYTES) == PAGE_BYTES ? page
+													      : 0;
+	if (cache->pages[slot] != page)
+		return 0;
+	memcpy(buffer, cache->bytes[slot] + offset, size);
+	return size;
+}
+
+void process_cache_reads(struct process *process)
+{
+	assert(!process->read_cache);
+	process->read_cache = xreallocarray(NULL, 1, sizeof(*process->read_cache));
+	memset(process->read_cache->pages, 0, sizeof(process->read_cache->pages));
+}
+
+void process_uncache_reads(struct process *process)
+{
+	free(take_ptr(process->read_cache));
 }

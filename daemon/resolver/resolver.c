@@ -3,6 +3,7 @@
 #include "daemon/resolver/elf_code.h"
 #include "daemon/resolver/hotspot/hotspot_code.h"
 #include "daemon/resolver/hotspot/java_threads.h"
+#include "daemon/resolver/hotspot/routines.h"
 #include "daemon/resolver/profile_writer.h"
 #include "daemon/resolver/unwind.h"
 
@@ -113,6 +114,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 				 .is_sampled = sample->place == PLACE_USER, .locations = locations };
 	bool has_registers = resolver->setup.has_stacks && cursor_read(&rest, &unwind.registers) == 0;
 	locations->count = 0;
+
 	if (sample->place == PLACE_KERNEL)
 		vec_add(locations, resolver->kernel_locations.items[sample->address]);
 	else if (sample->place != PLACE_USER)
@@ -212,11 +214,30 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	return record.is_last;
 }
 
+/* A snapshot's samples all come at once, so what they will need is read while the sampler is taking them. */
+static void prepare_snapshot(struct resolver *resolver)
+{
+	vec_foreach(process, &resolver->processes) {
+		struct vm *vm = *process ? hotspot_vm(*process) : NULL;
+		if (!vm)
+			continue;
+		/* Unpacking libc's lines would take longer than all the rest. */
+		(*process)->skips_debug_files = true;
+		routines_find(vm, 0, 0);
+		vec_foreach(mapping, &(*process)->mappings)
+			if (mapping->image && ends_with(mapping->image->path, "/libjvm.so") &&
+			    image_file(mapping->image))
+				image_symbols(mapping->image);
+	}
+}
+
 static int dispatch(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
 		    byte_vec *profile)
 {
 	switch (header->type) {
 	case RECORD_BEGIN:
+		if (resolver->setup.is_snapshot)
+			prepare_snapshot(resolver);
 		return cursor_read(&body, &resolver->begin_ns);
 	case RECORD_PROCESS:
 		return on_process(resolver, body, fds, header->fd_count);

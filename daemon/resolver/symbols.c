@@ -90,7 +90,7 @@ void symbols_add_file(struct symbols *symbols, const struct elf_file *file, cons
 void symbols_sort(struct symbols *symbols)
 {
 	enum {
-		BITS = 11
+		BITS = 13
 	};
 	size_t count = symbols->all.count;
 	uint64_t varying = 0;
@@ -99,7 +99,7 @@ void symbols_sort(struct symbols *symbols)
 
 	_cleanup_free_ struct symbol *spare = xreallocarray(NULL, count, sizeof(*spare));
 	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += BITS) {
-		size_t places[(1 << BITS) + 1] = { 0 };
+		uint32_t places[(1 << BITS) + 1] = { 0 };
 		struct symbol *from = symbols->all.items;
 		for (size_t i = 0; i < count; i++)
 			places[(from[i].start >> shift & ((1 << BITS) - 1)) + 1]++;
@@ -111,6 +111,19 @@ void symbols_sort(struct symbols *symbols)
 		symbols->all.capacity = count;
 		spare = from;
 	}
+}
+
+void symbols_merge(struct symbols *symbols, struct symbols *more)
+{
+	size_t old = symbols->all.count, added = more->all.count;
+	vec_reserve(&symbols->all, added);
+	symbols->all.count += added;
+	for (struct symbol *all = symbols->all.items; added > 0;) {
+		size_t last = old + added - 1;
+		all[last] = old > 0 && all[old - 1].start > more->all.items[added - 1].start ? all[--old]
+											     : more->all.items[--added];
+	}
+	vec_free(&more->all);
 }
 
 static bool is_better_alias(const struct symbol *a, const struct symbol *b)
@@ -169,7 +182,8 @@ void symbols_find_by_name(const struct elf_file *file, const char *const *names,
 			GElf_Sym entry;
 			const char *name = read_entry(&table, i, &entry);
 			for (size_t j = 0; name && GELF_ST_TYPE(entry.st_info) == STT_OBJECT && j < count; j++)
-				if (streq(name, names[j]))
+				if (name[0] == names[j][0] && name[1] == names[j][1] && name[2] == names[j][2] &&
+				    streq(name, names[j]))
 					vaddrs[j] = entry.st_value;
 		}
 	}

@@ -29,6 +29,9 @@ void symbols_add_file(struct symbols *symbols, const struct elf_file *file, cons
 /* Call it after adding, and before finding. */
 void symbols_sort(struct symbols *symbols);
 
+/* Adds the symbols of one sorted table to another, and empties it. */
+void symbols_merge(struct symbols *symbols, struct symbols *more);
+
 /* The innermost symbol whose size covers an address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr);
 
@@ -38,5 +41,6 @@ void symbols_narrow_to_gap(const struct symbols *symbols, uint64_t vaddr, uint64
 /* The name for people. The caller frees it. */
 char *symbol_display_name(const struct symbol *symbol);
 
-/* Looks through a file's tables for several names at once, and sets the address of each that it finds. */
+/* Looks through a file's tables for several variables at once, whose names have three bytes or more, and sets the
+ * address of each that it finds. */
 void symbols_find_by_name(const struct elf_file *file, const char *const *names, size_t count, uint64_t *vaddrs);

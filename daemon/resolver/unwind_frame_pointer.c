@@ -3,12 +3,13 @@
 #include "daemon/resolver/unwind.h"
 
 #define CODE_BYTES 32
+#define START_BYTES 64
 
 /* What the code around an address says, kept for each location. */
 enum {
 	SHAPE_CHAINED = 1,
 	SHAPE_UNUSABLE,
-	SHAPE_GO_ROOT,
+	SHAPE_ROOT,
 	SHAPE_FIRST_KNOWN
 };
 
@@ -26,11 +27,15 @@ static uint64_t find_shape(const struct unwind *unwind, const struct mapping *ma
 	static const char *const roots[] = { "runtime.goexit", "runtime.mstart.abi0", "runtime.rt0_go" };
 	const struct catalog *catalog = &unwind->process->workspace->catalog;
 	const struct code *code = catalog->codes.items[location->code];
+	/* In old programs and in the dynamic linker, the first code to run has no unwind rules. */
+	if (code->path && mapping->image->file->entry && !ends_with(mapping->image->path, ".so") &&
+	    code->file_address + location->offset - mapping->image->file->entry < START_BYTES)
+		return SHAPE_ROOT;
 	if (!keeps_frame_pointers(unwind, mapping, code))
 		return SHAPE_UNUSABLE;
 	for (size_t i = 0; i < ARRAY_SIZE(roots) && code->path; i++)
 		if (starts_with(catalog_text(catalog, catalog->methods.items[code->method].first), roots[i]))
-			return SHAPE_GO_ROOT;
+			return SHAPE_ROOT;
 
 	uint8_t bytes[CODE_BYTES];
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
@@ -62,8 +67,8 @@ enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const struct map
 		shape = find_shape(unwind, mapping, location);
 		map_put(&workspace->frame_shapes, id, unwind->is_interrupted, shape);
 	}
-	if (shape == SHAPE_UNUSABLE || shape == SHAPE_GO_ROOT)
-		return shape == SHAPE_GO_ROOT ? UNWIND_ROOT : UNWIND_STUCK;
+	if (shape == SHAPE_UNUSABLE || shape == SHAPE_ROOT)
+		return shape == SHAPE_ROOT ? UNWIND_ROOT : UNWIND_STUCK;
 	if (shape >= SHAPE_FIRST_KNOWN)
 		return unwind_leave(unwind, (struct frame_rest){ (int64_t)((shape - SHAPE_FIRST_KNOWN) >> 1),
 								 (shape - SHAPE_FIRST_KNOWN) & 1 });

@@ -50,7 +50,8 @@ static int protect_child(void)
 static _Noreturn void answer_questions(const struct trial_order *order, int socket)
 {
 	if (dup2(socket, STDIN_FILENO) < 0 ||
-	    close_range(SPAWN_FIRST_FD, SAMPLER_FD_CALLER_USER_NAMESPACE - 1, 0) < 0 || become_caller(order) < 0 ||
+	    close_range(SPAWN_FIRST_FD, SAMPLER_FD_CALLER_USER_NAMESPACE - 1, 0) < 0 ||
+	    close_range(SAMPLER_FD_CALLER_USER_NAMESPACE + 1, ~0U, 0) < 0 || become_caller(order) < 0 ||
 	    protect_child() < 0 || close_range(SPAWN_FIRST_FD, ~0U, 0) < 0)
 		_exit(EXIT_FAILURE);
 

@@ -22,7 +22,8 @@ static int choose_backend(struct attachment *attachment, const struct trial_orde
 	size_t tracking_fds = thread_count * plan->cpus.count;
 	size_t perf_fds = tracking_fds +
 			  (order->tid_count ? order->tid_count : thread_count) * plan->cpus.count * plan->event_count;
-	bool prefers_bpf = perf_fds > MAX_TRACKING_FDS || (order->stack_bytes && !plan->wall_hz);
+	bool prefers_bpf =
+		(perf_fds > MAX_TRACKING_FDS && !order->is_snapshot) || (order->stack_bytes && !plan->wall_hz);
 	int r = -EOPNOTSUPP;
 	if (order->backend == BACKEND_BPF || (order->backend == BACKEND_AUTO && prefers_bpf))
 		r = bpf_backend_new(plan, &attachment->backend);
@@ -31,7 +32,7 @@ static int choose_backend(struct attachment *attachment, const struct trial_orde
 			    geteuid() == 0 ? "the kernel will not load its program"
 					   : "it needs a daemon that runs as root",
 			    strerror(-r));
-	bool has_records = r < 0 || tracking_fds <= MAX_TRACKING_FDS;
+	bool has_records = (r < 0 || tracking_fds <= MAX_TRACKING_FDS) && !order->is_snapshot;
 	if (r < 0)
 		r = perf_backend_new(plan, &attachment->backend);
 	if (r < 0)

@@ -272,7 +272,7 @@ size_t event_plan_ring_bytes(const struct event_plan *plan)
 		(size_t)(plan->frequency_hz ? plan->frequency_hz : DEFAULT_MAX_FREQUENCY_HZ) * plan->event_count;
 	/* A second's worth; or, of the far larger samples with stacks, a twentieth, though few are that large. */
 	if (plan->wall_hz)
-		return 16 * (size_t)plan->stack_bytes;
+		return 8 * (size_t)plan->stack_bytes;
 	return samples_a_second * (SAMPLE_BYTES + plan->stack_bytes / 20);
 }
 

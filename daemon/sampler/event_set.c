@@ -59,13 +59,11 @@ static int attach_thread(struct event_set *set, struct target *target, size_t ta
 	struct attach_mode mode = { set->order->tid_count == 0, set->order->from_exec };
 	size_t first = set->events.count;
 	int r = set->tracker ? tracker_attach(set->tracker, tid, mode.from_exec, &set->events) : 0;
-	if (r == 0 && event_set_wants(set, tid))
+	if (r == 0 && event_set_wants(set, tid) && !set->order->is_snapshot)
 		r = set->backend->ops->attach(set->backend, tid, set->rounds, mode, &set->events);
 
 	/* The thread may have ended since it was listed, and another user's process may have its id by now. */
-	char path[32];
-	snprintf(path, sizeof(path), "task/%d", tid);
-	if (faccessat(target->handles.dir_fd, path, F_OK, 0) < 0)
+	if (set->events.count > first && !task_has_thread(target->handles.dir_fd, tid))
 		r = -ESRCH;
 	if (r < 0) {
 		close_events(set, first, set->events.count - first);
@@ -118,9 +116,21 @@ int event_set_attach_round(struct event_set *set, target_vec *targets, struct fa
 	return r < 0 ? r : found;
 }
 
+void event_set_sample_thread(struct event_set *set, struct tree *tree, pid_t pid, pid_t tid)
+{
+	size_t first = set->events.count;
+	bool is_allowed =
+		set->backend->ops->attach(set->backend, tid, 0, (struct attach_mode){ 0 }, &set->events) == 0 &&
+		tree_is_allowed(tree, pid, tid);
+	for (size_t i = first; i < set->events.count && is_allowed; i++)
+		ioctl(set->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (!is_allowed)
+		close_events(set, first, set->events.count - first);
+}
+
 bool event_set_may_overlap(const struct event_set *set)
 {
-	return set->rounds > 1;
+	return set->rounds > 1 && !set->order->is_snapshot;
 }
 
 /* Either those that sample, or those that do not. */

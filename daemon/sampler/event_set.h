@@ -13,6 +13,9 @@ void event_set_free(struct event_set *set);
  * the number of threads that it found, or MAX_ATTACH_ROUNDS times. */
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure);
 
+/* A snapshot opens events only on the threads that it finds running, in the same order: open, check, enable. */
+void event_set_sample_thread(struct event_set *set, struct tree *tree, pid_t pid, pid_t tid);
+
 /* Whether a thread is one of those that the trial is about. */
 bool event_set_wants(const struct event_set *set, pid_t tid);
 

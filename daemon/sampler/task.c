@@ -50,16 +50,22 @@ pid_t task_from_caller(const struct trial_order *order, pid_t id)
 	return -ESRCH;
 }
 
+bool task_has_thread(int dir_fd, pid_t tid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "task/%d", tid);
+	return faccessat(dir_fd, path, F_OK, 0) == 0;
+}
+
 static int open_if_live(pid_t pid, pid_t tid, struct task_handles *ret)
 {
-	char leader[32];
-	snprintf(leader, sizeof(leader), "task/%d", pid);
+
 	_cleanup_close_ int dir_fd = proc_open(tid);
 	if (dir_fd < 0)
 		return dir_fd;
 	/* A thread that has exited has no root. */
 	char target[1];
-	if (faccessat(dir_fd, leader, F_OK, 0) < 0 || readlinkat(dir_fd, "root", target, sizeof(target)) < 0)
+	if (!task_has_thread(dir_fd, pid) || readlinkat(dir_fd, "root", target, sizeof(target)) < 0)
 		return -ESRCH;
 	*ret = TASK_HANDLES_CLOSED;
 	ret->tid = tid;

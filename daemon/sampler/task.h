@@ -22,6 +22,8 @@ int task_open_directory(pid_t pid, struct task_handles *ret);
 void task_open_entries(struct task_handles *handles, bool with_memory);
 void task_close(struct task_handles *handles);
 
+bool task_has_thread(int dir_fd, pid_t tid);
+
 /* Adds the ids of a process's threads, or of its children. */
 void task_list_threads(pid_t pid, int_vec *tids);
 void task_list_children(pid_t pid, int_vec *pids);

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include "common/io.h"
 #include "common/map.h"
@@ -19,27 +20,40 @@ enum {
 };
 
 struct thread_probe {
-	struct tasks_bpf *program; /* NULL without BPF */
+	int program_fd; /* negative without BPF */
 };
+
+static int load_program(void)
+{
+	char byte = 0;
+	_cleanup_vec_ int_vec shelved = { 0 };
+	if (io_receive_fds(SAMPLER_FD_SHELF_OUT, &byte, 1, &shelved, MSG_PEEK | MSG_DONTWAIT) > 0 && shelved.count == 1)
+		return shelved.items[0];
+
+	struct kernel_layout layout;
+	bpf_support_silence();
+	struct tasks_bpf *program = bpf_support_layout(true, &layout) < 0 ? NULL : tasks_bpf__open();
+	if (!program)
+		return -EOPNOTSUPP;
+	program->rodata->layout = layout;
+	int fd = tasks_bpf__load(program) < 0 ? -EOPNOTSUPP
+					      : fcntl(bpf_program__fd(program->progs.hotasm_tasks), F_DUPFD_CLOEXEC, 0);
+	tasks_bpf__destroy(program);
+	if (fd >= 0)
+		io_send_fds(SAMPLER_FD_SHELF_IN, &byte, 1, &fd, 1, MSG_DONTWAIT);
+	return fd;
+}
 
 struct thread_probe *thread_probe_new(bool may_use_bpf)
 {
-	struct thread_probe *probe = xcalloc(1, sizeof(*probe));
-	struct kernel_layout layout;
-	bpf_support_silence();
-	if (!may_use_bpf || geteuid() != 0 || bpf_support_layout(true, &layout) < 0 ||
-	    !(probe->program = tasks_bpf__open()))
-		return probe;
-	probe->program->rodata->layout = layout;
-	if (tasks_bpf__load(probe->program) < 0)
-		tasks_bpf__destroy(take_ptr(probe->program));
-	return probe;
+	struct thread_probe probe = { may_use_bpf && geteuid() == 0 ? load_program() : -1 };
+	return xcopy(&probe, sizeof(probe));
 }
 
 void thread_probe_free(struct thread_probe *probe)
 {
 	if (probe)
-		tasks_bpf__destroy(probe->program);
+		closep(&probe->program_fd);
 	free(probe);
 }
 
@@ -52,13 +66,13 @@ static enum thread_state state_of(const struct bpf_task *task)
 	return task->state & TASK_UNINTERRUPTIBLE && !(task->state & TASK_NO_LOAD) ? STATE_DISK : STATE_SLEEPING;
 }
 
-static void list_with_bpf(struct tasks_bpf *program, pid_t pid, thread_view_vec *ret)
+static void list_with_bpf(int program_fd, pid_t pid, thread_view_vec *ret)
 {
 	union bpf_iter_link_info only = { .task.pid = (uint32_t)pid };
 	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only, .iter_info_len = sizeof(only));
-	int program_fd = bpf_program__fd(program->progs.hotasm_tasks);
-	program->bss->wanted_pid = (uint32_t)pid;
+
 	_cleanup_close_ int link_fd = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, &options);
+	/* Kernels before 6.1 cannot limit an iterator to one process. */
 	if (link_fd < 0)
 		link_fd = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, NULL);
 	_cleanup_close_ int fd = link_fd < 0 ? -1 : bpf_iter_create(link_fd);
@@ -67,8 +81,9 @@ static void list_with_bpf(struct tasks_bpf *program, pid_t pid, thread_view_vec 
 		return;
 	struct cursor input = cursor_of(bytes.items, bytes.count);
 	for (struct bpf_task task; cursor_read(&input, &task) == 0;)
-		vec_add(ret, { (pid_t)task.tid, task.switches + 1, true, task.is_on_cpu, state_of(&task),
-			       registers_from_kernel(&task.registers) });
+		if ((pid_t)task.pid == pid)
+			vec_add(ret, { (pid_t)task.tid, task.switches + 1, true, task.is_on_cpu, state_of(&task),
+				       registers_from_kernel(&task.registers) });
 }
 
 static int read_entry(pid_t pid, pid_t tid, const char *name, char *text, size_t size)
@@ -94,8 +109,8 @@ static int compare_views(const void *a, const void *b)
 void thread_probe_list(struct thread_probe *probe, pid_t pid, thread_view_vec *ret)
 {
 	_cleanup_vec_ int_vec tids = { 0 };
-	if (probe->program)
-		list_with_bpf(probe->program, pid, ret);
+	if (probe->program_fd >= 0)
+		list_with_bpf(probe->program_fd, pid, ret);
 	else
 		task_list_threads(pid, &tids);
 	vec_foreach(tid, &tids)
@@ -135,13 +150,14 @@ void thread_probe_add_details(pid_t pid, struct thread_view *view)
 void thread_probe_confirm(struct thread_probe *probe, pid_t pid, thread_view_vec *views)
 {
 	_cleanup_vec_ thread_view_vec now = { 0 };
-	if (probe->program)
+	if (probe->program_fd >= 0)
 		thread_probe_list(probe, pid, &now);
 	vec_foreach(view, views) {
 		size_t index = vec_partition_point(&now, it->tid < view->tid);
 		const struct thread_view *again =
 			index < now.count && now.items[index].tid == view->tid ? &now.items[index] : NULL;
-		view->is_on_cpu |= probe->program ? !again || again->is_on_cpu || again->counter != view->counter
-						  : read_counter(pid, view->tid) != view->counter;
+		view->is_on_cpu |= probe->program_fd >= 0
+					   ? !again || again->is_on_cpu || again->counter != view->counter
+					   : read_counter(pid, view->tid) != view->counter;
 	}
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
+#include <sys/uio.h>
 
 #include "common/clock.h"
 #include "common/io.h"
@@ -151,13 +152,7 @@ static void announce(struct tree *tree, struct process *process, int change)
 	process->record.fd_mask = 0;
 	for (unsigned i = 0; i < PROCESS_FD_COUNT && outbox_has_room_for_fds(tree->outbox); i++) {
 		if (process->handles.fds[i] >= 0) {
-			/* The wall event reads stacks through a copy of its own. */
-			bool is_kept = i == PROCESS_FD_MEMORY && tree->order->events[0].is_wall;
-			fds[fd_count] = is_kept ? fcntl(process->handles.fds[i], F_DUPFD_CLOEXEC, 0)
-						: take_fd(&process->handles.fds[i]);
-			if (fds[fd_count] < 0)
-				continue;
-			fd_count++;
+			fds[fd_count++] = take_fd(&process->handles.fds[i]);
 			process->record.fd_mask |= 1U << i;
 		}
 	}
@@ -339,17 +334,19 @@ void tree_list_readable(const struct tree *tree, int_vec *pids)
 
 size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size)
 {
+	/* Unlike /proc/PID/mem, this stops at the guard page that ends a thread's stack. */
 	const struct process *process = find(tree, pid);
-	int fd = process ? process->handles.fds[PROCESS_FD_MEMORY] : -1;
-	ssize_t got = fd >= 0 && address < INT64_MAX - size ? pread(fd, buffer, size, (off_t)address) : 0;
+	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
+	ssize_t got =
+		process && tree->with_memory ? process_vm_readv(process->handles.tid, &ours, 1, &theirs, 1, 0) : 0;
 	return got > 0 ? (size_t)got : 0;
 }
 
-bool tree_is_allowed(struct tree *tree, pid_t pid)
+bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid)
 {
 	struct process *process = find(tree, pid);
 	if (process && process->handles.dir_fd >= 0 && access_check(tree->access, process->handles.dir_fd) == 0)
-		return true;
+		return task_has_thread(process->handles.dir_fd, tid);
 	/* The thread that it was opened through may merely have ended. */
 	if (process)
 		reopen(tree, process);

@@ -28,10 +28,10 @@ void tree_lose_records(struct tree *tree);
 bool tree_place_sample(struct tree *tree, pid_t pid, uint64_t address, uint64_t time_ns, struct thread_owner *ret);
 
 /* For the wall event: the live processes that the caller may profile; a read of one's memory, which returns how much
- * there was; and a fresh check of access. */
+ * there was; and a fresh check of access to one of its threads. */
 void tree_list_readable(const struct tree *tree, int_vec *pids);
 size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size);
-bool tree_is_allowed(struct tree *tree, pid_t pid);
+bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid);
 
 /* Readable when a process has exited; tree_note_exits() then takes note. */
 int tree_wake_fd(const struct tree *tree);

@@ -87,6 +87,8 @@ static struct watched *watch(struct wall *wall, pid_t pid, pid_t tid)
 
 static void owe(struct wall *wall, struct watched *thread)
 {
+	if (wall->order->is_snapshot && thread->owed == 0)
+		event_set_sample_thread(wall->attachment->events, wall->attachment->tree, thread->pid, thread->tid);
 	thread->counter = 0;
 	thread->owed = wall->order->is_snapshot ? 1 : thread->owed + 1;
 	thread->owed_ns += wall->weight_ns;
@@ -114,17 +116,20 @@ static void copy_stacks(struct wall *wall, pid_t pid, thread_view_vec *views)
 {
 	size_t room = wall->order->stack_bytes;
 	_cleanup_free_ size_t *sizes = xcalloc(views->count, sizeof(*sizes));
-	vec_reserve(&wall->stacks, views->count * room);
-	for (size_t i = 0; i < views->count; i++)
-		if (views->items[i].registers.known & 1U << REGISTER_SP)
-			sizes[i] = tree_read_memory(wall->attachment->tree, pid,
-						    views->items[i].registers.values[REGISTER_SP],
-						    wall->stacks.items + i * room, room);
+	wall->stacks.count = 0;
+	for (size_t i = 0; i < views->count; i++) {
+		const struct registers *registers = &views->items[i].registers;
+		vec_reserve(&wall->stacks, room);
+		if (registers->known & 1U << REGISTER_SP)
+			sizes[i] = tree_read_memory(wall->attachment->tree, pid, registers->values[REGISTER_SP],
+						    wall->stacks.items + wall->stacks.count, room);
+		wall->stacks.count += sizes[i];
+	}
 	thread_probe_confirm(wall->probe, pid, views);
 	/* Unlike an event, a look from outside goes on working after a setuid exec. */
-	bool is_allowed = tree_is_allowed(wall->attachment->tree, pid);
+	bool is_allowed = tree_is_allowed(wall->attachment->tree, pid, pid);
 
-	for (size_t i = 0; i < views->count && is_allowed; i++) {
+	for (size_t i = 0, offset = 0; i < views->count && is_allowed; offset += sizes[i++]) {
 		const struct thread_view *view = &views->items[i];
 		struct watched *thread = watch(wall, pid, view->tid);
 		if (view->is_on_cpu) {
@@ -134,7 +139,7 @@ static void copy_stacks(struct wall *wall, pid_t pid, thread_view_vec *views)
 		struct sample sample = sample_of(wall, thread);
 		sample.registers = view->registers;
 		sample.address = view->registers.known ? view->registers.values[REGISTER_PC] : 0;
-		sample.stack = cursor_of(wall->stacks.items + i * room, sizes[i]);
+		sample.stack = cursor_of(wall->stacks.items + offset, sizes[i]);
 		bool is_sent = wall->handler(wall->context, &sample, view->state, false);
 		thread->counter = is_sent ? view->counter : 0;
 		thread->state = view->state;

@@ -114,8 +114,13 @@ static int start(struct sampler_process *sampler, const struct trial_order *orde
 	char id[32];
 	snprintf(id, sizeof(id), "%" PRIu64, order->id);
 	char *argv[] = { "hotasm-sampler", id, NULL };
-	int fds[] = { theirs, store_fd(service->store), service->resolver_program_fd, caller->pid_namespace_fd,
-		      caller->user_namespace_fd };
+	int fds[] = { theirs,
+		      store_fd(service->store),
+		      service->resolver_program_fd,
+		      caller->pid_namespace_fd,
+		      caller->user_namespace_fd,
+		      service->shelf_fds[0],
+		      service->shelf_fds[1] };
 	pid_t pid = spawn(service->sampler_program_fd, argv, fds, ARRAY_SIZE(fds), &sampler->pidfd);
 	if (pid < 0)
 		return pid;

@@ -112,6 +112,8 @@ static int start(struct service *service, struct failure *failure)
 {
 	io_raise_fd_limit();
 	int r = make_loop(service);
+	if (r >= 0 && socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, service->shelf_fds) < 0)
+		r = negative_errno();
 	if (r < 0)
 		return fail(failure, r, "cannot set up the event loop: %s", strerror(-r));
 	r = load_config(service, failure);
@@ -158,13 +160,17 @@ static void clear(struct service *service)
 	config_free(service->config);
 	closep(&service->sampler_program_fd);
 	closep(&service->resolver_program_fd);
+	closep(&service->shelf_fds[0]);
+	closep(&service->shelf_fds[1]);
 }
 
 int service_run(const struct service_options *options)
 {
-	_cleanup_(clear) struct service service = {
-		.options = options, .accounts = accounts_new(), .sampler_program_fd = -1, .resolver_program_fd = -1
-	};
+	_cleanup_(clear) struct service service = { .options = options,
+						    .accounts = accounts_new(),
+						    .sampler_program_fd = -1,
+						    .resolver_program_fd = -1,
+						    .shelf_fds = { -1, -1 } };
 	struct failure failure;
 	if (start(&service, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "%s.", failure.message);

@@ -21,6 +21,7 @@ struct service {
 	struct accounts *accounts;
 	struct listener *listener;
 	int sampler_program_fd, resolver_program_fd;
+	int shelf_fds[2];           /* see SAMPLER_FD_SHELF_IN */
 	VEC(struct trial *) trials; /* in the order of their ids */
 	VEC(struct connection *) connections;
 	size_t sampler_count;

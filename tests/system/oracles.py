@@ -92,11 +92,10 @@ def jstack(report, file):
         head = re.match(r'"(a thread.*|main|one of many.*)" .*\n\s+java.lang.Thread.State: (\w+)', block)
         if not head:
             continue
-        frames = re.findall(r"\tat (\S+)\.([^.(]+)\(.*?(?::(\d+))?\)", block)
+        frames = re.findall(r"\tat ([^(]+)\.([^.(]+)\(.*?(?::(\d+))?\)", block)
         theirs = [(f"{owner}::{name}", int(line or 0)) for owner, name, line in frames if "$$Lambda" not in owner]
         thread = ours[head[1]]
-        java = [(f["method"].split("(")[0], f["line"]) for f in thread["frames"] if f["source"] != "libjvm.so"]
-        java = [frame for frame in java if "." in frame[0].split("::")[0] and "::" in frame[0] and "$$Lambda" not in frame[0]]
+        java = [(f["method"].split("(")[0], f["line"]) for f in thread["frames"] if f["file"].endswith(".java")]
         assert java == theirs and thread["java_state"] == head[2], (thread, theirs)
         compared += 1
     assert compared == 25, compared

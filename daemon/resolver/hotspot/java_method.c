@@ -155,7 +155,8 @@ static struct java_method *read_method(struct vm *vm, uint64_t constant_part)
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, size, 1);
 	struct cursor copy = cursor_of(bytes, process_read_some(vm->process, constant_part, bytes, size));
 	struct java_method method = { .bytecodes = constant_part + layout->method.constant_part_bytes,
-				      .collections = vm->collections };
+				      .collections = vm->collections,
+				      .read_ns = vm->looked_ns };
 	/* The collection that has already been counted may be about to free it, unless it has run since. */
 	if (vm->witness_ns <= vm->collected_ns)
 		method.collections = UINT64_MAX;
@@ -171,7 +172,8 @@ static struct java_method *read_method(struct vm *vm, uint64_t constant_part)
 const struct java_method *java_method_get(struct vm *vm, uint64_t address)
 {
 	struct java_method *known = map_get_pointer(&vm->methods, address, 0);
-	if (known && (known->collections == vm->collections || vm->is_gone))
+	if (known && (known->collections == vm->collections || (vm->witness_ns && vm->witness_ns < known->read_ns) ||
+		      vm->is_gone))
 		return known;
 	java_method_free(known);
 	bool may_be_one = address && address % sizeof(uint64_t) == 0;

@@ -13,6 +13,7 @@ struct java_method {
 	uint32_t bytecode_count;
 	VEC(struct line_start) lines;
 	uint64_t collections; /* the JVM's count, when this was read */
+	uint64_t read_ns;
 };
 
 /* The method at an address, which need not hold one; NULL then. It is valid until the next call. */

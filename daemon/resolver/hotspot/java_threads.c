@@ -174,7 +174,9 @@ void java_threads_read(struct vm *vm, java_thread_vec *ret)
 	for (int attempt = 0; attempt < MAX_ATTEMPTS && ret->count == 0; attempt++) {
 		vm_look(vm, UINT64_MAX);
 		uint64_t before = vm->collections;
+		process_cache_reads(vm->process);
 		read_list(vm, &offsets, ret);
+		process_uncache_reads(vm->process);
 		vm_look(vm, UINT64_MAX);
 		if (vm->collections != before)
 			ret->count = 0;

@@ -83,9 +83,11 @@ static void read_all(struct vm *vm)
 {
 	routine_vec found = { 0 };
 	vm->routines_read_ns = now_ns();
+	process_cache_reads(vm->process);
 	read_interpreter(vm, &found);
 	read_stub_routines(vm, &found);
 	read_vtable_stubs(vm, &found);
+	process_uncache_reads(vm->process);
 	vec_sort(&found, compare_u64);
 	for (size_t i = 0; i < found.count; i++) {
 		struct routine *routine = &found.items[i];

@@ -1,8 +1,6 @@
 #include "daemon/resolver/hotspot/tables.h"
 
-#define PAGE_BYTES 4096
 #define MAX_TABLE_ENTRIES 16384
-#define MAX_CACHED_PAGES 4096
 #define NAME_BYTES 160
 
 enum {
@@ -14,8 +12,7 @@ enum {
 
 struct vm_tables {
 	const struct process *process;
-	const uint64_t *symbols;
-	struct map pages;   /* thousands of small reads come from a few dozen pages */
+	uint64_t exported[VM_SYMBOL_COUNT];
 	struct map entries; /* by kind and the hash of the name */
 	VEC(struct vm_field) fields;
 };
@@ -51,35 +48,14 @@ void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[
 		ret[i] += ret[i] ? bias : 0;
 }
 
-/* What cannot be read comes as zeroes. */
-static void read_cached(struct vm_tables *tables, uint64_t address, void *buffer, size_t size)
+static uint64_t word(const struct vm_tables *tables, uint64_t address)
 {
-	memset(buffer, 0, size);
-	for (size_t done = 0, part; done < size && address > 0; done += part) {
-		uint64_t offset = (address + done) % PAGE_BYTES, start = address + done - offset;
-		uint8_t *page = map_get_pointer(&tables->pages, start, 0);
-		if (!page && tables->pages.count >= MAX_CACHED_PAGES)
-			return;
-		if (!page) {
-			page = xcalloc(PAGE_BYTES, 1);
-			process_read_some(tables->process, start, page, PAGE_BYTES);
-			map_put_pointer(&tables->pages, start, 0, page);
-		}
-		part = MIN(size - done, PAGE_BYTES - offset);
-		memcpy((uint8_t *)buffer + done, page + offset, part);
-	}
+	return vm_read_word(tables->process, address);
 }
 
-static uint64_t word(struct vm_tables *tables, uint64_t address)
+static uint64_t exported(const struct vm_tables *tables, enum vm_symbol symbol)
 {
-	uint64_t value;
-	read_cached(tables, address, &value, sizeof(value));
-	return value;
-}
-
-static uint64_t exported(struct vm_tables *tables, enum vm_symbol symbol)
-{
-	return word(tables, tables->symbols[symbol]);
+	return tables->exported[symbol];
 }
 
 static uint64_t member(struct vm_tables *tables, uint64_t entry, enum vm_symbol offset)
@@ -87,11 +63,9 @@ static uint64_t member(struct vm_tables *tables, uint64_t entry, enum vm_symbol 
 	return word(tables, entry + exported(tables, offset));
 }
 
-static bool read_name(struct vm_tables *tables, uint64_t address, char name[static NAME_BYTES])
+static bool read_name(const struct vm_tables *tables, uint64_t address, char name[static NAME_BYTES])
 {
-	read_cached(tables, address, name, NAME_BYTES - 1);
-	name[NAME_BYTES - 1] = '\0';
-	return name[0];
+	return vm_read_text(tables->process, address, name, NAME_BYTES);
 }
 
 /* Values are kept plus one, since 0 means none. */
@@ -178,8 +152,9 @@ static void read_flags(struct vm_tables *tables)
 
 struct vm_tables *vm_tables_read(const struct process *process, const uint64_t symbols[VM_SYMBOL_COUNT])
 {
-	struct vm_tables *tables =
-		xcopy(&(struct vm_tables){ .process = process, .symbols = symbols }, sizeof(*tables));
+	struct vm_tables *tables = xcopy(&(struct vm_tables){ .process = process }, sizeof(*tables));
+	for (size_t i = 0; i < VM_SYMBOL_COUNT; i++)
+		tables->exported[i] = word(tables, symbols[i]);
 	read_types(tables);
 	read_fields(tables);
 	read_constants(tables);
@@ -191,9 +166,7 @@ void vm_tables_free(struct vm_tables *tables)
 {
 	if (!tables)
 		return;
-	for (size_t i = 0; i < tables->pages.capacity; i++)
-		free((void *)tables->pages.slots[i].value);
-	map_clear(&tables->pages);
+
 	map_clear(&tables->entries);
 	vec_free(&tables->fields);
 	free(tables);

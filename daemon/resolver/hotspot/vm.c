@@ -18,7 +18,9 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 	if (!libjvm || libjvm->is_32_bit || process_read(process, process->mappings.items[0].start, &byte, 1) < 0)
 		return NULL;
 	vm_symbols_find(libjvm, bias, vm->layout.symbols);
+	process_cache_reads(process);
 	*ret_lacking = vm_layout_read(&vm->layout, process);
+	process_uncache_reads(process);
 	if (*ret_lacking)
 		return NULL;
 	vm->process = process;
