@@ -43,6 +43,12 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *ret)
 	return true;
 }
 
+static bool starts_relative(Elf_Data *data)
+{
+	GElf_Rela relocation;
+	return read_relocation(data, 0, &relocation) && GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE;
+}
+
 static void read_slots(struct imports *imports)
 {
 	GElf_Shdr header;
@@ -52,7 +58,13 @@ static void read_slots(struct imports *imports)
 			continue;
 		Elf_Data *data = elf_getdata(section, NULL);
 		GElf_Rela relocation;
-		for (int i = 0; i < INT32_MAX && read_relocation(data, i, &relocation); i++) {
+		/* Linkers put the relative ones first, and a large library has a hundred thousand. */
+		int first = 0;
+		for (int step = 1 << 24; step > 0; step /= 2)
+			if (read_relocation(data, first + step, &relocation) &&
+			    GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE && starts_relative(data))
+				first += step;
+		for (int i = first; i < INT32_MAX && read_relocation(data, i, &relocation); i++) {
 			const char *name = relocation_name(imports, &header, &relocation);
 			if (!name || !name[0] || relocation.r_offset > INT64_MAX)
 				continue;

@@ -8,8 +8,8 @@
 #include "daemon/resolver/target_file.h"
 
 #define MAX_VDSO_BYTES (256 * KIB)
-#define PAGE_BYTES 4096
-#define CACHED_PAGES 29
+#define PAGE_BYTES 2048 /* half of the kernel's, which is quicker to copy */
+#define CACHED_PAGES 97
 
 struct read_cache {
 	uint64_t pages[CACHED_PAGES];

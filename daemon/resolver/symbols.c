@@ -1,15 +1,26 @@
 #include "daemon/resolver/symbols.h"
 
+#include <sys/mman.h>
+
 #include "daemon/resolver/demangle.h"
 
 /* How many symbols back an enclosing one is looked for. */
 #define MAX_NESTED 64
+#define MAX_POPULATED 100000
 
 struct table {
 	Elf_Data *entries, *names;
 	size_t count;
 	bool has_locals;
 };
+
+/* One call is several times cheaper than a fault for each page. */
+static void populate(void *memory, size_t size)
+{
+	const size_t page = 4096;
+	if (size > 2 * page)
+		madvise((void *)ALIGN_UP((uintptr_t)memory, page), size - 2 * page, MADV_POPULATE_WRITE);
+}
 
 /* Steps to the next symbol table. Its entries are NULL if it cannot be read. */
 static bool next_table(const struct elf_file *file, Elf_Scn **section, struct table *ret)
@@ -77,6 +88,8 @@ void symbols_add_file(struct symbols *symbols, const struct elf_file *file, cons
 		symbols->is_damaged |= !table.entries;
 		symbols->has_locals |= table.entries && table.has_locals;
 		vec_reserve(&symbols->all, table.count);
+		populate(symbols->all.items + symbols->all.count,
+			 MIN(table.count, MAX_POPULATED) * sizeof(struct symbol));
 		for (size_t i = 0; i < table.count; i++) {
 			GElf_Sym entry;
 			const char *name = read_entry(&table, i, &entry);
@@ -92,12 +105,13 @@ void symbols_sort(struct symbols *symbols)
 	enum {
 		BITS = 13
 	};
-	size_t count = symbols->all.count;
+	size_t count = symbols->all.count, room = symbols->all.capacity;
 	uint64_t varying = 0;
 	vec_foreach(symbol, &symbols->all)
 		varying |= symbol->start ^ symbols->all.items[0].start;
 
-	_cleanup_free_ struct symbol *spare = xreallocarray(NULL, count, sizeof(*spare));
+	_cleanup_free_ struct symbol *spare = xreallocarray(NULL, room, sizeof(*spare));
+	populate(spare, count * sizeof(*spare));
 	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += BITS) {
 		uint32_t places[(1 << BITS) + 1] = { 0 };
 		struct symbol *from = symbols->all.items;
@@ -108,7 +122,7 @@ void symbols_sort(struct symbols *symbols)
 		for (size_t i = 0; i < count; i++)
 			spare[places[from[i].start >> shift & ((1 << BITS) - 1)]++] = from[i];
 		symbols->all.items = spare;
-		symbols->all.capacity = count;
+
 		spare = from;
 	}
 }

@@ -10,6 +10,7 @@
 /* The offsets of fields in Java objects; 0 for those that this JDK lacks. */
 struct java_fields {
 	uint32_t name, status, holder, text, coder;
+	uint64_t reference_base, reference_shift;
 };
 
 static bool is_named(const struct vm *vm, uint64_t class, uint32_t index, const char *wanted)
@@ -68,7 +69,7 @@ static uint32_t read_int(const struct vm *vm, uint64_t address)
 	return (uint32_t)vm_read(vm, (struct vm_field){ 0, sizeof(uint32_t), false }, address);
 }
 
-static uint64_t read_reference(const struct vm *vm, uint64_t object, uint32_t offset)
+static uint64_t read_reference(const struct vm *vm, const struct java_fields *offsets, uint64_t object, uint32_t offset)
 {
 	const __typeof__(vm->layout.thread) *fields = &vm->layout.thread;
 	if (object == 0 || offset == 0)
@@ -76,8 +77,7 @@ static uint64_t read_reference(const struct vm *vm, uint64_t object, uint32_t of
 	if (!fields->has_narrow_references)
 		return vm_read_word(vm->process, object + offset);
 	uint64_t narrow = read_int(vm, object + offset);
-	return narrow ? vm_read(vm, fields->reference_base, 0) + (narrow << vm_read(vm, fields->reference_shift, 0) % 8)
-		      : 0;
+	return narrow ? offsets->reference_base + (narrow << offsets->reference_shift) : 0;
 }
 
 static void append_utf8(byte_vec *text, uint32_t c)
@@ -90,7 +90,7 @@ static void append_utf8(byte_vec *text, uint32_t c)
 
 static uint32_t read_string(struct vm *vm, const struct java_fields *offsets, uint64_t string)
 {
-	uint64_t array = read_reference(vm, string, offsets->text),
+	uint64_t array = read_reference(vm, offsets, string, offsets->text),
 		 length_at = array + vm->layout.thread.array_length_offset;
 	bool is_wide = !offsets->coder || (uint8_t)read_int(vm, string + offsets->coder);
 	size_t size = (size_t)read_int(vm, length_at) * (offsets->coder ? 1 : 2);
@@ -137,11 +137,11 @@ static void add_thread(struct vm *vm, const struct java_fields *offsets, uint64_
 	uint64_t object = vm_read(vm, fields->object, thread);
 	if (fields->has_handles)
 		object = vm_read_word(vm->process, object);
-	uint64_t holder = offsets->holder ? read_reference(vm, object, offsets->holder) : object;
+	uint64_t holder = offsets->holder ? read_reference(vm, offsets, object, offsets->holder) : object;
 	if (holder && offsets->status)
 		found.state = catalog_string(vm->catalog, state_name(read_int(vm, holder + offsets->status)));
 	if (found.state)
-		found.name = read_string(vm, offsets, read_reference(vm, object, offsets->name));
+		found.name = read_string(vm, offsets, read_reference(vm, offsets, object, offsets->name));
 	vec_add(ret, found);
 }
 
@@ -167,6 +167,8 @@ void java_threads_read(struct vm *vm, java_thread_vec *ret)
 		.holder = find_field(vm, fields->thread_class, "holder"),
 		.text = find_field(vm, fields->string_class, "value"),
 		.coder = find_field(vm, fields->string_class, "coder"),
+		.reference_base = vm_read(vm, fields->reference_base, 0),
+		.reference_shift = vm_read(vm, fields->reference_shift, 0) % 8,
 	};
 	offsets.status = find_field(vm, offsets.holder ? fields->holder_class : fields->thread_class, "threadStatus");
 
