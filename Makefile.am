@@ -5,6 +5,7 @@ statedir = $(localstatedir)/lib/hotasm
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(builddir) \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DSBINDIR='"$(sbindir)"' -DDATADIR='"$(datadir)"' \
 	-DSTATEDIR='"$(statedir)"' -DCONFIG_PATH='"$(sysconfdir)/hotasmd.conf"' \
+	-DPAGE_DIRECTORY='"$(srcdir)/client/report/page"' \
 	$(PROTOBUF_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(ELF_CFLAGS) $(SECCOMP_CFLAGS) $(ZSTD_CFLAGS) \
 	$(JANSSON_CFLAGS) $(BPF_CFLAGS) $(DEFLATE_CFLAGS) $(LZMA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla \
@@ -22,7 +23,7 @@ service_libs = $(SYSTEMD_LIBS) $(INIH_LIBS) $(PROTOBUF_LIBS)
 sampler_libs = $(BPF_LIBS)
 resolver_libs = $(ELF_LIBS) $(DEFLATE_LIBS) $(LZMA_LIBS) \
 	$(IBERTY_LIBS) $(SECCOMP_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
-client_libs = $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
+client_libs = $(NCURSES_LIBS) $(DEFLATE_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
 
 hotasmd_SOURCES = daemon/service/main.c
 hotasmd_LDADD = libservice.a libcommon.a $(service_libs)
@@ -96,30 +97,35 @@ libresolver_a_SOURCES = \
 	daemon/resolver/unwind_frame_pointer.c
 
 libclient_a_SOURCES = \
-	client/commands/commands.c client/commands/commands.h client/commands/doctor.c client/commands/event_names.c \
-	client/commands/event_names.h client/commands/event_pmu.c client/commands/event_pmu.h client/commands/jmh.c \
-	client/commands/launch.c client/commands/launch.h client/commands/link.c client/commands/link.h \
-	client/commands/options.c client/commands/options.h client/commands/output.c client/commands/output.h \
-	client/commands/pids.c client/commands/pids.h client/commands/recording.c client/commands/recording.h \
-	client/commands/report.c client/commands/run.c client/commands/start.c client/commands/threads.c \
+	client/commands/commands.c client/commands/commands.h client/commands/complete.c client/commands/complete.h \
+	client/commands/diff.c client/commands/doctor.c client/commands/event_names.c client/commands/event_names.h \
+	client/commands/event_pmu.c client/commands/event_pmu.h client/commands/jmh.c client/commands/launch.c \
+	client/commands/launch.h client/commands/link.c client/commands/link.h client/commands/options.c \
+	client/commands/options.h client/commands/output.c client/commands/output.h client/commands/pager.c \
+	client/commands/pager.h client/commands/pids.c client/commands/pids.h client/commands/recording.c \
+	client/commands/recording.h client/commands/report.c client/commands/run.c client/commands/start.c \
+	client/commands/threads.c client/commands/top.c client/commands/top_screen.c client/commands/top_screen.h \
 	client/commands/trials.c client/report/arena.c client/report/arena.h client/report/arrows.c \
 	client/report/arrows.h client/report/boundaries.c client/report/boundaries.h client/report/collapsed_report.c \
+	client/report/diff.c client/report/diff.h client/report/diff_report.c client/report/html_report.c \
 	client/report/json.c client/report/json.h client/report/json_report.c client/report/listing.c \
-	client/report/listing.h client/report/profile.c client/report/profile.h client/report/profile_check.c \
-	client/report/profile_check.h client/report/regions.c client/report/regions.h client/report/render.c \
-	client/report/render.h client/report/source_files.c client/report/source_files.h client/report/stacks.c \
-	client/report/stacks.h client/report/summary.c client/report/summary.h client/report/tally.c \
-	client/report/tally.h client/report/text_listing.c client/report/text_listing.h client/report/text_page.c \
-	client/report/text_page.h client/report/text_report.c client/report/text_table.c client/report/text_table.h \
-	client/report/threads_report.c client/report/view.h client/report/warnings.c client/report/warnings.h
+	client/report/listing.h client/report/pprof_report.c client/report/profile.c client/report/profile.h \
+	client/report/profile_check.c client/report/profile_check.h client/report/regions.c client/report/regions.h \
+	client/report/render.c client/report/render.h client/report/source_files.c client/report/source_files.h \
+	client/report/stacks.c client/report/stacks.h client/report/summary.c client/report/summary.h \
+	client/report/tally.c client/report/tally.h client/report/text_listing.c client/report/text_listing.h \
+	client/report/text_page.c client/report/text_page.h client/report/text_report.c client/report/text_table.c \
+	client/report/text_table.h client/report/threads_report.c client/report/view.h client/report/warnings.c \
+	client/report/warnings.h
 
 # Generated code
 
-protos = proto/control.proto proto/profile.proto
+protos = proto/control.proto proto/pprof.proto proto/profile.proto
+nodist_libclient_a_SOURCES = proto/pprof.pb-c.c
 nodist_libcommon_a_SOURCES = proto/control.pb-c.c proto/profile.pb-c.c
 bpf_programs = bpf/sample.bpf.c bpf/tasks.bpf.c
-BUILT_SOURCES = proto/control.pb-c.h proto/profile.pb-c.h $(bpf_programs:.bpf.c=.skel.h)
-CLEANFILES = $(BUILT_SOURCES) $(nodist_libcommon_a_SOURCES) $(bpf_programs:.c=.o)
+BUILT_SOURCES = proto/control.pb-c.h proto/pprof.pb-c.h proto/profile.pb-c.h $(bpf_programs:.bpf.c=.skel.h)
+CLEANFILES = $(BUILT_SOURCES) $(nodist_libclient_a_SOURCES) $(nodist_libcommon_a_SOURCES) $(bpf_programs:.c=.o)
 
 proto/%.pb-c.c proto/%.pb-c.h: $(srcdir)/proto/%.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(srcdir) --c_out=. $<
@@ -133,6 +139,17 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(srcdir)/bpf/records.h $(srcdir)/bpf/task_i
 
 EXTRA_DIST = $(protos) $(bpf_programs) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/unit/.clang-tidy tests/bench tests/system \
 	tests/workloads tests/profiles
+
+# The assembler embeds these in the client.
+page_files = client/report/page/page.html client/report/page/page.css client/report/page/model.js \
+	client/report/page/flame.js client/report/page/listing.js client/report/page/main.js
+EXTRA_DIST += $(page_files) tests/page .prettierrc
+client/report/html_report.o: $(page_files)
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = packaging/completion/hotasmctl
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = packaging/completion/_hotasmctl
 
 # The JMH plugin, installed as a plain jar and in a Maven repository of its own.
 

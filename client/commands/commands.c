@@ -1,11 +1,12 @@
 #include "client/commands/commands.h"
 
+#include "client/commands/complete.h"
 #include "client/commands/output.h"
 #include "common/suggest.h"
 
 #define ANY_NUMBER SIZE_MAX
 #define TEXT_OR_JSON (1U << FORMAT_TEXT | 1U << FORMAT_JSON)
-#define REPORT_FORMATS (TEXT_OR_JSON | 1U << FORMAT_COLLAPSED)
+#define REPORT_FORMATS (TEXT_OR_JSON | 1U << FORMAT_COLLAPSED | 1U << FORMAT_HTML | 1U << FORMAT_PPROF)
 #define VIEW (OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_SAVE)
 
 struct command {
@@ -44,6 +45,12 @@ static const struct command commands[] = {
 	  "--pid PID [FLAGS]", "Show each thread's state, CPU time and stack, now, without stopping any",
 	  "  hotasmctl threads --pid java\n"
 	  "  hotasmctl threads --pid 4242 --tid 4250 --format json\n" },
+	{ "top", command_top, OPTIONS_PID | OPTIONS_TID | OPTIONS_RECORD, 0, 0, 0, "--pid PID [FLAGS]",
+	  "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
+	{ "diff", command_diff, OPTIONS_DIFF | OPTIONS_FORMAT | OPTIONS_VIEW, TEXT_OR_JSON | 1U << FORMAT_MARKDOWN, 2,
+	  2, "BEFORE AFTER [FLAGS]", "Show what got hotter and colder between two trials or files",
+	  "  hotasmctl diff before.hotasm after.hotasm --method parse\n"
+	  "  hotasmctl diff main.hotasm branch.hotasm --format markdown --fail-above 2\n" },
 	{ "jmh", command_jmh, OPTIONS_COMMAND_LINE, 0, 1, ANY_NUMBER, "BENCHMARKS.jar [JMH ARGUMENTS...]",
 	  "Run JMH benchmarks with -prof hotasm",
 	  "  hotasmctl jmh target/benchmarks.jar MyBenchmark -f 3\n"
@@ -105,6 +112,29 @@ static int run(const struct command *command, char **words, const char *socket_p
 	return command->run(&options);
 }
 
+/* The last word is the one that is being typed. */
+static void complete(char **words, const char *socket_path)
+{
+	size_t count = 0;
+	for (; words[count]; count++)
+		if (streq(words[count], "--socket") && words[count + 1])
+			socket_path = words[count + 1];
+	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands); command++) {
+		if (count < 2)
+			puts(command->name);
+		if (count < 2 || !streq(words[0], command->name))
+			continue;
+		if (streq(words[count - 2], "--pid"))
+			complete_pids();
+		else if (options_print_values(words[count - 2], command->formats, stdout))
+			continue;
+		else if (words[count - 1][0] == '-' || command->most_arguments == 0)
+			options_print(command->groups, command->formats, true, stdout);
+		else if (!(command->groups & OPTIONS_COMMAND_LINE))
+			complete_trials(socket_path);
+	}
+}
+
 static int dispatch(char **words)
 {
 	const char *socket_path = NULL;
@@ -117,6 +147,10 @@ static int dispatch(char **words)
 	if (!words[0]) {
 		print_overview(stderr);
 		return EXIT_USAGE;
+	}
+	if (streq(words[0], "__complete")) {
+		complete(words + 1, socket_path);
+		return EXIT_SUCCESS;
 	}
 	if (streq(words[0], "--version")) {
 		puts("hotasmctl " PACKAGE_VERSION);

@@ -9,6 +9,8 @@ int command_start(struct options *options);
 int command_stop(struct options *options);
 int command_run(struct options *options);
 int command_threads(struct options *options);
+int command_top(struct options *options);
+int command_diff(struct options *options);
 int command_jmh(struct options *options);
 int command_doctor(struct options *options);
 int command_report(struct options *options);

@@ -6,11 +6,10 @@
 
 static bool names_the_profiler(const word_vec *words)
 {
-	vec_foreach(word, words) {
-		const char *value = streq(*word, "-prof")          ? word[1]
-				    : starts_with(*word, "-prof=") ? *word + strlen("-prof=")
-								   : NULL;
-		if (value && (streq(value, "hotasm") || starts_with(value, "hotasm:")))
+	for (size_t i = 1; i < words->count; i++) {
+		struct cursor value = cursor_of_text(words->items[i]);
+		if ((streq(words->items[i - 1], "-prof") || cursor_accept(&value, "-prof=")) &&
+		    cursor_accept(&value, "hotasm") && (value.left == 0 || cursor_accept(&value, ":")))
 			return true;
 	}
 	return false;

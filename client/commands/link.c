@@ -165,6 +165,16 @@ int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *tria
 	return link_call(link, &request, ret, file);
 }
 
+int link_list(struct link *link, bool everyone, Hotasm__Reply **ret)
+{
+	Hotasm__List list = HOTASM__LIST__INIT;
+	list.everyone = everyone;
+	Hotasm__Request request = HOTASM__REQUEST__INIT;
+	request.body_case = HOTASM__REQUEST__BODY_LIST;
+	request.list = &list;
+	return link_call(link, &request, ret, NULL);
+}
+
 int link_log_failure(const struct link *link)
 {
 	return log_failure(EXIT_FAILURE, "%s%s", link->failure.message,

@@ -29,5 +29,7 @@ int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, 
 /* The same for a request about the trial with a name, or with NULL the implied one. */
 int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret, byte_vec *file);
 
+int link_list(struct link *link, bool everyone, Hotasm__Reply **ret);
+
 /* Logs the last failure, and returns EXIT_FAILURE. */
 int link_log_failure(const struct link *link);

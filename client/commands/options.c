@@ -17,6 +17,7 @@ enum value_kind {
 	TIME,
 	POSITIVE_TIME,
 	SHARE,
+	PERCENT,
 	BYTES,
 	CHOICE
 };
@@ -54,7 +55,10 @@ static const struct flag flags[] = {
 	{ "--report", NULL, SWITCH, OPTIONS_REPORT, AT(wants_report), "print the report" },
 	{ "-o", "FILE", TEXT, OPTIONS_SAVE, AT(save_path), "save the profile" },
 	{ "--all", NULL, SWITCH, OPTIONS_LIST, AT(everyone), "everyone's trials, for root" },
-	{ "--format", "text|json|collapsed", CHOICE, OPTIONS_FORMAT, AT(view.format), "the form of the output (text)" },
+	{ "--format", "text|json|collapsed|html|pprof|markdown", CHOICE, OPTIONS_FORMAT, AT(view.format),
+	  "the form of the output (text)" },
+	{ "--fail-above", "PERCENT", PERCENT, OPTIONS_DIFF, AT(fail_above),
+	  "exit with 3 if a method's share grew by more points" },
 	{ "--report-to", "FILE", TEXT, OPTIONS_VIEW, AT(report_path), "write the report to a file" },
 	{ "--hot-threshold", "SHARE", SHARE, OPTIONS_VIEW, AT(view.hot_threshold),
 	  "list regions above this: 0.1 or 10% (10%)" },
@@ -137,6 +141,10 @@ static int parse_value(const struct flag *flag, unsigned formats, const char *te
 		return quantity_parse_ns(text, number) < 0 || *number == 0 ? -EINVAL : 0;
 	case BYTES:
 		return quantity_parse_bytes(text, number) < 0 || *number == 0 ? -EINVAL : 0;
+	case PERCENT: {
+		_cleanup_free_ char *percentage = xasprintf("%s%s", text, ends_with(text, "%") ? "" : "%");
+		return quantity_parse_share(percentage, field);
+	}
 	case SHARE:
 		return quantity_parse_share(text, field);
 	case CHOICE:
@@ -157,6 +165,7 @@ static int reject_value(const struct flag *flag, unsigned formats, const char *t
 		[TIME] = "a time such as 2, 1.5s, 500ms or 3m",
 		[POSITIVE_TIME] = "a time above 0, such as 2, 1.5s, 500ms or 3m",
 		[BYTES] = "a size above 0, such as 16384 or 48K",
+		[PERCENT] = "a number of points from 0 to 100",
 		[SHARE] = "a share from 0 to 1, such as 0.1, or a percentage, such as 10%",
 	};
 	_cleanup_free_ char *words = value_text(flag, formats);
@@ -218,7 +227,7 @@ static bool has_extension(const char *path, const char *extension)
 	return dot && strcasecmp(dot + 1, extension) == 0;
 }
 
-static int check_together(struct options *options)
+static int check_together(struct options *options, unsigned formats)
 {
 	const char *saved = options->save_path;
 	if (has_extension(saved, "html") || has_extension(saved, "json"))
@@ -237,13 +246,16 @@ static int check_together(struct options *options)
 				   "--counts norm needs to know the number of operations. Add --operations N.");
 	if (!(options->given & OPTIONS_FORMAT) && has_extension(options->report_path, "json"))
 		options->view.format = FORMAT_JSON;
+	if (!(options->given & OPTIONS_FORMAT) && has_extension(options->report_path, "html") &&
+	    formats & 1U << FORMAT_HTML)
+		options->view.format = FORMAT_HTML;
 	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_FORMAT);
 	return 0;
 }
 
 int options_parse(const char *command, unsigned groups, unsigned formats, char **words, struct options *options)
 {
-	*options = (struct options){ .view = VIEW_DEFAULTS, .name = "" };
+	*options = (struct options){ .view = VIEW_DEFAULTS, .name = "", .may_page = true };
 	for (bool has_flags = true; *words;) {
 		int taken = 1;
 		if (has_flags && streq(*words, "--")) {
@@ -262,7 +274,7 @@ int options_parse(const char *command, unsigned groups, unsigned formats, char *
 	}
 	vec_add(&options->arguments, NULL);
 	options->arguments.count--;
-	return check_together(options);
+	return check_together(options, formats);
 }
 
 void options_clear(struct options *options)
@@ -289,4 +301,17 @@ void options_print(unsigned groups, unsigned formats, bool names_only, FILE *out
 		if (flag->group & groups)
 			print_flag(flag, formats, names_only, out);
 	print_flag(&socket_flag, formats, names_only, out);
+}
+
+bool options_print_values(const char *name, unsigned formats, FILE *out)
+{
+	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
+		if (!streq(flag->name, name) || flag->kind == SWITCH)
+			continue;
+		_cleanup_free_ char *words = flag->kind == CHOICE ? value_text(flag, formats) : NULL;
+		for (char *rest = words; rest;)
+			fprintf(out, "%s\n", strsep(&rest, "|"));
+		return true;
+	}
+	return streq(name, socket_flag.name);
 }

@@ -37,7 +37,8 @@ struct options {
 	unsigned backend;
 	bool with_stacks, include_children, is_attached, is_dry_run;
 
-	bool wants_report, everyone;
+	double fail_above;
+	bool wants_report, everyone, may_page;
 	const char *save_path, *report_path;
 	struct view view;
 };
@@ -49,3 +50,6 @@ void options_clear(struct options *options);
 
 /* Prints a line of help for each flag, or only their names. */
 void options_print(unsigned groups, unsigned formats, bool names_only, FILE *out);
+
+/* Prints the words that can be a flag's value. Returns false if there is no such flag, or it takes none. */
+bool options_print_values(const char *name, unsigned formats, FILE *out);

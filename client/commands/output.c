@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+#include "client/commands/pager.h"
 #include "client/report/render.h"
 
 static int fail_to_write(const char *path, int error)
@@ -36,6 +37,10 @@ int output_open(struct output *output, const char *path)
 
 int output_close(struct output *output)
 {
+	if (output->pager_pid > 0 && output->stream != stdout) {
+		pager_close(output->stream, output->pager_pid);
+		return 0;
+	}
 	_cleanup_free_ char *temporary_path = take_ptr(output->temporary_path);
 	int error = fflush(output->stream) != 0 || ferror(output->stream) ? -negative_errno() : 0;
 	if (output->path && fclose(output->stream) != 0 && error == 0)
@@ -66,11 +71,20 @@ int output_check_paths(const struct options *options)
 	return check_path(options->save_path) || check_path(options->report_path);
 }
 
-bool output_wants_colour(const struct output *output)
+int output_open_report(struct output *output, const struct options *options, struct view *view)
 {
+	if (output_open(output, options->report_path) != 0)
+		return EXIT_FAILURE;
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-	return !output->path && isatty(STDOUT_FILENO) && !(no_colour && no_colour[0]) &&
-	       !(terminal && streq(terminal, "dumb"));
+	bool is_terminal = !output->path && isatty(STDOUT_FILENO);
+	if (is_terminal && view->format == FORMAT_PPROF)
+		return log_failure(EXIT_FAILURE, "the pprof format is binary. Add --report-to FILE.");
+	if (!is_terminal || view->format != FORMAT_TEXT || (terminal && streq(terminal, "dumb")))
+		return 0;
+	view->has_colour = !(no_colour && no_colour[0]);
+	FILE *pager = options->may_page && isatty(STDIN_FILENO) ? pager_open(&output->pager_pid) : NULL;
+	output->stream = pager ? pager : stdout;
+	return 0;
 }
 
 static int save(const char *path, const byte_vec *file)
@@ -89,10 +103,9 @@ static int report(const struct options *options, const byte_vec *file, const cha
 	_cleanup_(profile_freep) struct profile *profile = NULL;
 	if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);
-	if (output_open(&output, options->report_path) != 0)
-		return EXIT_FAILURE;
 	struct view view = options->view;
-	view.has_colour = output_wants_colour(&output);
+	if (output_open_report(&output, options, &view) != 0)
+		return EXIT_FAILURE;
 	render(profile, &view, output.stream);
 	return output_close(&output);
 }

@@ -38,6 +38,8 @@ int command_run(struct options *options)
 				   "cannot run %s: %s. Check the name and your PATH.", argv[0], strerror(-status));
 	}
 	_cleanup_vec_ byte_vec file = { 0 };
+	/* A pager would hide the command's own output, and hold back its status. */
+	options->may_page = false;
 	options->wants_report = true;
 	if (link_ask(&link, HOTASM__REQUEST__BODY_STOP, recording.id, NULL, &file) < 0)
 		link_log_failure(&link);

@@ -47,14 +47,9 @@ static void print_table(const Hotasm__Reply *reply, bool with_uids)
 
 int command_list(struct options *options)
 {
-	Hotasm__List list = HOTASM__LIST__INIT;
-	list.everyone = options->everyone;
-	Hotasm__Request request = HOTASM__REQUEST__INIT;
-	request.body_case = HOTASM__REQUEST__BODY_LIST;
-	request.list = &list;
 	_cleanup_(link_close) struct link link = LINK_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (link_open(&link, options, false) < 0 || link_call(&link, &request, &reply, NULL) < 0)
+	if (link_open(&link, options, false) < 0 || link_list(&link, options->everyone, &reply) < 0)
 		return link_log_failure(&link);
 
 	if (options->view.format == FORMAT_JSON) {

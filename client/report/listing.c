@@ -116,7 +116,8 @@ void listing_make(const struct summary *summary, const struct region *region, st
 
 	*ret = (struct listing){ code };
 	for (size_t i = first; i < end; i++)
-		vec_add(&ret->instructions, format_piece(summary, code, &pieces.items[i]));
+		if (pieces.items[i].tally || !region->is_sparse)
+			vec_add(&ret->instructions, format_piece(summary, code, &pieces.items[i]));
 }
 
 void listing_clear(struct listing *listing)

@@ -44,3 +44,9 @@ static inline uint32_t profile_state(const struct profile *profile, size_t row)
 {
 	return profile->data->n_count_states ? profile->data->count_states[row] : 0;
 }
+
+/* Whether an event's weights are nanoseconds. */
+static inline bool profile_is_time(const struct profile *profile, size_t event)
+{
+	return event < profile->data->n_events && profile->data->events[event]->is_time;
+}

@@ -2,15 +2,19 @@
 
 #include "client/report/text_page.h"
 
-void stacks_expand(const struct profile *profile, uint32_t stack, stack_frame_vec *frames)
+void stacks_add_location(const struct profile *profile, uint32_t location, stack_frame_vec *frames)
 {
 	const Hotasm__Profile *data = profile->data;
-	for (frames->count = 0; stack; stack = data->stack_parents[stack]) {
-		uint32_t location = data->stack_locations[stack], frame = data->location_frames[location];
-		for (; frame && data->frame_parents[frame]; frame = data->frame_parents[frame])
-			vec_add(frames, { data->frame_methods[frame], frame, location });
-		vec_add(frames, { profile_code_at(profile, location)->method, frame, location });
-	}
+	uint32_t frame = data->location_frames[location];
+	for (; frame && data->frame_parents[frame]; frame = data->frame_parents[frame])
+		vec_add(frames, { data->frame_methods[frame], frame, location });
+	vec_add(frames, { profile_code_at(profile, location)->method, frame, location });
+}
+
+void stacks_expand(const struct profile *profile, uint32_t stack, stack_frame_vec *frames)
+{
+	for (frames->count = 0; stack; stack = profile->data->stack_parents[stack])
+		stacks_add_location(profile, profile->data->stack_locations[stack], frames);
 }
 
 void stacks_totals(const struct summary *summary, struct tally_table *ret)

@@ -11,6 +11,9 @@ struct stack_frame {
 
 typedef VEC(struct stack_frame) stack_frame_vec;
 
+/* Appends the frames of one location, innermost first. */
+void stacks_add_location(const struct profile *profile, uint32_t location, stack_frame_vec *frames);
+
 /* Replaces *frames with those of a stack, innermost first. */
 void stacks_expand(const struct profile *profile, uint32_t stack, stack_frame_vec *frames);
 

@@ -16,6 +16,7 @@ struct region {
 	uint32_t code, start, end; /* offsets */
 	size_t first_spot, spot_count;
 	bool is_listed, is_whole;
+	bool is_sparse; /* list only the instructions that have samples */
 };
 
 struct report_warning {

@@ -26,11 +26,6 @@ static uint64_t total_cpu_ns(const Hotasm__Profile *data)
 	return cpu_ns;
 }
 
-static bool is_time(const struct profile *profile, size_t event)
-{
-	return event < profile->data->n_events && profile->data->events[event]->is_time;
-}
-
 static void explain_empty_view(struct summary *summary)
 {
 	const Hotasm__Profile *data = summary->profile->data;
@@ -54,9 +49,9 @@ static void explain_empty_event(struct summary *summary, size_t event)
 	const Hotasm__Trial *trial = profile->trial;
 	const char *name = trial->events[event];
 	uint64_t cpu_ns = total_cpu_ns(profile->data), elapsed_ns = profile->data->elapsed_ns;
-	uint64_t period_ns = trial->frequency_hz       ? NS_PER_S / trial->frequency_hz
-			     : is_time(profile, event) ? trial->period
-						       : NS_PER_MS;
+	uint64_t period_ns = trial->frequency_hz               ? NS_PER_S / trial->frequency_hz
+			     : profile_is_time(profile, event) ? trial->period
+							       : NS_PER_MS;
 
 	if (profile->data->n_events == 0)
 		warn(summary, "no-samples",
@@ -169,7 +164,7 @@ static double unsampled_share(const struct profile *profile)
 	const Hotasm__Profile *data = profile->data;
 	double sampled_ns = 0, cpu_ns = (double)total_cpu_ns(data);
 	for (size_t row = 0; row < data->n_count_events; row++)
-		if (data->count_events[row] == 0 && is_time(profile, 0))
+		if (data->count_events[row] == 0 && profile_is_time(profile, 0))
 			sampled_ns += (double)data->count_weights[row];
 		else if (data->count_events[row] == 0 && profile->trial->frequency_hz &&
 			 strstr(profile->trial->events[0], "cycles"))

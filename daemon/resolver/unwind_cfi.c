@@ -53,7 +53,7 @@ static bool simplify(Dwarf_Frame *frame, struct rule *rule)
 		return false;
 	rule->base = (uint8_t)operations[0].number;
 	rule->offset = (int32_t)operations[0].number2;
-	for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+	for (int number = 0; number < REGISTER_COUNT; number++) {
 		if (!((CALLEE_SAVED | 1U << REGISTER_PC) & 1U << number))
 			continue;
 		if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0)
@@ -63,7 +63,7 @@ static bool simplify(Dwarf_Frame *frame, struct rule *rule)
 			continue;
 		if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa || operations[1].atom != DW_OP_plus_uconst)
 			return false;
-		rule->saved[rule->saved_count].number = number;
+		rule->saved[rule->saved_count].number = (uint8_t)number;
 		rule->saved[rule->saved_count++].offset = (int32_t)operations[1].number;
 	}
 	return true;

@@ -60,12 +60,12 @@ def our_stop(*command):
 
 def perf_stop():
     with target("./split") as pid:
-        with subprocess.Popen(["perf", "record", "-q", "-p", pid], stderr=subprocess.DEVNULL) as perf:
+        with subprocess.Popen(["perf", "record", "-q", "-o", "perf.data", "-p", pid], stderr=subprocess.DEVNULL) as perf:
             time.sleep(5)
             start = time.monotonic()
             perf.send_signal(signal.SIGINT)
-        run("perf", "report", "--stdio")
-        run("perf", "annotate", "--stdio")
+        run("perf", "report", "--stdio", "-i", "perf.data")
+        run("perf", "annotate", "--stdio", "-i", "perf.data")
         return 1000 * (time.monotonic() - start)
 
 
@@ -97,7 +97,7 @@ def stacks():
         return os.path.getsize("saved") / 1024
 
     def perf(pid):
-        run("perf", "record", "-q", "-F", "10000", "--call-graph", "dwarf", "-p", pid, "--", "sleep", "60")
+        run("perf", "record", "-q", "-o", "perf.data", "-F", "10000", "--call-graph", "dwarf", "-p", pid, "--", "sleep", "60")
         return os.path.getsize("perf.data") / 1024
 
     def on_target(way):

@@ -33,6 +33,7 @@ teardown() {
 		wait "$pid" 2>/dev/null
 		rm -f "/tmp/perf-$pid.map"
 	done 2>/dev/null || true
+	[[ ! -S $DIR/tmux ]] || as "$ALICE" tmux -S "$DIR/tmux" kill-server 2>/dev/null || true
 	[[ -z ${DAEMON-} ]] || stop_daemon || status=1
 	if [[ -f $DIR/daemon.log ]]; then
 		tail -n 30 "$DIR/daemon.log"

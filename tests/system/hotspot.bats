@@ -18,7 +18,7 @@ shows_the_hot_method() {
 		launch_java demo.Sum
 		shows_the_hot_method
 		expect '(warning("approximate-lines") | test("DebugNonSafepoints")) and all(.lines[]; .file != "Sum.java")'
-		ctl report | grep -q '; ~demo.Sum::total (Sum.java:1[45])'
+		ctl report | grep -q '; ~demo.Sum::total (Sum.java:\(11\|12\))'
 	}
 	each_jdk check
 }
@@ -41,8 +41,8 @@ shows_the_hot_method() {
 	check() {
 		launch_java "${APART[@]}" "${EXACT[@]}" '-XX:CompileCommand=print,demo.Sum::total' -Xbatch demo.Sum
 		profile 700
-		expect 'any(listing("demo.Sum::total")[].frames; map([.method, .line]) == [["demo.Sum::weight", 8], ["demo.Sum::total", 15]])'
-		expect 'warning("approximate-lines") == "" and percent(.lines[] | select(.file == "Sum.java" and (.line | IN(8, 14, 15)))) > 80'
+		expect 'any(listing("demo.Sum::total")[].frames; map([.method, .line]) == [["demo.Sum::weight", 6], ["demo.Sum::total", 12]])'
+		expect 'warning("approximate-lines") == "" and percent(.lines[] | select(.file == "Sum.java" and (.line | IN(6, 11, 12)))) > 80'
 		# Older JDKs print no code without hsdis.
 		((VERSION < 17)) || oracle assembly "out.$PID" demo.Sum::total
 		kill -KILL "$PID"

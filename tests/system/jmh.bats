@@ -24,7 +24,7 @@ no_trial_runs() {
 		grep -qE '; demo.Bench::(sum|weight) \(Bench.java:[0-9]+\)' <<<"$output"
 		grep -qE '%  .*0x[0-9a-f]+:  (xor|add|shl|shr|sub|mov) ' <<<"$output"
 		grep -A 7 -F '....[Forks]' <<<"$output" | grep -qE '^fork 2 +[0-9.]+ ns/op +[0-9.]+% +c[12], level . +demo\.'
-		says "jmh-worker-2"
+		[[ $(grep -cE '^ +[2-7][0-9]\.[0-9]+% +tid ' <<<"$output") == 4 ]]
 	}
 	each_jdk check
 }

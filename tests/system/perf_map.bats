@@ -69,7 +69,7 @@ write_map() {
 
 refused_because() {
 	profile 100
-	expect "source(\"jit\") == 0 and (warning(\"$1\") | test(\"$2\"))"
+	expect "method(\"[unknown]\") > 70 and matching(\"planted|cut sho\") == 0 and (warning(\"$1\") | test(\"$2\"))"
 	rm "$MAP"
 }
 

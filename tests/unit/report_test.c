@@ -60,14 +60,14 @@ TEST(a_damaged_profile_is_refused_or_renders_valid_json_and_plain_text)
 		vec_append(&bytes, good.items, good.count);
 		test_damage(&bytes);
 		struct view view = VIEW_DEFAULTS;
-		view.format = i % 2 ? FORMAT_JSON : FORMAT_TEXT;
+		view.format = i % 8 == 0 ? FORMAT_HTML : i % 2 ? FORMAT_JSON : FORMAT_TEXT;
 		_cleanup_free_ char *text = replay_render(&bytes, &view);
 		if (!text)
 			continue;
 		rendered++;
 		assert_null(strchr(text, '\033'));
 		json_t *parsed = json_loads(text, 0, NULL);
-		assert_true(view.format == FORMAT_TEXT || json_object_get(parsed, "threads"));
+		assert_true(view.format != FORMAT_JSON || json_object_get(parsed, "threads"));
 		json_decref(parsed);
 	}
 	assert_in_range(rendered, 100, 1900);

@@ -1,4 +1,6 @@
 /* A tiny JIT compiler. Usage: jit HOW [FILE], where FILE starts the second part of the work. */
+#include <sys/prctl.h>
+
 #include "jit_code.h"
 
 static uint8_t *memory;
@@ -17,6 +19,8 @@ int main(int argc, char **argv)
 {
 	const char *how = argc > 1 ? argv[1] : "steady";
 	memory = allocate(strcmp(how, "memfd") == 0);
+	if (getenv("JIT_THREAD"))
+		prctl(PR_SET_NAME, getenv("JIT_THREAD"));
 	memcpy(memory, alpha, sizeof(alpha));
 	if (strcmp(how, "unlisted") != 0 && strcmp(how, "late") != 0)
 		list(getenv("JIT_NAME") ? getenv("JIT_NAME") : "alpha loop");

@@ -27,9 +27,11 @@ __attribute__((noinline)) void sleeping(double until)
 static void *alternate(void *unused)
 {
 	prctl(PR_SET_NAME, "alternating");
-	for (double time = seconds_on(CLOCK_MONOTONIC);; time += spin_seconds + sleep_seconds) {
+	double time = seconds_on(CLOCK_MONOTONIC);
+	for (;;) {
 		spinning(time + spin_seconds);
-		sleeping(time + spin_seconds + sleep_seconds);
+		time += spin_seconds + sleep_seconds;
+		sleeping(time);
 	}
 	return unused;
 }

@@ -73,6 +73,10 @@ static bool read_nmethod(struct vm *vm, struct blob *blob)
 	blob->level = (uint8_t)blob_field(blob, fields->level);
 	blob->osr_bytecode = (int32_t)blob_field(blob, fields->entry_bci);
 	read_marks(vm, blob);
+	/* It may be newer than the last look at the JVM, and its method too, at the address of one that was unloaded.
+	 */
+	if (vm->witness_ns)
+		java_method_forget(vm, blob_field(blob, fields->method));
 	/* A dead one has no method, and one that is still being built is not running. */
 	const struct java_method *method = java_method_get(vm, blob_field(blob, fields->method));
 	if (!method || blob->level > MAX_LEVEL || (int8_t)blob_field(blob, fields->state) < 0)
@@ -144,13 +148,26 @@ static void remember(struct vm *vm, struct blob *blob)
 
 static bool was_there(const struct vm *vm, struct blob *blob, uint64_t time_ns)
 {
-	if (time_ns <= blob->confirmed_ns || (blob->ran_ns > vm->changed_ns && (vm_has_epoch(vm) || vm->is_gone)))
+	if (time_ns <= blob->confirmed_ns ||
+	    (blob->ran_ns > MAX(vm->changed_ns, vm->collected_ns) && (vm_has_epoch(vm) || vm->is_gone)))
 		return true;
 	uint64_t now = now_ns();
 	if (!blob_is_intact(vm, blob))
 		return false;
 	blob->confirmed_ns = now;
 	return true;
+}
+
+/* A sweep that is under way frees an unloaded OSR method at once, with no new epoch. What takes its place is among the
+ * latest compilations, so for those a collection counts too. */
+static uint64_t earliest_sure_time(struct vm *vm, const struct blob *blob)
+{
+	enum {
+		LATEST_COMPILATIONS = 200
+	};
+	vm->highest_compile_id = MAX(vm->highest_compile_id, blob->compile_id);
+	bool is_recent = blob->is_nmethod && vm->highest_compile_id - blob->compile_id < LATEST_COMPILATIONS;
+	return vm->layout.symbols[VM_SWEEPS] && is_recent ? MAX(vm->changed_ns, vm->collected_ns) : vm->changed_ns;
 }
 
 int blob_find(struct vm *vm, uint64_t address, uint64_t time_ns, struct blob **ret)
@@ -166,7 +183,7 @@ int blob_find(struct vm *vm, uint64_t address, uint64_t time_ns, struct blob **r
 		if (!blob)
 			return vm->is_gone || time_ns <= vm->changed_ns ? -ESTALE : -ENOENT;
 		blob->confirmed_ns = now;
-		blob->valid_after_ns = vm->changed_ns;
+		blob->valid_after_ns = earliest_sure_time(vm, blob);
 		remember(vm, blob);
 	}
 	if (time_ns <= blob->valid_after_ns)

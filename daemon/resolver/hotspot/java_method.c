@@ -183,6 +183,12 @@ const struct java_method *java_method_get(struct vm *vm, uint64_t address)
 	return method;
 }
 
+void java_method_forget(struct vm *vm, uint64_t address)
+{
+	java_method_free(map_get_pointer(&vm->methods, address, 0));
+	map_put(&vm->methods, address, 0, 0);
+}
+
 void java_method_free(struct java_method *method)
 {
 	if (method)

@@ -18,6 +18,9 @@ struct java_method {
 
 /* The method at an address, which need not hold one; NULL then. It is valid until the next call. */
 const struct java_method *java_method_get(struct vm *vm, uint64_t address);
+
+/* Makes the next java_method_get() read it anew. */
+void java_method_forget(struct vm *vm, uint64_t address);
 void java_method_free(struct java_method *method);
 
 /* The frame for a bytecode index, inlined in `parent`. */

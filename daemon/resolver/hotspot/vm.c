@@ -26,7 +26,7 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 	vm->process = process;
 	vm->catalog = &process->workspace->catalog;
 	vm_look(vm, UINT64_MAX);
-	vm->changed_ns = 0;
+	vm->changed_ns = vm->collected_ns = 0;
 	vm->attached_ns = vm->looked_ns;
 	return take_ptr(vm);
 }

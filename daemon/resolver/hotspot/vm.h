@@ -34,8 +34,9 @@ struct vm {
 	uint64_t changed_ns;   /* when the epoch was last seen to have moved */
 	uint64_t collected_ns; /* the same for the count of collections */
 	uint64_t attached_ns;
-	uint64_t witness_ns;    /* when the code that is being read was running; 0 if it is only referred to */
-	unsigned early_changes; /* of the epoch, in the moments after that */
+	uint32_t highest_compile_id; /* seen so far */
+	uint64_t witness_ns;         /* when the code that is being read was running; 0 if it is only referred to */
+	unsigned early_changes;      /* of the epoch, in the moments after that */
 	bool is_gone;
 };
 

@@ -1,0 +1,34 @@
+#include "client/commands/complete.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "client/commands/link.h"
+#include "common/io.h"
+
+void complete_pids(void)
+{
+	_cleanup_(closedirp) DIR *processes = io_open_directory(AT_FDCWD, "/proc");
+	for (pid_t pid; processes && (pid = io_next_number(processes)) > 0;) {
+		char name[16];
+		struct stat status;
+		snprintf(name, sizeof(name), "%d", pid);
+		if (pid != getpid() && fstatat(dirfd(processes), name, &status, 0) == 0 &&
+		    (status.st_uid == geteuid() || geteuid() == 0))
+			puts(name);
+	}
+}
+
+void complete_trials(const char *socket_path)
+{
+	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	if (link_open(&link, &(struct options){ .socket_path = socket_path }, false) < 0 ||
+	    link_list(&link, false, &reply) < 0)
+		return;
+	for (size_t i = 0; i < reply->n_trials; i++) {
+		printf("%" PRIu64 "\n", reply->trials[i]->id);
+		if (reply->trials[i]->name[0])
+			puts(reply->trials[i]->name);
+	}
+}

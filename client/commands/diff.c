@@ -1,0 +1,51 @@
+#include "client/report/diff.h"
+#include "client/commands/commands.h"
+#include "client/commands/output.h"
+
+#define EXIT_GREW 3
+
+static int load(const struct options *options, const char *name, struct profile **ret)
+{
+	struct failure failure;
+	_cleanup_vec_ byte_vec file = { 0 };
+	int status = command_load(options, name, &file);
+	if (status == 0 && profile_parse(cursor_of(file.items, file.count), ret, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", name, failure.message);
+	return status;
+}
+
+static int check_comparable(const struct options *options, const struct summary *before, const struct summary *after)
+{
+	const char *events[] = { before->profile->trial->events[before->main_event],
+				 after->profile->trial->events[after->main_event] };
+	if (summary_samples(before) == 0 || summary_samples(after) == 0)
+		return log_failure(EXIT_FAILURE, "%s has no samples to compare. Its report says why.",
+				   options->arguments.items[summary_samples(before) > 0]);
+	if (!streq(events[0], events[1]))
+		log_warning("this compares %s with %s. Record both with the same --event.", events[0], events[1]);
+	return 0;
+}
+
+int command_diff(struct options *options)
+{
+	_cleanup_(profile_freep) struct profile *first = NULL, *second = NULL;
+	if (load(options, options->arguments.items[0], &first) != 0 ||
+	    load(options, options->arguments.items[1], &second) != 0)
+		return EXIT_FAILURE;
+	_cleanup_(summary_freep) struct summary *before = summary_new(first, &options->view),
+						*after = summary_new(second, &options->view);
+	struct output output;
+	if (check_comparable(options, before, after) != 0 || output_open_report(&output, options, &options->view) != 0)
+		return EXIT_FAILURE;
+
+	_cleanup_(diff_clear) struct diff diff;
+	diff_make(before, after, &diff);
+	diff_print(&diff, output.stream);
+	if (output_close(&output) != 0)
+		return EXIT_FAILURE;
+	vec_foreach(change, &diff.methods)
+		if (options->given & OPTIONS_DIFF && change_points(change) > 100 * options->fail_above)
+			return log_failure(EXIT_GREW, "%s grew by %.2f points, which is above --fail-above.",
+					   change->name, change_points(change));
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,166 @@
+#include "client/commands/top_screen.h"
+
+#include <langinfo.h>
+#include <locale.h>
+#include <ncurses.h>
+#include <wchar.h>
+
+#include "client/report/regions.h"
+#include "client/report/text_listing.h"
+
+#define HEADER_ROWS 3
+#define ESCAPE 27
+
+enum {
+	PAIR_HOT = 1,
+	PAIR_WARM
+};
+
+int top_screen_open(void)
+{
+	/* Names and arrows are UTF-8, whatever the locale says. */
+	if (!setlocale(LC_CTYPE, "") || !streq(nl_langinfo(CODESET), "UTF-8"))
+		setlocale(LC_CTYPE, "C.UTF-8");
+	if (!newterm(NULL, stdout, stdin))
+		return -ENOTTY;
+	const char *no_colour = getenv("NO_COLOR");
+	if (!(no_colour && no_colour[0]) && start_color() == OK && use_default_colors() == OK) {
+		init_pair(PAIR_HOT, COLOR_RED, -1);
+		init_pair(PAIR_WARM, COLOR_YELLOW, -1);
+	}
+	cbreak();
+	noecho();
+	curs_set(0);
+	keypad(stdscr, TRUE);
+	nodelay(stdscr, TRUE);
+	set_escdelay(25);
+	return 0;
+}
+
+static void close_listing(struct top_screen *screen)
+{
+	free(take_ptr(screen->listing));
+	vec_free(&screen->lines);
+}
+
+void top_screen_close(struct top_screen *screen)
+{
+	close_listing(screen);
+	endwin();
+}
+
+/* Cut at the edge, rather than wrapped. */
+_printf_(3) static void print_row(int row, attr_t style, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	_cleanup_free_ char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+	if (move(row, 0) == ERR)
+		return;
+	attrset((int)style);
+	wchar_t character;
+	for (int at = 0, length, column = 0; (length = mbtowc(&character, text + at, MB_CUR_MAX)) > 0; at += length) {
+		column += MAX(wcwidth(character), 1);
+		if (column >= COLS)
+			break;
+		addnstr(text + at, length);
+	}
+}
+
+static attr_t heat_style(double percent)
+{
+	return percent >= 10 ? COLOR_PAIR(PAIR_HOT) | A_BOLD : percent >= 2 ? COLOR_PAIR(PAIR_WARM) : A_NORMAL;
+}
+
+static size_t page_rows(void)
+{
+	return (size_t)MAX(LINES - HEADER_ROWS, 1);
+}
+
+static void draw_methods(struct top_screen *screen)
+{
+	const struct summary *summary = screen->summary;
+	size_t count = summary->methods.rows.count;
+	screen->selected = MIN(screen->selected, MAX(count, 1) - 1);
+	size_t first = screen->selected / page_rows() * page_rows();
+	print_row(2, A_UNDERLINE, "%8s %8s  %-16s %s", "share", "samples", "source", "method");
+	for (size_t i = first; i < MIN(count, first + page_rows()); i++) {
+		const struct tally_row *row = &summary->methods.rows.items[i];
+		double percent = 100 * tally_share(&row->tally, &summary->total, summary->main_event);
+		print_row(HEADER_ROWS + (int)(i - first), i == screen->selected ? A_REVERSE : heat_style(percent),
+			  "%7.2f%% %8" PRIu64 "  %-16s %s", percent, row->tally.samples[summary->main_event],
+			  profile_string(summary->profile, row->key[0]), profile_method(summary->profile, row->key[1]));
+	}
+	if (count == 0)
+		print_row(HEADER_ROWS, A_NORMAL, "No samples in the last seconds: the target is idle.");
+}
+
+static void draw_listing(struct top_screen *screen)
+{
+	screen->first_line = MIN(screen->first_line, screen->lines.count - MIN(screen->lines.count, page_rows()));
+	for (size_t i = screen->first_line; i < MIN(screen->lines.count, screen->first_line + page_rows()); i++)
+		print_row(HEADER_ROWS + (int)(i - screen->first_line), heat_style(strtod(screen->lines.items[i], NULL)),
+			  "%s", screen->lines.items[i]);
+}
+
+void top_screen_draw(struct top_screen *screen)
+{
+	const struct summary *summary = screen->summary;
+	erase();
+	if (summary)
+		print_row(0, A_BOLD, "%s (pid %u): %" PRIu64 " %s samples in the last %.1f s%s",
+			  summary->profile->trial->command, summary->profile->trial->pid,
+			  summary->total.samples[summary->main_event],
+			  summary->profile->trial->events[summary->main_event],
+			  (double)(summary->to_ns - summary->from_ns) / NS_PER_S, screen->status);
+	print_row(1, A_DIM,
+		  screen->listing ? "Up, Down: scroll   Esc: back   q: quit"
+				  : "Up, Down: choose   Enter: instructions   q: quit");
+	if (screen->listing)
+		draw_listing(screen);
+	else if (summary)
+		draw_methods(screen);
+	refresh();
+}
+
+static void open_listing(struct top_screen *screen)
+{
+	const struct summary *summary = screen->summary;
+	size_t size;
+	FILE *out = summary && screen->selected < summary->methods.rows.count ? open_memstream(&screen->listing, &size)
+									      : NULL;
+	if (!out)
+		return;
+	const uint32_t *key = summary->methods.rows.items[screen->selected].key;
+	vec_foreach(region, &summary->regions) {
+		const Hotasm__Code *code = summary->profile->data->codes[region->code];
+		if (code->source == key[0] && code->method == key[1]) {
+			text_listing_print(&(struct page){ out, summary }, region);
+			fputc('\n', out);
+		}
+	}
+	fclose(out);
+	for (char *rest = screen->listing; rest;)
+		vec_add(&screen->lines, strsep(&rest, "\n"));
+	screen->first_line = 0;
+}
+
+bool top_screen_read_keys(struct top_screen *screen)
+{
+	for (int key; (key = getch()) != ERR;) {
+		size_t *position = screen->listing ? &screen->first_line : &screen->selected;
+		size_t step = key == KEY_PPAGE || key == KEY_NPAGE ? page_rows() : 1;
+		if (key == 'q')
+			return false;
+		if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
+			*position -= MIN(*position, step);
+		else if (key == KEY_DOWN || key == 'j' || key == KEY_NPAGE)
+			*position += step;
+		else if ((key == '\n' || key == KEY_ENTER) && !screen->listing)
+			open_listing(screen);
+		else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == '\n')
+			close_listing(screen);
+	}
+	return true;
+}

@@ -1,0 +1,131 @@
+#include "client/report/diff.h"
+#include "client/report/json.h"
+#include "client/report/listing.h"
+#include "client/report/text_page.h"
+
+#define COLUMN_WIDTH 48
+
+static json_t *describe_changes(const change_vec *changes)
+{
+	json_t *list = json_array();
+	vec_foreach(change, changes)
+		json_array_append_new(list,
+				      json_pack("{ss ss* s[oo] s[ff] s[ff] sf sb}", "method", change->name, "line",
+						change->place, "samples", json_count(change->samples[0]),
+						json_count(change->samples[1]), "percent", 100 * change->shares[0],
+						100 * change->shares[1], "cpu_ns", change->cpu_ns[0], change->cpu_ns[1],
+						"change", change_points(change), "noise", change->is_noise));
+	return list;
+}
+
+static json_t *describe_side(const struct summary *summary)
+{
+	return json_trial(summary->profile->trial, summary->to_ns - summary->from_ns,
+			  summary->profile->trial->delay_ns + summary->from_ns);
+}
+
+/* A code span, in which only these two characters could end it or its cell. */
+static void print_markdown_name(const char *text, FILE *out)
+{
+	fputc('`', out);
+	for (; *text; text++) {
+		if (*text == '`' || *text == '|')
+			fprintf(out, "\\x%02x", *text);
+		else
+			fputc(*text, out);
+	}
+	fputc('`', out);
+}
+
+static void print_change(const struct page *page, const struct change *change, bool is_markdown)
+{
+	_cleanup_free_ char *name =
+		change->place ? xasprintf("%s (%s)", change->name, change->place) : xstrdup(change->name);
+	double before = 100 * change->shares[0], after = 100 * change->shares[1],
+	       cpu_ms = (change->cpu_ns[1] - change->cpu_ns[0]) / NS_PER_MS;
+	const char *verdict = change->is_noise ? "noise" : after > before ? "hotter" : "colder";
+	if (is_markdown) {
+		fprintf(page->out, "| %.2f%% | %.2f%% | %+.2f | %+.1f | %s | ", before, after, change_points(change),
+			cpu_ms, verdict);
+		print_markdown_name(name, page->out);
+		fputs(" |\n", page->out);
+		return;
+	}
+	page_style(page, change->is_noise ? STYLE_DIM : after > before ? "31" : "32");
+	fprintf(page->out, "%7.2f%% %7.2f%% %+8.2f %+10.1f  %-6s  %s", before, after, change_points(change), cpu_ms,
+		verdict, name);
+	page_style(page, NULL);
+	fputc('\n', page->out);
+}
+
+static void print_changes(const struct page *page, const char *title, const change_vec *changes, bool is_markdown)
+{
+	if (changes->count == 0)
+		return;
+	if (is_markdown) {
+		fprintf(page->out,
+			"| Before | After | Points | CPU ms | | %s |\n| --: | --: | --: | --: | --- | --- |\n", title);
+	} else {
+		page_heading(page, "%s", title);
+		fputs("  before    after   points     CPU ms\n", page->out);
+	}
+	for (size_t i = 0; i < MIN(changes->count, page->summary->view->top); i++)
+		print_change(page, &changes->items[i], is_markdown);
+	fputc('\n', page->out);
+}
+
+/* Indented, it is a block of code in Markdown too. */
+static void print_side_by_side(const struct diff *diff, FILE *out)
+{
+	struct listing listings[2];
+	for (int side = 0; side < 2; side++)
+		listing_make(diff->sides[side], diff->shown[side], &listings[side]);
+	fprintf(out, "    %-*s | after\n", COLUMN_WIDTH + 9, "before");
+	for (size_t row = 0; row < MAX(listings[0].instructions.count, listings[1].instructions.count); row++) {
+		for (int side = 0; side < 2; side++) {
+			const struct instruction *instruction = row < listings[side].instructions.count
+									? &listings[side].instructions.items[row]
+									: NULL;
+			const struct summary *summary = diff->sides[side];
+			char share[16] = "";
+			if (instruction && instruction->tally)
+				snprintf(share, sizeof(share), "%.2f%%",
+					 100 * tally_share(instruction->tally, &summary->total, summary->main_event));
+			fprintf(out, "%s%7s  %-*s", side ? " | " : "    ", share, side ? 0 : COLUMN_WIDTH,
+				instruction ? instruction->text : "");
+		}
+		fputc('\n', out);
+	}
+	listing_clear(&listings[0]);
+	listing_clear(&listings[1]);
+}
+
+void diff_print(const struct diff *diff, FILE *out)
+{
+	struct page page = { out, diff->sides[0] };
+	bool is_markdown = page.summary->view->format == FORMAT_MARKDOWN;
+	if (page.summary->view->format == FORMAT_JSON) {
+		json_print(json_pack("{si so so so so}", "format", JSON_FORMAT_VERSION, "before",
+				     describe_side(diff->sides[0]), "after", describe_side(diff->sides[1]), "methods",
+				     describe_changes(&diff->methods), "lines", describe_changes(&diff->lines)),
+			   out);
+		return;
+	}
+	size_t changed = vec_partition_point(&diff->methods, !it->is_noise);
+	fprintf(out,
+		"%" PRIu64 " samples before and %" PRIu64
+		" after. Methods that changed by more than sampling explains: %zu.\n\n",
+		summary_samples(diff->sides[0]), summary_samples(diff->sides[1]), changed);
+	print_changes(&page, "Methods", &diff->methods, is_markdown);
+	print_changes(&page, "Lines", &diff->lines, is_markdown);
+	if (!diff->shown_name)
+		return;
+	if (is_markdown) {
+		fputs("The hottest region of ", out);
+		print_markdown_name(diff->shown_name, out);
+		fputs(":\n\n", out);
+	} else {
+		page_heading(&page, "Hottest Region of %s", diff->shown_name);
+	}
+	print_side_by_side(diff, out);
+}
