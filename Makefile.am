@@ -10,7 +10,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(builddir) \
 	$(JANSSON_CFLAGS) $(BPF_CFLAGS) $(DEFLATE_CFLAGS) $(LZMA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation \
-	-fstack-protector-strong -fPIE $(WERROR) $(CHECK_FLAGS)
+	-fstack-protector-strong -fPIE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 $(WERROR)
 AM_LDFLAGS = -pie -Wl,-z,relro,-z,now,--as-needed
 ARFLAGS = cr
 

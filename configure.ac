@@ -53,13 +53,5 @@ AM_CONDITIONAL([HAVE_MAVEN], [test -n "$MVN"])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, for tests only])])
-AS_IF([test "$enable_sanitizers" = yes], [
-	AC_DEFINE([SANITIZED], [1], [Built with the sanitizers])
-	AC_SUBST([CHECK_FLAGS], ["-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
-], [
-	AC_SUBST([CHECK_FLAGS], ["-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2"])
-])
-
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -51,9 +51,6 @@ static const struct {
 	{ SCMP_SYS(recvmsg), 0, UINT64_MAX, RESOLVER_FD_RECORDS },
 	{ SCMP_SYS(sendto), 0, UINT64_MAX, RESOLVER_FD_RECORDS },
 	{ SCMP_SYS(write), 0, UINT64_MAX, RESOLVER_FD_PROFILE },
-#ifdef SANITIZED
-	{ SCMP_SYS(write), 0, UINT64_MAX, STDERR_FILENO },
-#endif
 };
 
 static int filter_calls(void)
@@ -83,13 +80,9 @@ static int limit(int resource, uint64_t value)
 
 int sandbox_enter(const struct identity *target, uint64_t memory_bytes)
 {
-#ifdef SANITIZED
-	memory_bytes = RLIM_INFINITY; /* the sanitizer reserves terabytes */
-#else
 	/* The daemon's log is no place for what a target could make this process say. */
 	if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
 		return negative_errno();
-#endif
 	if (limit(RLIMIT_DATA, memory_bytes) < 0 || limit(RLIMIT_NOFILE, RLIM_INFINITY) < 0 ||
 	    limit(RLIMIT_CORE, 0) < 0)
 		return negative_errno();

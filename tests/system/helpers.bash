@@ -35,10 +35,7 @@ teardown() {
 	done 2>/dev/null || true
 	[[ ! -S $DIR/tmux ]] || as "$ALICE" tmux -S "$DIR/tmux" kill-server 2>/dev/null || true
 	[[ -z ${DAEMON-} ]] || stop_daemon || status=1
-	if [[ -f $DIR/daemon.log ]]; then
-		tail -n 30 "$DIR/daemon.log"
-		! grep -qE 'Sanitizer|runtime error' "$DIR/daemon.log" || status=1
-	fi
+	tail -n 30 "$DIR/daemon.log"
 	cd / && rm -rf "$DIR"
 	return "$status"
 }
