@@ -26,7 +26,7 @@ static int update(struct top *top)
 	_cleanup_vec_ byte_vec file = { 0 };
 	struct profile *profile;
 	int r = link_ask(top->link, HOTASM__REQUEST__BODY_FETCH, top->recording->id, NULL, &file);
-	if (r == 0)
+	if (r >= 0)
 		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->link->failure);
 	if (r < 0)
 		return r;
