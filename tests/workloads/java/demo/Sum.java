@@ -35,7 +35,8 @@ public class Sum {
 				sink = total(others);
 			if (!isReady && System.nanoTime() - start > 300000000L) {
 				isReady = true;
-				System.out.println("ready");
+				// Printing compiled code, JDK 11 leaves its last line open.
+				System.out.println("\nready");
 			}
 		}
 	}
