@@ -6,7 +6,6 @@
 enum {
 	FIELDS,
 	SIZES,
-	CONSTANTS,
 	FLAGS
 };
 
@@ -33,10 +32,6 @@ void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[
 		[VM_TYPE_NAME] = "gHotSpotVMTypeEntryTypeNameOffset",
 		[VM_TYPE_SIZE] = "gHotSpotVMTypeEntrySizeOffset",
 		[VM_TYPE_IS_UNSIGNED] = "gHotSpotVMTypeEntryIsUnsignedOffset",
-		[VM_CONSTANTS] = "gHotSpotVMIntConstants",
-		[VM_CONSTANT_STRIDE] = "gHotSpotVMIntConstantEntryArrayStride",
-		[VM_CONSTANT_NAME] = "gHotSpotVMIntConstantEntryNameOffset",
-		[VM_CONSTANT_VALUE] = "gHotSpotVMIntConstantEntryValueOffset",
 		[VM_STUB_LIST] = "_ZN12StubCodeDesc5_listE",
 		[VM_VTABLE_STUBS] = "_ZN11VtableStubs6_tableE",
 		[VM_SWEEPS] = "_ZN14NMethodSweeper11_traversalsE",
@@ -126,17 +121,6 @@ static void read_fields(struct vm_tables *tables)
 	}
 }
 
-static void read_constants(struct vm_tables *tables)
-{
-	char name[NAME_BYTES];
-	uint64_t entry = exported(tables, VM_CONSTANTS);
-	for (int i = 0; i < MAX_TABLE_ENTRIES && read_name(tables, member(tables, entry, VM_CONSTANT_NAME), name);
-	     i++) {
-		put(tables, CONSTANTS, name, (uint32_t)member(tables, entry, VM_CONSTANT_VALUE));
-		entry += exported(tables, VM_CONSTANT_STRIDE);
-	}
-}
-
 static void read_flags(struct vm_tables *tables)
 {
 	uint64_t entry = word(tables, vm_tables_field(tables, "JVMFlag::flags Flag::flags").place);
@@ -157,7 +141,6 @@ struct vm_tables *vm_tables_read(const struct process *process, const uint64_t s
 		tables->exported[i] = word(tables, symbols[i]);
 	read_types(tables);
 	read_fields(tables);
-	read_constants(tables);
 	read_flags(tables);
 	return tables;
 }
@@ -191,12 +174,6 @@ uint64_t vm_tables_size(const struct vm_tables *tables, const char *names)
 {
 	uint64_t size;
 	return get_first(tables, SIZES, names, &size) ? size >> 1 : 0;
-}
-
-int64_t vm_tables_constant(const struct vm_tables *tables, const char *name, int64_t fallback)
-{
-	uint64_t value;
-	return get_first(tables, CONSTANTS, name, &value) ? (int32_t)value : fallback;
 }
 
 bool vm_tables_flag(struct vm_tables *tables, const char *name, bool fallback)

@@ -25,10 +25,6 @@ enum vm_symbol {
 	VM_TYPE_NAME,
 	VM_TYPE_SIZE,
 	VM_TYPE_IS_UNSIGNED,
-	VM_CONSTANTS,
-	VM_CONSTANT_STRIDE,
-	VM_CONSTANT_NAME,
-	VM_CONSTANT_VALUE,
 	/* These are not exported, and so are gone from a stripped library. */
 	VM_STUB_LIST,
 	VM_VTABLE_STUBS,
@@ -51,8 +47,6 @@ struct vm_field vm_tables_field(const struct vm_tables *tables, const char *name
 
 /* The same for the names of types; 0 if there is none. */
 uint64_t vm_tables_size(const struct vm_tables *tables, const char *names);
-
-int64_t vm_tables_constant(const struct vm_tables *tables, const char *name, int64_t fallback);
 
 /* Whether a boolean -XX flag is on. */
 bool vm_tables_flag(struct vm_tables *tables, const char *name, bool fallback);
