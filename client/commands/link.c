@@ -40,8 +40,9 @@ static int start_private_daemon(struct link *link)
 int link_open(struct link *link, const struct options *options, bool may_go_private)
 {
 	const char *path = link_socket_path(options);
+	/* A session whose leader is outside this pid namespace, as after nsenter, has no number but is still one. */
 	pid_t session = getsid(0);
-	link->session = session > 0 ? (uint32_t)session : 0;
+	link->session = session > 0 ? (uint32_t)session : UINT32_MAX;
 	int r = unix_socket_connect(path);
 	if (r >= 0) {
 		link->fd = r;

@@ -52,6 +52,14 @@ load helpers
 	ctl list --format json | jq -e '[.trials[].end] == ["stopped", "running"]'
 }
 
+@test "a terminal session whose leader is outside the pid namespace counts as one too" {
+	launch_container "$WORK/split"
+	inside "$PID" hotasmctl start --pid 1
+	inside "$PID" setsid -w hotasmctl start --pid 1
+	inside "$PID" hotasmctl stop
+	inside "$PID" hotasmctl list --format json | jq -e '[.trials[].end] == ["stopped", "running"]'
+}
+
 @test "a running trial reports what there is so far" {
 	launch "$WORK/split"
 	begin
