@@ -5,12 +5,12 @@ statedir = $(localstatedir)/lib/hotasm
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(builddir) \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DSBINDIR='"$(sbindir)"' -DDATADIR='"$(datadir)"' \
 	-DSTATEDIR='"$(statedir)"' -DCONFIG_PATH='"$(sysconfdir)/hotasmd.conf"' \
-	-DPAGE_DIRECTORY='"$(srcdir)/client/report/page"' \
+	-DSOURCE_DIRECTORY='"$(abs_srcdir)"' \
 	$(PROTOBUF_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(ELF_CFLAGS) $(SECCOMP_CFLAGS) $(ZSTD_CFLAGS) \
 	$(JANSSON_CFLAGS) $(BPF_CFLAGS) $(DEFLATE_CFLAGS) $(LZMA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla \
-	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation \
-	-fstack-protector-strong -fPIE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 $(WERROR)
+	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation -Wno-unknown-warning-option \
+	-fstack-protector-strong -fPIE -U_FORTIFY_SOURCE $(CHECK_CFLAGS) $(WERROR)
 AM_LDFLAGS = -pie -Wl,-z,relro,-z,now,--as-needed
 ARFLAGS = cr
 
@@ -44,29 +44,32 @@ libcommon_a_SOURCES = \
 
 libservice_a_SOURCES = \
 	daemon/messages.h daemon/service/accounts.c daemon/service/accounts.h daemon/service/admission.c \
-	daemon/service/admission.h daemon/service/audit.c daemon/service/audit.h daemon/service/caller.c \
-	daemon/service/caller.h daemon/service/config.c daemon/service/config.h daemon/service/connection.c \
-	daemon/service/connection.h daemon/service/listener.c daemon/service/listener.h daemon/service/order.c \
-	daemon/service/order.h daemon/service/requests.c daemon/service/requests.h daemon/service/retention.c \
-	daemon/service/retention.h daemon/service/sampler_process.c daemon/service/sampler_process.h \
-	daemon/service/selection.c daemon/service/selection.h daemon/service/service.c daemon/service/service.h \
-	daemon/service/store.c daemon/service/store.h daemon/service/trial.c daemon/service/trial.h
+	daemon/service/admission.h daemon/service/audit.c daemon/service/audit.h daemon/service/budget.c \
+	daemon/service/budget.h daemon/service/caller.c daemon/service/caller.h daemon/service/config.c \
+	daemon/service/config.h daemon/service/connection.c daemon/service/connection.h daemon/service/gate.c \
+	daemon/service/gate.h daemon/service/listener.c daemon/service/listener.h daemon/service/order.c \
+	daemon/service/order.h daemon/service/rate.h daemon/service/refusals.c daemon/service/refusals.h \
+	daemon/service/requests.c daemon/service/requests.h daemon/service/retention.c daemon/service/retention.h \
+	daemon/service/sampler_process.c daemon/service/sampler_process.h daemon/service/selection.c \
+	daemon/service/selection.h daemon/service/service.c daemon/service/service.h daemon/service/store.c \
+	daemon/service/store.h daemon/service/trial.c daemon/service/trial.h
 
 libsampler_a_SOURCES = \
 	bpf/records.h bpf/task_ids.h daemon/sampler/access.c daemon/sampler/access.h daemon/sampler/attachment.c \
 	daemon/sampler/attachment.h daemon/sampler/backend.h daemon/sampler/bpf_backend.c \
 	daemon/sampler/bpf_support.c daemon/sampler/bpf_support.h daemon/sampler/caveats.c daemon/sampler/caveats.h \
 	daemon/sampler/duplicates.c daemon/sampler/duplicates.h daemon/sampler/event_plan.c \
-	daemon/sampler/event_plan.h daemon/sampler/event_set.c daemon/sampler/event_set.h \
-	daemon/sampler/kernel_names.c daemon/sampler/kernel_names.h daemon/sampler/mappings.c \
-	daemon/sampler/mappings.h daemon/sampler/outbox.c daemon/sampler/outbox.h daemon/sampler/perf_backend.c \
-	daemon/sampler/perf_host.c daemon/sampler/perf_host.h daemon/sampler/perf_rings.c daemon/sampler/perf_rings.h \
-	daemon/sampler/profile_sink.c daemon/sampler/profile_sink.h daemon/sampler/recorder.c \
-	daemon/sampler/recorder.h daemon/sampler/registers.c daemon/sampler/registers.h daemon/sampler/sampler.c \
-	daemon/sampler/sampler.h daemon/sampler/targets.c daemon/sampler/targets.h daemon/sampler/task.c \
-	daemon/sampler/task.h daemon/sampler/thread_probe.c daemon/sampler/thread_probe.h daemon/sampler/threads.c \
-	daemon/sampler/threads.h daemon/sampler/tracker.c daemon/sampler/tracker.h daemon/sampler/tree.c \
-	daemon/sampler/tree.h daemon/sampler/wall.c daemon/sampler/wall.h
+	daemon/sampler/event_plan.h daemon/sampler/event_set.c daemon/sampler/event_set.h daemon/sampler/governor.c \
+	daemon/sampler/governor.h daemon/sampler/kernel_names.c daemon/sampler/kernel_names.h \
+	daemon/sampler/mappings.c daemon/sampler/mappings.h daemon/sampler/outbox.c daemon/sampler/outbox.h \
+	daemon/sampler/perf_backend.c daemon/sampler/perf_host.c daemon/sampler/perf_host.h \
+	daemon/sampler/perf_rings.c daemon/sampler/perf_rings.h daemon/sampler/profile_sink.c \
+	daemon/sampler/profile_sink.h daemon/sampler/recorder.c daemon/sampler/recorder.h daemon/sampler/registers.c \
+	daemon/sampler/registers.h daemon/sampler/sampler.c daemon/sampler/sampler.h daemon/sampler/targets.c \
+	daemon/sampler/targets.h daemon/sampler/task.c daemon/sampler/task.h daemon/sampler/thread_probe.c \
+	daemon/sampler/thread_probe.h daemon/sampler/threads.c daemon/sampler/threads.h daemon/sampler/tracker.c \
+	daemon/sampler/tracker.h daemon/sampler/tree.c daemon/sampler/tree.h daemon/sampler/wall.c \
+	daemon/sampler/wall.h
 
 libresolver_a_SOURCES = \
 	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/counts.c daemon/resolver/counts.h \
@@ -137,8 +140,8 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(srcdir)/bpf/records.h $(srcdir)/bpf/task_i
 		$(BPFTOOL) gen object bpf/$*.bpf.o bpf/$*.tmp.o && rm bpf/$*.tmp.o && \
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
 
-EXTRA_DIST = $(protos) $(bpf_programs) LICENSE README.md quickstart .clang-format .clang-tidy docs tests/run tests/unit/.clang-tidy tests/bench tests/system \
-	tests/workloads tests/profiles
+EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/unit/.clang-tidy \
+	tests/bench tests/package tests/system tests/workloads tests/profiles
 
 # The assembler embeds these in the client.
 page_files = client/report/page/page.html client/report/page/page.css client/report/page/model.js \
@@ -146,10 +149,7 @@ page_files = client/report/page/page.html client/report/page/page.css client/rep
 EXTRA_DIST += $(page_files) tests/page .prettierrc
 client/report/html_report.o: $(page_files)
 
-bashcompletiondir = $(datadir)/bash-completion/completions
-dist_bashcompletion_DATA = packaging/completion/hotasmctl
-zshcompletiondir = $(datadir)/zsh/site-functions
-dist_zshcompletion_DATA = packaging/completion/_hotasmctl
+include packaging/Makefile.inc
 
 # The JMH plugin, installed as a plain jar and in a Maven repository of its own.
 
@@ -189,12 +189,15 @@ if HAVE_CMOCKA
 check_PROGRAMS = tests/unit/unit-tests
 TESTS = $(check_PROGRAMS)
 endif
-tests_unit_unit_tests_LDADD = libclient.a libresolver.a libsampler.a libservice.a libcommon.a \
-	$(client_libs) $(resolver_libs) $(sampler_libs) $(service_libs) $(CMOCKA_LIBS)
+all_libraries = libclient.a libresolver.a libsampler.a libservice.a libcommon.a
+all_libs = $(client_libs) $(resolver_libs) $(sampler_libs) $(service_libs)
+tests_unit_unit_tests_LDADD = $(all_libraries) $(all_libs) $(CMOCKA_LIBS)
 tests_unit_unit_tests_SOURCES = \
-	tests/unit/common_test.c tests/unit/config_test.c tests/unit/events_test.c tests/unit/jitdump_test.c \
-	tests/unit/main.c tests/unit/replay.c tests/unit/replay.h tests/unit/report_test.c tests/unit/resolver_test.c \
-	tests/unit/test.h
+	tests/unit/common_test.c tests/unit/config_test.c tests/unit/events_test.c tests/unit/governor_test.c \
+	tests/unit/jitdump_test.c tests/unit/main.c tests/unit/replay.c tests/unit/replay.h tests/unit/report_test.c \
+	tests/unit/resolver_test.c tests/unit/sandbox_test.c tests/unit/test.h
+
+include tests/fuzz/Makefile.inc
 
 # Side by side with the peers; see docs/performance.md. It starts a daemon, so it needs root.
 bench: all
@@ -203,4 +206,4 @@ bench: all
 print-tidy-flags:
 	@printf '%s ' -std=gnu11 $(subst -include config.h,-include $(abs_builddir)/config.h,$(AM_CPPFLAGS)) -I$(abs_builddir); echo
 
-.PHONY: bench print-tidy-flags programs
+.PHONY: bench deb fuzz fuzz-seeds fuzzers print-tidy-flags programs

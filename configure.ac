@@ -20,7 +20,7 @@ AC_DEFUN([NEED_PROGRAM], [
 
 dnl NEED_LIBRARY(PREFIX, HEADER, LIBRARY, DEBIAN-PACKAGE), for those with no pkg-config file
 AC_DEFUN([NEED_LIBRARY], [
-	AC_CHECK_HEADER([$2], [], [AC_MSG_ERROR([$2 is missing; on Debian, install $4])], [#define HAVE_DECL_BASENAME 1])
+	AC_CHECK_HEADER([$2], [], [AC_MSG_ERROR([$2 is missing; on Debian, install $4])])
 	AC_SUBST([$1_LIBS], [$3])])
 
 NEED_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
@@ -42,7 +42,10 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 NEED_LIBRARY([ZYDIS], [Zydis/Zydis.h], [-lZydis], [libzydis-dev])
-NEED_LIBRARY([IBERTY], [libiberty/demangle.h], [-liberty], [libiberty-dev])
+dnl Debian has libiberty's headers in a directory of their own, and Fedora has not.
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [], [#define HAVE_DECL_BASENAME 1])
+AS_IF([test -z "$have_demangle"], [AC_MSG_ERROR([demangle.h is missing; on Debian, install libiberty-dev])])
+AC_SUBST([IBERTY_LIBS], [-liberty])
 NEED_LIBRARY([PFM], [perfmon/pfmlib.h], [], [libpfm4-dev])
 
 AC_ARG_WITH([jmh], [AS_HELP_STRING([--without-jmh], [leave out the JMH plugin, which is built if Maven is present])])
@@ -50,8 +53,28 @@ AC_ARG_VAR([MVNFLAGS], [flags for Maven, such as --offline])
 AS_IF([test "$with_jmh" != no], [AC_PATH_PROG([MVN], [mvn])])
 AM_CONDITIONAL([HAVE_MAVEN], [test -n "$MVN"])
 
+AC_PATH_PROG([SCDOC], [scdoc])
+AM_CONDITIONAL([HAVE_SCDOC], [test -n "$SCDOC"])
+AS_IF([test -z "$SCDOC"], [AC_MSG_WARN([scdoc is missing, so there will be no manual pages])])
+
+AC_ARG_WITH([systemdsystemunitdir],
+	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where the units go @<:@PREFIX/lib/systemd/system@:>@])],
+	[], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers],
+	[build with ASan and UBSan, which loosens the sandbox of the resolver; for tests only])])
+AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [the same, and add "make fuzz"; needs CC=clang])])
+AS_IF([test "$enable_sanitizers" = yes || test "$enable_fuzzers" = yes],
+	[CHECK_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
+	 AC_DEFINE([WITH_SANITIZERS], [1], [Built with ASan and UBSan])],
+	[CHECK_CFLAGS=-D_FORTIFY_SOURCE=2])
+AS_IF([test "$enable_fuzzers" = yes], [CHECK_CFLAGS="$CHECK_CFLAGS -fsanitize=fuzzer-no-link"])
+AC_SUBST([CHECK_CFLAGS])
+AM_CONDITIONAL([FUZZING], [test "$enable_fuzzers" = yes])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

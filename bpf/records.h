@@ -26,7 +26,8 @@ struct bpf_sample {
 	__u64 time_ns, address, period;
 	__u32 pid, tid;
 	__u16 counter, round;
-	__u32 is_kernel;
+	__u16 is_kernel;
+	__u16 halvings; /* it stands for 2 to the power of this many samples */
 };
 
 /* With stacks, this follows the sample, and the copy follows it. */

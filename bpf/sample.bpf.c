@@ -11,6 +11,14 @@ char LICENSE[] SEC("license") = "GPL";
 
 const volatile struct sample_settings settings;
 __u64 lost;
+volatile __u32 halvings; /* of the frequency; the sampler changes it */
+
+/* What is known of a sample before there is room for it. */
+struct origin {
+	struct bpf_perf_event_data *context;
+	__u64 ids;
+	__u32 halvings;
+};
 
 /* The sampler puts the trial's own maps in place of these. */
 struct {
@@ -26,16 +34,17 @@ struct {
 	__type(value, struct stack_end);
 } stack_ends SEC(".maps");
 
-static __always_inline void describe(struct bpf_sample *sample, struct bpf_perf_event_data *context, __u64 ids)
+static __always_inline void describe(struct bpf_sample *sample, const struct origin *origin)
 {
 	sample->time_ns = bpf_ktime_get_ns();
-	sample->address = context->regs.rip;
-	sample->period = context->sample_period;
-	sample->pid = ids >> 32;
-	sample->tid = (__u32)ids;
+	sample->address = origin->context->regs.rip;
+	sample->period = origin->context->sample_period;
+	sample->pid = origin->ids >> 32;
+	sample->tid = (__u32)origin->ids;
 	sample->counter = settings.counter;
 	sample->round = settings.round;
-	sample->is_kernel = (context->regs.cs & USER_MODE) != USER_MODE;
+	sample->halvings = origin->halvings;
+	sample->is_kernel = (origin->context->regs.cs & USER_MODE) != USER_MODE;
 }
 
 static __always_inline void submit(void *record)
@@ -65,15 +74,14 @@ static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_
 }
 
 /* The size of a reservation must be a constant, so there is a copy of this for each of several. */
-static __always_inline int write_with_stack(struct bpf_perf_event_data *context, __u64 ids,
-					    const struct pt_regs *registers, __u64 size, const __u64 room,
-					    struct stack_end *known)
+static __always_inline int write_with_stack(const struct origin *origin, const struct pt_regs *registers, __u64 size,
+					    const __u64 room, struct stack_end *known)
 {
 	struct bpf_sample *sample = bpf_ringbuf_reserve(&ring, sizeof(*sample) + sizeof(struct bpf_stack) + room, 0);
 	if (!sample)
 		return -1;
 	struct bpf_stack *stack = (void *)(sample + 1);
-	describe(sample, context, ids);
+	describe(sample, origin);
 	stack->registers = *registers;
 	asm volatile("" : "+r"(size));
 	if (size > room)
@@ -87,32 +95,32 @@ static __always_inline int write_with_stack(struct bpf_perf_event_data *context,
 	return 0;
 }
 
-static __always_inline int sample_with_stack(struct bpf_perf_event_data *context, __u64 ids)
+static __always_inline int sample_with_stack(const struct origin *origin)
 {
 	struct pt_regs registers;
-	__u32 slot = (__u32)ids % STACK_END_SLOTS;
+	__u32 slot = (__u32)origin->ids % STACK_END_SLOTS;
 	struct stack_end *known = bpf_map_lookup_elem(&stack_ends, &slot);
 	if (!known || bpf_probe_read_kernel(&registers, sizeof(registers),
 					    (void *)bpf_task_pt_regs(bpf_get_current_task_btf())) < 0)
 		return -1;
-	__u64 size = measure_stack(registers.rsp, (__u32)ids, known);
+	__u64 size = measure_stack(registers.rsp, (__u32)origin->ids, known);
 	if (size <= 4 * KIB)
-		return write_with_stack(context, ids, &registers, size, 4 * KIB, known);
+		return write_with_stack(origin, &registers, size, 4 * KIB, known);
 	if (size <= 8 * KIB)
-		return write_with_stack(context, ids, &registers, size, 8 * KIB, known);
+		return write_with_stack(origin, &registers, size, 8 * KIB, known);
 	if (size <= 16 * KIB)
-		return write_with_stack(context, ids, &registers, size, 16 * KIB, known);
+		return write_with_stack(origin, &registers, size, 16 * KIB, known);
 	if (size <= 32 * KIB)
-		return write_with_stack(context, ids, &registers, size, 32 * KIB, known);
-	return write_with_stack(context, ids, &registers, size, MAX_STACK_BYTES, known);
+		return write_with_stack(origin, &registers, size, 32 * KIB, known);
+	return write_with_stack(origin, &registers, size, MAX_STACK_BYTES, known);
 }
 
-static __always_inline int sample_alone(struct bpf_perf_event_data *context, __u64 ids)
+static __always_inline int sample_alone(const struct origin *origin)
 {
 	struct bpf_sample *sample = bpf_ringbuf_reserve(&ring, sizeof(*sample), 0);
 	if (!sample)
 		return -1;
-	describe(sample, context, ids);
+	describe(sample, origin);
 	submit(sample);
 	return 0;
 }
@@ -121,8 +129,11 @@ static __always_inline int sample_alone(struct bpf_perf_event_data *context, __u
 SEC("perf_event")
 int hotasm_sample(struct bpf_perf_event_data *context)
 {
-	__u64 ids = layout.own_namespace ? ids_of(bpf_get_current_task()) : bpf_get_current_pid_tgid();
-	if ((settings.stack_bytes ? sample_with_stack(context, ids) : sample_alone(context, ids)) < 0)
+	struct origin origin = { context, 0, halvings % 32 };
+	if (origin.halvings && bpf_get_prandom_u32() & ((1U << origin.halvings) - 1))
+		return 0;
+	origin.ids = layout.own_namespace ? ids_of(bpf_get_current_task()) : bpf_get_current_pid_tgid();
+	if ((settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin)) < 0)
 		__sync_fetch_and_add(&lost, 1);
 	return 0;
 }

@@ -158,6 +158,16 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size) _
 				((v)->count - from_) * vec_item_size(v)); \
 	})
 
+/* Removes the last item that equals a value, if there is one. */
+#define vec_remove_value(v, value) \
+	({ \
+		size_t after_ = (v)->count; \
+		while (after_ > 0 && (v)->items[after_ - 1] != (value)) \
+			after_--; \
+		if (after_ > 0) \
+			vec_remove(v, after_ - 1, 1); \
+	})
+
 #define vec_insert(v, index, ...) \
 	({ \
 		size_t at_ = (index); \

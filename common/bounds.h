@@ -12,6 +12,17 @@
 /* The service. */
 #define DEFAULT_REQUEST_BYTES (64 * KIB)
 #define DEFAULT_CONNECTIONS_PER_USER 256
+#define DEFAULT_REQUESTS_PER_SECOND 1000 /* of one user */
+#define DEFAULT_THREADS_PER_USER 65536
+#define DEFAULT_RAM_DIVISOR 4 /* all trials together get a quarter */
+#define DEFAULT_RAM_DIVISOR_PER_USER 8
+#define DEFAULT_SAMPLES_PER_SECOND 500000    /* of all trials; the default frequency on 499 busy CPUs */
+#define MIN_TRIAL_BYTES (4 * MIB)            /* about what a trial takes before it has a sample */
+#define MAX_BURST_NS (2 * NS_PER_S)          /* how many seconds of a rate can be used at once */
+#define MAX_REQUEST_CPU_NS (200 * NS_PER_US) /* a request counts once more for each of these that it takes */
+#define MAX_LOGGED_REFUSALS_PER_SECOND 20    /* of one user; the rest are counted */
+#define MAX_UNREAD_REPLY_BYTES (16 * MIB)    /* of one user, without profiles */
+#define MAX_PENDING_CONNECTIONS 64           /* that a client can find ahead of it during a flood */
 #define DEFAULT_TRIALS_PER_USER 32
 #define DEFAULT_TRIALS 128
 #define DEFAULT_STORAGE_BYTES_PER_USER GIB

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/bounds.h"
 #include "common/io.h"
@@ -106,6 +107,23 @@ int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret)
 		}
 	}
 	return -EBADMSG;
+}
+
+uint64_t proc_anonymous_bytes(pid_t pid)
+{
+	enum {
+		RESIDENT = 1,
+		SHARED,
+		FIELDS
+	};
+	char path[32], text[128] = "";
+	uint64_t pages[FIELDS] = { 0 };
+	snprintf(path, sizeof(path), "/proc/%d/statm", pid);
+	io_read_text(AT_FDCWD, path, text, sizeof(text));
+	struct cursor input = cursor_of_text(text);
+	for (size_t i = 0; i < FIELDS && cursor_decimal(&input, &pages[i]) == 0; i++)
+		cursor_skip_blanks(&input);
+	return (pages[RESIDENT] - MIN(pages[SHARED], pages[RESIDENT])) * (uint64_t)getpagesize();
 }
 
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret)

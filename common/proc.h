@@ -38,6 +38,9 @@ int proc_open(pid_t pid);
 int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups);
 int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret);
 
+/* The resident memory of a process that no file backs; 0 if it is gone. */
+uint64_t proc_anonymous_bytes(pid_t pid);
+
 /* Parses one line of a maps file. */
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret);
 

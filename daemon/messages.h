@@ -14,7 +14,7 @@
 
 enum {
 	SAMPLER_FD_CONTROL = SPAWN_FIRST_FD,
-	SAMPLER_FD_STORE,
+	SAMPLER_FD_STORE, /* holds a lock, for which the next daemon waits */
 	SAMPLER_FD_RESOLVER_PROGRAM,
 	SAMPLER_FD_CALLER_PID_NAMESPACE,
 	SAMPLER_FD_CALLER_USER_NAMESPACE,
@@ -88,13 +88,30 @@ struct trial_order {
 	uint32_t stack_bytes; /* 0: no stacks */
 	bool include_children, from_exec, is_snapshot;
 	struct trial_limits limits;
+	uint64_t samples_per_second; /* until COMMAND_ALLOW says otherwise */
 };
 
 /* Every later packet. The end of the connection interrupts the trial. */
-enum sampler_command {
-	COMMAND_STOP,
-	COMMAND_CHECKPOINT,
-	COMMAND_INTERRUPT
+struct sampler_command {
+	enum {
+		COMMAND_CHECKPOINT,
+		COMMAND_ALLOW,
+		/* These end the trial. */
+		COMMAND_STOP,
+		COMMAND_INTERRUPT,
+		COMMAND_LIMIT,
+	} type;
+	uint64_t samples_per_second; /* to allow */
+	char detail[96];             /* of the limit */
+};
+
+/* What a trial uses now. */
+enum resource {
+	RESOURCE_THREADS,
+	RESOURCE_MEMORY,  /* bytes: the rings, and what the sampler and the resolver have written to */
+	RESOURCE_STORAGE, /* bytes of the stored profile */
+	RESOURCE_SAMPLES, /* a second */
+	RESOURCE_COUNT
 };
 
 /* Sampler to service. */
@@ -112,7 +129,8 @@ struct sampler_report {
 	int refused_event; /* the event that `detail` is about, or -1 */
 	uint32_t frequency_hz;
 	uint32_t commands_answered; /* how many COMMAND_CHECKPOINT the stored profile is newer than */
-	uint64_t period, samples, elapsed_ns, profile_bytes;
+	uint64_t period, samples, elapsed_ns;
+	uint64_t usage[RESOURCE_COUNT];
 	char command[TASK_NAME_BYTES];
 	struct failure detail;
 };

@@ -11,7 +11,8 @@
 
 #define EMBED(name, file) \
 	extern const char name[]; \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" PAGE_DIRECTORY "/" file "\"\n.byte 0\n.popsection")
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" SOURCE_DIRECTORY "/client/report/page/" file \
+		"\"\n.byte 0\n.popsection")
 
 EMBED(page_markup, "page.html");
 EMBED(page_rules, "page.css");

@@ -6,7 +6,11 @@
 #include "common/bounds.h"
 
 #define HAVE_DECL_BASENAME 1
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 /* The demanglers take stack in proportion to their input. */
 #define MAX_MANGLED_BYTES (16 * KIB)

@@ -58,7 +58,8 @@ int dwarf_expression_evaluate(const struct unwind *unwind, const Dwarf_Op *opera
 	uint64_t stack[MAX_DEPTH];
 	size_t depth = 0;
 	*ret_is_value = false;
-	for (const Dwarf_Op *operation = operations; operation < operations + count; operation++) {
+	for (size_t i = 0; i < count; i++) {
+		const Dwarf_Op *operation = &operations[i];
 		if (depth < MAX_DEPTH && value_of(unwind, operation, top, &stack[depth], ret_is_value))
 			depth++;
 		else if (depth > 0 && operation->atom == DW_OP_plus_uconst)

@@ -51,6 +51,9 @@ static const struct {
 	{ SCMP_SYS(recvmsg), 0, UINT64_MAX, RESOLVER_FD_RECORDS },
 	{ SCMP_SYS(sendto), 0, UINT64_MAX, RESOLVER_FD_RECORDS },
 	{ SCMP_SYS(write), 0, UINT64_MAX, RESOLVER_FD_PROFILE },
+#ifdef WITH_SANITIZERS
+	{ SCMP_SYS(write), 0, UINT64_MAX, STDERR_FILENO },
+#endif
 };
 
 static int filter_calls(void)
@@ -80,11 +83,12 @@ static int limit(int resource, uint64_t value)
 
 int sandbox_enter(const struct identity *target, uint64_t memory_bytes)
 {
+#ifndef WITH_SANITIZERS /* which reserve terabytes, and must be able to report */
 	/* The daemon's log is no place for what a target could make this process say. */
-	if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
+	if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0 || limit(RLIMIT_DATA, memory_bytes) < 0)
 		return negative_errno();
-	if (limit(RLIMIT_DATA, memory_bytes) < 0 || limit(RLIMIT_NOFILE, RLIM_INFINITY) < 0 ||
-	    limit(RLIMIT_CORE, 0) < 0)
+#endif
+	if (limit(RLIMIT_NOFILE, RLIM_INFINITY) < 0 || limit(RLIMIT_CORE, 0) < 0)
 		return negative_errno();
 
 	/* Without root there are no other ids to take, and in some user namespaces root's groups are fixed. */

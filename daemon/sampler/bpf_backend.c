@@ -17,7 +17,6 @@ struct bpf_backend {
 	const struct event_plan *plan;
 	struct kernel_layout layout;
 	int ring_fd;
-	size_t ring_bytes;
 	struct ring_buffer *ring;
 	/* For each round and counter; loaded when it is first needed. */
 	struct sample_bpf *programs[MAX_ATTACH_ROUNDS][MAX_EVENTS * MAX_CORE_TYPES];
@@ -36,8 +35,9 @@ static int load_program(struct bpf_backend *backend, unsigned round, unsigned co
 	if (!program)
 		return negative_errno();
 	program->rodata->layout = backend->layout;
-	program->rodata->settings = (struct sample_settings){ (uint16_t)counter, (uint16_t)round,
-							      backend->plan->stack_bytes, backend->ring_bytes / 4 };
+	program->rodata->settings =
+		(struct sample_settings){ (uint16_t)counter, (uint16_t)round, backend->plan->stack_bytes,
+					  backend->base.ring_bytes / 4 };
 	int r = bpf_map__reuse_fd(program->maps.ring, backend->ring_fd);
 	if (r == 0)
 		r = sample_bpf__load(program);
@@ -82,6 +82,7 @@ static int on_record(void *context, void *data, size_t size)
 		.tid = (pid_t)record.tid,
 		.counter = record.counter,
 		.round = record.round,
+		.halvings = record.halvings,
 		.is_kernel = record.is_kernel,
 	};
 	struct bpf_stack stack;
@@ -104,11 +105,15 @@ static void drain(struct backend *base, uint64_t until_ns, sample_handler *handl
 	ring_buffer__consume(backend->ring);
 
 	memset(base->lost, 0, sizeof(base->lost));
-	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++)
-		for (size_t i = 0; i < backend->plan->counters.count; i++)
-			if (backend->programs[round][i])
-				base->lost[backend->plan->counters.items[i].event] +=
-					backend->programs[round][i]->bss->lost;
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++) {
+		for (size_t i = 0; i < backend->plan->counters.count; i++) {
+			struct sample_bpf *program = backend->programs[round][i];
+			if (!program)
+				continue;
+			base->lost[backend->plan->counters.items[i].event] += program->bss->lost;
+			program->bss->halvings = base->halvings;
+		}
+	}
 }
 
 static void free_backend(struct backend *base)
@@ -127,7 +132,7 @@ static int set_up(struct bpf_backend *backend)
 {
 	bpf_support_silence();
 	backend->ring_fd =
-		bpf_map_create(BPF_MAP_TYPE_RINGBUF, "hotasm_ring", 0, 0, (uint32_t)backend->ring_bytes, NULL);
+		bpf_map_create(BPF_MAP_TYPE_RINGBUF, "hotasm_ring", 0, 0, (uint32_t)backend->base.ring_bytes, NULL);
 	if (backend->ring_fd < 0)
 		return backend->ring_fd;
 	backend->ring = ring_buffer__new(backend->ring_fd, on_record, backend, NULL);
@@ -144,10 +149,9 @@ int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
 	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend };
 	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
-	*backend =
-		(struct bpf_backend){ .base = { &ops, -1 }, .plan = plan, .ring_fd = -1, .ring_bytes = MIN_RING_BYTES };
-	while (backend->ring_bytes < MIN(event_plan_ring_bytes(plan) * plan->cpus.count, MAX_RING_BYTES))
-		backend->ring_bytes *= 2;
+	*backend = (struct bpf_backend){ .base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1 };
+	while (backend->base.ring_bytes < MIN(event_plan_ring_bytes(plan) * plan->cpus.count, MAX_RING_BYTES))
+		backend->base.ring_bytes *= 2;
 	int r = set_up(backend);
 	if (r < 0) {
 		free_backend(&backend->base);

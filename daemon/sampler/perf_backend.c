@@ -118,7 +118,7 @@ int perf_backend_new(const struct event_plan *plan, struct backend **ret)
 
 	struct perf_backend *backend = xcalloc(1, sizeof(*backend));
 	*backend = (struct perf_backend){
-		.base = { &ops, perf_rings_wake_fd(rings) },
+		.base = { &ops, perf_rings_wake_fd(rings), perf_rings_bytes(rings) },
 		.plan = plan,
 		.rings = rings,
 	};

@@ -109,6 +109,11 @@ int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_eve
 	return take_fd(&fd);
 }
 
+size_t perf_rings_bytes(const struct perf_rings *rings)
+{
+	return rings->rings.count * (PAGE_BYTES + rings->ring_bytes);
+}
+
 int perf_rings_wake_fd(const struct perf_rings *rings)
 {
 	return rings->epoll_fd;

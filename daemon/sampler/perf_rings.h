@@ -32,6 +32,8 @@ void perf_rings_free(struct perf_rings *rings);
 /* Opens an event on a thread and the CPU of one ring, and points it at that ring. Returns its descriptor. */
 int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_event_attr *attr, pid_t tid);
 
+size_t perf_rings_bytes(const struct perf_rings *rings);
+
 /* Readable when a ring is half full. */
 int perf_rings_wake_fd(const struct perf_rings *rings);
 

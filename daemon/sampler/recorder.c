@@ -4,6 +4,7 @@
 #include "daemon/sampler/attachment.h"
 #include "daemon/sampler/caveats.h"
 #include "daemon/sampler/duplicates.h"
+#include "daemon/sampler/governor.h"
 #include "daemon/sampler/kernel_names.h"
 #include "daemon/sampler/wall.h"
 
@@ -15,6 +16,7 @@ struct recorder {
 	struct attachment attachment;
 	struct kernel_names *kernel_names; /* NULL if the caller may not see them */
 	struct duplicates duplicates;
+	struct governor governor;
 	struct wall *wall;         /* NULL but for the wall event */
 	uint64_t begin_ns, end_ns; /* samples count between these */
 	uint64_t threads_updated_ns;
@@ -24,7 +26,7 @@ struct recorder {
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
 };
 
-static wall_handler forward;
+static wall_handler on_wall_sample;
 
 static void begin_if_due(struct recorder *recorder)
 {
@@ -42,6 +44,7 @@ int recorder_start(const struct trial_order *order, struct outbox *outbox, struc
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 	recorder->order = order;
 	recorder->outbox = outbox;
+	recorder->governor = GOVERNOR(order->samples_per_second);
 	const struct event_plan *plan = &recorder->attachment.plan;
 	int r = attachment_make(&recorder->attachment, order, outbox, &report->detail);
 	report->refused_event = plan->refused_event;
@@ -57,7 +60,7 @@ int recorder_start(const struct trial_order *order, struct outbox *outbox, struc
 	if ((order->is_caller_root || order->limits.kernel == KERNEL_NAMES) && !order->is_snapshot)
 		recorder->kernel_names = kernel_names_new("/proc/kallsyms");
 	if (plan->wall_hz)
-		recorder->wall = wall_new(order, &recorder->attachment, outbox, forward, recorder);
+		recorder->wall = wall_new(order, &recorder->attachment, outbox, on_wall_sample, recorder);
 	recorder->begin_ns = recorder->attachment.enabled_ns + order->delay_ns;
 	recorder->end_ns = recorder->begin_ns +
 			   (order->duration_ns ? order->duration_ns : order->limits.trial_ns - order->delay_ns);
@@ -101,9 +104,9 @@ uint64_t recorder_deadline_ns(const struct recorder *recorder)
 	return recorder->wall ? MIN(wall_deadline_ns(recorder->wall), recorder->end_ns) : recorder->end_ns;
 }
 
-static bool forward(void *context, const struct sample *sample, enum thread_state state, bool is_repeat)
+static bool forward(struct recorder *recorder, const struct sample *sample, enum thread_state state, bool is_repeat,
+		    uint32_t stands_for)
 {
-	struct recorder *recorder = context;
 	struct attachment *attachment = &recorder->attachment;
 	const struct counter *counter = &attachment->plan.counters.items[sample->counter];
 	const struct planned_event *event = &attachment->plan.events[counter->event];
@@ -119,7 +122,7 @@ static bool forward(void *context, const struct sample *sample, enum thread_stat
 						  : PLACE_USER,
 			     .state = state,
 			     .time_ns = sample->time_ns,
-			     .weight = event->period && !recorder->wall ? event->period : sample->period,
+			     .weight = stands_for * (event->period && !recorder->wall ? event->period : sample->period),
 			     .address = is_kernel ? 0 : sample->address,
 		     },
 		     sample->registers };
@@ -131,7 +134,7 @@ static bool forward(void *context, const struct sample *sample, enum thread_stat
 		record.sample.place = PLACE_IN_DOUBT;
 	if (is_kernel && recorder->kernel_names)
 		record.sample.address = kernel_names_number(recorder->kernel_names, sample->address, recorder->outbox);
-	uint64_t cpu_ns = (int)counter->event == recorder->timing_event ? event->ns_per_sample : 0;
+	uint64_t cpu_ns = (int)counter->event == recorder->timing_event ? stands_for * event->ns_per_sample : 0;
 	if (owner.number)
 		record.sample.thread =
 			threads_count_sample(attachment->threads, owner, sample->tid, sample->time_ns, cpu_ns);
@@ -148,6 +151,11 @@ static bool forward(void *context, const struct sample *sample, enum thread_stat
 	return true;
 }
 
+static bool on_wall_sample(void *context, const struct sample *sample, enum thread_state state, bool is_repeat)
+{
+	return forward(context, sample, state, is_repeat, 1);
+}
+
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct recorder *recorder = context;
@@ -156,19 +164,24 @@ static void on_sample(void *context, const struct sample *sample)
 		return;
 	if (event_set_may_overlap(attachment->events) && duplicates_is_one(&recorder->duplicates, sample))
 		return;
+	uint32_t stands_for = recorder->wall ? 1 : governor_admit(&recorder->governor, sample);
+	if (stands_for == 0)
+		return;
 	if (attachment->tracker)
 		tracker_drain(attachment->tracker, sample->time_ns);
 	if (recorder->wall)
 		wall_offer(recorder->wall, sample);
 	else
-		forward(recorder, sample, STATE_RUNNING, false);
+		forward(recorder, sample, STATE_RUNNING, false, stands_for);
 }
 
 static uint64_t drain(struct recorder *recorder)
 {
 	struct attachment *attachment = &recorder->attachment;
 	uint64_t until_ns = now_ns();
+	attachment->backend->halvings = (unsigned)__builtin_ctz(recorder->governor.one_in);
 	attachment->backend->ops->drain(attachment->backend, until_ns, on_sample, recorder);
+	governor_advance(&recorder->governor, until_ns);
 	if (attachment->tracker)
 		tracker_drain(attachment->tracker, until_ns);
 	tree_sweep(attachment->tree, until_ns);
@@ -185,7 +198,7 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 	begin_if_due(recorder);
 	uint64_t drained_ns = drain(recorder);
 	if (recorder->wall && recorder->has_begun && drained_ns < recorder->end_ns)
-		wall_tick(recorder->wall);
+		wall_tick(recorder->wall, recorder->governor.allowed_per_second);
 	if (recorder->wall && wall_is_done(recorder->wall))
 		return END_STOPPED;
 	if (recorder->has_begun && drained_ns - recorder->threads_updated_ns >= THREAD_UPDATE_INTERVAL_NS) {
@@ -223,6 +236,7 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 	if (recorder->has_begun)
 		threads_update(attachment->threads, is_last);
 	caveats_report(attachment, recorder->counter_samples, recorder->outbox);
+	governor_warn(&recorder->governor, attachment->plan.frequency_hz, recorder->outbox);
 
 	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder), .is_last = is_last };
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
@@ -231,6 +245,21 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 		record.events[i].is_time = attachment->plan.events[i].is_time;
 	}
 	outbox_add_plain(recorder->outbox, RECORD_CHECKPOINT, &record);
+}
+
+void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)
+{
+	recorder->governor.allowed_per_second = samples_per_second;
+}
+
+void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT])
+{
+	const struct attachment *attachment = &recorder->attachment;
+	ret[RESOURCE_THREADS] = threads_live_count(attachment->threads);
+	ret[RESOURCE_MEMORY] =
+		attachment->backend->ring_bytes + (attachment->tracker ? tracker_ring_bytes(attachment->tracker) : 0);
+	ret[RESOURCE_SAMPLES] = recorder->wall ? wall_frequency_hz(recorder->wall) * ret[RESOURCE_THREADS]
+					       : governor_kept_per_second(&recorder->governor);
 }
 
 uint64_t recorder_samples(const struct recorder *recorder)

@@ -31,5 +31,10 @@ void recorder_stop(struct recorder *recorder);
 /* Queues the totals and the warnings, then a request for a profile. */
 void recorder_checkpoint(struct recorder *recorder, bool is_last);
 
+void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);
+
+/* Sets the threads, the samples a second, and the memory of the rings. */
+void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT]);
+
 uint64_t recorder_samples(const struct recorder *recorder);
 uint64_t recorder_elapsed_ns(const struct recorder *recorder);

@@ -23,6 +23,7 @@ struct sampler {
 	struct outbox *outbox;
 	struct recorder *recorder;
 	struct profile_sink sink;
+	pid_t resolver_pid;
 	int resolver_pidfd, records_fd, profile_fd;
 	bool has_service, is_stop_wanted, is_done;
 	uint32_t checkpoint_commands;
@@ -30,6 +31,7 @@ struct sampler {
 	unsigned profiles_owed;
 	uint64_t drain_at_ns, quick_until_ns, progress_at_ns, checkpoint_at_ns;
 	uint64_t heard_ns, stopped_ns;
+	uint64_t process_bytes; /* of this process and the resolver, when last measured */
 };
 
 enum {
@@ -42,8 +44,14 @@ enum {
 static void report(struct sampler *sampler, int type)
 {
 	sampler->report.type = type;
-	sampler->report.profile_bytes = sampler->sink.stored_bytes;
 	if (sampler->recorder) {
+		uint64_t *usage = sampler->report.usage;
+		recorder_usage(sampler->recorder, usage);
+		usage[RESOURCE_STORAGE] = sampler->sink.stored_bytes;
+		if (type == REPORT_PROGRESS)
+			sampler->process_bytes =
+				proc_anonymous_bytes(getpid()) + proc_anonymous_bytes(sampler->resolver_pid);
+		usage[RESOURCE_MEMORY] += sampler->process_bytes;
 		sampler->report.samples = recorder_samples(sampler->recorder);
 		sampler->report.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
 	}
@@ -69,8 +77,9 @@ static int start_resolver(struct sampler *sampler)
 	snprintf(id, sizeof(id), "%" PRIu64, sampler->order.id);
 	char *argv[] = { "hotasm-resolver", id, NULL };
 	int fds[] = { their_socket, their_end };
-	pid_t pid = spawn(SAMPLER_FD_RESOLVER_PROGRAM, argv, fds, ARRAY_SIZE(fds), &sampler->resolver_pidfd);
-	return pid < 0 ? pid : 0;
+	sampler->resolver_pid =
+		spawn(SAMPLER_FD_RESOLVER_PROGRAM, argv, fds, ARRAY_SIZE(fds), &sampler->resolver_pidfd);
+	return MIN(sampler->resolver_pid, 0);
 }
 
 static void request_profile(struct sampler *sampler, bool is_last)
@@ -107,15 +116,19 @@ static void stop_for(struct sampler *sampler, enum trial_end end, const char *de
 
 static void read_command(struct sampler *sampler)
 {
-	enum sampler_command command;
+	struct sampler_command command;
 	if (recv(SAMPLER_FD_CONTROL, &command, sizeof(command), 0) != sizeof(command)) {
 		sampler->has_service = false;
-		command = COMMAND_INTERRUPT;
+		command.type = COMMAND_INTERRUPT;
 	}
-	if (command == COMMAND_CHECKPOINT) {
+	if (command.type == COMMAND_CHECKPOINT) {
 		sampler->checkpoint_commands++;
 		sampler->checkpoint_at_ns = sampler->drain_at_ns = 0;
-	} else if (command == COMMAND_INTERRUPT) {
+	} else if (command.type == COMMAND_ALLOW) {
+		recorder_allow(sampler->recorder, command.samples_per_second);
+	} else if (command.type == COMMAND_LIMIT) {
+		stop_for(sampler, END_LIMIT, command.detail);
+	} else if (command.type == COMMAND_INTERRUPT) {
 		stop_for(sampler, END_INTERRUPTED, "the daemon went down");
 	} else {
 		/* A target that was gone before the request came has ended the trial first. */
@@ -280,9 +293,11 @@ int sampler_run(void)
 	if (r >= 0)
 		report(sampler, REPORT_ENDED);
 
-	if (sampler->resolver_pidfd >= 0)
-		spawn_reap(sampler->resolver_pidfd);
+	/* The events go first: a resolver that is stuck in a file system may take long to die. */
+	close(SAMPLER_FD_STORE);
 	recorder_free(sampler->recorder);
 	outbox_free(sampler->outbox);
+	if (sampler->resolver_pidfd >= 0)
+		spawn_reap(sampler->resolver_pidfd);
 	return EXIT_SUCCESS;
 }

@@ -61,6 +61,11 @@ int tracker_attach(struct tracker *tracker, pid_t tid, bool from_exec, opened_ev
 	return 0;
 }
 
+size_t tracker_ring_bytes(const struct tracker *tracker)
+{
+	return perf_rings_bytes(tracker->rings);
+}
+
 int tracker_wake_fd(const struct tracker *tracker)
 {
 	return perf_rings_wake_fd(tracker->rings);

@@ -14,6 +14,7 @@ void tracker_free(struct tracker *tracker);
 int tracker_attach(struct tracker *tracker, pid_t tid, bool from_exec, opened_event_vec *events);
 
 int tracker_wake_fd(const struct tracker *tracker);
+size_t tracker_ring_bytes(const struct tracker *tracker);
 
 /* Passes every record up to until_ns to the tree. */
 void tracker_drain(struct tracker *tracker, uint64_t until_ns);

@@ -1,5 +1,7 @@
 #include "daemon/sampler/wall.h"
 
+#include <inttypes.h>
+
 #include "common/clock.h"
 #include "common/map.h"
 #include "daemon/sampler/thread_probe.h"
@@ -29,16 +31,19 @@ struct wall {
 	byte_vec stacks;
 };
 
-static void limit_frequency(struct wall *wall, size_t thread_count)
+static void limit_frequency(struct wall *wall, size_t thread_count, uint64_t allowed_per_second)
 {
-	uint32_t limit = (uint32_t)MAX((MAX_WALL_SAMPLES_PER_SECOND - 1) / MAX(thread_count, 1), 1);
+	bool is_budget = allowed_per_second < MAX_WALL_SAMPLES_PER_SECOND;
+	uint64_t most = is_budget ? allowed_per_second : MAX_WALL_SAMPLES_PER_SECOND;
+	uint32_t limit = (uint32_t)MAX((most - 1) / MAX(thread_count, 1), 1);
 	if (wall->frequency_hz <= limit || wall->order->is_snapshot)
 		return;
 	wall->frequency_hz = limit;
-	outbox_warn(wall->outbox, "frequency-clamped",
-		    "With %zu threads the trial ran at %u Hz, to stay under %d samples a second. Choose threads with "
-		    "--tid.",
-		    thread_count, limit, MAX_WALL_SAMPLES_PER_SECOND);
+	outbox_warn(wall->outbox, is_budget ? "frequency-lowered" : "frequency-clamped",
+		    "With %zu threads the trial ran at %u Hz, to stay under %" PRIu64
+		    " samples a second%s. Choose threads with --tid.",
+		    thread_count, limit, most,
+		    is_budget ? ", its share of the machine's limit \"samples-per-second\"" : "");
 }
 
 struct wall *wall_new(const struct trial_order *order, struct attachment *attachment, struct outbox *outbox,
@@ -47,7 +52,7 @@ struct wall *wall_new(const struct trial_order *order, struct attachment *attach
 	struct wall wall = { order,   attachment, outbox,
 			     handler, context,    thread_probe_new(order->backend != BACKEND_PERF) };
 	wall.frequency_hz = attachment->plan.wall_hz;
-	limit_frequency(&wall, threads_live_count(attachment->threads));
+	limit_frequency(&wall, threads_live_count(attachment->threads), order->samples_per_second);
 	return xcopy(&wall, sizeof(wall));
 }
 
@@ -198,7 +203,7 @@ static void forget_ended(struct wall *wall)
 	wall->all.count = kept;
 }
 
-void wall_tick(struct wall *wall)
+void wall_tick(struct wall *wall, uint64_t allowed_per_second)
 {
 	uint64_t now = now_ns(),
 		 interval_ns = wall->order->is_snapshot ? SNAPSHOT_RETRY_NS : NS_PER_S / wall->frequency_hz;
@@ -215,7 +220,7 @@ void wall_tick(struct wall *wall)
 	vec_foreach(pid, &pids)
 		look_at_process(wall, *pid);
 	forget_ended(wall);
-	limit_frequency(wall, wall->all.count);
+	limit_frequency(wall, wall->all.count, allowed_per_second);
 }
 
 void wall_offer(struct wall *wall, const struct sample *sample)

@@ -19,7 +19,7 @@ uint32_t wall_frequency_hz(const struct wall *wall);
 uint64_t wall_deadline_ns(const struct wall *wall);
 
 /* Does nothing before the deadline. */
-void wall_tick(struct wall *wall);
+void wall_tick(struct wall *wall, uint64_t allowed_per_second);
 void wall_offer(struct wall *wall, const struct sample *sample);
 
 /* Whether a snapshot has every thread, or has run out of time. */

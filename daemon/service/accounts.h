@@ -3,11 +3,14 @@
 
 #include <sys/types.h>
 
-#include "common/base.h"
+#include "daemon/service/rate.h"
 
 struct account {
 	uid_t uid;
 	uint64_t connections, running_trials;
+	uint64_t unread_reply_bytes, unread_profile_bytes;
+	struct rate requests, refusals;
+	uint64_t unlogged_refusals;
 	uint64_t stored_trials, stored_bytes;
 	uint64_t evicted_trials; /* removed to keep within the limits, since the daemon started */
 };

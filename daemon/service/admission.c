@@ -1,5 +1,6 @@
 #include "daemon/service/admission.h"
 
+#include "daemon/service/budget.h"
 #include "daemon/service/selection.h"
 
 int admission_check(const struct connection *connection, const Hotasm__Start *request, struct trial_order *order,
@@ -15,11 +16,7 @@ int admission_check(const struct connection *connection, const Hotasm__Start *re
 			    "you have %" PRIu64 " trials running, the limit \"trials-per-user\". Stop one",
 			    account->running_trials);
 
-	uint64_t running = 0;
-	vec_foreach(trial, &service->trials) {
-		if (trial_has_ended(*trial))
-			continue;
-		running++;
+	vec_foreach(trial, &service->running) {
 		const Hotasm__Trial *info = trial_record(*trial)->trial;
 		if (request->name[0] && streq(info->name, request->name) &&
 		    selection_is_own(*trial, connection_caller(connection)))
@@ -28,8 +25,9 @@ int admission_check(const struct connection *connection, const Hotasm__Start *re
 				    " is running under the name \"%s\". Stop it, or choose another name",
 				    info->id, info->name);
 	}
-	if (running >= config_machine(service->config)->running_trials)
+	if (service->running.count >= config_machine(service->config)->running_trials)
 		return fail(failure, -EBUSY,
 			    "the daemon is at its limit \"trials\" of running trials. Try again later");
-	return 0;
+	order->samples_per_second = budget_samples_per_second(service, account, NULL);
+	return budget_admit(service, account, failure);
 }

@@ -31,10 +31,11 @@ void audit_log(const struct audit_entry *entry)
 		return;
 	_cleanup_free_ char *command = text_escape(entry->command ? entry->command : "");
 	_cleanup_free_ char *reason = text_escape(entry->reason);
-	_cleanup_free_ char *line = entry->trial
-					    ? xasprintf("%s: uid %u, trial %" PRIu64 ", pid %u (%s): %s", entry->action,
-							entry->uid, entry->trial, entry->pid, command, reason)
-					    : xasprintf("%s: uid %u: %s", entry->action, entry->uid, reason);
+	_cleanup_free_ char *line =
+		entry->trial ? xasprintf("%s: uid %u, trial %" PRIu64 ", pid %u (%s): %s", entry->action, entry->uid,
+					 entry->trial, entry->pid, command, reason)
+		: entry->pid ? xasprintf("%s: uid %u, pid %u: %s", entry->action, entry->uid, entry->pid, reason)
+			     : xasprintf("%s: uid %u: %s", entry->action, entry->uid, reason);
 	if (!is_stderr_the_journal() ||
 	    sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", entry->trial ? LOG_INFO : LOG_NOTICE, "HOTASM_ACTION=%s",
 			    entry->action, "HOTASM_UID=%u", entry->uid, "HOTASM_TRIAL=%" PRIu64, entry->trial,

@@ -11,15 +11,15 @@
 #define SO_PEERPIDFD 77
 #endif
 
-int caller_read_ids(struct caller *caller, int socket)
+int caller_read_ids(struct caller *caller, int socket, struct failure *failure)
 {
 	socklen_t size = sizeof(caller->peer);
 	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &caller->peer, &size) < 0)
-		return negative_errno();
+		return fail(failure, negative_errno(), "cannot learn who is calling: %s", strerror(errno));
 	uint32_t groups[MAX_GROUPS];
 	size = sizeof(groups);
 	if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
-		return negative_errno();
+		return fail(failure, -E2BIG, "you are in more than %d groups, the limit. Leave some", MAX_GROUPS);
 	vec_append(&caller->groups, groups, size / sizeof(groups[0]));
 	return 0;
 }

@@ -15,10 +15,10 @@ struct caller {
 	int pid_namespace_fd, user_namespace_fd;
 };
 
-#define CALLER_UNKNOWN ((struct caller){ .pid_namespace_fd = -1, .user_namespace_fd = -1 })
+#define CALLER_UNKNOWN ((struct caller){ .peer.uid = (uid_t)-1, .pid_namespace_fd = -1, .user_namespace_fd = -1 })
 
 /* Learns the ids, which costs next to nothing. */
-int caller_read_ids(struct caller *caller, int socket);
+int caller_read_ids(struct caller *caller, int socket, struct failure *failure);
 
 /* Learns the rest. */
 int caller_identify(struct caller *caller, int socket, struct failure *failure);

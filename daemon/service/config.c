@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <ini.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "common/io.h"
 #include "common/quantity.h"
@@ -36,7 +38,8 @@ struct setting {
 	const char *name;
 	size_t offset;
 	const struct kind *kind;
-	uint64_t fallback, least, most;
+	uint64_t fallback; /* for memory, what the RAM is divided by */
+	uint64_t least, most;
 };
 
 static int parse_word(const char *text, const char *const *words, size_t count, uint64_t *ret)
@@ -65,9 +68,42 @@ static int parse_switch(const char *text, uint64_t *ret)
 	return r;
 }
 
+static uint64_t ram_bytes(void)
+{
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static int parse_memory(const char *text, uint64_t *ret)
+{
+	double share;
+	if (!strchr(text, '%'))
+		return quantity_parse_bytes(text, ret);
+	int r = quantity_parse_share(text, &share);
+	if (r == 0)
+		*ret = (uint64_t)(share * (double)ram_bytes());
+	return r;
+}
+
+static int parse_group(const char *text, uint64_t *ret)
+{
+	if (!text[0]) {
+		*ret = ANY_GROUP;
+		return 0;
+	}
+	if (quantity_parse_count(text, ret) == 0)
+		return *ret < ANY_GROUP ? 0 : -ERANGE;
+	const struct group *group = getgrnam(text);
+	if (!group)
+		return -EINVAL;
+	*ret = group->gr_gid;
+	return 0;
+}
+
 static const struct kind count = { quantity_parse_count, "a whole number" };
 static const struct kind bytes = { quantity_parse_bytes, "a size such as 64K, 512M or 2G" };
 static const struct kind duration = { quantity_parse_ns, "a time such as 30s, 15m, 1h or 7d" };
+static const struct kind memory = { parse_memory, "a size such as 512M or 2G, or a share of the RAM such as 25%" };
+static const struct kind group = { parse_group, "the name of a group that exists, or a gid" };
 static const struct kind kernel = { parse_kernel, "time, names or off" };
 static const struct kind on_off = { parse_switch, "on, off or auto" };
 
@@ -89,12 +125,18 @@ static const struct setting settings[] = {
 	{ "stack-bytes", AT(user.trial.stack_bytes), &bytes, MAX_STACK_BYTES, 8, MAX_STACK_BYTES },
 	{ "frames", AT(user.trial.frames), &count, MAX_FRAMES, 2, MAX_FRAMES },
 	{ "connections-per-user", AT(user.connections), &count, DEFAULT_CONNECTIONS_PER_USER, 1, INT32_MAX },
+	{ "requests-per-second", AT(user.requests_per_second), &count, DEFAULT_REQUESTS_PER_SECOND, 1, 1000000 },
+	{ "threads-per-user", AT(user.threads), &count, DEFAULT_THREADS_PER_USER, 1, INT32_MAX },
+	{ "memory-per-user", AT(user.memory_bytes), &memory, DEFAULT_RAM_DIVISOR_PER_USER, 2 * MIN_TRIAL_BYTES, ANY },
 	{ "trials-per-user", AT(user.running_trials), &count, DEFAULT_TRIALS_PER_USER, 0, INT32_MAX },
 	{ "storage-per-user", AT(user.storage_bytes), &bytes, DEFAULT_STORAGE_BYTES_PER_USER, KIB, ANY },
 	{ "stored-trials-per-user", AT(user.stored_trials), &count, DEFAULT_STORED_TRIALS_PER_USER, 1, INT32_MAX },
 	{ "storage-age", AT(user.storage_age_ns), &duration, DEFAULT_STORAGE_AGE_NS, NS_PER_S, ANY / 2 },
 	{ "request-size", AT(machine.request_bytes), &bytes, DEFAULT_REQUEST_BYTES, 256, MIB },
 	{ "trials", AT(machine.running_trials), &count, DEFAULT_TRIALS, 1, INT32_MAX },
+	{ "memory", AT(machine.memory_bytes), &memory, DEFAULT_RAM_DIVISOR, 2 * MIN_TRIAL_BYTES, ANY },
+	{ "samples-per-second", AT(machine.samples_per_second), &count, DEFAULT_SAMPLES_PER_SECOND, 100, INT32_MAX },
+	{ "group", AT(machine.group), &group, ANY_GROUP, 0, ANY },
 };
 
 struct parser {
@@ -130,15 +172,14 @@ static char *read_line(char *buffer, int size, void *context)
 	if (parser->has_failed || !cursor_field(&parser->input, '\n', &line))
 		return NULL;
 	parser->line++;
+	bool has_nul = line.left > 0 && memchr(line.at, '\0', line.left);
 	comment = line;
 	cursor_until(&comment, '#', &line);
 	cursor_trim(&line);
 	if (line.left > 0 && line.at[0] == ';')
 		line.left = 0;
-	if (line.left > 0 && memchr(line.at, '\0', line.left))
+	if (has_nul)
 		mistake(parser, "this is not UTF-8 text; it looks like UTF-16. Save it as UTF-8");
-	else if (line.left > 0 && memchr(line.at, '\r', line.left))
-		mistake(parser, "lines end in a carriage return alone. Save it with Unix or Windows line ends");
 	else if (line.left + 2 > (size_t)size)
 		mistake(parser, "the line is longer than %d bytes", size - 2);
 	else
@@ -184,7 +225,7 @@ static const struct setting *find_setting(struct parser *parser, const char *typ
 		suggestion_consider(&suggestion, setting->name);
 	}
 	_cleanup_free_ char *hint = suggestion_text(&suggestion);
-	mistake(parser, "unknown setting \"%s\". %sSee docs/configuration.md", typed, hint);
+	mistake(parser, "unknown setting \"%s\". %sSee \"man hotasmd.conf\"", typed, hint);
 	return NULL;
 }
 
@@ -206,7 +247,7 @@ static int on_setting(void *context, const char *title, const char *name, const 
 	if (r == -EINVAL)
 		return mistake(parser, "\"%s\" must be %s, not \"%s\"", name, setting->kind->expected, text);
 	if (r < 0 || value < setting->least || value > setting->most)
-		return mistake(parser, "\"%s\" is too %s for \"%s\". See docs/configuration.md", text,
+		return mistake(parser, "\"%s\" is too %s for \"%s\". See \"man hotasmd.conf\"", text,
 			       r == 0 && value < setting->least ? "small" : "large", name);
 	if (section->given & bit && *value_of(section, setting) != value)
 		return mistake(parser, "\"%s\" was set to something else above. Keep one of the two", name);
@@ -220,18 +261,36 @@ static void fill_in(struct config *config)
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		uint64_t *shared = value_of(&config->everyone, &settings[i]);
 		if (!(config->everyone.given & 1ULL << i))
-			*shared = settings[i].fallback;
+			*shared =
+				settings[i].kind == &memory ? ram_bytes() / settings[i].fallback : settings[i].fallback;
 		vec_foreach(section, &config->users)
 			if (!(section->given & 1ULL << i))
 				*value_of(section, &settings[i]) = *shared;
 	}
 }
 
+/* Makes every line end a newline, and a no-break space, as text copied from a page has, a plain one. */
+static void normalise(struct cursor text, byte_vec *ret)
+{
+	cursor_accept(&text, "\xef\xbb\xbf");
+	for (uint8_t byte = 0; text.left > 0; vec_add(ret, byte)) {
+		if (cursor_accept(&text, "\r\n") || cursor_accept(&text, "\r"))
+			byte = '\n';
+		else if (cursor_accept(&text, "\xc2\xa0"))
+			byte = ' ';
+		else
+			cursor_read(&text, &byte);
+	}
+}
+
 int config_parse(const char *path, struct cursor text, struct config **ret, struct failure *failure)
 {
 	_cleanup_(config_freep) struct config *config = xcalloc(1, sizeof(*config));
-	cursor_accept(&text, "\xef\xbb\xbf");
-	struct parser parser = { .config = config, .path = path, .input = text, .failure = failure };
+	_cleanup_vec_ byte_vec plain = { 0 };
+	normalise(text, &plain);
+	struct parser parser = {
+		.config = config, .path = path, .input = cursor_of(plain.items, plain.count), .failure = failure
+	};
 	int bad_line = ini_parse_stream(read_line, &parser, on_setting, &parser);
 	if (bad_line != 0 && (!parser.has_failed || bad_line < parser.line)) {
 		parser.line = bad_line;
@@ -248,6 +307,8 @@ int config_load(const char *path, struct config **ret, struct failure *failure)
 {
 	_cleanup_vec_ byte_vec text = { 0 };
 	int r = path ? io_read_file(AT_FDCWD, path, MAX_CONFIG_BYTES, &text) : 0;
+	if (r == -EFBIG)
+		return fail(failure, r, "%s is past the limit of 1 MiB. Check that it is the configuration", path);
 	if (r < 0)
 		return fail(failure, r, "cannot read %s: %s. Check the path given with --config", path, strerror(-r));
 	return config_parse(path, cursor_of(text.items ? (const char *)text.items : "", text.count), ret, failure);

@@ -2,14 +2,17 @@
 
 #include <sys/sendfile.h>
 
+#include "common/clock.h"
 #include "common/framing.h"
 #include "common/io.h"
 #include "common/text.h"
-#include "daemon/service/audit.h"
+#include "daemon/service/gate.h"
+#include "daemon/service/refusals.h"
 #include "daemon/service/requests.h"
 #include "daemon/service/trial.h"
 
 #define SEND_AT_ONCE_BYTES MIB
+#define REST_NS (250 * NS_PER_MS)
 
 struct connection {
 	struct service *service;
@@ -20,19 +23,21 @@ struct connection {
 	enum {
 		READING,
 		WORKING,
-		WRITING
+		WRITING,
+		RESTING /* after a request that was over a quota, so that refusing them does not keep the service busy
+			 */
 	} state;
-	bool is_identified;
+	bool has_asked, is_identified, must_rest;
 	bool is_last_reply; /* what the client sends next can no longer be understood */
 	byte_vec input, output;
 	size_t output_sent;
 	int profile_fd;
-	uint64_t profile_left;
+	uint64_t profile_bytes, profile_left;
 };
 
 static void enter(struct connection *connection, int state)
 {
-	static const uint32_t events[] = { [READING] = EPOLLIN, [WORKING] = 0, [WRITING] = EPOLLOUT };
+	static const uint32_t events[] = { [READING] = EPOLLIN, [WORKING] = 0, [WRITING] = EPOLLOUT, [RESTING] = 0 };
 	connection->state = state;
 	connection->timer = sd_event_source_disable_unref(connection->timer);
 	sd_event_source_set_io_events(connection->source, events[state]);
@@ -59,16 +64,33 @@ static int send_some(struct connection *connection)
 	return connection->output_sent == output->count && connection->profile_left == 0;
 }
 
+static void append_reply(byte_vec *output, Hotasm__Reply *reply)
+{
+	reply->version = PROTOCOL_VERSION;
+	reply->daemon_version = PACKAGE_VERSION;
+	framing_append(output, &reply->base);
+}
+
+static void release_reply(struct connection *connection)
+{
+	connection->account->unread_reply_bytes -= connection->output.count;
+	connection->account->unread_profile_bytes -= connection->profile_bytes;
+	vec_free(&connection->output);
+	connection->output_sent = connection->profile_bytes = 0;
+	closep(&connection->profile_fd);
+}
+
 void connection_reply(struct connection *connection, Hotasm__Reply *reply, int profile_fd)
 {
 	assert(connection->state != WRITING);
-	reply->version = PROTOCOL_VERSION;
-	reply->daemon_version = PACKAGE_VERSION;
-	framing_append(&connection->output, &reply->base);
+	append_reply(&connection->output, reply);
 	connection->profile_fd = profile_fd;
-	connection->profile_left = reply->profile_bytes;
+	connection->profile_bytes = connection->profile_left = reply->profile_bytes;
+	connection->account->unread_reply_bytes += connection->output.count;
+	connection->account->unread_profile_bytes += connection->profile_bytes;
 	enter(connection, WRITING);
-	send_some(connection);
+	if (send_some(connection) > 0)
+		release_reply(connection);
 }
 
 void connection_fail(struct connection *connection, const char *format, ...)
@@ -85,8 +107,7 @@ void connection_fail(struct connection *connection, const char *format, ...)
 
 void connection_refuse(struct connection *connection, uint32_t pid, const char *reason)
 {
-	audit_log(&(struct audit_entry){
-		.action = "refuse", .uid = connection->caller.peer.uid, .pid = pid, .reason = reason });
+	refusals_log(connection->service, connection->account, connection->caller.peer.uid, pid, reason);
 	connection_fail(connection, "%s", reason);
 }
 
@@ -103,18 +124,33 @@ static int on_request_deadline(sd_event_source *source, uint64_t now_us, void *c
 	return 0;
 }
 
-static void handle_request(struct connection *connection)
+static void serve(struct connection *connection, struct cursor message)
 {
 	struct failure failure;
-	_cleanup_vec_ byte_vec input = connection->input;
-	connection->input = (byte_vec){ 0 };
-	enter(connection, WORKING);
-	if (!connection->is_identified && caller_identify(&connection->caller, connection->fd, &failure) < 0) {
+	connection->must_rest =
+		gate_admit_request(connection->service, connection->account, !connection->has_asked, &failure) < 0;
+	connection->has_asked = true;
+	if (connection->must_rest) {
+		connection_refuse(connection, 0, failure.message);
+		return;
+	}
+	if ((!connection->is_identified && caller_identify(&connection->caller, connection->fd, &failure) < 0) ||
+	    gate_check_group(connection->service, &connection->caller, &failure) < 0) {
 		refuse_for_good(connection, &failure);
 		return;
 	}
 	connection->is_identified = true;
-	requests_handle(connection, cursor_of(input.items + FRAME_HEADER_BYTES, input.count - FRAME_HEADER_BYTES));
+	requests_handle(connection, message);
+}
+
+static void handle_request(struct connection *connection)
+{
+	_cleanup_vec_ byte_vec input = connection->input;
+	connection->input = (byte_vec){ 0 };
+	enter(connection, WORKING);
+	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	serve(connection, cursor_of(input.items + FRAME_HEADER_BYTES, input.count - FRAME_HEADER_BYTES));
+	gate_charge_time(connection->service, connection->account, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 }
 
 /* Reads no further than the end of one request. Returns false when the client has gone. */
@@ -157,16 +193,22 @@ static bool receive(struct connection *connection)
 	return true;
 }
 
+static int on_rested(sd_event_source *source, uint64_t now_us, void *context)
+{
+	enter(context, READING);
+	return 0;
+}
+
 /* Returns false when the connection is over. */
 static bool transmit(struct connection *connection)
 {
 	int r = send_some(connection);
 	if (r <= 0)
 		return r == 0;
-	vec_free(&connection->output);
-	connection->output_sent = 0;
-	closep(&connection->profile_fd);
-	enter(connection, READING);
+	release_reply(connection);
+	enter(connection, connection->must_rest ? RESTING : READING);
+	if (connection->must_rest)
+		service_set_timer(connection->service, &connection->timer, REST_NS, on_rested, connection);
 	return !connection->is_last_reply;
 }
 
@@ -183,34 +225,37 @@ static int on_socket(sd_event_source *source, int fd, uint32_t events, void *con
 	return 0;
 }
 
-static int admit(struct connection *connection, struct failure *failure)
+/* A flood of these must cost the service less than it costs its sender, so they never become connections. */
+static void turn_away(int fd, struct failure *failure)
 {
-	uint64_t limit = config_user(connection->service->config, connection->account->uid)->connections;
-	if (connection->account->connections > limit)
-		return fail(failure, -EMFILE,
-			    "you have %" PRIu64 " connections open, the limit \"connections-per-user\". Close some",
-			    limit);
-	return 0;
+	_cleanup_vec_ byte_vec output = { 0 };
+	Hotasm__Reply reply = HOTASM__REPLY__INIT;
+	reply.error = failure->message;
+	append_reply(&output, &reply);
+	send(fd, output.items, output.count, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-void connection_accept(struct service *service, int fd)
+void connection_accept(struct service *service, int accepted)
 {
+	_cleanup_close_ int fd = accepted;
+	_cleanup_(caller_clear) struct caller caller = CALLER_UNKNOWN;
 	struct failure failure;
-	struct connection *connection = xcalloc(1, sizeof(*connection));
-	*connection = (struct connection){ .service = service, .caller = CALLER_UNKNOWN, .fd = fd, .profile_fd = -1 };
-	vec_add(&service->connections, connection);
-	io_set_nonblocking(fd);
-	if (caller_read_ids(&connection->caller, fd) < 0 ||
-	    sd_event_add_io(service->loop, &connection->source, fd, EPOLLIN, on_socket, connection) < 0) {
-		connection_close(connection);
+	int r = caller_read_ids(&caller, fd, &failure);
+	struct account *account = accounts_get(service->accounts, caller.peer.uid);
+	if (r < 0 || gate_admit_connection(service, account, &caller, &failure) < 0) {
+		refusals_log(service, account, caller.peer.uid, 0, failure.message);
+		turn_away(fd, &failure);
 		return;
 	}
-	connection->account = accounts_get(service->accounts, connection->caller.peer.uid);
-	connection->account->connections++;
-	if (admit(connection, &failure) < 0) {
-		refuse_for_good(connection, &failure);
+
+	struct connection *connection = xcalloc(1, sizeof(*connection));
+	*connection = (struct connection){ service, account, caller, take_fd(&fd), .profile_fd = -1 };
+	caller = CALLER_UNKNOWN;
+	account->connections++;
+	vec_add(&service->connections, connection);
+	io_set_nonblocking(connection->fd);
+	if (sd_event_add_io(service->loop, &connection->source, connection->fd, EPOLLIN, on_socket, connection) < 0)
 		connection_close(connection);
-	}
 }
 
 void connection_close(struct connection *connection)
@@ -218,20 +263,13 @@ void connection_close(struct connection *connection)
 	struct service *service = connection->service;
 	if (connection->is_identified)
 		trial_forget_connection(service, connection);
-	for (size_t i = service->connections.count; i-- > 0;) {
-		if (service->connections.items[i] == connection) {
-			vec_remove(&service->connections, i, 1);
-			break;
-		}
-	}
-	if (connection->account)
-		connection->account->connections--;
+	vec_remove_value(&service->connections, connection);
+	connection->account->connections--;
+	release_reply(connection);
 	sd_event_source_disable_unref(connection->source);
 	sd_event_source_disable_unref(connection->timer);
 	caller_clear(&connection->caller);
 	vec_free(&connection->input);
-	vec_free(&connection->output);
-	closep(&connection->profile_fd);
 	close(connection->fd);
 	free(connection);
 }

@@ -7,7 +7,7 @@
 #include "proto/control.pb-c.h"
 
 /* Takes over a connected socket. A user who may not have another connection is told so, and it is closed. */
-void connection_accept(struct service *service, int fd);
+void connection_accept(struct service *service, int accepted);
 void connection_close(struct connection *connection);
 
 struct service *connection_service(const struct connection *connection);

@@ -9,7 +9,7 @@
 #include "daemon/service/connection.h"
 
 #define RETRY_NS (100 * NS_PER_MS)
-#define ACCEPTS_AT_ONCE 64
+#define ACCEPTS_AT_ONCE 8
 
 struct listener {
 	struct service *service;
@@ -61,7 +61,8 @@ static int listen_at(const char *path, struct failure *failure)
 	io_make_directories(dirname(directory), 0755);
 	_cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	mode_t old_mask = umask(0111);
-	int r = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0
+	int r = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+				listen(fd, MAX_PENDING_CONNECTIONS) < 0
 			? negative_errno()
 			: 0;
 	umask(old_mask);
@@ -87,6 +88,8 @@ int listener_new(struct service *service, const char *path, struct listener **re
 		listener_free(listener);
 		return fail(failure, r, "cannot watch the socket: %s", strerror(-r));
 	}
+	/* Those who are in already come before a flood of connections. */
+	sd_event_source_set_priority(listener->source, SD_EVENT_PRIORITY_NORMAL + 1);
 	*ret = listener;
 	return 0;
 }

@@ -6,13 +6,14 @@
 #define EXIT_USAGE 2
 
 static const char usage[] =
-	"Usage: hotasmd [--socket PATH] [--state-dir DIR] [--config FILE]\n"
+	"Usage: hotasmd [--socket PATH] [--state-dir DIR] [--config FILE] [--check-config]\n"
 	"\n"
 	"Profiles processes for the users of hotasmctl. Run it as root; it stays in the foreground.\n"
 	"\n"
 	"  --socket PATH    where to listen (" DEFAULT_SOCKET_PATH ")\n"
 	"  --state-dir DIR  where to keep profiles (" STATEDIR ")\n"
 	"  --config FILE    limits and settings (" CONFIG_PATH ", if it exists)\n"
+	"  --check-config   only say whether that file has a mistake\n"
 	"  --help, --version\n";
 
 static int run_private(struct service_options *options)
@@ -30,15 +31,13 @@ static int run_private(struct service_options *options)
 int main(int argc, char **argv)
 {
 	static const struct option flags[] = {
-		{ "socket", required_argument, NULL, 's' },
-		{ "state-dir", required_argument, NULL, 'd' },
-		{ "config", required_argument, NULL, 'c' },
-		{ "private", no_argument, NULL, 'p' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ 0 },
+		{ "socket", required_argument, NULL, 's' }, { "state-dir", required_argument, NULL, 'd' },
+		{ "config", required_argument, NULL, 'c' }, { "check-config", no_argument, NULL, 'k' },
+		{ "private", no_argument, NULL, 'p' },      { "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },      { 0 },
 	};
 	struct service_options options = { DEFAULT_SOCKET_PATH, STATEDIR, CONFIG_PATH, .is_config_optional = true };
+	bool only_checks = false;
 	for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) >= 0;) {
 		if (flag == 's') {
 			options.socket_path = optarg;
@@ -47,6 +46,8 @@ int main(int argc, char **argv)
 		} else if (flag == 'c') {
 			options.config_path = optarg;
 			options.is_config_optional = false;
+		} else if (flag == 'k') {
+			only_checks = true;
 		} else if (flag == 'p') {
 			options.is_private = true;
 		} else if (flag == 'h' || flag == 'V') {
@@ -58,5 +59,7 @@ int main(int argc, char **argv)
 	}
 	if (optind < argc)
 		return log_failure(EXIT_USAGE, "unexpected argument \"%s\". See \"hotasmd --help\".", argv[optind]);
+	if (only_checks)
+		return service_check_config(&options);
 	return options.is_private ? run_private(&options) : service_run(&options);
 }

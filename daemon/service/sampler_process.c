@@ -56,6 +56,13 @@ static int on_deadline(sd_event_source *source, uint64_t now_us, void *context)
 	return 0;
 }
 
+static void expect_exit(struct sampler_process *sampler)
+{
+	if (!sampler->is_ending)
+		service_set_timer(sampler->service, &sampler->timer, MAX_SAMPLER_WAIT_NS, on_deadline, sampler);
+	sampler->is_ending = true;
+}
+
 /* Returns whether there was a report. */
 static bool read_report(struct sampler_process *sampler)
 {
@@ -76,6 +83,8 @@ static bool read_report(struct sampler_process *sampler)
 
 	if (report.type == REPORT_STARTED && !sampler->is_ending)
 		sampler->timer = sd_event_source_disable_unref(sampler->timer);
+	if (report.end != END_RUNNING)
+		expect_exit(sampler);
 	sampler->has_started = true;
 	sampler->last = report;
 	deliver(sampler);
@@ -147,15 +156,18 @@ int sampler_process_start(struct service *service, const struct trial_order *ord
 	return 0;
 }
 
-void sampler_process_command(struct sampler_process *sampler, enum sampler_command command)
+void sampler_process_command(struct sampler_process *sampler, struct sampler_command command)
 {
 	if (sampler->is_ending)
 		return;
 	send(sampler->control_fd, &command, sizeof(command), MSG_DONTWAIT | MSG_NOSIGNAL);
-	if (command != COMMAND_CHECKPOINT) {
-		sampler->is_ending = true;
-		service_set_timer(sampler->service, &sampler->timer, MAX_SAMPLER_WAIT_NS, on_deadline, sampler);
-	}
+	if (command.type >= COMMAND_STOP)
+		expect_exit(sampler);
+}
+
+uint64_t sampler_process_usage(const struct sampler_process *sampler, enum resource resource)
+{
+	return sampler->is_ending ? 0 : sampler->last.usage[resource];
 }
 
 void sampler_process_abandon(struct sampler_process *sampler)

@@ -14,7 +14,10 @@ int sampler_process_start(struct service *service, const struct trial_order *ord
 			  sampler_handler *handler, void *context, struct sampler_process **ret);
 
 /* After a command to end, the sampler has a deadline to do so. */
-void sampler_process_command(struct sampler_process *sampler, enum sampler_command command);
+void sampler_process_command(struct sampler_process *sampler, struct sampler_command command);
+
+/* As of its last report; 0 once it is ending. */
+uint64_t sampler_process_usage(const struct sampler_process *sampler, enum resource resource);
 
 /* Kills it, with no further report. */
 void sampler_process_abandon(struct sampler_process *sampler);

@@ -10,6 +10,7 @@
 #include "daemon/service/audit.h"
 #include "daemon/service/connection.h"
 #include "daemon/service/listener.h"
+#include "daemon/service/refusals.h"
 #include "daemon/service/retention.h"
 #include "daemon/service/trial.h"
 
@@ -50,13 +51,24 @@ void service_check_exit(struct service *service)
 		sd_event_exit(service->loop, EXIT_SUCCESS);
 }
 
+static int read_config(const struct service_options *options, struct config **ret, struct failure *failure)
+{
+	bool is_absent = options->is_config_optional && access(options->config_path, F_OK) < 0;
+	return config_load(is_absent ? NULL : options->config_path, ret, failure);
+}
+
+int service_check_config(const struct service_options *options)
+{
+	struct failure failure;
+	_cleanup_(config_freep) struct config *config = NULL;
+	return read_config(options, &config, &failure) < 0 ? log_failure(EXIT_FAILURE, "%s.", failure.message)
+							   : EXIT_SUCCESS;
+}
+
 static int load_config(struct service *service, struct failure *failure)
 {
-	const char *path = service->options->config_path;
-	if (service->options->is_config_optional && access(path, F_OK) < 0)
-		path = NULL;
 	struct config *config;
-	int r = config_load(path, &config, failure);
+	int r = read_config(service->options, &config, failure);
 	if (r < 0)
 		return r;
 	config_free(service->config);
@@ -153,6 +165,9 @@ static void clear(struct service *service)
 		unlinkat(store_fd(service->store), "next-id", 0);
 	vec_free(&service->connections);
 	vec_free(&service->trials);
+	vec_free(&service->running);
+	refusals_flush(service);
+	sd_event_source_disable_unref(service->flooding_timer);
 	sd_event_source_disable_unref(service->expiry_timer);
 	sd_event_unref(service->loop);
 	store_free(service->store);

@@ -21,16 +21,21 @@ struct service {
 	struct accounts *accounts;
 	struct listener *listener;
 	int sampler_program_fd, resolver_program_fd;
-	int shelf_fds[2];           /* see SAMPLER_FD_SHELF_IN */
-	VEC(struct trial *) trials; /* in the order of their ids */
+	int shelf_fds[2];            /* see SAMPLER_FD_SHELF_IN */
+	VEC(struct trial *) trials;  /* in the order of their ids */
+	VEC(struct trial *) running; /* those of them that have a sampler */
 	VEC(struct connection *) connections;
+	VEC(struct account *) flooding; /* see refusals.c */
 	size_t sampler_count;
-	sd_event_source *expiry_timer;
+	sd_event_source *expiry_timer, *flooding_timer;
 	bool is_going_down;
 };
 
 /* Returns the exit status. */
 int service_run(const struct service_options *options);
+
+/* Only reads the configuration. Returns the exit status. */
+int service_check_config(const struct service_options *options);
 
 /* Called when a connection has closed or a sampler has exited, since either may be what the service waits for. */
 void service_check_exit(struct service *service);

@@ -1,9 +1,11 @@
 #include "daemon/service/store.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "common/clock.h"
 #include "common/framing.h"
 #include "common/io.h"
 #include "daemon/messages.h"
@@ -18,6 +20,17 @@ struct store {
 };
 
 typedef char file_name[32];
+
+/* Samplers inherit the lock on the directory. Those of a daemon that was killed may still be storing their profiles. */
+static void await_samplers(int dir_fd)
+{
+	enum {
+		RETRY_MS = 10
+	};
+	uint64_t deadline_ns = now_ns() + MAX_SHUTDOWN_WAIT_NS;
+	while (flock(dir_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK && now_ns() < deadline_ns)
+		poll(NULL, 0, RETRY_MS);
+}
 
 int store_open(const char *path, struct store **ret, struct failure *failure)
 {
@@ -36,6 +49,7 @@ int store_open(const char *path, struct store **ret, struct failure *failure)
 			"another hotasmd is using the state directory %s. Stop it, or choose another with --state-dir",
 			path);
 
+	await_samplers(dir_fd);
 	long next_id = io_read_number(dir_fd, "next-id", 1);
 	struct store store = { take_fd(&dir_fd), take_fd(&counter_fd), (uint64_t)MAX(next_id, 1) };
 	*ret = xcopy(&store, sizeof(store));

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/trial_names.h"
 #include "daemon/service/audit.h"
+#include "daemon/service/budget.h"
 #include "daemon/service/retention.h"
 #include "daemon/service/sampler_process.h"
 
@@ -31,6 +32,7 @@ struct trial {
 	VEC(struct waiter) waiters;
 	uint32_t checkpoints_asked, checkpoints_answered;
 	sd_event_source *checkpoint_timer;
+	uint64_t samples_per_second; /* that the sampler was last allowed */
 	bool has_started, is_unwanted;
 };
 
@@ -63,10 +65,17 @@ static struct trial *trial_new(struct service *service, const Hotasm__StoredTria
 	return trial;
 }
 
+static void command(struct trial *trial, int type)
+{
+	if (trial->sampler)
+		sampler_process_command(trial->sampler, (struct sampler_command){ .type = type });
+}
+
 static void release_sampler(struct trial *trial)
 {
 	trial->sampler = NULL;
 	trial->account->running_trials--;
+	vec_remove_value(&trial->service->running, trial);
 	trial->checkpoint_timer = sd_event_source_disable_unref(trial->checkpoint_timer);
 }
 
@@ -99,7 +108,8 @@ void trial_remove(struct trial *trial)
 static void measure_profile(struct trial *trial)
 {
 	uint64_t bytes = 0;
-	_cleanup_close_ int fd = store_open_profile(trial->service->store, trial->info.id, &bytes);
+	int fd = store_open_profile(trial->service->store, trial->info.id, &bytes);
+	closep(&fd);
 	trial->account->stored_bytes += bytes - trial->info.profile_bytes;
 	trial->info.profile_bytes = bytes;
 }
@@ -190,10 +200,11 @@ static void on_started(struct trial *trial, const struct sampler_report *report)
 	if (info->n_events == 0)
 		set_text(&info->events[info->n_events++], report->default_is_cycles ? "cycles" : "cpu-clock");
 
-	int r = store_save(trial->service->store, &trial->record);
-	if (r < 0) {
-		struct failure failure;
+	struct failure failure;
+	int r = budget_check_threads(trial->service, trial->account, &failure);
+	if (r == 0 && (r = store_save(trial->service->store, &trial->record)) < 0)
 		describe_full_store(r, &failure);
+	if (r < 0) {
 		refuse(trial, failure.message);
 		return;
 	}
@@ -240,7 +251,8 @@ static void on_checkpoint(struct trial *trial, const struct sampler_report *repo
 			ask_for_checkpoint(trial);
 	if (!trial->record.is_transient)
 		store_save(trial->service->store, &trial->record);
-	retention_enforce(trial->service);
+	if (trial->account->stored_bytes > config_user(trial->service->config, trial->account->uid)->storage_bytes)
+		retention_enforce(trial->service);
 }
 
 static void on_report(void *context, const struct sampler_report *report)
@@ -256,22 +268,24 @@ static void on_report(void *context, const struct sampler_report *report)
 		on_checkpoint(trial, report);
 	else if (report->type == REPORT_ENDED)
 		on_ended(trial, report);
+	else
+		budget_enforce(trial->service, trial);
 }
 
 static struct trial *trial_from_request(struct connection *connection, const Hotasm__Start *request, uint64_t id)
 {
 	const struct caller *caller = connection_caller(connection);
-	char *events[MAX_EVENTS], command[MAX_COMMAND_BYTES];
+	char *events[MAX_EVENTS], title[MAX_COMMAND_BYTES];
 	for (size_t i = 0; i < request->n_events; i++)
 		events[i] = request->events[i]->name;
-	copy_text(command, sizeof(command), request->command);
+	copy_text(title, sizeof(title), request->command);
 
 	Hotasm__Trial info = HOTASM__TRIAL__INIT;
 	info.id = id;
 	info.name = request->name;
 	info.uid = caller->peer.uid;
 	info.pid = request->pids[0];
-	info.command = command;
+	info.command = title;
 	info.n_events = request->n_events;
 	info.events = events;
 	info.delay_ns = request->delay_ns;
@@ -307,6 +321,8 @@ void trial_start(struct connection *connection, const Hotasm__Start *request, st
 		return;
 	}
 	trial->account->running_trials++;
+	trial->samples_per_second = order->samples_per_second;
+	vec_add(&service->running, trial);
 }
 
 static void await(struct trial *trial, struct connection *connection, int what)
@@ -318,8 +334,7 @@ static void await(struct trial *trial, struct connection *connection, int what)
 
 void trial_stop(struct trial *trial, struct connection *connection, bool want_profile)
 {
-	if (trial->sampler)
-		sampler_process_command(trial->sampler, COMMAND_STOP);
+	command(trial, COMMAND_STOP);
 	await(trial, connection, want_profile ? AWAIT_PROFILE : AWAIT_END);
 }
 
@@ -335,7 +350,7 @@ static void ask_for_checkpoint(struct trial *trial)
 {
 	if (trial->checkpoints_asked == trial->checkpoints_answered) {
 		trial->checkpoints_asked++;
-		sampler_process_command(trial->sampler, COMMAND_CHECKPOINT);
+		command(trial, COMMAND_CHECKPOINT);
 	}
 	service_set_timer(trial->service, &trial->checkpoint_timer, MAX_CHECKPOINT_WAIT_NS, on_checkpoint_deadline,
 			  trial);
@@ -358,8 +373,28 @@ void trial_stop_and_remove(struct trial *trial, struct connection *connection)
 
 void trial_interrupt(struct trial *trial)
 {
-	if (trial->sampler)
-		sampler_process_command(trial->sampler, COMMAND_INTERRUPT);
+	command(trial, COMMAND_INTERRUPT);
+}
+
+void trial_end_at_limit(struct trial *trial, const char *detail)
+{
+	struct sampler_command limit = { .type = COMMAND_LIMIT };
+	copy_text(limit.detail, sizeof(limit.detail), detail);
+	sampler_process_command(trial->sampler, limit);
+}
+
+void trial_allow(struct trial *trial, uint64_t samples_per_second)
+{
+	uint64_t last = trial->samples_per_second;
+	if (MAX(samples_per_second, last) - MIN(samples_per_second, last) <= last / 16)
+		return;
+	trial->samples_per_second = samples_per_second;
+	sampler_process_command(trial->sampler, (struct sampler_command){ COMMAND_ALLOW, samples_per_second });
+}
+
+uint64_t trial_usage(const struct trial *trial, enum resource resource)
+{
+	return sampler_process_usage(trial->sampler, resource);
 }
 
 void trial_forget_connection(struct service *service, struct connection *connection)
@@ -374,7 +409,7 @@ void trial_forget_connection(struct service *service, struct connection *connect
 		trial->attached = NULL;
 		trial->is_unwanted |= trial->record.is_transient;
 		if (trial->sampler)
-			sampler_process_command(trial->sampler, COMMAND_STOP);
+			command(trial, COMMAND_STOP);
 		else if (trial->is_unwanted)
 			trial_remove(trial);
 	}

@@ -16,6 +16,11 @@ void trial_stop_and_remove(struct trial *trial, struct connection *connection);
 
 void trial_interrupt(struct trial *trial);
 
+/* These three are for a trial that has not ended. A small change in what it is allowed is not passed on. */
+void trial_end_at_limit(struct trial *trial, const char *detail);
+void trial_allow(struct trial *trial, uint64_t samples_per_second);
+uint64_t trial_usage(const struct trial *trial, enum resource resource);
+
 /* Stops the trials that are attached to a connection, and waits for nothing more on its behalf. */
 void trial_forget_connection(struct service *service, struct connection *connection);
 

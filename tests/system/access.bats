@@ -83,10 +83,10 @@ is_refused() {
 	hotasmctl start --pid "$PID" --duration 300ms --format json >report.json
 	expect '.methods[0] | .source == "[kernel]" and .method != "[kernel]"'
 	grep -qw -- "$(query '.methods[0].method')" /proc/kallsyms
-	configure "kernel = names"
+	reload "kernel = names"
 	profile 200
 	expect '.methods[0] | .source == "[kernel]" and .method != "[kernel]"'
-	configure "kernel = off"
+	reload "kernel = off"
 	profile 50
 	expect 'source("[kernel]") == 0'
 }

@@ -35,6 +35,7 @@ teardown() {
 	done 2>/dev/null || true
 	[[ ! -S $DIR/tmux ]] || as "$ALICE" tmux -S "$DIR/tmux" kill-server 2>/dev/null || true
 	[[ -z ${DAEMON-} ]] || stop_daemon || status=1
+	! grep -aA 30 -E 'Sanitizer|runtime error' "$DIR/daemon.log" || status=1
 	tail -n 30 "$DIR/daemon.log"
 	cd / && rm -rf "$DIR"
 	return "$status"
@@ -67,11 +68,17 @@ stop_daemon() {
 	wait "$pid"
 }
 
-# configure LINE...: restarts the daemon with these settings.
-configure() {
-	stop_daemon
+has_reloaded() {
+	(($(grep -c 'read the configuration again' daemon.log) > $1))
+}
+
+# reload LINE...: gives the daemon these settings.
+reload() {
+	local before
+	before=$(grep -c 'read the configuration again' daemon.log) || true
 	printf '%s\n' "$@" >hotasmd.conf
-	start_daemon
+	kill -HUP "$DAEMON"
+	wait_for "the reload" has_reloaded "$before"
 }
 
 as() {

@@ -70,7 +70,7 @@ no_trial_runs() {
 	fails_with hotTreshold=0.1 'unknown option "hotTreshold"'
 	fails_with hotThreshold=lots "needs a share"
 	ctl list --format json | jq -e '.trials == []'
-	configure "trials-per-user = 0"
+	reload "trials-per-user = 0"
 	fails_with "" 'the limit "trials-per-user"'
 }
 

@@ -100,7 +100,7 @@ refused_because() {
 }
 
 @test "with read-memory off, JIT code has a name, no bytes, and a reason" {
-	configure "read-memory = off"
+	reload "read-memory = off"
 	launch "$WORK/jit"
 	profile 100
 	expect 'method("alpha loop") > 80 and listing("alpha loop") == [] and (warning("no-memory") | test("read-memory"))'

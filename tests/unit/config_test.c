@@ -1,5 +1,8 @@
+#include <fcntl.h>
+
 #include "tests/unit/test.h"
 
+#include "common/io.h"
 #include "daemon/service/config.h"
 
 static int parse(const char *text, struct config **ret, struct failure *failure)
@@ -13,6 +16,7 @@ TEST(a_configuration_means_the_same_however_it_was_saved)
 		"trial-length = 90s\nkernel = off\n[user 7]\nthreads = 5\n",
 		"\xef\xbb\xbf[Limits]\r\n\r\n  Trial_Length=1.5 M ; why\r\n\tKERNEL : \"Off\" # why\r\n[ User  7 "
 		"]\r\nthreads = 5",
+		"# a comment\rtrial-length\xc2\xa0= 90s\rkernel = off\r[user 7]\rthreads = 5\r",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		struct failure failure = { "" };
@@ -35,6 +39,9 @@ TEST(a_mistake_in_the_configuration_names_its_file_and_line)
 		{ "events = 9\n", "hotasmd.conf:1: \"9\" is too large" },
 		{ "threads = 1\nthreads = 2\n", "hotasmd.conf:2: \"threads\" was set to something else above" },
 		{ "threads = 1\nnonsense\nevents = 0\n", "hotasmd.conf:2: expected" },
+		{ "\r\ngroup = no such group\r\n",
+		  "hotasmd.conf:2: \"group\" must be the name of a group that exists" },
+		{ "memory = 101%\n", "hotasmd.conf:1: " },
 		{ "[user 7]\ntrials = 3\n", "hotasmd.conf:2: \"trials\" is for the whole machine" },
 		{ "[user no such user]\nthreads = 3\n", "does not exist" },
 	};
@@ -60,4 +67,26 @@ TEST(a_damaged_configuration_is_refused_or_within_bounds)
 		else
 			assert_in_range(config_user(config, 7)->events, 1, MAX_EVENTS);
 	}
+}
+
+TEST(the_commented_configuration_has_every_setting_at_its_default)
+{
+	_cleanup_vec_ byte_vec file = { 0 }, uncommented = { 0 };
+	assert_int_equal(io_read_file(AT_FDCWD, SOURCE_DIRECTORY "/packaging/hotasmd.conf", MIB, &file), 0);
+	struct cursor input = cursor_of(file.items, file.count), line;
+	size_t count = 0;
+	while (cursor_field(&input, '\n', &line)) {
+		if (!cursor_accept(&line, "#") || line.left == 0 || line.at[0] == ' ')
+			continue;
+		vec_append(&uncommented, line.at, line.left + 1);
+		count++;
+	}
+	struct failure failure;
+	_cleanup_(config_freep) struct config *stated = NULL, *defaults = NULL;
+	assert_int_equal(config_parse("file", cursor_of(uncommented.items, uncommented.count), &stated, &failure), 0);
+	assert_int_equal(parse("", &defaults, &failure), 0);
+	assert_memory_equal(config_user(stated, 7), config_user(defaults, 7), sizeof(struct user_limits));
+	assert_memory_equal(config_machine(stated), config_machine(defaults), sizeof(struct machine_limits));
+	/* One field, the largest profile, is derived. */
+	assert_int_equal(count + 1, (sizeof(struct user_limits) + sizeof(struct machine_limits)) / sizeof(uint64_t));
 }

@@ -1,47 +1,75 @@
+#include "tests/unit/replay.h"
+
 #include <fcntl.h>
 #include <zstd.h>
-
-#include "tests/unit/test.h"
-
-#include "tests/unit/replay.h"
 
 #include "client/report/render.h"
 #include "common/clock.h"
 #include "common/io.h"
 
-static int feed(struct resolver *resolver, enum record_type type, const void *record, size_t size, const char *tail,
-		byte_vec *profile)
+static void feed(struct resolver *resolver, enum record_type type, const void *record, size_t size, struct cursor tail,
+		 int_vec *fds)
 {
 	_cleanup_vec_ byte_vec body = { 0 };
 	vec_append(&body, record, size);
-	vec_append(&body, tail, strlen(tail) + 1);
-	struct record_header header = { (uint32_t)body.count, type, 0 };
-	int no_fds = -1, r = resolver_handle(resolver, &header, cursor_of(body.items, body.count), &no_fds, profile);
-	assert_true(r >= 0);
-	return r;
+	vec_append(&body, tail.at, tail.left);
+	struct record_header header = { (uint32_t)body.count, type, fds ? (uint16_t)fds->count : 0 };
+	int r = resolver_handle(resolver, &header, cursor_of(body.items, body.count), fds ? fds->items : NULL, NULL);
+	assert(r == 0);
+}
+
+struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd)
+{
+	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
+	setup->limits = (struct trial_limits){ .mappings = DEFAULT_MAPPINGS,
+					       .name_bytes = DEFAULT_NAME_BYTES,
+					       .resolver_bytes = 256 * MIB,
+					       .jit_entries = DEFAULT_JIT_ENTRIES,
+					       .frames = MAX_FRAMES };
+	setup->event_count = 1;
+	setup->may_read_memory = true;
+	setup->has_stacks = setup->is_snapshot = has_stacks;
+	struct resolver *resolver = resolver_new(setup);
+
+	struct process_record process = { .process = 1, .pid = 42, .uid = geteuid(), .name = "replayed" };
+	const int offered[PROCESS_FD_COUNT] = { root_fd, -1, memory_fd };
+	_cleanup_vec_ int_vec fds = { 0 };
+	for (unsigned i = 0; i < PROCESS_FD_COUNT; i++) {
+		if (offered[i] >= 0) {
+			vec_add(&fds, offered[i]);
+			process.fd_mask |= 1U << i;
+		}
+	}
+	feed(resolver, RECORD_PROCESS, &process, sizeof(process), cursor_of(NULL, 0), &fds);
+
+	struct thread_record thread = { .thread = 1, .process = 1, .tid = 43, .inner_tid = 43 };
+	copy_text(thread.name, sizeof(thread.name), thread_name);
+	feed(resolver, RECORD_THREAD, &thread, sizeof(thread), cursor_of(NULL, 0), NULL);
+	return resolver;
+}
+
+void replay_mapping(struct resolver *resolver, struct mapping_record mapping, const char *path, int path_fd)
+{
+	mapping.process = 1;
+	mapping.is_executable = true;
+	mapping.time_ns = now_ns();
+	feed(resolver, RECORD_MAPPING, &mapping, sizeof(mapping), cursor_of(path, strlen(path) + 1),
+	     &(int_vec){ &path_fd, path_fd >= 0, 1 });
 }
 
 struct resolver *replay_begin(const char *thread_name)
 {
-	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
-	setup->limits = (struct trial_limits){ .mappings = DEFAULT_MAPPINGS, .name_bytes = DEFAULT_NAME_BYTES };
-	setup->event_count = 1;
-	struct resolver *resolver = resolver_new(setup);
-	struct process_record process = { .process = 1, .pid = 42, .name = "replayed" };
-	struct thread_record thread = { .thread = 1, .process = 1, .tid = 43 };
-	copy_text(thread.name, sizeof(thread.name), thread_name);
-	feed(resolver, RECORD_PROCESS, &process, sizeof(process), "", NULL);
-	feed(resolver, RECORD_THREAD, &thread, sizeof(thread), "", NULL);
-
+	struct resolver *resolver = replay_new(thread_name, false, -1, -1);
 	_cleanup_vec_ byte_vec maps = { 0 };
-	assert_int_equal(io_read_file(AT_FDCWD, "/proc/self/maps", MAX_PROC_FILE_BYTES, &maps), 0);
+	io_read_file(AT_FDCWD, "/proc/self/maps", MAX_PROC_FILE_BYTES, &maps);
 	struct cursor input = cursor_of(maps.items, maps.count), line;
 	for (struct proc_mapping found; cursor_field(&input, '\n', &line) && proc_parse_mapping(line, &found) == 0;) {
-		struct mapping_record mapping = { 1,           false,   true, found.start, found.end, found.file_offset,
-						  found.inode, now_ns() };
+		struct mapping_record mapping = {
+			.start = found.start, .end = found.end, .file_offset = found.file_offset, .inode = found.inode
+		};
 		_cleanup_free_ char *path = cursor_dup(found.path);
 		if (found.is_executable)
-			feed(resolver, RECORD_MAPPING, &mapping, sizeof(mapping), path, NULL);
+			replay_mapping(resolver, mapping, path, -1);
 	}
 	return resolver;
 }
@@ -49,34 +77,54 @@ struct resolver *replay_begin(const char *thread_name)
 void replay_sample(struct resolver *resolver, uint64_t time_ns, uint64_t address, uint64_t weight)
 {
 	struct sample_record sample = { .thread = 1, .time_ns = time_ns, .weight = weight, .address = address };
-	feed(resolver, RECORD_SAMPLE, &sample, sizeof(sample), "", NULL);
+	feed(resolver, RECORD_SAMPLE, &sample, sizeof(sample), cursor_of(NULL, 0), NULL);
+}
+
+void replay_stack(struct resolver *resolver, const struct registers *registers, struct cursor stack)
+{
+	struct {
+		struct sample_record sample;
+		struct registers registers;
+	} record = { { .thread = 1, .time_ns = now_ns(), .weight = 1, .address = registers->values[REGISTER_PC] },
+		     *registers };
+	feed(resolver, RECORD_SAMPLE, &record, sizeof(record), stack, NULL);
 }
 
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret)
 {
 	_cleanup_vec_ byte_vec compressed = { 0 };
 	struct checkpoint_record checkpoint = { .elapsed_ns = elapsed_ns, .is_last = true };
-	assert_int_equal(feed(resolver, RECORD_CHECKPOINT, &checkpoint, sizeof(checkpoint), "", &compressed), 1);
+	struct record_header header = { sizeof(checkpoint), RECORD_CHECKPOINT, 0 };
+	int r = resolver_handle(resolver, &header, cursor_of(&checkpoint, sizeof(checkpoint)), NULL, &compressed);
+	assert(r == 1);
 	resolver_free(resolver);
 	vec_reserve(ret, ZSTD_getFrameContentSize(compressed.items, compressed.count));
 	ret->count = ZSTD_decompress(ret->items, ret->capacity, compressed.items, compressed.count);
 }
 
-char *replay_render(const byte_vec *data, const struct view *view)
+struct profile *replay_open(struct cursor data, size_t event_count)
 {
-	char *event = "cycles", *text = NULL;
+	char *events[] = { "cycles", "wall" };
 	Hotasm__Trial trial = HOTASM__TRIAL__INIT;
-	trial.n_events = 1;
-	trial.events = &event;
+	trial.n_events = MIN(event_count, ARRAY_SIZE(events));
+	trial.events = events;
 	_cleanup_vec_ byte_vec compressed = { 0 }, file = { 0 };
-	vec_reserve(&compressed, ZSTD_compressBound(data->count));
-	compressed.count = ZSTD_compress(compressed.items, compressed.capacity, data->items, data->count, 1);
+	vec_reserve(&compressed, ZSTD_compressBound(data.left));
+	compressed.count = ZSTD_compress(compressed.items, compressed.capacity, data.at, data.left, 1);
 	profile_file_make(&trial, cursor_of(compressed.items, compressed.count), &file);
 
 	struct failure failure;
-	_cleanup_(profile_freep) struct profile *profile = NULL;
-	if (profile_parse(cursor_of(file.items, file.count), &profile, &failure) < 0)
+	struct profile *profile = NULL;
+	profile_parse(cursor_of(file.items, file.count), &profile, &failure);
+	return profile;
+}
+
+char *replay_render(const byte_vec *data, const struct view *view)
+{
+	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(data->items, data->count), 1);
+	if (!profile)
 		return NULL;
+	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 	render(profile, view, out);

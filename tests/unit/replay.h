@@ -1,16 +1,27 @@
-/* Feeds a resolver made-up records about this very process, and renders what comes out. */
+/* Feeds a resolver made-up records, and renders what comes out. */
 #pragma once
 
 #include "client/report/profile.h"
 #include "client/report/view.h"
 #include "daemon/resolver/resolver.h"
 
-/* A resolver that knows this process as number 1, with its mappings and a thread 1. */
+/* A resolver that knows pid 42 as process 1, with a thread 1. It takes over the descriptors that are not -1. */
+struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd);
+
+/* Takes over path_fd, which may be -1. */
+void replay_mapping(struct resolver *resolver, struct mapping_record mapping, const char *path, int path_fd);
+
+/* A resolver whose process has the mappings of this very one. */
 struct resolver *replay_begin(const char *thread_name);
+
 void replay_sample(struct resolver *resolver, uint64_t time_ns, uint64_t address, uint64_t weight);
+void replay_stack(struct resolver *resolver, const struct registers *registers, struct cursor stack);
 
 /* Frees the resolver, and gives its profile before compression. */
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret);
+
+/* Opens such a profile, or gives NULL if it is refused. */
+struct profile *replay_open(struct cursor profile, size_t event_count);
 
 /* Renders such a profile, or gives NULL if it is refused. The caller frees the text. */
 char *replay_render(const byte_vec *profile, const struct view *view);

@@ -7,7 +7,7 @@
 extern const char first_sled[], second_sled[];
 
 /* Two functions that touch, in which every address begins an instruction. */
-__asm__(".text\n"
+__asm__(".text\n.globl first_sled, second_sled\n"
 	".type first_sled, @function\nfirst_sled: .fill 100, 1, 0x90\n.size first_sled, 100\n"
 	".type second_sled, @function\nsecond_sled: .fill 99, 1, 0x90\nret\n.size second_sled, 100\n");
 

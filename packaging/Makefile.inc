@@ -1,0 +1,35 @@
+# What is installed beside the programs, and "make deb".
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = packaging/completion/hotasmctl
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = packaging/completion/_hotasmctl
+
+dist_doc_DATA = README.md packaging/hotasmd.conf
+manualdir = $(docdir)/docs
+dist_manual_DATA = docs/administration.md docs/architecture.md docs/formats.md docs/jmh.md docs/page.png \
+	docs/performance.md docs/runtimes.md docs/security.md docs/usage.md
+
+dist_systemdsystemunit_DATA = packaging/systemd/hotasmd.socket
+systemdsystemunit_DATA = hotasmd.service
+
+# Anew each time, since "make install" can be given another prefix.
+hotasmd.service: packaging/systemd/hotasmd.service.in FORCE
+	@sed 's|@sbindir[@]|$(sbindir)|' $< > $@
+FORCE:
+
+pages = hotasmctl.1 hotasmd.8 hotasmd.conf.5
+if HAVE_SCDOC
+man_MANS = $(pages)
+endif
+
+$(pages): %: packaging/man/%.scd
+	$(AM_V_GEN)$(SCDOC) < $< > $@.tmp && mv $@.tmp $@
+
+CLEANFILES += hotasmd.service $(pages)
+EXTRA_DIST += $(pages:%=packaging/man/%.scd) packaging/debian packaging/hotasm.spec packaging/systemd/hotasmd.service.in
+
+deb: dist
+	rm -rf deb && mkdir deb && tar -C deb -xf $(distdir).tar.gz
+	cd deb/$(distdir) && cp -r packaging/debian . && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign --build=binary
+	rm -rf deb/$(distdir)

@@ -1,0 +1,116 @@
+hotasmctl(1)
+
+# NAME
+
+hotasmctl - show which instructions of a running program are hot
+
+# SYNOPSIS
+
+*hotasmctl start --pid* _pid_... [_record flags_]++
+*hotasmctl stop* [_trial_] [*--report*] [*-o* _file_] [_view flags_]++
+*hotasmctl run* [_record flags_] [_view flags_] *--* _command_...
+
+# DESCRIPTION
+
+*hotasmctl* has *hotasmd*(8) sample your processes, and lists their hottest code instruction by instruction, with
+source lines: native code, any HotSpot JVM, and JIT code with a perf map or a jitdump.
+
+A _trial_ is one recording, named by its id or its *--name*. Left out, it is *HOTASM_TRIAL*, or else your only running
+trial or your latest. A _pid_ may be the name of your only process of that name. A _time_ is _2_, _1.5s_, _500ms_ or
+_3m_.
+
+# COMMANDS
+
+*start* *--pid* _pid_...
+	Start a trial and print its id. With *--report* or *-o*, wait for its end. *--tree* adds the descendants that
+	exist, *--tid* takes single threads, *--attached* stays until standard input ends, and *--dry-run* only checks.
+
+*stop* [_trial_]
+	End a trial. *--report* prints the report, and *-o* _file_ saves the profile. It can be repeated.
+
+*run* *--* _command_...
+	Profile a command and all that it starts, even with no daemon, and exit with its status.
+
+*report* [_trial_ | _file_]
+	Show a trial, running or ended, or a saved profile.
+
+*list* [*--all*], *status* [_trial_], *rm* _trial_...
+	List, show and remove trials. *--all* is for root.
+
+*threads* *--pid* _pid_
+	Show each thread's state, CPU time and stack, without stopping any.
+
+*top* *--pid* _pid_
+	Show the hottest methods, live.
+
+*diff* _before_ _after_ [*--fail-above* _percent_]
+	Show what got hotter and colder.
+
+*jmh* _benchmarks.jar_ [_arguments_]
+	Run JMH with *-prof hotasm*.
+
+*doctor* [*--pid* _pid_]
+	Say what this machine can and cannot do, and how to mend it.
+
+Each takes *--socket* _path_, and *--help*, which gives its defaults and examples.
+
+# RECORD FLAGS
+
+*--event* _a_,_b_
+	What to sample, in perf's spelling; _wall_ samples waiting threads too.
+
+*--frequency* _hz_, *--period* _n_
+	How often.
+
+*--delay* _time_, *--duration* _time_
+	When.
+
+*--stacks*, *--stack-bytes* _n_
+	Record callers, from a copy of so much of the stack.
+
+*--backend* auto|perf|bpf, *--name* _name_
+	How to sample, and what to call the trial.
+
+# VIEW FLAGS
+
+*--format* text|json|html|pprof|collapsed, *--report-to* _file_
+	The form of the output, and where it goes. *diff* also has _markdown_.
+
+*--from* _time_, *--to* _time_, *--thread* _tid_|_name_, *--process* _pid_|_name_
+	Which samples count.
+
+*--hot-threshold* _share_, *--method* _pattern_, *--top* _n_
+	Which regions are listed, and how many rows each table has.
+
+*--source*, *--syntax* att|intel, *--context* _n_, *--jumps* none|inside|leaving|all
+	What a listing shows.
+
+*--merge-margin* _bytes_, *--too-big* _lines_
+	The widest gap in a region, and the longest region that is printed.
+
+*--counts* percent|raw|norm, *--operations* _n_
+	Shares, samples, or events per operation.
+
+# ENVIRONMENT
+
+*HOTASM_SOCKET*, *HOTASM_TRIAL*
+	The daemon's socket and the trial, where none is named.
+
+*HOTASM_PAGER*, *PAGER*, *NO_COLOR*
+	How a report is shown on a terminal.
+
+# EXIT STATUS
+
+0 when done, also with warnings; 1 on failure; 2 for wrong usage; 3 past *--fail-above*. *run* exits with the command's
+status, or with 125 if it fails itself.
+
+# EXAMPLE
+
+```
+hotasmctl start --pid java
+hotasmctl stop --report
+```
+
+# SEE ALSO
+
+*hotasmd*(8), and _usage.md_, _runtimes.md_ and _jmh.md_ in hotasm's documentation.

@@ -1,0 +1,54 @@
+# "make fuzz-seeds" replays the seeds; "make fuzz" searches, for FUZZ_SECONDS with each of FUZZERS.
+
+FUZZERS = config elf hotspot jitdump perf_map profile request resolver_output unwind
+FUZZ_SECONDS = 600
+
+EXTRA_DIST += tests/fuzz/fixtures tests/fuzz/seeds tests/fuzz/fuzz.h $(FUZZERS:%=tests/fuzz/%_fuzzer.c)
+
+if FUZZING
+check_LIBRARIES = tests/fuzz/libfuzz.a
+tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/fuzz.c tests/unit/replay.c
+
+tests/fuzz/%_fuzzer: tests/fuzz/%_fuzzer.c tests/fuzz/libfuzz.a $(all_libraries)
+	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< tests/fuzz/libfuzz.a $(all_libraries) $(all_libs)
+
+fixture_flags = -O1 -nostdlib -Wl,-Ttext-segment=0x400000,-z,noseparate-code,-z,norelro,-z,noexecstack
+
+tests/fuzz/jvm.elf: tests/fuzz/fixtures/jvm.c
+	$(AM_V_GEN)$(CC) $(fixture_flags) -static -fno-pie -Wl,-e,samples -o $@ $<
+
+tests/fuzz/rules.elf: tests/fuzz/fixtures/rules.s
+	$(AM_V_GEN)$(CC) $(fixture_flags) -static -Wl,--eh-frame-hdr -o $@ $<
+
+tests/fuzz/rules.seed: tests/fuzz/rules.elf
+	$(AM_V_GEN)objcopy --dump-section .eh_frame=$@ --dump-section .stack=$@.tmp $< /dev/null && cat $@.tmp >> $@ && rm $@.tmp
+
+tests/fuzz/program-%.elf: tests/fuzz/fixtures/program.c
+	$(AM_V_GEN)$(CC) $(fixture_flags) -shared -fPIC -g -gz=$* -Wl,-e,_ZN4demo7mangledEi -o $@ $<
+
+tests/fuzz/profile.seed: tests/fuzz/fixtures/profile.txt
+	$(AM_V_GEN){ printf '\041' && protoc -I$(srcdir) --encode=hotasm.Profile proto/profile.proto; } < $< > $@.tmp && mv $@.tmp $@
+
+elf_seeds = tests/fuzz/program-none.elf tests/fuzz/program-zlib.elf
+hotspot_seeds = tests/fuzz/jvm.elf
+unwind_seeds = tests/fuzz/rules.seed
+profile_seeds = tests/fuzz/profile.seed $(wildcard $(srcdir)/tests/profiles/*.hotasm)
+config_seeds = $(srcdir)/packaging/hotasmd.conf
+seeds_of = $($(1)_seeds) $(wildcard $(srcdir)/tests/fuzz/seeds/$(1)/*)
+fuzz_flags = -timeout=10 -rss_limit_mb=2048 -artifact_prefix=tests/fuzz/$*-
+
+fuzzers: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/libfuzz.a
+	$(MAKE) $(AM_MAKEFLAGS) $(FUZZERS:%=tests/fuzz/%_fuzzer) $(foreach name,$(FUZZERS),$($(name)_seeds))
+
+fuzz-seeds: $(FUZZERS:%=fuzz-seeds-%)
+fuzz-seeds-%: fuzzers
+	tests/fuzz/$*_fuzzer $(fuzz_flags) $(or $(strip $(call seeds_of,$*)),$(error $* has no seeds))
+
+fuzz: $(FUZZERS:%=fuzz-search-%)
+fuzz-search-%: fuzzers
+	$(MKDIR_P) tests/fuzz/corpus/$* && cp $(call seeds_of,$*) tests/fuzz/corpus/$*
+	tests/fuzz/$*_fuzzer $(fuzz_flags) -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 tests/fuzz/corpus/$*
+
+CLEANFILES += tests/fuzz/*_fuzzer tests/fuzz/*.elf tests/fuzz/*.seed
+endif

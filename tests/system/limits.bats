@@ -1,0 +1,299 @@
+#!/usr/bin/env bats
+# Each limit, just below and just past it. Every process has a cap on its memory and its CPU time.
+
+load helpers
+
+setup() {
+	enter_directory
+	[[ -n ${HOTASM_TEST_SANITIZERS-} ]] || CAPPED=(prlimit --data=$((256 << 20)) --cpu=20)
+	start_daemon "${CAPPED[@]}"
+}
+
+ctl() {
+	as "$ALICE" timeout 30 "${CAPPED[@]}" hotasmctl "$@"
+}
+
+# refused LIMIT FLAGS...
+refused() {
+	run -1 ctl start --pid "$PID" "${@:2}"
+	says "\"$1\""
+}
+
+# ends_at LIMIT: the trial ends by itself, and keeps its samples.
+ends_at() {
+	await_end
+	finish
+	expect ".trial.end == \"limit\" and total > 0 and (warning(\"limit\") | contains(\"\\\"$1\\\"\"))"
+}
+
+# launch_python CODE [UID]: runs the code once "go" exists, and is busy before and after.
+launch_python() {
+	launch_as "${2:-$ALICE}" /usr/bin/python3 -uc "
+import mmap, os, threading, time
+print('ready')
+while not os.path.exists('go'): sum(range(9999))
+$1
+while True: sum(range(9999))"
+}
+
+go() {
+	await_samples 20
+	touch go
+}
+
+# list_much LINES: makes the perf map of $PID that much longer, which takes its resolver 20 bytes for each.
+list_much() {
+	awk -v count="$1" 'BEGIN { for (i = 1; i <= count; i++) printf "%x 8 f\n", 16 * i }' >>"/tmp/perf-$PID.map"
+}
+
+@test "request-size, and the fixed limits on what a request names" {
+	launch "$WORK/split"
+	begin --name "$(printf 'n%.0s' {1..64})"
+	run -1 ctl start --pid "$PID" --name "$(printf 'n%.0s' {1..65})"
+	says "at most 64 bytes"
+	run -1 ctl start --pid {1..65}
+	says "at most 64 pids"
+	run -1 setpriv --reuid "$ALICE" --groups "$(seq -s, 4097)" hotasmctl list
+	says "more than 4096 groups"
+	reload "request-size = 256"
+	run -1 ctl status "$(printf 'n%.0s' {1..242})"
+	says "no such trial"
+	run -1 ctl status "$(printf 'n%.0s' {1..247})"
+	says '"request-size"'
+}
+
+@test "connections-per-user, also when they only wait" {
+	reload "connections-per-user = 4"
+	launch "$WORK/flood" "$HOTASM_SOCKET" 3 once
+	ctl list
+	launch "$WORK/flood" "$HOTASM_SOCKET" 1 once
+	run -1 ctl list
+	says '"connections-per-user"'
+	as "$BOB" hotasmctl list
+}
+
+@test "requests-per-second" {
+	reload "[user $ALICE]" "requests-per-second = 1"
+	run -1 as "$ALICE" sh -ec 'for i in $(seq 100); do hotasmctl list; done'
+	says '"requests-per-second" of 1'
+	as "$BOB" hotasmctl list
+	wait_for "the rate to allow more" ctl list
+}
+
+@test "a request that stays half sent is refused" {
+	run as "$ALICE" timeout 30 socat -t 30 - "UNIX-CONNECT:$HOTASM_SOCKET,shut-none" < <(printf '\x40\0\0\0half')
+	says "did not come in time"
+}
+
+@test "trials-per-user and trials" {
+	reload "trials-per-user = 2" "trials = 3"
+	launch "$WORK/behave" idle
+	begin
+	begin
+	refused trials-per-user
+	launch_as "$BOB" "$WORK/behave" idle
+	as "$BOB" hotasmctl start --pid "$PID"
+	run -1 as "$BOB" hotasmctl start --pid "$PID"
+	says '"trials"'
+	ctl stop "$TRIAL"
+	as "$BOB" hotasmctl start --pid "$PID"
+}
+
+@test "trial-length, events, frequency and stack-bytes" {
+	reload "trial-length = 300ms" "events = 2" "frequency = 2000" "stack-bytes = 4K"
+	launch "$WORK/split"
+	refused trial-length --delay 100ms --duration 201ms
+	refused events --event cpu-clock,page-faults,context-switches
+	refused stack-bytes --stack-bytes 4097
+	begin --event cpu-clock,page-faults --stack-bytes 4096 --frequency 1001
+	ends_at trial-length
+	expect '.trial.frequency == 1000 and (warning("frequency-clamped") | test("frequency"))'
+	begin --delay 100ms --duration 200ms --event wall --frequency 1001
+	await_end
+	finish
+	expect '.trial.end == "duration" and .trial.frequency == 1000 and warning("frequency-clamped") != ""'
+}
+
+@test "threads, at the start and later" {
+	reload "threads = 3"
+	launch_python "for _ in range(3): threading.Thread(target=time.sleep, args=[99]).start()"
+	begin
+	go
+	ends_at threads
+	refused threads
+	reload "threads = 4"
+	begin
+}
+
+@test "threads-per-user, at the start and later" {
+	reload "threads-per-user = 7"
+	launch_python "for _ in range(3): threading.Thread(target=time.sleep, args=[99]).start()"
+	begin
+	local first=$TRIAL
+	begin
+	go
+	wait_for "one of the two to end" sh -c "grep -q 'limit: .*threads-per-user' daemon.log"
+	refused threads-per-user
+	ctl list --format json | jq -e '[.trials[].end] | sort == ["limit", "running"]'
+	ctl rm "$first" "$TRIAL"
+	begin
+}
+
+@test "processes, at the start and later" {
+	reload "processes = 2"
+	launch_python "for _ in range(2): os.fork() or time.sleep(99)"
+	begin
+	go
+	ends_at processes
+	refused processes --tree
+	reload "processes = 3"
+	begin --tree
+}
+
+@test "mappings" {
+	launch_python "kept = [mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC) for _ in range(11)]"
+	reload "mappings = $(($(grep -c ' ..x. .*[^l].$' "/proc/$PID/maps") + 10))"
+	begin
+	go
+	ends_at mappings
+}
+
+@test "perf-map-entries, a map past 4 GiB, and name-length" {
+	reload "perf-map-entries = 1000" "name-length = 16"
+	JIT_NAME=0123456789abcdefX launch "$WORK/jit"
+	list_much 999
+	profile 50
+	expect 'method("0123456789abcdef...") > 80'
+	list_much 1
+	profile 50
+	expect 'source("jit") == 0 and (warning("perf-map-limit") | test("perf-map-entries"))'
+	truncate -s 4G "/tmp/perf-$PID.map"
+	profile 50
+	expect 'source("jit") == 0 and (warning("perf-map-limit") | test("4 GiB"))'
+}
+
+@test "frames" {
+	launch "$WORK/split"
+	profile 50 --stacks
+	local depth
+	depth=$(ctl report --format collapsed | grep -m 1 ';seventy ' | tr ';' '\n' | wc -l)
+	reload "frames = $depth"
+	profile 50 --stacks
+	ctl report --format collapsed | grep -q '^\[truncated\];.*;main;seventy '
+	reload "frames = $((depth + 1))"
+	profile 50 --stacks
+	ctl report --format collapsed | grep -q '^_start;.*;main;seventy '
+}
+
+# bats test_tags=memory
+@test "resolver-memory" {
+	reload "resolver-memory = 24M"
+	launch "$WORK/jit"
+	begin
+	await_samples 50
+	ctl report >/dev/null
+	list_much 1000000
+	ends_at resolver-memory
+}
+
+# bats test_tags=memory
+@test "memory-per-user ends the largest trial, and then admits no more" {
+	reload "memory-per-user = 32M"
+	launch "$WORK/jit"
+	local small
+	small=$(ctl start --pid "$PID")
+	launch "$WORK/jit"
+	begin
+	await_samples 50
+	list_much 1500000
+	ends_at memory-per-user
+	TRIAL=$small trial_is '.end == "running"'
+
+	reload "memory-per-user = 8M"
+	launch "$WORK/behave" idle
+	run -1 as "$ALICE" sh -ec "for i in \$(seq 30); do hotasmctl start --pid $PID; done"
+	says '"memory-per-user"'
+}
+
+# bats test_tags=memory
+@test "memory is taken from the user who has the most" {
+	reload "memory = 32M"
+	launch_as "$BOB" "$WORK/jit"
+	as "$BOB" hotasmctl start --pid "$PID"
+	launch "$WORK/jit"
+	begin
+	await_samples 50
+	list_much 1500000
+	ends_at memory
+	as "$BOB" hotasmctl status --format json | jq -e '.trial.end == "running"'
+}
+
+@test "samples-per-second lowers the frequency, keeps the shares and the CPU time, and leaves another user theirs" {
+	reload "samples-per-second = 2000"
+	launch_as "$BOB" "$WORK/waiter" 1000 9000
+	as "$BOB" hotasmctl start --pid "$PID"
+	launch "$WORK/split"
+	for BACKEND in perf bpf; do
+		profile 3000 --frequency 20000
+		expect '(warning("frequency-lowered") | test("samples-per-second")) and total / .trial.seconds < 2400'
+		expect '(.events[0].count / .threads[0].cpu_ns | near(1; 0.15))
+			and (.events[0].count as $all | .methods[0] | .method == "seventy" and (.weight[0] / $all | near(0.7; 0.06)))'
+	done
+	as "$BOB" hotasmctl stop --format json >report.json
+	expect 'total > 0 and warning("frequency-lowered") == ""'
+}
+
+@test "stored-trials-per-user, storage-per-user and storage-age remove the oldest, and list says so" {
+	reload "stored-trials-per-user = 3"
+	launch_as "$BOB" "$WORK/behave" idle
+	as "$BOB" hotasmctl start --pid "$PID" --duration 1ms -o /dev/null
+	launch "$WORK/split"
+	for _ in 1 2 3 4; do
+		profile 20
+	done
+	holds() {
+		ctl list --format json | jq -e "[.trials[].id] == $1"
+	}
+	holds '[3, 4, 5]'
+	run -0 ctl list
+	says "1 of your oldest trials were removed"
+
+	reload "storage-per-user = $(($(ctl list --format json | jq '[.trials[].profile_bytes] | add') - 1))"
+	holds '[4, 5]'
+	reload "[user $ALICE]" "storage-age = 1s"
+	wait_for "the trials to expire" holds '[]'
+	[[ $(ls state) == $'1.profile\n1.trial\nnext-id' ]]
+}
+
+@test "a profile that outgrows storage-per-user ends its trial" {
+	reload "storage-per-user = 1K"
+	launch_python ""
+	begin
+	await_samples 200
+	finish
+	expect '.trial.end == "limit" and (warning("limit") | test("storage-per-user"))'
+}
+
+@test "replies that are never read stop their user's requests" {
+	launch "$WORK/behave" idle
+	begin
+	finish
+	truncate -s 4M state/1.profile
+	reload "storage-per-user = 3M"
+	background "$ALICE" sh -c "{ printf '\4\0\0\0\10\1\42\0' && sleep 100; } | socat -u - UNIX-CONNECT:$HOTASM_SOCKET"
+	wait_for "a refusal" sh -c "setpriv --reuid $ALICE hotasmctl list 2>&1 | grep -q 'replies that they have not read'"
+	as "$BOB" hotasmctl list
+	kill -- "-$PID"
+	wait_for "the connection to close" ctl list
+}
+
+@test "a configuration past 1 MiB and a profile past 1 GiB are refused" {
+	head -c 1M /dev/zero | tr '\0' '\n' >large
+	"${CAPPED[@]}" hotasmd --config large --check-config
+	echo >>large
+	run -1 "${CAPPED[@]}" hotasmd --config large --check-config
+	says "1 MiB"
+	truncate -s $((2 ** 30 + 1)) large
+	run -1 ctl report large
+	says "1 GiB"
+}
