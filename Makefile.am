@@ -72,14 +72,14 @@ libsampler_a_SOURCES = \
 	daemon/sampler/wall.h
 
 libresolver_a_SOURCES = \
-	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/counts.c daemon/resolver/counts.h \
-	daemon/resolver/debug_file.c daemon/resolver/debug_file.h daemon/resolver/debug_info.c \
-	daemon/resolver/debug_info.h daemon/resolver/demangle.c daemon/resolver/demangle.h \
-	daemon/resolver/dwarf_expression.c daemon/resolver/dwarf_expression.h daemon/resolver/dwarf_lines.c \
-	daemon/resolver/dwarf_lines.h daemon/resolver/elf_code.c daemon/resolver/elf_code.h \
-	daemon/resolver/elf_file.c daemon/resolver/elf_file.h daemon/resolver/hotspot/blob.c \
-	daemon/resolver/hotspot/blob.h daemon/resolver/hotspot/comments.c daemon/resolver/hotspot/comments.h \
-	daemon/resolver/hotspot/frames.c daemon/resolver/hotspot/hotspot_code.c \
+	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/code_targets.c \
+	daemon/resolver/code_targets.h daemon/resolver/counts.c daemon/resolver/counts.h daemon/resolver/debug_file.c \
+	daemon/resolver/debug_file.h daemon/resolver/debug_info.c daemon/resolver/debug_info.h \
+	daemon/resolver/demangle.c daemon/resolver/demangle.h daemon/resolver/dwarf_expression.c \
+	daemon/resolver/dwarf_expression.h daemon/resolver/dwarf_lines.c daemon/resolver/dwarf_lines.h \
+	daemon/resolver/elf_code.c daemon/resolver/elf_code.h daemon/resolver/elf_file.c daemon/resolver/elf_file.h \
+	daemon/resolver/hotspot/blob.c daemon/resolver/hotspot/blob.h daemon/resolver/hotspot/comments.c \
+	daemon/resolver/hotspot/comments.h daemon/resolver/hotspot/frames.c daemon/resolver/hotspot/hotspot_code.c \
 	daemon/resolver/hotspot/hotspot_code.h daemon/resolver/hotspot/java_method.c \
 	daemon/resolver/hotspot/java_method.h daemon/resolver/hotspot/java_threads.c \
 	daemon/resolver/hotspot/java_threads.h daemon/resolver/hotspot/layout.c daemon/resolver/hotspot/layout.h \
@@ -140,7 +140,7 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(srcdir)/bpf/records.h $(srcdir)/bpf/task_i
 		$(BPFTOOL) gen object bpf/$*.bpf.o bpf/$*.tmp.o && rm bpf/$*.tmp.o && \
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
 
-EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/unit/.clang-tidy \
+EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/.shellcheckrc tests/unit/.clang-tidy \
 	tests/bench tests/package tests/system tests/workloads tests/profiles
 
 # The assembler embeds these in the client.
@@ -201,7 +201,7 @@ include tests/fuzz/Makefile.inc
 
 # Side by side with the peers; see docs/performance.md. It starts a daemon, so it needs root.
 bench: all
-	$(srcdir)/tests/bench/compare.py $(abs_builddir) $(ROWS)
+	python3 -B $(srcdir)/tests/bench/run.py $(abs_builddir) $(ROWS)
 
 print-tidy-flags:
 	@printf '%s ' -std=gnu11 $(subst -include config.h,-include $(abs_builddir)/config.h,$(AM_CPPFLAGS)) -I$(abs_builddir); echo

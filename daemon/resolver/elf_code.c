@@ -3,6 +3,7 @@
 #include "daemon/resolver/elf_code.h"
 
 #include "common/disasm.h"
+#include "daemon/resolver/code_targets.h"
 #include "daemon/resolver/dwarf_lines.h"
 
 #define COMPARED_BYTES 64

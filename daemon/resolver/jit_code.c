@@ -1,6 +1,7 @@
 /* Code that no file holds: named by a perf map or a jitdump if possible, and read from the live process. */
 
 #include "common/clock.h"
+#include "daemon/resolver/code_targets.h"
 #include "daemon/resolver/jit_files.h"
 #include "daemon/resolver/jitdump.h"
 #include "daemon/resolver/live_code.h"

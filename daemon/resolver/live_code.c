@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/disasm.h"
+#include "daemon/resolver/code_targets.h"
 
 /* A patch changes a call or a few instructions. */
 #define PATCH_BYTES 8

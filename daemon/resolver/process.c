@@ -12,6 +12,8 @@
 #define CACHED_PAGES 97
 
 struct read_cache {
+	const struct process *owner;
+	unsigned depth;
 	uint64_t pages[CACHED_PAGES];
 	uint8_t bytes[CACHED_PAGES][PAGE_BYTES];
 };
@@ -20,11 +22,13 @@ void workspace_init(struct workspace *workspace, const struct trial_limits *limi
 {
 	*workspace = (struct workspace){ .limits = *limits, .may_read_memory = may_read_memory };
 	workspace->own_root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	workspace->read_cache = xcalloc(1, sizeof(*workspace->read_cache));
 	catalog_init(&workspace->catalog, limits->name_bytes);
 }
 
 void workspace_clear(struct workspace *workspace)
 {
+	free(workspace->read_cache);
 	map_clear(&workspace->frame_shapes);
 	vec_free(&workspace->lines_jobs);
 	images_clear(&workspace->images);
@@ -233,9 +237,9 @@ static size_t read_memory(const struct process *process, uint64_t address, void 
 
 size_t process_read_some(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
-	struct read_cache *cache = process->read_cache;
+	struct read_cache *cache = process->workspace->read_cache;
 	uint64_t page = address / PAGE_BYTES, offset = address % PAGE_BYTES, slot = page % CACHED_PAGES;
-	if (!cache || page == 0 || size > PAGE_BYTES - offset)
+	if (cache->depth == 0 || cache->owner != process || page == 0 || size > PAGE_BYTES - offset)
 		return read_memory(process, address, buffer, size);
 	if (cache->pages[slot] != page)
 		cache->pages[slot] =
@@ -247,14 +251,16 @@ size_t process_read_some(const struct process *process, uint64_t address, void *
 	return size;
 }
 
-void process_cache_reads(struct process *process)
+void process_cache_reads(const struct process *process)
 {
-	assert(!process->read_cache);
-	process->read_cache = xreallocarray(NULL, 1, sizeof(*process->read_cache));
-	memset(process->read_cache->pages, 0, sizeof(process->read_cache->pages));
+	struct read_cache *cache = process->workspace->read_cache;
+	assert(cache->depth == 0 || cache->owner == process);
+	cache->owner = process;
+	if (cache->depth++ == 0)
+		memset(cache->pages, 0, sizeof(cache->pages));
 }
 
-void process_uncache_reads(struct process *process)
+void process_uncache_reads(const struct process *process)
 {
-	free(take_ptr(process->read_cache));
+	process->workspace->read_cache->depth--;
 }

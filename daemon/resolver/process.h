@@ -18,6 +18,7 @@ struct workspace {
 	struct trial_limits limits;
 	bool may_read_memory;
 	int own_root_fd;
+	struct read_cache *read_cache;
 	size_t mapping_count;
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	VEC(struct lines_job) lines_jobs;
@@ -42,7 +43,6 @@ struct process {
 	int64_t clock_offset_ns;
 	struct shared_fd *root, *mounts;
 	int memory_fd;
-	struct read_cache *read_cache;
 	bool skips_debug_files;       /* for lines; their symbols still count */
 	VEC(struct mapping) mappings; /* in the order of their addresses */
 	struct mapping before_next;   /* the file that lies just before the next mapping */
@@ -75,7 +75,7 @@ static inline int process_read(const struct process *process, uint64_t address, 
 	return process_read_some(process, address, buffer, size) == size ? 0 : -EFAULT;
 }
 
-/* Between these two, small reads come from pages that were read whole. For walking a table, where thousands of reads
- * fall on a few dozen pages, and none needs to see a change. */
-void process_cache_reads(struct process *process);
-void process_uncache_reads(struct process *process);
+/* Between these two, which may nest, small reads come from pages that were read whole. For following structures that
+ * lie close together, where no read needs to see a change. */
+void process_cache_reads(const struct process *process);
+void process_uncache_reads(const struct process *process);

@@ -40,10 +40,3 @@ uint32_t sources_unmapped(struct catalog *catalog);
 
 /* "name" or "name+0x1c". It frees `name`. */
 char *name_with_offset(char *name, uint64_t offset);
-
-/* Names the addresses outside a piece of code that its instructions refer to. `name` gets an offset from its start. */
-void code_name_targets(struct catalog *catalog, struct code *code, char *(*name)(void *context, int64_t offset),
-		       void *context);
-
-/* The same, for code that lies at code->address in a process. */
-void code_name_live_targets(struct process *process, struct code *code, uint64_t time_ns);

@@ -1,7 +1,9 @@
 #include "daemon/service/service.h"
 
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <systemd/sd-daemon.h>
 
 #include "common/install.h"
@@ -103,6 +105,15 @@ static int open_program(const char *name, int *ret_fd, struct failure *failure)
 	return 0;
 }
 
+/* The kernel has whoever opens the machine's only event on a task wait for an RCU grace period, which takes longer than
+ * all the rest of a start. So the service keeps one on itself, which is disabled and counts nothing. */
+static int open_standing_event(void)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_DUMMY, .disabled = 1,
+					.exclude_kernel = 1 };
+	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
 static int make_loop(struct service *service)
 {
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
@@ -187,9 +198,11 @@ int service_run(const struct service_options *options)
 						    .resolver_program_fd = -1,
 						    .shelf_fds = { -1, -1 } };
 	struct failure failure;
+	int standing_fd = options->is_private ? -1 : open_standing_event();
 	if (start(&service, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "%s.", failure.message);
 	sd_notify(0, "READY=1");
 	int r = sd_event_loop(service.loop);
+	closep(&standing_fd);
 	return r < 0 ? log_failure(EXIT_FAILURE, "the event loop failed: %s.", strerror(-r)) : EXIT_SUCCESS;
 }

@@ -97,7 +97,7 @@ is_gone() {
 }
 
 @test "SIGKILL at random moments never leaves a profile that cannot be opened" {
-	stress kill "$([[ -n ${HOTASM_TEST_SANITIZERS-} ]] && echo 10 || echo 100)"
+	stress kill "$(repetitions 100)"
 }
 
 @test "32 users whose targets and clients are killed at random leave the daemon as it was" {

@@ -54,6 +54,11 @@ wait_for() {
 	done
 }
 
+# repetitions N: fewer under the sanitizers, which make each start of a program slow.
+repetitions() {
+	[[ -n ${HOTASM_TEST_SANITIZERS-} ]] && echo $(($1 / 10)) || echo "$1"
+}
+
 # start_daemon [WRAPPER...]
 start_daemon() {
 	"$@" hotasmd --socket "$HOTASM_SOCKET" --state-dir "$DIR/state" --config "$DIR/hotasmd.conf" 2>>daemon.log 3>&- &

@@ -166,10 +166,10 @@ list_much() {
 	expect 'method("0123456789abcdef...") > 80'
 	list_much 1
 	profile 50
-	expect 'source("jit") == 0 and (warning("perf-map-limit") | test("perf-map-entries"))'
+	expect 'matching("^0123") == 0 and (warning("perf-map-limit") | test("perf-map-entries"))'
 	truncate -s 4G "/tmp/perf-$PID.map"
 	profile 50
-	expect 'source("jit") == 0 and (warning("perf-map-limit") | test("4 GiB"))'
+	expect 'matching("^0123") == 0 and (warning("perf-map-limit") | test("4 GiB"))'
 }
 
 @test "frames" {

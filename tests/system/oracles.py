@@ -76,7 +76,9 @@ def assembly(report, log, method):
 
 def gdb(report, pid):
     script = ["-ex", "set backtrace past-main on", "-ex", "backtrace"]
-    text = subprocess.run(["gdb", "-q", "-batch", "-p", pid, *script], capture_output=True, text=True, check=True).stdout
+    text = subprocess.run(
+        ["gdb", "-q", "-batch", "-p", pid, *script], capture_output=True, text=True, check=True
+    ).stdout
     theirs = [(os.path.basename(f), int(n)) for f, n in re.findall(r"(?m)^#\d+ .* at (\S+):(\d+)$", text)]
     ours = [(os.path.basename(f["file"]), f["line"]) for f in report["threads"][0]["frames"]]
     # gdb also deduces the frames of tail calls, which are on no stack.

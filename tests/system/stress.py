@@ -23,8 +23,17 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def start(uid, *command):
-    return subprocess.Popen(command, user=uid, group=uid, extra_groups=[], stdin=subprocess.PIPE,
-                            stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    return subprocess.Popen(
+        command,
+        user=uid,
+        group=uid,
+        extra_groups=[],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
 
 
 def ctl(uid, *arguments):
@@ -53,8 +62,10 @@ def command_line(pid):
 
 def start_daemon():
     with open("daemon.log", "a") as log:
-        daemon = subprocess.Popen(["hotasmd", "--socket", os.environ["HOTASM_SOCKET"], "--state-dir", "state",
-                                   "--config", "hotasmd.conf"], stderr=log)
+        daemon = subprocess.Popen(
+            ["hotasmd", "--socket", os.environ["HOTASM_SOCKET"], "--state-dir", "state", "--config", "hotasmd.conf"],
+            stderr=log,
+        )
     wait_for("the daemon", lambda: subprocess.run(["hotasmctl", "list"], capture_output=True).returncode == 0)
     return daemon
 
@@ -68,8 +79,9 @@ def try_trial(uid, dice):
     """Returns how each trial ended that came of it; a client that is killed early leaves none."""
     target = start(uid, *dice.choice([(f"{WORK}/split", "0.005"), (f"{WORK}/waiter", "100", "20000")]))
     flags = dice.choice([[], [], ["--backend", "bpf"], ["--stacks"], ["--event", "wall"], ["--duration", "10ms"]])
-    client = start(uid, "hotasmctl", "start", "--pid", str(target.pid), *flags,
-                   *dice.choice([[], ["--attached"], ["--report"]]))
+    client = start(
+        uid, "hotasmctl", "start", "--pid", str(target.pid), *flags, *dice.choice([[], ["--attached"], ["--report"]])
+    )
     if dice.random() < 0.7:
         wait_for("an answer", lambda: client.poll() is not None or '"id"' in ctl(uid, "list", "--format", "json"))
     victims = [target] + [client] * (dice.random() < 0.5)
@@ -119,8 +131,11 @@ def soak(trials):
         before = footprint(daemon)
         ends = run_users(daemon, trials, before[0])
         after = footprint(daemon)
-        print(f"{len(ends)} trials:", {end: ends.count(end) for end in sorted(set(ends))},
-              f"descriptors {before[0]} -> {after[0]}, anonymous memory {before[1]} -> {after[1]} KiB")
+        print(
+            f"{len(ends)} trials:",
+            {end: ends.count(end) for end in sorted(set(ends))},
+            f"descriptors {before[0]} -> {after[0]}, anonymous memory {before[1]} -> {after[1]} KiB",
+        )
         assert os.listdir("state") == ["next-id"]
         # The heap keeps what 32 users needed at once. A build with sanitizers keeps all, and finds leaks itself.
         assert after[1] <= before[1] + 256 or os.environ.get("HOTASM_TEST_SANITIZERS")
@@ -131,12 +146,21 @@ def soak(trials):
 
 def kill_once(daemon, target, victim, dice):
     uid = USERS[0]
-    trial = ctl(uid, "start", "--pid", str(target.pid), "--frequency", "10000",
-                *dice.choice([[], ["--stacks", "--backend", "bpf"]])).strip()
+    trial = ctl(
+        uid,
+        "start",
+        "--pid",
+        str(target.pid),
+        "--frequency",
+        "10000",
+        *dice.choice([[], ["--stacks", "--backend", "bpf"]]),
+    ).strip()
     sampler = next(pid for pid in children(daemon.pid) if command_line(pid) == f"hotasm-sampler\0{trial}\0")
     resolver = next(pid for pid in children(sampler) if command_line(pid).startswith("hotasm-resolver"))
     pidfd = os.pidfd_open({"service": daemon.pid, "sampler": sampler, "resolver": resolver}[victim])
-    stored = json.loads(ctl(uid, "report", trial, "--format", "json"))["events"][0]["samples"] if dice.random() < 0.7 else 0
+    stored = (
+        json.loads(ctl(uid, "report", trial, "--format", "json"))["events"][0]["samples"] if dice.random() < 0.7 else 0
+    )
 
     # Each of these has a profile written, so that many a moment falls inside a write.
     clients = [start(uid, "hotasmctl", what, trial) for what in dice.choices(["report", "report", "stop"], k=2)]
@@ -153,7 +177,9 @@ def kill_once(daemon, target, victim, dice):
         daemon = start_daemon()
 
     report = json.loads(ctl(uid, "stop", trial, "--format", "json"))
-    assert report["trial"]["end"] in ("stopped", "interrupted") and report["events"][0]["samples"] >= stored, report["trial"]
+    assert report["trial"]["end"] in ("stopped", "interrupted") and report["events"][0]["samples"] >= stored, report[
+        "trial"
+    ]
     return daemon, int(trial), report["trial"]["end"]
 
 

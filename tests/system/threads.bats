@@ -23,9 +23,11 @@ snapshot() {
 
 @test "a thread that alternates is never sleeping in the function that spins" {
 	launch "$WORK/waiter" 150 150
-	as "$ALICE" sh -ec "for i in \$(seq 1000); do hotasmctl threads --pid $PID --format json; done" |
+	local times
+	times=$(repetitions 1000)
+	as "$ALICE" sh -ec "for i in \$(seq $times); do hotasmctl threads --pid $PID --format json; done" |
 		jq -s '[.[].threads[] | select(.name == "alternating") | {state, stack: (.frames | map(.method) | join(" "))}]' >report.json
-	jq -e 'length == 1000 and all(.state == "running" or (.stack | test("spinning") | not))' report.json
+	jq -e --argjson times "$times" 'length == $times and all(.state == "running" or (.stack | test("spinning") | not))' report.json
 	jq -e 'any(.state == "sleeping" and (.stack | test("sleeping alternate"))) and any(.stack | test("spinning alternate"))' report.json
 }
 

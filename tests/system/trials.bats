@@ -3,8 +3,9 @@
 load helpers
 
 @test "stop from two clients at once, racing the target's exit, always gives the same profile" {
-	as "$ALICE" bash -ec '
-		for round in $(seq 200); do
+	ROUNDS=$(repetitions 200)
+	ROUNDS=$ROUNDS as "$ALICE" bash -ec '
+		for round in $(seq "$ROUNDS"); do
 			"$WORK/split" >/dev/null &
 			target=$!
 			trial=$(hotasmctl start --pid $target)
@@ -22,7 +23,7 @@ load helpers
 			cmp a c
 			wait $target || true
 		done 2> >(grep -v Killed >&2)'
-	ctl list --format json | jq -e '.trials | length == 200 and all(.end == "stopped" or .end == "exited")'
+	ctl list --format json | jq -e --argjson rounds "$ROUNDS" '.trials | length == $rounds and all(.end == "stopped" or .end == "exited")'
 }
 
 @test "start prints only the id, and a trial is found by id, name, variable or default" {

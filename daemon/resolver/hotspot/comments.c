@@ -1,6 +1,7 @@
 #include "daemon/resolver/hotspot/comments.h"
 
 #include "common/disasm.h"
+#include "daemon/resolver/code_targets.h"
 #include "daemon/resolver/hotspot/scopes.h"
 
 static const char *const mark_names[MARK_COUNT] = {
@@ -59,20 +60,25 @@ static const char *poll_at(struct vm *vm, struct blob *blob, uint64_t offset, st
 	return NULL;
 }
 
-void comments_add(struct vm *vm, struct blob *blob, struct code *code)
+void comments_add(struct vm *vm, struct blob *blob, struct code *code, uint64_t time_ns)
 {
+	_cleanup_vec_ u64_vec targets = { 0 };
 	struct cursor bytes = cursor_of(code->data.items, code->data.count), before = { 0 };
-	for (uint64_t offset = 0; bytes.left > 0;) {
-		uint64_t address = code->address + offset, room = next_mark(blob, address) - address;
+	for (uint64_t offset = 0, mark = code->address; bytes.left > 0;) {
+		uint64_t address = code->address + offset;
+		const char *text = address == mark ? mark_at(blob, address) : NULL;
+		mark = address == mark ? next_mark(blob, address) : mark;
+		uint64_t room = mark - address;
 		struct decoded instruction = { .length = 1 };
 		bool is_decoded = disasm_decode(DISASM_64_BIT, cursor_of(bytes.at, MIN(bytes.left, room)), address,
 						&instruction) == 0;
-		const char *text = mark_at(blob, address);
 		if (!text && is_decoded)
 			text = poll_at(vm, blob, offset, bytes, before, &instruction);
 		if (text)
 			vec_add(&code->comments, { (int64_t)offset, catalog_string(vm->catalog, text) });
+		code_note_target(code, &instruction, &targets);
 		cursor_take(&bytes, instruction.length, &before);
 		offset += instruction.length;
 	}
+	code_name_noted_targets(vm->process, code, &targets, time_ns);
 }

@@ -2,6 +2,7 @@
 
 #include "daemon/resolver/hotspot/hotspot_code.h"
 
+#include "daemon/resolver/code_targets.h"
 #include "daemon/resolver/hotspot/comments.h"
 #include "daemon/resolver/hotspot/routines.h"
 #include "daemon/resolver/hotspot/scopes.h"
@@ -85,16 +86,19 @@ static struct code *make_method_code(struct vm *vm, const struct blob *blob)
 	return code;
 }
 
-static void copy_bytes(struct vm *vm, const struct blob *blob, struct code *code, uint64_t time_ns)
+static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint64_t time_ns)
 {
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, code->size, 1);
 	code->is_sampled = true;
 	vm->process->workspace->has_new_jit_code = true;
 	if (process_read(vm->process, code->address, bytes, code->size) < 0 || !blob_is_intact(vm, blob))
 		return;
-	code->data.count = code->targets.count = 0;
+	code->data.count = code->targets.count = code->comments.count = 0;
 	vec_append(&code->data, bytes, code->size);
-	code_name_live_targets(vm->process, code, time_ns);
+	if (blob->is_nmethod)
+		comments_add(vm, blob, code, time_ns);
+	else
+		code_name_live_targets(vm->process, code, time_ns);
 }
 
 static uint32_t locate_in_method(struct vm *vm, struct blob *blob, const struct lookup *lookup)
@@ -106,7 +110,6 @@ static uint32_t locate_in_method(struct vm *vm, struct blob *blob, const struct 
 	if (!lookup->is_caller && blob->samples++ == 0) {
 		scopes_add_lines(vm, blob, code);
 		copy_bytes(vm, blob, code, lookup->time_ns);
-		comments_add(vm, blob, code);
 	} else if (!lookup->is_caller && blob->samples == SAMPLES_BEFORE_SECOND_COPY &&
 		   (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address) == 0) {
 		copy_bytes(vm, blob, code, lookup->time_ns);

@@ -177,8 +177,10 @@ const struct java_method *java_method_get(struct vm *vm, uint64_t address)
 		return known;
 	java_method_free(known);
 	bool may_be_one = address && address % sizeof(uint64_t) == 0;
+	process_cache_reads(vm->process);
 	struct java_method *method =
 		may_be_one ? read_method(vm, vm_read(vm, vm->layout.method.constant_part, address)) : NULL;
+	process_uncache_reads(vm->process);
 	map_put_pointer(&vm->methods, address, 0, method);
 	return method;
 }

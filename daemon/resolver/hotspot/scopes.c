@@ -163,11 +163,14 @@ bool scopes_has_record(struct vm *vm, struct blob *blob, uint64_t offset)
 
 void scopes_add_lines(struct vm *vm, struct blob *blob, struct code *code)
 {
+	const struct scopes *scopes = scopes_of(vm, blob);
 	uint32_t start = 0;
-	vec_foreach(record, &scopes_of(vm, blob)->records) {
+	process_cache_reads(vm->process);
+	vec_foreach(record, &scopes->records) {
 		code_add_line(code, start, frame_of(vm, blob, record->scope));
 		start = record->offset;
 	}
+	process_uncache_reads(vm->process);
 	if (!blob_is_intact(vm, blob))
 		code->line_offsets.count = code->line_frames.count = blob->scopes->records.count = 0;
 }

@@ -1,0 +1,85 @@
+"""What profiling costs the target and the machine."""
+
+import contextlib
+import statistics
+import time
+
+from harness import CTL, alternate, java, judge, our_cpu_ms, our_processes, process, ratio, report, run, show
+from harness import USER, await_idle, status_field, target
+from peers import async_profiler_record, perf_record
+
+
+@contextlib.contextmanager
+def trial(pid, *flags):
+    run(CTL, "start", "--pid", pid, *flags)
+    yield
+    run(CTL, "stop")
+
+
+def pause_under(profiler, *command, uid=USER):
+    with process(*command, uid=uid) as child, profiler(str(child.pid)):
+        time.sleep(0.5)
+        child.stdin.write(b"\n")
+        return int(child.stdout.readline()) / 1000
+
+
+def pause():
+    def ours(*flags, command=("./pause",)):
+        return lambda: pause_under(lambda pid: trial(pid, "--frequency", "10000", *flags), *command)
+
+    def perf(*flags):
+        return lambda: pause_under(lambda pid: perf_record(pid, "-F", "10000", *flags), "./pause")
+
+    results = alternate(
+        9,
+        timer=lambda: pause_under(contextlib.nullcontext, "./pause", "10000", uid=0),
+        hotasm=ours(),
+        perf=perf(),
+        hotasm_stacks=ours("--stacks"),
+        perf_dwarf=perf("--call-graph", "dwarf"),
+    )
+    show("The pause for each sample, at 10 kHz", "us", results)
+    ratio(results, "hotasm", "perf", 1)
+    ratio(results, "hotasm", "timer", 1.1)
+    ratio(results, "hotasm_stacks", "perf_dwarf", 0.9)
+
+    results = alternate(
+        5,
+        hotasm_stacks=ours("--stacks", command=java("Pause")),
+        async_profiler=lambda: pause_under(lambda pid: async_profiler_record(pid, 10000), *java("Pause")),
+    )
+    show("The same in a JVM", "us", results)
+    ratio(results, "hotasm_stacks", "async_profiler")
+
+
+def share_of_a_core(pid, *flags):
+    """Over 10 s, which hold two checkpoints, from 2 s into the trial."""
+    with trial(pid, *flags):
+        time.sleep(2)
+        before, start = our_cpu_ms(), time.monotonic()
+        time.sleep(10)
+        return (our_cpu_ms() - before) / (time.monotonic() - start) / 10
+
+
+def cpu():
+    for name, command, warm_up in (("a loop", ("demo.Sum",), 2), ("javac", ("demo.Compile", "sources"), 40)):
+        with target(*java(*command), warm_up=warm_up) as pid:
+            results = alternate(3, plain=lambda: share_of_a_core(pid), stacks=lambda: share_of_a_core(pid, "--stacks"))
+            samples = report()["events"][0]["samples"]
+        show(f"Our CPU time on a warm JVM that runs {name} ({samples} samples in 12 s)", "% of a core", results)
+        judge("plain", statistics.median(results["plain"]), 1)
+        judge("stacks", statistics.median(results["stacks"]), 3)
+
+
+def idle():
+    with target("./split") as pid:
+        run(CTL, "threads", "--pid", pid)
+        run(CTL, "start", "--pid", pid, "--duration", "1", "--report")
+    await_idle()
+    time.sleep(1)
+    (daemon,) = our_processes()
+    before = status_field(daemon, "voluntary_ctxt_switches")
+    time.sleep(30)
+    print("\nThe idle daemon, after trials")
+    judge("MB resident", status_field(daemon, "VmRSS") * 1024 / 1e6, 4)
+    judge("wake-ups in 30 s", status_field(daemon, "voluntary_ctxt_switches") - before, 0)
