@@ -48,11 +48,12 @@ libservice_a_SOURCES = \
 	daemon/service/budget.h daemon/service/caller.c daemon/service/caller.h daemon/service/config.c \
 	daemon/service/config.h daemon/service/connection.c daemon/service/connection.h daemon/service/gate.c \
 	daemon/service/gate.h daemon/service/listener.c daemon/service/listener.h daemon/service/order.c \
-	daemon/service/order.h daemon/service/rate.h daemon/service/refusals.c daemon/service/refusals.h \
-	daemon/service/requests.c daemon/service/requests.h daemon/service/retention.c daemon/service/retention.h \
-	daemon/service/sampler_process.c daemon/service/sampler_process.h daemon/service/selection.c \
-	daemon/service/selection.h daemon/service/service.c daemon/service/service.h daemon/service/store.c \
-	daemon/service/store.h daemon/service/trial.c daemon/service/trial.h
+	daemon/service/order.h daemon/service/rate.h daemon/service/record.c daemon/service/record.h \
+	daemon/service/refusals.c daemon/service/refusals.h daemon/service/requests.c daemon/service/requests.h \
+	daemon/service/retention.c daemon/service/retention.h daemon/service/sampler_process.c \
+	daemon/service/sampler_process.h daemon/service/selection.c daemon/service/selection.h \
+	daemon/service/service.c daemon/service/service.h daemon/service/settings.c daemon/service/settings.h \
+	daemon/service/store.c daemon/service/store.h daemon/service/trial.c daemon/service/trial.h
 
 libsampler_a_SOURCES = \
 	bpf/records.h bpf/task_ids.h daemon/sampler/access.c daemon/sampler/access.h daemon/sampler/attachment.c \

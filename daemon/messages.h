@@ -100,6 +100,7 @@ struct sampler_command {
 		COMMAND_STOP,
 		COMMAND_INTERRUPT,
 		COMMAND_LIMIT,
+		COMMAND_CUT_SHORT, /* at a limit too, and without waiting for the resolver */
 	} type;
 	uint64_t samples_per_second; /* to allow */
 	char detail[96];             /* of the limit */
@@ -108,6 +109,7 @@ struct sampler_command {
 /* What a trial uses now. */
 enum resource {
 	RESOURCE_THREADS,
+	RESOURCE_HELD,    /* the memory, which counts here even while the trial is ending */
 	RESOURCE_MEMORY,  /* bytes: the rings, and what the sampler and the resolver have written to */
 	RESOURCE_STORAGE, /* bytes of the stored profile */
 	RESOURCE_SAMPLES, /* a second */

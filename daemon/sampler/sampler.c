@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
@@ -51,7 +52,7 @@ static void report(struct sampler *sampler, int type)
 		if (type == REPORT_PROGRESS)
 			sampler->process_bytes =
 				proc_anonymous_bytes(getpid()) + proc_anonymous_bytes(sampler->resolver_pid);
-		usage[RESOURCE_MEMORY] += sampler->process_bytes;
+		usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY] += sampler->process_bytes;
 		sampler->report.samples = recorder_samples(sampler->recorder);
 		sampler->report.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
 	}
@@ -128,6 +129,9 @@ static void read_command(struct sampler *sampler)
 		recorder_allow(sampler->recorder, command.samples_per_second);
 	} else if (command.type == COMMAND_LIMIT) {
 		stop_for(sampler, END_LIMIT, command.detail);
+	} else if (command.type == COMMAND_CUT_SHORT) {
+		give_up(sampler,
+			fail(&sampler->report.detail, END_LIMIT, "%s; this is its last checkpoint", command.detail));
 	} else if (command.type == COMMAND_INTERRUPT) {
 		stop_for(sampler, END_INTERRUPTED, "the daemon went down");
 	} else {
@@ -217,10 +221,6 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
 	else if (now >= sampler->checkpoint_at_ns && sampler->profiles_owed == 0)
 		request_profile(sampler, false);
-	if (now >= sampler->progress_at_ns) {
-		report(sampler, REPORT_PROGRESS);
-		sampler->progress_at_ns = now + PROGRESS_INTERVAL_NS;
-	}
 }
 
 static uint64_t next_deadline_ns(const struct sampler *sampler)
@@ -257,6 +257,10 @@ static void run_once(struct sampler *sampler)
 	else if (!sampler->is_done && now_ns() >= next_deadline_ns(sampler))
 		give_up(sampler, fail(&sampler->report.detail, END_INTERRUPTED,
 				      "its resolver did not answer; this is its last checkpoint"));
+	if (!sampler->is_done && now_ns() >= sampler->progress_at_ns) {
+		report(sampler, REPORT_PROGRESS);
+		sampler->progress_at_ns = now_ns() + PROGRESS_INTERVAL_NS;
+	}
 }
 
 static int start(struct sampler *sampler)
@@ -294,6 +298,7 @@ int sampler_run(void)
 		report(sampler, REPORT_ENDED);
 
 	/* The events go first: a resolver that is stuck in a file system may take long to die. */
+	pidfd_send_signal(sampler->resolver_pidfd, SIGKILL, NULL, 0);
 	close(SAMPLER_FD_STORE);
 	recorder_free(sampler->recorder);
 	outbox_free(sampler->outbox);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* What the trials of an account use, or of all if it is NULL. Those that are ending will soon use nothing. */
+/* What the trials of an account use, or of all if it is NULL. */
 static uint64_t total(const struct service *service, const struct account *account, enum resource resource)
 {
 	uint64_t sum = 0;
@@ -22,7 +22,7 @@ static void end_largest(struct service *service, const struct account *account, 
 		    (!largest || trial_usage(*trial, resource) > trial_usage(largest, resource)))
 			largest = *trial;
 	if (largest)
-		trial_end_at_limit(largest, detail);
+		trial_end_at_limit(largest, resource == RESOURCE_HELD, detail);
 }
 
 static const struct account *largest_account(const struct service *service, enum resource resource)
@@ -86,6 +86,14 @@ uint64_t budget_samples_per_second(const struct service *service, const struct a
 	return MAX(MAX(budget - MIN(taken, budget), equal_share), 1);
 }
 
+/* A trial that is ending may need more for its profile, so only twice the limit cuts it short. */
+static void enforce_memory(struct service *service, const struct account *account, uint64_t limit, const char *detail)
+{
+	enum resource resource = total(service, account, RESOURCE_HELD) / 2 > limit ? RESOURCE_HELD : RESOURCE_MEMORY;
+	if (total(service, account, resource) > limit)
+		end_largest(service, account ? account : largest_account(service, resource), resource, detail);
+}
+
 void budget_enforce(struct service *service, struct trial *trial)
 {
 	const struct account *account = trial_account(trial);
@@ -93,14 +101,12 @@ void budget_enforce(struct service *service, struct trial *trial)
 	if (total(service, account, RESOURCE_THREADS) > limits->threads)
 		end_largest(service, account, RESOURCE_THREADS,
 			    "its user's trials passed the limit \"threads-per-user\"");
-	if (total(service, account, RESOURCE_MEMORY) > limits->memory_bytes)
-		end_largest(service, account, RESOURCE_MEMORY,
-			    "its user's trials passed the limit \"memory-per-user\"");
 	if (total(service, account, RESOURCE_STORAGE) > limits->storage_bytes)
 		end_largest(service, account, RESOURCE_STORAGE,
 			    "its user's running trials passed the limit \"storage-per-user\"");
-	if (total(service, NULL, RESOURCE_MEMORY) > config_machine(service->config)->memory_bytes)
-		end_largest(service, largest_account(service, RESOURCE_MEMORY), RESOURCE_MEMORY,
-			    "the daemon passed its limit \"memory\", and this user's trials used the most");
+	enforce_memory(service, account, limits->memory_bytes,
+		       "its user's trials passed the limit \"memory-per-user\"");
+	enforce_memory(service, NULL, config_machine(service->config)->memory_bytes,
+		       "the daemon passed its limit \"memory\", and this user's trials used the most");
 	trial_allow(trial, budget_samples_per_second(service, account, trial));
 }

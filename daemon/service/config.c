@@ -2,20 +2,13 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <ini.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "common/io.h"
-#include "common/quantity.h"
 #include "common/suggest.h"
 #include "daemon/service/accounts.h"
-
-struct values {
-	struct user_limits user;
-	struct machine_limits machine;
-};
+#include "daemon/service/settings.h"
 
 /* The settings for everyone, or for one user. */
 struct section {
@@ -27,116 +20,6 @@ struct section {
 struct config {
 	struct section everyone;
 	VEC(struct section) users;
-};
-
-struct kind {
-	int (*parse)(const char *text, uint64_t *ret);
-	const char *expected;
-};
-
-struct setting {
-	const char *name;
-	size_t offset;
-	const struct kind *kind;
-	uint64_t fallback; /* for memory, what the RAM is divided by */
-	uint64_t least, most;
-};
-
-static int parse_word(const char *text, const char *const *words, size_t count, uint64_t *ret)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*ret = i;
-			return 0;
-		}
-	}
-	return -EINVAL;
-}
-
-static int parse_kernel(const char *text, uint64_t *ret)
-{
-	static const char *const words[] = { [KERNEL_TIME] = "time", [KERNEL_NAMES] = "names", [KERNEL_OFF] = "off" };
-	return parse_word(text, words, ARRAY_SIZE(words), ret);
-}
-
-static int parse_switch(const char *text, uint64_t *ret)
-{
-	static const char *const words[] = { "auto", "on", "off", "yes", "no", "true", "false", "1", "0" };
-	int r = parse_word(text, words, ARRAY_SIZE(words), ret);
-	if (r == 0 && *ret != READ_MEMORY_AUTO)
-		*ret = *ret % 2 ? READ_MEMORY_ON : READ_MEMORY_OFF;
-	return r;
-}
-
-static uint64_t ram_bytes(void)
-{
-	return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-}
-
-static int parse_memory(const char *text, uint64_t *ret)
-{
-	double share;
-	if (!strchr(text, '%'))
-		return quantity_parse_bytes(text, ret);
-	int r = quantity_parse_share(text, &share);
-	if (r == 0)
-		*ret = (uint64_t)(share * (double)ram_bytes());
-	return r;
-}
-
-static int parse_group(const char *text, uint64_t *ret)
-{
-	if (!text[0]) {
-		*ret = ANY_GROUP;
-		return 0;
-	}
-	if (quantity_parse_count(text, ret) == 0)
-		return *ret < ANY_GROUP ? 0 : -ERANGE;
-	const struct group *group = getgrnam(text);
-	if (!group)
-		return -EINVAL;
-	*ret = group->gr_gid;
-	return 0;
-}
-
-static const struct kind count = { quantity_parse_count, "a whole number" };
-static const struct kind bytes = { quantity_parse_bytes, "a size such as 64K, 512M or 2G" };
-static const struct kind duration = { quantity_parse_ns, "a time such as 30s, 15m, 1h or 7d" };
-static const struct kind memory = { parse_memory, "a size such as 512M or 2G, or a share of the RAM such as 25%" };
-static const struct kind group = { parse_group, "the name of a group that exists, or a gid" };
-static const struct kind kernel = { parse_kernel, "time, names or off" };
-static const struct kind on_off = { parse_switch, "on, off or auto" };
-
-#define AT(field) offsetof(struct values, field)
-#define ANY INT64_MAX
-
-static const struct setting settings[] = {
-	{ "kernel", AT(user.trial.kernel), &kernel, KERNEL_TIME, 0, ANY },
-	{ "read-memory", AT(user.trial.read_memory), &on_off, READ_MEMORY_AUTO, 0, ANY },
-	{ "trial-length", AT(user.trial.trial_ns), &duration, DEFAULT_TRIAL_NS, NS_PER_MS, ANY / 2 },
-	{ "events", AT(user.events), &count, MAX_EVENTS, 1, MAX_EVENTS },
-	{ "frequency", AT(user.trial.frequency_hz), &count, DEFAULT_MAX_FREQUENCY_HZ, 1, 100000 },
-	{ "threads", AT(user.trial.threads), &count, DEFAULT_THREADS, 1, INT32_MAX },
-	{ "processes", AT(user.trial.processes), &count, DEFAULT_PROCESSES, 1, INT32_MAX },
-	{ "mappings", AT(user.trial.mappings), &count, DEFAULT_MAPPINGS, 1, INT32_MAX },
-	{ "resolver-memory", AT(user.trial.resolver_bytes), &bytes, DEFAULT_RESOLVER_BYTES, 8 * MIB, ANY / 4 },
-	{ "perf-map-entries", AT(user.trial.jit_entries), &count, DEFAULT_JIT_ENTRIES, 1, INT32_MAX },
-	{ "name-length", AT(user.trial.name_bytes), &bytes, DEFAULT_NAME_BYTES, 16, MIB },
-	{ "stack-bytes", AT(user.trial.stack_bytes), &bytes, MAX_STACK_BYTES, 8, MAX_STACK_BYTES },
-	{ "frames", AT(user.trial.frames), &count, MAX_FRAMES, 2, MAX_FRAMES },
-	{ "connections-per-user", AT(user.connections), &count, DEFAULT_CONNECTIONS_PER_USER, 1, INT32_MAX },
-	{ "requests-per-second", AT(user.requests_per_second), &count, DEFAULT_REQUESTS_PER_SECOND, 1, 1000000 },
-	{ "threads-per-user", AT(user.threads), &count, DEFAULT_THREADS_PER_USER, 1, INT32_MAX },
-	{ "memory-per-user", AT(user.memory_bytes), &memory, DEFAULT_RAM_DIVISOR_PER_USER, 2 * MIN_TRIAL_BYTES, ANY },
-	{ "trials-per-user", AT(user.running_trials), &count, DEFAULT_TRIALS_PER_USER, 0, INT32_MAX },
-	{ "storage-per-user", AT(user.storage_bytes), &bytes, DEFAULT_STORAGE_BYTES_PER_USER, KIB, ANY },
-	{ "stored-trials-per-user", AT(user.stored_trials), &count, DEFAULT_STORED_TRIALS_PER_USER, 1, INT32_MAX },
-	{ "storage-age", AT(user.storage_age_ns), &duration, DEFAULT_STORAGE_AGE_NS, NS_PER_S, ANY / 2 },
-	{ "request-size", AT(machine.request_bytes), &bytes, DEFAULT_REQUEST_BYTES, 256, MIB },
-	{ "trials", AT(machine.running_trials), &count, DEFAULT_TRIALS, 1, INT32_MAX },
-	{ "memory", AT(machine.memory_bytes), &memory, DEFAULT_RAM_DIVISOR, 2 * MIN_TRIAL_BYTES, ANY },
-	{ "samples-per-second", AT(machine.samples_per_second), &count, DEFAULT_SAMPLES_PER_SECOND, 100, INT32_MAX },
-	{ "group", AT(machine.group), &group, ANY_GROUP, 0, ANY },
 };
 
 struct parser {
@@ -157,11 +40,6 @@ _printf_(2) static int mistake(struct parser *parser, const char *format, ...)
 	failure_describe(parser->failure, "%s:%d: %s", parser->path, parser->line, message);
 	parser->has_failed = true;
 	return 0;
-}
-
-static uint64_t *value_of(struct section *section, const struct setting *setting)
-{
-	return (uint64_t *)&section->values + setting->offset / sizeof(uint64_t);
 }
 
 /* Hands inih one line at a time, without the indentation that it would take for a continuation. */
@@ -219,7 +97,7 @@ static const struct setting *find_setting(struct parser *parser, const char *typ
 	for (char *c = name; *c; c++)
 		*c = (char)(*c == '_' || *c == ' ' ? '-' : tolower((unsigned char)*c));
 	struct suggestion suggestion = { .typed = name };
-	for (const struct setting *setting = settings; setting < settings + ARRAY_SIZE(settings); setting++) {
+	for (const struct setting *setting = settings; setting < settings + setting_count; setting++) {
 		if (streq(setting->name, name))
 			return setting;
 		suggestion_consider(&suggestion, setting->name);
@@ -236,7 +114,7 @@ static int on_setting(void *context, const char *title, const char *name, const 
 	const struct setting *setting = section ? find_setting(parser, name) : NULL;
 	if (!setting)
 		return 0;
-	if (section != &parser->config->everyone && setting->offset >= AT(machine))
+	if (section != &parser->config->everyone && setting_is_for_machine(setting))
 		return mistake(parser, "\"%s\" is for the whole machine. Move it above the first [user] section", name);
 
 	size_t length = strlen(quoted);
@@ -249,23 +127,22 @@ static int on_setting(void *context, const char *title, const char *name, const 
 	if (r < 0 || value < setting->least || value > setting->most)
 		return mistake(parser, "\"%s\" is too %s for \"%s\". See \"man hotasmd.conf\"", text,
 			       r == 0 && value < setting->least ? "small" : "large", name);
-	if (section->given & bit && *value_of(section, setting) != value)
+	if (section->given & bit && *setting_value(setting, &section->values) != value)
 		return mistake(parser, "\"%s\" was set to something else above. Keep one of the two", name);
 	section->given |= bit;
-	*value_of(section, setting) = value;
+	*setting_value(setting, &section->values) = value;
 	return 1;
 }
 
 static void fill_in(struct config *config)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		uint64_t *shared = value_of(&config->everyone, &settings[i]);
+	for (size_t i = 0; i < setting_count; i++) {
+		uint64_t *shared = setting_value(&settings[i], &config->everyone.values);
 		if (!(config->everyone.given & 1ULL << i))
-			*shared =
-				settings[i].kind == &memory ? ram_bytes() / settings[i].fallback : settings[i].fallback;
+			*shared = setting_default(&settings[i]);
 		vec_foreach(section, &config->users)
 			if (!(section->given & 1ULL << i))
-				*value_of(section, &settings[i]) = *shared;
+				*setting_value(&settings[i], &section->values) = *shared;
 	}
 }
 

@@ -158,7 +158,7 @@ int sampler_process_start(struct service *service, const struct trial_order *ord
 
 void sampler_process_command(struct sampler_process *sampler, struct sampler_command command)
 {
-	if (sampler->is_ending)
+	if (sampler->is_ending && command.type != COMMAND_CUT_SHORT)
 		return;
 	send(sampler->control_fd, &command, sizeof(command), MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (command.type >= COMMAND_STOP)
@@ -167,7 +167,7 @@ void sampler_process_command(struct sampler_process *sampler, struct sampler_com
 
 uint64_t sampler_process_usage(const struct sampler_process *sampler, enum resource resource)
 {
-	return sampler->is_ending ? 0 : sampler->last.usage[resource];
+	return sampler->is_ending && resource != RESOURCE_HELD ? 0 : sampler->last.usage[resource];
 }
 
 void sampler_process_abandon(struct sampler_process *sampler)

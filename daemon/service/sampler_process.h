@@ -16,7 +16,7 @@ int sampler_process_start(struct service *service, const struct trial_order *ord
 /* After a command to end, the sampler has a deadline to do so. */
 void sampler_process_command(struct sampler_process *sampler, struct sampler_command command);
 
-/* As of its last report; 0 once it is ending. */
+/* As of its last report; once it is ending, 0 for all but RESOURCE_HELD. */
 uint64_t sampler_process_usage(const struct sampler_process *sampler, enum resource resource);
 
 /* Kills it, with no further report. */

@@ -1,15 +1,12 @@
 #include "daemon/service/trial.h"
 
-#include "common/clock.h"
 #include "common/framing.h"
-#include "common/text.h"
 #include "common/trial_names.h"
 #include "daemon/service/audit.h"
 #include "daemon/service/budget.h"
+#include "daemon/service/record.h"
 #include "daemon/service/retention.h"
 #include "daemon/service/sampler_process.h"
-
-#define MAX_COMMAND_BYTES 256
 
 struct waiter {
 	struct connection *connection;
@@ -25,8 +22,7 @@ struct waiter {
 struct trial {
 	struct service *service;
 	struct account *account;
-	Hotasm__StoredTrial record; /* its strings are this trial's own */
-	Hotasm__Trial info;
+	struct record record;
 	struct sampler_process *sampler; /* NULL once the trial has ended */
 	struct connection *attached;
 	VEC(struct waiter) waiters;
@@ -36,33 +32,14 @@ struct trial {
 	bool has_started, is_unwanted;
 };
 
-static void set_text(char **field, const char *text)
+/* Takes in a trial that has only its record. */
+static void enlist(struct service *service, struct trial *trial)
 {
-	_cleanup_free_ char *cut = xstrndup(text, sizeof(struct failure));
-	free(*field);
-	*field = text_escape(cut);
-}
-
-static struct trial *trial_new(struct service *service, const Hotasm__StoredTrial *record)
-{
-	struct trial *trial = xcalloc(1, sizeof(*trial));
-	const Hotasm__Trial *from = record->trial;
-	Hotasm__Trial *info = &trial->info;
-	*trial = (struct trial){ service, accounts_get(service->accounts, record->account), *record, *from };
-	trial->record.trial = info;
-	trial->record.base.n_unknown_fields = info->base.n_unknown_fields = 0;
-	info->name = info->command = info->end_detail = NULL;
-	set_text(&info->name, from->name);
-	set_text(&info->command, from->command);
-	set_text(&info->end_detail, from->end_detail);
-	info->events = xcalloc(MAX(from->n_events, 1), sizeof(char *));
-	for (size_t i = 0; i < from->n_events; i++)
-		set_text(&info->events[i], from->events[i]);
-
+	trial->service = service;
+	trial->account = accounts_get(service->accounts, trial->record.stored.account);
 	trial->account->stored_trials++;
-	trial->account->stored_bytes += info->profile_bytes;
+	trial->account->stored_bytes += trial->record.info.profile_bytes;
 	vec_add(&service->trials, trial);
-	return trial;
 }
 
 static void command(struct trial *trial, int type)
@@ -86,50 +63,46 @@ void trial_free(struct trial *trial)
 		sampler_process_abandon(trial->sampler);
 		release_sampler(trial);
 	}
-	vec_remove(&service->trials, vec_partition_point(&service->trials, (*it)->info.id < trial->info.id), 1);
+	vec_remove(&service->trials,
+		   vec_partition_point(&service->trials, (*it)->record.info.id < trial->record.info.id), 1);
 	trial->account->stored_trials--;
-	trial->account->stored_bytes -= trial->info.profile_bytes;
-	for (size_t i = 0; i < trial->info.n_events; i++)
-		free(trial->info.events[i]);
-	free(trial->info.events);
-	free(trial->info.name);
-	free(trial->info.command);
-	free(trial->info.end_detail);
+	trial->account->stored_bytes -= trial->record.info.profile_bytes;
+	record_clear(&trial->record);
 	vec_free(&trial->waiters);
 	free(trial);
 }
 
 void trial_remove(struct trial *trial)
 {
-	store_remove(trial->service->store, trial->info.id);
+	store_remove(trial->service->store, trial->record.info.id);
 	trial_free(trial);
 }
 
 static void measure_profile(struct trial *trial)
 {
 	uint64_t bytes = 0;
-	int fd = store_open_profile(trial->service->store, trial->info.id, &bytes);
+	int fd = store_open_profile(trial->service->store, trial->record.info.id, &bytes);
 	closep(&fd);
-	trial->account->stored_bytes += bytes - trial->info.profile_bytes;
-	trial->info.profile_bytes = bytes;
+	trial->account->stored_bytes += bytes - trial->record.info.profile_bytes;
+	trial->record.info.profile_bytes = bytes;
 }
 
 void trial_restore(void *service, const Hotasm__StoredTrial *record)
 {
-	struct trial *trial = trial_new(service, record);
+	struct trial *trial = xcalloc(1, sizeof(*trial));
+	record_copy(&trial->record, record);
+	enlist(service, trial);
 	trial->has_started = true;
 	measure_profile(trial);
-	if (record->is_transient) {
+	if (record->is_transient)
 		trial_remove(trial);
-	} else if (trial->info.end == HOTASM__END__RUNNING) {
-		trial->info.end = HOTASM__END__INTERRUPTED;
-		set_text(&trial->info.end_detail, "the daemon went down");
-	}
+	else if (!trial_has_ended(trial))
+		record_end(&trial->record, END_INTERRUPTED, "the daemon went down");
 }
 
 static void reply(struct trial *trial, struct connection *connection, bool with_profile)
 {
-	Hotasm__Trial *info = &trial->info;
+	Hotasm__Trial *info = &trial->record.info;
 	Hotasm__Reply reply = HOTASM__REPLY__INIT;
 	reply.n_trials = 1;
 	reply.trials = &info;
@@ -157,25 +130,25 @@ static void answer_waiters(struct trial *trial, uint32_t checkpoint)
 
 static void audit(const struct trial *trial, const char *action, const char *reason)
 {
-	const Hotasm__Trial *info = &trial->info;
+	const Hotasm__Trial *info = &trial->record.info;
 	audit_log(&(struct audit_entry){ action, info->uid, info->id, info->pid, info->command, reason });
 }
 
 static void refuse(struct trial *trial, const char *reason)
 {
 	vec_foreach(waiter, &trial->waiters)
-		connection_refuse(waiter->connection, trial->info.pid, reason);
+		connection_refuse(waiter->connection, trial->record.info.pid, reason);
 	if (!trial->sampler)
-		store_return_id(trial->service->store, trial->info.id);
+		store_return_id(trial->service->store, trial->record.info.id);
 	trial_remove(trial);
 }
 
 static void on_refused(struct trial *trial, const struct sampler_report *report)
 {
 	struct failure failure = report->detail;
-	if (report->refused_event >= 0 && (size_t)report->refused_event < trial->info.n_events)
+	if (report->refused_event >= 0 && (size_t)report->refused_event < trial->record.info.n_events)
 		failure_describe(&failure, "cannot sample the event \"%s\": %s",
-				 trial->info.events[report->refused_event], report->detail.message);
+				 trial->record.info.events[report->refused_event], report->detail.message);
 	release_sampler(trial);
 	refuse(trial, failure.message);
 }
@@ -190,19 +163,12 @@ static void describe_full_store(int error, struct failure *failure)
 
 static void on_started(struct trial *trial, const struct sampler_report *report)
 {
-	Hotasm__Trial *info = &trial->info;
-	info->backend = (Hotasm__Backend)report->backend;
-	info->frequency_hz = report->frequency_hz;
-	info->period = report->period;
-	info->started_unix_ns = clock_ns(CLOCK_REALTIME);
-	if (!info->command[0])
-		set_text(&info->command, report->command);
-	if (info->n_events == 0)
-		set_text(&info->events[info->n_events++], report->default_is_cycles ? "cycles" : "cpu-clock");
+	const Hotasm__Trial *info = &trial->record.info;
+	record_start(&trial->record, report);
 
 	struct failure failure;
 	int r = budget_check_threads(trial->service, trial->account, &failure);
-	if (r == 0 && (r = store_save(trial->service->store, &trial->record)) < 0)
+	if (r == 0 && (r = store_save(trial->service->store, &trial->record.stored)) < 0)
 		describe_full_store(r, &failure);
 	if (r < 0) {
 		refuse(trial, failure.message);
@@ -218,24 +184,23 @@ static void on_ended(struct trial *trial, const struct sampler_report *report)
 {
 	struct service *service = trial->service;
 	release_sampler(trial);
-	trial->info.end = (Hotasm__End)(report->end == END_RUNNING ? END_INTERRUPTED : report->end);
-	set_text(&trial->info.end_detail, report->detail.message);
+	record_end(&trial->record, report->end, report->detail.message);
 	measure_profile(trial);
 	answer_waiters(trial, 0);
 
-	_cleanup_free_ char *reason = xasprintf("%s%s%s", end_name(trial->info.end),
+	_cleanup_free_ char *reason = xasprintf("%s%s%s", end_name(trial->record.info.end),
 						report->detail.message[0] ? ": " : "", report->detail.message);
 	audit(trial, "end", reason);
 	if (trial->is_unwanted) {
 		trial_remove(trial);
 		return;
 	}
-	store_remove_partial(service->store, trial->info.id);
-	int r = store_save(service->store, &trial->record);
+	store_remove_partial(service->store, trial->record.info.id);
+	int r = store_save(service->store, &trial->record.stored);
 	if (r < 0)
 		log_warning("cannot record the end of trial %" PRIu64
 			    ": %s. After a restart it will show as interrupted.",
-			    trial->info.id, strerror(-r));
+			    trial->record.info.id, strerror(-r));
 	retention_enforce(service);
 }
 
@@ -249,8 +214,8 @@ static void on_checkpoint(struct trial *trial, const struct sampler_report *repo
 	vec_foreach(waiter, &trial->waiters)
 		if (waiter->what == AWAIT_CHECKPOINT)
 			ask_for_checkpoint(trial);
-	if (!trial->record.is_transient)
-		store_save(trial->service->store, &trial->record);
+	if (!trial->record.stored.is_transient)
+		store_save(trial->service->store, &trial->record.stored);
 	if (trial->account->stored_bytes > config_user(trial->service->config, trial->account->uid)->storage_bytes)
 		retention_enforce(trial->service);
 }
@@ -258,8 +223,8 @@ static void on_checkpoint(struct trial *trial, const struct sampler_report *repo
 static void on_report(void *context, const struct sampler_report *report)
 {
 	struct trial *trial = context;
-	trial->info.samples = report->samples;
-	trial->info.elapsed_ns = report->elapsed_ns;
+	trial->record.info.samples = report->samples;
+	trial->record.info.elapsed_ns = report->elapsed_ns;
 	if (report->type == REPORT_REFUSED)
 		on_refused(trial, report);
 	else if (report->type == REPORT_STARTED)
@@ -270,32 +235,6 @@ static void on_report(void *context, const struct sampler_report *report)
 		on_ended(trial, report);
 	else
 		budget_enforce(trial->service, trial);
-}
-
-static struct trial *trial_from_request(struct connection *connection, const Hotasm__Start *request, uint64_t id)
-{
-	const struct caller *caller = connection_caller(connection);
-	char *events[MAX_EVENTS], title[MAX_COMMAND_BYTES];
-	for (size_t i = 0; i < request->n_events; i++)
-		events[i] = request->events[i]->name;
-	copy_text(title, sizeof(title), request->command);
-
-	Hotasm__Trial info = HOTASM__TRIAL__INIT;
-	info.id = id;
-	info.name = request->name;
-	info.uid = caller->peer.uid;
-	info.pid = request->pids[0];
-	info.command = title;
-	info.n_events = request->n_events;
-	info.events = events;
-	info.delay_ns = request->delay_ns;
-	Hotasm__StoredTrial record = HOTASM__STORED_TRIAL__INIT;
-	record.trial = &info;
-	record.pid_namespace = caller->pid_namespace;
-	record.session = request->session;
-	record.account = connection_account(connection)->uid;
-	record.is_transient = request->is_transient;
-	return trial_new(connection_service(connection), &record);
 }
 
 void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_order *order)
@@ -309,7 +248,10 @@ void trial_start(struct connection *connection, const Hotasm__Start *request, st
 		return;
 	}
 
-	struct trial *trial = trial_from_request(connection, request, order->id);
+	struct trial *trial = xcalloc(1, sizeof(*trial));
+	record_from_request(&trial->record, request, connection_caller(connection), connection_account(connection)->uid,
+			    order->id);
+	enlist(service, trial);
 
 	trial->attached = request->is_attached || request->is_transient ? connection : NULL;
 	vec_add(&trial->waiters, { connection, AWAIT_START, 0 });
@@ -376,9 +318,9 @@ void trial_interrupt(struct trial *trial)
 	command(trial, COMMAND_INTERRUPT);
 }
 
-void trial_end_at_limit(struct trial *trial, const char *detail)
+void trial_end_at_limit(struct trial *trial, bool is_urgent, const char *detail)
 {
-	struct sampler_command limit = { .type = COMMAND_LIMIT };
+	struct sampler_command limit = { .type = is_urgent ? COMMAND_CUT_SHORT : COMMAND_LIMIT };
 	copy_text(limit.detail, sizeof(limit.detail), detail);
 	sampler_process_command(trial->sampler, limit);
 }
@@ -407,7 +349,7 @@ void trial_forget_connection(struct service *service, struct connection *connect
 		if (trial->attached != connection)
 			continue;
 		trial->attached = NULL;
-		trial->is_unwanted |= trial->record.is_transient;
+		trial->is_unwanted |= trial->record.stored.is_transient;
 		if (trial->sampler)
 			command(trial, COMMAND_STOP);
 		else if (trial->is_unwanted)
@@ -417,7 +359,7 @@ void trial_forget_connection(struct service *service, struct connection *connect
 
 const Hotasm__StoredTrial *trial_record(const struct trial *trial)
 {
-	return &trial->record;
+	return &trial->record.stored;
 }
 
 struct account *trial_account(const struct trial *trial)
@@ -432,5 +374,5 @@ bool trial_has_started(const struct trial *trial)
 
 bool trial_has_ended(const struct trial *trial)
 {
-	return trial->info.end != HOTASM__END__RUNNING;
+	return trial->record.info.end != HOTASM__END__RUNNING;
 }

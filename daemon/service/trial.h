@@ -17,7 +17,7 @@ void trial_stop_and_remove(struct trial *trial, struct connection *connection);
 void trial_interrupt(struct trial *trial);
 
 /* These three are for a trial that has not ended. A small change in what it is allowed is not passed on. */
-void trial_end_at_limit(struct trial *trial, const char *detail);
+void trial_end_at_limit(struct trial *trial, bool is_urgent, const char *detail);
 void trial_allow(struct trial *trial, uint64_t samples_per_second);
 uint64_t trial_usage(const struct trial *trial, enum resource resource);
 

@@ -38,7 +38,8 @@ the limits of the machine and of each user at once; a running trial keeps its ow
 
 *memory* = 25%
 	Of all running trials, as a size or a share of the RAM: their rings, and the anonymous memory of their samplers and
-	resolvers, measured four times a second. Past it, the user who has the most loses their largest trial.
+	resolvers, measured four times a second. Past it, the largest trial of the user who has the most ends;
+	past twice as much, it does so with only its last checkpoint.
 
 *samples-per-second* = 500000
 	Of all trials. Each may take what the others leave, and at least an equal share by user and then by trial. Past

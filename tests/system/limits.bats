@@ -43,7 +43,7 @@ go() {
 
 # list_much LINES: makes the perf map of $PID that much longer, which takes its resolver 20 bytes for each.
 list_much() {
-	awk -v count="$1" 'BEGIN { for (i = 1; i <= count; i++) printf "%x 8 f\n", 16 * i }' >>"/tmp/perf-$PID.map"
+	seq "$1" | sed 's/$/0 8 f/' >>"/tmp/perf-$PID.map"
 }
 
 @test "request-size, and the fixed limits on what a request names" {
@@ -213,6 +213,23 @@ list_much() {
 	launch "$WORK/behave" idle
 	run -1 as "$ALICE" sh -ec "for i in \$(seq 30); do hotasmctl start --pid $PID; done"
 	says '"memory-per-user"'
+}
+
+# bats test_tags=memory
+@test "memory-per-user holds for a trial that is being stopped too" {
+	reload "memory-per-user = 8M"
+	launch "$WORK/jit"
+	begin
+	await_samples 50
+	ctl report >/dev/null
+	local resolver
+	resolver=$(resolver_pid)
+	kill -STOP "$resolver"
+	list_much 10000000
+	background "$ALICE" hotasmctl stop "$TRIAL"
+	kill -CONT "$resolver"
+	ends_at memory-per-user
+	expect 'warning("limit") | test("last checkpoint")'
 }
 
 # bats test_tags=memory
