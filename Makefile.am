@@ -66,11 +66,11 @@ libsampler_a_SOURCES = \
 	daemon/sampler/perf_backend.c daemon/sampler/perf_host.c daemon/sampler/perf_host.h \
 	daemon/sampler/perf_rings.c daemon/sampler/perf_rings.h daemon/sampler/profile_sink.c \
 	daemon/sampler/profile_sink.h daemon/sampler/recorder.c daemon/sampler/recorder.h daemon/sampler/registers.c \
-	daemon/sampler/registers.h daemon/sampler/sampler.c daemon/sampler/sampler.h daemon/sampler/targets.c \
-	daemon/sampler/targets.h daemon/sampler/task.c daemon/sampler/task.h daemon/sampler/thread_probe.c \
-	daemon/sampler/thread_probe.h daemon/sampler/threads.c daemon/sampler/threads.h daemon/sampler/tracker.c \
-	daemon/sampler/tracker.h daemon/sampler/tree.c daemon/sampler/tree.h daemon/sampler/wall.c \
-	daemon/sampler/wall.h
+	daemon/sampler/registers.h daemon/sampler/sampler.c daemon/sampler/sampler.h daemon/sampler/stack_copy.c \
+	daemon/sampler/stack_copy.h daemon/sampler/targets.c daemon/sampler/targets.h daemon/sampler/task.c \
+	daemon/sampler/task.h daemon/sampler/thread_probe.c daemon/sampler/thread_probe.h daemon/sampler/threads.c \
+	daemon/sampler/threads.h daemon/sampler/tracker.c daemon/sampler/tracker.h daemon/sampler/tree.c \
+	daemon/sampler/tree.h daemon/sampler/wall.c daemon/sampler/wall.h
 
 libresolver_a_SOURCES = \
 	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/code_targets.c \

@@ -6,6 +6,7 @@
 
 #define PAGE_BYTES 4096
 #define USER_MODE 3
+#define SAME_STACK_BYTES (128 * KIB) /* further below a known end, the thread may be on another stack */
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -58,8 +59,8 @@ static __always_inline void submit(void *record)
 static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_end *known)
 {
 	__u64 wanted = start + settings.stack_bytes;
-	if (known->tid == tid && known->end > start && known->end <= wanted)
-		return known->end - start;
+	if (known->tid == tid && known->end > start && known->end - start <= SAME_STACK_BYTES)
+		return (known->end < wanted ? known->end : wanted) - start;
 	if (known->tid == tid && known->readable_from <= start && known->readable_to >= wanted)
 		return settings.stack_bytes;
 

@@ -109,11 +109,12 @@ int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret)
 	return -EBADMSG;
 }
 
-uint64_t proc_anonymous_bytes(pid_t pid)
+struct proc_memory proc_read_memory(pid_t pid)
 {
 	enum {
 		RESIDENT = 1,
 		SHARED,
+		DATA = 5,
 		FIELDS
 	};
 	char path[32], text[128] = "";
@@ -123,7 +124,9 @@ uint64_t proc_anonymous_bytes(pid_t pid)
 	struct cursor input = cursor_of_text(text);
 	for (size_t i = 0; i < FIELDS && cursor_decimal(&input, &pages[i]) == 0; i++)
 		cursor_skip_blanks(&input);
-	return (pages[RESIDENT] - MIN(pages[SHARED], pages[RESIDENT])) * (uint64_t)getpagesize();
+	uint64_t page_bytes = (uint64_t)getpagesize();
+	return (struct proc_memory){ (pages[RESIDENT] - MIN(pages[SHARED], pages[RESIDENT])) * page_bytes,
+				     pages[DATA] * page_bytes };
 }
 
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret)

@@ -25,6 +25,11 @@ struct proc_stat {
 	uint64_t started_ns; /* since boot, rounded down to a clock tick */
 };
 
+struct proc_memory {
+	uint64_t anonymous_bytes; /* resident, with no file behind them */
+	uint64_t data_bytes;      /* as RLIMIT_DATA counts them, and the stack */
+};
+
 struct proc_mapping {
 	uint64_t start, end, file_offset, inode;
 	bool is_executable, is_shared;
@@ -38,8 +43,8 @@ int proc_open(pid_t pid);
 int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups);
 int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret);
 
-/* The resident memory of a process that no file backs; 0 if it is gone. */
-uint64_t proc_anonymous_bytes(pid_t pid);
+/* All zeroes if the process is gone. */
+struct proc_memory proc_read_memory(pid_t pid);
 
 /* Parses one line of a maps file. */
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret);

@@ -286,6 +286,5 @@ enum resolver_signal {
 	SIGNAL_WORKING = 'w', /* it is using the CPU, so it is slow rather than stuck */
 	SIGNAL_NEW_CODE =
 		'n', /* code that can change was just seen for the first time, so samples should come quickly */
-	SIGNAL_MEMORY_LIMIT = 'm',
 	SIGNAL_MAPPING_LIMIT = 'p',
 };

@@ -1,11 +1,9 @@
 #include "daemon/resolver/inbox.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
-#include "common/clock.h"
 #include "common/io.h"
 #include "daemon/resolver/elf_file.h"
 #include "daemon/resolver/resolver.h"
@@ -14,13 +12,11 @@
 #define READ_BYTES (128 * KIB)
 #define MAX_RECORD_BYTES (128 * KIB)
 #define HEARTBEAT_CPU_US 50000
-#define MEMORY_CHECK_INTERVAL_NS (100 * NS_PER_MS)
 
 struct inbox {
 	byte_vec bytes;
 	int_vec fds;
 	struct resolver *resolver;
-	uint64_t soft_memory_bytes, memory_checked_ns;
 };
 
 static void tell(char signal)
@@ -67,8 +63,6 @@ static int set_up(struct inbox *inbox)
 	int r = sandbox_enter(&setup->target, setup->limits.resolver_bytes);
 	if (r < 0)
 		return log_failure(r, "cannot enter the sandbox: %s.", strerror(-r));
-	/* Writing the last profile takes room too. */
-	inbox->soft_memory_bytes = setup->limits.resolver_bytes / 3 * 2;
 	inbox->resolver = resolver_new(setup);
 	return 0;
 }
@@ -109,14 +103,6 @@ static void tell_news(struct inbox *inbox)
 {
 	for (enum resolver_signal signal; (signal = resolver_take_signal(inbox->resolver));)
 		tell((char)signal);
-
-	uint64_t now = now_ns();
-	if (now - inbox->memory_checked_ns < MEMORY_CHECK_INTERVAL_NS)
-		return;
-	inbox->memory_checked_ns = now;
-	struct mallinfo2 heap = mallinfo2();
-	if (heap.arena + heap.hblkhd > inbox->soft_memory_bytes)
-		tell(SIGNAL_MEMORY_LIMIT);
 }
 
 int inbox_run(void)

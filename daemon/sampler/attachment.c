@@ -3,7 +3,8 @@
 #include <fcntl.h>
 
 #include "common/clock.h"
-#include "common/io.h"
+
+#define FREQUENT_HZ 5000
 
 static int fail_rings(int error, struct failure *failure)
 {
@@ -22,8 +23,10 @@ static int choose_backend(struct attachment *attachment, const struct trial_orde
 	size_t tracking_fds = thread_count * plan->cpus.count;
 	size_t perf_fds = tracking_fds +
 			  (order->tid_count ? order->tid_count : thread_count) * plan->cpus.count * plan->event_count;
-	bool prefers_bpf =
-		(perf_fds > MAX_TRACKING_FDS && !order->is_snapshot) || (order->stack_bytes && !plan->wall_hz);
+	/* A sample costs the target less on bpf, but only perf can tell when the kernel throttles. */
+	bool is_frequent = plan->frequency_hz >= FREQUENT_HZ && plan->frequency_hz <= plan->kernel_max_hz / 2;
+	bool prefers_bpf = (perf_fds > MAX_TRACKING_FDS && !order->is_snapshot) ||
+			   ((order->stack_bytes || is_frequent) && !plan->wall_hz);
 	int r = -EOPNOTSUPP;
 	if (order->backend == BACKEND_BPF || (order->backend == BACKEND_AUTO && prefers_bpf))
 		r = bpf_backend_new(plan, &attachment->backend);
@@ -147,10 +150,7 @@ int attachment_make(struct attachment *attachment, const struct trial_order *ord
 	int r = access_new(order, &attachment->access);
 	if (r < 0)
 		return fail(failure, r, "cannot start the access check: %s", strerror(-r));
-	long kernel_max_hz =
-		io_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_MAX_FREQUENCY_HZ);
-	r = event_plan_make(&attachment->plan, &perf_host_real, order, (uint64_t)MAX(kernel_max_hz, 1), outbox,
-			    failure);
+	r = event_plan_make(&attachment->plan, &perf_host_real, order, perf_host_max_hz(), outbox, failure);
 	if (r < 0)
 		return r;
 

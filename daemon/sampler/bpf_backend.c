@@ -7,6 +7,7 @@
 #include "daemon/sampler/backend.h"
 #include "daemon/sampler/bpf_support.h"
 #include "daemon/sampler/registers.h"
+#include "daemon/sampler/stack_copy.h"
 
 #include "bpf/sample.skel.h"
 
@@ -67,6 +68,16 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 	return 0;
 }
 
+/* So that the program copies no further from now on. */
+static void remember_stack_end(const struct bpf_backend *backend, const struct sample *sample)
+{
+	uint32_t slot = (uint32_t)sample->tid % STACK_END_SLOTS;
+	struct stack_end known = { (uint32_t)sample->tid,
+				   .end = sample->registers.values[REGISTER_SP] + sample->stack.left };
+	bpf_map_update_elem(bpf_map__fd(backend->programs[sample->round][sample->counter]->maps.stack_ends), &slot,
+			    &known, 0);
+}
+
 static int on_record(void *context, void *data, size_t size)
 {
 	struct bpf_backend *backend = context;
@@ -89,6 +100,8 @@ static int on_record(void *context, void *data, size_t size)
 	if (cursor_read(&input, &stack) == 0) {
 		sample.registers = registers_from_kernel(&stack.registers);
 		cursor_take(&input, stack.copied_bytes, &sample.stack);
+		if (stack_copy_trim(&sample))
+			remember_stack_end(backend, &sample);
 	}
 	backend->handler(backend->context, &sample);
 	/* libbpf would go on for as long as samples keep coming. */

@@ -73,6 +73,11 @@ void caveats_report(const struct attachment *attachment, const uint64_t *counter
 			    "The kernel paused sampling %" PRIu64 " times because samples came faster than "
 			    "kernel.perf_event_max_sample_rate. Lower --frequency.",
 			    attachment->backend->throttled);
+	else if (attachment->plan.frequency_hz > perf_host_max_hz())
+		outbox_warn(outbox, "throttled",
+			    "During the trial the kernel lowered kernel.perf_event_max_sample_rate to %" PRIu64
+			    ", and may have paused sampling since. Lower --frequency.",
+			    perf_host_max_hz());
 	if (attachment->plan.is_user_only)
 		outbox_warn(outbox, "user-only",
 			    "Time in the kernel was not sampled, because this daemon is not root. Start hotasmd as "

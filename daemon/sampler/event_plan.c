@@ -40,14 +40,14 @@ static int check_spec(const struct event_plan *plan, const struct event_spec *sp
 	return 0;
 }
 
-static void choose_rate(struct event_plan *plan, const struct trial_order *order, uint64_t kernel_max_hz,
-			struct outbox *outbox)
+static void choose_rate(struct event_plan *plan, const struct trial_order *order, struct outbox *outbox)
 {
 	uint64_t own_max_hz = MAX(order->limits.frequency_hz / plan->event_count, 1);
-	uint64_t max_hz = MIN(own_max_hz, kernel_max_hz);
+	uint64_t max_hz = MIN(own_max_hz, plan->kernel_max_hz);
 	assert(max_hz > 0);
-	const char *limit = kernel_max_hz < own_max_hz ? "kernel.perf_event_max_sample_rate"
-						       : "\"frequency\" in hotasmd.conf, shared by a trial's events";
+	const char *limit = plan->kernel_max_hz < own_max_hz
+				    ? "kernel.perf_event_max_sample_rate"
+				    : "\"frequency\" in hotasmd.conf, shared by a trial's events";
 	if (order->period == 0) {
 		uint64_t wanted_hz = order->frequency_hz ? order->frequency_hz : DEFAULT_FREQUENCY_HZ;
 		plan->frequency_hz = (uint32_t)MIN(wanted_hz, max_hz);
@@ -75,15 +75,14 @@ static void choose_rate(struct event_plan *plan, const struct trial_order *order
 }
 
 /* The clock runs faster than the ticks, so that a running thread's sample is near the tick that it stands for. */
-static void choose_wall_rate(struct event_plan *plan, const struct trial_order *order, uint64_t kernel_max_hz,
-			     struct outbox *outbox)
+static void choose_wall_rate(struct event_plan *plan, const struct trial_order *order, struct outbox *outbox)
 {
 	enum {
 		SAMPLES_PER_TICK = 4,
 		SNAPSHOT_HZ = 5000
 	};
 	uint32_t wanted_hz = order->frequency_hz ? order->frequency_hz : DEFAULT_WALL_HZ;
-	uint64_t max_hz = MIN(order->limits.frequency_hz, kernel_max_hz);
+	uint64_t max_hz = MIN(order->limits.frequency_hz, plan->kernel_max_hz);
 	plan->wall_hz = (uint32_t)MIN(MIN(wanted_hz, MAX_WALL_HZ), max_hz);
 	plan->frequency_hz = (uint32_t)MIN(
 		order->is_snapshot ? SNAPSHOT_HZ : SAMPLES_PER_TICK * MAX(plan->wall_hz, DEFAULT_WALL_HZ), max_hz);
@@ -225,7 +224,10 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 	static const struct event_spec cycles = { .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES };
 	static const struct event_spec cpu_clock = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK };
 
-	*plan = (struct event_plan){ .host = host, .event_count = MAX(order->event_count, 1), .refused_event = -1 };
+	*plan = (struct event_plan){ .host = host,
+				     .event_count = MAX(order->event_count, 1),
+				     .kernel_max_hz = kernel_max_hz,
+				     .refused_event = -1 };
 	int r = perf_host_read_cpus(host, "devices/system/cpu/online", &plan->cpus);
 	if (r < 0)
 		return fail(failure, r, "cannot list the online CPUs: %s. Is %s mounted?", strerror(-r), host->sysfs);
@@ -235,7 +237,7 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 		return r;
 	plan->stack_bytes = order->stack_bytes;
 	bool is_wall = order->events[0].is_wall, has_pmu = !is_wall && cycles_count(plan);
-	(is_wall ? choose_wall_rate : choose_rate)(plan, order, kernel_max_hz, outbox);
+	(is_wall ? choose_wall_rate : choose_rate)(plan, order, outbox);
 	if (order->event_count == 0 || is_wall) {
 		plan->default_is_cycles = has_pmu && add_event(plan, order, 0, &cycles) == 0;
 		r = plan->default_is_cycles ? 0 : add_event(plan, order, 0, &cpu_clock);

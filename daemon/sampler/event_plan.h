@@ -28,6 +28,7 @@ struct event_plan {
 	VEC(struct counter) counters;
 	uint32_t frequency_hz; /* of each event; 0 with a period */
 	uint64_t period;
+	uint64_t kernel_max_hz;
 	bool default_is_cycles;
 	uint32_t stack_bytes;
 	uint32_t wall_hz;  /* of the wall event, which samples the running threads with cpu-clock; else 0 */

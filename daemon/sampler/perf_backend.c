@@ -6,6 +6,7 @@
 #include "daemon/sampler/backend.h"
 #include "daemon/sampler/perf_rings.h"
 #include "daemon/sampler/registers.h"
+#include "daemon/sampler/stack_copy.h"
 
 struct perf_backend {
 	struct backend base;
@@ -55,6 +56,7 @@ static void read_stack(struct cursor input, struct sample *sample)
 	if (registers_from_perf(&input, &sample->registers) == 0 && cursor_read(&input, &room) == 0 &&
 	    cursor_take(&input, room, &copy) == 0 && cursor_read(&input, &used) == 0)
 		cursor_take(&copy, used, &sample->stack);
+	stack_copy_trim(sample);
 }
 
 static void on_record(void *context, const struct ring_record *record)

@@ -58,6 +58,12 @@ size_t perf_host_core_types(const struct perf_host *host, struct core_type ret[M
 	return count;
 }
 
+uint64_t perf_host_max_hz(void)
+{
+	long hertz = io_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_MAX_FREQUENCY_HZ);
+	return (uint64_t)MAX(hertz, 1);
+}
+
 struct perf_event_attr perf_host_dummy(void)
 {
 	return (struct perf_event_attr){

@@ -26,5 +26,8 @@ int perf_host_read_cpus(const struct perf_host *host, const char *path, int_vec 
 /* Returns how many there are, ordered by name. The caller frees their lists of CPUs. */
 size_t perf_host_core_types(const struct perf_host *host, struct core_type ret[MAX_CORE_TYPES]);
 
+/* The highest frequency that the kernel allows now. It lowers that by itself when samples take long. */
+uint64_t perf_host_max_hz(void);
+
 /* A disabled event that counts nothing, on the clock of now_ns(). */
 struct perf_event_attr perf_host_dummy(void);

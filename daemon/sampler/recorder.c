@@ -64,6 +64,7 @@ int recorder_start(const struct trial_order *order, struct outbox *outbox, struc
 	recorder->begin_ns = recorder->attachment.enabled_ns + order->delay_ns;
 	recorder->end_ns = recorder->begin_ns +
 			   (order->duration_ns ? order->duration_ns : order->limits.trial_ns - order->delay_ns);
+	recorder->threads_updated_ns = recorder->begin_ns;
 	outbox_add_plain(outbox, RECORD_BEGIN, &(struct begin_record){ recorder->begin_ns });
 	begin_if_due(recorder);
 
@@ -201,7 +202,7 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 		wall_tick(recorder->wall, recorder->governor.allowed_per_second);
 	if (recorder->wall && wall_is_done(recorder->wall))
 		return END_STOPPED;
-	if (recorder->has_begun && drained_ns - recorder->threads_updated_ns >= THREAD_UPDATE_INTERVAL_NS) {
+	if (recorder->has_begun && drained_ns >= recorder->threads_updated_ns + THREAD_UPDATE_INTERVAL_NS) {
 		threads_update(attachment->threads, false);
 		recorder->threads_updated_ns = drained_ns;
 	}

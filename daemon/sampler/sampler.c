@@ -49,9 +49,6 @@ static void report(struct sampler *sampler, int type)
 		uint64_t *usage = sampler->report.usage;
 		recorder_usage(sampler->recorder, usage);
 		usage[RESOURCE_STORAGE] = sampler->sink.stored_bytes;
-		if (type == REPORT_PROGRESS)
-			sampler->process_bytes =
-				proc_anonymous_bytes(getpid()) + proc_anonymous_bytes(sampler->resolver_pid);
 		usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY] += sampler->process_bytes;
 		sampler->report.samples = recorder_samples(sampler->recorder);
 		sampler->report.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
@@ -151,8 +148,6 @@ static void read_signals(struct sampler *sampler)
 		sampler->heard_ns = now_ns();
 		if (signals[i] == SIGNAL_NEW_CODE)
 			sampler->quick_until_ns = sampler->heard_ns + QUICK_FOR_NS;
-		else if (signals[i] == SIGNAL_MEMORY_LIMIT)
-			stop_for(sampler, END_LIMIT, "it reached the limit \"resolver-memory\"");
 		else if (signals[i] == SIGNAL_MAPPING_LIMIT)
 			stop_for(sampler, END_LIMIT, "it passed the limit \"mappings\"");
 	}
@@ -223,6 +218,19 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 		request_profile(sampler, false);
 }
 
+static void report_progress(struct sampler *sampler)
+{
+	struct proc_memory resolver = proc_read_memory(sampler->resolver_pid);
+	sampler->process_bytes = proc_read_memory(getpid()).anonymous_bytes + resolver.anonymous_bytes;
+#ifndef WITH_SANITIZERS /* which reserve terabytes */
+	/* Writing the last profile takes room too. */
+	if (resolver.data_bytes > sampler->order.limits.resolver_bytes / 3 * 2)
+		stop_for(sampler, END_LIMIT, "it reached the limit \"resolver-memory\"");
+#endif
+	report(sampler, REPORT_PROGRESS);
+	sampler->progress_at_ns = now_ns() + PROGRESS_INTERVAL_NS;
+}
+
 static uint64_t next_deadline_ns(const struct sampler *sampler)
 {
 	if (sampler->report.end == END_RUNNING)
@@ -257,10 +265,8 @@ static void run_once(struct sampler *sampler)
 	else if (!sampler->is_done && now_ns() >= next_deadline_ns(sampler))
 		give_up(sampler, fail(&sampler->report.detail, END_INTERRUPTED,
 				      "its resolver did not answer; this is its last checkpoint"));
-	if (!sampler->is_done && now_ns() >= sampler->progress_at_ns) {
-		report(sampler, REPORT_PROGRESS);
-		sampler->progress_at_ns = now_ns() + PROGRESS_INTERVAL_NS;
-	}
+	if (!sampler->is_done && now_ns() >= sampler->progress_at_ns)
+		report_progress(sampler);
 }
 
 static int start(struct sampler *sampler)

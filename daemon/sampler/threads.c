@@ -197,7 +197,8 @@ static void update(struct threads *threads, struct thread *thread, bool is_due)
 	if (is_due)
 		read_cpu_time(threads, thread);
 	/* Without a record of a new name, the only way to learn it is to look. */
-	if (is_due && !thread->has_name && thread->record.thread && !thread->updates_since_exit) {
+	if (is_due && !thread->has_name && thread->record.thread && !thread->updates_since_exit &&
+	    !threads->order->is_snapshot) {
 		read_identity(threads, thread);
 		thread->has_changed = true;
 	}

@@ -1,6 +1,7 @@
 """What profiling costs the target and the machine."""
 
 import contextlib
+import functools
 import statistics
 import time
 
@@ -11,42 +12,53 @@ from peers import async_profiler_record, perf_record
 
 @contextlib.contextmanager
 def trial(pid, *flags):
-    run(CTL, "start", "--pid", pid, *flags)
+    number = run(CTL, "start", "--pid", pid, *flags).strip()
     yield
-    run(CTL, "stop")
+    run(CTL, "stop", number)
 
 
-def pause_under(profiler, *command, uid=USER):
-    with process(*command, uid=uid) as child, profiler(str(child.pid)):
-        time.sleep(0.5)
+def pauses(**ways):
+    """A way is a profiler and a command. A virtual machine's interrupts vary from second to second, so all the targets
+    are profiled at once, and take short turns on one CPU."""
+
+    def turn(child):
         child.stdin.write(b"\n")
         return int(child.stdout.readline()) / 1000
 
+    with contextlib.ExitStack() as stack:
+        turns = {}
+        for name, (profiler, *command) in ways.items():
+            child = stack.enter_context(process("taskset", "-c", "0", *command, uid=USER if profiler else 0))
+            if profiler:
+                stack.enter_context(profiler(str(child.pid)))
+            turns[name] = functools.partial(turn, child)
+        time.sleep(1)
+        return alternate(101, **turns)
+
 
 def pause():
-    def ours(*flags, command=("./pause",)):
-        return lambda: pause_under(lambda pid: trial(pid, "--frequency", "10000", *flags), *command)
+    def ours(*flags):
+        return lambda pid: trial(pid, "--frequency", "10000", *flags)
 
     def perf(*flags):
-        return lambda: pause_under(lambda pid: perf_record(pid, "-F", "10000", *flags), "./pause")
+        return lambda pid: perf_record(pid, "-F", "10000", *flags, output="/dev/null")
 
-    results = alternate(
-        9,
-        timer=lambda: pause_under(contextlib.nullcontext, "./pause", "10000", uid=0),
-        hotasm=ours(),
-        perf=perf(),
-        hotasm_stacks=ours("--stacks"),
-        perf_dwarf=perf("--call-graph", "dwarf"),
+    results = pauses(
+        timer=(None, "./pause", "10000"),
+        hotasm=(ours(), "./pause"),
+        hotasm_on_perf=(ours("--backend", "perf"), "./pause"),
+        perf=(perf(), "./pause"),
+        hotasm_stacks=(ours("--stacks"), "./pause"),
+        perf_dwarf=(perf("--call-graph", "dwarf"), "./pause"),
     )
     show("The pause for each sample, at 10 kHz", "us", results)
     ratio(results, "hotasm", "perf", 1)
     ratio(results, "hotasm", "timer", 1.1)
     ratio(results, "hotasm_stacks", "perf_dwarf", 0.9)
 
-    results = alternate(
-        5,
-        hotasm_stacks=ours("--stacks", command=java("Pause")),
-        async_profiler=lambda: pause_under(lambda pid: async_profiler_record(pid, 10000), *java("Pause")),
+    results = pauses(
+        hotasm_stacks=(ours("--stacks"), *java("Pause")),
+        async_profiler=(lambda pid: async_profiler_record(pid, 10000), *java("Pause")),
     )
     show("The same in a JVM", "us", results)
     ratio(results, "hotasm_stacks", "async_profiler")

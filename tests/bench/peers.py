@@ -17,11 +17,11 @@ ANNOTATE = ("perf", "annotate", "--stdio", "-i", "perf.data")
 
 
 @contextlib.contextmanager
-def perf_record(pid, *flags):
+def perf_record(pid, *flags, output="perf.data"):
     """Leaving the block stops it, and waits until it has ended."""
     with contextlib.suppress(FileNotFoundError):
         os.unlink("perf.data")
-    with subprocess.Popen(["perf", "record", "-q", "-o", "perf.data", *flags, "-p", pid]) as perf:
+    with subprocess.Popen(["perf", "record", "-q", "-o", output, *flags, "-p", pid]) as perf:
         try:
             yield
         finally:

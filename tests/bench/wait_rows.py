@@ -62,10 +62,11 @@ def our_stop(*command):
 
 
 def perf_stop(*flags):
+    """Tuned, it is also told which one function to annotate."""
     with target("./split") as pid:
         stopped = perf_for(5, pid, *flags)
         run(*REPORT, uid=0)
-        run(*ANNOTATE, uid=0)
+        run(*ANNOTATE, *(["seventy"] if flags else []), uid=0)
         return 1000 * (time.monotonic() - stopped)
 
 

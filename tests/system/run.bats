@@ -48,9 +48,10 @@ load helpers
 	wait_for "the trial to stop" trial_is '.end == "stopped"'
 }
 
-@test "auto takes perf for a few threads and bpf for many, and perf again where BPF is refused" {
+@test "auto takes perf for a few threads, bpf for many or a high frequency, and perf again where BPF is refused" {
 	launch "$WORK/split"
 	ctl start --pid "$PID" --duration 10ms --report | grep -q 'Backend: perf'
+	ctl start --pid "$PID" --duration 10ms --frequency 5000 --report | grep -q 'Backend: bpf'
 	launch "$WORK/crowd" 600 never
 	ctl start --pid "$PID" --duration 10ms
 	ctl status | grep -q 'Backend: *bpf'

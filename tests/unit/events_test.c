@@ -1,13 +1,16 @@
 /* Hardware that the machine may lack, through a made-up sysfs and a made-up perf_event_open. */
 
+#include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "tests/unit/test.h"
 
 #include "client/commands/event_names.h"
 #include "daemon/sampler/caveats.h"
 #include "daemon/sampler/duplicates.h"
+#include "daemon/sampler/stack_copy.h"
 
 #define ATOM_PMU 10
 
@@ -111,12 +114,16 @@ TEST(multiplexing_throttling_and_the_share_of_each_core_type_are_stated)
 	char text[4096] = "";
 	struct outbox *outbox = outbox_new(MIB);
 	caveats_report(&attachment, (uint64_t[]){ 1, 3 }, outbox);
+	attachment.backend->throttled = 0;
+	attachment.plan.frequency_hz = (uint32_t)perf_host_max_hz() + 1;
+	caveats_report(&attachment, (uint64_t[]){ 1, 3 }, outbox);
 	assert_true(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && outbox_flush(outbox, sockets[0]) > 0);
 	for (ssize_t i = read(sockets[1], text, sizeof(text) - 1); i-- > 0;)
 		text[i] = text[i] ? text[i] : ' ';
 	assert_contains(text, "Column 1 counted 50% of the time: multiply its counts by 2.00.");
 	assert_contains(text, "25% on cpu_atom. Column 1: 75% on cpu_core.");
 	assert_contains(text, "paused sampling 3 times");
+	assert_contains(text, "the kernel lowered kernel.perf_event_max_sample_rate");
 	outbox_free(outbox);
 	event_set_free(attachment.events);
 	event_plan_clear(&attachment.plan);
@@ -171,4 +178,24 @@ TEST(a_cpu_s_own_event_names_come_from_libpfm)
 	assert_int_equal(setenv("LIBPFM_FORCE_PMU", "skl", 1), 0);
 	Hotasm__EventSpec spec = parse_event("MEM_LOAD_RETIRED.L1_MISS");
 	assert_true(spec.type == PERF_TYPE_RAW && (spec.config & 0xffff) == 0x8d1);
+}
+
+static void *trim_own_stack(void *result)
+{
+	uint64_t start = (uintptr_t)__builtin_frame_address(0), block = (uintptr_t)__builtin_thread_pointer();
+	_cleanup_vec_ byte_vec copy = { 0 };
+	vec_at(&copy, block - start + 64);
+	struct iovec ours = { copy.items, copy.count }, theirs = { (void *)start, copy.count };
+	struct sample sample = { .registers.values[REGISTER_SP] = start };
+	sample.stack = cursor_of(copy.items, (size_t)syscall(SYS_process_vm_readv, getpid(), &ours, 1, &theirs, 1, 0));
+	*(bool *)result = stack_copy_trim(&sample) && sample.stack.left == block - start && !stack_copy_trim(&sample);
+	return NULL;
+}
+
+TEST(a_copy_of_a_thread_s_stack_is_cut_at_its_control_block)
+{
+	pthread_t thread;
+	bool is_cut = false;
+	assert_true(pthread_create(&thread, NULL, trim_own_stack, &is_cut) == 0 && pthread_join(thread, NULL) == 0);
+	assert_true(is_cut);
 }

@@ -131,6 +131,7 @@ void blob_free(struct blob *blob)
 	if (!blob)
 		return;
 	scopes_free(blob->scopes);
+	map_clear(&blob->learned);
 	vec_free(&blob->header);
 	free(blob);
 }
@@ -170,12 +171,24 @@ static uint64_t earliest_sure_time(struct vm *vm, const struct blob *blob)
 	return vm->layout.symbols[VM_SWEEPS] && is_recent ? MAX(vm->changed_ns, vm->collected_ns) : vm->changed_ns;
 }
 
+static struct blob *known_at(const struct vm *vm, size_t index, uint64_t address)
+{
+	struct blob *blob = index < vm->blobs.count ? vm->blobs.items[index] : NULL;
+	return blob && blob->address < address && address < blob->end ? blob : NULL;
+}
+
+struct blob *blob_known(struct vm *vm, uint64_t address)
+{
+	if (!known_at(vm, vm->last_found, address))
+		vm->last_found = vec_partition_point(&vm->blobs, (*it)->end <= address);
+	return known_at(vm, vm->last_found, address);
+}
+
 int blob_find(struct vm *vm, uint64_t address, uint64_t time_ns, struct blob **ret)
 {
 	vm->witness_ns = time_ns;
 	vm_look(vm, time_ns);
-	size_t index = vec_partition_point(&vm->blobs, (*it)->end <= address);
-	struct blob *blob = index < vm->blobs.count ? vm->blobs.items[index] : NULL;
+	struct blob *blob = blob_known(vm, address);
 	if (!blob || address < blob->code_begin || address >= blob->code_end || !was_there(vm, blob, time_ns)) {
 		uint64_t now = now_ns();
 		blob = blob_read(vm, address);

@@ -29,6 +29,7 @@ struct blob {
 
 	/* It is known to have been there after the first time and until the second, and was running at the third. */
 	uint64_t valid_after_ns, confirmed_ns, ran_ns;
+	struct map learned; /* from its instructions; see frames.c */
 	struct code *code;
 	uint32_t samples;
 };
@@ -36,6 +37,9 @@ struct blob {
 /* The blob that was at an address at a time when a thread was running it or was to return to it. -ENOENT if there is
  * none, and -ESTALE if it cannot be told which. The blob is valid until the next call. */
 int blob_find(struct vm *vm, uint64_t address, uint64_t time_ns, struct blob **ret);
+
+/* The one that was last found around an address, or NULL. It may have been freed since. */
+struct blob *blob_known(struct vm *vm, uint64_t address);
 
 /* The one that is there now, or NULL. The caller frees it. */
 struct blob *blob_read(struct vm *vm, uint64_t address);

@@ -18,6 +18,12 @@ enum {
 	SLOT_BYTECODE = 64
 };
 
+/* The keys of a blob's `learned`, each with an address. */
+enum {
+	FOLLOWS_CALL,
+	HAS_WHOLE_FRAME
+};
+
 static struct cursor read_code(const struct unwind *unwind, uint64_t address, uint8_t *buffer, size_t size)
 {
 	return cursor_of(buffer, process_read_some(unwind->process, address, buffer, size));
@@ -31,12 +37,16 @@ static bool is_interpreter(const struct vm *vm, const struct blob *blob)
 /* The interpreter pushes its return addresses itself, and deoptimisation swaps them for a handler's. */
 static bool is_return_address(struct vm *vm, const struct unwind *unwind, uint64_t address)
 {
-	uint64_t target;
-	if (unwind_follows_call(unwind, address, &target))
+	struct blob *blob = blob_known(vm, address);
+	bool is_current = blob && blob->confirmed_ns > vm->changed_ns;
+	if (is_current && map_get(&blob->learned, address, FOLLOWS_CALL))
 		return true;
-	size_t index = vec_partition_point(&vm->blobs, (*it)->end <= address);
-	const struct blob *blob =
-		index < vm->blobs.count && vm->blobs.items[index]->address < address ? vm->blobs.items[index] : NULL;
+	uint64_t target;
+	if (unwind_follows_call(unwind, address, &target)) {
+		if (is_current)
+			map_put(&blob->learned, address, FOLLOWS_CALL, true);
+		return true;
+	}
 	const struct routine *routine = routines_at(vm, address);
 	if (routine)
 		return strstr(catalog_text(vm->catalog, routine->name), "entry points");
@@ -68,7 +78,7 @@ static struct frame_rest find_partial_frame(const struct unwind *unwind, uint64_
 	return rest.bytes >= 0 ? rest : unwind_frame_before_return(read_code(unwind, pc, bytes, sizeof(bytes) / 2));
 }
 
-static enum unwind_step leave_compiled(struct vm *vm, struct unwind *unwind, const struct blob *blob)
+static enum unwind_step leave_compiled(struct vm *vm, struct unwind *unwind, struct blob *blob)
 {
 	struct frame_rest whole = { (int64_t)blob->frame_bytes - 8, true }, none = { 0, false };
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
@@ -80,7 +90,11 @@ static enum unwind_step leave_compiled(struct vm *vm, struct unwind *unwind, con
 		blob->marks[MARK_STUBS] && pc >= blob->marks[MARK_STUBS] && pc < blob->marks[MARK_EXCEPTION];
 	if (blob->frame_bytes == 0 || is_call_stub || (blob->osr_bytecode < 0 && pc < entry))
 		return leave_checked(vm, unwind, none);
+	if (map_get(&blob->learned, pc, HAS_WHOLE_FRAME))
+		return leave_checked(vm, unwind, whole);
 	struct frame_rest partial = find_partial_frame(unwind, entry, whole.bytes);
+	if (partial.bytes < 0)
+		map_put(&blob->learned, pc, HAS_WHOLE_FRAME, true);
 	return leave_checked(vm, unwind, partial.bytes >= 0 ? partial : whole);
 }
 

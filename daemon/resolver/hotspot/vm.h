@@ -23,6 +23,7 @@ struct vm {
 	struct vm_layout layout;
 	VEC(struct code_heap) heaps;
 	VEC(struct blob *) blobs; /* in the order of their addresses */
+	size_t last_found;        /* among those; one frame takes several lookups */
 	struct map methods;       /* struct java_method, by the address of the Method */
 	routine_vec routines;     /* in the order of their addresses */
 	uint64_t routines_read_ns;

@@ -1,7 +1,7 @@
 import java.io.IOException;
 import java.util.Arrays;
 
-/** Reads the clock in a loop, and prints the median of the gaps over a microsecond, in ns, for each line of input. */
+/** As pause.c. */
 public class Pause {
 	static long medianGap(long[] gaps, long nanoseconds) {
 		int count = 0;
@@ -21,6 +21,6 @@ public class Pause {
 			medianGap(gaps, 1000000);
 		System.out.println("ready");
 		while (System.in.read() >= 0)
-			System.out.println(medianGap(gaps, 1000000000L));
+			System.out.println(medianGap(gaps, 50000000));
 	}
 }

@@ -1,5 +1,5 @@
-/* Reads the clock in a loop, and prints the median of the gaps over a microsecond, in ns, for each line of input. With
- * an argument, it has a timer of that frequency that records nothing. */
+/* Reads the clock in a loop for 50 ms, and prints the median of the gaps over a microsecond, in ns, for each line of
+ * input. With an argument, it has a timer of that frequency that records nothing. */
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
@@ -16,7 +16,7 @@ static double median_gap(void)
 {
 	static double gaps[MAX_GAPS];
 	size_t count = 0;
-	double last = seconds_on(CLOCK_MONOTONIC), end = last + 1;
+	double last = seconds_on(CLOCK_MONOTONIC), end = last + 0.05;
 	while (last < end && count < MAX_GAPS) {
 		double now = seconds_on(CLOCK_MONOTONIC);
 		if (now - last > 1e-6)
