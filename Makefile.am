@@ -194,9 +194,10 @@ all_libraries = libclient.a libresolver.a libsampler.a libservice.a libcommon.a
 all_libs = $(client_libs) $(resolver_libs) $(sampler_libs) $(service_libs)
 tests_unit_unit_tests_LDADD = $(all_libraries) $(all_libs) $(CMOCKA_LIBS)
 tests_unit_unit_tests_SOURCES = \
-	tests/unit/common_test.c tests/unit/config_test.c tests/unit/events_test.c tests/unit/governor_test.c \
-	tests/unit/jitdump_test.c tests/unit/main.c tests/unit/replay.c tests/unit/replay.h tests/unit/report_test.c \
-	tests/unit/resolver_test.c tests/unit/sandbox_test.c tests/unit/test.h
+	tests/unit/common_test.c tests/unit/config_test.c tests/unit/events_test.c tests/unit/gate_test.c \
+	tests/unit/governor_test.c tests/unit/jitdump_test.c tests/unit/main.c tests/unit/replay.c \
+	tests/unit/replay.h tests/unit/report_test.c tests/unit/resolver_test.c tests/unit/sandbox_test.c \
+	tests/unit/test.h
 
 include tests/fuzz/Makefile.inc
 

@@ -51,6 +51,8 @@ list_much() {
 	begin --name "$(printf 'n%.0s' {1..64})"
 	run -1 ctl start --pid "$PID" --name "$(printf 'n%.0s' {1..65})"
 	says "at most 64 bytes"
+	run -1 ctl start --pid "$PID" --event "r$(printf '0%.0s' {1..128})"
+	says "at most 128 bytes"
 	run -1 ctl start --pid {1..65}
 	says "at most 64 pids"
 	run -1 setpriv --reuid "$ALICE" --groups "$(seq -s, 4097)" hotasmctl list
@@ -289,6 +291,20 @@ list_much() {
 	await_samples 200
 	finish
 	expect '.trial.end == "limit" and (warning("limit") | test("storage-per-user"))'
+}
+
+@test "running trials that together outgrow storage-per-user lose one" {
+	launch_python "os.kill(os.getpid(), 19)"
+	begin
+	begin
+	await_samples 200
+	touch go
+	wait_for "the target to stop" grep -q 'State:.T' "/proc/$PID/status"
+	ctl report 1 >/dev/null
+	ctl report 2 >/dev/null
+	reload "storage-per-user = $(ctl list --format json | jq '[.trials[].profile_bytes] | (add + max) / 2 | floor')"
+	wait_for "one to end" grep -q "limit: its user's running trials passed the limit \"storage-per-user\"" daemon.log
+	ctl list --format json | jq -e '[.trials[] | select(.end == "running")] | length == 1'
 }
 
 @test "replies that are never read stop their user's requests" {

@@ -72,3 +72,20 @@ TEST(a_damaged_profile_is_refused_or_renders_valid_json_and_plain_text)
 	}
 	assert_in_range(rendered, 100, 1900);
 }
+
+__asm__(".text\n.type long_sled, @function\nlong_sled: .fill 60000, 1, 0x90\n.size long_sled, 60000\n");
+extern const char long_sled[];
+
+TEST(past_its_budget_of_instructions_the_page_lists_only_sampled_ones)
+{
+	struct resolver *resolver = replay_begin("main");
+	replay_sample(resolver, 0, (uintptr_t)long_sled, 2);
+	replay_sample(resolver, 0, (uintptr_t)first_sled + 7, 1);
+	_cleanup_vec_ byte_vec profile = { 0 };
+	replay_end(resolver, NS_PER_S, &profile);
+	struct view view = VIEW_DEFAULTS;
+	view.format = FORMAT_HTML;
+	_cleanup_free_ char *page = replay_render(&profile, &view);
+	assert_non_null(strstr(page, "[59999,\"nop\""));
+	assert_non_null(strstr(page, "{\"sparse\":true,\"rows\":[[7,\"nop\",\"\",\"\",0,\"\",\"\"]]}"));
+}
