@@ -31,7 +31,7 @@ void record_copy(struct record *record, const Hotasm__StoredTrial *from)
 void record_from_request(struct record *record, const Hotasm__Start *request, const struct caller *caller,
 			 uid_t account, uint64_t id)
 {
-	char *events[MAX_EVENTS], command[MAX_COMMAND_BYTES];
+	char *events[MAX_EVENTS] = { 0 }, command[MAX_COMMAND_BYTES];
 	for (size_t i = 0; i < request->n_events; i++)
 		events[i] = request->events[i]->name;
 	copy_text(command, sizeof(command), request->command);

@@ -50,7 +50,7 @@ wait_for() {
 			echo "gave up waiting for $what" >&2
 			return 1
 		}
-		sleep 0.02
+		sleep 0.04
 	done
 }
 
@@ -122,12 +122,21 @@ trial_is() {
 	ctl status "$TRIAL" --format json | jq -e ".trial | $1"
 }
 
+# The two usual conditions do without jq, whose start would keep a CPU busy.
+has_samples() {
+	[[ $(ctl status "$TRIAL" --format json) =~ \"samples\":([0-9]+) ]] && ((BASH_REMATCH[1] >= $1))
+}
+
+has_ended() {
+	[[ $(ctl status "$TRIAL" --format json) =~ \"end\":\"([a-z]+) && ${BASH_REMATCH[1]} != running ]]
+}
+
 await_samples() {
-	wait_for "$1 samples" trial_is ".samples >= $1"
+	wait_for "$1 samples" has_samples "$1"
 }
 
 await_end() {
-	wait_for "the trial to end" trial_is '.end != "running"'
+	wait_for "the trial to end" has_ended
 }
 
 # finish FLAGS...: stops the trial, and leaves its report in report.json.

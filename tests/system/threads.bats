@@ -22,7 +22,9 @@ snapshot() {
 }
 
 @test "a thread that alternates is never sleeping in the function that spins" {
-	launch "$WORK/waiter" 150 150
+	# Static, or most of the time would go to unpacking libc's lines.
+	build waiter gcc waiter.c -g -static -pthread
+	launch ./waiter 150 150
 	local times
 	times=$(repetitions 1000)
 	as "$ALICE" sh -ec "for i in \$(seq $times); do hotasmctl threads --pid $PID --format json; done" |

@@ -14,8 +14,8 @@ TEST(a_configuration_means_the_same_however_it_was_saved)
 {
 	static const char *const forms[] = {
 		"trial-length = 90s\nkernel = off\n[user 7]\nthreads = 5\n",
-		"\xef\xbb\xbf[Limits]\r\n\r\n  Trial_Length=1.5 M ;x\r\n\tKERNEL : \"Off\" #x\r\n[ User  7 "
-		"]\r\nthreads=5",
+		("\xef\xbb\xbf[Limits]\r\n\r\n  Trial_Length=1.5 M ;x\r\n\tKERNEL : \"Off\" #x\r\n"
+		 "[ User  7 ]\r\nthreads=5"),
 		"# a comment\rtrial-length\xc2\xa0= 90s\rkernel = off\r[user 7]\rthreads = 5\r",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
