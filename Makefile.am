@@ -74,11 +74,12 @@ libsampler_a_SOURCES = \
 
 libresolver_a_SOURCES = \
 	daemon/resolver/catalog.c daemon/resolver/catalog.h daemon/resolver/code_targets.c \
-	daemon/resolver/code_targets.h daemon/resolver/counts.c daemon/resolver/counts.h daemon/resolver/debug_file.c \
-	daemon/resolver/debug_file.h daemon/resolver/debug_info.c daemon/resolver/debug_info.h \
-	daemon/resolver/demangle.c daemon/resolver/demangle.h daemon/resolver/dwarf_expression.c \
-	daemon/resolver/dwarf_expression.h daemon/resolver/dwarf_lines.c daemon/resolver/dwarf_lines.h \
-	daemon/resolver/elf_code.c daemon/resolver/elf_code.h daemon/resolver/elf_file.c daemon/resolver/elf_file.h \
+	daemon/resolver/code_targets.h daemon/resolver/compress.c daemon/resolver/compress.h daemon/resolver/counts.c \
+	daemon/resolver/counts.h daemon/resolver/debug_file.c daemon/resolver/debug_file.h \
+	daemon/resolver/debug_info.c daemon/resolver/debug_info.h daemon/resolver/demangle.c \
+	daemon/resolver/demangle.h daemon/resolver/dwarf_expression.c daemon/resolver/dwarf_expression.h \
+	daemon/resolver/dwarf_lines.c daemon/resolver/dwarf_lines.h daemon/resolver/elf_code.c \
+	daemon/resolver/elf_code.h daemon/resolver/elf_file.c daemon/resolver/elf_file.h \
 	daemon/resolver/hotspot/blob.c daemon/resolver/hotspot/blob.h daemon/resolver/hotspot/comments.c \
 	daemon/resolver/hotspot/comments.h daemon/resolver/hotspot/frames.c daemon/resolver/hotspot/hotspot_code.c \
 	daemon/resolver/hotspot/hotspot_code.h daemon/resolver/hotspot/java_method.c \

@@ -1,6 +1,8 @@
 #include "daemon/resolver/profile_writer.h"
 
-#include <zstd.h>
+#include "daemon/resolver/compress.h"
+
+#define SLICE_ROWS 16384
 
 /* Everything that the message points to, to be freed together. */
 typedef VEC(void *) pool;
@@ -136,32 +138,24 @@ static void write_tasks(pool *memory, const process_vec *processes, const thread
 	out->n_processes = listed;
 }
 
-static void write_counts(pool *memory, const struct counts *counts, Hotasm__Profile *out)
+/* Messages that follow each other read as one, with their repeated fields joined. So the counts, which can be many, are
+ * packed in slices, and are never copied to columns all at once. */
+static void pack_counts(const struct counts *counts, size_t first, bool has_states, byte_vec *out)
 {
-	out->bucket_ns = counts->bucket_ns;
-	set_column(out, stack_locations, &counts->stacks, location);
-	set_column(out, stack_parents, &counts->stacks, parent);
-	set_column(out, count_buckets, &counts->rows, bucket);
-	set_column(out, count_threads, &counts->rows, thread - 1);
-	set_column(out, count_events, &counts->rows, event);
-	set_column(out, count_stacks, &counts->rows, stack);
-	set_column(out, count_samples, &counts->rows, samples);
-	set_column(out, count_weights, &counts->rows, weight);
-}
-
-static void append_compressed(const uint8_t *data, size_t size, byte_vec *out)
-{
-	ZSTD_CCtx *context = ZSTD_createCCtx();
-	vec_reserve(out, ZSTD_compressBound(size));
-	if (!context)
-		_exit(EXIT_NO_MEMORY);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-	size_t written = ZSTD_compress2(context, out->items + out->count, out->capacity - out->count, data, size);
-	if (ZSTD_isError(written))
-		_exit(EXIT_NO_MEMORY);
-	out->count += written;
-	ZSTD_freeCCtx(context);
+	_cleanup_(pool_clear) pool blocks = { 0 };
+	pool *memory = &blocks;
+	__typeof__(counts->rows) rows = { counts->rows.items + first, MIN(counts->rows.count - first, SLICE_ROWS), 0 };
+	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
+	set_column(&slice, count_buckets, &rows, bucket);
+	set_column(&slice, count_threads, &rows, thread - 1);
+	set_column(&slice, count_events, &rows, event);
+	set_column(&slice, count_stacks, &rows, stack);
+	set_column(&slice, count_samples, &rows, samples);
+	set_column(&slice, count_weights, &rows, weight);
+	if (has_states)
+		set_column(&slice, count_states, &rows, state);
+	vec_reserve(out, hotasm__profile__get_packed_size(&slice));
+	out->count += hotasm__profile__pack(&slice, out->items + out->count);
 }
 
 void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,
@@ -174,8 +168,6 @@ void profile_write(const struct catalog *catalog, const struct counts *counts, c
 	profile.elapsed_ns = totals->elapsed_ns;
 	unsigned event_count = setup->event_count;
 	profile.has_stacks = setup->has_stacks;
-	if (setup->has_states)
-		set_column(&profile, count_states, &counts->rows, state);
 	set_messages(&profile, events, event_count, hotasm__event__init);
 	for (unsigned i = 0; i < event_count; i++) {
 		profile.events[i]->lost = totals->events[i].lost;
@@ -184,8 +176,12 @@ void profile_write(const struct catalog *catalog, const struct counts *counts, c
 	}
 	write_catalog(memory, catalog, &profile);
 	write_tasks(memory, processes, threads, &profile);
-	write_counts(memory, counts, &profile);
+	profile.bucket_ns = counts->bucket_ns;
+	set_column(&profile, stack_locations, &counts->stacks, location);
+	set_column(&profile, stack_parents, &counts->stacks, parent);
 
-	uint8_t *packed = allocate(memory, hotasm__profile__get_packed_size(&profile), 1);
-	append_compressed(packed, hotasm__profile__pack(&profile, packed), out);
+	_cleanup_vec_ byte_vec packed_counts = { 0 };
+	for (size_t first = 0; first < counts->rows.count; first += SLICE_ROWS)
+		pack_counts(counts, first, setup->has_states, &packed_counts);
+	compress_message(&profile.base, cursor_of(packed_counts.items, packed_counts.count), out);
 }

@@ -12,7 +12,7 @@
 
 /* Samples go to the resolver this often while it meets new code that may soon be gone, and else less often. */
 #define QUICK_TICK_NS (10 * NS_PER_MS)
-#define SLOW_TICK_NS (40 * NS_PER_MS)
+#define SLOW_TICK_NS (80 * NS_PER_MS)
 #define QUICK_FOR_NS (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 #define CHECKPOINT_INTERVAL_NS (5 * NS_PER_S)

@@ -126,7 +126,7 @@ def large():
         perf_for(2, pid, "-N")
         report_ms = time_and_memory(*REPORT, uid=0)[0]
         annotate_ms, _, text = time_and_memory(*ANNOTATE, "-l", hottest(), uid=0)
-        if "regex" not in text:
+        if "Sorted summary" not in text:
             raise RuntimeError("perf annotated nothing")
         return (report_ms + annotate_ms,)
 

@@ -36,6 +36,26 @@ TEST(regions_end_at_a_gap_or_a_method_and_shares_follow_weight)
 	assert_null(strchr(text, '\033'));
 }
 
+TEST(many_counts_come_back_whole_and_in_order)
+{
+	enum {
+		ADDRESSES = 200,
+		ROWS = ADDRESSES * MAX_BUCKETS
+	};
+	struct resolver *resolver = replay_begin("main");
+	for (uint64_t row = 0; row < ROWS; row++)
+		replay_sample(resolver, row / ADDRESSES * 100 * NS_PER_MS, (uintptr_t)first_sled + row % ADDRESSES,
+			      row);
+	_cleanup_vec_ byte_vec bytes = { 0 };
+	replay_end(resolver, 30 * NS_PER_S, &bytes);
+	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(bytes.items, bytes.count), 1);
+	assert_int_equal(profile->data->n_count_weights, ROWS);
+	for (size_t row = 0; row < ROWS; row++) {
+		assert_int_equal(profile->data->count_weights[row], row);
+		assert_int_equal(profile->data->count_buckets[row], row / ADDRESSES);
+	}
+}
+
 TEST(a_window_selects_by_time_and_top_sums_the_rest)
 {
 	_cleanup_vec_ byte_vec profile = { 0 };

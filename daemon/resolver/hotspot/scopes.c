@@ -84,14 +84,19 @@ static struct scopes *scopes_of(const struct vm *vm, struct blob *blob)
 	return scopes;
 }
 
+static void forget_frames(struct scopes *scopes)
+{
+	vec_free(&scopes->data);
+	vec_free(&scopes->metadata);
+	map_clear(&scopes->frames);
+}
+
 void scopes_free(struct scopes *scopes)
 {
 	if (!scopes)
 		return;
 	vec_free(&scopes->records);
-	vec_free(&scopes->data);
-	vec_free(&scopes->metadata);
-	map_clear(&scopes->frames);
+	forget_frames(scopes);
 	free(scopes);
 }
 
@@ -171,6 +176,7 @@ void scopes_add_lines(struct vm *vm, struct blob *blob, struct code *code)
 		start = record->offset;
 	}
 	process_uncache_reads(vm->process);
+	forget_frames(blob->scopes);
 	if (!blob_is_intact(vm, blob))
 		code->line_offsets.count = code->line_frames.count = blob->scopes->records.count = 0;
 }
