@@ -40,6 +40,8 @@ struct backend_ops {
 	/* Hands over the samples up to until_ns, and perhaps a few later ones. */
 	void (*drain)(struct backend *backend, uint64_t until_ns, sample_handler *handler, void *context);
 	void (*free)(struct backend *backend);
+	/* Does ahead whatever would make a round's first attach() slow. May be NULL. */
+	void (*prepare)(struct backend *backend, unsigned round);
 };
 
 struct backend {

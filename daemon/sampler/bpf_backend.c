@@ -50,6 +50,14 @@ static int load_program(struct bpf_backend *backend, unsigned round, unsigned co
 	return bpf_program__fd(program->progs.hotasm_sample);
 }
 
+/* A failure shows when the round attaches. */
+static void prepare(struct backend *base, unsigned round)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	for (unsigned index = 0; index < backend->plan->counters.count; index++)
+		load_program(backend, round, index);
+}
+
 static int attach(struct backend *base, pid_t tid, unsigned round, struct attach_mode mode, opened_event_vec *events)
 {
 	struct bpf_backend *backend = (struct bpf_backend *)base;
@@ -160,7 +168,7 @@ static int set_up(struct bpf_backend *backend)
 
 int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
-	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend };
+	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend, prepare };
 	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
 	*backend = (struct bpf_backend){ .base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1 };
 	while (backend->base.ring_bytes < MIN(event_plan_ring_bytes(plan) * plan->cpus.count, MAX_RING_BYTES))

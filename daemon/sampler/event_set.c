@@ -85,8 +85,23 @@ static int check_wanted(const struct event_set *set, struct failure *failure)
 	return 0;
 }
 
+static bool has_new_threads(const struct event_set *set, const target_vec *targets)
+{
+	_cleanup_vec_ int_vec tids = { 0 };
+	vec_foreach(target, targets)
+		task_list_threads(target->pid, &tids);
+	vec_foreach(tid, &tids)
+		if (!map_get(&set->seen_tids, (uint64_t)*tid, 0))
+			return true;
+	return false;
+}
+
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure)
 {
+	/* Nothing slow may come between listing a thread and attaching to it: it could start another and end. */
+	if (set->backend->ops->prepare && !set->order->is_snapshot &&
+	    (set->rounds == 0 || has_new_threads(set, targets)))
+		set->backend->ops->prepare(set->backend, set->rounds);
 	int found = 0;
 	for (size_t index = 0; index < targets->count; index++) {
 		struct target *target = &targets->items[index];

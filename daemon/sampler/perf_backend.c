@@ -112,7 +112,7 @@ static void free_backend(struct backend *base)
 
 int perf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
-	static const struct backend_ops ops = { BACKEND_PERF, attach, drain, free_backend };
+	static const struct backend_ops ops = { BACKEND_PERF, attach, drain, free_backend, NULL };
 	struct perf_rings *rings;
 	int r = perf_rings_new(plan, event_plan_ring_bytes(plan), &rings);
 	if (r < 0)

@@ -66,6 +66,7 @@ is_gone() {
 	done
 }
 
+# bats test_tags=any-backend
 @test "a checkpoint is stored unasked" {
 	launch "$WORK/split"
 	begin

@@ -82,6 +82,7 @@ list_much() {
 	wait_for "the rate to allow more" ctl list
 }
 
+# bats test_tags=any-backend
 @test "a request that stays half sent is refused" {
 	run as "$ALICE" timeout 30 socat -t 30 - "UNIX-CONNECT:$HOTASM_SOCKET,shut-none" < <(printf '\x40\0\0\0half')
 	says "did not come in time"

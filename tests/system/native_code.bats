@@ -10,6 +10,7 @@ splits_as_expected() {
 	kill -KILL "$PID"
 }
 
+# bats test_tags=any-backend
 @test "every linker's layout gives the right names" {
 	build fixed gcc split.c -no-pie
 	build static gcc split.c -static

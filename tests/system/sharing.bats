@@ -1,4 +1,5 @@
 # The page, pprof, diff, top, and manners in a terminal.
+# bats file_tags=any-backend
 
 load helpers
 

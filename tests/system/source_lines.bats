@@ -16,6 +16,7 @@ has_lines_of_split() {
 	expect '.lines[0] | .method == "seventy" and (.file | endswith("/split.c")) and .line == 5'
 }
 
+# bats test_tags=any-backend
 @test "frames and lines equal addr2line's, for gcc and clang, DWARF 4 and 5" {
 	build gcc5 g++ inlined.cc -gdwarf-5
 	build gcc4 g++ inlined.cc -gdwarf-4 -gz

@@ -77,7 +77,8 @@ reaches() {
 }
 
 @test "a thread that sleeps 75% of the time shows that under the wall event, with both stacks" {
-	launch "$WORK/waiter" 13000 39000
+	# Long turns, since a thread that has woken counts as running while it waits for a CPU.
+	launch "$WORK/waiter" 39000 117000
 	profile 3000 --event wall --frequency 397
 	finish --thread alternating
 	expect 'percent(.states[] | select(.state == "sleeping")) | near(75; 3)'
