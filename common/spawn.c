@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
+
+#include "common/pidfd.h"
 
 struct child {
 	int program_fd;
@@ -72,7 +73,7 @@ pid_t spawn(int program_fd, char *const argv[], const int *fds, size_t fd_count,
 int spawn_reap(int pidfd)
 {
 	siginfo_t info = { 0 };
-	pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
-	TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)pidfd, &info, WEXITED));
+	pidfd_kill(pidfd, SIGKILL);
+	TEMP_FAILURE_RETRY(waitid(WAIT_FOR_PIDFD, (id_t)pidfd, &info, WEXITED));
 	return info.si_code == CLD_EXITED ? info.si_status : -info.si_status;
 }

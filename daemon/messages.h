@@ -155,6 +155,7 @@ enum record_type {
 	RECORD_KERNEL_NAME,
 	RECORD_WARNING,
 	RECORD_CHECKPOINT,
+	RECORD_PART,
 };
 
 struct record_header {
@@ -162,12 +163,14 @@ struct record_header {
 	uint16_t type, fd_count;
 };
 
-/* The first record. Nothing else is read before the resolver has given up its privileges. */
+/* The first record. Nothing else is read before the resolver has given up its privileges. It comes with an O_PATH
+ * descriptor of the root directory of the processes that this resolver serves; the merger gets none. */
 struct setup_record {
 	struct identity target;
 	struct trial_limits limits;
 	uint32_t event_count;
 	bool may_read_memory, has_stacks, has_states, is_snapshot;
+	bool is_merger; /* it gets nothing but parts and checkpoints, and answers those with the sum of the parts */
 };
 
 /* Time 0 of the profile. */
@@ -279,6 +282,12 @@ struct checkpoint_record {
 		bool is_time;
 	} events[MAX_EVENTS];
 	bool is_last;
+};
+
+/* To the merger. It comes with a memfd that holds one resolver's compressed profile, and replaces an earlier part with
+ * the same number. */
+struct part_record {
+	uint64_t number; /* from 0 */
 };
 
 /* Resolver to sampler: single bytes, back along the stream. */

@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
 #include "common/credentials.h"
 #include "common/io.h"
+#include "common/pidfd.h"
 
 struct access {
 	int socket, pidfd; /* both -1 when this process asks for itself */
@@ -78,7 +78,7 @@ int access_new(const struct trial_order *order, struct access **ret)
 		pid_t pid = fork();
 		if (pid == 0)
 			answer_questions(order, theirs);
-		access.pidfd = pid < 0 ? -1 : pidfd_open(pid, 0);
+		access.pidfd = pid < 0 ? -1 : pidfd_of(pid);
 		if (access.pidfd < 0)
 			return negative_errno();
 		access.socket = take_fd(&ours);

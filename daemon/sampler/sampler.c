@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
 #include "common/io.h"
+#include "common/pidfd.h"
 #include "daemon/sampler/profile_sink.h"
 #include "daemon/sampler/recorder.h"
 
@@ -304,7 +304,7 @@ int sampler_run(void)
 		report(sampler, REPORT_ENDED);
 
 	/* The events go first: a resolver that is stuck in a file system may take long to die. */
-	pidfd_send_signal(sampler->resolver_pidfd, SIGKILL, NULL, 0);
+	pidfd_kill(sampler->resolver_pidfd, SIGKILL);
 	close(SAMPLER_FD_STORE);
 	recorder_free(sampler->recorder);
 	outbox_free(sampler->outbox);

@@ -2,7 +2,8 @@
 
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
+
+#include "common/pidfd.h"
 
 #define TRIPWIRE_BYTES 4096
 
@@ -44,7 +45,7 @@ static int pin(struct access *access, pid_t pid, pid_t named_pid, target_vec *ta
 		if (known->pid == pid)
 			return 0;
 
-	struct target target = { pid, named_pid, pidfd_open(pid, 0), TASK_HANDLES_CLOSED, .tripwire_fd = -1 };
+	struct target target = { pid, named_pid, pidfd_of(pid), TASK_HANDLES_CLOSED, .tripwire_fd = -1 };
 	int r = target.pidfd < 0 ? negative_errno() : task_open_directory(pid, &target.handles);
 	/* Nothing at all is opened on a process that is plainly not the caller's. */
 	if (r == 0)

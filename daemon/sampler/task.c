@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 
 #include "common/io.h"
 
@@ -94,6 +95,14 @@ void task_open_entries(struct task_handles *handles, bool with_memory)
 	handles->fds[PROCESS_FD_MOUNTS] = openat(handles->dir_fd, "ns/mnt", O_PATH | O_CLOEXEC);
 	if (with_memory)
 		handles->fds[PROCESS_FD_MEMORY] = openat(handles->dir_fd, "mem", O_RDONLY | O_CLOEXEC);
+}
+
+size_t task_read_memory(const struct task_handles *handles, uint64_t address, void *buffer, size_t size)
+{
+	/* Unlike /proc/PID/mem, this stops at the guard page that ends a thread's stack. */
+	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
+	ssize_t got = process_vm_readv(handles->tid, &ours, 1, &theirs, 1, 0);
+	return got > 0 ? (size_t)got : 0;
 }
 
 void task_close(struct task_handles *handles)

@@ -22,6 +22,10 @@ int task_open_directory(pid_t pid, struct task_handles *ret);
 void task_open_entries(struct task_handles *handles, bool with_memory);
 void task_close(struct task_handles *handles);
 
+/* Copies from a task's memory, and returns how much there was. The copy may be used only if access is checked
+ * afterwards. */
+size_t task_read_memory(const struct task_handles *handles, uint64_t address, void *buffer, size_t size);
+
 bool task_has_thread(int dir_fd, pid_t tid);
 
 /* Adds the ids of a process's threads, or of its children. */

@@ -2,12 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/epoll.h>
-#include <sys/pidfd.h>
-#include <sys/uio.h>
 
 #include "common/clock.h"
 #include "common/io.h"
 #include "common/map.h"
+#include "common/pidfd.h"
 #include "daemon/sampler/mappings.h"
 
 /* Without records: how often the maps of one process may be read again. */
@@ -189,7 +188,7 @@ static struct process *find_or_adopt(struct tree *tree, pid_t pid)
 	struct process *process = find(tree, pid);
 	if (process)
 		return process;
-	process = add_process(tree, pid, pidfd_open(pid, 0));
+	process = add_process(tree, pid, pidfd_of(pid));
 	reopen(tree, process);
 	read_identity(tree, process, true);
 	read_mappings(tree, process, PROCESS_FOUND);
@@ -233,7 +232,7 @@ void tree_fork(struct tree *tree, pid_t pid, pid_t tid, pid_t parent_pid, pid_t 
 	bool is_new_process = pid == tid && (!process || process->gone_ns);
 	if (is_new_process) {
 		const struct process *parent = find_or_adopt(tree, parent_pid);
-		process = add_process(tree, pid, pidfd_open(pid, 0));
+		process = add_process(tree, pid, pidfd_of(pid));
 		process->record.parent = parent->owner.number;
 		process->record.uid = parent->record.uid;
 		process->record.time_ns = time_ns;
@@ -334,12 +333,8 @@ void tree_list_readable(const struct tree *tree, int_vec *pids)
 
 size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size)
 {
-	/* Unlike /proc/PID/mem, this stops at the guard page that ends a thread's stack. */
 	const struct process *process = find(tree, pid);
-	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
-	ssize_t got =
-		process && tree->with_memory ? process_vm_readv(process->handles.tid, &ours, 1, &theirs, 1, 0) : 0;
-	return got > 0 ? (size_t)got : 0;
+	return process && tree->with_memory ? task_read_memory(&process->handles, address, buffer, size) : 0;
 }
 
 bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid)

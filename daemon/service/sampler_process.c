@@ -1,7 +1,8 @@
 #include "daemon/service/sampler_process.h"
 
 #include <signal.h>
-#include <sys/pidfd.h>
+
+#include "common/pidfd.h"
 
 struct sampler_process {
 	struct service *service;
@@ -51,7 +52,7 @@ static void make_up_last_report(struct sampler_process *sampler, const char *rea
 static int on_deadline(sd_event_source *source, uint64_t now_us, void *context)
 {
 	struct sampler_process *sampler = context;
-	pidfd_send_signal(sampler->pidfd, SIGKILL, NULL, 0);
+	pidfd_kill(sampler->pidfd, SIGKILL);
 	make_up_last_report(sampler, "did not answer in time");
 	return 0;
 }
@@ -173,5 +174,5 @@ uint64_t sampler_process_usage(const struct sampler_process *sampler, enum resou
 void sampler_process_abandon(struct sampler_process *sampler)
 {
 	sampler->handler = NULL;
-	pidfd_send_signal(sampler->pidfd, SIGKILL, NULL, 0);
+	pidfd_kill(sampler->pidfd, SIGKILL);
 }

@@ -1,6 +1,6 @@
 # "make fuzz-seeds" replays the seeds; "make fuzz" searches, for FUZZ_SECONDS with each of FUZZERS.
 
-FUZZERS = config elf hotspot jitdump perf_map profile request resolver_output unwind
+FUZZERS = $(patsubst $(srcdir)/tests/fuzz/%_fuzzer.c,%,$(wildcard $(srcdir)/tests/fuzz/*_fuzzer.c))
 FUZZ_SECONDS = 600
 
 EXTRA_DIST += tests/fuzz/fixtures tests/fuzz/seeds tests/fuzz/fuzz.h $(FUZZERS:%=tests/fuzz/%_fuzzer.c)

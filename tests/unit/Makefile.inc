@@ -1,0 +1,14 @@
+tests_unit_unit_tests_SOURCES = \
+	tests/unit/common_test.c \
+	tests/unit/config_test.c \
+	tests/unit/events_test.c \
+	tests/unit/gate_test.c \
+	tests/unit/governor_test.c \
+	tests/unit/jitdump_test.c \
+	tests/unit/main.c \
+	tests/unit/replay.c \
+	tests/unit/replay.h \
+	tests/unit/report_test.c \
+	tests/unit/resolver_test.c \
+	tests/unit/sandbox_test.c \
+	tests/unit/test.h
