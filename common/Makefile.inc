@@ -15,6 +15,8 @@ libcommon_a_SOURCES = \
 	common/install.h \
 	common/io.c \
 	common/io.h \
+	common/kernel_version.c \
+	common/kernel_version.h \
 	common/log.c \
 	common/log.h \
 	common/map.c \

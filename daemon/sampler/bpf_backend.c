@@ -1,10 +1,11 @@
 /* An event for each thread, on any CPU, with a BPF program that writes to one ring for the whole trial. */
 
+#include "daemon/sampler/bpf_backend.h"
+
 #include <bpf/bpf.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
-#include "daemon/sampler/backend.h"
 #include "daemon/sampler/bpf_support.h"
 #include "daemon/sampler/registers.h"
 #include "daemon/sampler/stack_copy.h"
@@ -166,8 +167,19 @@ static int set_up(struct bpf_backend *backend)
 	return r < 0 ? r : load_program(backend, 0, 0);
 }
 
+const char *bpf_backend_obstacle(const struct event_plan *plan)
+{
+	if (plan->stack_bytes == 0 || !kernel_version_can_hang_on_bpf_stacks(plan->kernel))
+		return NULL;
+	if (plan->kernel.major == 0)
+		return "copying stacks with BPF can freeze some kernels, and uname does not tell which this one is";
+	return "copying stacks with BPF can freeze this kernel, a fault that Linux 6.1.36, 6.3.10 and 6.4 have mended";
+}
+
 int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
+	if (bpf_backend_obstacle(plan))
+		return -EOPNOTSUPP;
 	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend, prepare };
 	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
 	*backend = (struct bpf_backend){ .base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1 };

@@ -50,22 +50,6 @@ static void report_hardware(const struct attachment *attachment, const uint64_t 
 			    core_types);
 }
 
-static void report_new_cpus(const struct event_plan *plan, struct outbox *outbox)
-{
-	_cleanup_vec_ int_vec online = { 0 };
-	perf_host_read_cpus(plan->host, "devices/system/cpu/online", &online);
-	vec_foreach(cpu, &online) {
-		size_t index = vec_partition_point(&plan->cpus, *it < *cpu);
-		if (index == plan->cpus.count || plan->cpus.items[index] != *cpu) {
-			outbox_warn(outbox, "new-cpu",
-				    "CPU %d came online during the trial, and what ran on it may be missing. Start a "
-				    "new trial.",
-				    *cpu);
-			return;
-		}
-	}
-}
-
 void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox)
 {
 	if (attachment->backend->throttled > 0)
@@ -82,16 +66,5 @@ void caveats_report(const struct attachment *attachment, const uint64_t *counter
 		outbox_warn(outbox, "user-only",
 			    "Time in the kernel was not sampled, because this daemon is not root. Start hotasmd as "
 			    "root to see it.");
-	if (!attachment->tracker)
-		outbox_warn(
-			outbox, "many-threads",
-			"With this many threads, new processes are noticed only when they are sampled, so short-lived "
-			"children may lack names. Start the program with \"hotasmctl run\" to follow them all.");
-	else if (tracker_has_lost(attachment->tracker))
-		outbox_warn(
-			outbox, "lost-records",
-			"Processes forked or mapped code faster than hotasm could follow. Samples were [unknown] until "
-			"the mappings had been read again. Give the daemon more CPU time, or profile fewer processes.");
 	report_hardware(attachment, counter_samples, outbox);
-	report_new_cpus(&attachment->plan, outbox);
 }

@@ -143,6 +143,7 @@ static int add_event(struct event_plan *plan, const struct trial_order *order, u
 	event->precise = event->is_hardware ? MAX_PRECISE : 0;
 	if (event->is_time && plan->period == 0)
 		event->period = NS_PER_S / plan->frequency_hz;
+	event->ns_per_unit = event->is_time;
 	if (event->is_time)
 		event->ns_per_sample = event->period;
 	else if (spec->type == PERF_TYPE_HARDWARE && spec->config == PERF_COUNT_HW_CPU_CYCLES && plan->period == 0)
@@ -207,6 +208,20 @@ static int check_permission(struct event_plan *plan, struct failure *failure)
 	return 0;
 }
 
+/* The access check depends on remove_on_exec, which is the newest feature that a trial cannot do without. It is tried
+ * rather than told from the version, since RHEL's kernels have features from far later versions than they name. */
+static int check_kernel(const struct event_plan *plan, struct failure *failure)
+{
+	struct perf_event_attr attr = perf_host_dummy();
+	attr.remove_on_exec = 1;
+	if (try_open(plan, &attr) != -EINVAL)
+		return 0;
+	return fail(
+		failure, -EOPNOTSUPP,
+		"this kernel, Linux %u.%u, is too old: its perf events lack remove_on_exec. Boot Linux 5.15 or later",
+		plan->kernel.major, plan->kernel.minor);
+}
+
 static int refuse_event(const struct event_spec *spec, int error, bool has_pmu, struct failure *failure)
 {
 	if (spec->type != PERF_TYPE_SOFTWARE && !has_pmu)
@@ -225,6 +240,7 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 	static const struct event_spec cpu_clock = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK };
 
 	*plan = (struct event_plan){ .host = host,
+				     .kernel = kernel_version_running(),
 				     .event_count = MAX(order->event_count, 1),
 				     .kernel_max_hz = kernel_max_hz,
 				     .refused_event = -1 };
@@ -233,6 +249,8 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 		return fail(failure, r, "cannot list the online CPUs: %s. Is %s mounted?", strerror(-r), host->sysfs);
 	plan->core_type_count = perf_host_core_types(host, plan->core_types);
 	r = check_permission(plan, failure);
+	if (r == 0)
+		r = check_kernel(plan, failure);
 	if (r < 0)
 		return r;
 	plan->stack_bytes = order->stack_bytes;

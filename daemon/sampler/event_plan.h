@@ -1,6 +1,7 @@
 /* Turns what a caller asks for into attributes that are safe, within the limits, and known to open here. */
 #pragma once
 
+#include "common/kernel_version.h"
 #include "daemon/sampler/outbox.h"
 #include "daemon/sampler/perf_host.h"
 
@@ -16,10 +17,12 @@ struct planned_event {
 	bool is_time, is_hardware;
 	uint64_t period;        /* 0 if the kernel varies it */
 	uint64_t ns_per_sample; /* the CPU time that one sample stands for, or 0 if it stands for none */
+	double ns_per_unit;     /* the CPU time of a unit of weight, or 0 if the event is no measure of time */
 };
 
 struct event_plan {
 	const struct perf_host *host;
+	struct kernel_version kernel;
 	int_vec cpus; /* online */
 	struct core_type core_types[MAX_CORE_TYPES];
 	size_t core_type_count;

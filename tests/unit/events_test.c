@@ -8,6 +8,7 @@
 #include "tests/unit/test.h"
 
 #include "client/commands/event_names.h"
+#include "daemon/sampler/bpf_backend.h"
 #include "daemon/sampler/caveats.h"
 #include "daemon/sampler/duplicates.h"
 #include "daemon/sampler/stack_copy.h"
@@ -81,6 +82,17 @@ TEST(events_that_could_watch_others_are_refused)
 		_cleanup_(event_plan_clear) struct event_plan plan;
 		assert_int_equal(make_plan(&plan, &specs[i], 100000, &failure), -EPERM);
 	}
+}
+
+TEST(bpf_copies_no_stack_on_a_kernel_that_it_could_freeze)
+{
+	struct backend *backend = NULL;
+	struct event_plan plan = { .kernel = { 6, 1, 27 }, .stack_bytes = DEFAULT_STACK_BYTES };
+	assert_contains(bpf_backend_obstacle(&plan), "can freeze this kernel");
+	assert_int_equal(bpf_backend_new(&plan, &backend), -EOPNOTSUPP);
+	plan.kernel.patch = 36;
+	assert_null(bpf_backend_obstacle(&plan));
+	assert_null(bpf_backend_obstacle(&(struct event_plan){ .kernel = { 6, 1, 27 } }));
 }
 
 /* Two events on one thread, enabled for 100 ns, of which they had a counter for 30 and 20. */
