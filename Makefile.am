@@ -62,7 +62,7 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(srcdir)/bpf/records.h $(srcdir)/bpf/task_i
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
 
 EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/.shellcheckrc tests/unit/.clang-tidy \
-	tests/bench tests/package tests/system tests/workloads tests/profiles
+	tests/bench tests/package tests/system tests/vm tests/workloads tests/profiles
 
 # The assembler embeds these in the client.
 page_files = client/report/page/page.html client/report/page/page.css client/report/page/model.js \
