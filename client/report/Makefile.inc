@@ -18,8 +18,6 @@ libclient_a_SOURCES += \
 	client/report/pprof_report.c \
 	client/report/profile.c \
 	client/report/profile.h \
-	client/report/profile_check.c \
-	client/report/profile_check.h \
 	client/report/regions.c \
 	client/report/regions.h \
 	client/report/render.c \
@@ -43,3 +41,5 @@ libclient_a_SOURCES += \
 	client/report/view.h \
 	client/report/warnings.c \
 	client/report/warnings.h
+
+libcommon_a_SOURCES += common/profile_check.c common/profile_check.h

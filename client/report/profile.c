@@ -4,7 +4,6 @@
 #include <zstd.h>
 
 #include "client/report/arena.h"
-#include "client/report/profile_check.h"
 #include "common/bounds.h"
 #include "common/framing.h"
 #include "common/map.h"
@@ -125,10 +124,10 @@ int profile_parse(struct cursor file, struct profile **ret, struct failure *fail
 	if (r < 0)
 		return r;
 
-	read_strings(profile);
-	const char *fault = profile_check(profile);
+	const char *fault = profile_check(profile->data, profile->event_count);
 	if (fault)
 		return damaged(failure, fault);
+	read_strings(profile);
 	name_methods(profile);
 	*ret = take_ptr(profile);
 	return 0;

@@ -3,9 +3,7 @@
 
 #include "common/cursor.h"
 #include "common/log.h"
-#include "proto/profile.pb-c.h"
-
-#define STATE_COUNT 4
+#include "common/profile_check.h"
 
 struct profile {
 	Hotasm__Trial *trial;

@@ -2,6 +2,7 @@
 
 #include "tests/unit/test.h"
 
+#include "common/framing.h"
 #include "tests/unit/replay.h"
 
 extern const char first_sled[], second_sled[];
@@ -108,4 +109,37 @@ TEST(past_its_budget_of_instructions_the_page_lists_only_sampled_ones)
 	_cleanup_free_ char *page = replay_render(&profile, &view);
 	assert_non_null(strstr(page, "[59999,\"nop\""));
 	assert_non_null(strstr(page, "{\"sparse\":true,\"rows\":[[7,\"nop\",\"\",\"\",0,\"\",\"\"]]}"));
+}
+
+static Hotasm__Profile *make_message(void)
+{
+	_cleanup_vec_ byte_vec bytes = { 0 };
+	make_profile(&bytes);
+	return hotasm__profile__unpack(NULL, bytes.count, bytes.items);
+}
+
+/* Gives NULL if the profile is refused. */
+static struct profile *open_message(const Hotasm__Profile *message)
+{
+	size_t size = hotasm__profile__get_packed_size(message);
+	_cleanup_free_ uint8_t *bytes = xcalloc(size, 1);
+	return replay_open(cursor_of(bytes, hotasm__profile__pack(message, bytes)), 1);
+}
+
+TEST(row_0_has_no_parent_and_no_samples)
+{
+	_cleanup_(message_freep) Hotasm__Profile *message = make_message();
+	_cleanup_(profile_freep) struct profile *whole = open_message(message);
+	assert_non_null(whole);
+
+	message->stack_parents[0] = INT32_MAX;
+	assert_null(open_message(message));
+	message->stack_parents[0] = 0;
+
+	message->frame_parents[0] = INT32_MAX;
+	assert_null(open_message(message));
+	message->frame_parents[0] = 0;
+
+	message->count_stacks[0] = 0;
+	assert_null(open_message(message));
 }

@@ -1,5 +1,6 @@
-#include "client/report/profile_check.h"
+#include "common/profile_check.h"
 
+#include "common/base.h"
 #include "common/bounds.h"
 
 static bool all_below(const uint32_t *values, size_t count, size_t expected_count, size_t limit)
@@ -13,8 +14,19 @@ static bool all_below(const uint32_t *values, size_t count, size_t expected_coun
 /* Whether a column has so many rows, each below a limit. */
 #define is_column(message, name, rows, limit) all_below((message)->name, (message)->n_##name, rows, limit)
 
+static bool none_is_zero(const uint32_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (values[i] == 0)
+			return false;
+	return true;
+}
+
+/* Row 0 stands for "no parent", so it has none itself, and every chain of parents ends there. */
 static bool is_shallow_forest(const uint32_t *parents, size_t count, size_t expected_count, unsigned max_depth)
 {
+	if (count > 0 && parents[0] != 0)
+		return false;
 	_cleanup_free_ uint32_t *depths = xcalloc(count, sizeof(*depths));
 	for (size_t i = 1; i < count; i++) {
 		if (parents[i] >= i || depths[parents[i]] >= max_depth)
@@ -81,17 +93,29 @@ static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count)
 	return is_column(data, count_buckets, rows, MAX_BUCKETS) &&
 	       is_column(data, count_threads, rows, data->n_threads) &&
 	       is_column(data, count_events, rows, event_count) &&
-	       is_column(data, count_stacks, rows, data->n_stack_locations) &&
+	       is_column(data, count_stacks, rows, data->n_stack_locations) && none_is_zero(data->count_stacks, rows) &&
 	       is_column(data, count_states, data->n_count_states ? rows : 0, STATE_COUNT) &&
 	       data->n_count_samples == rows && data->n_count_weights == rows && (rows == 0 || data->bucket_ns > 0) &&
 	       data->bucket_ns <= INT64_MAX / MAX_BUCKETS && data->elapsed_ns <= INT64_MAX;
 }
 
-const char *profile_check(const struct profile *profile)
+static size_t count_strings(ProtobufCBinaryData strings)
 {
-	const Hotasm__Profile *data = profile->data;
-	size_t strings = profile->strings.count, methods = data->n_method_names, frames = data->n_frame_methods;
-	if (data->n_events != 0 && data->n_events != profile->event_count)
+	size_t count = 0;
+	for (size_t i = 0; i < strings.len; i++)
+		count += strings.data[i] == '\0';
+	return count;
+}
+
+const char *profile_check(const Hotasm__Profile *data, size_t event_count)
+{
+	size_t strings = count_strings(data->strings), methods = data->n_method_names, frames = data->n_frame_methods;
+	if (data->strings.len > 0 &&
+	    (data->strings.data[0] != '\0' || data->strings.data[data->strings.len - 1] != '\0'))
+		return "strings";
+	if (data->program_path >= MAX(strings, 1) || data->program_build_id >= MAX(strings, 1))
+		return "program";
+	if (data->n_events != 0 && data->n_events != event_count)
 		return "events";
 	if (!is_column(data, method_names, methods, strings) || !is_column(data, method_signatures, methods, strings))
 		return "methods";
@@ -112,5 +136,5 @@ const char *profile_check(const struct profile *profile)
 	if (!is_column(data, stack_locations, data->n_stack_locations, data->n_location_codes) ||
 	    !is_shallow_forest(data->stack_parents, data->n_stack_parents, data->n_stack_locations, MAX_STACK_DEPTH))
 		return "stacks";
-	return are_counts_sound(data, profile->event_count) ? NULL : "counts";
+	return are_counts_sound(data, event_count) ? NULL : "counts";
 }

@@ -1,0 +1,11 @@
+/* Validation of a Profile message. Whoever reads one that another process wrote calls this before using any index. */
+#pragma once
+
+#include "proto/profile.pb-c.h"
+
+/* The values of count_states: running, sleeping, disk and stopped. */
+#define STATE_COUNT 4
+
+/* Checks every length, index and order that profile.proto promises, for a trial of event_count events. Returns the
+ * name of the first table that is wrong, or NULL. The strings are counted, but their bytes are still untrusted. */
+const char *profile_check(const Hotasm__Profile *data, size_t event_count);
