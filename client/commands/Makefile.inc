@@ -22,6 +22,8 @@ libclient_a_SOURCES = \
 	client/commands/pager.h \
 	client/commands/pids.c \
 	client/commands/pids.h \
+	client/commands/proxy_server.c \
+	client/commands/proxy_server.h \
 	client/commands/recording.c \
 	client/commands/recording.h \
 	client/commands/report.c \
@@ -32,3 +34,9 @@ libclient_a_SOURCES = \
 	client/commands/top_screen.c \
 	client/commands/top_screen.h \
 	client/commands/trials.c
+
+# The other parts of the memory proxy.
+libcommon_a_SOURCES += common/memory_proxy.h common/yama.c common/yama.h
+libsampler_a_SOURCES += daemon/sampler/proxy_client.c daemon/sampler/proxy_client.h
+
+tests_unit_unit_tests_SOURCES += tests/unit/proxy_test.c

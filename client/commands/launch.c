@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "common/cursor.h"
@@ -23,12 +22,10 @@ static bool is_anywhere(const char *name)
 	return is_found;
 }
 
-static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd, pid_t parent)
+static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd)
 {
 	char go;
 	if (io_read_exact(release_fd, &go, sizeof(go)) == 0) {
-		/* Under Yama, this lets a private daemon, which is the parent's other child, read JIT code. */
-		prctl(PR_SET_PTRACER, parent);
 		execvp(argv[0], argv);
 		int error = errno;
 		if (error == EACCES && !is_anywhere(argv[0]))
@@ -43,13 +40,12 @@ int launch_prepare(struct launch *launch, char *const *argv)
 	int release[2], error[2];
 	if (pipe2(release, O_CLOEXEC) < 0 || pipe2(error, O_CLOEXEC) < 0)
 		return negative_errno();
-	pid_t parent = getpid();
 	*launch = (struct launch){ fork(), release[1], error[0] };
 	if (launch->pid < 0)
 		return negative_errno();
 	if (launch->pid == 0) {
 		close(release[1]);
-		run_child(argv, release[0], error[1], parent);
+		run_child(argv, release[0], error[1]);
 	}
 	signal(SIGCHLD, SIG_DFL);
 	close(release[0]);
@@ -62,6 +58,20 @@ void launch_abandon(struct launch *launch)
 	closep(&launch->release_fd);
 	closep(&launch->error_fd);
 	waitpid(launch->pid, NULL, 0);
+}
+
+/* Reaps every child that has exited, since this process may have adopted the command's orphans. Returns whether the
+ * command is gone. */
+static bool reap_children(pid_t command, int *ret_status)
+{
+	for (;;) {
+		int status = 0;
+		pid_t pid = waitpid(-1, &status, WNOHANG);
+		if (pid == command)
+			*ret_status = status;
+		if (pid == command || pid <= 0)
+			return pid != 0;
+	}
 }
 
 int launch_run(struct launch *launch)
@@ -78,7 +88,7 @@ int launch_run(struct launch *launch)
 	io_read_exact(launch->error_fd, &error, sizeof(error));
 	closep(&launch->release_fd);
 	closep(&launch->error_fd);
-	for (siginfo_t info; waitpid(launch->pid, &status, WNOHANG) == 0;) {
+	for (siginfo_t info; !reap_children(launch->pid, &status);) {
 		/* What the terminal sends has reached the command already. */
 		if (sigwaitinfo(&set, &info) > 0 && info.si_code == SI_USER && info.si_pid != launch->pid)
 			kill(launch->pid, info.si_signo);

@@ -3,13 +3,16 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "client/commands/proxy_server.h"
 #include "client/report/profile.h"
 #include "common/bounds.h"
 #include "common/install.h"
 #include "common/io.h"
+#include "common/memory_proxy.h"
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/unix_socket.h"
+#include "common/yama.h"
 
 static const char *chosen_socket(const struct options *options)
 {
@@ -33,8 +36,16 @@ static int start_private_daemon(struct link *link)
 			    "no daemon is running, and there is no hotasmd in %s to start. Reinstall hotasm", SBINDIR);
 	link->fd = sockets[0];
 	_cleanup_close_ int theirs = sockets[1];
+
+	link->proxy = link->launches_targets && yama_scope() == YAMA_DESCENDANTS ? proxy_server_new() : NULL;
+	unsetenv(MEMORY_PROXY_VARIABLE);
+	if (link->proxy)
+		setenv(MEMORY_PROXY_VARIABLE, proxy_server_name(link->proxy), true);
 	pid_t pid = spawn(program_fd, (char *[]){ "hotasmd", "--private", NULL }, &theirs, 1, &link->private_pidfd);
-	return pid < 0 ? fail(&link->failure, pid, "cannot start %s: %s", path, strerror(-pid)) : 0;
+	if (pid < 0)
+		return fail(&link->failure, pid, "cannot start %s: %s", path, strerror(-pid));
+	int r = link->proxy ? proxy_server_start(link->proxy, pid) : 0;
+	return r < 0 ? fail(&link->failure, r, "cannot start a thread: %s. Raise \"ulimit -u\"", strerror(-r)) : 0;
 }
 
 int link_open(struct link *link, const struct options *options, bool may_go_private)
@@ -69,6 +80,7 @@ int link_open(struct link *link, const struct options *options, bool may_go_priv
 void link_close(struct link *link)
 {
 	closep(&link->fd);
+	proxy_server_free(take_ptr(link->proxy));
 	if (link->private_pidfd < 0)
 		return;
 	/* It exits by itself, once it has removed its files. */

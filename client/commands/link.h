@@ -9,7 +9,9 @@
 
 struct link {
 	int fd;
-	int private_pidfd; /* of a daemon that runs for this link alone, or -1 */
+	int private_pidfd;          /* of a daemon that runs for this link alone, or -1 */
+	bool launches_targets;      /* set before link_open() by a client whose targets are its descendants */
+	struct proxy_server *proxy; /* for a private daemon of such a client, or NULL */
 	uint32_t session;
 	struct failure failure; /* why the last call failed */
 };

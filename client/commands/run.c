@@ -25,6 +25,7 @@ int command_run(struct options *options)
 	recording.request.from_exec = recording.request.is_attached = true;
 	recording.request.command = (char *)base_name(argv[0]);
 	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	link.launches_targets = true;
 	if (link_open(&link, options, true) < 0 || recording_start(&recording, &link, NULL) < 0) {
 		launch_abandon(&launch);
 		link_log_failure(&link);

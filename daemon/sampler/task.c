@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
-#include <sys/uio.h>
 
 #include "common/io.h"
+#include "daemon/sampler/proxy_client.h"
 
 /* Whether the task lives in the caller's pid namespace or one below it. */
 static bool is_visible(const struct trial_order *order, int dir_fd, const struct proc_status *status)
@@ -60,7 +60,6 @@ bool task_has_thread(int dir_fd, pid_t tid)
 
 static int open_if_live(pid_t pid, pid_t tid, struct task_handles *ret)
 {
-
 	_cleanup_close_ int dir_fd = proc_open(tid);
 	if (dir_fd < 0)
 		return dir_fd;
@@ -93,15 +92,13 @@ void task_open_entries(struct task_handles *handles, bool with_memory)
 	handles->fds[PROCESS_FD_ROOT] = openat(handles->dir_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	/* Without this, a container's mounts would vanish from under its root when its last process exits. */
 	handles->fds[PROCESS_FD_MOUNTS] = openat(handles->dir_fd, "ns/mnt", O_PATH | O_CLOEXEC);
-	if (with_memory)
-		handles->fds[PROCESS_FD_MEMORY] = openat(handles->dir_fd, "mem", O_RDONLY | O_CLOEXEC);
+	int memory_fd = with_memory ? proxy_client_open_memory(handles->dir_fd) : -1;
+	handles->fds[PROCESS_FD_MEMORY] = MAX(memory_fd, -1);
 }
 
 size_t task_read_memory(const struct task_handles *handles, uint64_t address, void *buffer, size_t size)
 {
-	/* Unlike /proc/PID/mem, this stops at the guard page that ends a thread's stack. */
-	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
-	ssize_t got = process_vm_readv(handles->tid, &ours, 1, &theirs, 1, 0);
+	ssize_t got = proxy_client_read_memory(handles->tid, address, buffer, size);
 	return got > 0 ? (size_t)got : 0;
 }
 

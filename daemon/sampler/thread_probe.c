@@ -7,6 +7,7 @@
 #include "common/io.h"
 #include "common/map.h"
 #include "daemon/sampler/bpf_support.h"
+#include "daemon/sampler/proxy_client.h"
 #include "daemon/sampler/registers.h"
 #include "daemon/sampler/task.h"
 
@@ -66,15 +67,22 @@ static enum thread_state state_of(const struct bpf_task *task)
 	return task->state & TASK_UNINTERRUPTIBLE && !(task->state & TASK_NO_LOAD) ? STATE_DISK : STATE_SLEEPING;
 }
 
+/* Returns a link that lists at least the threads of pid. A kernel before 6.1 cannot limit an iterator to one process:
+ * it refuses the longer link info with E2BIG, and is then asked for every task. */
+static int link_iterator(int program_fd, pid_t pid)
+{
+	/* The "task" member of union bpf_iter_link_info, which the headers of those kernels lack. */
+	_Alignas(union bpf_iter_link_info) struct {
+		uint32_t tid, pid, pid_fd;
+	} task = { .pid = (uint32_t)pid };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = (void *)&task, .iter_info_len = sizeof(task));
+	int fd = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, &options);
+	return fd >= 0 ? fd : bpf_link_create(program_fd, 0, BPF_TRACE_ITER, NULL);
+}
+
 static void list_with_bpf(int program_fd, pid_t pid, thread_view_vec *ret)
 {
-	union bpf_iter_link_info only = { .task.pid = (uint32_t)pid };
-	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only, .iter_info_len = sizeof(only));
-
-	_cleanup_close_ int link_fd = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, &options);
-	/* Kernels before 6.1 cannot limit an iterator to one process. */
-	if (link_fd < 0)
-		link_fd = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, NULL);
+	_cleanup_close_ int link_fd = link_iterator(program_fd, pid);
 	_cleanup_close_ int fd = link_fd < 0 ? -1 : bpf_iter_create(link_fd);
 	_cleanup_vec_ byte_vec bytes = { 0 };
 	if (fd < 0 || io_read_all(fd, MAX_PROC_FILE_BYTES, &bytes) < 0)
@@ -86,18 +94,12 @@ static void list_with_bpf(int program_fd, pid_t pid, thread_view_vec *ret)
 				       registers_from_kernel(&task.registers) });
 }
 
-static int read_entry(pid_t pid, pid_t tid, const char *name, char *text, size_t size)
-{
-	char path[64];
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, name);
-	return io_read_text(AT_FDCWD, path, text, size);
-}
-
 /* The line has its time on a CPU, and how often it got one. */
 static uint64_t read_counter(pid_t pid, pid_t tid)
 {
-	char text[96];
-	int length = read_entry(pid, tid, "schedstat", text, sizeof(text));
+	char path[64], text[96];
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", pid, tid);
+	int length = io_read_text(AT_FDCWD, path, text, sizeof(text));
 	return length > 0 ? hash_bytes(text, (size_t)length) : 0;
 }
 
@@ -131,7 +133,7 @@ void thread_probe_add_details(pid_t pid, struct thread_view *view)
 		      : strchr("Tt", stat.state) ? STATE_STOPPED
 						 : STATE_SLEEPING;
 	if (view->state != STATE_RUNNING)
-		read_entry(pid, view->tid, "syscall", text, sizeof(text));
+		proxy_client_read_syscall(pid, view->tid, text, sizeof(text));
 	view->is_on_cpu = view->state == STATE_RUNNING || starts_with(text, "running");
 
 	/* The line ends with the stack pointer and the program counter. */

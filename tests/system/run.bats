@@ -1,6 +1,7 @@
 # hotasmctl run, the private daemon, the choice of backend, events, and doctor.
 
 load helpers
+load yama
 
 @test "with no daemon, run starts a private one, passes on the status, and leaves nothing" {
 	run -7 without_service run --format json --report-to report.json -- sh -c "'$WORK/split' 0.5; exit 7"
@@ -10,6 +11,30 @@ load helpers
 	run -125 without_service run --backend bpf -- touch ran
 	says "needs a daemon that runs as root"
 	[[ ! -e ran ]]
+}
+
+@test "under Yama 1, a private run reads a JVM that a script forked and left as an orphan" {
+	cat >script <<-'END'
+		cpu_ticks() { cut -d ' ' -f 14 "/proc/$java/stat"; }
+		java=$("$1/bin/java" -cp "$WORK/classes" demo.Sum >java.out & echo $!)
+		until grep -qs ^ready java.out; do sleep 0.05; done
+		enough=$(($(cpu_ticks) + 50))
+		until [ "$(cpu_ticks)" -gt $enough ]; do sleep 0.05; done
+		kill -KILL "$java"
+		while [ -e "/proc/$java" ]; do sleep 0.05; done # until the orphan has been reaped
+		exit 7
+	END
+	run -7 under_yama without_service run --format json --report-to report.json -- env -u LD_PRELOAD sh script "${HOTASM_JDKS%%:*}"
+	expect '([.methods[] | select(.method | test("^demo.Sum::")) | .samples[0]] | add > 200) and warning("no-memory") == ""'
+}
+
+@test "under Yama 1, a private run has the stacks of a grandchild that waits" {
+	under_yama without_service run --event wall --frequency 200 --format collapsed --report-to stacks.txt -- env -u LD_PRELOAD sh -c "
+		'$WORK/waiter' 100 9000 >waiter.out &
+		until grep -qs ^ready waiter.out; do sleep 0.05; done
+		sleep 1
+		kill \$!"
+	grep -qE 'main;.*in_handler;.*pause' stacks.txt
 }
 
 @test "the command has its user's input, environment and descriptors, and its output comes first" {
