@@ -5,10 +5,24 @@
 #include "common/bounds.h"
 #include "common/cursor.h"
 
+#define NS_PER_DAY (86400 * NS_PER_S)
+#define NS_PER_YEAR (NS_PER_DAY / 4 * 1461) /* 365.25 days, as in systemd.time(7) */
+
 struct unit {
-	const char *name;
+	const char *names; /* with commas between them; an empty one stands for a bare number */
 	uint64_t scale;
 };
+
+static bool has_name(const struct unit *unit, struct cursor wanted)
+{
+	struct cursor names = cursor_of_text(unit->names), name;
+	if (wanted.left == 0)
+		return names.left == 0 || names.at[0] == ',';
+	while (cursor_field(&names, ',', &name))
+		if (name.left == wanted.left && strncasecmp((const char *)name.at, (const char *)wanted.at, name.left) == 0)
+			return true;
+	return false;
+}
 
 static int parse_scaled(const char *text, const struct unit *units, size_t unit_count, uint64_t *ret)
 {
@@ -31,9 +45,8 @@ static int parse_scaled(const char *text, const struct unit *units, size_t unit_
 		return -EINVAL;
 
 	cursor_skip_blanks(&input);
-	_cleanup_free_ char *name = cursor_dup(input);
 	for (const struct unit *unit = units; unit < units + unit_count; unit++) {
-		if (strcasecmp(name, unit->name) != 0)
+		if (!has_name(unit, input))
 			continue;
 		unsigned __int128 scale = unit->scale;
 		unsigned __int128 value = whole * scale + numerator * scale / denominator;
@@ -54,8 +67,15 @@ int quantity_parse_count(const char *text, uint64_t *ret)
 int quantity_parse_ns(const char *text, uint64_t *ret)
 {
 	static const struct unit units[] = {
-		{ "", NS_PER_S },       { "s", NS_PER_S },        { "ms", NS_PER_MS },      { "us", NS_PER_US },
-		{ "m", 60 * NS_PER_S }, { "min", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S }, { "d", 86400 * NS_PER_S },
+		{ "us,usec", NS_PER_US },
+		{ "ms,msec", NS_PER_MS },
+		{ ",s,sec,secs,second,seconds", NS_PER_S },
+		{ "m,min,mins,minute,minutes", 60 * NS_PER_S },
+		{ "h,hr,hrs,hour,hours", 3600 * NS_PER_S },
+		{ "d,day,days", NS_PER_DAY },
+		{ "w,week,weeks", 7 * NS_PER_DAY },
+		{ "month,months", NS_PER_YEAR / 12 },
+		{ "y,year,years", NS_PER_YEAR },
 	};
 	return parse_scaled(text, units, ARRAY_SIZE(units), ret);
 }
@@ -63,8 +83,8 @@ int quantity_parse_ns(const char *text, uint64_t *ret)
 int quantity_parse_bytes(const char *text, uint64_t *ret)
 {
 	static const struct unit units[] = {
-		{ "", 1 },     { "B", 1 },     { "K", KIB }, { "KB", KIB }, { "KiB", KIB }, { "M", MIB },
-		{ "MB", MIB }, { "MiB", MIB }, { "G", GIB }, { "GB", GIB }, { "GiB", GIB },
+		{ ",B,byte,bytes", 1 }, { "K,KB,Ki,KiB", KIB }, { "M,MB,Mi,MiB", MIB },
+		{ "G,GB,Gi,GiB", GIB }, { "T,TB,Ti,TiB", 1024 * GIB },
 	};
 	return parse_scaled(text, units, ARRAY_SIZE(units), ret);
 }

@@ -20,6 +20,7 @@ struct section {
 struct config {
 	struct section everyone;
 	VEC(struct section) users;
+	struct failure ambiguity; /* empty if there is none */
 };
 
 struct parser {
@@ -42,6 +43,28 @@ _printf_(2) static int mistake(struct parser *parser, const char *format, ...)
 	return 0;
 }
 
+/* inih would drop whatever follows a section's title. */
+static bool has_text_after_title(struct cursor line)
+{
+	struct cursor title;
+	if (!cursor_accept(&line, "[") || cursor_until(&line, ']', &title) < 0)
+		return false;
+	cursor_skip_blanks(&line);
+	return line.left > 0 && line.at[0] != ';';
+}
+
+/* Keeps the first only, as with mistakes. */
+_printf_(2) static void note_ambiguity(struct parser *parser, const char *format, ...)
+{
+	if (config_ambiguity(parser->config))
+		return;
+	va_list arguments;
+	va_start(arguments, format);
+	_cleanup_free_ char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	failure_describe(&parser->config->ambiguity, "%s:%d: %s", parser->path, parser->line, message);
+}
+
 /* Hands inih one line at a time, without the indentation that it would take for a continuation. */
 static char *read_line(char *buffer, int size, void *context)
 {
@@ -56,6 +79,8 @@ static char *read_line(char *buffer, int size, void *context)
 	cursor_trim(&line);
 	if (line.left > 0 && line.at[0] == ';')
 		line.left = 0;
+	if (has_text_after_title(line))
+		note_ambiguity(parser, "there is text after the section's title. Give a setting a line of its own");
 	if (has_nul)
 		mistake(parser, "this is not UTF-8 text; it looks like UTF-16. Save it as UTF-8");
 	else if (line.left + 2 > (size_t)size)
@@ -124,6 +149,9 @@ static int on_setting(void *context, const char *title, const char *name, const 
 	int r = setting->kind->parse(text, &value);
 	if (r == -EINVAL)
 		return mistake(parser, "\"%s\" must be %s, not \"%s\"", name, setting->kind->expected, text);
+	const char *ambiguity = setting->kind->find_ambiguity ? setting->kind->find_ambiguity(text) : NULL;
+	if (ambiguity)
+		note_ambiguity(parser, "\"%s = %s\" is ambiguous: %s", name, text, ambiguity);
 	if (r < 0 || value < setting->least || value > setting->most)
 		return mistake(parser, "\"%s\" is too %s for \"%s\". See \"man hotasmd.conf\"", text,
 			       r == 0 && value < setting->least ? "small" : "large", name);
@@ -196,6 +224,11 @@ void config_free(struct config *config)
 	if (config)
 		vec_free(&config->users);
 	free(config);
+}
+
+const char *config_ambiguity(const struct config *config)
+{
+	return config->ambiguity.message[0] ? config->ambiguity.message : NULL;
 }
 
 const struct machine_limits *config_machine(const struct config *config)

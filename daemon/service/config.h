@@ -25,5 +25,9 @@ int config_parse(const char *path, struct cursor text, struct config **ret, stru
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)
 
+/* Describes the first value that could be read in two ways, with its file and line, or returns NULL. Such a value has
+ * the reading that older releases gave it, on the strength of which no trial may be removed. */
+const char *config_ambiguity(const struct config *config);
+
 const struct machine_limits *config_machine(const struct config *config);
 const struct user_limits *config_user(const struct config *config, uid_t account);

@@ -11,7 +11,7 @@ static int on_expiry(sd_event_source *source, uint64_t now_us, void *context)
 
 void retention_enforce(struct service *service)
 {
-	if (service->is_going_down)
+	if (service->is_going_down || config_ambiguity(service->config))
 		return;
 	uint64_t now = clock_ns(CLOCK_REALTIME), next_expiry_ns = UINT64_MAX;
 	for (size_t i = 0; i < service->trials.count;) {

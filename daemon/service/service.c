@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <systemd/sd-daemon.h>
 
@@ -55,26 +56,45 @@ void service_check_exit(struct service *service)
 
 static int read_config(const struct service_options *options, struct config **ret, struct failure *failure)
 {
-	bool is_absent = options->is_config_optional && access(options->config_path, F_OK) < 0;
+	/* A link to nowhere, or a file out of reach, is not absent: the defaults might remove what it says to keep. */
+	struct stat status;
+	bool is_absent = options->is_config_optional && lstat(options->config_path, &status) < 0 &&
+			 (errno == ENOENT || options->is_private);
 	return config_load(is_absent ? NULL : options->config_path, ret, failure);
+}
+
+static int read_unambiguous_config(const struct service_options *options, struct config **ret, struct failure *failure)
+{
+	_cleanup_(config_freep) struct config *config = NULL;
+	int r = read_config(options, &config, failure);
+	if (r < 0)
+		return r;
+	if (config_ambiguity(config))
+		return fail(failure, -EINVAL, "%s", config_ambiguity(config));
+	*ret = take_ptr(config);
+	return 0;
 }
 
 int service_check_config(const struct service_options *options)
 {
 	struct failure failure;
 	_cleanup_(config_freep) struct config *config = NULL;
-	return read_config(options, &config, &failure) < 0 ? log_failure(EXIT_FAILURE, "%s.", failure.message)
+	return read_unambiguous_config(options, &config, &failure) < 0 ? log_failure(EXIT_FAILURE, "%s.", failure.message)
 							   : EXIT_SUCCESS;
 }
 
+/* Older releases took ambiguous values, and an upgrade must not leave the daemon down, so only a reload refuses them. */
 static int load_config(struct service *service, struct failure *failure)
 {
 	struct config *config;
-	int r = read_config(service->options, &config, failure);
+	bool is_reload = service->config != NULL;
+	int r = is_reload ? read_unambiguous_config(service->options, &config, failure) : read_config(service->options, &config, failure);
 	if (r < 0)
 		return r;
 	config_free(service->config);
 	service->config = config;
+	if (config_ambiguity(config) && !service->options->is_private)
+		log_warning("%s. No stored trial is removed until that is corrected and the daemon is reloaded.", config_ambiguity(config));
 	accounts_read_subordinates(service->accounts, "/etc/subuid");
 	return 0;
 }

@@ -1,5 +1,6 @@
 #include "daemon/service/settings.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <grp.h>
 #include <strings.h>
@@ -64,11 +65,57 @@ static int parse_group(const char *text, uint64_t *ret)
 	return 0;
 }
 
+static const char *unit_of(const char *text)
+{
+	return text + strspn(text, "0123456789. \t");
+}
+
+static bool is_unit(const char *text, char letter)
+{
+	const char *unit = unit_of(text);
+	return unit[0] == letter && !isalpha((unsigned char)unit[1]);
+}
+
+/* Much of the world writes 1500 as "1.500". */
+static const char *find_number_ambiguity(const char *text)
+{
+	text += strspn(text, " \t");
+	size_t whole_digits = strspn(text, "0123456789");
+	bool may_be_thousands = whole_digits >= 1 && whole_digits <= 3 && text[0] != '0' && text[whole_digits] == '.' &&
+				strspn(text + whole_digits + 1, "0123456789") == 3;
+	if (may_be_thousands && !strchr(text, '%'))
+		return "the point could mark decimals or thousands. Write a whole number, in a smaller unit if need be";
+	return NULL;
+}
+
+static const char *find_time_ambiguity(const char *text)
+{
+	if (!unit_of(text)[0])
+		return "it has no unit. Add one, such as s, min, h or d";
+	if (is_unit(text, 'M'))
+		return "it could be minutes or months. Write \"min\" or \"month\"";
+	return find_number_ambiguity(text);
+}
+
+/* No trial lasts for months, but profiles are kept that long, so here a small "m" is in doubt too. */
+static const char *find_age_ambiguity(const char *text)
+{
+	return find_time_ambiguity(is_unit(text, 'm') ? "1M" : text);
+}
+
+/* Other programs count a bare quota in KiB or MiB. The other sizes either are small or refuse a small number. */
+static const char *find_storage_ambiguity(const char *text)
+{
+	return unit_of(text)[0] ? find_number_ambiguity(text) : "it has no unit. Add one, such as B, K, M or G";
+}
+
 static const struct setting_kind count = { quantity_parse_count, "a whole number" };
-static const struct setting_kind bytes = { quantity_parse_bytes, "a size such as 64K, 512M or 2G" };
-static const struct setting_kind duration = { quantity_parse_ns, "a time such as 30s, 15m, 1h or 7d" };
+static const struct setting_kind bytes = { quantity_parse_bytes, "a size such as 64K, 512M or 2G", find_number_ambiguity };
+static const struct setting_kind storage = { quantity_parse_bytes, "a size such as 512M, 2G or 1T", find_storage_ambiguity };
+static const struct setting_kind duration = { quantity_parse_ns, "a time such as 30s, 15min or 1h", find_time_ambiguity };
+static const struct setting_kind age = { quantity_parse_ns, "a time such as 12h, 7d, 2w or 1month", find_age_ambiguity };
 static const struct setting_kind memory = { parse_memory,
-					    "a size such as 512M or 2G, or a share of the RAM such as 25%" };
+					    "a size such as 512M or 2G, or a share of the RAM such as 25%", find_number_ambiguity };
 static const struct setting_kind group = { parse_group, "the name of a group that exists, or a gid" };
 static const struct setting_kind kernel = { parse_kernel, "time, names or off" };
 static const struct setting_kind on_off = { parse_switch, "on, off or auto" };
@@ -95,9 +142,9 @@ const struct setting settings[] = {
 	{ "threads-per-user", AT(user.threads), &count, DEFAULT_THREADS_PER_USER, 1, INT32_MAX },
 	{ "memory-per-user", AT(user.memory_bytes), &memory, DEFAULT_RAM_DIVISOR_PER_USER, 2 * MIN_TRIAL_BYTES, ANY },
 	{ "trials-per-user", AT(user.running_trials), &count, DEFAULT_TRIALS_PER_USER, 0, INT32_MAX },
-	{ "storage-per-user", AT(user.storage_bytes), &bytes, DEFAULT_STORAGE_BYTES_PER_USER, KIB, ANY },
+	{ "storage-per-user", AT(user.storage_bytes), &storage, DEFAULT_STORAGE_BYTES_PER_USER, KIB, ANY },
 	{ "stored-trials-per-user", AT(user.stored_trials), &count, DEFAULT_STORED_TRIALS_PER_USER, 1, INT32_MAX },
-	{ "storage-age", AT(user.storage_age_ns), &duration, DEFAULT_STORAGE_AGE_NS, NS_PER_S, ANY / 2 },
+	{ "storage-age", AT(user.storage_age_ns), &age, DEFAULT_STORAGE_AGE_NS, NS_PER_S, ANY / 2 },
 	{ "request-size", AT(machine.request_bytes), &bytes, DEFAULT_REQUEST_BYTES, 256, MIB },
 	{ "trials", AT(machine.running_trials), &count, DEFAULT_TRIALS, 1, INT32_MAX },
 	{ "memory", AT(machine.memory_bytes), &memory, DEFAULT_RAM_DIVISOR, 2 * MIN_TRIAL_BYTES, ANY },

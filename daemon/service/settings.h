@@ -11,6 +11,8 @@ struct values {
 struct setting_kind {
 	int (*parse)(const char *text, uint64_t *ret);
 	const char *expected;
+	/* Given text that parses, returns how else its writer may have meant it, or NULL. Optional. */
+	const char *(*find_ambiguity)(const char *text);
 };
 
 struct setting {

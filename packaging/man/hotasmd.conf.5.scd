@@ -7,8 +7,12 @@ hotasmd.conf - the settings and limits of hotasmd
 # DESCRIPTION
 
 The file is _/etc/hotasmd.conf_, or _etc/hotasmd.conf_ under the prefix of an installation from source. It need not
-exist. Each line is _name = value_, and *#* begins a comment. Sizes take *K*, *M* and *G*, and times *ms*, *s*, *m*, *h*
-and *d*. A mistake is reported with its line.
+exist. Each line is _name = value_, and *#* begins a comment. Sizes take *B*, *K*, *M*, *G* and *T*, in powers of 1024, and
+times *ms*, *s*, *min*, *h*, *d*, *w*, *month* and *y*. A mistake is reported with its line.
+
+These are ambiguous: a time or an amount of storage with no unit; *M* in a time, and *m* in *storage-age*; a number
+such as _1.500_; and text after a section's title. A reload and *--check-config* refuse them. A daemon that starts with
+one logs it, reads it as seconds, bytes, minutes or decimals, and removes no stored trial until it is corrected.
 
 A section *[user* _name_*]*, with a name or a uid, gives that user other values for all but *group* and the limits of
 the machine. A subordinate uid in _/etc/subuid_ counts as its owner.

@@ -22,6 +22,26 @@ load helpers
 	ctl start --pid "$PID"
 }
 
+@test "an ambiguous value is refused at a reload, and at a start it is logged and removes nothing" {
+	stop_daemon
+	rm -r state
+	cp -r "$SOURCE/tests/profiles/state-1" state
+	echo "storage-age = 1M" >hotasmd.conf
+	run -1 hotasmd --config hotasmd.conf --check-config
+	says 'hotasmd.conf:1: "storage-age = 1M" is ambiguous: it could be minutes or months'
+	start_daemon
+	grep -q 'is ambiguous.*No stored trial is removed' daemon.log
+	ctl status kept
+
+	reload "storage-age = 100y"
+	echo "storage-age = 30" >hotasmd.conf
+	kill -HUP "$DAEMON"
+	wait_for "the complaint" grep -q 'it has no unit.*The old settings stay in force' daemon.log
+	ctl status kept
+	reload "storage-age = 30s"
+	run -1 ctl status kept
+}
+
 @test "with a group, only its members and root are served" {
 	reload "group = users"
 	run -1 ctl list

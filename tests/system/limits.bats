@@ -254,7 +254,7 @@ list_much() {
 	as "$BOB" hotasmctl start --pid "$PID"
 	launch "$WORK/split"
 	for BACKEND in perf bpf; do
-		profile 3000 --frequency 20000
+		profile 3000 --event cpu-clock --frequency 20000
 		expect '(warning("frequency-lowered") | test("samples-per-second")) and total / .trial.seconds < 2400'
 		expect '(.events[0].count / .threads[0].cpu_ns | near(1; 0.15))
 			and (.events[0].count as $all | .methods[0] | .method == "seventy" and (.weight[0] / $all | near(0.7; 0.06)))'
@@ -278,7 +278,7 @@ list_much() {
 	run -0 ctl list
 	says "1 of your oldest trials were removed"
 
-	reload "storage-per-user = $(($(ctl list --format json | jq '[.trials[].profile_bytes] | add') - 1))"
+	reload "storage-per-user = $(($(ctl list --format json | jq '[.trials[].profile_bytes] | add') - 1))B"
 	holds '[4, 5]'
 	reload "[user $ALICE]" "storage-age = 1s"
 	wait_for "the trials to expire" holds '[]'
@@ -303,7 +303,7 @@ list_much() {
 	wait_for "the target to stop" grep -q 'State:.T' "/proc/$PID/status"
 	ctl report 1 >/dev/null
 	ctl report 2 >/dev/null
-	reload "storage-per-user = $(ctl list --format json | jq '[.trials[].profile_bytes] | (add + max) / 2 | floor')"
+	reload "storage-per-user = $(ctl list --format json | jq '[.trials[].profile_bytes] | (add + max) / 2 | floor')B"
 	wait_for "one to end" grep -q "limit: its user's running trials passed the limit \"storage-per-user\"" daemon.log
 	ctl list --format json | jq -e '[.trials[] | select(.end == "running")] | length == 1'
 }

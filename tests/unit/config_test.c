@@ -14,7 +14,7 @@ TEST(a_configuration_means_the_same_however_it_was_saved)
 {
 	static const char *const forms[] = {
 		"trial-length = 90s\nkernel = off\n[user 7]\nthreads = 5\n",
-		("\xef\xbb\xbf[Limits]\r\n\r\n  Trial_Length=1.5 M ;x\r\n\tKERNEL : \"Off\" #x\r\n"
+		("\xef\xbb\xbf[Limits]\r\n\r\n  Trial_Length=1.5 Min ;x\r\n\tKERNEL : \"Off\" #x\r\n"
 		 "[ User  7 ]\r\nthreads=5"),
 		"# a comment\rtrial-length\xc2\xa0= 90s\rkernel = off\r[user 7]\rthreads = 5\r",
 	};
@@ -50,6 +50,53 @@ TEST(a_mistake_in_the_configuration_names_its_file_and_line)
 		struct config *config;
 		assert_int_equal(parse(cases[i][0], &config, &failure), -EINVAL);
 		assert_contains(failure.message, cases[i][1]);
+	}
+}
+
+TEST(plain_times_and_sizes_are_taken_in_any_usual_unit)
+{
+	static const struct {
+		const char *age, *storage;
+		uint64_t seconds, bytes;
+	} cases[] = {
+		{ "1w", "1T", 604800, 1024 * GIB },         { "30 days", "500m", 2592000, 500 * MIB },
+		{ "1month", "2Gi", 2629800, 2 * GIB },      { "1y", "1.5 TB", 31557600, 1536 * GIB },
+		{ "90min", "4096B", 5400, 4096 },           { "0.125d", "0.125G", 10800, 128 * MIB },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct failure failure;
+		_cleanup_(config_freep) struct config *config = NULL;
+		_cleanup_free_ char *text =
+			xasprintf("trial-length = 15m\nstack-bytes = 4096\nmemory = 12.125%%\n"
+				  "[user 7] ; note\nstorage-age = %s\nstorage-per-user = %s", cases[i].age, cases[i].storage);
+		assert_int_equal(parse(text, &config, &failure), 0);
+		assert_null(config_ambiguity(config));
+		assert_int_equal(config_user(config, 7)->storage_age_ns, cases[i].seconds * NS_PER_S);
+		assert_int_equal(config_user(config, 7)->storage_bytes, cases[i].bytes);
+	}
+}
+
+TEST(a_value_with_two_readings_is_named_with_its_line)
+{
+	static const char *const cases[][2] = {
+		{ "\nstorage-age = 1M\nstorage-per-user = 2048", "conf:2: \"storage-age = 1M\" is ambiguous" },
+		{ "storage-age = 6 m", "minutes or months" },
+		{ "storage-age = \" 30 \"", "no unit" },
+		{ "storage-age = 1.000d", "decimals or thousands" },
+		{ "[user 7]\nstorage-per-user = 2048", "no unit" },
+		{ "storage-per-user = 1.500M", "decimals or thousands" },
+		{ "trial-length = 30", "no unit" },
+		{ "trial-length = 1M", "minutes or months" },
+		{ "memory = 16.000M", "decimals or thousands" },
+		{ "resolver-memory = 12.288M", "decimals or thousands" },
+		{ "[user 7] storage-age = 1y", "conf:1: there is text after" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct failure failure;
+		_cleanup_(config_freep) struct config *config = NULL;
+		assert_int_equal(parse(cases[i][0], &config, &failure), 0);
+		assert_non_null(config_ambiguity(config));
+		assert_contains(config_ambiguity(config), cases[i][1]);
 	}
 }
 
