@@ -33,7 +33,7 @@
 #define MAX_EVENT_NAME_BYTES 128
 #define MAX_CONFIG_BYTES MIB
 #define MAX_GROUPS 4096                       /* supplementary groups of a caller */
-#define MAX_REQUEST_WAIT_NS (10 * NS_PER_S)   /* from a request's first byte to its last */
+#define MAX_REQUEST_WAIT_NS (10 * NS_PER_S)   /* to a request's last byte, from its first or from accept() */
 #define MAX_START_WAIT_NS (30 * NS_PER_S)     /* for a sampler to attach */
 #define MAX_CHECKPOINT_WAIT_NS (5 * NS_PER_S) /* for a fresh profile of a running trial */
 #define MAX_SAMPLER_WAIT_NS (70 * NS_PER_S)   /* for a sampler to end; more than MAX_RESOLVER_FINISH_NS */

@@ -19,7 +19,8 @@ static bool has_name(const struct unit *unit, struct cursor wanted)
 	if (wanted.left == 0)
 		return names.left == 0 || names.at[0] == ',';
 	while (cursor_field(&names, ',', &name))
-		if (name.left == wanted.left && strncasecmp((const char *)name.at, (const char *)wanted.at, name.left) == 0)
+		if (name.left == wanted.left &&
+		    strncasecmp((const char *)name.at, (const char *)wanted.at, name.left) == 0)
 			return true;
 	return false;
 }
@@ -83,7 +84,7 @@ int quantity_parse_ns(const char *text, uint64_t *ret)
 int quantity_parse_bytes(const char *text, uint64_t *ret)
 {
 	static const struct unit units[] = {
-		{ ",B,byte,bytes", 1 }, { "K,KB,Ki,KiB", KIB }, { "M,MB,Mi,MiB", MIB },
+		{ ",B,byte,bytes", 1 }, { "K,KB,Ki,KiB", KIB },        { "M,MB,Mi,MiB", MIB },
 		{ "G,GB,Gi,GiB", GIB }, { "T,TB,Ti,TiB", 1024 * GIB },
 	};
 	return parse_scaled(text, units, ARRAY_SIZE(units), ret);

@@ -20,6 +20,7 @@ struct caller {
 /* Learns the ids, which costs next to nothing. */
 int caller_read_ids(struct caller *caller, int socket, struct failure *failure);
 
-/* Learns the rest. */
+/* Learns the rest from /proc. Call it right after accept(): before Linux 6.5, only the pid ties a socket to a process.
+ */
 int caller_identify(struct caller *caller, int socket, struct failure *failure);
 void caller_clear(struct caller *caller);

@@ -27,7 +27,7 @@ struct connection {
 		RESTING /* after a request that was over a quota, so that refusing them does not keep the service busy
 			 */
 	} state;
-	bool has_asked, is_identified, must_rest;
+	bool has_asked, must_rest;
 	bool is_last_reply; /* what the client sends next can no longer be understood */
 	byte_vec input, output;
 	size_t output_sent;
@@ -119,8 +119,15 @@ static void refuse_for_good(struct connection *connection, const struct failure 
 
 static int on_request_deadline(sd_event_source *source, uint64_t now_us, void *context)
 {
-	refuse_for_good(context,
+	struct connection *connection = context;
+	if (connection->input.count > 0)
+		refuse_for_good(
+			connection,
 			&(struct failure){ "the rest of the request did not come in time. Send it in one piece" });
+	else
+		refuse_for_good(
+			connection,
+			&(struct failure){ "the first request did not come in time. Send it right after connecting" });
 	return 0;
 }
 
@@ -134,12 +141,11 @@ static void serve(struct connection *connection, struct cursor message)
 		connection_refuse(connection, 0, failure.message);
 		return;
 	}
-	if ((!connection->is_identified && caller_identify(&connection->caller, connection->fd, &failure) < 0) ||
-	    gate_check_group(connection->service, &connection->caller, &failure) < 0) {
+	/* A reload may have changed the group. */
+	if (gate_check_group(connection->service, &connection->caller, &failure) < 0) {
 		refuse_for_good(connection, &failure);
 		return;
 	}
-	connection->is_identified = true;
 	requests_handle(connection, message);
 }
 
@@ -235,6 +241,20 @@ static void turn_away(int fd, struct failure *failure)
 	send(fd, output.items, output.count, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+/* The caller's pid is looked up at once, since it may be another process's later. The quotas come first: they are
+ * cheap to check, and they bound how often a user can have that done. */
+static int admit(struct service *service, struct account *account, struct caller *caller, int fd,
+		 struct failure *failure)
+{
+	int r = gate_admit_connection(service, account, caller, failure);
+	if (r < 0)
+		return r;
+	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	r = caller_identify(caller, fd, failure);
+	gate_charge_time(service, account, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+	return r;
+}
+
 void connection_accept(struct service *service, int accepted)
 {
 	_cleanup_close_ int fd = accepted;
@@ -242,7 +262,7 @@ void connection_accept(struct service *service, int accepted)
 	struct failure failure;
 	int r = caller_read_ids(&caller, fd, &failure);
 	struct account *account = accounts_get(service->accounts, caller.peer.uid);
-	if (r < 0 || gate_admit_connection(service, account, &caller, &failure) < 0) {
+	if (r < 0 || admit(service, account, &caller, fd, &failure) < 0) {
 		refusals_log(service, account, caller.peer.uid, 0, failure.message);
 		turn_away(fd, &failure);
 		return;
@@ -254,6 +274,7 @@ void connection_accept(struct service *service, int accepted)
 	account->connections++;
 	vec_add(&service->connections, connection);
 	io_set_nonblocking(connection->fd);
+	service_set_timer(service, &connection->timer, MAX_REQUEST_WAIT_NS, on_request_deadline, connection);
 	if (sd_event_add_io(service->loop, &connection->source, connection->fd, EPOLLIN, on_socket, connection) < 0)
 		connection_close(connection);
 }
@@ -261,8 +282,7 @@ void connection_accept(struct service *service, int accepted)
 void connection_close(struct connection *connection)
 {
 	struct service *service = connection->service;
-	if (connection->is_identified)
-		trial_forget_connection(service, connection);
+	trial_forget_connection(service, connection);
 	vec_remove_value(&service->connections, connection);
 	connection->account->connections--;
 	release_reply(connection);

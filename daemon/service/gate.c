@@ -34,7 +34,7 @@ int gate_admit_connection(const struct service *service, struct account *account
 			  struct failure *failure)
 {
 	const struct user_limits *limits = config_user(service->config, account->uid);
-	/* Whether uid 0 is root is learned with its first request. */
+	/* Whether uid 0 is root is not known yet; each request checks the group again. */
 	if (caller->peer.uid != 0 && gate_check_group(service, caller, failure) < 0)
 		return -EACCES;
 	if (account->connections >= limits->connections)

@@ -107,11 +107,46 @@ static void dispatch(struct connection *connection, const Hotasm__Request *reque
 	row->handle(connection, request, trial);
 }
 
+/* Returns the first message, this or one inside it, that has a field from a later release. Ignoring that field would
+ * do something other than what was asked. */
+static const ProtobufCMessage *find_unknown_field(const ProtobufCMessage *message)
+{
+	if (message->n_unknown_fields > 0)
+		return message;
+	for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
+		const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
+		const void *member = (const char *)message + field->offset;
+		const void *quantifier = (const char *)message + field->quantifier_offset;
+		if (field->type != PROTOBUF_C_TYPE_MESSAGE)
+			continue;
+		if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && *(const uint32_t *)quantifier != field->id)
+			continue;
+		bool is_repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+		ProtobufCMessage *const *children = is_repeated ? *(ProtobufCMessage * *const *)member : member;
+		size_t count = is_repeated ? *(const size_t *)quantifier : 1;
+		for (size_t j = 0; j < count; j++) {
+			const ProtobufCMessage *found = children[j] ? find_unknown_field(children[j]) : NULL;
+			if (found)
+				return found;
+		}
+	}
+	return NULL;
+}
+
 void requests_handle(struct connection *connection, struct cursor message)
 {
 	_cleanup_(message_freep) Hotasm__Request *request = hotasm__request__unpack(NULL, message.left, message.at);
 	if (!request || request->version == 0) {
 		connection_refuse(connection, 0, "the request is malformed. Is this a hotasm client?");
+		return;
+	}
+	const ProtobufCMessage *newer = find_unknown_field(&request->base);
+	if (newer) {
+		_cleanup_free_ char *reason = xasprintf(
+			"hotasmd " PACKAGE_VERSION
+			" does not know this request: %s has no field %u here. Upgrade and restart the daemon",
+			newer->descriptor->short_name, newer->unknown_fields[0].tag);
+		connection_refuse(connection, 0, reason);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(rows) && request->version <= PROTOCOL_VERSION; i++) {

@@ -79,22 +79,26 @@ int service_check_config(const struct service_options *options)
 {
 	struct failure failure;
 	_cleanup_(config_freep) struct config *config = NULL;
-	return read_unambiguous_config(options, &config, &failure) < 0 ? log_failure(EXIT_FAILURE, "%s.", failure.message)
-							   : EXIT_SUCCESS;
+	return read_unambiguous_config(options, &config, &failure) < 0
+		       ? log_failure(EXIT_FAILURE, "%s.", failure.message)
+		       : EXIT_SUCCESS;
 }
 
-/* Older releases took ambiguous values, and an upgrade must not leave the daemon down, so only a reload refuses them. */
+/* Older releases took ambiguous values, and an upgrade must not leave the daemon down, so only a reload refuses them.
+ */
 static int load_config(struct service *service, struct failure *failure)
 {
 	struct config *config;
 	bool is_reload = service->config != NULL;
-	int r = is_reload ? read_unambiguous_config(service->options, &config, failure) : read_config(service->options, &config, failure);
+	int r = is_reload ? read_unambiguous_config(service->options, &config, failure)
+			  : read_config(service->options, &config, failure);
 	if (r < 0)
 		return r;
 	config_free(service->config);
 	service->config = config;
 	if (config_ambiguity(config) && !service->options->is_private)
-		log_warning("%s. No stored trial is removed until that is corrected and the daemon is reloaded.", config_ambiguity(config));
+		log_warning("%s. No stored trial is removed until that is corrected and the daemon is reloaded.",
+			    config_ambiguity(config));
 	accounts_read_subordinates(service->accounts, "/etc/subuid");
 	return 0;
 }

@@ -110,12 +110,17 @@ static const char *find_storage_ambiguity(const char *text)
 }
 
 static const struct setting_kind count = { quantity_parse_count, "a whole number" };
-static const struct setting_kind bytes = { quantity_parse_bytes, "a size such as 64K, 512M or 2G", find_number_ambiguity };
-static const struct setting_kind storage = { quantity_parse_bytes, "a size such as 512M, 2G or 1T", find_storage_ambiguity };
-static const struct setting_kind duration = { quantity_parse_ns, "a time such as 30s, 15min or 1h", find_time_ambiguity };
-static const struct setting_kind age = { quantity_parse_ns, "a time such as 12h, 7d, 2w or 1month", find_age_ambiguity };
+static const struct setting_kind bytes = { quantity_parse_bytes, "a size such as 64K, 512M or 2G",
+					   find_number_ambiguity };
+static const struct setting_kind storage = { quantity_parse_bytes, "a size such as 512M, 2G or 1T",
+					     find_storage_ambiguity };
+static const struct setting_kind duration = { quantity_parse_ns, "a time such as 30s, 15min or 1h",
+					      find_time_ambiguity };
+static const struct setting_kind age = { quantity_parse_ns, "a time such as 12h, 7d, 2w or 1month",
+					 find_age_ambiguity };
 static const struct setting_kind memory = { parse_memory,
-					    "a size such as 512M or 2G, or a share of the RAM such as 25%", find_number_ambiguity };
+					    "a size such as 512M or 2G, or a share of the RAM such as 25%",
+					    find_number_ambiguity };
 static const struct setting_kind group = { parse_group, "the name of a group that exists, or a gid" };
 static const struct setting_kind kernel = { parse_kernel, "time, names or off" };
 static const struct setting_kind on_off = { parse_switch, "on, off or auto" };

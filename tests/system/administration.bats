@@ -53,6 +53,33 @@ load helpers
 	says '"group"'
 }
 
+@test "a caller is who it was when its connection was accepted" {
+	run -0 python3 - <<-'END'
+		import os, socket, subprocess
+		connection = socket.socket(socket.AF_UNIX)
+		connection.connect(os.environ["HOTASM_SOCKET"])
+		# Connections are accepted in order.
+		subprocess.run(["hotasmctl", "list"], check=True)
+		os.setresuid(61001, 61001, 61001)
+		connection.sendall(b"\6\0\0\0\x08\1\x3a\2\x08\1")
+		print(connection.recv(4096))
+	END
+	says '\x08\x012'
+	run ! grep refuse daemon.log
+}
+
+@test "a request with a field from a later release is refused, wherever that is" {
+	ask() {
+		printf '%b' "$1" | as "$ALICE" socat -t 30 - "UNIX-CONNECT:$HOTASM_SOCKET" | tr -d '\0'
+	}
+	run ask '\x06\0\0\0\x08\x01\x3a\0\x78\x01'
+	says "Request has no field 15 here. Upgrade and restart the daemon"
+	run ask '\x08\0\0\0\x08\x01\x1a\x04\x0a\x02\x78\x01'
+	says "Selector has no field 15"
+	run ask '\x0a\0\0\0\x08\x01\x12\x06\x1a\0\x1a\x02\x78\x01'
+	says "EventSpec has no field 15"
+}
+
 @test "the log has a line for each start, end and refusal, in which a name stays text" {
 	cp "$WORK/split" $'a\n\033[2Jb'
 	launch ./$'a\n\033[2Jb'

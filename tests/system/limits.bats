@@ -83,9 +83,20 @@ list_much() {
 }
 
 # bats test_tags=any-backend
-@test "a request that stays half sent is refused" {
+@test "a request that stays half sent, or a first one that never comes, is refused, but a later one may take its time" {
+	launch "$WORK/behave" idle
+	mkfifo input
+	as "$ALICE" hotasmctl start --pid "$PID" --attached -o saved <input >id 3>&- &
+	local client=$!
+	exec 4>input
+	wait_for "the trial" test -s id
+	background "$ALICE" socat -u "UNIX-CONNECT:$HOTASM_SOCKET" -
 	run as "$ALICE" timeout 30 socat -t 30 - "UNIX-CONNECT:$HOTASM_SOCKET,shut-none" < <(printf '\x40\0\0\0half')
-	says "did not come in time"
+	says "the rest of the request did not come in time"
+	wait_for "the silent one to be refused" grep -aq "the first request did not come in time" "out.$PID"
+	TRIAL=$(<id) trial_is '.end == "running"'
+	exec 4>&-
+	wait "$client"
 }
 
 @test "trials-per-user and trials" {

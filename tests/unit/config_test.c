@@ -59,16 +59,16 @@ TEST(plain_times_and_sizes_are_taken_in_any_usual_unit)
 		const char *age, *storage;
 		uint64_t seconds, bytes;
 	} cases[] = {
-		{ "1w", "1T", 604800, 1024 * GIB },         { "30 days", "500m", 2592000, 500 * MIB },
-		{ "1month", "2Gi", 2629800, 2 * GIB },      { "1y", "1.5 TB", 31557600, 1536 * GIB },
-		{ "90min", "4096B", 5400, 4096 },           { "0.125d", "0.125G", 10800, 128 * MIB },
+		{ "1w", "1T", 604800, 1024 * GIB },    { "30 days", "500m", 2592000, 500 * MIB },
+		{ "1month", "2Gi", 2629800, 2 * GIB }, { "1y", "1.5 TB", 31557600, 1536 * GIB },
+		{ "90min", "4096B", 5400, 4096 },      { "0.125d", "0.125G", 10800, 128 * MIB },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct failure failure;
 		_cleanup_(config_freep) struct config *config = NULL;
-		_cleanup_free_ char *text =
-			xasprintf("trial-length = 15m\nstack-bytes = 4096\nmemory = 12.125%%\n"
-				  "[user 7] ; note\nstorage-age = %s\nstorage-per-user = %s", cases[i].age, cases[i].storage);
+		_cleanup_free_ char *text = xasprintf("trial-length = 15m\nstack-bytes = 4096\nmemory = 12.125%%\n"
+						      "[user 7] ; note\nstorage-age = %s\nstorage-per-user = %s",
+						      cases[i].age, cases[i].storage);
 		assert_int_equal(parse(text, &config, &failure), 0);
 		assert_null(config_ambiguity(config));
 		assert_int_equal(config_user(config, 7)->storage_age_ns, cases[i].seconds * NS_PER_S);
