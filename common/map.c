@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 static uint64_t seeds[2];
+static size_t largest_capacity;
 
 __attribute__((constructor)) static void choose_seeds(void)
 {
@@ -46,6 +47,7 @@ static void grow(struct map *map)
 {
 	struct map old = *map;
 	map->capacity = old.capacity ? 2 * old.capacity : 16;
+	largest_capacity = MAX(largest_capacity, map->capacity);
 	map->slots = xcalloc(map->capacity, sizeof(*map->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].value)
@@ -82,6 +84,11 @@ void map_put(struct map *map, uint64_t a, uint64_t b, uint64_t value)
 	} else if (slot->value) {
 		remove_slot(map, slot);
 	}
+}
+
+size_t map_largest_bytes(void)
+{
+	return largest_capacity * sizeof(struct map_slot);
 }
 
 void map_clear(struct map *map)

@@ -33,5 +33,8 @@ static inline void map_put_pointer(struct map *map, uint64_t a, uint64_t b, cons
 	map_put(map, a, b, (uintptr_t)value);
 }
 
+/* The size of the largest table that this process has had. */
+size_t map_largest_bytes(void);
+
 /* Empties the table and frees its memory. It can be used again. */
 void map_clear(struct map *map);

@@ -54,14 +54,22 @@ libresolver_a_SOURCES = \
 	daemon/resolver/jitdump.c \
 	daemon/resolver/jitdump.h \
 	daemon/resolver/jitdump_lines.c \
+	daemon/resolver/landlock.c \
+	daemon/resolver/landlock.h \
 	daemon/resolver/live_code.c \
 	daemon/resolver/live_code.h \
+	daemon/resolver/memory_budget.c \
+	daemon/resolver/memory_budget.h \
+	daemon/resolver/merger.c \
+	daemon/resolver/merger.h \
 	daemon/resolver/perf_map.c \
 	daemon/resolver/perf_map.h \
 	daemon/resolver/plt.c \
 	daemon/resolver/plt.h \
 	daemon/resolver/process.c \
 	daemon/resolver/process.h \
+	daemon/resolver/profile_sum.c \
+	daemon/resolver/profile_sum.h \
 	daemon/resolver/profile_writer.c \
 	daemon/resolver/profile_writer.h \
 	daemon/resolver/range_index.c \
@@ -84,3 +92,5 @@ libresolver_a_SOURCES = \
 	daemon/resolver/unwind.h \
 	daemon/resolver/unwind_cfi.c \
 	daemon/resolver/unwind_frame_pointer.c
+
+tests_unit_unit_tests_SOURCES += tests/unit/merger_test.c

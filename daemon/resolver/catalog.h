@@ -55,6 +55,7 @@ struct catalog {
 	VEC(struct location) locations;
 	VEC(struct warning) warnings;
 	struct map method_ids, caveat_ids, frame_ids, location_ids, placeholder_ids;
+	uint32_t program_path, program_build_id; /* strings: the executable of the first process */
 	size_t max_name_bytes;
 };
 

@@ -2,7 +2,11 @@
  * follows the code that ran and not the clock. */
 #pragma once
 
-#include "common/map.h"
+#include "common/bounds.h"
+#include "daemon/resolver/catalog.h"
+
+#define FIRST_BUCKET_NS (100 * NS_PER_MS)
+#define COARSE_TIMELINE_WARNING "coarse-timeline"
 
 struct stack_node {
 	uint32_t location, parent;
@@ -18,8 +22,12 @@ struct counts {
 	uint64_t bucket_ns;
 	VEC(struct stack_node) stacks;
 	VEC(struct count_row) rows; /* in the order of their buckets */
-	struct map stack_ids;
+	/* A hash table of the stacks' ids, with 0 in a free slot. Stacks can outnumber everything else by far, and a
+	 * struct map would take six times the memory. */
+	uint32_t *stack_slots;
+	size_t stack_slot_count;
 	struct map open_rows; /* those of the last bucket */
+	bool is_coarsened;    /* buckets were merged because of the number of rows, and not the length of the trial */
 };
 
 void counts_init(struct counts *counts);
@@ -30,3 +38,6 @@ uint32_t counts_stack(struct counts *counts, uint32_t location, uint32_t parent)
 
 /* Adds a row's samples at a time since the start of the profile. */
 void counts_add(struct counts *counts, uint64_t time_ns, struct count_row row);
+
+/* Warns if the buckets are wider than the length of the trial would explain. */
+void counts_warn(const struct counts *counts, struct catalog *catalog);

@@ -6,6 +6,7 @@
 
 #include "common/io.h"
 #include "daemon/resolver/elf_file.h"
+#include "daemon/resolver/merger.h"
 #include "daemon/resolver/resolver.h"
 #include "daemon/resolver/sandbox.h"
 
@@ -16,7 +17,9 @@
 struct inbox {
 	byte_vec bytes;
 	int_vec fds;
+	/* One of these two. */
 	struct resolver *resolver;
+	struct merger *merger;
 };
 
 static void tell(char signal)
@@ -55,15 +58,23 @@ static int set_up(struct inbox *inbox)
 			return log_failure(-EPIPE, "this program is part of hotasmd, which starts it. Use hotasmctl.");
 		inbox->bytes.count += (size_t)got;
 	}
+	memcpy(&header, inbox->bytes.items, sizeof(header));
 	memcpy(setup, inbox->bytes.items + sizeof(header), sizeof(*setup));
 	inbox->bytes.count = 0;
+	if (header.fd_count > MIN(inbox->fds.count, 1))
+		return -EBADMSG;
+	_cleanup_close_ int root_fd = header.fd_count ? inbox->fds.items[0] : -1;
+	vec_remove(&inbox->fds, 0, header.fd_count);
 
 	start_heartbeat();
 	elf_file_survive_truncation();
-	int r = sandbox_enter(&setup->target, setup->limits.resolver_bytes);
+	if (setup->is_merger)
+		inbox->merger = merger_new(setup);
+	else
+		inbox->resolver = resolver_new(setup);
+	int r = sandbox_enter(setup, root_fd);
 	if (r < 0)
 		return log_failure(r, "cannot enter the sandbox: %s.", strerror(-r));
-	inbox->resolver = resolver_new(setup);
 	return 0;
 }
 
@@ -89,7 +100,11 @@ static int handle_records(struct inbox *inbox)
 			return -EBADMSG;
 		cursor_skip(&body, sizeof(header));
 		_cleanup_vec_ byte_vec profile = { 0 };
-		r = resolver_handle(inbox->resolver, &header, body, inbox->fds.items + fds_used, &profile);
+		int *fds = inbox->fds.items + fds_used;
+		if (inbox->merger)
+			r = merger_handle(inbox->merger, &header, body, fds, &profile);
+		else
+			r = resolver_handle(inbox->resolver, &header, body, fds, &profile);
 		fds_used += header.fd_count;
 		if (profile.count > 0 && send_profile(&profile) < 0)
 			return -EPIPE;
@@ -118,6 +133,8 @@ int inbox_run(void)
 			return EXIT_FAILURE;
 		inbox.bytes.count += (size_t)MAX(got, 0);
 		r = handle_records(&inbox);
+		if (!inbox.resolver)
+			continue;
 		tell_news(&inbox);
 		has_work = r == 0 && resolver_work(inbox.resolver);
 	}

@@ -93,6 +93,8 @@ static void write_catalog(pool *memory, const struct catalog *catalog, Hotasm__P
 {
 	write_strings(memory, &catalog->strings, out);
 	write_warnings(memory, catalog, out);
+	out->program_path = catalog->program_path;
+	out->program_build_id = catalog->program_build_id;
 	set_messages(out, codes, catalog->codes.count, hotasm__code__init);
 	for (size_t i = 0; i < out->n_codes; i++)
 		write_code(memory, catalog->codes.items[i], out->codes[i]);
@@ -156,6 +158,16 @@ static void pack_counts(const struct counts *counts, size_t first, bool has_stat
 		set_column(&slice, count_states, &rows, state);
 	vec_reserve(out, hotasm__profile__get_packed_size(&slice));
 	out->count += hotasm__profile__pack(&slice, out->items + out->count);
+}
+
+uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads)
+{
+	/* Each row is copied to columns or packed, and then compressed into an array that grows by half. Strings and
+	 * the bytes of code are left out: they take less here than in the catalog. */
+	const uint64_t compressor_bytes = 2 * MIB;
+	return compressor_bytes + 20 * counts->stacks.count + 48 * counts->rows.count + 24 * catalog->locations.count +
+	       40 * catalog->frames.count + 2 * sizeof(Hotasm__Code) * catalog->codes.count +
+	       2 * (sizeof(Hotasm__Thread) + sizeof(Hotasm__Process)) * threads->count;
 }
 
 void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,

@@ -14,6 +14,9 @@ struct thread {
 typedef VEC(struct process *) process_vec;
 typedef VEC(struct thread) thread_vec;
 
+/* About how much memory profile_write() would take. */
+uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads);
+
 /* Appends the compressed Profile to `out`. */
 void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,
 		   const thread_vec *threads, const struct checkpoint_record *totals, const struct setup_record *setup,

@@ -75,8 +75,24 @@ static int on_process(struct resolver *resolver, struct cursor body, int *fds, s
 	struct process **slot = vec_at(&resolver->processes, record.process);
 	if (!*slot)
 		*slot = process_new(&resolver->workspace);
+	if (record.process == 1 && record.change == PROCESS_EXECED)
+		resolver->workspace.catalog.program_path = resolver->workspace.catalog.program_build_id = 0;
 	process_change(*slot, &record, find_process(resolver, record.parent), placed);
 	return 0;
+}
+
+/* The kernel maps a program before its interpreter, but /proc/PID/maps is in the order of addresses, where a shared
+ * library can come first. */
+static void note_program(struct catalog *catalog, const struct mapping *mapping)
+{
+	if (catalog->program_path || !mapping || !mapping->image || mapping->is_copy)
+		return;
+	const char *path = mapping->image->path;
+	if (path[0] != '/' || ends_with(path, ".so") || strstr(base_name(path), ".so."))
+		return;
+	const struct elf_file *file = image_file(mapping->image);
+	catalog->program_path = catalog_string(catalog, path);
+	catalog->program_build_id = catalog_string(catalog, file ? file->build_id : "");
 }
 
 static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd)
@@ -86,7 +102,10 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &path) < 0 ||
 	    !find_process(resolver, record.process))
 		return -EBADMSG;
-	process_map(find_process(resolver, record.process), &record, path, path_fd);
+	struct process *process = find_process(resolver, record.process);
+	process_map(process, &record, path, path_fd);
+	if (record.process == 1 && record.is_executable)
+		note_program(&resolver->workspace.catalog, process_mapping(process, record.start));
 	return 0;
 }
 
@@ -209,6 +228,7 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	}
 	while (resolver_work(resolver))
 		continue;
+	counts_warn(&resolver->counts, &resolver->workspace.catalog);
 	profile_write(&resolver->workspace.catalog, &resolver->counts, &resolver->processes, &resolver->threads,
 		      &record, &resolver->setup, profile);
 	return record.is_last;

@@ -6,6 +6,7 @@
 
 struct resolver;
 
+/* Opens files of its own in /proc, so it comes before the sandbox. */
 struct resolver *resolver_new(const struct setup_record *setup);
 void resolver_free(struct resolver *resolver);
 DEFINE_CLEANUP(struct resolver *, resolver_free)

@@ -78,6 +78,11 @@ int target_file_reopen(int path_fd, struct stat *ret_status)
 		return negative_errno();
 	if (!S_ISREG(ret_status->st_mode))
 		return -EINVAL;
+	/* The sampler opens some files itself, since Landlock would refuse those that lie outside the root. */
+	if (!(fcntl(path_fd, F_GETFL) & O_PATH)) {
+		int copy = fcntl(path_fd, F_DUPFD_CLOEXEC, 0);
+		return copy < 0 ? negative_errno() : copy;
+	}
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);

@@ -9,8 +9,8 @@
  * the link itself if the last component is one and follow_last is false. */
 int target_file_find(int root_fd, const char *path, bool follow_last);
 
-/* Opens what an O_PATH descriptor stands for, for reading, with this process's own rights. Returns -EINVAL for
- * anything but a regular file. */
+/* Opens what an O_PATH descriptor stands for, for reading, with this process's own rights; any other
+ * descriptor is duplicated. Returns -EINVAL for anything but a regular file. */
 int target_file_reopen(int path_fd, struct stat *ret_status);
 
 /* Both steps, following links. */

@@ -1,6 +1,7 @@
 #include "tests/unit/replay.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "client/report/render.h"
@@ -90,6 +91,18 @@ void replay_stack(struct resolver *resolver, const struct registers *registers, 
 	feed(resolver, RECORD_SAMPLE, &record, sizeof(record), stack, NULL);
 }
 
+static void compress_profile(struct cursor data, byte_vec *ret)
+{
+	vec_reserve(ret, ZSTD_compressBound(data.left));
+	ret->count = ZSTD_compress(ret->items, ret->capacity, data.at, data.left, 1);
+}
+
+static void decompress_profile(const byte_vec *compressed, byte_vec *ret)
+{
+	vec_reserve(ret, ZSTD_getFrameContentSize(compressed->items, compressed->count));
+	ret->count = ZSTD_decompress(ret->items, ret->capacity, compressed->items, compressed->count);
+}
+
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret)
 {
 	_cleanup_vec_ byte_vec compressed = { 0 };
@@ -98,8 +111,38 @@ void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret)
 	int r = resolver_handle(resolver, &header, cursor_of(&checkpoint, sizeof(checkpoint)), NULL, &compressed);
 	assert(r == 1);
 	resolver_free(resolver);
-	vec_reserve(ret, ZSTD_getFrameContentSize(compressed.items, compressed.count));
-	ret->count = ZSTD_decompress(ret->items, ret->capacity, compressed.items, compressed.count);
+	decompress_profile(&compressed, ret);
+}
+
+struct merger *replay_merger_new(uint32_t event_count)
+{
+	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
+	setup->limits.resolver_bytes = GIB;
+	setup->event_count = event_count;
+	setup->is_merger = setup->has_stacks = setup->has_states = true;
+	return merger_new(setup);
+}
+
+void replay_part(struct merger *merger, uint64_t number, struct cursor profile)
+{
+	_cleanup_vec_ byte_vec compressed = { 0 };
+	compress_profile(profile, &compressed);
+	int fd = memfd_create("part", MFD_CLOEXEC);
+	int r = io_write_all(fd, compressed.items, compressed.count);
+	assert(r == 0);
+	struct part_record part = { number };
+	struct record_header header = { sizeof(part), RECORD_PART, 1 };
+	r = merger_handle(merger, &header, cursor_of(&part, sizeof(part)), &fd, NULL);
+	assert(r == 0 && fd < 0);
+}
+
+void replay_merge(struct merger *merger, struct checkpoint_record checkpoint, byte_vec *ret)
+{
+	_cleanup_vec_ byte_vec compressed = { 0 };
+	struct record_header header = { sizeof(checkpoint), RECORD_CHECKPOINT, 0 };
+	int r = merger_handle(merger, &header, cursor_of(&checkpoint, sizeof(checkpoint)), NULL, &compressed);
+	assert(r == checkpoint.is_last);
+	decompress_profile(&compressed, ret);
 }
 
 struct profile *replay_open(struct cursor data, size_t event_count)
@@ -109,8 +152,7 @@ struct profile *replay_open(struct cursor data, size_t event_count)
 	trial.n_events = MIN(event_count, ARRAY_SIZE(events));
 	trial.events = events;
 	_cleanup_vec_ byte_vec compressed = { 0 }, file = { 0 };
-	vec_reserve(&compressed, ZSTD_compressBound(data.left));
-	compressed.count = ZSTD_compress(compressed.items, compressed.capacity, data.at, data.left, 1);
+	compress_profile(data, &compressed);
 	profile_file_make(&trial, cursor_of(compressed.items, compressed.count), &file);
 
 	struct failure failure;

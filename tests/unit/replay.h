@@ -3,6 +3,7 @@
 
 #include "client/report/profile.h"
 #include "client/report/view.h"
+#include "daemon/resolver/merger.h"
 #include "daemon/resolver/resolver.h"
 
 /* A resolver that knows pid 42 as process 1, with a thread 1. It takes over the descriptors that are not -1. */
@@ -19,6 +20,15 @@ void replay_stack(struct resolver *resolver, const struct registers *registers, 
 
 /* Frees the resolver, and gives its profile before compression. */
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret);
+
+/* A merger for profiles with so many events. */
+struct merger *replay_merger_new(uint32_t event_count);
+
+/* Compresses such a profile, and gives it to a merger. */
+void replay_part(struct merger *merger, uint64_t number, struct cursor profile);
+
+/* Gives the merger's answer to a checkpoint, before compression. */
+void replay_merge(struct merger *merger, struct checkpoint_record checkpoint, byte_vec *ret);
 
 /* Opens such a profile, or gives NULL if it is refused. */
 struct profile *replay_open(struct cursor profile, size_t event_count);

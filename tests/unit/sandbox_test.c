@@ -1,6 +1,7 @@
 /* What the resolver can do once it has entered its sandbox. */
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/landlock.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -12,11 +13,13 @@
 
 #include "common/io.h"
 #include "daemon/resolver/sandbox.h"
+#include "daemon/resolver/target_file.h"
 
 #define UID 61001
 
 static char file[PATH_MAX], other[PATH_MAX];
 static int writable_fd;
+static const struct setup_record setup = { { UID, UID }, .limits.resolver_bytes = GIB };
 
 /* Each gives a negative number if it failed. */
 static long try(int what)
@@ -83,7 +86,6 @@ enum outcome {
 /* The file is anyone's to change, so only the sandbox can stand in the way. */
 static enum outcome try_in_child(int what, bool is_sandboxed)
 {
-	static const struct identity target = { UID, UID };
 	copy_text(file, sizeof(file), test_write("file", "text"));
 	snprintf(other, sizeof(other), "%s/other", test_directory());
 	unlink(other);
@@ -92,7 +94,7 @@ static enum outcome try_in_child(int what, bool is_sandboxed)
 	if (pid == 0) {
 		writable_fd = fcntl(open(file, O_WRONLY), F_DUPFD, 100);
 		enum outcome outcome = OTHER;
-		if (!is_sandboxed || (sandbox_enter(&target, GIB) == 0 && holds_no_capability()))
+		if (!is_sandboxed || (sandbox_enter(&setup, -1) == 0 && holds_no_capability()))
 			outcome = try(what) >= 0 ? SUCCEEDED : errno == EPERM ? REFUSED : OTHER;
 		_exit((int)outcome);
 	}
@@ -108,4 +110,64 @@ TEST(the_resolver_cannot_open_a_socket_run_a_program_or_write_a_file_and_holds_n
 		assert_int_equal(10 * what + try_in_child(what, true), 10 * what + REFUSED);
 	}
 	assert_int_equal(try_in_child(FORBIDDEN, true), SUCCEEDED);
+}
+
+/* Runs a function in a child that has entered the sandbox, and gives its result. */
+static int in_sandbox(const struct setup_record *record, int root_fd, int (*run)(const int *fds), const int *fds)
+{
+	pid_t pid = fork();
+	if (pid == 0)
+		_exit(sandbox_enter(record, root_fd) < 0 ? UINT8_MAX : run(fds));
+	int status;
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_true(WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+static int reopening_error(const int *fds)
+{
+	struct stat status;
+	char byte;
+	int fd = target_file_reopen(fds[0], &status);
+	return fd < 0 ? -fd : -io_read_exact_at(fd, &byte, 1, 0);
+}
+
+static int confined_error(int root_fd, const char *path, int flags)
+{
+	_cleanup_close_ int fd = open(path, flags | O_CLOEXEC);
+	assert_true(fd >= 0);
+	return in_sandbox(&setup, root_fd, reopening_error, &fd);
+}
+
+TEST(the_resolver_reads_only_its_root_the_system_programs_and_what_it_is_given)
+{
+	bool has_landlock = syscall(__NR_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
+	_cleanup_free_ char *inside = xstrdup(test_write("root/bin/program", "text"));
+	_cleanup_free_ char *outside = xstrdup(test_write("state/1.profile", "text"));
+	_cleanup_free_ char *root = xasprintf("%s/root", test_directory());
+	assert_true(chmod(inside, 0644) == 0 && chmod(outside, 0644) == 0);
+	_cleanup_close_ int root_fd = open(root, O_PATH | O_CLOEXEC);
+
+	assert_int_equal(confined_error(-1, outside, O_PATH), 0);
+	assert_int_equal(confined_error(root_fd, outside, O_PATH), has_landlock ? EACCES : 0);
+	assert_int_equal(confined_error(root_fd, "/etc/passwd", O_PATH), has_landlock ? EACCES : 0);
+	assert_int_equal(confined_error(root_fd, outside, O_RDONLY), 0);
+	assert_int_equal(confined_error(root_fd, inside, O_PATH), 0);
+	assert_int_equal(confined_error(root_fd, "/bin/true", O_PATH), 0);
+
+	_cleanup_close_ int deleted_fd = open(inside, O_PATH | O_CLOEXEC);
+	assert_int_equal(unlink(inside), 0);
+	assert_int_equal(in_sandbox(&setup, root_fd, reopening_error, &deleted_fd), 0);
+
+	_cleanup_close_ int memory_fd = memfd_create("code", MFD_CLOEXEC);
+	assert_int_equal(io_write_all(memory_fd, "x", 1), 0);
+	_cleanup_free_ char *memory_path = xasprintf("/proc/self/fd/%d", memory_fd);
+	assert_int_equal(confined_error(root_fd, memory_path, O_PATH), 0);
+}
+
+TEST(the_merger_opens_no_file)
+{
+	static const struct setup_record merger = { { UID, UID }, .limits.resolver_bytes = GIB, .is_merger = true };
+	_cleanup_close_ int fd = open("/bin/true", O_PATH | O_CLOEXEC);
+	assert_int_equal(in_sandbox(&merger, -1, reopening_error, &fd), EPERM);
 }

@@ -1,0 +1,53 @@
+#include "daemon/resolver/memory_budget.h"
+
+#include <fcntl.h>
+
+#include "common/cursor.h"
+#include "common/map.h"
+
+#define CHECKS_PER_MEASUREMENT 16
+#define STATM_DATA_FIELD 5
+
+void memory_budget_init(struct memory_budget *budget, uint64_t limit_bytes)
+{
+	*budget = (struct memory_budget){ limit_bytes, .statm_fd = -1 };
+#ifndef WITH_SANITIZERS /* which reserve terabytes */
+	budget->statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+#endif
+}
+
+void memory_budget_clear(struct memory_budget *budget)
+{
+	closep(&budget->statm_fd);
+}
+
+/* What RLIMIT_DATA is held against. */
+static uint64_t data_bytes(const struct memory_budget *budget)
+{
+	char text[128];
+	ssize_t size = budget->statm_fd < 0 ? 0 : pread(budget->statm_fd, text, sizeof(text), 0);
+	struct cursor fields = cursor_of(text, (size_t)MAX(size, 0));
+	uint64_t pages = 0;
+	for (int i = 0; i <= STATM_DATA_FIELD && cursor_decimal(&fields, &pages) == 0; i++)
+		cursor_skip_blanks(&fields);
+	return pages * (uint64_t)getpagesize();
+}
+
+uint64_t memory_budget_room(const struct memory_budget *budget)
+{
+	if (budget->limit_bytes == 0)
+		return UINT64_MAX;
+	/* An array grows by half. A hash table doubles, and holds its old slots meanwhile; two that have a key for each
+	 * sampled address do so at the same time. */
+	uint64_t used = data_bytes(budget);
+	uint64_t growth = used / 2 + 3 * MIN(map_largest_bytes(), used / 2);
+	uint64_t needed = used + growth + budget->writing_bytes;
+	return needed < budget->limit_bytes ? (budget->limit_bytes - needed) / 3 * 2 : 0;
+}
+
+bool memory_budget_check_spent(struct memory_budget *budget)
+{
+	if (!budget->is_spent && budget->checks++ % CHECKS_PER_MEASUREMENT == 0)
+		budget->is_spent = memory_budget_room(budget) == 0;
+	return budget->is_spent;
+}

@@ -1,0 +1,24 @@
+/* Tells how much of "resolver-memory" is left. At that limit an allocation ends the process, so the resolver must stop
+ * growing while it can still enlarge its tables once more and write its profile. */
+#pragma once
+
+#include "common/base.h"
+
+/* All zeroes is a budget with no limit. */
+struct memory_budget {
+	uint64_t limit_bytes;
+	uint64_t writing_bytes; /* what writing the profile will take; its owner keeps this up to date */
+	int statm_fd;
+	unsigned checks;
+	bool is_spent; /* for good */
+};
+
+/* Opens a file in /proc, so it comes before the sandbox. */
+void memory_budget_init(struct memory_budget *budget, uint64_t limit_bytes);
+void memory_budget_clear(struct memory_budget *budget);
+
+/* The bytes that can still be allocated and kept. */
+uint64_t memory_budget_room(const struct memory_budget *budget);
+
+/* Whether the room has run out. It measures only now and then, so call it before each small step of growth. */
+bool memory_budget_check_spent(struct memory_budget *budget);

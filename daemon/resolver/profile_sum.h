@@ -1,0 +1,25 @@
+/* The sum of several profiles that began at one time and have the same events. Strings, methods, frames, stacks and the
+ * functions of files are shared; processes, threads and JIT code stay apart. */
+#pragma once
+
+#include "daemon/messages.h"
+#include "proto/profile.pb-c.h"
+
+struct profile_sum;
+
+struct profile_sum *profile_sum_new(void);
+void profile_sum_free(struct profile_sum *sum);
+DEFINE_CLEANUP(struct profile_sum *, profile_sum_free)
+
+/* The part must have passed profile_check(). Returns -EBADMSG, and adds nothing, if no resolver could have written it.
+ */
+int profile_sum_add(struct profile_sum *sum, const Hotasm__Profile *part);
+
+void profile_sum_warn(struct profile_sum *sum, const char *code, const char *message);
+
+/* About how much memory profile_sum_write() would take. */
+uint64_t profile_sum_writing_bytes(const struct profile_sum *sum);
+
+/* Appends the compressed Profile to `out`. Nothing can be added afterwards. */
+void profile_sum_write(struct profile_sum *sum, const struct checkpoint_record *totals,
+		       const struct setup_record *setup, byte_vec *out);
