@@ -15,6 +15,28 @@ struct child {
 	int error;
 };
 
+/* Makes every descriptor but the standard streams close at an exec. */
+static int mark_close_on_exec(void)
+{
+	if (close_range(SPAWN_FIRST_FD, ~0U, CLOSE_RANGE_CLOEXEC) == 0)
+		return 0;
+	/* A kernel before 5.11 lacks that flag. The sampler must start even there, to say that the kernel is too old.
+	 * This child shares its parent's heap, so it does without opendir(). */
+	_cleanup_close_ int dir_fd = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_Alignas(struct dirent64) char entries[1024];
+	ssize_t size;
+	while ((size = getdents64(dir_fd, entries, sizeof(entries))) > 0) {
+		for (ssize_t offset = 0; offset < size;) {
+			const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
+			int fd = (int)strtol(entry->d_name, NULL, 10);
+			if (fd >= SPAWN_FIRST_FD)
+				fcntl(fd, F_SETFD, FD_CLOEXEC);
+			offset += entry->d_reclen;
+		}
+	}
+	return (int)size;
+}
+
 static int arrange_fds(const struct child *child)
 {
 	/* Out of the way first, so that no descriptor overwrites one that is still to be placed. */
@@ -28,7 +50,7 @@ static int arrange_fds(const struct child *child)
 	int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	if (null_fd < 0 || dup2(null_fd, STDIN_FILENO) < 0 || dup2(null_fd, STDOUT_FILENO) < 0)
 		return -1;
-	if (close_range(SPAWN_FIRST_FD, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+	if (mark_close_on_exec() < 0)
 		return -1;
 	for (size_t i = 0; i < child->fd_count; i++)
 		if (moved[i] >= 0 && dup2(moved[i], SPAWN_FIRST_FD + (int)i) < 0)

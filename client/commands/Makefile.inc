@@ -3,6 +3,8 @@ libclient_a_SOURCES = \
 	client/commands/commands.h \
 	client/commands/complete.c \
 	client/commands/complete.h \
+	client/commands/diagnosis.c \
+	client/commands/diagnosis.h \
 	client/commands/diff.c \
 	client/commands/doctor.c \
 	client/commands/event_names.c \
@@ -39,4 +41,4 @@ libclient_a_SOURCES = \
 libcommon_a_SOURCES += common/memory_proxy.h common/yama.c common/yama.h
 libsampler_a_SOURCES += daemon/sampler/proxy_client.c daemon/sampler/proxy_client.h
 
-tests_unit_unit_tests_SOURCES += tests/unit/proxy_test.c
+tests_unit_unit_tests_SOURCES += tests/unit/diagnosis_test.c tests/unit/proxy_test.c tests/unit/spawn_test.c

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "client/commands/link.h"
+#include "common/bounds.h"
 #include "common/io.h"
 
 void complete_pids(void)
@@ -23,8 +24,12 @@ void complete_trials(const char *socket_path)
 {
 	_cleanup_(link_close) struct link link = LINK_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (link_open(&link, &(struct options){ .socket_path = socket_path }, false) < 0 ||
-	    link_list(&link, false, &reply) < 0)
+	if (link_open(&link, &(struct options){ .socket_path = socket_path }, false) < 0)
+		return;
+	/* The user's shell waits for this. */
+	link.timeout_ns = NS_PER_S;
+	link.may_retry = false;
+	if (link_list(&link, false, &reply) < 0)
 		return;
 	for (size_t i = 0; i < reply->n_trials; i++) {
 		printf("%" PRIu64 "\n", reply->trials[i]->id);

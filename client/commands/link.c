@@ -6,13 +6,23 @@
 #include "client/commands/proxy_server.h"
 #include "client/report/profile.h"
 #include "common/bounds.h"
+#include "common/clock.h"
 #include "common/install.h"
 #include "common/io.h"
 #include "common/memory_proxy.h"
+#include "common/quantity.h"
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/unix_socket.h"
 #include "common/yama.h"
+
+/* A daemon that starts may wait MAX_SHUTDOWN_WAIT_NS for the last one's samplers. */
+#define DEFAULT_TIMEOUT_NS (2 * MAX_SHUTDOWN_WAIT_NS)
+#define MIN_TIMEOUT_NS NS_PER_MS
+#define MAX_TIMEOUT_NS (NS_PER_S * 24 * 3600)
+#define RETRY_INTERVAL_MS 100
+/* So that a request which crashes the daemon is not sent again and again. */
+#define MAX_HANG_UPS_PER_CALL 3
 
 static const char *chosen_socket(const struct options *options)
 {
@@ -48,17 +58,60 @@ static int start_private_daemon(struct link *link)
 	return r < 0 ? fail(&link->failure, r, "cannot start a thread: %s. Raise \"ulimit -u\"", strerror(-r)) : 0;
 }
 
+static int read_timeout(struct link *link)
+{
+	const char *text = getenv("HOTASM_TIMEOUT");
+	link->timeout_ns = DEFAULT_TIMEOUT_NS;
+	if (!text || !text[0])
+		return 0;
+	int r = quantity_parse_ns(text, &link->timeout_ns);
+	if (r < 0 || link->timeout_ns < MIN_TIMEOUT_NS || link->timeout_ns > MAX_TIMEOUT_NS)
+		return fail(&link->failure, -EINVAL,
+			    "HOTASM_TIMEOUT is \"%.40s\". Set it to a time between 1ms and 1d, such as 60s", text);
+	return 0;
+}
+
+static double seconds(uint64_t time_ns)
+{
+	return (double)time_ns / NS_PER_S;
+}
+
+static int fail_silent(struct link *link, uint64_t waited_ns)
+{
+	if (link_is_private(link))
+		return fail(&link->failure, -ETIMEDOUT,
+			    "the private daemon has not answered for %g s. On a slow machine, raise HOTASM_TIMEOUT",
+			    seconds(waited_ns));
+	return fail(&link->failure, -ETIMEDOUT,
+		    "the daemon on %s has not answered for %g s: it is stopped, stuck or starved of CPU time. See "
+		    "\"systemctl status hotasmd\", or raise HOTASM_TIMEOUT",
+		    link->path, seconds(waited_ns));
+}
+
+static int connect_to_service(struct link *link)
+{
+	int fd = unix_socket_connect_within(link->path, link->timeout_ns);
+	if (fd == -EAGAIN)
+		return fail_silent(link, link->timeout_ns);
+	if (fd < 0)
+		return fd;
+	link->fd = fd;
+	link->is_fresh = true;
+	return 0;
+}
+
 int link_open(struct link *link, const struct options *options, bool may_go_private)
 {
-	const char *path = link_socket_path(options);
+	const char *path = link->path = link_socket_path(options);
 	/* A session whose leader is outside this pid namespace, as after nsenter, has no number but is still one. */
 	pid_t session = getsid(0);
 	link->session = session > 0 ? (uint32_t)session : UINT32_MAX;
-	int r = unix_socket_connect(path);
-	if (r >= 0) {
-		link->fd = r;
-		return 0;
-	}
+	int r = read_timeout(link);
+	if (r < 0)
+		return r;
+	r = connect_to_service(link);
+	if (r == 0 || r == -ETIMEDOUT)
+		return r;
 	bool is_absent = r == -ENOENT || r == -ECONNREFUSED;
 	if (is_absent && may_go_private && streq(path, DEFAULT_SOCKET_PATH))
 		return start_private_daemon(link);
@@ -70,8 +123,8 @@ int link_open(struct link *link, const struct options *options, bool may_go_priv
 	if (is_absent)
 		return fail(&link->failure, r,
 			    "no daemon is listening on %s. Start it with \"sudo systemctl start hotasmd\" or \"sudo "
-			    "hotasmd\". Without "
-			    "one, \"hotasmctl run\" and \"hotasmctl start --duration 5 --report\" still work",
+			    "hotasmd\". Without one, \"hotasmctl run\" and \"hotasmctl start --duration 5 --report\" "
+			    "start their own, if kernel.perf_event_paranoid is 2 or less",
 			    path);
 	return fail(&link->failure, r, "cannot connect to the daemon at %s: %s. Check the path and its permissions",
 		    path, strerror(-r));
@@ -89,16 +142,56 @@ void link_close(struct link *link)
 	closep(&link->private_pidfd);
 }
 
-static int receive_bytes(struct link *link, uint64_t size, uint64_t limit, byte_vec *ret)
+bool link_is_private(const struct link *link)
+{
+	return link->private_pidfd >= 0;
+}
+
+void link_disconnect(struct link *link)
+{
+	link->lost_connections += link->fd >= 0;
+	closep(&link->fd);
+}
+
+static int receive_bytes(struct link *link, uint64_t size, uint64_t limit, uint64_t timeout_ns, byte_vec *ret)
 {
 	if (size > limit)
 		return fail(&link->failure, -EBADMSG, "the reply is far too large. Check that the socket is hotasmd's");
 	vec_reserve(ret, size);
-	if (io_read_exact(link->fd, ret->items, size) < 0)
+	unix_socket_set_timeout(link->fd, SO_RCVTIMEO, timeout_ns);
+	int r = io_read_exact(link->fd, ret->items, size);
+	/* What the daemon sends later would be taken for the reply to the next request. */
+	if (r < 0)
+		link_disconnect(link);
+	if (r == -EAGAIN)
+		return fail_silent(link, timeout_ns);
+	if (r < 0)
 		return fail(&link->failure, -ECONNRESET,
 			    "the daemon closed the connection. See its log, and try again");
 	ret->count = size;
 	return 0;
+}
+
+/* The longest that a healthy daemon works on a request before it answers. */
+static uint64_t work_ns(const Hotasm__Request *request)
+{
+	switch (request->body_case) {
+	case HOTASM__REQUEST__BODY_START:
+		return MAX_START_WAIT_NS;
+	case HOTASM__REQUEST__BODY_STOP:
+	case HOTASM__REQUEST__BODY_REMOVE:
+		return MAX_SAMPLER_WAIT_NS;
+	case HOTASM__REQUEST__BODY_FETCH:
+		return MAX_CHECKPOINT_WAIT_NS;
+	default:
+		return 0;
+	}
+}
+
+/* A refusal has no code, so those of daemon/service/gate.c that pass by themselves are known by their words. */
+static bool is_temporary(const char *refusal)
+{
+	return strstr(refusal, "\"requests-per-second\"") || strstr(refusal, "have not read");
 }
 
 static void make_plain(char **text)
@@ -109,17 +202,19 @@ static void make_plain(char **text)
 	*text = text_escape(raw);
 }
 
-static int receive_reply(struct link *link, bool is_list, Hotasm__Reply **ret)
+static int receive_reply(struct link *link, const Hotasm__Request *request, Hotasm__Reply **ret)
 {
 	_cleanup_vec_ byte_vec header = { 0 }, body = { 0 };
-	int r = receive_bytes(link, FRAME_HEADER_BYTES, FRAME_HEADER_BYTES, &header);
+	int r = receive_bytes(link, FRAME_HEADER_BYTES, FRAME_HEADER_BYTES, work_ns(request) + link->timeout_ns,
+			      &header);
 	if (r == 0)
-		r = receive_bytes(link, framing_length(header.items), MAX_REPLY_BYTES, &body);
+		r = receive_bytes(link, framing_length(header.items), MAX_REPLY_BYTES, link->timeout_ns, &body);
 	if (r < 0)
 		return r;
 	_cleanup_message_ Hotasm__Reply *reply = hotasm__reply__unpack(NULL, body.count, body.items);
 	if (reply && reply->error[0])
-		return fail(&link->failure, -EPERM, "%s", reply->error);
+		return fail(&link->failure, is_temporary(reply->error) ? -EAGAIN : -EPERM, "%s", reply->error);
+	bool is_list = request->body_case == HOTASM__REQUEST__BODY_LIST;
 	if (!reply || reply->version == 0 || (!is_list && reply->n_trials != 1))
 		return fail(&link->failure, -EBADMSG, "the reply makes no sense. Check that the socket is hotasmd's");
 	for (size_t i = 0; i < reply->n_trials; i++) {
@@ -134,8 +229,23 @@ static int receive_reply(struct link *link, bool is_list, Hotasm__Reply **ret)
 	return 0;
 }
 
-int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, byte_vec *file)
+static int reconnect(struct link *link)
 {
+	if (link_is_private(link))
+		return fail(&link->failure, -ECONNRESET, "the private daemon has died. Try again");
+	int r = connect_to_service(link);
+	if (r == 0 || r == -ETIMEDOUT)
+		return r;
+	return fail(&link->failure, -ECONNRESET,
+		    "the daemon on %s went away, and has not come back (%s). See its log, and start it again",
+		    link->path, strerror(-r));
+}
+
+static int call_once(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, byte_vec *file)
+{
+	int r = link->fd < 0 ? reconnect(link) : 0;
+	if (r < 0)
+		return r;
 	_cleanup_vec_ byte_vec frame = { 0 }, compressed = { 0 };
 	request->version = PROTOCOL_VERSION;
 	framing_append(&frame, &request->base);
@@ -144,11 +254,16 @@ int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, 
 		sent = io_send_fds(link->fd, frame.items + done, frame.count - (size_t)done, NULL, 0, 0);
 
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	int r = receive_reply(link, request->body_case == HOTASM__REQUEST__BODY_LIST, &reply);
+	r = receive_reply(link, request, &reply);
+	/* The daemon closes a connection that it turns away. Nothing is attached to that, so nothing is lost. */
+	if (r == -EAGAIN && link->is_fresh)
+		closep(&link->fd);
+	link->is_fresh = false;
 	if (r == 0)
-		r = receive_bytes(link, reply->profile_bytes, MAX_PROFILE_BYTES, &compressed);
+		r = receive_bytes(link, reply->profile_bytes, MAX_PROFILE_BYTES, link->timeout_ns, &compressed);
 	if (r < 0)
 		return r;
+	link->has_served = true;
 	if (file)
 		profile_file_make(reply->trials[0], cursor_of(compressed.items, compressed.count), file);
 	if (ret)
@@ -156,15 +271,33 @@ int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, 
 	return 0;
 }
 
-int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret, byte_vec *file)
+/* A command's first request is not repeated for the rate, since the limit is there to slow new commands down. */
+static bool is_worth_retrying(const struct link *link, int error)
 {
-	const char *inherited = getenv("HOTASM_TRIAL");
+	if (!link->may_retry)
+		return false;
+	return error == -EAGAIN ? link->has_served : error == -ECONNRESET && !link_is_private(link);
+}
+
+int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, byte_vec *file)
+{
+	unsigned lost_before = link->lost_connections;
+	int r = call_once(link, request, ret, file);
+	uint64_t deadline_ns = now_ns() + link->timeout_ns;
+	while (is_worth_retrying(link, r) && now_ns() < deadline_ns &&
+	       link->lost_connections - lost_before < MAX_HANG_UPS_PER_CALL) {
+		poll(NULL, 0, RETRY_INTERVAL_MS);
+		r = call_once(link, request, ret, file);
+	}
+	return r;
+}
+
+static int ask_about(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret,
+		     byte_vec *file)
+{
 	Hotasm__Selector selector = HOTASM__SELECTOR__INIT;
-	selector.trial = (char *)(trial ? trial : inherited ? inherited : "");
+	selector.trial = (char *)trial;
 	selector.session = link->session;
-	if (trial && !trial[0])
-		return fail(&link->failure, -EINVAL,
-			    "the name of the trial is empty. Did the command that started it fail?");
 	Hotasm__Stop stop = HOTASM__STOP__INIT;
 	stop.selector = &selector;
 	stop.want_profile = file != NULL;
@@ -176,6 +309,27 @@ int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *tria
 	else
 		request.fetch = &selector;
 	return link_call(link, &request, ret, file);
+}
+
+int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret, byte_vec *file)
+{
+	if (trial && !trial[0])
+		return fail(&link->failure, -EINVAL,
+			    "the name of the trial is empty. Did the command that started it fail?");
+	const char *inherited = getenv("HOTASM_TRIAL");
+	if (!trial)
+		trial = inherited ? inherited : "";
+	if (what != HOTASM__REQUEST__BODY_STOP && what != HOTASM__REQUEST__BODY_REMOVE)
+		return ask_about(link, what, trial, ret, file);
+
+	/* Ending a trial may rightly take over a minute, so a status comes first: a daemon that is stopped fails that
+	 * much sooner. The status also gives the id, and only an id means the same trial after a restart. */
+	_cleanup_message_ Hotasm__Reply *status = NULL;
+	int r = ask_about(link, HOTASM__REQUEST__BODY_STATUS, trial, &status, NULL);
+	if (r < 0)
+		return r;
+	_cleanup_free_ char *id = xasprintf("%" PRIu64, status->trials[0]->id);
+	return ask_about(link, what, id, ret, file);
 }
 
 int link_list(struct link *link, bool everyone, Hotasm__Reply **ret)

@@ -1,4 +1,4 @@
-/* A connection to the daemon. */
+/* A connection to the daemon, which is made anew when the daemon restarts. No wait on it is without a deadline. */
 #pragma once
 
 #include "client/commands/options.h"
@@ -8,15 +8,21 @@
 #define _cleanup_message_ _cleanup_(message_freep)
 
 struct link {
-	int fd;
+	const char *path;
+	int fd;                     /* -1 while the connection is lost */
 	int private_pidfd;          /* of a daemon that runs for this link alone, or -1 */
 	bool launches_targets;      /* set before link_open() by a client whose targets are its descendants */
 	struct proxy_server *proxy; /* for a private daemon of such a client, or NULL */
 	uint32_t session;
-	struct failure failure; /* why the last call failed */
+	uint64_t timeout_ns; /* how long the daemon may be silent without cause, be away, or refuse for the rate */
+	bool may_retry;      /* whether a call waits for a daemon that is away or asks it to slow down */
+	bool has_served;     /* a request has succeeded */
+	bool is_fresh;       /* the present connection has had no reply yet */
+	unsigned lost_connections; /* each of which has ended the trials that were attached to it */
+	struct failure failure;    /* why the last call failed */
 };
 
-#define LINK_CLOSED ((struct link){ .fd = -1, .private_pidfd = -1 })
+#define LINK_CLOSED ((struct link){ .fd = -1, .private_pidfd = -1, .may_retry = true })
 
 const char *link_socket_path(const struct options *options);
 
@@ -24,12 +30,27 @@ const char *link_socket_path(const struct options *options);
 int link_open(struct link *link, const struct options *options, bool may_go_private);
 void link_close(struct link *link);
 
-/* Sends a request and waits for the reply. The daemon's refusal is a failure too. If `file` is not NULL, it receives
- * the bytes of a profile file. A successful reply to anything but a list has exactly one trial, in plain text. */
+bool link_is_private(const struct link *link);
+
+/* Drops the connection, so that the next call reaches whichever daemon listens by then. */
+void link_disconnect(struct link *link);
+
+/* Sends a request and waits for the reply. If `file` is not NULL, it receives the bytes of a profile file. A successful
+ * reply to anything but a list has exactly one trial, in plain text. Among the failures:
+ *   -EPERM       the daemon refused
+ *   -EAGAIN      it refused for now, because this user asks too much of it
+ *   -ECONNRESET  it has gone away
+ *   -ETIMEDOUT   it does not answer */
 int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, byte_vec *file);
 
-/* The same for a request about the trial with a name, or with NULL the implied one. */
+/* Calls with a request about the trial that has a name, or with NULL the implied one. */
 int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret, byte_vec *file);
+
+/* Whether a call failed because the daemon went away or fell silent. */
+static inline bool link_is_outage(int error)
+{
+	return error == -ECONNRESET || error == -ETIMEDOUT;
+}
 
 int link_list(struct link *link, bool everyone, Hotasm__Reply **ret);
 

@@ -17,6 +17,13 @@ void recording_clear(struct recording *recording);
 /* Returns when sampling is on. `ret` may be NULL. */
 int recording_start(struct recording *recording, struct link *link, Hotasm__Reply **ret);
 
+/* Stops the trial and gets its file, even from a daemon that has restarted since. It warns if the trial was cut short,
+ * and after an outage the link's failure says how to get the profile later. */
+int recording_stop(struct recording *recording, struct link *link, byte_vec *file);
+
+/* Removes a transient trial, if the daemon is there to do so. The end of the connection removes it too, but later. */
+void recording_discard(struct recording *recording, struct link *link);
+
 /* Waits until the trial ends, the user interrupts, or stop_fd (unless -1) is readable; then stops it and gets its file.
  */
 int recording_finish(struct recording *recording, struct link *link, int stop_fd, byte_vec *file);

@@ -42,9 +42,13 @@ int command_run(struct options *options)
 	/* A pager would hide the command's own output, and hold back its status. */
 	options->may_page = false;
 	options->wants_report = true;
-	if (link_ask(&link, HOTASM__REQUEST__BODY_STOP, recording.id, NULL, &file) < 0)
+	r = recording_stop(&recording, &link, &file);
+	if (r < 0)
 		link_log_failure(&link);
 	else if (output_deliver(options, &file, "the profile") == 0)
+		return status;
+	/* A daemon's outage is no fault of the user's, and must not fail a command that passed. */
+	if (link_is_outage(r) || r == -EAGAIN)
 		return status;
 	return log_failure(EXIT_RUN_FAILED, "the command itself exited with status %d.", status);
 }

@@ -1,6 +1,20 @@
+#include <signal.h>
+
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
 #include "client/commands/recording.h"
+
+/* A trial whose id reached nobody would run on unnoticed, so it is removed. Returns an exit status. */
+static int print_id(const struct recording *recording, struct link *link)
+{
+	sighandler_t before = signal(SIGPIPE, SIG_IGN);
+	puts(recording->id);
+	int status = output_close(&(struct output){ .stream = stdout });
+	if (status != 0 && link_ask(link, HOTASM__REQUEST__BODY_REMOVE, recording->id, NULL, NULL) < 0)
+		log_error("cannot remove trial %s: %s.", recording->id, link->failure.message);
+	signal(SIGPIPE, before);
+	return status;
+}
 
 int command_start(struct options *options)
 {
@@ -22,16 +36,14 @@ int command_start(struct options *options)
 	if (options->frequency_hz > frequency_hz && options->frequency_hz != UINT32_MAX)
 		log_warning("%" PRIu64 " Hz is above the limit; sampling at %u Hz.", options->frequency_hz,
 			    frequency_hz);
-	if (options->is_dry_run)
-		return link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, recording.id, NULL, NULL) < 0
-			       ? link_log_failure(&link)
-			       : EXIT_SUCCESS;
-	if (!waits || options->is_attached) {
-		puts(recording.id);
-		fflush(stdout);
-	}
-	if (!waits)
+	if (options->is_dry_run) {
+		recording_discard(&recording, &link);
 		return EXIT_SUCCESS;
+	}
+	if (!waits || options->is_attached)
+		status = print_id(&recording, &link);
+	if (!waits || status != 0)
+		return status;
 
 	_cleanup_vec_ byte_vec file = { 0 };
 	if (recording_finish(&recording, &link, options->is_attached ? STDIN_FILENO : -1, &file) < 0)

@@ -19,9 +19,11 @@ struct top {
 	struct summary *summary;
 	struct top_screen screen;
 	bool has_ended;
+	bool needs_trial;         /* the last one was removed, or went with its connection */
+	uint64_t outage_since_ns; /* 0 while the daemon is there */
 };
 
-static int update(struct top *top)
+static int fetch(struct top *top)
 {
 	_cleanup_vec_ byte_vec file = { 0 };
 	struct profile *profile;
@@ -36,15 +38,50 @@ static int update(struct top *top)
 	top->view.from_ns = profile->data->elapsed_ns - MIN(profile->data->elapsed_ns, WINDOW_NS);
 	top->screen.summary = top->summary = summary_new(profile, &top->view);
 
-	top->has_ended = profile->trial->end != HOTASM__END__RUNNING;
-	if (!top->has_ended && profile->data->elapsed_ns > TRIAL_NS)
-		top->has_ended =
-			link_ask(top->link, HOTASM__REQUEST__BODY_REMOVE, top->recording->id, NULL, NULL) < 0 ||
-			recording_start(top->recording, top->link, NULL) < 0;
-	if (top->has_ended)
-		top->screen.status = profile->trial->end == HOTASM__END__EXITED ? "; the target has exited"
-										: "; the trial has ended";
 	return 0;
+}
+
+static int start_trial(struct top *top)
+{
+	int r = recording_start(top->recording, top->link, NULL);
+	top->needs_trial = r < 0;
+	return r;
+}
+
+static int advance(struct top *top)
+{
+	if (top->needs_trial)
+		return start_trial(top);
+	int r = fetch(top);
+	if (r < 0)
+		return r;
+	Hotasm__End end = top->profile->trial->end;
+	if (end == HOTASM__END__RUNNING) {
+		top->screen.status = "";
+		if (top->profile->data->elapsed_ns <= TRIAL_NS)
+			return 0;
+		r = link_ask(top->link, HOTASM__REQUEST__BODY_REMOVE, top->recording->id, NULL, NULL);
+		return r < 0 ? r : start_trial(top);
+	}
+	top->screen.status = end == HOTASM__END__EXITED ? "; the target has exited" : "; the trial has ended";
+	/* A daemon that is going down interrupts its trials first. Only a later request finds it gone. */
+	top->has_ended = end != HOTASM__END__INTERRUPTED;
+	return 0;
+}
+
+/* Never waits to retry, so that keys still work: the next update is the next try. */
+static int update(struct top *top)
+{
+	int r = advance(top);
+	if (r == -ECONNRESET && !link_is_private(top->link)) {
+		top->needs_trial = true;
+		top->screen.status = "; waiting for the daemon";
+		if (top->outage_since_ns == 0)
+			top->outage_since_ns = now_ns();
+		return now_ns() - top->outage_since_ns < top->link->timeout_ns ? 0 : r;
+	}
+	top->outage_since_ns = 0;
+	return r == -EAGAIN ? 0 : r;
 }
 
 static int watch(struct top *top, int signal_fd)
@@ -85,6 +122,7 @@ int command_top(struct options *options)
 	_cleanup_close_ int signal_fd = recording_catch_signals();
 	if (top_screen_open() < 0)
 		return log_failure(EXIT_FAILURE, "cannot use this terminal. Set TERM, to xterm for example.");
+	link.may_retry = false;
 	struct top top = { &recording, &link, options->view, .screen.status = "" };
 	int r = watch(&top, signal_fd);
 	top_screen_close(&top.screen);
@@ -92,6 +130,6 @@ int command_top(struct options *options)
 	profile_free(top.profile);
 	if (r < 0)
 		return link_log_failure(&link);
-	link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, recording.id, NULL, NULL);
+	recording_discard(&recording, &link);
 	return EXIT_SUCCESS;
 }

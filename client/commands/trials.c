@@ -102,8 +102,12 @@ int command_rm(struct options *options)
 	if (link_open(&link, options, false) < 0)
 		return link_log_failure(&link);
 	int status = EXIT_SUCCESS;
-	vec_foreach(name, &options->arguments)
-		if (link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, *name, NULL, NULL) < 0)
+	vec_foreach(name, &options->arguments) {
+		int r = link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, *name, NULL, NULL);
+		if (r < 0)
 			status = link_log_failure(&link);
+		if (link_is_outage(r))
+			break;
+	}
 	return status;
 }

@@ -99,6 +99,17 @@ no_trial_runs() {
 	grep -qE '% .* demo.Bench::(inSetup|sum)$' <<<"$output"
 }
 
+@test "a restart of the daemon in mid-measurement leaves the fork's score, and a report with a warning" {
+	background "$ALICE" hotasmctl jmh "$WORK/benchmarks.jar" Bench.sum -foe true -wi 0 -i 1 -r 3s
+	TRIAL=2 await_samples 100 # the first was the plugin's dry run
+	stop_daemon
+	start_daemon
+	wait "$PID"
+	run cat "out.$PID"
+	says "....[Hottest Region 1]"
+	says "The trial was interrupted"
+}
+
 @test "it works with a private daemon" {
 	run -0 without_service jmh "$WORK/benchmarks.jar" Bench.sum
 	says "; demo.Bench::sum (Bench.java:"

@@ -117,3 +117,16 @@ load yama
 	run -0 without_service doctor
 	says "systemctl start hotasmd"
 }
+
+@test "doctor does not say ok of a daemon whose trials die" {
+	stop_daemon
+	# A daemon takes the programs that lie beside it.
+	mkdir broken
+	cp "$HOTASM_PREFIX/sbin/hotasmd" broken
+	ln -s /bin/false broken/hotasm-resolver
+	ln -s "$HOTASM_PREFIX/libexec/hotasm/hotasm-sampler" broken
+	PATH=$DIR/broken:$PATH start_daemon
+	run -1 ctl doctor
+	grep -qE '^cannot +sampling ' <<<"$output"
+	run ! grep -E '^ok +(BPF|PMU) ' <<<"$output"
+}

@@ -139,6 +139,15 @@ load helpers
 	ctl stop -o profile
 }
 
+@test "a trial whose id cannot be printed is not left running" {
+	launch "$WORK/split"
+	run -1 as "$ALICE" sh -c "hotasmctl start --pid $PID >/dev/full"
+	says "No space left"
+	run -1 as "$ALICE" sh -c "mkfifo pipe; exec 4<>pipe 5>pipe 4<&-; hotasmctl start --pid $PID >&5"
+	says "Broken pipe"
+	ctl list --format json | jq -e '.trials == []'
+}
+
 send() {
 	as "$ALICE" socat -t 20 - "UNIX-CONNECT:$HOTASM_SOCKET" | tr -cd '[:print:]'
 }

@@ -122,7 +122,7 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 			return Collections.emptyList();
 		if (!Files.exists(profile()))
 			return result("hotasm: fork " + fork +
-				      " left no profile, because it ended before its last iteration.\n");
+				      " left no profile: it ended before its last iteration, or lost the daemon.\n");
 		try {
 			long total = 0;
 			for (IterationResult iteration : result.getIterationResults())
