@@ -1,5 +1,8 @@
 #include "common/text.h"
 
+#include <locale.h>
+#include <wchar.h>
+
 static bool is_plain_character(uint32_t c)
 {
 	bool is_control = c < 0x20 || (c >= 0x7f && c <= 0x9f);
@@ -8,12 +11,14 @@ static bool is_plain_character(uint32_t c)
 	return !is_control && !is_layout && !is_surrogate && c <= 0x10ffff;
 }
 
-/* The length of the plain character at text, or 0 if there is none. */
-static size_t plain_length(const uint8_t *text)
+/* Decodes the UTF-8 sequence at text. Returns its length, or 0 if it is malformed. */
+static size_t decode(const uint8_t *text, uint32_t *ret)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	if (text[0] < 0x80)
-		return is_plain_character(text[0]);
+	if (text[0] < 0x80) {
+		*ret = text[0];
+		return 1;
+	}
 	if (text[0] < 0xc0 || text[0] >= 0xf8)
 		return 0;
 
@@ -24,7 +29,18 @@ static size_t plain_length(const uint8_t *text)
 			return 0;
 		c = c << 6 | (text[i] & 0x3f);
 	}
-	return c >= smallest[length] && is_plain_character(c) ? length : 0;
+	if (c < smallest[length])
+		return 0;
+	*ret = c;
+	return length;
+}
+
+/* The length of the plain character at text, or 0 if there is none. */
+static size_t plain_length(const uint8_t *text)
+{
+	uint32_t character = 0;
+	size_t length = decode(text, &character);
+	return is_plain_character(character) ? length : 0;
 }
 
 bool text_is_plain(const char *text)
@@ -53,10 +69,36 @@ char *text_escape(const char *text)
 	return escaped;
 }
 
+/* The output is UTF-8 whatever the user's locale, but wcwidth() knows only the characters of the locale in use. */
+static locale_t utf8_locale(void)
+{
+	static const char *const names[] = { "C.UTF-8", "en_US.UTF-8", "" };
+	static locale_t locale;
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !locale; i++)
+		locale = newlocale(LC_CTYPE_MASK, names[i], (locale_t)0);
+	if (!locale)
+		locale = LC_GLOBAL_LOCALE;
+	return locale;
+}
+
+static size_t character_width(uint32_t character)
+{
+	if (character < 0x80)
+		return 1;
+	locale_t previous = uselocale(utf8_locale());
+	int width = wcwidth((wchar_t)character);
+	uselocale(previous);
+	return width < 0 ? 1 : (size_t)width;
+}
+
 size_t text_width(const char *text)
 {
 	size_t width = 0;
-	for (; *text; text++)
-		width += (*text & 0xc0) != 0x80;
+	for (const uint8_t *at = (const uint8_t *)text; *at;) {
+		uint32_t character = 0;
+		size_t length = decode(at, &character);
+		width += character_width(character);
+		at += MAX(length, 1);
+	}
 	return width;
 }

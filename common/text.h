@@ -9,5 +9,5 @@ bool text_is_plain(const char *text);
 /* A plain copy of text, with \xNN for each offending byte. Plain text comes back unchanged. The caller frees it. */
 char *text_escape(const char *text);
 
-/* The number of characters in plain text. */
+/* The columns that plain text takes on a UTF-8 terminal, whatever the user's locale. */
 size_t text_width(const char *text);

@@ -108,3 +108,12 @@ TEST(instructions_are_spelled_as_objdump_spells_them)
 		assert_string_equal(text, cases[i].text);
 	}
 }
+
+TEST(width_is_in_terminal_columns_even_in_the_c_locale)
+{
+	assert_int_equal(text_width("main"), 4);
+	assert_int_equal(text_width("café"), 4);
+	assert_int_equal(text_width("cafe\xcc\x81"), 4);
+	assert_int_equal(text_width("性能 1"), 6);
+	assert_int_equal(MB_CUR_MAX, 1);
+}
