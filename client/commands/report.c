@@ -6,7 +6,6 @@
 #include "client/commands/commands.h"
 #include "client/commands/link.h"
 #include "client/commands/output.h"
-#include "common/bounds.h"
 #include "common/io.h"
 #include "common/quantity.h"
 #include "common/trial_names.h"
@@ -46,11 +45,18 @@ static bool is_file(const char *name)
 	       (io_read_text(AT_FDCWD, name, start, sizeof(start)) > 0 && starts_with(start, "hotasm"));
 }
 
+static int read_file(const char *path, byte_vec *file)
+{
+	if (streq(path, "-"))
+		return profile_file_read(STDIN_FILENO, file);
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	return fd < 0 ? negative_errno() : profile_file_read(fd, file);
+}
+
 int command_load(const struct options *options, const char *name, byte_vec *file)
 {
 	if (name && is_file(name)) {
-		int r = streq(name, "-") ? io_read_all(STDIN_FILENO, MAX_PROFILE_BYTES, file)
-					 : io_read_file(AT_FDCWD, name, MAX_PROFILE_BYTES, file);
+		int r = read_file(name, file);
 		if (r == -EFBIG)
 			return log_failure(EXIT_FAILURE,
 					   "cannot read %s: it is larger than a profile can be, 1 GiB. Check the path.",

@@ -1,11 +1,13 @@
 #include "client/report/profile.h"
 
 #include <endian.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "client/report/arena.h"
 #include "common/bounds.h"
 #include "common/framing.h"
+#include "common/io.h"
 #include "common/map.h"
 #include "common/text.h"
 
@@ -14,27 +16,69 @@
 #define MAX_UNPACKED_PER_BYTE 24
 #define MAX_COMPRESSION_RATIO 1000
 
+/* Enough to tell a file that was damaged as text from one that is no profile. */
+#define SNIFFED_BYTES 16
+
 static const char magic[8] = "hotasm\n";
+/* The header's checksum comes last in the file, where a reader that does not know of it never looks. */
+#define CHECKSUM_TAG "hcrc"
 
 void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byte_vec *ret)
 {
+	size_t start = ret->count;
 	uint32_t version = htole32(FORMAT_VERSION);
 	uint64_t size = htole64(compressed.left);
 	vec_append(ret, magic, sizeof(magic));
 	vec_append(ret, &version, sizeof(version));
 	framing_append(ret, &trial->base);
 	vec_append(ret, &size, sizeof(size));
+	uint32_t checksum = htole32(libdeflate_crc32(0, ret->items + start, ret->count - start));
 	vec_append(ret, compressed.at, compressed.left);
+	vec_append(ret, CHECKSUM_TAG, strlen(CHECKSUM_TAG));
+	vec_append(ret, &checksum, sizeof(checksum));
+}
+
+int profile_file_read(int fd, byte_vec *ret)
+{
+	uint8_t start[SNIFFED_BYTES];
+	size_t size = 0;
+	while (size < sizeof(start)) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, start + size, sizeof(start) - size));
+		if (got < 0)
+			return negative_errno();
+		if (got == 0)
+			break;
+		size += (size_t)got;
+	}
+	if (size < sizeof(start) || memcmp(start, magic, sizeof(magic)) != 0) {
+		vec_append(ret, start, size);
+		return 0;
+	}
+	int r = io_read_all(fd, MAX_PROFILE_BYTES, ret);
+	if (r < 0)
+		return r;
+	vec_reserve(ret, size);
+	memmove(ret->items + size, ret->items, ret->count);
+	memcpy(ret->items, start, size);
+	ret->count += size;
+	return 0;
+}
+
+static int damaged(struct failure *failure, const char *what)
+{
+	return fail(failure, -EBADMSG,
+		    "it is damaged (%s). Copy it again, or save it again with \"hotasmctl stop -o FILE\"", what);
 }
 
 static int split_file(struct cursor file, struct cursor *trial, struct cursor *compressed, struct failure *failure)
 {
-	uint32_t version = 0, trial_size;
+	const uint8_t *start = file.at;
+	uint32_t version = 0, trial_size, checksum;
 	uint64_t size;
 	if (file.left == 0)
 		return fail(failure, -EBADMSG, "it is empty. Save the profile again with \"hotasmctl stop -o FILE\"");
 	if (memcmp(file.at, magic, MIN(file.left, sizeof(magic))) != 0) {
-		if (memmem(file.at, MIN(file.left, 16), "hotasm", strlen("hotasm")))
+		if (memmem(file.at, MIN(file.left, SNIFFED_BYTES), "hotasm", strlen("hotasm")))
 			return fail(failure, -EBADMSG,
 				    "it was damaged by being treated as text. Copy it again, as a binary file");
 		return fail(failure, -EBADMSG, "it is not a hotasm profile. Save one with \"hotasmctl stop -o FILE\"");
@@ -47,13 +91,12 @@ static int split_file(struct cursor file, struct cursor *trial, struct cursor *c
 	    cursor_read(&file, &size) < 0 || cursor_take(&file, le64toh(size), compressed) < 0)
 		return fail(failure, -EBADMSG,
 			    "it is truncated. Copy it again, or save it again with \"hotasmctl stop -o FILE\"");
-	return 0;
-}
 
-static int damaged(struct failure *failure, const char *what)
-{
-	return fail(failure, -EBADMSG,
-		    "it is damaged (%s). Copy it again, or save it again with \"hotasmctl stop -o FILE\"", what);
+	/* An older file has no checksum of its header. The Zstandard frame always has its own. */
+	bool has_checksum = cursor_accept(&file, CHECKSUM_TAG) && cursor_read(&file, &checksum) == 0;
+	if (has_checksum && le32toh(checksum) != libdeflate_crc32(0, start, (size_t)(compressed->at - start)))
+		return damaged(failure, "its header's checksum is wrong");
+	return 0;
 }
 
 static int unpack_data(struct profile *profile, struct cursor compressed, struct failure *failure)

@@ -17,6 +17,10 @@ struct profile {
 /* Makes the bytes of a profile file from what the daemon sends. */
 void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byte_vec *ret);
 
+/* Reads a file into an empty *ret, for profile_parse(). It stops after the first bytes if they are not a profile's, so
+ * a device or an endless pipe costs nothing. Returns a negative errno: -EFBIG past MAX_PROFILE_BYTES. */
+int profile_file_read(int fd, byte_vec *ret);
+
 /* Reads the bytes of a profile file, which need not outlive the result. A failure continues "cannot read X: ". */
 int profile_parse(struct cursor file, struct profile **ret, struct failure *failure);
 void profile_free(struct profile *profile);
