@@ -1,6 +1,7 @@
 #include "client/commands/options.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "common/bounds.h"
 #include "common/log.h"
@@ -72,7 +73,9 @@ static const struct flag flags[] = {
 	{ "--syntax", "att|intel", CHOICE, OPTIONS_VIEW, AT(view.syntax), "of the instructions (att)" },
 	{ "--context", "N", COUNT, OPTIONS_VIEW, AT(view.context_lines), "instructions around each region (10)" },
 	{ "--source", NULL, SWITCH, OPTIONS_VIEW, AT(view.with_source),
-	  "show the text of source lines, where their files can be read" },
+	  "show the text of source lines, from files under the source roots" },
+	{ "--source-root", "DIR", WORDS, OPTIONS_VIEW, AT(view.source_roots),
+	  "a directory that --source may read; repeatable (the current one)" },
 	{ "--jumps", "none|inside|leaving|all", CHOICE, OPTIONS_VIEW, AT(view.jumps),
 	  "which jumps get arrows (inside)" },
 	{ "--merge-margin", "BYTES", COUNT, OPTIONS_VIEW, AT(view.merge_margin_bytes),
@@ -81,6 +84,8 @@ static const struct flag flags[] = {
 	{ "--counts", "percent|raw|norm", CHOICE, OPTIONS_VIEW, AT(view.counts),
 	  "shares, samples, or events per operation (percent)" },
 	{ "--operations", "N", POSITIVE, OPTIONS_VIEW, AT(view.operations), "how many there were, for --counts norm" },
+	{ "--pprof-names", "perf|pyroscope", CHOICE, OPTIONS_VIEW, AT(view.pprof_names),
+	  "how --format pprof spells events: cpu-clock, or cpu (perf)" },
 };
 
 static bool is_offered(const struct flag *flag, unsigned formats, unsigned index)
@@ -227,6 +232,21 @@ static bool has_extension(const char *path, const char *extension)
 	return dot && strcasecmp(dot + 1, extension) == 0;
 }
 
+static int check_source_roots(const word_vec *roots)
+{
+	vec_foreach(root, roots) {
+		struct stat status;
+		if (stat(*root, &status) < 0)
+			return log_failure(-EINVAL, "cannot use --source-root %s: %s. Check the path.", *root,
+					   strerror(errno));
+		if (!S_ISDIR(status.st_mode))
+			return log_failure(-EINVAL,
+					   "--source-root %s is not a directory. Give the one that holds the sources.",
+					   *root);
+	}
+	return 0;
+}
+
 static int check_together(struct options *options, unsigned formats)
 {
 	const char *saved = options->save_path;
@@ -250,7 +270,7 @@ static int check_together(struct options *options, unsigned formats)
 	    formats & 1U << FORMAT_HTML)
 		options->view.format = FORMAT_HTML;
 	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_FORMAT);
-	return 0;
+	return check_source_roots(&options->view.source_roots);
 }
 
 int options_parse(const char *command, unsigned groups, unsigned formats, char **words, struct options *options)
@@ -283,6 +303,7 @@ void options_clear(struct options *options)
 	vec_free(&options->pids);
 	vec_free(&options->tids);
 	vec_free(&options->events);
+	vec_free(&options->view.source_roots);
 }
 
 static void print_flag(const struct flag *flag, unsigned formats, bool names_only, FILE *out)

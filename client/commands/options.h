@@ -23,8 +23,6 @@ enum option_group {
 	OPTIONS_COMMAND_LINE = 1 << 15,
 };
 
-typedef VEC(const char *) word_vec;
-
 struct options {
 	unsigned given; /* the groups of the flags that were given */
 	bool wants_help;

@@ -7,8 +7,11 @@
 
 #include "client/report/regions.h"
 #include "client/report/text_listing.h"
+#include "client/report/warnings.h"
+#include "common/text.h"
 
 #define HEADER_ROWS 3
+#define SOURCE_WIDTH 16
 #define ESCAPE 27
 
 enum {
@@ -61,7 +64,7 @@ _printf_(3) static void print_row(int row, attr_t style, const char *format, ...
 	attrset((int)style);
 	wchar_t character;
 	for (int at = 0, length, column = 0; (length = mbtowc(&character, text + at, MB_CUR_MAX)) > 0; at += length) {
-		column += MAX(wcwidth(character), 1);
+		column += MAX(wcwidth(character), 0);
 		if (column >= COLS)
 			break;
 		addnstr(text + at, length);
@@ -73,9 +76,46 @@ static attr_t heat_style(double percent)
 	return percent >= 10 ? COLOR_PAIR(PAIR_HOT) | A_BOLD : percent >= 2 ? COLOR_PAIR(PAIR_WARM) : A_NORMAL;
 }
 
-static size_t page_rows(void)
+static size_t page_rows(const struct top_screen *screen)
 {
-	return (size_t)MAX(LINES - HEADER_ROWS, 1);
+	return (size_t)MAX(LINES - HEADER_ROWS - screen->warning_rows, 1);
+}
+
+/* Appends the rows of a text that is broken at spaces to fit the screen. A character has no more columns than bytes. */
+static void wrap(const char *text, word_vec *rows)
+{
+	size_t width = (size_t)MAX(COLS - 1, 1);
+	while (*text) {
+		size_t length = strnlen(text, width);
+		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+		if (space && space > text)
+			length = (size_t)(space - text);
+		while ((text[length] & 0xc0) == 0x80)
+			length++;
+		vec_add(rows, xstrndup(text, length));
+		text += length + strspn(text + length, " ");
+	}
+}
+
+/* Warnings take the bottom of the screen, and at most half of what the header leaves. */
+static void draw_warnings(struct top_screen *screen)
+{
+	_cleanup_vec_ word_vec rows = { 0 };
+	vec_foreach(warning, &screen->summary->warnings) {
+		if (!warning_applies(warning, OUTPUT_TOP))
+			continue;
+		_cleanup_free_ char *text = xasprintf("WARNING: %s", warning->message);
+		wrap(text, &rows);
+	}
+	int count = (int)MIN(rows.count, (size_t)MAX(LINES - HEADER_ROWS, 0) / 2);
+	for (int i = 0; i < count; i++) {
+		bool is_cut = i == count - 1 && (size_t)count < rows.count;
+		print_row(LINES - count + i, COLOR_PAIR(PAIR_WARM), "%s",
+			  is_cut ? "... Enlarge the window for the rest of the warnings." : rows.items[i]);
+	}
+	screen->warning_rows = count;
+	vec_foreach(row, &rows)
+		free((char *)*row);
 }
 
 static void draw_methods(struct top_screen *screen)
@@ -83,23 +123,26 @@ static void draw_methods(struct top_screen *screen)
 	const struct summary *summary = screen->summary;
 	size_t count = summary->methods.rows.count;
 	screen->selected = MIN(screen->selected, MAX(count, 1) - 1);
-	size_t first = screen->selected / page_rows() * page_rows();
-	print_row(2, A_UNDERLINE, "%8s %8s  %-16s %s", "share", "samples", "source", "method");
-	for (size_t i = first; i < MIN(count, first + page_rows()); i++) {
+	size_t first = screen->selected / page_rows(screen) * page_rows(screen);
+	print_row(2, A_UNDERLINE, "%8s %8s  %-*s %s", "share", "samples", SOURCE_WIDTH, "source", "method");
+	for (size_t i = first; i < MIN(count, first + page_rows(screen)); i++) {
 		const struct tally_row *row = &summary->methods.rows.items[i];
 		double percent = 100 * tally_share(&row->tally, &summary->total, summary->main_event);
+		const char *source = profile_string(summary->profile, row->key[0]);
+		int padding = SOURCE_WIDTH - (int)MIN(text_width(source), SOURCE_WIDTH);
 		print_row(HEADER_ROWS + (int)(i - first), i == screen->selected ? A_REVERSE : heat_style(percent),
-			  "%7.2f%% %8" PRIu64 "  %-16s %s", percent, row->tally.samples[summary->main_event],
-			  profile_string(summary->profile, row->key[0]), profile_method(summary->profile, row->key[1]));
+			  "%7.2f%% %8" PRIu64 "  %s%*s %s", percent, row->tally.samples[summary->main_event], source,
+			  padding, "", profile_method(summary->profile, row->key[1]));
 	}
 	if (count == 0)
-		print_row(HEADER_ROWS, A_NORMAL, "No samples in the last seconds: the target is idle.");
+		print_row(HEADER_ROWS, A_NORMAL,
+			  "No samples in the last seconds. To see threads that wait, use --event wall.");
 }
 
 static void draw_listing(struct top_screen *screen)
 {
-	screen->first_line = MIN(screen->first_line, screen->lines.count - MIN(screen->lines.count, page_rows()));
-	for (size_t i = screen->first_line; i < MIN(screen->lines.count, screen->first_line + page_rows()); i++)
+	screen->first_line = MIN(screen->first_line, screen->lines.count - MIN(screen->lines.count, page_rows(screen)));
+	for (size_t i = screen->first_line; i < MIN(screen->lines.count, screen->first_line + page_rows(screen)); i++)
 		print_row(HEADER_ROWS + (int)(i - screen->first_line), heat_style(strtod(screen->lines.items[i], NULL)),
 			  "%s", screen->lines.items[i]);
 }
@@ -117,6 +160,8 @@ void top_screen_draw(struct top_screen *screen)
 	print_row(1, A_DIM,
 		  screen->listing ? "Up, Down: scroll   Esc: back   q: quit"
 				  : "Up, Down: choose   Enter: instructions   q: quit");
+	if (summary)
+		draw_warnings(screen);
 	if (screen->listing)
 		draw_listing(screen);
 	else if (summary)
@@ -150,7 +195,7 @@ bool top_screen_read_keys(struct top_screen *screen)
 {
 	for (int key; (key = getch()) != ERR;) {
 		size_t *position = screen->listing ? &screen->first_line : &screen->selected;
-		size_t step = key == KEY_PPAGE || key == KEY_NPAGE ? page_rows() : 1;
+		size_t step = key == KEY_PPAGE || key == KEY_NPAGE ? page_rows(screen) : 1;
 		if (key == 'q')
 			return false;
 		if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)

@@ -10,6 +10,7 @@ struct top_screen {
 	char *listing; /* a still copy of the open method's instructions, or NULL */
 	VEC(const char *) lines;
 	size_t first_line;
+	int warning_rows; /* as last drawn */
 };
 
 /* Takes over the terminal, and gives it back. */

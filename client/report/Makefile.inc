@@ -24,6 +24,8 @@ libclient_a_SOURCES += \
 	client/report/render.h \
 	client/report/source_files.c \
 	client/report/source_files.h \
+	client/report/source_roots.c \
+	client/report/source_roots.h \
 	client/report/stacks.c \
 	client/report/stacks.h \
 	client/report/summary.c \

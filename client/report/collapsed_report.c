@@ -2,6 +2,7 @@
 
 #include "client/report/render.h"
 #include "client/report/stacks.h"
+#include "client/report/warnings.h"
 #include "common/string_table.h"
 
 static void append_name(byte_vec *line, const char *name)
@@ -13,12 +14,34 @@ static void append_name(byte_vec *line, const char *name)
 	}
 }
 
+/* A weight as the nearest whole number of samples of the mean weight. */
+static uint64_t in_mean_samples(const struct summary *summary, uint64_t weight)
+{
+	uint64_t total = MAX(summary->total.weight[summary->main_event], 1);
+	unsigned __int128 scaled = (unsigned __int128)weight * summary->total.samples[summary->main_event];
+	return (uint64_t)((scaled + total / 2) / total);
+}
+
+/* What is rounded is the running sum, so that many light stacks keep their share though each is below one sample. */
+static void print_lines(const struct summary *summary, const struct string_table *lines, const u64_vec *weights,
+			FILE *out)
+{
+	uint64_t weight = 0, printed = 0;
+	for (uint32_t id = 1; id < weights->count; id++) {
+		weight += weights->items[id];
+		uint64_t count = in_mean_samples(summary, weight) - printed;
+		if (count > 0)
+			fprintf(out, "%s %" PRIu64 "\n", string_table_get(lines, id), count);
+		printed += count;
+	}
+}
+
 void collapsed_report_print(const struct summary *summary, FILE *out)
 {
 	_cleanup_(string_table_clear) struct string_table lines = { 0 };
 	_cleanup_vec_ stack_frame_vec frames = { 0 };
 	_cleanup_vec_ byte_vec line = { 0 };
-	_cleanup_vec_ u64_vec counts = { 0 };
+	_cleanup_vec_ u64_vec weights = { 0 };
 	vec_foreach(row, &summary->stacks.rows) {
 		stacks_expand(summary->profile, row->key[0], &frames);
 		line.count = 0;
@@ -27,14 +50,12 @@ void collapsed_report_print(const struct summary *summary, FILE *out)
 			vec_append(&line, ";", i > 0);
 		}
 		vec_add(&line, 0);
-		*vec_at(&counts, string_table_add(&lines, (const char *)line.items)) +=
-			row->tally.samples[summary->main_event];
+		*vec_at(&weights, string_table_add(&lines, (const char *)line.items)) +=
+			row->tally.weight[summary->main_event];
 	}
-	for (uint32_t id = 1; id < counts.count; id++)
-		if (counts.items[id] > 0)
-			fprintf(out, "%s %" PRIu64 "\n", string_table_get(&lines, id), counts.items[id]);
+	print_lines(summary, &lines, &weights, out);
 	/* The format has no place for these. */
 	vec_foreach(warning, &summary->warnings)
-		if (!streq(warning->code, "no-hot-region"))
+		if (warning_applies(warning, OUTPUT_EXPORT))
 			log_warning("%s", warning->message);
 }

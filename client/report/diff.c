@@ -26,6 +26,14 @@ static double cpu_ns_of(const struct summary *summary, const struct tally *tally
 	return cpu_ns * tally_share(tally, &summary->total, summary->main_event);
 }
 
+/* A tally's squared weights, in units of the summary's mean weight. With equal weights, this is its sample count. */
+static double relative_squares(const struct summary *summary, const struct tally *tally)
+{
+	double samples = (double)summary->total.samples[summary->main_event];
+	double weight = (double)summary->total.weight[summary->main_event];
+	return weight > 0 ? tally->squared_weights * (samples / weight) * (samples / weight) : 0;
+}
+
 static void add(change_vec *changes, struct map *index, const struct summary *summary, int side, struct change key,
 		const struct tally *tally)
 {
@@ -35,6 +43,7 @@ static void add(change_vec *changes, struct map *index, const struct summary *su
 	change->samples[side] += tally->samples[summary->main_event];
 	change->shares[side] += tally_share(tally, &summary->total, summary->main_event);
 	change->cpu_ns[side] += cpu_ns_of(summary, tally);
+	change->squared_weights += relative_squares(summary, tally);
 }
 
 static int rank_of(const struct change *change)
@@ -51,15 +60,20 @@ static int compare_changes(const void *a, const void *b)
 	return x_size != y_size ? COMPARE(y_size, x_size) : strcmp(x->name, y->name);
 }
 
-/* By a test of two proportions. */
+/* A test of two proportions, for samples of unequal weight. A share p that is a ratio of sums of weights has a variance
+ * in proportion to (1-p)^2 times the squared weights inside it, plus p^2 times those outside. With equal weights, this
+ * is the usual p(1-p)(1/before + 1/after). */
 static void judge(const struct diff *diff, change_vec *changes)
 {
 	double before = (double)diff->sides[0]->total.samples[diff->sides[0]->main_event];
 	double after = (double)diff->sides[1]->total.samples[diff->sides[1]->main_event];
+	double all = relative_squares(diff->sides[0], &diff->sides[0]->total) +
+		     relative_squares(diff->sides[1], &diff->sides[1]->total);
 	vec_foreach(change, changes) {
 		double pooled = (change->shares[0] * before + change->shares[1] * after) / (before + after);
-		double variance = pooled * (1 - pooled) * (1 / before + 1 / after),
-		       difference = change_points(change) / 100;
+		double inside = change->squared_weights, outside = MAX(all - inside, 0);
+		double variance = ((1 - pooled) * (1 - pooled) * inside + pooled * pooled * outside) / (before * after);
+		double difference = change_points(change) / 100;
 		change->is_noise = difference * difference <= DEVIATIONS * DEVIATIONS * variance ||
 				   __builtin_fabs(change_points(change)) < SMALLEST_POINTS;
 	}

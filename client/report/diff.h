@@ -9,6 +9,7 @@ struct change {
 	const char *place; /* of a line: "File.c:12" */
 	uint64_t samples[2];
 	double shares[2], cpu_ns[2];
+	double squared_weights; /* of both sides' samples, each in units of its side's mean weight */
 	bool is_noise;
 };
 

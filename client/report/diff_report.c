@@ -2,8 +2,11 @@
 #include "client/report/json.h"
 #include "client/report/listing.h"
 #include "client/report/text_page.h"
+#include "client/report/warnings.h"
 
 #define COLUMN_WIDTH 48
+
+static const char *const side_names[] = { "before", "after" };
 
 static json_t *describe_changes(const change_vec *changes)
 {
@@ -22,6 +25,21 @@ static json_t *describe_side(const struct summary *summary)
 {
 	return json_trial(summary->profile->trial, summary->to_ns - summary->from_ns,
 			  summary->profile->trial->delay_ns + summary->from_ns);
+}
+
+static json_t *describe_warnings(const struct diff *diff)
+{
+	json_t *list = json_array();
+	for (int side = 0; side < 2; side++) {
+		vec_foreach(warning, &diff->sides[side]->warnings) {
+			if (!warning_applies(warning, OUTPUT_DIFF))
+				continue;
+			json_t *object = json_warning(warning);
+			json_object_set_new(object, "side", json_string(side_names[side]));
+			json_array_append_new(list, object);
+		}
+	}
+	return list;
 }
 
 /* A code span, in which only these two characters could end it or its cell. */
@@ -100,14 +118,45 @@ static void print_side_by_side(const struct diff *diff, FILE *out)
 	listing_clear(&listings[1]);
 }
 
+/* A message can hold a target's paths, so in Markdown it is a code span, like a name. */
+static void print_warnings(const struct page *page, const struct diff *diff, bool is_markdown)
+{
+	for (int side = 0; side < 2; side++) {
+		vec_foreach(warning, &diff->sides[side]->warnings) {
+			if (!warning_applies(warning, OUTPUT_DIFF))
+				continue;
+			if (is_markdown) {
+				fprintf(page->out, "\n**Warning** (%s): ", side_names[side]);
+				print_markdown_name(warning->message, page->out);
+				fputc('\n', page->out);
+			} else {
+				page_warning(page, "(%s) %s", side_names[side], warning->message);
+			}
+		}
+	}
+}
+
+static void print_shown_method(const struct page *page, const struct diff *diff, bool is_markdown)
+{
+	if (is_markdown) {
+		fputs("The hottest region of ", page->out);
+		print_markdown_name(diff->shown_name, page->out);
+		fputs(":\n\n", page->out);
+	} else {
+		page_heading(page, "Hottest Region of %s", diff->shown_name);
+	}
+	print_side_by_side(diff, page->out);
+}
+
 void diff_print(const struct diff *diff, FILE *out)
 {
 	struct page page = { out, diff->sides[0] };
 	bool is_markdown = page.summary->view->format == FORMAT_MARKDOWN;
 	if (page.summary->view->format == FORMAT_JSON) {
-		json_print(json_pack("{si so so so so}", "format", JSON_FORMAT_VERSION, "before",
+		json_print(json_pack("{si so so so so so}", "format", JSON_FORMAT_VERSION, "before",
 				     describe_side(diff->sides[0]), "after", describe_side(diff->sides[1]), "methods",
-				     describe_changes(&diff->methods), "lines", describe_changes(&diff->lines)),
+				     describe_changes(&diff->methods), "lines", describe_changes(&diff->lines),
+				     "warnings", describe_warnings(diff)),
 			   out);
 		return;
 	}
@@ -118,14 +167,7 @@ void diff_print(const struct diff *diff, FILE *out)
 		summary_samples(diff->sides[0]), summary_samples(diff->sides[1]), changed);
 	print_changes(&page, "Methods", &diff->methods, is_markdown);
 	print_changes(&page, "Lines", &diff->lines, is_markdown);
-	if (!diff->shown_name)
-		return;
-	if (is_markdown) {
-		fputs("The hottest region of ", out);
-		print_markdown_name(diff->shown_name, out);
-		fputs(":\n\n", out);
-	} else {
-		page_heading(&page, "Hottest Region of %s", diff->shown_name);
-	}
-	print_side_by_side(diff, out);
+	if (diff->shown_name)
+		print_shown_method(&page, diff, is_markdown);
+	print_warnings(&page, diff, is_markdown);
 }

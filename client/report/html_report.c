@@ -5,6 +5,7 @@
 #include "client/report/regions.h"
 #include "client/report/render.h"
 #include "client/report/source_files.h"
+#include "client/report/warnings.h"
 
 /* Past this many instructions, colder code comes with only those that have samples. */
 #define INSTRUCTION_BUDGET 60000
@@ -32,7 +33,7 @@ static json_t *make_lanes(const struct arrows *arrows, size_t index, bool is_abo
 	return json_string(text);
 }
 
-static json_t *make_listing(const struct summary *summary, uint32_t code, size_t *budget)
+static json_t *make_listing(const struct summary *summary, uint32_t code, size_t *budget, bool *is_frame_listed)
 {
 	struct region region = regions_whole(summary, code);
 	region.is_sparse = *budget == 0;
@@ -45,6 +46,7 @@ static json_t *make_listing(const struct summary *summary, uint32_t code, size_t
 	json_t *rows = json_array();
 	for (size_t i = 0; i < listing.instructions.count; i++) {
 		const struct instruction *row = &listing.instructions.items[i];
+		is_frame_listed[row->frame] = true;
 		json_array_append_new(rows,
 				      json_pack("[o s s s o o o]", json_count(row->address - listing.code->address),
 						row->text, row->operand ? row->operand : "", row->mark ? row->mark : "",
@@ -54,7 +56,7 @@ static json_t *make_listing(const struct summary *summary, uint32_t code, size_t
 	return json_pack("{sb so}", "sparse", region.is_sparse, "rows", rows);
 }
 
-static json_t *make_codes(const struct summary *summary)
+static json_t *make_codes(const struct summary *summary, bool *is_frame_listed)
 {
 	const struct profile *profile = summary->profile;
 	json_t *codes = json_array();
@@ -70,25 +72,30 @@ static json_t *make_codes(const struct summary *summary)
 	vec_foreach(region, &summary->regions) {
 		json_t *code = json_array_get(codes, region->code);
 		if (!json_object_get(code, "listing"))
-			json_object_set_new(code, "listing", make_listing(summary, region->code, &budget));
+			json_object_set_new(code, "listing",
+					    make_listing(summary, region->code, &budget, is_frame_listed));
 	}
 	return codes;
 }
 
-static json_t *make_frames(const struct summary *summary)
+/* The page holds the text of a line only if one of its listings shows it. */
+static json_t *make_frames(const struct summary *summary, const bool *is_frame_listed)
 {
 	const struct profile *profile = summary->profile;
 	const Hotasm__Profile *data = profile->data;
 	_cleanup_(source_files_freep) struct source_files *files =
-		summary->view->with_source ? source_files_new(profile) : NULL;
+		summary->view->with_source ? source_files_new(profile, summary->view) : NULL;
 	json_t *frames = json_array();
 	for (uint32_t i = 0; i < data->n_frame_methods; i++) {
-		_cleanup_free_ char *text = files && i ? source_files_line(files, i) : NULL;
+		_cleanup_free_ char *text = files && i && is_frame_listed[i] ? source_files_line(files, i) : NULL;
 		json_array_append_new(frames, json_pack("[o s o o s*]", json_count(data->frame_methods[i]),
 							base_name(profile_string(profile, data->frame_files[i])),
 							json_count(data->frame_lines[i]),
 							json_count(data->frame_parents[i]), text));
 	}
+	/* These are for whoever makes the page, and would tell its readers which files that machine has. */
+	for (char *message; files && (message = source_files_next_warning(files)); free(message))
+		log_warning("%s", message);
 	return frames;
 }
 
@@ -123,7 +130,7 @@ static json_t *make_data(const struct summary *summary)
 	for (size_t i = 0; i < profile->event_count; i++)
 		json_array_append_new(events, json_string(profile->trial->events[i]));
 	vec_foreach(warning, &summary->warnings)
-		if (!streq(warning->code, "no-hot-region"))
+		if (warning_applies(warning, OUTPUT_EXPORT))
 			json_array_append_new(warnings, json_string(warning->message));
 	vec_foreach(name, &profile->method_names)
 		json_array_append_new(methods, json_string(*name));
@@ -134,11 +141,14 @@ static json_t *make_data(const struct summary *summary)
 					      json_pack("[o o s]", json_count(row->key[0]), json_count(thread->tid),
 							profile_string(profile, thread->name)));
 	}
+	_cleanup_free_ bool *is_frame_listed = xcalloc(data->n_frame_methods + 1, sizeof(bool));
+	json_t *codes = make_codes(summary, is_frame_listed);
+	json_t *frames = make_frames(summary, is_frame_listed);
 	return json_pack("{so so so so so so so so sb so so so so so so so}", "trial",
 			 json_trial(profile->trial, data->elapsed_ns, profile->trial->delay_ns), "events", events,
-			 "warnings", warnings, "methods", methods, "threads", threads, "codes", make_codes(summary),
-			 "frames", make_frames(summary), "bucketSeconds", json_seconds(data->bucket_ns), "hasStacks",
-			 data->has_stacks, "mainEvent", json_count(summary->main_event), "locationCodes",
+			 "warnings", warnings, "methods", methods, "threads", threads, "codes", codes, "frames", frames,
+			 "bucketSeconds", json_seconds(data->bucket_ns), "hasStacks", data->has_stacks, "mainEvent",
+			 json_count(summary->main_event), "locationCodes",
 			 make_column(data->location_codes, data->n_location_codes), "locationOffsets",
 			 make_column(data->location_offsets, data->n_location_codes), "locationFrames",
 			 make_column(data->location_frames, data->n_location_codes), "stackLocations",

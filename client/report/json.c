@@ -29,6 +29,11 @@ json_t *json_trial(const Hotasm__Trial *trial, uint64_t elapsed_ns, uint64_t ski
 			 json_count(trial->uid), "started", json_count(trial->started_unix_ns / NS_PER_S));
 }
 
+json_t *json_warning(const struct report_warning *warning)
+{
+	return json_pack("{ss ss}", "code", warning->code, "message", warning->message);
+}
+
 void json_append_frames(json_t *list, const struct profile *profile, uint32_t frame, bool is_approximate)
 {
 	const Hotasm__Profile *data = profile->data;

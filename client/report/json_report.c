@@ -156,8 +156,7 @@ void json_report_print(const struct summary *summary, FILE *out)
 	const Hotasm__Trial *trial = summary->profile->trial;
 	json_t *warnings = json_array(), *regions = json_array();
 	vec_foreach(warning, &summary->warnings)
-		json_array_append_new(warnings,
-				      json_pack("{ss ss}", "code", warning->code, "message", warning->message));
+		json_array_append_new(warnings, json_warning(warning));
 	vec_foreach(region, &summary->regions)
 		json_array_append_new(regions, make_region(summary, region));
 

@@ -1,8 +1,11 @@
+#include <ctype.h>
 #include <libdeflate.h>
 
 #include "client/report/arena.h"
 #include "client/report/render.h"
 #include "client/report/stacks.h"
+#include "client/report/warnings.h"
+#include "common/proc.h"
 #include "common/string_table.h"
 #include "proto/pprof.pb-c.h"
 
@@ -31,6 +34,18 @@ static int64_t add_string(struct writer *writer, uint32_t string)
 	return add_text(writer, profile_string(writer->profile, string));
 }
 
+static Pprof__Mapping *new_mapping(struct writer *writer, const char *file, uint32_t build_id)
+{
+	Pprof__Mapping *mapping =
+		*vec_add(&writer->mappings, new_message(writer, Pprof__Mapping, PPROF__MAPPING__INIT));
+	mapping->id = writer->mappings.count;
+	mapping->file = add_text(writer, file);
+	mapping->build_id = add_string(writer, build_id);
+	/* Or pprof would go looking for the file. */
+	mapping->has_functions = mapping->has_files = mapping->has_lines = mapping->has_inlined_frames = true;
+	return mapping;
+}
+
 /* One for each file where it was loaded, and one for each other source. */
 static uint64_t add_mapping(struct writer *writer, const Hotasm__Code *code)
 {
@@ -38,17 +53,42 @@ static uint64_t add_mapping(struct writer *writer, const Hotasm__Code *code)
 		 key = code->path ? code->path : code->source;
 	Pprof__Mapping *mapping = map_get_pointer(&writer->mapping_ids, key, start);
 	if (!mapping) {
-		mapping = *vec_add(&writer->mappings, new_message(writer, Pprof__Mapping, PPROF__MAPPING__INIT));
-		map_put_pointer(&writer->mapping_ids, key, start, mapping);
-		mapping->id = writer->mappings.count;
+		mapping = new_mapping(writer, profile_string(writer->profile, (uint32_t)key), code->build_id);
 		mapping->start = start;
-		mapping->file = add_string(writer, (uint32_t)key);
-		mapping->build_id = add_string(writer, code->build_id);
-		/* Or pprof would go looking for the file. */
-		mapping->has_functions = mapping->has_files = mapping->has_lines = mapping->has_inlined_frames = true;
+		map_put_pointer(&writer->mapping_ids, key, start, mapping);
 	}
 	mapping->limit = MAX(mapping->limit, code->address + MAX(code->size, 1));
 	return mapping->id;
+}
+
+/* A profile that does not name its executable still has the command: the first 15 bytes of that file's name. */
+static bool is_in_program(const struct profile *profile, const Hotasm__Code *code)
+{
+	const Hotasm__Profile *data = profile->data;
+	if (code->path == 0)
+		return false;
+	if (data->program_path)
+		return code->path == data->program_path && code->build_id == data->program_build_id;
+	return strncmp(base_name(profile_string(profile, code->path)), profile->trial->command, TASK_NAME_BYTES - 1) ==
+	       0;
+}
+
+/* pprof takes the first mapping for the main binary: it names the profile after it, and gives it the file from
+ * "pprof BINARY PROFILE". */
+static void add_program_mapping(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	const Hotasm__Profile *data = profile->data;
+	for (size_t i = 0; i < data->n_codes; i++) {
+		if (is_in_program(profile, data->codes[i])) {
+			add_mapping(writer, data->codes[i]);
+			return;
+		}
+	}
+	if (data->program_path)
+		new_mapping(writer, profile_string(profile, data->program_path), data->program_build_id);
+	else if (data->n_codes > 0)
+		new_mapping(writer, profile->trial->command, 0);
 }
 
 static Pprof__Line *make_line(struct writer *writer, const struct stack_frame *frame)
@@ -121,6 +161,20 @@ static void add_sample(struct writer *writer, const struct tally_row *row)
 		add_label(writer, sample, "state", xstrdup(stacks_state_name(row->key[2])));
 }
 
+/* Pyroscope refuses a sample type with a hyphen, and files "cpu" as CPU time. That spelling cannot be the default,
+ * since pprof's -sample_index and -diff_base match types by name. */
+static int64_t add_sample_type(struct writer *writer, const char *event)
+{
+	if (writer->summary->view->pprof_names == PPROF_NAMES_PERF)
+		return add_text(writer, event);
+	_cleanup_free_ char *name =
+		starts_with(event, "cpu-clock") ? xasprintf("cpu%s", event + strlen("cpu-clock")) : xstrdup(event);
+	for (char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at))
+			*at = '_';
+	return add_text(writer, name);
+}
+
 static void describe_trial(struct writer *writer, Pprof__Profile *out)
 {
 	const struct summary *summary = writer->summary;
@@ -129,7 +183,7 @@ static void describe_trial(struct writer *writer, Pprof__Profile *out)
 	for (size_t i = 0; i < profile->event_count; i++) {
 		Pprof__ValueType *type = out->sample_types[out->n_sample_types++] =
 			new_message(writer, Pprof__ValueType, PPROF__VALUE_TYPE__INIT);
-		type->type = add_text(writer, profile->trial->events[i]);
+		type->type = add_sample_type(writer, profile->trial->events[i]);
 		type->unit = add_text(writer, profile_is_time(profile, i) ? "nanoseconds" : "count");
 	}
 	size_t event = summary->main_event;
@@ -140,7 +194,8 @@ static void describe_trial(struct writer *writer, Pprof__Profile *out)
 	out->duration_ns = (int64_t)(summary->to_ns - summary->from_ns);
 	out->comments = new_array(writer, int64_t, summary->warnings.count);
 	vec_foreach(warning, &summary->warnings)
-		out->comments[out->n_comments++] = add_text(writer, warning->message);
+		if (warning_applies(warning, OUTPUT_EXPORT))
+			out->comments[out->n_comments++] = add_text(writer, warning->message);
 }
 
 static void write_gzip(const Pprof__Profile *message, FILE *out)
@@ -171,6 +226,7 @@ void pprof_report_print(const struct summary *summary, FILE *out)
 			tally_table_at(&rows, data->count_stacks[i], data->count_threads[i],
 				       profile_state(summary->profile, i))
 				->weight[data->count_events[i]] += data->count_weights[i];
+	add_program_mapping(&writer);
 	vec_foreach(row, &rows.rows)
 		add_sample(&writer, row);
 

@@ -1,8 +1,8 @@
 #include "client/report/source_files.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "client/report/source_roots.h"
 #include "common/clock.h"
 #include "common/io.h"
 #include "common/map.h"
@@ -18,14 +18,18 @@ struct source_file {
 
 struct source_files {
 	const struct profile *profile;
+	struct source_roots *roots;
 	struct map by_name;
 	VEC(struct source_file *) all;
-	const char *missing, *changed, *wide; /* the first of each */
+	const char *outside, *missing, *changed, *wide; /* the first of each */
 };
 
-struct source_files *source_files_new(const struct profile *profile)
+struct source_files *source_files_new(const struct profile *profile, const struct view *view)
 {
-	return xcopy(&(struct source_files){ .profile = profile }, sizeof(struct source_files));
+	struct source_files *files = xcalloc(1, sizeof(*files));
+	files->profile = profile;
+	files->roots = source_roots_new(&view->source_roots);
+	return files;
 }
 
 void source_files_free(struct source_files *files)
@@ -39,17 +43,18 @@ void source_files_free(struct source_files *files)
 	}
 	vec_free(&files->all);
 	map_clear(&files->by_name);
+	source_roots_free(files->roots);
 	free(files);
 }
 
-static bool read_file(struct source_files *files, const char *path, const char *name, struct source_file *file)
+static int read_file(struct source_files *files, const char *path, const char *name, struct source_file *file)
 {
 	struct stat status;
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-		return false;
-	_cleanup_close_ int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd < 0 || io_read_all(fd, MAX_SOURCE_BYTES, &file->text) < 0)
-		return false;
+	_cleanup_close_ int fd = source_roots_open(files->roots, path);
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0 || io_read_all(fd, MAX_SOURCE_BYTES, &file->text) < 0)
+		return -ENOENT;
 	if (timespec_ns(status.st_mtim) > files->profile->trial->started_unix_ns && !files->changed)
 		files->changed = name;
 
@@ -57,12 +62,12 @@ static bool read_file(struct source_files *files, const char *path, const char *
 	cursor_accept(&input, "\xef\xbb\xbf");
 	if (memchr(input.at, '\0', input.left)) {
 		files->wide = name;
-		return true;
+		return 0;
 	}
 	char line_end = memchr(input.at, '\n', input.left) ? '\n' : '\r';
 	while (cursor_field(&input, line_end, &line))
 		vec_add(&file->lines, line);
-	return true;
+	return 0;
 }
 
 /* The directory of a Java method's package, with its slash. */
@@ -77,7 +82,7 @@ static char *package_path(const char *method)
 
 static struct source_file *find_file(struct source_files *files, uint32_t frame)
 {
-	static const char *const roots[] = {
+	static const char *const layouts[] = {
 		"", "src/main/java/", "src/jmh/java/", "src/test/java/", "src/main/kotlin/", "src/main/scala/", "src/"
 	};
 	const Hotasm__Profile *data = files->profile->data;
@@ -92,13 +97,16 @@ static struct source_file *find_file(struct source_files *files, uint32_t frame)
 	file = *vec_add(&files->all, xcalloc(1, sizeof(*file)));
 	map_put_pointer(&files->by_name, data->frame_files[frame], key, file);
 
-	bool is_found = false;
-	for (size_t i = 0; i < ARRAY_SIZE(roots) && !is_found && data->frame_bytecodes[frame] >= 0; i++) {
-		_cleanup_free_ char *path = xasprintf("%s%s%s", roots[i], package, name);
-		is_found = read_file(files, path, name, file);
+	int r = -ENOENT;
+	for (size_t i = 0; i < ARRAY_SIZE(layouts) && r == -ENOENT && data->frame_bytecodes[frame] >= 0; i++) {
+		_cleanup_free_ char *path = xasprintf("%s%s%s", layouts[i], package, name);
+		r = read_file(files, path, name, file);
 	}
-	if (!is_found && !read_file(files, name + (starts_with(name, "file://") ? strlen("file://") : 0), name, file) &&
-	    !files->missing)
+	if (r == -ENOENT)
+		r = read_file(files, name + (starts_with(name, "file://") ? strlen("file://") : 0), name, file);
+	if (r == -EXDEV && !files->outside)
+		files->outside = name;
+	if (r == -ENOENT && !files->missing)
 		files->missing = name;
 	return file;
 }
@@ -120,8 +128,15 @@ char *source_files_line(struct source_files *files, uint32_t frame)
 
 char *source_files_next_warning(struct source_files *files)
 {
+	if (files->outside)
+		return xasprintf(
+			"Some source files were left out, such as %s: --source reads only under the current "
+			"directory or each --source-root, and nothing hidden there. If the file is fit to show, "
+			"add --source-root with the directory that really holds it.",
+			take_ptr(files->outside));
 	if (files->missing)
-		return xasprintf("Some source files cannot be read here, such as %s. Run this where it was built.",
+		return xasprintf("Some source files cannot be read here, such as %s. Run this where it was built, or "
+				 "give that directory as --source-root.",
 				 take_ptr(files->missing));
 	if (files->wide)
 		return xasprintf("%s is binary or UTF-16, so its lines are not shown. Save it as UTF-8.",

@@ -1,9 +1,10 @@
-/* Lines of the source files that a profile names, read with the client's own rights. */
+/* Lines of the source files that a profile names, read with the client's own rights from the view's source roots. */
 #pragma once
 
 #include "client/report/profile.h"
+#include "client/report/view.h"
 
-struct source_files *source_files_new(const struct profile *profile);
+struct source_files *source_files_new(const struct profile *profile, const struct view *view);
 void source_files_free(struct source_files *files);
 DEFINE_CLEANUP(struct source_files *, source_files_free)
 

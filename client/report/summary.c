@@ -53,6 +53,24 @@ bool summary_selects(const struct summary *summary, size_t row)
 	return is_in_window && summary->is_thread_selected[data->count_threads[row]];
 }
 
+static void choose_main_event(struct summary *summary)
+{
+	const Hotasm__Profile *data = summary->profile->data;
+	summary->main_event = summary->profile->event_count - 1;
+	for (size_t row = 0; row < data->n_count_events && summary->main_event > 0; row++)
+		if (data->count_samples[row] > 0 && summary_selects(summary, row))
+			summary->main_event = MIN(summary->main_event, data->count_events[row]);
+}
+
+static double squared_weights(const struct summary *summary, size_t row)
+{
+	const Hotasm__Profile *data = summary->profile->data;
+	if (data->count_events[row] != summary->main_event || data->count_samples[row] == 0)
+		return 0;
+	double weight = (double)data->count_weights[row];
+	return weight * weight / (double)data->count_samples[row];
+}
+
 static void add_counts(struct summary *summary)
 {
 	const Hotasm__Profile *data = summary->profile->data;
@@ -71,13 +89,11 @@ static void add_counts(struct summary *summary)
 		for (size_t i = 0; i < ARRAY_SIZE(tallies) && tallies[i]; i++) {
 			tallies[i]->samples[data->count_events[row]] += data->count_samples[row];
 			tallies[i]->weight[data->count_events[row]] += data->count_weights[row];
+			tallies[i]->squared_weights += squared_weights(summary, row);
 		}
 	}
 	vec_foreach(row, &summary->threads.rows)
 		tally_add(tally_table_at(&summary->processes, data->threads[row->key[0]]->process, 0, 0), &row->tally);
-	while (summary->main_event + 1 < summary->profile->event_count &&
-	       summary->total.samples[summary->main_event] == 0)
-		summary->main_event++;
 }
 
 static void add_location(struct summary *summary, uint32_t location, const struct tally *tally)
@@ -119,6 +135,7 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	summary->from_ns = round_to_bucket(profile->data, view->from_ns);
 	summary->to_ns = MAX(round_to_bucket(profile->data, view->to_ns), summary->from_ns);
 	select_threads(summary);
+	choose_main_event(summary);
 	add_counts(summary);
 	vec_foreach(row, &summary->stacks.rows)
 		add_location(summary, profile->data->stack_locations[row->key[0]], &row->tally);

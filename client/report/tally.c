@@ -6,6 +6,7 @@ void tally_add(struct tally *to, const struct tally *from)
 		to->samples[i] += from->samples[i];
 		to->weight[i] += from->weight[i];
 	}
+	to->squared_weights += from->squared_weights;
 }
 
 int tally_compare(const struct tally *a, const struct tally *b)

@@ -6,6 +6,9 @@
 
 struct tally {
 	uint64_t samples[MAX_EVENTS], weight[MAX_EVENTS];
+	/* Of the main event, for its sampling error. A profile keeps only the sum of each row, so the samples within a
+	 * row count as equal. */
+	double squared_weights;
 };
 
 struct tally_row {

@@ -34,6 +34,19 @@ void page_rule(const struct page *page)
 	print_dots(page, 0);
 }
 
+void page_warning(const struct page *page, const char *format, ...)
+{
+	page_style(page, STYLE_WARNING);
+	fputs("WARNING:", page->out);
+	page_style(page, NULL);
+	fputc(' ', page->out);
+	va_list arguments;
+	va_start(arguments, format);
+	vfprintf(page->out, format, arguments);
+	va_end(arguments);
+	fputc('\n', page->out);
+}
+
 static const char *heat_style(double share)
 {
 	return share >= 0.10 ? "1;31" : share >= 0.02 ? "33" : share >= 0.005 ? "32" : NULL;

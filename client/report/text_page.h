@@ -18,6 +18,9 @@ struct page {
 void page_heading(const struct page *page, const char *format, ...) _printf_(2);
 void page_rule(const struct page *page);
 
+/* A line that begins with "WARNING:". */
+void page_warning(const struct page *page, const char *format, ...) _printf_(2);
+
 /* A column for each event, coloured by heat if is_heat. NULL gives blank columns. */
 void page_counts(const struct page *page, const struct tally *tally, bool is_heat);
 

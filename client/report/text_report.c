@@ -185,18 +185,10 @@ static void print_tables(const struct page *page)
 	print_table(page, "Threads", "threads", &summary->threads, thread_row);
 }
 
-static void print_warning(const struct page *page, const char *message)
-{
-	page_style(page, STYLE_WARNING);
-	fputs("WARNING:", page->out);
-	page_style(page, NULL);
-	fprintf(page->out, " %s\n", message);
-}
-
 void text_report_print(const struct summary *summary, FILE *out)
 {
 	_cleanup_(source_files_freep) struct source_files *files =
-		summary->view->with_source ? source_files_new(summary->profile) : NULL;
+		summary->view->with_source ? source_files_new(summary->profile, summary->view) : NULL;
 	struct page page = { out, summary, files };
 	print_header(&page);
 	if (summary->regions.count > 0) {
@@ -204,7 +196,7 @@ void text_report_print(const struct summary *summary, FILE *out)
 		print_tables(&page);
 	}
 	vec_foreach(warning, &summary->warnings)
-		print_warning(&page, warning->message);
+		page_warning(&page, "%s", warning->message);
 	for (char *message; files && (message = source_files_next_warning(files)); free(message))
-		print_warning(&page, message);
+		page_warning(&page, "%s", message);
 }

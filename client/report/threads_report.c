@@ -4,6 +4,7 @@
 #include "client/report/render.h"
 #include "client/report/stacks.h"
 #include "client/report/text_page.h"
+#include "client/report/warnings.h"
 
 /* A thread that was caught in a system call is shown from where it made the call. */
 static void expand(const struct profile *profile, size_t row, stack_frame_vec *frames)
@@ -53,6 +54,22 @@ static void print_thread(const struct profile *profile, size_t row, const stack_
 	fputc('\n', out);
 }
 
+static json_t *describe_warnings(const struct summary *summary)
+{
+	json_t *list = json_array();
+	vec_foreach(warning, &summary->warnings)
+		if (warning_applies(warning, OUTPUT_THREADS))
+			json_array_append_new(list, json_warning(warning));
+	return list;
+}
+
+static void print_warnings(const struct summary *summary, FILE *out)
+{
+	vec_foreach(warning, &summary->warnings)
+		if (warning_applies(warning, OUTPUT_THREADS))
+			page_warning(&(struct page){ out, summary }, "%s", warning->message);
+}
+
 void threads_report_print(const struct profile *profile, enum report_format format, FILE *out)
 {
 	const Hotasm__Profile *data = profile->data;
@@ -70,6 +87,13 @@ void threads_report_print(const struct profile *profile, enum report_format form
 		else
 			print_thread(profile, (uint32_t)*entry, &frames, out);
 	}
+
+	struct view view = VIEW_DEFAULTS;
+	_cleanup_(summary_freep) struct summary *summary = summary_new(profile, &view);
 	if (threads)
-		json_print(json_pack("{si so}", "format", JSON_FORMAT_VERSION, "threads", threads), out);
+		json_print(json_pack("{si so so}", "format", JSON_FORMAT_VERSION, "threads", threads, "warnings",
+				     describe_warnings(summary)),
+			   out);
+	else
+		print_warnings(summary, out);
 }

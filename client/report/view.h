@@ -20,6 +20,12 @@ enum jump_style {
 	JUMPS_INSIDE = 1,
 	JUMPS_LEAVING = 2
 };
+enum pprof_names {
+	PPROF_NAMES_PERF,
+	PPROF_NAMES_PYROSCOPE
+};
+
+typedef VEC(const char *) word_vec;
 
 struct view {
 	enum report_format format;
@@ -31,6 +37,8 @@ struct view {
 	unsigned jumps; /* bits of enum jump_style */
 	enum count_style counts;
 	uint64_t operations;
+	enum pprof_names pprof_names;
+	word_vec source_roots; /* borrowed; empty for the current directory */
 	bool with_source, has_colour;
 };
 

@@ -26,6 +26,19 @@ static uint64_t total_cpu_ns(const Hotasm__Profile *data)
 	return cpu_ns;
 }
 
+static bool is_wall(const struct profile *profile, size_t event)
+{
+	return profile->data->n_count_states > 0 || streq(profile->trial->events[event], "wall");
+}
+
+static bool has_daemon_warning(const struct profile *profile, const char *code)
+{
+	for (size_t i = 0; i < profile->data->n_warnings; i++)
+		if (streq(profile_string(profile, profile->data->warnings[i]->code), code))
+			return true;
+	return false;
+}
+
 static void explain_empty_view(struct summary *summary)
 {
 	const Hotasm__Profile *data = summary->profile->data;
@@ -40,7 +53,8 @@ static void explain_empty_view(struct summary *summary)
 		     seconds(data->elapsed_ns), seconds(data->bucket_ns));
 	else
 		warn(summary, "no-samples",
-		     "The threads that --thread or --process selects were never sampled: they slept. Choose others.");
+		     "The threads that --thread or --process selects were never sampled. Choose others, or use --event "
+		     "wall for threads that wait.");
 }
 
 static void explain_empty_event(struct summary *summary, size_t event)
@@ -67,17 +81,38 @@ static void explain_empty_event(struct summary *summary, size_t event)
 		     "There are no %s samples, because the trial was too short: %.3f s%s. Profile for longer, or raise "
 		     "--frequency.",
 		     name, seconds(elapsed_ns), trial->end == HOTASM__END__EXITED ? ", until the target exited" : "");
+	/* Sleep does not explain these two: wall samples sleepers, and the sampler has counted time that cpu_ns lacks.
+	 */
+	else if (is_wall(profile, event) || has_daemon_warning(profile, "unsampled-time"))
+		warn(summary, "no-samples", "There are no %s samples.", name);
 	else if (cpu_ns / 5 < period_ns)
 		warn(summary, "no-samples",
 		     "There are no %s samples, because the target slept or was stopped: it used %.3f s of CPU in %.3f "
 		     "s. Profile it while it is busy.",
 		     name, seconds(cpu_ns), seconds(elapsed_ns));
 	else
-		warn(summary, "no-samples",
-		     "There are no %s samples, though the target used %.3f s of CPU: the event did not occur where it "
-		     "was allowed to "
-		     "count, or does not count on this machine. Try --event cpu-clock.",
-		     name, seconds(cpu_ns));
+		warn(summary, "no-samples", "There are no %s samples, though the target used %.3f s of CPU: %s", name,
+		     seconds(cpu_ns),
+		     profile_is_time(profile, event)
+			     ? "none of it was sampled. Raise --frequency, or check the event's :u or :k."
+			     : "the event was too rare where it was allowed to count, or does not count on this "
+			       "machine. Try --event cpu-clock.");
+}
+
+/* Kish's effective sample size: how many samples of equal weight would give shares that are as exact. */
+static void warn_about_weights(struct summary *summary)
+{
+	uint64_t samples = summary->total.samples[summary->main_event];
+	double weight = (double)summary->total.weight[summary->main_event];
+	if (samples < FEW_SAMPLES || summary->total.squared_weights <= 0)
+		return;
+	double effective = weight * weight / summary->total.squared_weights;
+	if (effective < FEW_SAMPLES && effective < (double)samples / 2)
+		warn(summary, "few-samples",
+		     "The %" PRIu64
+		     " %s samples are so unequal in weight that they are worth about %.0f: the shares are rough. "
+		     "Profile for longer, or give a fixed --period.",
+		     samples, summary->profile->trial->events[summary->main_event], effective);
 }
 
 static void warn_about_counts(struct summary *summary)
@@ -158,18 +193,34 @@ static void warn_about_stacks(struct summary *summary)
 		     "The trial has no stacks, so each line is a single method. Start it with --stacks.");
 }
 
-/* The share of the CPU time that no sample stands for, or a negative number if that cannot be told. */
+/* The share of the CPU time that no sample stands for, or a negative number if that cannot be told. Only the weights of
+ * a CPU clock tell it: those of the wall event include waiting, and cycles have no fixed length. */
 static double unsampled_share(const struct profile *profile)
 {
 	const Hotasm__Profile *data = profile->data;
+	size_t clock = 0;
+	while (clock < profile->event_count && (!profile_is_time(profile, clock) || is_wall(profile, clock)))
+		clock++;
 	double sampled_ns = 0, cpu_ns = (double)total_cpu_ns(data);
 	for (size_t row = 0; row < data->n_count_events; row++)
-		if (data->count_events[row] == 0 && profile_is_time(profile, 0))
+		if (data->count_events[row] == clock)
 			sampled_ns += (double)data->count_weights[row];
-		else if (data->count_events[row] == 0 && profile->trial->frequency_hz &&
-			 strstr(profile->trial->events[0], "cycles"))
-			sampled_ns += (double)data->count_samples[row] * NS_PER_S / profile->trial->frequency_hz;
 	return sampled_ns > 0 && cpu_ns > 0 ? MAX(1 - sampled_ns / cpu_ns, 0) : -1;
+}
+
+/* The missing time is not all the kernel's: lost samples and a starved guest's lost ticks are in it too. The sampler's
+ * own figure, if it sent one, is the better, since it includes threads that ended unsampled. */
+static void warn_about_user_only(struct summary *summary, const char *code, const char *message)
+{
+	const struct profile *profile = summary->profile;
+	double missed = has_daemon_warning(profile, "unsampled-time") ? -1 : unsampled_share(profile);
+	if (missed < 0)
+		warn(summary, code, "%s", message);
+	else if (missed < SHARE_THAT_MATTERS)
+		warn(summary, code, "%s The samples miss under 1%% of the CPU time.", message);
+	else
+		warn(summary, code, "%s For this and any other reason, the samples miss about %.0f%% of the CPU time.",
+		     message, 100 * missed);
 }
 
 void warnings_find(struct summary *summary)
@@ -184,16 +235,33 @@ void warnings_find(struct summary *summary)
 		warn(summary, "interrupted", "The trial was interrupted: %s. Start another for a whole profile.",
 		     trial->end_detail);
 	warn_about_counts(summary);
+	warn_about_weights(summary);
 	warn_about_listing(summary);
 	warn_about_stacks(summary);
 	for (size_t i = 0; i < profile->data->n_warnings; i++) {
 		const char *code = profile_string(profile, profile->data->warnings[i]->code);
 		const char *message = profile_string(profile, profile->data->warnings[i]->message);
-		double missed = streq(code, "user-only") ? unsampled_share(profile) : -1;
-		if (missed >= 0)
-			warn(summary, code, "About %.0f%% of the CPU time is missing. %s", 100 * missed, message);
+		if (streq(code, "user-only"))
+			warn_about_user_only(summary, code, message);
 		else
 			warn(summary, code, "%s", message);
 	}
 	warn_about_code(summary);
+}
+
+bool warning_applies(const struct report_warning *warning, enum output_kind output)
+{
+	static const struct {
+		const char *code;
+		unsigned outputs;
+	} exceptions[] = {
+		{ "no-hot-region", OUTPUT_EXPORT | OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
+		{ "few-samples", OUTPUT_TOP | OUTPUT_THREADS },
+		{ "no-samples", OUTPUT_TOP | OUTPUT_THREADS },
+		{ "truncated-stacks", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(exceptions); i++)
+		if (streq(warning->code, exceptions[i].code))
+			return !(exceptions[i].outputs & output);
+	return true;
 }

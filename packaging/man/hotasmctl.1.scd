@@ -85,6 +85,13 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--source*, *--syntax* att|intel, *--context* _n_, *--jumps* none|inside|leaving|all
 	What a listing shows.
 
+*--source-root* _dir_
+	A directory from which *--source* may read, in place of the current one. It can be repeated. Links that lead out
+	of it are not followed, and hidden files below it are not read.
+
+*--pprof-names* perf|pyroscope
+	How the pprof format spells events: _cpu-clock_ and _page-faults_, or _cpu_ and _page\_faults_.
+
 *--merge-margin* _bytes_, *--too-big* _lines_
 	The widest gap in a region, and the longest region that is printed.
 

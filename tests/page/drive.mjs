@@ -38,7 +38,7 @@ async function jvm(page) {
   await showsTheNumbersOf(page, part);
 
   await page.locator("#methods td button", { hasText: part.regions[0].method }).first().click();
-  const hottest = part.regions[0].instructions.reduce((a, b) => (b.samples[0] > a.samples[0] ? b : a));
+  const hottest = part.regions[0].instructions.reduce((a, b) => (b.weight[0] > a.weight[0] ? b : a));
   const cells = await page.locator("#listing tr", { hasText: hottest.address }).locator("td").allTextContents();
   assert.deepEqual([cells[0], cells[3].split("  ; ")[0]], [share(hottest, part), hottest.text]);
   assert.match(await page.textContent("#listing"), /↗[^]*inlined in demo.Sum::total|inlined in demo.Sum::total[^]*↗/);

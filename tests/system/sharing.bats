@@ -23,7 +23,9 @@ screen_has() {
 }
 
 sees() {
-	wait_for "\"$1\" on the screen" screen_has "$1" || ! terminal capture-pane -p
+	wait_for "\"$1\" on the screen" screen_has "$1" && return
+	terminal capture-pane -p
+	return 1
 }
 
 no_trials() {
@@ -67,6 +69,7 @@ no_trials() {
 	ctl diff saved.hotasm saved.hotasm --format markdown | grep -qF '| `</script><img src=x>;\x1b]0;x\x07\x60\x7c\xff` |'
 }
 
+# bats test_tags=core
 @test "go tool pprof shows the report's totals, with lines, threads and build ids" {
 	launch "$WORK/split"
 	profile 1000 --stacks --event cpu-clock,page-faults
@@ -116,6 +119,14 @@ no_trials() {
 	[[ $(<status) == 0 && $(terminal display-message -p '#{alternate_on}') == 0 ]]
 	cmp modes modes-after
 	no_trials
+}
+
+@test "top shows the trial's warnings" {
+	objcopy --strip-all "$WORK/split" stripped
+	launch ./stripped
+	open_terminal "hotasmctl top --pid $PID"
+	sees 'WARNING: [0-9.]+% of the samples are in parts of'
+	sees 'stripping\.'
 }
 
 @test "top leaves no trial when it is killed, and refuses a pipe" {

@@ -78,6 +78,21 @@ has_lines_of_split() {
 	says "; inlined in demo::Mixer<unsigned int>::stir(unsigned int) (inlined.cc:"
 	says "....[Hottest Lines]"
 	says "....[Hottest Methods (innermost inlined)]"
+
+	mkdir elsewhere
+	ln -s ../inlined.cc elsewhere/inlined.cc
+	run -0 as "$ALICE" env -C elsewhere hotasmctl report --source
+	says "Some source files were left out, such as /"
+	says "add --source-root"
+	[[ $output != *2654435761U* ]]
+	run -0 ctl report --source --source-root elsewhere --report-to page.html
+	says "Some source files were left out"
+	run -1 grep 2654435761U page.html
+	run -0 as "$ALICE" env -C elsewhere hotasmctl report --source --source-root . --source-root ..
+	says "| return value * 2654435761U;"
+	run -2 ctl report --source --source-root absent
+	says "cannot use --source-root absent"
+
 	sed -i 's/$/\r/; 1s/^/\xef\xbb\xbf/' inlined.cc
 	run -0 ctl report --source
 	says $'| return value * 2654435761U;\n'
