@@ -39,15 +39,10 @@ static unsigned read_ids(struct cursor line, pid_t ids[MAX_PID_LEVELS])
 	return count;
 }
 
-int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups)
+int proc_parse_status(struct cursor input, struct proc_status *ret, u32_vec *groups)
 {
-	_cleanup_vec_ byte_vec text = { 0 };
-	int r = io_read_file(dir_fd, "status", MAX_PROC_FILE_BYTES, &text);
-	if (r < 0)
-		return r;
-
 	struct proc_status status = { .uid = (uid_t)-1, .gid = (gid_t)-1 };
-	struct cursor input = cursor_of(text.items, text.count), line;
+	struct cursor line;
 	while (cursor_field(&input, '\n', &line)) {
 		if (cursor_accept(&line, "Tgid:"))
 			status.tgid = (pid_t)nth_number(line, 0);
@@ -73,27 +68,31 @@ int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups)
 	return 0;
 }
 
-int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret)
+int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups)
+{
+	_cleanup_vec_ byte_vec text = { 0 };
+	int r = io_read_file(dir_fd, "status", MAX_PROC_FILE_BYTES, &text);
+	return r < 0 ? r : proc_parse_status(cursor_of(text.items, text.count), ret, groups);
+}
+
+int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 {
 	enum {
 		FIELD_STATE = 3,
 		FIELD_PARENT = 4,
 		FIELD_STARTED = 22
 	};
-	char text[1024];
-	int r = io_read_text(dir_fd, path, text, sizeof(text));
-	if (r < 0)
-		return r;
-
-	/* The name can hold anything, a closing parenthesis too. */
-	char *name = strchr(text, '('), *name_end = strrchr(text, ')');
-	if (!name || !name_end || name_end < name)
+	struct cursor field;
+	if (cursor_until(&input, '(', &field) < 0)
 		return -EBADMSG;
-	*name_end = '\0';
+	/* The name can hold anything, a closing parenthesis too. */
+	const uint8_t *name_end = memrchr(input.at, ')', input.left);
+	if (!name_end || cursor_take(&input, (size_t)(name_end - input.at), &field) < 0)
+		return -EBADMSG;
 	struct proc_stat stat = { 0 };
-	copy_text(stat.name, sizeof(stat.name), name + 1);
+	cursor_copy(&field, stat.name, MIN(field.left, sizeof(stat.name) - 1));
 
-	struct cursor input = cursor_of_text(name_end + 1), field;
+	cursor_accept(&input, ")");
 	cursor_skip_blanks(&input);
 	for (int index = FIELD_STATE; cursor_field(&input, ' ', &field); index++) {
 		if (index == FIELD_STATE) {
@@ -109,7 +108,14 @@ int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret)
 	return -EBADMSG;
 }
 
-struct proc_memory proc_read_memory(pid_t pid)
+int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret)
+{
+	char text[1024];
+	int r = io_read_text(dir_fd, path, text, sizeof(text));
+	return r < 0 ? r : proc_parse_stat(cursor_of_text(text), ret);
+}
+
+struct proc_memory proc_parse_memory(struct cursor input)
 {
 	enum {
 		RESIDENT = 1,
@@ -117,16 +123,53 @@ struct proc_memory proc_read_memory(pid_t pid)
 		DATA = 5,
 		FIELDS
 	};
-	char path[32], text[128] = "";
 	uint64_t pages[FIELDS] = { 0 };
-	snprintf(path, sizeof(path), "/proc/%d/statm", pid);
-	io_read_text(AT_FDCWD, path, text, sizeof(text));
-	struct cursor input = cursor_of_text(text);
 	for (size_t i = 0; i < FIELDS && cursor_decimal(&input, &pages[i]) == 0; i++)
 		cursor_skip_blanks(&input);
 	uint64_t page_bytes = (uint64_t)getpagesize();
 	return (struct proc_memory){ (pages[RESIDENT] - MIN(pages[SHARED], pages[RESIDENT])) * page_bytes,
 				     pages[DATA] * page_bytes };
+}
+
+struct proc_memory proc_read_memory(pid_t pid)
+{
+	char path[32], text[128] = "";
+	snprintf(path, sizeof(path), "/proc/%d/statm", pid);
+	io_read_text(AT_FDCWD, path, text, sizeof(text));
+	return proc_parse_memory(cursor_of_text(text));
+}
+
+int64_t proc_parse_clock_offset_ns(struct cursor input)
+{
+	uint64_t seconds, nanoseconds;
+	if (!cursor_accept(&input, "monotonic"))
+		return 0;
+	cursor_skip_blanks(&input);
+	/* As in any timespec, the sign belongs to the seconds alone. */
+	bool is_negative = cursor_accept(&input, "-");
+	if (!next_number(&input, &seconds) || !next_number(&input, &nanoseconds))
+		return 0;
+	if (seconds >= INT64_MAX / NS_PER_S || nanoseconds >= NS_PER_S)
+		return 0;
+	int64_t whole_ns = (int64_t)(seconds * NS_PER_S);
+	return (is_negative ? -whole_ns : whole_ns) + (int64_t)nanoseconds;
+}
+
+int proc_parse_syscall(struct cursor input, uint64_t *ret_sp, uint64_t *ret_pc)
+{
+	/* The call's number, its arguments unless that is -1, and then the two registers. */
+	struct cursor sp_word = { 0 }, pc_word = { 0 }, word;
+	unsigned count = 0;
+	for (; cursor_field(&input, ' ', &word); count++) {
+		sp_word = pc_word;
+		pc_word = word;
+	}
+	uint64_t sp, pc;
+	if (count < 3 || cursor_hex(&sp_word, &sp) < 0 || cursor_hex(&pc_word, &pc) < 0)
+		return -EBADMSG;
+	*ret_sp = sp;
+	*ret_pc = pc;
+	return 0;
 }
 
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret)

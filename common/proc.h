@@ -46,6 +46,17 @@ int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret);
 /* All zeroes if the process is gone. */
 struct proc_memory proc_read_memory(pid_t pid);
 
+/* The parsers behind those three, of the files status, stat and statm. */
+int proc_parse_status(struct cursor input, struct proc_status *ret, u32_vec *groups);
+int proc_parse_stat(struct cursor input, struct proc_stat *ret);
+struct proc_memory proc_parse_memory(struct cursor input);
+
+/* The offset of CLOCK_MONOTONIC in a timens_offsets file, or 0 if it has none. */
+int64_t proc_parse_clock_offset_ns(struct cursor input);
+
+/* The user-mode stack pointer and program counter in a syscall file. -EBADMSG if it has none, as for "running". */
+int proc_parse_syscall(struct cursor input, uint64_t *ret_sp, uint64_t *ret_pc);
+
 /* Parses one line of a maps file. */
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret);
 

@@ -117,3 +117,41 @@ TEST(width_is_in_terminal_columns_even_in_the_c_locale)
 	assert_int_equal(text_width("性能 1"), 6);
 	assert_int_equal(MB_CUR_MAX, 1);
 }
+
+TEST(no_name_that_a_task_gives_itself_changes_the_rest_of_its_stat_line)
+{
+	static const char alphabet[] = "() \nR1-";
+	for (int i = 0; i < 2000; i++) {
+		char name[TASK_NAME_BYTES] = "";
+		for (size_t at = test_random(TASK_NAME_BYTES); at-- > 0;)
+			name[at] = alphabet[test_random(strlen(alphabet))];
+		pid_t parent = (pid_t)test_random(INT32_MAX);
+		_cleanup_free_ char *line = xasprintf("7 (%s) D %d 7 7 0 -1 0 0 0 0 0 3 1 0 0 20 0 1 0 %ld 0 0\n", name,
+						      parent, sysconf(_SC_CLK_TCK));
+		struct proc_stat stat;
+		assert_int_equal(proc_parse_stat(cursor_of_text(line), &stat), 0);
+		assert_string_equal(stat.name, name);
+		assert_true(stat.state == 'D' && stat.parent == parent && stat.started_ns == NS_PER_S);
+	}
+}
+
+TEST(clock_offsets_and_registers_read_back_as_the_kernel_prints_them)
+{
+	for (int i = 0; i < 2000; i++) {
+		int64_t seconds = (int64_t)test_random(1ULL << 33) - (1LL << 32),
+			nanoseconds = (int64_t)test_random(NS_PER_S);
+		_cleanup_free_ char *offsets =
+			xasprintf("monotonic  %10" PRId64 " %9" PRId64 "\nboottime 5 0\n", seconds, nanoseconds);
+		assert_true(proc_parse_clock_offset_ns(cursor_of_text(offsets)) ==
+			    seconds * (int64_t)NS_PER_S + nanoseconds);
+
+		uint64_t sp = test_random(UINT64_MAX), pc = test_random(UINT64_MAX), got_sp, got_pc;
+		_cleanup_free_ char *call = xasprintf("%s 0x%" PRIx64 " 0x%" PRIx64 "\n",
+						      i % 2 ? "-1" : "202 0x1 0x2 0x3 0x4 0x5 0x6", sp, pc);
+		assert_int_equal(proc_parse_syscall(cursor_of_text(call), &got_sp, &got_pc), 0);
+		assert_true(got_sp == sp && got_pc == pc);
+	}
+	uint64_t unused;
+	assert_int_equal(proc_parse_syscall(cursor_of_text("running\n"), &unused, &unused), -EBADMSG);
+	assert_true(proc_parse_clock_offset_ns(cursor_of_text("monotonic 99999999999 0\n")) == 0);
+}
