@@ -25,6 +25,8 @@
 #define MAX_PENDING_CONNECTIONS 64           /* that a client can find ahead of it during a flood */
 #define DEFAULT_TRIALS_PER_USER 32
 #define DEFAULT_TRIALS 128
+#define DEFAULT_STORAGE_BYTES (32 * GIB)
+#define MIN_PROFILE_ROOM_BYTES (64 * KIB) /* that a trial which has been let in can count on */
 #define DEFAULT_STORAGE_BYTES_PER_USER GIB
 #define DEFAULT_STORED_TRIALS_PER_USER 10000 /* each costs the service memory, however small its profile */
 #define DEFAULT_STORAGE_AGE_NS (NS_PER_S * 7 * 24 * 3600)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/io.h"
+#include "daemon/profile_header.h"
 
 struct names {
 	char partial[32], whole[32];
@@ -21,7 +22,7 @@ void profile_sink_discard(struct profile_sink *sink)
 	if (sink->file_fd >= 0)
 		unlinkat(sink->store_fd, names_of(sink).partial, 0);
 	closep(&sink->file_fd);
-	sink->size = sink->received = sink->size_received = 0;
+	sink->size = sink->received = sink->checksum = sink->size_received = 0;
 	sink->error = 0;
 }
 
@@ -33,10 +34,35 @@ static ssize_t read_some(int fd, void *buffer, size_t size)
 	return got > 0 ? got : -EPIPE;
 }
 
+/* Leaves room for the header, which is known last. */
+static int create_file(struct profile_sink *sink)
+{
+	sink->file_fd = openat(sink->store_fd, names_of(sink).partial,
+			       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (sink->file_fd < 0 || lseek(sink->file_fd, sizeof(struct profile_header), SEEK_SET) < 0)
+		return negative_errno();
+	return 0;
+}
+
+static int write_header(const struct profile_sink *sink)
+{
+	struct profile_header header = {
+		.magic = PROFILE_HEADER_MAGIC,
+		.frame_bytes = sizeof(header) - offsetof(struct profile_header, profile_bytes),
+		.profile_bytes = sink->size,
+		.checksum = sink->checksum,
+		.samples = sink->samples,
+		.elapsed_ns = sink->elapsed_ns,
+	};
+	if (lseek(sink->file_fd, 0, SEEK_SET) < 0)
+		return negative_errno();
+	return io_write_all(sink->file_fd, &header, sizeof(header));
+}
+
 static int finish(struct profile_sink *sink)
 {
 	struct names names = names_of(sink);
-	int r = sink->error;
+	int r = sink->error < 0 ? sink->error : write_header(sink);
 	if (r == 0 && renameat(sink->store_fd, names.partial, sink->store_fd, names.whole) < 0)
 		r = negative_errno();
 	if (r == 0) {
@@ -58,11 +84,8 @@ int profile_sink_read(struct profile_sink *sink, int pipe_fd)
 	}
 	if (sink->size > sink->max_bytes)
 		return -EFBIG;
-	if (sink->file_fd < 0 && sink->error == 0) {
-		sink->file_fd = openat(sink->store_fd, names_of(sink).partial,
-				       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-		sink->error = sink->file_fd < 0 ? negative_errno() : 0;
-	}
+	if (sink->file_fd < 0 && sink->error == 0)
+		sink->error = create_file(sink);
 
 	while (sink->received < sink->size) {
 		uint8_t buffer[64 * KIB];
@@ -70,6 +93,7 @@ int profile_sink_read(struct profile_sink *sink, int pipe_fd)
 		if (got <= 0)
 			return (int)got;
 		sink->received += (size_t)got;
+		sink->checksum = profile_header_checksum(sink->checksum, buffer, (size_t)got);
 		if (sink->error == 0)
 			sink->error = io_write_all(sink->file_fd, buffer, (size_t)got);
 	}

@@ -6,8 +6,10 @@
 struct profile_sink {
 	int store_fd;
 	uint64_t id, max_bytes;
+	uint64_t samples,
+		elapsed_ns; /* of the trial so far; the owner sets them, and they are stored with each profile */
 	/* The profile that is arriving. */
-	uint64_t size, received;
+	uint64_t size, received, checksum;
 	size_t size_received;
 	int file_fd, error;
 	uint64_t stored_bytes; /* of the last whole one */

@@ -1,5 +1,6 @@
 libservice_a_SOURCES = \
 	daemon/messages.h \
+	daemon/profile_header.h \
 	daemon/service/accounts.c \
 	daemon/service/accounts.h \
 	daemon/service/admission.c \
@@ -37,7 +38,17 @@ libservice_a_SOURCES = \
 	daemon/service/service.h \
 	daemon/service/settings.c \
 	daemon/service/settings.h \
+	daemon/service/storage.c \
+	daemon/service/storage.h \
 	daemon/service/store.c \
 	daemon/service/store.h \
+	daemon/service/stored_profile.c \
+	daemon/service/stored_profile.h \
+	daemon/service/syncer.c \
+	daemon/service/syncer.h \
 	daemon/service/trial.c \
-	daemon/service/trial.h
+	daemon/service/trial.h \
+	daemon/service/trial_table.c \
+	daemon/service/trial_table.h
+
+tests_unit_unit_tests_SOURCES += tests/unit/store_test.c

@@ -16,7 +16,7 @@ struct subordinate_range {
 
 struct accounts {
 	VEC(struct subordinate_range) ranges;
-	VEC(struct account *) all;
+	account_vec all;
 	struct map by_uid;
 };
 
@@ -29,8 +29,10 @@ void accounts_free(struct accounts *accounts)
 {
 	if (!accounts)
 		return;
-	vec_foreach(account, &accounts->all)
+	vec_foreach(account, &accounts->all) {
+		vec_free(&(*account)->trials);
 		free(*account);
+	}
 	vec_free(&accounts->all);
 	vec_free(&accounts->ranges);
 	map_clear(&accounts->by_uid);
@@ -54,10 +56,14 @@ int accounts_find_uid(const char *name, uid_t *ret)
 void accounts_read_subordinates(struct accounts *accounts, const char *path)
 {
 	_cleanup_vec_ byte_vec text = { 0 };
+	io_read_file(AT_FDCWD, path, MAX_PROC_FILE_BYTES, &text);
+	accounts_parse_subordinates(accounts, cursor_of(text.items, text.count));
+}
+
+void accounts_parse_subordinates(struct accounts *accounts, struct cursor input)
+{
 	accounts->ranges.count = 0;
-	if (io_read_file(AT_FDCWD, path, MAX_PROC_FILE_BYTES, &text) < 0)
-		return;
-	struct cursor input = cursor_of(text.items, text.count), line, field;
+	struct cursor line, field;
 	while (cursor_field(&input, '\n', &line)) {
 		struct subordinate_range range;
 		if (cursor_until(&line, ':', &field) < 0 || cursor_decimal(&line, &range.first) < 0 ||
@@ -67,6 +73,11 @@ void accounts_read_subordinates(struct accounts *accounts, const char *path)
 		if (accounts_find_uid(name, &range.owner) == 0)
 			vec_add(&accounts->ranges, range);
 	}
+}
+
+const account_vec *accounts_all(const struct accounts *accounts)
+{
+	return &accounts->all;
 }
 
 struct account *accounts_get(struct accounts *accounts, uid_t uid)
@@ -81,6 +92,7 @@ struct account *accounts_get(struct accounts *accounts, uid_t uid)
 	if (!account) {
 		account = xcalloc(1, sizeof(*account));
 		account->uid = uid;
+		account->allowed_disk_bytes = UINT64_MAX;
 		vec_add(&accounts->all, account);
 		map_put_pointer(&accounts->by_uid, uid, 0, account);
 	}

@@ -13,7 +13,7 @@ struct user_limits {
 #define ANY_GROUP UINT32_MAX
 
 struct machine_limits {
-	uint64_t request_bytes, running_trials, memory_bytes, samples_per_second;
+	uint64_t request_bytes, running_trials, memory_bytes, samples_per_second, storage_bytes;
 	uint64_t group; /* the gid that alone may connect, or ANY_GROUP */
 };
 

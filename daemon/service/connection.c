@@ -29,6 +29,7 @@ struct connection {
 	} state;
 	bool has_asked, must_rest;
 	bool is_last_reply; /* what the client sends next can no longer be understood */
+	trial_vec attached_trials;
 	byte_vec input, output;
 	size_t output_sent;
 	int profile_fd;
@@ -290,6 +291,7 @@ void connection_close(struct connection *connection)
 	sd_event_source_disable_unref(connection->timer);
 	caller_clear(&connection->caller);
 	vec_free(&connection->input);
+	vec_free(&connection->attached_trials);
 	close(connection->fd);
 	free(connection);
 }
@@ -307,4 +309,9 @@ const struct caller *connection_caller(const struct connection *connection)
 struct account *connection_account(const struct connection *connection)
 {
 	return connection->account;
+}
+
+trial_vec *connection_attached_trials(struct connection *connection)
+{
+	return &connection->attached_trials;
 }

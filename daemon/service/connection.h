@@ -14,6 +14,9 @@ struct service *connection_service(const struct connection *connection);
 const struct caller *connection_caller(const struct connection *connection);
 struct account *connection_account(const struct connection *connection);
 
+/* The trials that stop, or are removed, when the connection closes. trial.c keeps the list. */
+trial_vec *connection_attached_trials(struct connection *connection);
+
 /* Answers the present request, and then sends profile_fd's bytes unless that is -1; it takes over the descriptor. The
  * connection is never closed before these return. */
 void connection_reply(struct connection *connection, Hotasm__Reply *reply, int profile_fd);

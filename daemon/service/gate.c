@@ -19,6 +19,7 @@ int gate_check_group(const struct service *service, const struct caller *caller,
 		    group);
 }
 
+/* hotasmctl retries a refusal that says "requests-per-second" or "have not read", so no lasting one may. */
 static int take_turn(const struct user_limits *limits, struct account *account, struct failure *failure)
 {
 	uint64_t now = now_ns();

@@ -59,16 +59,21 @@ static void handle_list(struct connection *connection, const Hotasm__Request *re
 		connection_refuse(connection, 0, "only root may list everyone's trials. Leave out --all");
 		return;
 	}
+	const struct service *service = connection_service(connection);
+	_cleanup_vec_ trial_vec all = { 0 };
+	if (request->list->everyone)
+		trial_table_list(&service->trials, &all);
+	const trial_vec *trials = request->list->everyone ? &all : selection_own(service, caller);
 	_cleanup_vec_ VEC(Hotasm__Trial *) listed = { 0 };
-	vec_foreach(entry, &connection_service(connection)->trials)
-		if (trial_has_started(*entry) && (request->list->everyone || selection_is_own(*entry, caller)))
+	vec_foreach(entry, trials)
+		if (trial_has_started(*entry))
 			vec_add(&listed, trial_record(*entry)->trial);
 
 	uint64_t evicted = connection_account(connection)->evicted_trials;
-	_cleanup_free_ char *note =
-		xasprintf("%" PRIu64 " of your oldest trials were removed to keep within \"storage-per-user\", "
-			  "\"stored-trials-per-user\" and \"storage-age\". Keep a profile with \"stop -o FILE\"",
-			  evicted);
+	_cleanup_free_ char *note = xasprintf(
+		"%" PRIu64 " of your oldest trials were removed to keep within \"storage-per-user\", "
+		"\"stored-trials-per-user\", \"storage-age\" and \"storage\". Keep a profile with \"stop -o FILE\"",
+		evicted);
 	Hotasm__Reply reply = HOTASM__REPLY__INIT;
 	reply.n_trials = listed.count;
 	reply.trials = listed.items;
@@ -109,6 +114,7 @@ static void dispatch(struct connection *connection, const Hotasm__Request *reque
 
 /* Returns the first message, this or one inside it, that has a field from a later release. Ignoring that field would
  * do something other than what was asked. */
+// NOLINTNEXTLINE(misc-no-recursion): no message of control.proto contains its own type
 static const ProtobufCMessage *find_unknown_field(const ProtobufCMessage *message)
 {
 	if (message->n_unknown_fields > 0)

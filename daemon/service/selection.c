@@ -10,23 +10,41 @@ bool selection_is_own(const struct trial *trial, const struct caller *caller)
 	return record->trial->uid == caller->peer.uid && record->pid_namespace == caller->pid_namespace;
 }
 
+const trial_vec *selection_own(const struct service *service, const struct caller *caller)
+{
+	return trial_table_owned(&service->trials, caller->peer.uid, caller->pid_namespace);
+}
+
 static struct trial *find_named(const struct service *service, const struct caller *caller, const char *name)
 {
 	uint64_t id;
 	if (quantity_parse_count(name, &id) == 0) {
-		size_t index = vec_partition_point(&service->trials, trial_record(*it)->trial->id < id);
-		struct trial *trial = index < service->trials.count ? service->trials.items[index] : NULL;
-		if (trial && trial_record(trial)->trial->id == id && trial_has_started(trial) &&
-		    (caller->is_root || selection_is_own(trial, caller)))
+		struct trial *trial = trial_table_find(&service->trials, id);
+		if (trial && trial_has_started(trial) && (caller->is_root || selection_is_own(trial, caller)))
 			return trial;
 		return NULL;
 	}
-	for (size_t i = service->trials.count; i-- > 0;) {
-		struct trial *trial = service->trials.items[i];
-		if (trial_has_started(trial) && selection_is_own(trial, caller) &&
-		    streq(trial_record(trial)->trial->name, name))
-			return trial;
-	}
+	const trial_vec *own = selection_own(service, caller);
+	for (size_t i = own->count; i-- > 0;)
+		if (trial_has_started(own->items[i]) && streq(trial_record(own->items[i])->trial->name, name))
+			return own->items[i];
+	return NULL;
+}
+
+/* Whether a request that names no trial can mean this one. */
+static bool can_be_implied(const struct trial *trial, const struct caller *caller, const uint32_t *session)
+{
+	const Hotasm__StoredTrial *record = trial_record(trial);
+	return trial_has_started(trial) && selection_is_own(trial, caller) && !record->is_transient &&
+	       (!session || record->session == *session);
+}
+
+static struct trial *find_latest(const struct service *service, const struct caller *caller, const uint32_t *session)
+{
+	const trial_vec *own = selection_own(service, caller);
+	for (size_t i = own->count; i-- > 0;)
+		if (can_be_implied(own->items[i], caller, session))
+			return own->items[i];
 	return NULL;
 }
 
@@ -36,16 +54,12 @@ static int find_implied(const struct service *service, const struct caller *call
 			struct trial **ret, struct failure *failure)
 {
 	char listed[sizeof(failure->message)] = "";
-	struct trial *latest = NULL, *running = NULL;
+	struct trial *running = NULL;
 	size_t running_count = 0;
-	vec_foreach(entry, &service->trials) {
+	vec_foreach(entry, &service->running) {
+		if (!can_be_implied(*entry, caller, session))
+			continue;
 		const Hotasm__StoredTrial *record = trial_record(*entry);
-		if (!trial_has_started(*entry) || !selection_is_own(*entry, caller) || record->is_transient ||
-		    (session && record->session != *session))
-			continue;
-		latest = *entry;
-		if (trial_has_ended(*entry))
-			continue;
 		running = *entry;
 		size_t length = strlen(listed);
 		if (running_count++ < MAX_LISTED)
@@ -57,9 +71,10 @@ static int find_implied(const struct service *service, const struct caller *call
 	if (running_count > 1)
 		return fail(failure, -EEXIST, "%zu trials are running: %s%s. Name the one that you mean", running_count,
 			    listed, running_count > MAX_LISTED ? " and more" : "");
-	if (!latest)
+	struct trial *found = running ? running : find_latest(service, caller, session);
+	if (!found)
 		return fail(failure, -ENOENT, "you have no trials. Start one with \"hotasmctl start --pid PID\"");
-	*ret = running ? running : latest;
+	*ret = found;
 	return 0;
 }
 

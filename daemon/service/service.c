@@ -41,7 +41,7 @@ static void go_down(struct service *service)
 	service->is_going_down = true;
 	sd_notify(0, "STOPPING=1");
 	listener_free(take_ptr(service->listener));
-	vec_foreach(trial, &service->trials)
+	vec_foreach(trial, &service->running)
 		trial_interrupt(*trial);
 	service_set_timer(service, &service->expiry_timer, MAX_SHUTDOWN_WAIT_NS, on_shutdown_deadline, service);
 }
@@ -170,6 +170,8 @@ static int start(struct service *service, struct failure *failure)
 		r = open_program("hotasm-resolver", &service->resolver_program_fd, failure);
 	if (r >= 0)
 		r = store_open(service->options->state_path, &service->store, failure);
+	if (r >= 0 && !service->options->is_private)
+		r = store_start_syncing(service->store, failure);
 	if (r < 0)
 		return r;
 	store_load(service->store, trial_restore, service);
@@ -189,17 +191,18 @@ static void clear(struct service *service)
 	listener_free(take_ptr(service->listener));
 	while (service->connections.count > 0)
 		connection_close(service->connections.items[service->connections.count - 1]);
-	while (service->trials.count > 0) {
-		struct trial *last = service->trials.items[service->trials.count - 1];
+	_cleanup_vec_ trial_vec trials = { 0 };
+	trial_table_list(&service->trials, &trials);
+	for (size_t i = trials.count; i-- > 0;) {
 		if (service->options->is_private)
-			trial_remove(last);
+			trial_discard(trials.items[i]);
 		else
-			trial_free(last);
+			trial_free(trials.items[i]);
 	}
 	if (service->options->is_private && service->store)
 		unlinkat(store_fd(service->store), "next-id", 0);
 	vec_free(&service->connections);
-	vec_free(&service->trials);
+	trial_table_clear(&service->trials);
 	vec_free(&service->running);
 	refusals_flush(service);
 	sd_event_source_disable_unref(service->flooding_timer);

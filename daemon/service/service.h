@@ -5,6 +5,7 @@
 
 #include "daemon/service/config.h"
 #include "daemon/service/store.h"
+#include "daemon/service/trial_table.h"
 
 struct service_options {
 	const char *socket_path, *state_path;
@@ -21,9 +22,11 @@ struct service {
 	struct accounts *accounts;
 	struct listener *listener;
 	int sampler_program_fd, resolver_program_fd;
-	int shelf_fds[2];            /* see SAMPLER_FD_SHELF_IN */
-	VEC(struct trial *) trials;  /* in the order of their ids */
-	VEC(struct trial *) running; /* those of them that have a sampler */
+	int shelf_fds[2]; /* see SAMPLER_FD_SHELF_IN */
+	struct trial_table trials;
+	trial_vec running;       /* those that have a sampler, in the order of their ids */
+	uint64_t disk_bytes;     /* that all trials take; see storage.h */
+	uint64_t next_expiry_ns; /* what expiry_timer is set for, in Unix time; 0 if nothing */
 	VEC(struct connection *) connections;
 	VEC(struct account *) flooding; /* see refusals.c */
 	size_t sampler_count;

@@ -154,6 +154,7 @@ const struct setting settings[] = {
 	{ "trials", AT(machine.running_trials), &count, DEFAULT_TRIALS, 1, INT32_MAX },
 	{ "memory", AT(machine.memory_bytes), &memory, DEFAULT_RAM_DIVISOR, 2 * MIN_TRIAL_BYTES, ANY },
 	{ "samples-per-second", AT(machine.samples_per_second), &count, DEFAULT_SAMPLES_PER_SECOND, 100, INT32_MAX },
+	{ "storage", AT(machine.storage_bytes), &storage, DEFAULT_STORAGE_BYTES, 16 * KIB, ANY },
 	{ "group", AT(machine.group), &group, ANY_GROUP, 0, ANY },
 };
 

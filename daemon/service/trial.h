@@ -24,11 +24,12 @@ uint64_t trial_usage(const struct trial *trial, enum resource resource);
 /* Stops the trials that are attached to a connection, and waits for nothing more on its behalf. */
 void trial_forget_connection(struct service *service, struct connection *connection);
 
-/* Takes a trial out of the service's table; trial_remove() takes it out of the store too. */
+/* Takes a trial out of the service's table; trial_discard() takes it out of the store too, or logs why not. */
 void trial_free(struct trial *trial);
-void trial_remove(struct trial *trial);
+void trial_discard(struct trial *trial);
 
 const Hotasm__StoredTrial *trial_record(const struct trial *trial);
 struct account *trial_account(const struct trial *trial);
+bool trial_is_of_root(const struct trial *trial); /* known only if this daemon started it */
 bool trial_has_started(const struct trial *trial);
 bool trial_has_ended(const struct trial *trial);

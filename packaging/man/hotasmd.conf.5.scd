@@ -38,7 +38,13 @@ the limits of the machine and of each user at once; a running trial keeps its ow
 # LIMITS OF THE MACHINE
 
 *trials* = 128
-	Running at once.
+	Running at once. Root can always start one, whatever this, *memory* and the limits of each user say.
+
+*storage* = 32G
+	Of all trials on the disk, and never more than three quarters of what they take plus what the file system has free.
+	A user may grow into half of what the others leave. Past that, their own oldest trials make room for their new
+	ones, and then their running trial ends. No trial is removed for another user's, or because this limit has
+	fallen. Root is not held to it.
 
 *memory* = 25%
 	Of all running trials, as a size or a share of the RAM: their rings, and the anonymous memory of their samplers and

@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static struct service service;
 	if (!service.loop)
 		set_up(&service);
-	if (service.trials.count == 0)
+	if (service.trials.by_id.count == 0)
 		add_trial(&service);
 
 	int sockets[2];

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "common/io.h"
+#include "daemon/profile_header.h"
 #include "daemon/sampler/profile_sink.h"
 
 #define LIMIT_BYTES 300
@@ -13,10 +14,14 @@ static void check_stored(int store_fd, struct cursor *stream)
 {
 	uint64_t size = 0;
 	struct cursor expected = { 0 };
+	struct profile_header header = { 0 };
 	_cleanup_vec_ byte_vec stored = { 0 };
 	bool is_whole = cursor_read(stream, &size) == 0 && cursor_take(stream, size, &expected) == 0 &&
-			io_read_file(store_fd, "1.profile", LIMIT_BYTES, &stored) == 0;
-	assert(is_whole && stored.count == size && memcmp(stored.items, expected.at, size) == 0);
+			io_read_file(store_fd, "1.profile", sizeof(header) + LIMIT_BYTES, &stored) == 0;
+	struct cursor file = cursor_of(stored.items, stored.count);
+	is_whole = is_whole && cursor_read(&file, &header) == 0;
+	assert(is_whole && file.left == size && memcmp(file.at, expected.at, size) == 0);
+	assert(header.profile_bytes == size && header.checksum == profile_header_checksum(0, expected.at, size));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -113,6 +113,16 @@ list_much() {
 	as "$BOB" hotasmctl start --pid "$PID"
 }
 
+@test "root has a trial left when users have taken them all, and a barred user is told so" {
+	reload "trials = 1" "trials-per-user = 0" "[user $ALICE]" "trials-per-user = 1"
+	launch "$WORK/behave" idle
+	begin
+	run -1 setpriv --bounding-set -sys_ptrace hotasmctl start --pid "$PID"
+	says 'you may not start trials: "trials-per-user" is 0 for you. Ask an administrator'
+	hotasmctl start --pid "$PID"
+	run -1 hotasmctl start --pid "$PID"
+}
+
 @test "trial-length, events, frequency and stack-bytes" {
 	reload "trial-length = 300ms" "events = 2" "frequency = 2000" "stack-bytes = 4K"
 	launch "$WORK/split"
@@ -294,6 +304,70 @@ list_much() {
 	reload "[user $ALICE]" "storage-age = 1s"
 	wait_for "the trials to expire" holds '[]'
 	[[ $(ls state) == $'1.profile\n1.trial\nnext-id' ]]
+}
+
+# store_one UID: a trial with a tiny profile, which takes 8K of the disk.
+store_one() {
+	as "$1" hotasmctl start --pid "${IDLE[$1]}" --duration 1ms -o /dev/null
+}
+
+# has_stored UID IDS
+has_stored() {
+	[[ $(as "$1" hotasmctl list --format json | jq -c '[.trials[].id]') == "$2" ]]
+}
+
+launch_idle() {
+	local uid
+	for uid; do
+		launch_as "$uid" "$WORK/behave" idle
+		IDLE[uid]=$PID
+	done
+}
+
+@test "storage leaves each user half of what the others leave, removes only their own trials, and never holds root" {
+	local third=61003
+	reload "storage = 64K"
+	launch_idle "$ALICE" "$BOB" "$third" 0
+	for _ in 1 2 3 4 5; do store_one "$ALICE"; done
+	has_stored "$ALICE" '[2,3,4,5]'
+	for _ in 6 7 8; do store_one "$BOB"; done
+	has_stored "$BOB" '[7,8]'
+	store_one "$third"
+	store_one "$ALICE"
+	has_stored "$ALICE" '[3,4,5,10]'
+
+	reload "storage = 16K"
+	hotasmctl rm 9
+	run -1 store_one "$third"
+	says 'at the limit "storage"'
+	for _ in 11 12 13; do store_one 0; done
+	hotasmctl list --all --format json | jq -e '[.trials[].id] == [3, 4, 5, 7, 8, 10, 11, 12, 13]'
+}
+
+@test "by default, a user who keeps on storing leaves room on a small disk" {
+	stop_daemon
+	start_daemon unshare --mount sh -ec 'mount -t tmpfs -o size=96K none state && exec "$@"' sh
+	launch_idle "$ALICE" "$BOB"
+	TRIAL=$(as "$BOB" hotasmctl start --pid "$PID")
+	for _ in {1..12}; do store_one "$ALICE"; done
+	run -0 ctl list
+	says 'of your oldest trials were removed'
+	as "$BOB" hotasmctl stop --format json >report.json
+	expect '.trial.end == "stopped"'
+}
+
+@test "running trials that outgrow their share of storage end, and earn their user no more" {
+	reload "storage = 16K"
+	launch_idle "$ALICE"
+	begin
+	ctl report 1 >/dev/null
+	begin
+	ctl report 2 >/dev/null
+	await_end
+	trial_is '.end == "limit"'
+	grep -q 'trial 2, .*limit: .*share of the limit "storage"' daemon.log
+	ctl stop 1
+	has_stored "$ALICE" '[1]'
 }
 
 @test "a profile that outgrows storage-per-user ends its trial" {
