@@ -25,7 +25,22 @@ AC_DEFUN([NEED_LIBRARY], [
 
 NEED_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
 NEED_PROGRAM([CLANG], [clang], [clang])
-NEED_PROGRAM([BPFTOOL], [bpftool], [bpftool])
+
+dnl Ubuntu's bpftool is a script that fails unless the running kernel's tools are installed, as in a container. Any
+dnl kernel's bpftool will do, so the search goes on in the directories of those tools.
+AC_ARG_VAR([BPFTOOL], [path of bpftool])
+AC_MSG_CHECKING([for a bpftool that works])
+bpftool_works() {
+	bpftool_help=`"$[]1" gen help 2>&1` && echo "$bpftool_help" | grep 'gen object' >/dev/null
+}
+AS_IF([test -n "$BPFTOOL" && ! bpftool_works "$BPFTOOL"],
+	[AC_MSG_ERROR([$BPFTOOL cannot run "gen object"; leave BPFTOOL unset to search for one that can])])
+for directory in `echo "$PATH" | tr : ' '` /usr/sbin /sbin /usr/lib/linux-tools/*; do
+	AS_IF([test -z "$BPFTOOL" && bpftool_works "$directory/bpftool"], [BPFTOOL=$directory/bpftool])
+done
+AS_IF([test -z "$BPFTOOL"],
+	[AC_MSG_ERROR([no bpftool here can run "gen object"; on Debian, install bpftool, and on Ubuntu, linux-tools-generic])])
+AC_MSG_RESULT([$BPFTOOL])
 AC_SUBST([MULTIARCH], [`$CC -print-multiarch 2>/dev/null`])
 
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3])
@@ -42,6 +57,12 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 NEED_LIBRARY([ZYDIS], [Zydis/Zydis.h], [-lZydis], [libzydis-dev])
+dnl ZYDIS_VERSION has a cast in it, so the preprocessor cannot compare it.
+AC_MSG_CHECKING([whether Zydis is version 4])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <Zydis/Zydis.h>], [_Static_assert(ZYDIS_VERSION >> 48 == 4, "");])],
+	[AC_MSG_RESULT([yes])],
+	[AC_MSG_RESULT([no])
+	 AC_MSG_ERROR([hotasm needs version 4 of Zydis; install that, or run "make static-tarball" on Debian 12 and copy the result here])])
 dnl Debian has libiberty's headers in a directory of their own, and Fedora has not.
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [], [#define HAVE_DECL_BASENAME 1])
 AS_IF([test -z "$have_demangle"], [AC_MSG_ERROR([demangle.h is missing; on Debian, install libiberty-dev])])
