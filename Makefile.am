@@ -123,4 +123,4 @@ bench: all
 print-tidy-flags:
 	@printf '%s ' -std=gnu11 $(subst -include config.h,-include $(abs_builddir)/config.h,$(AM_CPPFLAGS)) -I$(abs_builddir); echo
 
-.PHONY: bench deb fuzz fuzz-seeds fuzzers print-tidy-flags programs
+.PHONY: bench deb fuzz fuzz-seeds fuzzers print-tidy-flags programs static-tarball

@@ -1,4 +1,4 @@
-# What is installed beside the programs, and "make deb".
+# What is installed beside the programs, "make deb" and "make static-tarball".
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = packaging/completion/hotasmctl
@@ -27,9 +27,16 @@ $(pages): %: packaging/man/%.scd
 	$(AM_V_GEN)$(SCDOC) < $< > $@.tmp && mv $@.tmp $@
 
 CLEANFILES += hotasmd.service $(pages)
-EXTRA_DIST += $(pages:%=packaging/man/%.scd) packaging/debian packaging/hotasm.spec packaging/systemd/hotasmd.service.in
+EXTRA_DIST += $(pages:%=packaging/man/%.scd) packaging/debian packaging/hotasm.spec packaging/systemd/hotasmd.service.in \
+	packaging/static-tarball
 
 deb: dist
 	rm -rf deb && mkdir deb && tar -C deb -xf $(distdir).tar.gz
 	cd deb/$(distdir) && cp -r packaging/debian . && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign --build=binary
 	rm -rf deb/$(distdir)
+
+static-tarball: dist
+	rm -rf static && mkdir static && tar -C static -xf $(distdir).tar.gz
+	cd static/$(distdir) && env -u MAKEFLAGS -u MAKELEVEL packaging/static-tarball ../$(distdir)-x86_64.tar.gz \
+		$(if $(MVN),,--without-jmh)
+	rm -rf static/$(distdir)
