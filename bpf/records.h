@@ -19,7 +19,8 @@ struct kernel_layout {
 struct sample_settings {
 	__u16 counter, round;
 	__u32 stack_bytes;
-	__u64 wake_bytes; /* the sampler is woken only once the ring holds this much */
+	__u64 wake_bytes;       /* the sampler is woken only once the ring holds this much */
+	__u64 pace_interval_ns; /* between the samples to keep of an event with a period of 1; 0 keeps them all */
 };
 
 struct bpf_sample {

@@ -4,6 +4,9 @@
 
 #include <linux/bpf_perf_event.h>
 
+#include "bpf/pace.h"
+#include "bpf/ring.h"
+
 #define PAGE_BYTES 4096
 #define USER_MODE 3
 #define SAME_STACK_BYTES (128 * KIB) /* further below a known end, the thread may be on another stack */
@@ -17,7 +20,7 @@ volatile __u32 halvings; /* of the frequency; the sampler changes it */
 /* What is known of a sample before there is room for it. */
 struct origin {
 	struct bpf_perf_event_data *context;
-	__u64 ids;
+	__u64 ids, period;
 	__u32 halvings;
 };
 
@@ -35,11 +38,18 @@ struct {
 	__type(value, struct stack_end);
 } stack_ends SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct pace);
+} paces SEC(".maps");
+
 static __always_inline void describe(struct bpf_sample *sample, const struct origin *origin)
 {
 	sample->time_ns = bpf_ktime_get_ns();
 	sample->address = origin->context->regs.rip;
-	sample->period = origin->context->sample_period;
+	sample->period = origin->period;
 	sample->pid = origin->ids >> 32;
 	sample->tid = (__u32)origin->ids;
 	sample->counter = settings.counter;
@@ -78,7 +88,7 @@ static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_
 static __always_inline int write_with_stack(const struct origin *origin, const struct pt_regs *registers, __u64 size,
 					    const __u64 room, struct stack_end *known)
 {
-	struct bpf_sample *sample = bpf_ringbuf_reserve(&ring, sizeof(*sample) + sizeof(struct bpf_stack) + room, 0);
+	struct bpf_sample *sample = ring_reserve(&ring, sizeof(*sample) + sizeof(struct bpf_stack) + room);
 	if (!sample)
 		return -1;
 	struct bpf_stack *stack = (void *)(sample + 1);
@@ -118,7 +128,7 @@ static __always_inline int sample_with_stack(const struct origin *origin)
 
 static __always_inline int sample_alone(const struct origin *origin)
 {
-	struct bpf_sample *sample = bpf_ringbuf_reserve(&ring, sizeof(*sample), 0);
+	struct bpf_sample *sample = ring_reserve(&ring, sizeof(*sample));
 	if (!sample)
 		return -1;
 	describe(sample, origin);
@@ -126,11 +136,27 @@ static __always_inline int sample_alone(const struct origin *origin)
 	return 0;
 }
 
+/* How many events this one stands for, or 0 if it is to be left out. */
+static __always_inline __u64 paced_weight(void)
+{
+	__u32 only = 0;
+	struct pace *pace = bpf_map_lookup_elem(&paces, &only);
+	if (!pace)
+		return 0;
+	__u64 one_in = pace_one_in(pace, bpf_ktime_get_ns(), settings.pace_interval_ns);
+	return bpf_get_prandom_u32() % one_in == 0 ? one_in : 0;
+}
+
 /* Returning 0 keeps the kernel from writing a sample of its own. */
 SEC("perf_event")
 int hotasm_sample(struct bpf_perf_event_data *context)
 {
-	struct origin origin = { context, 0, halvings % 32 };
+	struct origin origin = { context, 0, context->sample_period, halvings % 32 };
+	if (settings.pace_interval_ns) {
+		origin.period = paced_weight();
+		if (origin.period == 0)
+			return 0;
+	}
 	if (origin.halvings && bpf_get_prandom_u32() & ((1U << origin.halvings) - 1))
 		return 0;
 	origin.ids = layout.own_namespace ? ids_of(bpf_get_current_task()) : bpf_get_current_pid_tgid();

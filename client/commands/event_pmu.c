@@ -123,10 +123,14 @@ static bool find_in_libpfm(const char *name, struct suggestion *suggestion, Hota
 
 bool event_pmu_find(const char *name, const char *devices, struct suggestion *suggestion, Hotasm__EventSpec *ret)
 {
-	struct failure ignored;
-	_cleanup_free_ char *alias_path = xasprintf("%s/cpu/events/%s", devices, name),
-			    *terms = xasprintf("cpu/%s/", name);
-	if (name[0] && access(alias_path, F_OK) == 0)
-		return event_pmu_parse_terms(terms, devices, ret, &ignored) == 0;
+	/* A hybrid CPU has no "cpu", but a PMU for each kind of core. The largest kind that knows the name is taken. */
+	static const char *const core_pmus[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower" };
+	for (size_t i = 0; i < ARRAY_SIZE(core_pmus) && name[0]; i++) {
+		struct failure ignored;
+		_cleanup_free_ char *alias_path = xasprintf("%s/%s/events/%s", devices, core_pmus[i], name);
+		_cleanup_free_ char *terms = xasprintf("%s/%s/", core_pmus[i], name);
+		if (access(alias_path, F_OK) == 0)
+			return event_pmu_parse_terms(terms, devices, ret, &ignored) == 0;
+	}
 	return find_in_libpfm(name, suggestion, ret);
 }

@@ -1,5 +1,7 @@
 libsampler_a_SOURCES = \
+	bpf/pace.h \
 	bpf/records.h \
+	bpf/ring.h \
 	bpf/task_ids.h \
 	daemon/sampler/access.c \
 	daemon/sampler/access.h \
@@ -7,6 +9,7 @@ libsampler_a_SOURCES = \
 	daemon/sampler/attachment.h \
 	daemon/sampler/backend.h \
 	daemon/sampler/bpf_backend.c \
+	daemon/sampler/bpf_backend.h \
 	daemon/sampler/bpf_support.c \
 	daemon/sampler/bpf_support.h \
 	daemon/sampler/caveats.c \
@@ -48,6 +51,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/thread_probe.h \
 	daemon/sampler/threads.c \
 	daemon/sampler/threads.h \
+	daemon/sampler/throttle.c \
+	daemon/sampler/throttle.h \
 	daemon/sampler/tracker.c \
 	daemon/sampler/tracker.h \
 	daemon/sampler/tree.c \

@@ -13,6 +13,7 @@
 #include "bpf/sample.skel.h"
 
 #define MIN_RING_BYTES (256 * KIB)
+static_assert(MIN_RING_BYTES >= 4 * (MAX_STACK_BYTES + KIB), "a ring must hold several of the largest samples");
 
 struct bpf_backend {
 	struct backend base;
@@ -22,6 +23,7 @@ struct bpf_backend {
 	struct ring_buffer *ring;
 	/* For each round and counter; loaded when it is first needed. */
 	struct sample_bpf *programs[MAX_ATTACH_ROUNDS][MAX_EVENTS * MAX_CORE_TYPES];
+	struct throttle_watch throttle_watch;
 	sample_handler *handler;
 	void *context;
 	uint64_t until_ns;
@@ -37,9 +39,15 @@ static int load_program(struct bpf_backend *backend, unsigned round, unsigned co
 	if (!program)
 		return negative_errno();
 	program->rodata->layout = backend->layout;
-	program->rodata->settings =
-		(struct sample_settings){ (uint16_t)counter, (uint16_t)round, backend->plan->stack_bytes,
-					  backend->base.ring_bytes / 4 };
+	const struct event_plan *plan = backend->plan;
+	bool is_paced = plan->events[plan->counters.items[counter].event].can_be_paced;
+	program->rodata->settings = (struct sample_settings){
+		.counter = (uint16_t)counter,
+		.round = (uint16_t)round,
+		.stack_bytes = plan->stack_bytes,
+		.wake_bytes = backend->base.ring_bytes / 4,
+		.pace_interval_ns = is_paced ? NS_PER_S / plan->frequency_hz : 0,
+	};
 	int r = bpf_map__reuse_fd(program->maps.ring, backend->ring_fd);
 	if (r == 0)
 		r = sample_bpf__load(program);
@@ -59,13 +67,28 @@ static void prepare(struct backend *base, unsigned round)
 		load_program(backend, round, index);
 }
 
+struct perf_event_attr bpf_backend_attr(const struct event_plan *plan, const struct counter *counter)
+{
+	struct perf_event_attr attr = counter->attr;
+	if (plan->events[counter->event].can_be_paced) {
+		attr.freq = 0;
+		attr.sample_period = 1;
+	}
+	attr.sample_type = attr.freq ? PERF_SAMPLE_PERIOD : 0;
+	/* Without this, Intel's driver collects precise samples with a fixed period in batches ("large PEBS"), and runs
+	 * the program only for the last of each. Nobody is woken, since the program lets no sample through to perf. */
+	attr.watermark = 0;
+	attr.wakeup_events = 1;
+	return attr;
+}
+
 static int attach(struct backend *base, pid_t tid, unsigned round, struct attach_mode mode, opened_event_vec *events)
 {
 	struct bpf_backend *backend = (struct bpf_backend *)base;
 	const struct event_plan *plan = backend->plan;
 	for (unsigned index = 0; index < plan->counters.count; index++) {
-		struct perf_event_attr attr = attach_mode_apply(mode, plan->counters.items[index].attr);
-		attr.sample_type = attr.freq ? PERF_SAMPLE_PERIOD : 0;
+		struct perf_event_attr attr =
+			attach_mode_apply(mode, bpf_backend_attr(plan, &plan->counters.items[index]));
 		int program_fd = load_program(backend, round, index);
 		int fd = program_fd < 0 ? program_fd : plan->host->open(&attr, tid, -1);
 		if (fd < 0)
@@ -85,6 +108,17 @@ static void remember_stack_end(const struct bpf_backend *backend, const struct s
 				   .end = sample->registers.values[REGISTER_SP] + sample->stack.left };
 	bpf_map_update_elem(bpf_map__fd(backend->programs[sample->round][sample->counter]->maps.stack_ends), &slot,
 			    &known, 0);
+}
+
+/* The kernel throttles only events that interrupt: clocks and hardware. */
+static void watch_throttling(struct bpf_backend *backend, const struct sample *sample)
+{
+	const struct event_plan *plan = backend->plan;
+	const struct planned_event *event = &plan->events[plan->counters.items[sample->counter].event];
+	if (event->is_time || event->is_hardware)
+		backend->base.throttled +=
+			throttle_watch_note(&backend->throttle_watch, plan->throttle, sample->tid,
+					    sample->counter * MAX_ATTACH_ROUNDS + sample->round, sample->time_ns);
 }
 
 static int on_record(void *context, void *data, size_t size)
@@ -112,6 +146,7 @@ static int on_record(void *context, void *data, size_t size)
 		if (stack_copy_trim(&sample))
 			remember_stack_end(backend, &sample);
 	}
+	watch_throttling(backend, &sample);
 	backend->handler(backend->context, &sample);
 	/* libbpf would go on for as long as samples keep coming. */
 	return record.time_ns > backend->until_ns ? -EAGAIN : 0;

@@ -1,11 +1,23 @@
 #include "daemon/sampler/caveats.h"
 
+#include "daemon/sampler/proxy_client.h"
+
 #define FULLY_COUNTED 0.99
+
+/* Whether an event of a hybrid CPU lacks a counter on some kind of core, as a raw event always does. */
+static bool misses_core_types(const struct event_plan *plan, unsigned event)
+{
+	size_t covered = 0;
+	vec_foreach(counter, &plan->counters)
+		covered += counter->event == event && counter->core_type;
+	return covered > 0 && covered < plan->core_type_count;
+}
 
 static void describe_multiplexing(const struct attachment *attachment, FILE *text)
 {
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
-		if (!attachment->plan.events[i].is_hardware)
+		/* Time on another kind of core reads like time without a counter, but scaling cannot make up for it. */
+		if (!attachment->plan.events[i].is_hardware || misses_core_types(&attachment->plan, i))
 			continue;
 		double share = event_set_counted_share(attachment->events, &attachment->plan, i);
 		if (share <= 0)
@@ -23,7 +35,10 @@ static void describe_core_types(const struct event_plan *plan, const uint64_t *c
 		totals[plan->counters.items[i].event] += counter_samples[i];
 	for (size_t i = 0; i < plan->counters.count && plan->core_type_count > 1; i++) {
 		const struct counter *counter = &plan->counters.items[i];
-		if (counter->core_type && totals[counter->event] > 0)
+		if (counter->core_type && misses_core_types(plan, counter->event))
+			fprintf(text, " Column %u counts on %s, but not on every kind.", counter->event + 1,
+				counter->core_type->name);
+		else if (counter->core_type && totals[counter->event] > 0)
 			fprintf(text, " Column %u: %.0f%% on %s.", counter->event + 1,
 				100.0 * (double)counter_samples[i] / (double)totals[counter->event],
 				counter->core_type->name);
@@ -50,21 +65,75 @@ static void report_hardware(const struct attachment *attachment, const uint64_t 
 			    core_types);
 }
 
-void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox)
+static void report_throttling(const struct attachment *attachment, struct outbox *outbox)
 {
+	const struct event_plan *plan = &attachment->plan;
+	const char *remedy = plan->period ? "Raise --period" : "Lower --frequency";
+	struct throttle_limit now = { perf_host_max_hz(), plan->throttle.tick_ns };
 	if (attachment->backend->throttled > 0)
 		outbox_warn(outbox, "throttled",
-			    "The kernel paused sampling %" PRIu64 " times because samples came faster than "
-			    "kernel.perf_event_max_sample_rate. Lower --frequency.",
-			    attachment->backend->throttled);
-	else if (attachment->plan.frequency_hz > perf_host_max_hz())
+			    "The kernel paused sampling about %" PRIu64 " times, because samples came faster than "
+			    "kernel.perf_event_max_sample_rate (%" PRIu64
+			    ") allows within a timer tick. %s, or raise that limit.",
+			    attachment->backend->throttled, now.max_hz, remedy);
+	else if (now.max_hz < plan->throttle.max_hz && throttle_can_hit(now, plan->frequency_hz))
 		outbox_warn(outbox, "throttled",
 			    "During the trial the kernel lowered kernel.perf_event_max_sample_rate to %" PRIu64
-			    ", and may have paused sampling since. Lower --frequency.",
-			    perf_host_max_hz());
+			    ", and may have paused sampling since. %s.",
+			    now.max_hz, remedy);
+}
+
+static void report_precision(const struct attachment *attachment, struct outbox *outbox)
+{
+	const struct event_plan *plan = &attachment->plan;
+	bool is_precise = false;
+	vec_foreach(counter, &plan->counters)
+		is_precise |= counter->attr.precise_ip > 0;
+	if (is_precise && plan->has_ibs)
+		outbox_warn(
+			outbox, "ibs",
+			"On this AMD CPU, precise samples come from IBS, which tags micro-ops as they are dispatched, "
+			"and has one counter. Leave out the \"p\" modifiers to use the ordinary counters.");
+	if (!is_precise || plan->stack_bytes == 0)
+		return;
+	if (attachment->backend->ops->choice == BACKEND_BPF)
+		outbox_warn(
+			outbox, "precise-stacks",
+			"A precise sample's stack is copied some instructions after its address, so its nearest caller "
+			"can be wrong. Leave out the \"p\" modifiers for exact callers.");
+	else
+		outbox_warn(outbox, "precise-stacks",
+			    "Precise samples have no callers, because on the perf backend their registers and their "
+			    "stack are "
+			    "from different moments. Leave out the \"p\" modifiers, or use --backend bpf.");
+}
+
+static void report_varying_periods(const struct attachment *attachment, struct outbox *outbox)
+{
+	const struct event_plan *plan = &attachment->plan;
+	for (unsigned i = 0; i < plan->event_count; i++) {
+		if (plan->events[i].can_be_paced && attachment->backend->ops->choice != BACKEND_BPF) {
+			outbox_warn(
+				outbox, "varying-period",
+				"On the perf backend the kernel chooses the periods of column %u, and gives too much "
+				"weight to short-lived threads. Use --backend bpf, or a small --period.",
+				i + 1);
+			return;
+		}
+	}
+}
+
+void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox)
+{
+	report_throttling(attachment, outbox);
 	if (attachment->plan.is_user_only)
 		outbox_warn(outbox, "user-only",
 			    "Time in the kernel was not sampled, because this daemon is not root. Start hotasmd as "
 			    "root to see it.");
+	const char *refusal = proxy_client_explain_refusal();
+	if (refusal)
+		outbox_warn(outbox, "yama", "%s", refusal);
 	report_hardware(attachment, counter_samples, outbox);
+	report_precision(attachment, outbox);
+	report_varying_periods(attachment, outbox);
 }

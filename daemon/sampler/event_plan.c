@@ -2,15 +2,25 @@
 
 #include <fcntl.h>
 
+#include "common/clock.h"
 #include "common/io.h"
 
 #define X86_ANY_THREAD (1ULL << 21)
 #define MAX_PRECISE 3
+#define DEFAULT_PRECISE 2 /* level 3 is tied to one counter on many Intel CPUs, so two events would take turns */
+#define CLOCK_MEASURE_NS (200 * NS_PER_US)
+#define MIN_MEASURED_CLOCK_HZ 1000000000ULL /* less means that the counter was not ours all the time */
+#define FALLBACK_CLOCK_HZ 3000000000ULL
 
 static bool is_clock(const struct event_spec *spec)
 {
 	return spec->type == PERF_TYPE_SOFTWARE &&
 	       (spec->config == PERF_COUNT_SW_CPU_CLOCK || spec->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static bool is_cycles(const struct event_spec *spec)
+{
+	return spec->type == PERF_TYPE_HARDWARE && spec->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
 static bool is_generic(const struct event_spec *spec)
@@ -45,9 +55,10 @@ static void choose_rate(struct event_plan *plan, const struct trial_order *order
 	uint64_t own_max_hz = MAX(order->limits.frequency_hz / plan->event_count, 1);
 	uint64_t max_hz = MIN(own_max_hz, plan->kernel_max_hz);
 	assert(max_hz > 0);
-	const char *limit = plan->kernel_max_hz < own_max_hz
-				    ? "kernel.perf_event_max_sample_rate"
-				    : "\"frequency\" in hotasmd.conf, shared by a trial's events";
+	const char *limit =
+		plan->kernel_max_hz < own_max_hz
+			? "kernel.perf_event_max_sample_rate, which hotasm stays under so as not to be throttled"
+			: "\"frequency\" in hotasmd.conf, shared by a trial's events";
 	if (order->period == 0) {
 		uint64_t wanted_hz = order->frequency_hz ? order->frequency_hz : DEFAULT_FREQUENCY_HZ;
 		plan->frequency_hz = (uint32_t)MIN(wanted_hz, max_hz);
@@ -93,7 +104,7 @@ static void choose_wall_rate(struct event_plan *plan, const struct trial_order *
 }
 
 static struct perf_event_attr make_attr(const struct event_plan *plan, const struct trial_order *order,
-					const struct event_spec *spec)
+					const struct event_spec *spec, uint64_t period)
 {
 	struct perf_event_attr attr = perf_host_dummy();
 	attr.type = spec->type;
@@ -104,8 +115,8 @@ static struct perf_event_attr make_attr(const struct event_plan *plan, const str
 			      (order->limits.kernel == KERNEL_OFF && !order->is_caller_root);
 	attr.exclude_guest = spec->type != PERF_TYPE_SOFTWARE;
 	attr.exclude_hv = 0;
-	attr.freq = plan->period == 0;
-	attr.sample_period = attr.freq ? plan->frequency_hz : plan->period;
+	attr.freq = period == 0;
+	attr.sample_period = attr.freq ? plan->frequency_hz : period;
 	return attr;
 }
 
@@ -115,45 +126,109 @@ static int try_open(const struct event_plan *plan, const struct perf_event_attr 
 	return fd < 0 ? fd : 0;
 }
 
-/* Leaves attr at the best precise level that opens. */
+static int try_precise(const struct event_plan *plan, unsigned level, struct perf_event_attr *attr)
+{
+	attr->precise_ip = level & MAX_PRECISE;
+	attr->exclude_guest = 1;
+	int r = try_open(plan, attr);
+	/* AMD's precise events cannot filter. */
+	if (r == -EINVAL) {
+		attr->exclude_guest = 0;
+		r = try_open(plan, attr);
+	}
+	return r;
+}
+
+/* Unless it is asked for, precision is not used where it would mislead. A precise address is from an earlier moment
+ * than the stack. On AMD, precise cycles are IBS, which samples micro-ops, and only on some kernels and for root. */
+static unsigned preferred_precise(const struct event_plan *plan, const struct event_spec *spec)
+{
+	if (spec->precise == 0 && (plan->stack_bytes || plan->has_ibs))
+		return 0;
+	return MAX(spec->precise, DEFAULT_PRECISE);
+}
+
+/* Leaves attr at the preferred level if that opens, else at a lower one that will do, else at a higher one. */
 static int choose_precise(const struct event_plan *plan, const struct event_spec *spec, struct perf_event_attr *attr)
 {
 	if (spec->type == PERF_TYPE_SOFTWARE)
 		return try_open(plan, attr);
-	int r = -EOPNOTSUPP;
-	for (int level = MAX_PRECISE; level >= (int)spec->precise && r < 0; level--) {
-		attr->precise_ip = (unsigned)level & MAX_PRECISE;
-		attr->exclude_guest = 1;
-		r = try_open(plan, attr);
-		/* AMD's precise events cannot filter. */
-		if (r == -EINVAL) {
-			attr->exclude_guest = 0;
-			r = try_open(plan, attr);
-		}
-	}
+	unsigned preferred = preferred_precise(plan, spec);
+	int r = try_precise(plan, preferred, attr);
+	for (unsigned level = preferred; r < 0 && level-- > spec->precise;)
+		r = try_precise(plan, level, attr);
+	for (unsigned level = preferred + 1; r < 0 && level <= MAX_PRECISE; level++)
+		if (try_precise(plan, level, attr) == 0)
+			return 0;
 	return r;
+}
+
+/* Counts this thread's cycles for a moment. Returns 0 if they cannot be counted. */
+static uint64_t measure_clock_hz(const struct event_plan *plan)
+{
+	struct perf_event_attr attr = perf_host_dummy();
+	attr.type = PERF_TYPE_HARDWARE;
+	attr.config = PERF_COUNT_HW_CPU_CYCLES;
+	attr.disabled = attr.exclude_hv = 0;
+	_cleanup_close_ int fd = plan->host->open(&attr, 0, -1);
+	if (fd < 0)
+		return 0;
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), spent_ns = 0, cycles = 0;
+	while (spent_ns < CLOCK_MEASURE_NS) {
+		/* Reading the clock is a system call, and only user mode is counted. */
+		for (int i = 0; i < 100000; i++)
+			__asm__ volatile("");
+		spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	}
+	return read(fd, &cycles, sizeof(cycles)) == sizeof(cycles) ? cycles * NS_PER_S / spent_ns : 0;
+}
+
+/* The highest rate is taken, so that no CPU samples faster than the frequency and its limits allow. */
+static uint64_t find_clock_hz(const struct event_plan *plan)
+{
+	uint64_t clock_hz = perf_host_max_clock_hz(plan->host, &plan->cpus);
+	if (clock_hz > 0)
+		return clock_hz;
+	clock_hz = measure_clock_hz(plan);
+	return clock_hz >= MIN_MEASURED_CLOCK_HZ ? clock_hz : FALLBACK_CLOCK_HZ;
+}
+
+/* The kernel's frequency mode starts each thread at a tiny period and steers by wall time, which skews the shares of
+ * threads that are short-lived or often asleep. So whatever has a known rate gets a fixed period. */
+static struct planned_event plan_event(struct event_plan *plan, const struct event_spec *spec)
+{
+	struct planned_event event = { .is_time = is_clock(spec), .period = plan->period };
+	event.is_hardware = spec->type != PERF_TYPE_SOFTWARE;
+	event.precise = event.is_hardware ? MAX_PRECISE : 0;
+	if (is_cycles(spec) && plan->clock_hz == 0)
+		plan->clock_hz = find_clock_hz(plan);
+
+	uint64_t units_per_second = 0;
+	if (event.is_time)
+		units_per_second = NS_PER_S;
+	else if (is_cycles(spec))
+		units_per_second = plan->clock_hz;
+	if (units_per_second > 0)
+		event.ns_per_unit = (double)NS_PER_S / (double)units_per_second;
+	if (event.period == 0)
+		event.period = units_per_second / plan->frequency_hz;
+	event.can_be_paced = event.period == 0 && !event.is_hardware;
+	event.ns_per_sample = (uint64_t)((double)event.period * event.ns_per_unit);
+	return event;
 }
 
 static int add_event(struct event_plan *plan, const struct trial_order *order, unsigned index,
 		     const struct event_spec *spec)
 {
 	struct planned_event *event = &plan->events[index];
-	*event = (struct planned_event){ .is_time = is_clock(spec), .period = plan->period };
-	event->is_hardware = spec->type != PERF_TYPE_SOFTWARE;
-	event->precise = event->is_hardware ? MAX_PRECISE : 0;
-	if (event->is_time && plan->period == 0)
-		event->period = NS_PER_S / plan->frequency_hz;
-	event->ns_per_unit = event->is_time;
-	if (event->is_time)
-		event->ns_per_sample = event->period;
-	else if (spec->type == PERF_TYPE_HARDWARE && spec->config == PERF_COUNT_HW_CPU_CYCLES && plan->period == 0)
-		event->ns_per_sample = NS_PER_S / plan->frequency_hz;
+	*event = plan_event(plan, spec);
 
 	bool is_per_core_type = is_generic(spec) && plan->core_type_count > 1;
 	size_t before = plan->counters.count;
 	int r = 0;
 	for (size_t i = 0; i < (is_per_core_type ? plan->core_type_count : 1); i++) {
-		struct counter counter = { make_attr(plan, order, spec), index, find_core_type(plan, spec->type) };
+		struct counter counter = { make_attr(plan, order, spec, event->period), index,
+					   find_core_type(plan, spec->type) };
 		if (is_per_core_type) {
 			counter.core_type = &plan->core_types[i];
 			counter.attr.config |= (uint64_t)counter.core_type->pmu_type << PERF_PMU_TYPE_SHIFT;
@@ -242,8 +317,9 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 	*plan = (struct event_plan){ .host = host,
 				     .kernel = kernel_version_running(),
 				     .event_count = MAX(order->event_count, 1),
-				     .kernel_max_hz = kernel_max_hz,
+				     .throttle = { kernel_max_hz, perf_host_tick_ns() },
 				     .refused_event = -1 };
+	plan->kernel_max_hz = throttle_safe_hz(plan->throttle);
 	int r = perf_host_read_cpus(host, "devices/system/cpu/online", &plan->cpus);
 	if (r < 0)
 		return fail(failure, r, "cannot list the online CPUs: %s. Is %s mounted?", strerror(-r), host->sysfs);
@@ -255,6 +331,7 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 		return r;
 	plan->stack_bytes = order->stack_bytes;
 	bool is_wall = order->events[0].is_wall, has_pmu = !is_wall && cycles_count(plan);
+	plan->has_ibs = has_pmu && perf_host_has_ibs(host);
 	(is_wall ? choose_wall_rate : choose_rate)(plan, order, outbox);
 	if (order->event_count == 0 || is_wall) {
 		plan->default_is_cycles = has_pmu && add_event(plan, order, 0, &cycles) == 0;
@@ -294,6 +371,13 @@ size_t event_plan_ring_bytes(const struct event_plan *plan)
 	if (plan->wall_hz)
 		return 8 * (size_t)plan->stack_bytes;
 	return samples_a_second * (SAMPLE_BYTES + plan->stack_bytes / 20);
+}
+
+/* For a precise event, PEBS and IBS put the sampled instruction's address among the registers of the later interrupt,
+ * or give that instruction's registers with the interrupt's stack. Unwinding either gives wrong callers. */
+bool counter_has_perf_stacks(const struct counter *counter)
+{
+	return counter->attr.precise_ip == 0;
 }
 
 bool counter_runs_on(const struct counter *counter, int cpu)

@@ -4,6 +4,7 @@
 #include "common/kernel_version.h"
 #include "daemon/sampler/outbox.h"
 #include "daemon/sampler/perf_host.h"
+#include "daemon/sampler/throttle.h"
 
 /* What is opened on each thread: an event, for one kind of core where that matters. */
 struct counter {
@@ -15,9 +16,11 @@ struct counter {
 struct planned_event {
 	uint32_t precise;
 	bool is_time, is_hardware;
-	uint64_t period;        /* 0 if the kernel varies it */
+	bool can_be_paced; /* a software event at a frequency, which bpf/pace.h keeps better than the kernel does */
+	uint64_t period;   /* 0 if it varies */
 	uint64_t ns_per_sample; /* the CPU time that one sample stands for, or 0 if it stands for none */
-	double ns_per_unit;     /* the CPU time of a unit of weight, or 0 if the event is no measure of time */
+	double ns_per_unit; /* the CPU time of a unit of weight, or 0 if the event is no measure of time. For cycles it
+			       is an estimate, mostly too low */
 };
 
 struct event_plan {
@@ -31,7 +34,10 @@ struct event_plan {
 	VEC(struct counter) counters;
 	uint32_t frequency_hz; /* of each event; 0 with a period */
 	uint64_t period;
-	uint64_t kernel_max_hz;
+	uint64_t kernel_max_hz; /* the highest frequency that the kernel does not throttle */
+	struct throttle_limit throttle;
+	uint64_t clock_hz; /* of the fastest CPU; 0 unless an event counts cycles */
+	bool has_ibs;
 	bool default_is_cycles;
 	uint32_t stack_bytes;
 	uint32_t wall_hz;  /* of the wall event, which samples the running threads with cpu-clock; else 0 */
@@ -46,5 +52,8 @@ void event_plan_clear(struct event_plan *plan);
 
 /* Room for what one CPU produces while a busy machine keeps the sampler waiting. */
 size_t event_plan_ring_bytes(const struct event_plan *plan);
+
+/* Whether the stack that perf copies with a sample belongs to the registers that come with it. */
+bool counter_has_perf_stacks(const struct counter *counter);
 
 bool counter_runs_on(const struct counter *counter, int cpu);

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "common/io.h"
 
 #define MAX_CPUS 8192
@@ -62,6 +63,31 @@ uint64_t perf_host_max_hz(void)
 {
 	long hertz = io_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_MAX_FREQUENCY_HZ);
 	return (uint64_t)MAX(hertz, 1);
+}
+
+uint64_t perf_host_tick_ns(void)
+{
+	struct timespec resolution = { 0 };
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return MAX(timespec_ns(resolution), NS_PER_MS);
+}
+
+uint64_t perf_host_max_clock_hz(const struct perf_host *host, const int_vec *cpus)
+{
+	long max_khz = 0;
+	vec_foreach(cpu, cpus) {
+		_cleanup_free_ char *path =
+			xasprintf("%s/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq", host->sysfs, *cpu);
+		long khz = io_read_number(AT_FDCWD, path, 0);
+		max_khz = MAX(max_khz, khz);
+	}
+	return (uint64_t)max_khz * 1000;
+}
+
+bool perf_host_has_ibs(const struct perf_host *host)
+{
+	_cleanup_free_ char *path = xasprintf("%s/bus/event_source/devices/ibs_op", host->sysfs);
+	return access(path, F_OK) == 0;
 }
 
 struct perf_event_attr perf_host_dummy(void)

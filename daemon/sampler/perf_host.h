@@ -29,5 +29,14 @@ size_t perf_host_core_types(const struct perf_host *host, struct core_type ret[M
 /* The highest frequency that the kernel allows now. It lowers that by itself when samples take long. */
 uint64_t perf_host_max_hz(void);
 
+/* The length of the kernel's timer tick. */
+uint64_t perf_host_tick_ns(void);
+
+/* The highest clock rate of any of these CPUs, or 0 if there is no cpufreq driver, as in most virtual machines. */
+uint64_t perf_host_max_clock_hz(const struct perf_host *host, const int_vec *cpus);
+
+/* Whether precise events are served by AMD's Instruction-Based Sampling. */
+bool perf_host_has_ibs(const struct perf_host *host);
+
 /* A disabled event that counts nothing, on the clock of now_ns(). */
 struct perf_event_attr perf_host_dummy(void);

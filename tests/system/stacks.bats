@@ -2,16 +2,18 @@
 
 load helpers
 
-# reaches PERCENT PATTERN [FLAGS...]: at least that share of the samples has a collapsed stack that matches.
+# reaches PERCENT PATTERN [FLAGS...]: there are at least 100 samples, and at least that share of them has a collapsed
+# stack that matches.
 reaches() {
 	ctl report "$TRIAL" --format collapsed "${@:3}" >stacks 2>/dev/null
 	PATTERN=$2 awk -v least="$1" '{ all += $NF } $0 ~ ENVIRON["PATTERN"] { some += $NF }
-		END { print 100 * some / all "% match"; exit 100 * some < least * all }' stacks || {
+		END { print some + 0 " of " all + 0 " match"; exit all < 100 || 100 * some < least * all }' stacks || {
 		grep -vE "$2" stacks | awk '{ print $NF, $0 }' | sort -rn | head | cut -c1-600
 		return 1
 	}
 }
 
+# bats test_tags=core
 @test "C++ without frame pointers reaches main through libc, and the report has callers and totals" {
 	build callback g++ callback.cc -g -fomit-frame-pointer
 	launch ./callback
@@ -76,6 +78,7 @@ reaches() {
 	reaches 95 '^_start;.*;py::outer:[^;]*;.*;py::inner:'
 }
 
+# bats test_tags=core
 @test "a thread that sleeps 75% of the time shows that under the wall event, with both stacks" {
 	# Long turns, since a thread that has woken counts as running while it waits for a CPU.
 	launch "$WORK/waiter" 39000 117000

@@ -1,4 +1,5 @@
 tests_unit_unit_tests_SOURCES = \
+	tests/unit/bpf_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
 	tests/unit/events_test.c \

@@ -16,46 +16,175 @@
 #define ATOM_PMU 10
 
 static unsigned counted_cycles;
+static bool lacks_remove_on_exec;
 
 /* The large cores are precise to level 3, the small ones to level 1. An eventfd stands in for a counter. */
 static int open_hybrid(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
+	if (attr->remove_on_exec && lacks_remove_on_exec)
+		return -EINVAL;
 	if (attr->type == PERF_TYPE_HARDWARE && attr->config >> 32 == ATOM_PMU && attr->precise_ip > 1)
 		return -EOPNOTSUPP;
 	return eventfd(counted_cycles, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-static int make_plan(struct event_plan *plan, const struct event_spec *spec, uint64_t kernel_max_hz,
-		     struct failure *failure)
+static int plan_order(struct event_plan *plan, struct trial_order *order, uint64_t kernel_max_hz,
+		      struct failure *failure)
 {
 	static struct perf_host host = { .open = open_hybrid };
-	static struct trial_order order;
 	host.sysfs = test_directory();
 	test_write("devices/system/cpu/online", "0-1,4-5\n");
 	test_write("bus/event_source/devices/cpu_core/cpus", "0-1\n");
 	test_write("bus/event_source/devices/cpu_core/type", "4\n");
 	test_write("bus/event_source/devices/cpu_atom/cpus", "4-5\n");
 	test_write("bus/event_source/devices/cpu_atom/type", "10\n");
-	order = (struct trial_order){ .event_count = spec != NULL, .limits.frequency_hz = DEFAULT_MAX_FREQUENCY_HZ };
-	if (spec)
-		order.events[0] = *spec;
+	order->limits.frequency_hz = DEFAULT_MAX_FREQUENCY_HZ;
 	struct outbox *outbox = outbox_new(MIB);
-	int r = event_plan_make(plan, &host, &order, kernel_max_hz, outbox, failure);
+	int r = event_plan_make(plan, &host, order, kernel_max_hz, outbox, failure);
 	outbox_free(outbox);
 	return r;
 }
 
-TEST(cycles_open_on_every_core_type_at_its_best_precision)
+static int make_plan(struct event_plan *plan, const struct event_spec *spec, uint64_t kernel_max_hz,
+		     struct failure *failure)
+{
+	struct trial_order order = { .event_count = spec != NULL };
+	if (spec)
+		order.events[0] = *spec;
+	return plan_order(plan, &order, kernel_max_hz, failure);
+}
+
+/* Plans cycles on a machine where they count. */
+static void plan_cycles(struct event_plan *plan, uint32_t precise, uint32_t stack_bytes)
+{
+	struct failure failure;
+	struct trial_order order = { .event_count = 1,
+				     .events = { { PERF_TYPE_HARDWARE, precise } },
+				     .stack_bytes = stack_bytes };
+	counted_cycles = 1;
+	assert_int_equal(plan_order(plan, &order, 100000, &failure), 0);
+}
+
+static unsigned precise_on_large_cores(uint32_t precise, uint32_t stack_bytes)
+{
+	_cleanup_(event_plan_clear) struct event_plan plan;
+	plan_cycles(&plan, precise, stack_bytes);
+	const struct counter *counter = &plan.counters.items[plan.counters.count - 1];
+	assert_int_equal(counter_has_perf_stacks(counter), counter->attr.precise_ip == 0);
+	return counter->attr.precise_ip;
+}
+
+/* The caveats' records, with spaces for their NULs. It is valid until the next call. */
+static const char *caveats_text(const struct attachment *attachment)
+{
+	static char text[4096];
+	int sockets[2];
+	struct outbox *outbox = outbox_new(MIB);
+	caveats_report(attachment, (uint64_t[]){ 1, 3 }, outbox);
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
+	_cleanup_close_ int ours = sockets[0], theirs = sockets[1];
+	assert_true(outbox_flush(outbox, ours) > 0);
+	outbox_free(outbox);
+	memset(text, 0, sizeof(text));
+	for (ssize_t i = read(theirs, text, sizeof(text) - 1); i-- > 0;)
+		text[i] = text[i] ? text[i] : ' ';
+	return text;
+}
+
+TEST(cycles_open_on_every_core_type_as_precisely_as_leaves_the_counters_free)
 {
 	struct failure failure;
 	_cleanup_(event_plan_clear) struct event_plan plan;
 	counted_cycles = 1;
-	assert_int_equal(make_plan(&plan, NULL, 500, &failure), 0);
-	assert_true(plan.default_is_cycles && plan.counters.count == 2 && plan.cpus.count == 4 &&
-		    plan.frequency_hz == 500);
+	assert_int_equal(make_plan(&plan, NULL, 100000, &failure), 0);
+	assert_true(plan.default_is_cycles && plan.counters.count == 2 && plan.cpus.count == 4);
 	const struct counter *atom = &plan.counters.items[0], *core = &plan.counters.items[1];
-	assert_true(atom->attr.config >> 32 == ATOM_PMU && atom->attr.precise_ip == 1 && core->attr.precise_ip == 3);
+	assert_true(atom->attr.config >> 32 == ATOM_PMU && atom->attr.precise_ip == 1 && core->attr.precise_ip == 2);
 	assert_true(counter_runs_on(atom, 5) && !counter_runs_on(atom, 1) && plan.events[0].precise == 1);
+	assert_int_equal(precise_on_large_cores(3, 0), 3);
+}
+
+TEST(stacks_and_amd_get_precise_samples_only_on_request)
+{
+	assert_int_equal(precise_on_large_cores(0, DEFAULT_STACK_BYTES), 0);
+	assert_int_equal(precise_on_large_cores(1, DEFAULT_STACK_BYTES), 2);
+	test_write("bus/event_source/devices/ibs_op/type", "11\n");
+	assert_int_equal(precise_on_large_cores(0, 0), 0);
+	assert_int_equal(precise_on_large_cores(1, 0), 2);
+}
+
+TEST(cycles_get_a_fixed_period_from_the_fastest_clock)
+{
+	_cleanup_(event_plan_clear) struct event_plan plan;
+	test_write("devices/system/cpu/cpu1/cpufreq/cpuinfo_max_freq", "4000000\n");
+	test_write("devices/system/cpu/cpu5/cpufreq/cpuinfo_max_freq", "3000000\n");
+	plan_cycles(&plan, 0, 0);
+	assert_int_equal(plan.events[0].period, 4000000000 / DEFAULT_FREQUENCY_HZ);
+	assert_true(plan.events[0].ns_per_unit == 0.25 && plan.counters.count == 2);
+	vec_foreach(counter, &plan.counters)
+		assert_true(!counter->attr.freq && counter->attr.sample_period == plan.events[0].period);
+}
+
+TEST(without_cpufreq_the_clock_is_measured_and_an_absurd_result_is_not_believed)
+{
+	struct failure failure;
+	_cleanup_(event_plan_clear) struct event_plan stalled, fast;
+	plan_cycles(&stalled, 0, 0);
+	assert_int_equal(stalled.clock_hz, 3000000000);
+	/* So many cycles in the moment that is measured are more than 3 GHz, even if that moment is a second. */
+	counted_cycles = 4000000000;
+	assert_int_equal(make_plan(&fast, NULL, 100000, &failure), 0);
+	assert_in_range(fast.clock_hz, 4000000000, 4000000000 * 5000);
+}
+
+TEST(bpf_keeps_intel_from_batching_precise_samples)
+{
+	_cleanup_(event_plan_clear) struct event_plan plan;
+	plan_cycles(&plan, 0, 0);
+	struct perf_event_attr attr = bpf_backend_attr(&plan, &plan.counters.items[1]);
+	assert_true(attr.precise_ip > 0 && !attr.freq);
+	assert_true(attr.wakeup_events == 1 && !attr.watermark);
+}
+
+TEST(a_kernel_without_remove_on_exec_is_called_too_old)
+{
+	struct failure failure;
+	_cleanup_(event_plan_clear) struct event_plan plan;
+	lacks_remove_on_exec = true;
+	int r = make_plan(&plan, NULL, 100000, &failure);
+	lacks_remove_on_exec = false;
+	assert_int_equal(r, -EOPNOTSUPP);
+	assert_contains(failure.message, "is too old");
+}
+
+/* How often an event at this frequency uses up a tick's share in a second. */
+static unsigned count_throttling(struct throttle_limit limit, uint64_t frequency_hz)
+{
+	struct throttle_watch watch = { 0 };
+	unsigned count = 0;
+	for (uint64_t i = 0; i < frequency_hz; i++)
+		count += throttle_watch_note(&watch, limit, 42, 0, NS_PER_S + i * NS_PER_S / frequency_hz);
+	return count;
+}
+
+TEST(the_kernel_s_limit_is_throttled_and_the_rate_chosen_under_it_is_not)
+{
+	static const struct throttle_limit limits[] = {
+		{ 1000, 4000000 }, { 500, 4000000 }, { 2000, 1000000 }, { 3000, 3333333 }, { 100000, 10000000 },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		uint64_t safe_hz = throttle_safe_hz(limits[i]);
+		assert_in_range(safe_hz, limits[i].max_hz * 2 / 5, limits[i].max_hz);
+		assert_true(count_throttling(limits[i], safe_hz) == 0 && !throttle_can_hit(limits[i], safe_hz));
+		assert_true(count_throttling(limits[i], limits[i].max_hz) > 0 &&
+			    throttle_can_hit(limits[i], limits[i].max_hz));
+	}
+	assert_int_equal(throttle_safe_hz((struct throttle_limit){ 1, 4000000 }), 1);
+
+	struct failure failure;
+	_cleanup_(event_plan_clear) struct event_plan plan;
+	assert_int_equal(make_plan(&plan, NULL, 1000, &failure), 0);
+	assert_in_range(plan.frequency_hz, 250, 900);
 }
 
 TEST(cycles_that_open_but_count_nothing_give_way_to_the_clock)
@@ -109,36 +238,59 @@ static int attach_multiplexed(struct backend *backend, pid_t tid, unsigned round
 	return 0;
 }
 
-TEST(multiplexing_throttling_and_the_share_of_each_core_type_are_stated)
+/* Attaches the plan's events to this thread. */
+static void attach_self(struct attachment *attachment)
 {
 	static struct trial_order order;
 	struct failure failure;
-	struct backend backend = { &(struct backend_ops){ .attach = attach_multiplexed }, .throttled = 3 };
-	struct attachment attachment = { .backend = &backend, .events = event_set_new(&order, &backend, NULL) };
-	counted_cycles = 1;
-	assert_int_equal(make_plan(&attachment.plan, NULL, 100000, &failure), 0);
+	attachment->events = event_set_new(&order, attachment->backend, NULL);
 	_cleanup_(targets_clear) target_vec targets = { 0 };
 	struct target *self = vec_add(&targets, { getpid(), getpid(), -1, TASK_HANDLES_CLOSED, -1 });
 	assert_int_equal(task_open_directory(getpid(), &self->handles), 0);
-	assert_int_equal(event_set_attach_round(attachment.events, &targets, &failure), 1);
+	assert_int_equal(event_set_attach_round(attachment->events, &targets, &failure), 1);
+}
 
-	int sockets[2];
-	char text[4096] = "";
-	struct outbox *outbox = outbox_new(MIB);
-	caveats_report(&attachment, (uint64_t[]){ 1, 3 }, outbox);
-	attachment.backend->throttled = 0;
-	attachment.plan.frequency_hz = (uint32_t)perf_host_max_hz() + 1;
-	caveats_report(&attachment, (uint64_t[]){ 1, 3 }, outbox);
-	assert_true(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && outbox_flush(outbox, sockets[0]) > 0);
-	for (ssize_t i = read(sockets[1], text, sizeof(text) - 1); i-- > 0;)
-		text[i] = text[i] ? text[i] : ' ';
+static void detach_self(struct attachment *attachment)
+{
+	event_set_free(attachment->events);
+	event_plan_clear(&attachment->plan);
+}
+
+TEST(multiplexing_throttling_precision_and_the_share_of_each_core_type_are_stated)
+{
+	struct backend backend = { &(struct backend_ops){ BACKEND_PERF, attach_multiplexed }, .throttled = 3 };
+	struct attachment attachment = { .backend = &backend };
+	test_write("bus/event_source/devices/ibs_op/type", "11\n");
+	plan_cycles(&attachment.plan, 1, DEFAULT_STACK_BYTES);
+	attach_self(&attachment);
+
+	const char *text = caveats_text(&attachment);
 	assert_contains(text, "Column 1 counted 50% of the time: multiply its counts by 2.00.");
 	assert_contains(text, "25% on cpu_atom. Column 1: 75% on cpu_core.");
-	assert_contains(text, "paused sampling 3 times");
-	assert_contains(text, "the kernel lowered kernel.perf_event_max_sample_rate");
-	outbox_free(outbox);
-	event_set_free(attachment.events);
-	event_plan_clear(&attachment.plan);
+	assert_contains(text, "paused sampling about 3 times");
+	assert_contains(text, "come from IBS");
+	assert_contains(text, "Precise samples have no callers");
+	backend.throttled = 0;
+	attachment.plan.throttle.max_hz = 2 * perf_host_max_hz();
+	attachment.plan.frequency_hz = (uint32_t)perf_host_max_hz();
+	assert_contains(caveats_text(&attachment), "the kernel lowered kernel.perf_event_max_sample_rate");
+	detach_self(&attachment);
+}
+
+TEST(a_raw_event_on_a_hybrid_cpu_is_said_to_see_one_kind_of_core_and_not_to_take_turns)
+{
+	struct failure failure;
+	struct backend backend = { &(struct backend_ops){ BACKEND_PERF, attach_multiplexed } };
+	struct attachment attachment = { .backend = &backend };
+	counted_cycles = 1;
+	assert_int_equal(
+		make_plan(&attachment.plan, &(struct event_spec){ PERF_TYPE_RAW, .config = 0x1c2 }, 100000, &failure),
+		0);
+	attach_self(&attachment);
+	const char *text = caveats_text(&attachment);
+	assert_contains(text, "Column 1 counts on cpu_core, but not on every kind.");
+	assert_null(strstr(text, "took turns"));
+	detach_self(&attachment);
 }
 
 TEST(a_thread_with_two_events_counts_once_and_its_id_can_be_used_again)
@@ -183,6 +335,19 @@ TEST(perf_spellings_give_perf_numbers)
 	assert_true(event_names_next(&list, &first) && event_names_next(&list, &second) &&
 		    !event_names_next(&list, &second));
 	assert_true(first.left == strlen("cpu/a=1,b=2/u") && second.left == strlen("cs"));
+}
+
+TEST(a_hybrid_cpu_s_event_names_are_found_under_each_core_pmu)
+{
+	test_write("cpu_core/type", "4\n");
+	test_write("cpu_core/events/mem-loads", "config=0x1cd\n");
+	test_write("cpu_atom/type", "10\n");
+	test_write("cpu_atom/events/mem-loads", "config=0x5d0\n");
+	test_write("cpu_atom/events/topdown-fe-bound", "config=0x71\n");
+	Hotasm__EventSpec spec = parse_event("mem-loads");
+	assert_true(spec.type == PERF_TYPE_RAW && spec.config == 0x1cd);
+	spec = parse_event("topdown-fe-bound");
+	assert_true(spec.type == ATOM_PMU && spec.config == 0x71);
 }
 
 TEST(a_cpu_s_own_event_names_come_from_libpfm)

@@ -1,0 +1,20 @@
+/* Reserves room in a BPF ring that many CPUs share. Whoever includes this declares the helpers, so a test can too. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#define RESERVE_TRIES 8
+
+/* Hardware events arrive in an NMI. There, up to Linux 6.14, bpf_ringbuf_reserve() tries the ring's lock once and fails
+ * if another CPU holds it, which takes some tens of nanoseconds. So it is tried again, unless the ring is full. */
+static inline __attribute__((always_inline)) void *ring_reserve(void *ring, const __u64 size)
+{
+	for (int attempt = 0; attempt < RESERVE_TRIES; attempt++) {
+		void *record = bpf_ringbuf_reserve(ring, size, 0);
+		if (record)
+			return record;
+		if (bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + size >= bpf_ringbuf_query(ring, BPF_RB_RING_SIZE))
+			break;
+	}
+	return 0;
+}
