@@ -258,6 +258,7 @@ bool warning_applies(const struct report_warning *warning, enum output_kind outp
 		{ "no-hot-region", OUTPUT_EXPORT | OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "few-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "no-samples", OUTPUT_TOP | OUTPUT_THREADS },
+		{ "user-only", OUTPUT_THREADS },
 		{ "truncated-stacks", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(exceptions); i++)

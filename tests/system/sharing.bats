@@ -78,6 +78,7 @@ no_trials() {
 		GOCACHE=$WORK/go-cache go tool pprof "$@" profile.pb.gz
 	}
 	run -0 pprof -top -unit ns -noinlines
+	says "File: split"
 	says "of $(query '.events[0].count')ns total"
 	grep -qE "^ *$(query '.methods[0].weight[0]')ns .* seventy$" <<<"$output"
 	run -0 pprof -raw
@@ -85,6 +86,15 @@ no_trials() {
 	says "split.c:5"
 	says "thread:[split]"
 	says "$(readelf -n "$WORK/split" | awk '/Build ID/ { print $3 }')"
+}
+
+@test "pprof gets the path and the build id of a program that was never sampled" {
+	launch "$WORK/split"
+	kill -STOP "$PID"
+	wait_for "it to stop" grep -q '^State:.*stopped' "/proc/$PID/status"
+	ctl start --pid "$PID" --duration 50ms --format pprof --report-to profile.pb.gz
+	ctl report --format json | jq -e '.events[0].samples == 0'
+	zcat profile.pb.gz | grep -aF "$WORK/split" | grep -qaF "$(readelf -n "$WORK/split" | awk '/Build ID/ { print $3 }')"
 }
 
 @test "diff flags nothing between two runs, and puts a function that became 30% slower first" {
