@@ -58,6 +58,10 @@ libresolver_a_SOURCES = \
 	daemon/resolver/landlock.h \
 	daemon/resolver/live_code.c \
 	daemon/resolver/live_code.h \
+	daemon/resolver/mapped_file.c \
+	daemon/resolver/mapped_file.h \
+	daemon/resolver/mapping_tree.c \
+	daemon/resolver/mapping_tree.h \
 	daemon/resolver/memory_budget.c \
 	daemon/resolver/memory_budget.h \
 	daemon/resolver/merger.c \
@@ -80,6 +84,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtime_hint.h \
 	daemon/resolver/sandbox.c \
 	daemon/resolver/sandbox.h \
+	daemon/resolver/skid.c \
+	daemon/resolver/skid.h \
 	daemon/resolver/sources.c \
 	daemon/resolver/sources.h \
 	daemon/resolver/stdio_buffers.c \
@@ -93,4 +99,4 @@ libresolver_a_SOURCES = \
 	daemon/resolver/unwind_cfi.c \
 	daemon/resolver/unwind_frame_pointer.c
 
-tests_unit_unit_tests_SOURCES += tests/unit/merger_test.c
+tests_unit_unit_tests_SOURCES += tests/unit/mappings_test.c tests/unit/merger_test.c tests/unit/skid_test.c

@@ -51,7 +51,7 @@ int elf_code_vaddr(const struct process *process, const struct mapping *mapping,
 
 const struct elf_file *elf_code_find_library(const struct process *process, const char *name, uint64_t *ret_bias)
 {
-	vec_foreach(mapping, &process->mappings) {
+	mapping_tree_foreach(mapping, &process->mappings) {
 		const struct elf_file *file =
 			mapping->image && !mapping->is_copy && streq(base_name(mapping->image->path), name)
 				? image_file(mapping->image)
@@ -217,8 +217,9 @@ bool elf_code_read_lines(struct workspace *workspace)
 	if (workspace->lines_jobs.count == 0)
 		return false;
 	struct lines_job job = workspace->lines_jobs.items[--workspace->lines_jobs.count];
-	struct debug_info *info =
-		image_has_changed(job.image) ? NULL : image_debug_info(job.image, workspace->limits.resolver_bytes / 3);
+	struct debug_info *info = NULL;
+	if (!image_has_changed(job.image))
+		info = image_debug_info(job.image, workspace_dwarf_bytes(workspace));
 	if (info)
 		dwarf_lines_add(&workspace->catalog, info, job.code);
 	if (info && image_has_changed(job.image))

@@ -51,9 +51,11 @@ static int read_headers(struct elf_file *file)
 {
 	GElf_Ehdr header;
 	size_t count, size = 0;
-	if (!file->elf || !gelf_getehdr(file->elf, &header) || elf_getphdrnum(file->elf, &count) != 0 ||
-	    count > MAX_SEGMENTS || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-	    (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
+		return -EBADMSG;
+	if (header.e_machine != EM_X86_64 && header.e_machine != EM_386)
+		return -ELF_OTHER_MACHINE;
+	if (elf_getphdrnum(file->elf, &count) != 0 || count > MAX_SEGMENTS || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return -EBADMSG;
 	file->is_32_bit = header.e_machine == EM_386;
 	file->entry = header.e_entry;

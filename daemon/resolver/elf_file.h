@@ -5,6 +5,9 @@
 
 #include "common/cursor.h"
 
+/* An error: "wrong medium type". */
+#define ELF_OTHER_MACHINE EMEDIUMTYPE
+
 struct elf_file {
 	Elf *elf;
 	struct cursor bytes;
@@ -18,8 +21,8 @@ struct elf_file {
 /* Makes a page that was cut off a mapped file read as zeroes, where it would end the process. */
 void elf_file_survive_truncation(void);
 
-/* The descriptor may be closed afterwards. Return -ENOEXEC for a file that is not ELF, and -EBADMSG for a damaged one.
- */
+/* The descriptor may be closed afterwards. Return -ENOEXEC for a file that is not ELF, -ELF_OTHER_MACHINE for one that
+ * is not for x86, and -EBADMSG for a damaged one. */
 int elf_file_open(int fd, struct elf_file **ret);
 int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret); /* from malloc(), even on failure */
 void elf_file_free(struct elf_file *file);

@@ -46,9 +46,11 @@ static struct image *add_image(struct images *images, uint64_t a, uint64_t b, co
 struct image *images_get_file(struct images *images, int fd, const struct stat *status, const char *path,
 			      struct shared_fd *root)
 {
-	struct image *image = map_get_pointer(&images->by_inode, status->st_dev, status->st_ino);
-	if (!image || !is_same_content(&image->identity, status) || !streq(base_name(image->path), base_name(path))) {
-		image = add_image(images, status->st_dev, status->st_ino, path);
+	/* The report calls code by its file's name, so each hard link is an image of its own. */
+	uint64_t link = hash_pair(status->st_dev, hash_bytes(base_name(path), strlen(base_name(path))));
+	struct image *image = map_get_pointer(&images->by_inode, link, status->st_ino);
+	if (!image || !is_same_content(&image->identity, status)) {
+		image = add_image(images, link, status->st_ino, path);
 		image->identity = *status;
 	}
 	if (image->fd < 0)

@@ -41,7 +41,8 @@ static struct jit *jit_of(struct process *process)
 
 static bool is_32_bit(const struct process *process)
 {
-	return process->mappings.count > 0 && process->mappings.items[process->mappings.count - 1].end <= 1ULL << 32;
+	return mapping_tree_count(&process->mappings) > 0 &&
+	       !mapping_tree_first_ending_after(&process->mappings, 1ULL << 32);
 }
 
 static uint32_t in_doubt(struct catalog *catalog)
@@ -140,6 +141,18 @@ static uint32_t explain_file(struct catalog *catalog, const char *path, int erro
 	if (error == -EBADMSG || error == 0)
 		return catalog_caveat(catalog, "no-symbols",
 				      "are in %s, which is a damaged ELF file. Rebuild or reinstall it.", path);
+	if (error == -ELF_OTHER_MACHINE)
+		return catalog_caveat(
+			catalog, "no-symbols",
+			"are in %s, whose ELF header says that it is for another machine than x86, so its "
+			"symbols were not used. List its code in a perf map.",
+			path);
+	if (error == -EXDEV)
+		return catalog_caveat(
+			catalog, "no-symbols",
+			"are in %s, which lies outside the process's root directory or cannot be read by its "
+			"user. Let everyone read it, and use the root daemon.",
+			path);
 	if (error == -ESTALE || error == -ENOENT || error == -ESRCH)
 		return catalog_caveat(catalog, "no-symbols",
 				      "are in %s, which was changed or deleted before hotasm could read it. Leave it "
@@ -354,10 +367,7 @@ static void notice_mapping(struct process *process, const struct mapping *mappin
 
 static void inherit(struct process *child, struct process *parent)
 {
-	bool has_jit_memory = false;
-	vec_foreach(mapping, &parent->mappings)
-		has_jit_memory |= !mapping->image || mapping->is_copy || mapping->is_shared;
-	if (!has_jit_memory)
+	if (!parent->has_jit_memory)
 		return;
 	jit_files_poll(&jit_of(parent)->files, parent, UINT64_MAX);
 	jit_files_inherit(&jit_of(child)->files, &parent->jit->files);

@@ -1,11 +1,10 @@
 #include "daemon/resolver/process.h"
 
-#include <fcntl.h>
 #include <sys/auxv.h>
 
 #include "common/clock.h"
+#include "daemon/resolver/runtime_hint.h"
 #include "daemon/resolver/sources.h"
-#include "daemon/resolver/target_file.h"
 
 #define MAX_VDSO_BYTES (256 * KIB)
 #define PAGE_BYTES 2048 /* half of the kernel's, which is quicker to copy */
@@ -21,7 +20,8 @@ struct read_cache {
 void workspace_init(struct workspace *workspace, const struct trial_limits *limits, bool may_read_memory)
 {
 	*workspace = (struct workspace){ .limits = *limits, .may_read_memory = may_read_memory };
-	workspace->own_root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	mapped_files_init(&workspace->files);
+	memory_budget_init(&workspace->budget, limits->resolver_bytes);
 	workspace->read_cache = xcalloc(1, sizeof(*workspace->read_cache));
 	catalog_init(&workspace->catalog, limits->name_bytes);
 }
@@ -33,7 +33,14 @@ void workspace_clear(struct workspace *workspace)
 	vec_free(&workspace->lines_jobs);
 	images_clear(&workspace->images);
 	catalog_clear(&workspace->catalog);
-	closep(&workspace->own_root_fd);
+	mapped_files_clear(&workspace->files);
+	memory_budget_clear(&workspace->budget);
+}
+
+size_t workspace_dwarf_bytes(const struct workspace *workspace)
+{
+	uint64_t room = memory_budget_room(&workspace->budget);
+	return MIN(workspace->limits.resolver_bytes / 3, room / 3 * 2);
 }
 
 struct process *process_new(struct workspace *workspace)
@@ -41,26 +48,57 @@ struct process *process_new(struct workspace *workspace)
 	return xcopy(&(struct process){ .workspace = workspace, .memory_fd = -1 }, sizeof(struct process));
 }
 
-static void remove_mappings(struct process *process, size_t first, size_t count)
+static void recount_mappings(struct process *process)
 {
-	for (size_t i = first; i < first + count; i++)
-		image_unref(process->mappings.items[i].image);
-	vec_remove(&process->mappings, first, count);
-	process->workspace->mapping_count -= count;
+	size_t held = mapping_tree_count(&process->mappings);
+	process->workspace->mapping_count -= process->counted_mappings;
+	process->counted_mappings = held - MIN(process->unmapped.count, held);
+	process->workspace->mapping_count += process->counted_mappings;
 }
 
-static void insert_mapping(struct process *process, size_t index, struct mapping mapping)
+static void remove_mappings(struct process *process)
 {
-	image_ref(mapping.image);
-	vec_insert(&process->mappings, index, mapping);
-	process->workspace->mapping_count++;
+	mapping_tree_clear(&process->mappings);
+	vec_free(&process->unmapped);
+	recount_mappings(process);
+}
+
+void process_find_unmapped(struct process *process)
+{
+	if (process->memory_fd < 0)
+		return;
+	uint8_t byte;
+	process->unmapped.count = 0;
+	mapping_tree_foreach(mapping, &process->mappings)
+		if (process_read(process, mapping->start, &byte, 1) < 0 &&
+		    process_read(process, mapping->end - 1, &byte, 1) < 0)
+			vec_add(&process->unmapped, { mapping->start, mapping->end });
+	process->unmapped_ns = now_ns();
+	recount_mappings(process);
+}
+
+/* Each range is tried once more, since mremap() or a file that grew can bring one back with no record. */
+static void remove_unmapped(struct process *process, uint64_t time_ns)
+{
+	if (time_ns <= process->unmapped_ns)
+		return;
+	uint8_t byte;
+	vec_foreach(range, &process->unmapped) {
+		const struct mapping *mapping = mapping_tree_find(&process->mappings, range->start);
+		if (mapping && mapping->start == range->start && mapping->end == range->end &&
+		    process_read(process, range->start, &byte, 1) < 0)
+			mapping_tree_cut(&process->mappings, range->start, range->end);
+	}
+	vec_free(&process->unmapped);
 }
 
 static void forget_program(struct process *process)
 {
 	sources_settle(process);
 	sources_forget(process);
-	remove_mappings(process, 0, process->mappings.count);
+	remove_mappings(process);
+	process->has_jit_memory = false;
+	process->runtime = 0;
 	image_unref(take_ptr(process->before_next.image));
 	closep(&process->memory_fd);
 }
@@ -68,15 +106,17 @@ static void forget_program(struct process *process)
 void process_end(struct process *process)
 {
 	forget_program(process);
-	vec_free(&process->mappings);
 	shared_fd_unref(take_ptr(process->root));
 	shared_fd_unref(take_ptr(process->mounts));
 }
 
 static void inherit(struct process *process, struct process *parent)
 {
-	vec_foreach(mapping, &parent->mappings)
-		insert_mapping(process, process->mappings.count, *mapping);
+	remove_mappings(process);
+	process->mappings = mapping_tree_copy(&parent->mappings);
+	recount_mappings(process);
+	process->has_jit_memory = parent->has_jit_memory;
+	process->runtime = parent->runtime;
 	/* A child that is already gone leaves no root of its own. */
 	process->root = shared_fd_ref(parent->root);
 	process->mounts = shared_fd_ref(parent->mounts);
@@ -97,7 +137,7 @@ void process_change(struct process *process, const struct process_record *record
 	if (record->change == PROCESS_EXECED)
 		forget_program(process);
 	else if (record->change == PROCESS_VOIDED)
-		remove_mappings(process, 0, process->mappings.count);
+		remove_mappings(process);
 	else if (record->change == PROCESS_FORKED && parent && parent != process && !process->root)
 		inherit(process, parent);
 
@@ -118,31 +158,15 @@ void process_change(struct process *process, const struct process_record *record
 		process_end(process);
 }
 
-/* What is at the path now counts only if it is the very inode, and was there before it was mapped. */
-static int open_by_path(int root_fd, const struct mapping_record *record, const char *path, struct stat *ret_status)
-{
-	_cleanup_close_ int fd = target_file_open(root_fd, path, ret_status);
-	if (fd >= 0 && (ret_status->st_ino != record->inode ||
-			clock_to_monotonic(CLOCK_REALTIME, timespec_ns(ret_status->st_ctim)) > record->time_ns))
-		return -ESTALE;
-	return take_fd(&fd);
-}
-
 static void open_file(struct process *process, const struct mapping_record *record, const char *path, int path_fd,
 		      struct mapping *mapping)
 {
 	struct workspace *workspace = process->workspace;
 	struct stat status;
-	int fd = path_fd >= 0 ? target_file_reopen(path_fd, &status)
-			      : open_by_path(shared_fd_get(process->root), record, path, &status);
+	int fd = mapped_file_open(&workspace->files, record, path, path_fd, shared_fd_get(process->root), &status);
 	mapping->error = MIN(fd, 0);
-	/* /proc spells the paths of a process in a chroot as they are seen from outside it. */
-	if (fd < 0 && path_fd < 0)
-		fd = open_by_path(workspace->own_root_fd, record, path, &status);
-	if (fd >= 0) {
-		mapping->error = 0;
+	if (fd >= 0)
 		mapping->image = images_get_file(&workspace->images, fd, &status, path, process->root);
-	}
 }
 
 /* Every 64-bit process has the same one, so it can be read here even if the target is gone. */
@@ -159,24 +183,6 @@ static void open_vdso(struct process *process, struct mapping *mapping)
 		mapping->image = images_get_memory(&process->workspace->images, cursor_of(copy, size), VDSO_NAME);
 	else
 		mapping->error = -ESRCH;
-}
-
-/* Cuts [start, end) out of the mappings, and returns where a mapping for it belongs. */
-static size_t make_room(struct process *process, uint64_t start, uint64_t end)
-{
-	size_t first = vec_partition_point(&process->mappings, it->end <= start);
-	struct mapping *all = process->mappings.items;
-	if (first < process->mappings.count && all[first].start < start) {
-		struct mapping rest = all[first];
-		all[first++].end = rest.start = start;
-		insert_mapping(process, first, rest);
-		all = process->mappings.items;
-	}
-	size_t last = vec_partition_point(&process->mappings, it->end <= end);
-	if (last < process->mappings.count && all[last].start < end)
-		all[last].start = end;
-	remove_mappings(process, first, last - first);
-	return first;
 }
 
 static bool is_anonymous(const char *path)
@@ -214,17 +220,19 @@ void process_map(struct process *process, const struct mapping_record *record, c
 	process->before_next = record->is_executable ? (struct mapping){ 0 } : mapping;
 	if (!record->is_executable)
 		return;
-	insert_mapping(process, make_room(process, mapping.start, mapping.end), mapping);
+	remove_unmapped(process, record->time_ns);
+	mapping_tree_put(&process->mappings, mapping);
+	recount_mappings(process);
+	process->has_jit_memory |= !mapping.image || mapping.is_copy || mapping.is_shared;
+	if (mapping.path)
+		runtime_hint_notice_file(process, path);
 	sources_notice_mapping(process, &mapping);
 	image_unref(mapping.image);
 }
 
 const struct mapping *process_mapping(const struct process *process, uint64_t address)
 {
-	size_t index = vec_partition_point(&process->mappings, it->end <= address);
-	return index < process->mappings.count && process->mappings.items[index].start <= address
-		       ? &process->mappings.items[index]
-		       : NULL;
+	return mapping_tree_find(&process->mappings, address);
 }
 
 static size_t read_memory(const struct process *process, uint64_t address, void *buffer, size_t size)

@@ -3,7 +3,9 @@
 
 #include "daemon/messages.h"
 #include "daemon/resolver/catalog.h"
-#include "daemon/resolver/image.h"
+#include "daemon/resolver/mapped_file.h"
+#include "daemon/resolver/mapping_tree.h"
+#include "daemon/resolver/memory_budget.h"
 
 /* Code whose lines are still to be read, which can wait while samples are coming in. */
 struct lines_job {
@@ -17,23 +19,17 @@ struct workspace {
 	struct images images;
 	struct trial_limits limits;
 	bool may_read_memory;
-	int own_root_fd;
+	struct mapped_files files;
+	struct memory_budget budget;
 	struct read_cache *read_cache;
-	size_t mapping_count;
+	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	VEC(struct lines_job) lines_jobs;
 	bool has_new_jit_code; /* since the sampler was last told */
 };
 
-struct mapping {
+struct address_range {
 	uint64_t start, end;
-	uint64_t file_start; /* where offset 0 of the file would be */
-	uint32_t path;       /* string */
-	int error;           /* why the file could not be opened */
-	struct image *image;
-	uint64_t inode;
-	bool is_shared;
-	bool is_copy; /* anonymous memory that may hold a copy of the image's text, which lay at file_start */
 };
 
 struct process {
@@ -43,15 +39,24 @@ struct process {
 	int64_t clock_offset_ns;
 	struct shared_fd *root, *mounts;
 	int memory_fd;
-	bool skips_debug_files;       /* for lines; their symbols still count */
-	VEC(struct mapping) mappings; /* in the order of their addresses */
-	struct mapping before_next;   /* the file that lies just before the next mapping */
+	bool skips_debug_files; /* for lines; their symbols still count */
+	struct mapping_tree mappings;
+	/* Mappings that were gone at unmapped_ns. They stay until the records have caught up with that time. */
+	VEC(struct address_range) unmapped;
+	uint64_t unmapped_ns;
+	size_t counted_mappings;    /* its share of the workspace's count */
+	bool has_jit_memory;        /* it has had a mapping whose code can change */
+	unsigned runtime;           /* see runtime_hint.h */
+	struct mapping before_next; /* the file that lies just before the next mapping */
 	struct jit *jit;
 	struct hotspot *hotspot;
 };
 
 void workspace_init(struct workspace *workspace, const struct trial_limits *limits, bool may_read_memory);
 void workspace_clear(struct workspace *workspace);
+
+/* The most memory that the DWARF of one file may take when it is unpacked. */
+size_t workspace_dwarf_bytes(const struct workspace *workspace);
 
 struct process *process_new(struct workspace *workspace);
 
@@ -64,6 +69,10 @@ void process_change(struct process *process, const struct process_record *record
 
 /* path_fd, which may be -1, is borrowed. */
 void process_map(struct process *process, const struct mapping_record *record, const char *path, int path_fd);
+
+/* The kernel writes no record for munmap(). This finds the mappings that are gone, by trying to read each, and takes
+ * them out of the workspace's count. It finds none without access to the memory. */
+void process_find_unmapped(struct process *process);
 
 const struct mapping *process_mapping(const struct process *process, uint64_t address);
 

@@ -5,7 +5,7 @@
 #include "daemon/resolver/hotspot/java_threads.h"
 #include "daemon/resolver/hotspot/routines.h"
 #include "daemon/resolver/profile_writer.h"
-#include "daemon/resolver/unwind.h"
+#include "daemon/resolver/skid.h"
 
 #define KERNEL_NAME "[kernel]"
 
@@ -19,6 +19,7 @@ struct resolver {
 	u32_vec locations; /* of the sample that is being handled */
 	uint32_t truncated_location;
 	uint64_t begin_ns;
+	size_t next_mapping_search; /* the count of mappings up to which those that are gone are not looked for again */
 	bool has_told_mapping_limit;
 };
 
@@ -146,11 +147,10 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	unwind.is_sampled &= known == 0;
 	unwind.stack_start = unwind.registers.values[REGISTER_SP];
 	unwind.stack = rest;
+	uint64_t pc = unwind.registers.values[REGISTER_PC];
 	bool is_whole = has_registers ? unwind_stack(&unwind) : !resolver->setup.has_stacks;
-	const struct location *all = resolver->workspace.catalog.locations.items;
-	if (sample->place == PLACE_USER && known == 1 && locations->count > 1 &&
-	    all[locations->items[0]].code == all[locations->items[1]].code)
-		vec_remove(locations, 1, 1);
+	if (has_registers && sample->place == PLACE_USER && pc != sample->address)
+		is_whole &= skid_repair_stack(&unwind, sample->address, pc);
 	if (!is_whole)
 		vec_add(locations, resolver->truncated_location);
 
@@ -244,7 +244,7 @@ static void prepare_snapshot(struct resolver *resolver)
 		/* Unpacking libc's lines would take longer than all the rest. */
 		(*process)->skips_debug_files = true;
 		routines_find(vm, 0, 0);
-		vec_foreach(mapping, &(*process)->mappings)
+		mapping_tree_foreach(mapping, &(*process)->mappings)
 			if (mapping->image && ends_with(mapping->image->path, "/libjvm.so") &&
 			    image_file(mapping->image))
 				image_symbols(mapping->image);
@@ -292,10 +292,24 @@ bool resolver_work(struct resolver *resolver)
 	return elf_code_read_lines(&resolver->workspace);
 }
 
+/* Only what is still mapped counts. Finding that out takes a read for each mapping, so a trial that stays just below
+ * the limit may pass it by an eighth before the next search. */
+static bool has_too_many_mappings(struct resolver *resolver)
+{
+	struct workspace *workspace = &resolver->workspace;
+	if (workspace->mapping_count <= MAX(workspace->limits.mappings, resolver->next_mapping_search))
+		return false;
+	vec_foreach(process, &resolver->processes)
+		if (*process)
+			process_find_unmapped(*process);
+	resolver->next_mapping_search = workspace->mapping_count + workspace->limits.mappings / 8;
+	return workspace->mapping_count > workspace->limits.mappings;
+}
+
 enum resolver_signal resolver_take_signal(struct resolver *resolver)
 {
 	struct workspace *workspace = &resolver->workspace;
-	if (workspace->mapping_count > workspace->limits.mappings && !resolver->has_told_mapping_limit) {
+	if (!resolver->has_told_mapping_limit && has_too_many_mappings(resolver)) {
 		resolver->has_told_mapping_limit = true;
 		return SIGNAL_MAPPING_LIMIT;
 	}

@@ -4,8 +4,9 @@
 static const struct {
 	const char *file, *hint;
 } hints[] = {
-	{ "libjvm.so", "This JVM could not be read from outside, which needs \"read-memory\" on in hotasmd.conf. Run "
-		       "\"jcmd PID Compiler.perfmap\" during the trial." },
+	{ "libjvm.so", "This JVM could not be read from outside. That needs \"read-memory\" on in hotasmd.conf and, "
+		       "where kernel.yama.ptrace_scope is not 0, a daemon that runs as root. Or run \"jcmd PID "
+		       "Compiler.perfmap\" during the trial." },
 	{ "node", "Start Node with --perf-basic-prof, or with --perf-prof for source lines too." },
 	{ "libnode", "Start Node with --perf-basic-prof, or with --perf-prof for source lines too." },
 	{ "deno", "Start Deno with --v8-flags=--perf-basic-prof." },
@@ -27,12 +28,18 @@ static const struct {
 	{ "libpython", "Start Python 3.12 or later with -X perf." },
 };
 
+/* A process's `runtime` counts from the end of the table, so that 0 is none and an earlier row wins. */
+void runtime_hint_notice_file(struct process *process, const char *path)
+{
+	const char *name = base_name(path);
+	for (unsigned i = 0; i < ARRAY_SIZE(hints) - process->runtime; i++)
+		if (starts_with(name, hints[i].file))
+			process->runtime = ARRAY_SIZE(hints) - i;
+}
+
 const char *runtime_hint(const struct process *process)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(hints); i++)
-		vec_foreach(mapping, &process->mappings)
-			if (starts_with(base_name(catalog_text(&process->workspace->catalog, mapping->path)),
-					hints[i].file))
-				return hints[i].hint;
+	if (process->runtime)
+		return hints[ARRAY_SIZE(hints) - process->runtime].hint;
 	return "Have the program write a line \"START SIZE NAME\" for each function to /tmp/perf-PID.map.";
 }

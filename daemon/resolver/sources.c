@@ -14,8 +14,8 @@ uint32_t sources_unmapped(struct catalog *catalog)
 		catalog, UNKNOWN_NAME, UNKNOWN_NAME,
 		catalog_caveat(catalog, "unknown-mapping",
 			       "were at addresses where hotasm could not be sure what was mapped: the "
-			       "process changed or ended before its mappings could be read. Start it with \"hotasmctl "
-			       "run\"."));
+			       "process changed or ended before its mappings could be read. Give the daemon more CPU "
+			       "time, or let the process run longer."));
 }
 
 uint32_t sources_locate(struct process *process, uint64_t address, uint64_t time_ns, bool is_caller)

@@ -82,7 +82,7 @@ static const struct rule *find_rule(struct workspace *workspace, struct image *i
 	if (dwarf_cfi_addrframe(image->rules->eh_frame, vaddr, &frame) != 0) {
 		/* Go's rules do not say where the frame pointer is, or where a stack ends. */
 		struct debug_info *info =
-			image->file->is_go ? NULL : image_debug_info(image, workspace->limits.resolver_bytes / 3);
+			image->file->is_go ? NULL : image_debug_info(image, workspace_dwarf_bytes(workspace));
 		if (!info || dwarf_cfi_addrframe(dwarf_getcfi(debug_info_dwarf(info)), vaddr, &frame) != 0)
 			frame = NULL;
 	}

@@ -15,17 +15,50 @@ static struct cursor memory_at(struct cursor memory, uint64_t address)
 	return cursor_skip(&memory, address - FUZZ_BASE) == 0 ? memory : cursor_of(NULL, 0);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static struct resolver *start_jvm(struct cursor library, int memory_fd)
 {
-	struct cursor memory = cursor_of(data, size), library = fuzz_fixture("jvm.elf");
-	struct resolver *resolver = replay_new("fuzz", true, -1, fuzz_file(memory, FUZZ_BASE));
+	struct resolver *resolver = replay_new("fuzz", true, -1, memory_fd);
 	replay_mapping(resolver, (struct mapping_record){ .start = FUZZ_BASE, .end = LIBRARY_END }, "/libjvm.so",
 		       fuzz_file(library, 0));
 	replay_mapping(resolver, (struct mapping_record){ .start = LIBRARY_END, .end = FUZZ_BASE + MIB }, "//anon", -1);
+	return resolver;
+}
 
+static struct cursor samples_of(struct cursor memory)
+{
 	uint64_t entry = 0;
 	cursor_peek(memory, offsetof(Elf64_Ehdr, e_entry), &entry);
-	struct cursor samples = memory_at(memory, entry);
+	return memory_at(memory, entry);
+}
+
+/* The fixture's method is first met as a caller, and is replaced before its bytes are needed. */
+static void check_code_that_cannot_be_copied(struct cursor library)
+{
+	static const int32_t compile_id_to_entry_bci[] = { 7, 4, 0, -1 };
+	const uint8_t *compile_id =
+		memmem(library.at, library.left, compile_id_to_entry_bci, sizeof(compile_id_to_entry_bci));
+	struct registers registers = { .known = ALL_REGISTERS };
+	int r = cursor_peek(samples_of(library), offsetof(struct fuzz_sample, pc), &registers.values[REGISTER_PC]);
+	assert(r == 0 && compile_id);
+
+	int memory_fd = fuzz_file(library, FUZZ_BASE);
+	struct resolver *resolver = start_jvm(library, memory_fd);
+	replay_precise_stack(resolver, 0, &registers, cursor_of(NULL, 0));
+	ssize_t written = pwrite(memory_fd, "\x08", 1, (off_t)FUZZ_BASE + (compile_id - library.at));
+	assert(written == 1);
+	replay_sample(resolver, 0, registers.values[REGISTER_PC], 100);
+
+	_cleanup_vec_ byte_vec profile = { 0 };
+	replay_end(resolver, NS_PER_S, &profile);
+	_cleanup_free_ char *text = replay_render(&profile, &VIEW_DEFAULTS);
+	assert(text && strstr(text, "demo.Fuzz::hot") && strstr(text, "<no instructions: see the warnings>"));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct cursor memory = cursor_of(data, size), library = fuzz_fixture("jvm.elf");
+	struct resolver *resolver = start_jvm(library, fuzz_file(memory, FUZZ_BASE));
+	struct cursor samples = samples_of(memory);
 	struct fuzz_sample sample;
 	for (int i = 0; i < MAX_SAMPLES && cursor_read(&samples, &sample) == 0 && sample.pc; i++) {
 		struct registers registers = { .known = ALL_REGISTERS };
@@ -58,5 +91,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 		}
 	}
+	check_code_that_cannot_be_copied(library);
 	return 0;
 }

@@ -13,6 +13,7 @@ shows_the_hot_method() {
 	expect 'any(.regions[0].instructions[]; .text | test("^xor")) and source("[unknown]") < 0.5'
 }
 
+# bats test_tags=core
 @test "a warm JVM with no flags shows its hot method and instructions, and that its lines are approximate" {
 	check() {
 		launch_java demo.Sum

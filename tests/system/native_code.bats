@@ -135,3 +135,13 @@ agrees_with_perf() {
 	hottest=$(perf report -i perf.data --stdio --sort symbol 2>/dev/null | awk '/^ +[0-9]/ && !n++ { sub(/^0x0*/, "0x", $3); print $3 }')
 	expect "any(.regions[0].instructions[]; .file_address == \"$hottest\")"
 }
+
+@test "a program that was mapped before a chroot keeps its names" {
+	mkdir jail
+	build libjail.so gcc jail.c -shared -fPIC
+	cp "$WORK/split" program
+	launch unshare --map-root-user env LD_PRELOAD="$DIR/libjail.so" ./program
+	[[ $(readlink "/proc/$PID/root") == "$DIR/jail" ]]
+	profile 300
+	expect 'method("seventy") > 50 and .methods[0].source == "program"'
+}

@@ -22,7 +22,7 @@ static void feed(struct resolver *resolver, enum record_type type, const void *r
 struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd)
 {
 	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
-	setup->limits = (struct trial_limits){ .mappings = DEFAULT_MAPPINGS,
+	setup->limits = (struct trial_limits){ .mappings = REPLAY_MAPPING_LIMIT,
 					       .name_bytes = DEFAULT_NAME_BYTES,
 					       .resolver_bytes = 256 * MIB,
 					       .jit_entries = DEFAULT_JIT_ENTRIES,
@@ -58,9 +58,8 @@ void replay_mapping(struct resolver *resolver, struct mapping_record mapping, co
 	     &(int_vec){ &path_fd, path_fd >= 0, 1 });
 }
 
-struct resolver *replay_begin(const char *thread_name)
+void replay_own_mappings(struct resolver *resolver)
 {
-	struct resolver *resolver = replay_new(thread_name, false, -1, -1);
 	_cleanup_vec_ byte_vec maps = { 0 };
 	io_read_file(AT_FDCWD, "/proc/self/maps", MAX_PROC_FILE_BYTES, &maps);
 	struct cursor input = cursor_of(maps.items, maps.count), line;
@@ -72,6 +71,12 @@ struct resolver *replay_begin(const char *thread_name)
 		if (found.is_executable)
 			replay_mapping(resolver, mapping, path, -1);
 	}
+}
+
+struct resolver *replay_begin(const char *thread_name)
+{
+	struct resolver *resolver = replay_new(thread_name, false, -1, -1);
+	replay_own_mappings(resolver);
 	return resolver;
 }
 
@@ -83,11 +88,16 @@ void replay_sample(struct resolver *resolver, uint64_t time_ns, uint64_t address
 
 void replay_stack(struct resolver *resolver, const struct registers *registers, struct cursor stack)
 {
+	replay_precise_stack(resolver, registers->values[REGISTER_PC], registers, stack);
+}
+
+void replay_precise_stack(struct resolver *resolver, uint64_t address, const struct registers *registers,
+			  struct cursor stack)
+{
 	struct {
 		struct sample_record sample;
 		struct registers registers;
-	} record = { { .thread = 1, .time_ns = now_ns(), .weight = 1, .address = registers->values[REGISTER_PC] },
-		     *registers };
+	} record = { { .thread = 1, .time_ns = now_ns(), .weight = 1, .address = address }, *registers };
 	feed(resolver, RECORD_SAMPLE, &record, sizeof(record), stack, NULL);
 }
 

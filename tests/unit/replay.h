@@ -6,6 +6,9 @@
 #include "daemon/resolver/merger.h"
 #include "daemon/resolver/resolver.h"
 
+/* Small, so that a test can pass it. */
+#define REPLAY_MAPPING_LIMIT 1000
+
 /* A resolver that knows pid 42 as process 1, with a thread 1. It takes over the descriptors that are not -1. */
 struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd);
 
@@ -15,8 +18,15 @@ void replay_mapping(struct resolver *resolver, struct mapping_record mapping, co
 /* A resolver whose process has the mappings of this very one. */
 struct resolver *replay_begin(const char *thread_name);
 
+/* Gives a resolver the mappings of this very process. */
+void replay_own_mappings(struct resolver *resolver);
+
 void replay_sample(struct resolver *resolver, uint64_t time_ns, uint64_t address, uint64_t weight);
 void replay_stack(struct resolver *resolver, const struct registers *registers, struct cursor stack);
+
+/* A sample of a precise event, whose address is not the pc of its registers. */
+void replay_precise_stack(struct resolver *resolver, uint64_t address, const struct registers *registers,
+			  struct cursor stack);
 
 /* Frees the resolver, and gives its profile before compression. */
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret);

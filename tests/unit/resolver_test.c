@@ -68,6 +68,24 @@ TEST(buckets_merge_without_losing_a_sample)
 	assert_in_range(counts.rows.count, 3 * MAX_BUCKETS / 2, 3 * MAX_BUCKETS);
 }
 
+TEST(a_timeline_that_many_stacks_made_coarse_says_so)
+{
+	_cleanup_(catalog_clear) struct catalog catalog;
+	_cleanup_(counts_clear) struct counts counts;
+	catalog_init(&catalog, DEFAULT_NAME_BYTES);
+	counts_init(&counts);
+	/* A long trial has wide buckets too, but as many as any other. */
+	const uint64_t step_ns = 100 * NS_PER_US;
+	for (uint32_t stack = 0; stack <= MAX_COUNT_ROWS; stack++) {
+		counts_warn(&counts, &catalog);
+		assert_int_equal(catalog.warnings.count, 0);
+		counts_add(&counts, stack * step_ns, (struct count_row){ .stack = stack, .samples = 1 });
+	}
+	counts_warn(&counts, &catalog);
+	assert_int_equal(catalog.warnings.count, 1);
+	assert_contains(catalog_text(&catalog, catalog.warnings.items[0].message), "steps of 204.8 s");
+}
+
 TEST(names_are_demangled_or_left_alone)
 {
 	static const char *const cases[][2] = {

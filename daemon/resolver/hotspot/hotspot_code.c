@@ -6,6 +6,7 @@
 #include "daemon/resolver/hotspot/comments.h"
 #include "daemon/resolver/hotspot/routines.h"
 #include "daemon/resolver/hotspot/scopes.h"
+#include "daemon/resolver/live_code.h"
 
 #define STUB_SOURCE "runtime stub"
 /* By then the JVM has patched the calls on the hot path to go to their targets. */
@@ -58,6 +59,18 @@ static uint32_t in_doubt(const struct vm *vm)
 			       "Profile once it has warmed up, or give it a larger -XX:ReservedCodeCacheSize."));
 }
 
+static uint32_t explain_lines(struct catalog *catalog, const struct code *code)
+{
+	if (!code->has_approximate_lines)
+		return 0;
+	return catalog_caveat(catalog, "approximate-lines",
+			      "are in compiled Java code whose lines and inlined methods are only approximate. "
+			      "Listings mark them ~ and the "
+			      "tables of lines and inlined methods omit them, but stacks and totals show them "
+			      "unmarked. For exact ones, "
+			      "start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
+}
+
 static struct code *make_method_code(struct vm *vm, const struct blob *blob)
 {
 	char source[32], detail[96];
@@ -76,13 +89,7 @@ static struct code *make_method_code(struct vm *vm, const struct blob *blob)
 	code->detail = catalog_string(vm->catalog, detail);
 	code->layout = HOTASM__CODE__LAYOUT__SOLID;
 	code->has_approximate_lines = blob->level > 0 && !vm->layout.has_exact_lines;
-	if (code->has_approximate_lines)
-		code->caveat = catalog_caveat(
-			vm->catalog, "approximate-lines",
-			"are in compiled Java code whose lines and inlined methods, marked ~, are only approximate, "
-			"and "
-			"are left out of the tables. For exact ones, start the JVM with -XX:+UnlockDiagnosticVMOptions "
-			"-XX:+DebugNonSafepoints.");
+	code->caveat = explain_lines(vm->catalog, code);
 	return code;
 }
 
@@ -91,8 +98,12 @@ static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, code->size, 1);
 	code->is_sampled = true;
 	vm->process->workspace->has_new_jit_code = true;
-	if (process_read(vm->process, code->address, bytes, code->size) < 0 || !blob_is_intact(vm, blob))
+	if (process_read(vm->process, code->address, bytes, code->size) < 0 || !blob_is_intact(vm, blob)) {
+		if (code->data.count == 0)
+			code->caveat = live_code_explain_no_bytes(vm->process->workspace);
 		return;
+	}
+	code->caveat = explain_lines(vm->catalog, code);
 	code->data.count = code->targets.count = code->comments.count = 0;
 	vec_append(&code->data, bytes, code->size);
 	if (blob->is_nmethod)

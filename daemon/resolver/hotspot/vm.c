@@ -8,6 +8,15 @@
 #define CHURN_WINDOW_NS (250 * NS_PER_MS)
 #define MAX_HEAPS 8
 
+/* An address that is sure to be mapped, with which to try whether the memory can be read. */
+static uint64_t first_code_vaddr(const struct elf_file *file)
+{
+	vec_foreach(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			return segment->p_vaddr;
+	return 0;
+}
+
 struct vm *vm_attach(struct process *process, const char **ret_lacking)
 {
 	_cleanup_free_ struct vm *vm = xcalloc(1, sizeof(*vm));
@@ -15,7 +24,7 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 	*ret_lacking = NULL;
 	uint64_t bias;
 	const struct elf_file *libjvm = elf_code_find_library(process, "libjvm.so", &bias);
-	if (!libjvm || libjvm->is_32_bit || process_read(process, process->mappings.items[0].start, &byte, 1) < 0)
+	if (!libjvm || libjvm->is_32_bit || process_read(process, bias + first_code_vaddr(libjvm), &byte, 1) < 0)
 		return NULL;
 	vm_symbols_find(libjvm, bias, vm->layout.symbols);
 	process_cache_reads(process);
