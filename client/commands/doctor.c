@@ -80,22 +80,35 @@ static void check_features(struct link *link, const struct options *options, con
 		say(VERDICT_LIMITED, "BPF", "%s.", link->failure.message);
 }
 
+static void describe_private_daemon(const struct link *link, enum probe_result result)
+{
+	const char *remedy = "Start it with \"sudo systemctl start hotasmd\" or \"sudo hotasmd\".";
+	if (result == PROBE_WORKED)
+		say(VERDICT_LIMITED, "daemon",
+		    "none is listening on %s, so only run, top, threads, jmh and \"start --report\" can record, each "
+		    "with a private one. %s",
+		    link->path, remedy);
+	else if (result == PROBE_KERNEL_TOO_OLD)
+		say(VERDICT_CANNOT, "daemon", "none is listening on %s, and none would work on this kernel.",
+		    link->path);
+	else
+		say(VERDICT_CANNOT, "daemon", "none is listening on %s, and a private one cannot sample. %s",
+		    link->path, remedy);
+}
+
 static enum probe_result check_sampling(struct link *link, const struct options *options)
 {
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	bool works = probe(link, options, HOTASM__BACKEND__PERF, &reply) == 0;
+	enum probe_result result = PROBE_WORKED;
+	if (probe(link, options, HOTASM__BACKEND__PERF, &reply) < 0)
+		result = diagnosis_classify_refusal(link->failure.message);
 	if (link_is_private(link))
-		say(works ? VERDICT_LIMITED : VERDICT_CANNOT, "daemon",
-		    "none is listening on %s, %s. Start it with \"sudo systemctl start hotasmd\" or \"sudo hotasmd\".",
-		    link->path,
-		    works ? "so only run, top, threads, jmh and \"start --report\" work, each with a private one"
-			  : "and a private one cannot sample");
-	if (!works) {
+		describe_private_daemon(link, result);
+	if (reply)
+		check_features(link, options, reply);
+	else
 		say(VERDICT_CANNOT, "sampling", "%s.", link->failure.message);
-		return diagnosis_classify_refusal(link->failure.message);
-	}
-	check_features(link, options, reply);
-	return PROBE_WORKED;
+	return result;
 }
 
 static void advise(const struct summary *summary)

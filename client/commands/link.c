@@ -266,6 +266,8 @@ static int call_once(struct link *link, Hotasm__Request *request, Hotasm__Reply 
 	link->has_served = true;
 	if (file)
 		profile_file_make(reply->trials[0], cursor_of(compressed.items, compressed.count), file);
+	for (size_t i = 0; i < reply->n_notes && file && !ret; i++)
+		log_warning("%s.", reply->notes[i]);
 	if (ret)
 		*ret = take_ptr(reply);
 	return 0;

@@ -35,8 +35,9 @@ bool link_is_private(const struct link *link);
 /* Drops the connection, so that the next call reaches whichever daemon listens by then. */
 void link_disconnect(struct link *link);
 
-/* Sends a request and waits for the reply. If `file` is not NULL, it receives the bytes of a profile file. A successful
- * reply to anything but a list has exactly one trial, in plain text. Among the failures:
+/* Sends a request and waits for the reply. If `file` is not NULL, it receives the bytes of a profile file, and the
+ * daemon's notes about it are logged unless the caller takes the reply. A successful reply to anything but a list has
+ * exactly one trial, in plain text. Among the failures:
  *   -EPERM       the daemon refused
  *   -EAGAIN      it refused for now, because this user asks too much of it
  *   -ECONNRESET  it has gone away

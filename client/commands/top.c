@@ -26,8 +26,9 @@ struct top {
 static int fetch(struct top *top)
 {
 	_cleanup_vec_ byte_vec file = { 0 };
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	struct profile *profile;
-	int r = link_ask(top->link, HOTASM__REQUEST__BODY_FETCH, top->recording->id, NULL, &file);
+	int r = link_ask(top->link, HOTASM__REQUEST__BODY_FETCH, top->recording->id, &reply, &file);
 	if (r >= 0)
 		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->link->failure);
 	if (r < 0)
@@ -37,7 +38,8 @@ static int fetch(struct top *top)
 	top->profile = profile;
 	top->view.from_ns = profile->data->elapsed_ns - MIN(profile->data->elapsed_ns, WINDOW_NS);
 	top->screen.summary = top->summary = summary_new(profile, &top->view);
-
+	/* The only note about a fetch is that the checkpoint could not be renewed. */
+	top->screen.status = reply->n_notes > 0 ? "; out of date, as the resolver does not answer" : "";
 	return 0;
 }
 
@@ -57,7 +59,6 @@ static int advance(struct top *top)
 		return r;
 	Hotasm__End end = top->profile->trial->end;
 	if (end == HOTASM__END__RUNNING) {
-		top->screen.status = "";
 		if (top->profile->data->elapsed_ns <= TRIAL_NS)
 			return 0;
 		r = link_ask(top->link, HOTASM__REQUEST__BODY_REMOVE, top->recording->id, NULL, NULL);

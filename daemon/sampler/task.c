@@ -137,9 +137,7 @@ void task_list_children(pid_t pid, int_vec *pids)
 
 int64_t task_clock_offset_ns(int dir_fd)
 {
-	char text[128], *rest;
-	if (io_read_text(dir_fd, "timens_offsets", text, sizeof(text)) < 0 || !starts_with(text, "monotonic"))
-		return 0;
-	int64_t seconds = strtoll(text + strlen("monotonic"), &rest, 10);
-	return seconds * (int64_t)NS_PER_S + strtoll(rest, NULL, 10);
+	char text[128] = "";
+	io_read_text(dir_fd, "timens_offsets", text, sizeof(text));
+	return proc_parse_clock_offset_ns(cursor_of_text(text));
 }

@@ -136,17 +136,10 @@ void thread_probe_add_details(pid_t pid, struct thread_view *view)
 		proxy_client_read_syscall(pid, view->tid, text, sizeof(text));
 	view->is_on_cpu = view->state == STATE_RUNNING || starts_with(text, "running");
 
-	/* The line ends with the stack pointer and the program counter. */
-	struct cursor input = cursor_of_text(text), word;
 	uint64_t *values = view->registers.values;
-	for (unsigned count = 0; !view->is_on_cpu && cursor_field(&input, ' ', &word); count++) {
-		values[REGISTER_SP] = values[REGISTER_PC];
-		view->registers.known = count >= 2 && cursor_hex(&word, &values[REGISTER_PC]) == 0
-						? 1U << REGISTER_SP | 1U << REGISTER_PC
-						: 0;
-		if (count < 2)
-			cursor_hex(&word, &values[REGISTER_PC]);
-	}
+	if (!view->is_on_cpu &&
+	    proc_parse_syscall(cursor_of_text(text), &values[REGISTER_SP], &values[REGISTER_PC]) == 0)
+		view->registers.known = 1U << REGISTER_SP | 1U << REGISTER_PC;
 }
 
 void thread_probe_confirm(struct thread_probe *probe, pid_t pid, thread_view_vec *views)

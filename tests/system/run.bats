@@ -4,8 +4,9 @@ load helpers
 load yama
 
 @test "with no daemon, run starts a private one, passes on the status, and leaves nothing" {
-	run -7 without_service run --format json --report-to report.json -- sh -c "'$WORK/split' 0.5; exit 7"
-	expect 'method("seventy") > 50 and .trial.backend == "perf" and (warning("user-only") | test("% of the CPU time"))'
+	run -7 without_service run --event cpu-clock --format json --report-to report.json -- sh -c "'$WORK/split' 0.5; exit 7"
+	expect 'method("seventy") > 50 and .trial.backend == "perf" and warning("user-only") != ""'
+	expect 'warning("user-only") + warning("unsampled-time") | test("% of the CPU time")'
 	run ! ls hotasm-*
 	run -1 pgrep -u "$ALICE" hotasm
 	run -125 without_service run --backend bpf -- touch ran

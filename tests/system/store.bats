@@ -72,7 +72,7 @@ time.sleep(100)"
 	kill -STOP "$resolver"
 	touch -d '1000 seconds ago' state/1.profile
 	background "$ALICE" sh -c 'while :; do timeout 1 hotasmctl report; done'
-	printf '\4\0\0\0\10\1\42\0' | as "$ALICE" socat -t 30 - "UNIX-CONNECT:$HOTASM_SOCKET" >reply
-	grep -aqE 'this profile is a checkpoint from 10[0-9]{2} s ago' reply
+	ctl report 2>warnings >/dev/null
+	grep -qE 'warning: this profile is a checkpoint from 10[0-9]{2} s ago' warnings
 	kill -CONT "$resolver"
 }

@@ -1,6 +1,7 @@
 # hotasmctl threads.
 
 load helpers
+load yama
 
 snapshot() {
 	ctl threads --pid "$PID" --format json "$@" >report.json
@@ -19,6 +20,14 @@ snapshot() {
 	wait_for "the trials to go" sh -c 'hotasmctl list --all --format json | jq -e ".trials == []"'
 	run -1 as "$BOB" hotasmctl threads --pid "$PID"
 	says "not yours"
+}
+
+@test "under Yama 1, a private daemon says why it cannot show a thread that waits" {
+	launch "$WORK/waiter" 1000 1000
+	wait_for "the main thread to rest" grep -q 'S (sleeping)' "/proc/$PID/status"
+	run -0 under_yama without_service threads --pid "$PID" --tid "$PID"
+	says "[unknown]"
+	says "kernel.yama.ptrace_scope is 1"
 }
 
 @test "a thread that alternates is never sleeping in the function that spins" {
