@@ -103,6 +103,10 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *HOTASM_SOCKET*, *HOTASM_TRIAL*
 	The daemon's socket and the trial, where none is named.
 
+*HOTASM_TIMEOUT*
+	How long to wait for a daemon that has gone away or does not answer; 20s if unset. A start or a stop gets its own
+	time on top.
+
 *HOTASM_PAGER*, *PAGER*, *NO_COLOR*
 	How a report is shown on a terminal.
 
