@@ -260,8 +260,6 @@ static void on_started(struct trial *trial, const struct sampler_report *report)
 	}
 	trial->has_started = true;
 	answer_waiters(trial, 0, NULL);
-	if (!trial->record.stored.is_transient)
-		store_sync(trial->service->store, info->id);
 	_cleanup_free_ char *settings = xasprintf("%s on %s", info->events[0], backend_name(info->backend));
 	audit(trial, "start", settings);
 }
