@@ -39,6 +39,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/recorder.h \
 	daemon/sampler/registers.c \
 	daemon/sampler/registers.h \
+	daemon/sampler/running_check.c \
+	daemon/sampler/running_check.h \
 	daemon/sampler/sampler.c \
 	daemon/sampler/sampler.h \
 	daemon/sampler/stack_copy.c \
@@ -53,6 +55,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/threads.h \
 	daemon/sampler/throttle.c \
 	daemon/sampler/throttle.h \
+	daemon/sampler/ticker.c \
+	daemon/sampler/ticker.h \
 	daemon/sampler/tracker.c \
 	daemon/sampler/tracker.h \
 	daemon/sampler/tree.c \

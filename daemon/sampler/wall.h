@@ -1,7 +1,10 @@
 /* Samples threads by the clock on the wall, whether they run or not; or each of them once, for a snapshot.
  *
  * A tick decides each thread's state. The stack of a thread that is off the CPU is copied, and counts only if the
- * thread did not run meanwhile. A thread on a CPU is owed a sample, which its next cpu-clock sample pays. */
+ * thread did not run meanwhile; if it did, the tick takes the next stack that is copied at the same pc and sp. A
+ * running thread's registers cannot be read from outside, so its tick stays pending and takes the stack of its next
+ * cpu-clock sample. That is fair on the whole, since each such sample collects the ticks of an equal span of CPU time.
+ */
 #pragma once
 
 #include "daemon/sampler/attachment.h"

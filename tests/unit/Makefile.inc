@@ -13,4 +13,5 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/report_test.c \
 	tests/unit/resolver_test.c \
 	tests/unit/sandbox_test.c \
-	tests/unit/test.h
+	tests/unit/test.h \
+	tests/unit/wall_test.c

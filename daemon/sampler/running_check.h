@@ -1,0 +1,29 @@
+/* Holds how often the wall event found a thread running against the scheduler's own count.
+ *
+ * Random ticks are fair only if they are on time. A sampler that has to wait for a CPU may get one just when the thread
+ * goes to sleep, and nothing in the samples would show it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/base.h"
+
+/* All zeroes is one that has not begun. */
+struct running_check {
+	uint64_t start_ns, start_runnable_ns;
+	double all_ns, running_ns, sum_of_squares; /* of the ticks' weights since then */
+};
+
+struct running_shares {
+	double sampled, counted;
+};
+
+/* The time that a thread has spent on a CPU or waiting for one, or 0 if the kernel does not tell. */
+uint64_t running_check_read(pid_t pid, pid_t tid);
+
+void running_check_note(struct running_check *check, bool is_running, uint64_t weight_ns);
+
+/* Takes a reading, of which the first begins the check. Returns true, with the shares, if they differ by more than
+ * chance explains. */
+bool running_check_fails(struct running_check *check, uint64_t now_ns, uint64_t runnable_ns,
+			 struct running_shares *ret);
