@@ -88,3 +88,12 @@ load helpers
 	expect 'method("seventy") > 50' private.json
 	expect 'method("seventy") > 50' running.json
 }
+
+@test "threads and the wall event see where a thread sleeps" {
+	start_daemon
+	launch "$WORK/waiter" 39000 117000
+	ctl threads --pid "$PID" | grep '^    in_handler (waiter.c:'
+	ctl start --pid "$PID" --event wall --frequency 199 --duration 3 --thread alternating --format json >report.json
+	expect 'total > 300 and (percent(.states[] | select(.state == "sleeping")) | near(75; 10))
+		and (percent(.totals[] | select(.method == "sleeping")) | near(75; 10))'
+}
