@@ -18,8 +18,20 @@ uint32_t sources_unmapped(struct catalog *catalog)
 			       "time, or let the process run longer."));
 }
 
+/* The wall event counts a thread even if it could not learn where the thread is, and gives 0 for its address. */
+static uint32_t without_address(struct catalog *catalog)
+{
+	return catalog_placeholder(
+		catalog, UNKNOWN_NAME, UNKNOWN_NAME,
+		catalog_caveat(catalog, "no-registers",
+			       "are of threads whose registers could not be read: they ran only in the kernel, ended, "
+			       "or are shielded by Yama. A daemon that runs as root sees more."));
+}
+
 uint32_t sources_locate(struct process *process, uint64_t address, uint64_t time_ns, bool is_caller)
 {
+	if (address == 0 && !is_caller)
+		return without_address(&process->workspace->catalog);
 	struct lookup lookup = { process, process_mapping(process, address), address, time_ns, is_caller };
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && lookup.mapping; i++) {
 		uint32_t location = sources[i]->locate(&lookup);

@@ -46,7 +46,8 @@ static void check_code_that_cannot_be_copied(struct cursor library)
 	replay_precise_stack(resolver, 0, &registers, cursor_of(NULL, 0));
 	ssize_t written = pwrite(memory_fd, "\x08", 1, (off_t)FUZZ_BASE + (compile_id - library.at));
 	assert(written == 1);
-	replay_sample(resolver, 0, registers.values[REGISTER_PC], 100);
+	/* From before the method was read, so that it is taken to have been there. */
+	replay_sample(resolver, 1, registers.values[REGISTER_PC], 100);
 
 	_cleanup_vec_ byte_vec profile = { 0 };
 	replay_end(resolver, NS_PER_S, &profile);

@@ -117,6 +117,16 @@ TEST(an_elf_file_for_another_machine_is_not_called_damaged)
 	assert_null(memmem(bytes.items, bytes.count, "damaged", strlen("damaged")));
 }
 
+TEST(a_sample_with_no_address_is_not_blamed_on_the_mappings)
+{
+	struct resolver *resolver = replay_begin("worker");
+	replay_sample(resolver, 0, 0, 1);
+	_cleanup_vec_ byte_vec bytes = { 0 };
+	replay_end(resolver, NS_PER_S, &bytes);
+	assert_non_null(memmem(bytes.items, bytes.count, "no-registers", strlen("no-registers")));
+	assert_null(memmem(bytes.items, bytes.count, "unknown-mapping", strlen("unknown-mapping")));
+}
+
 static bool is_accepted(const char *path, uint64_t inode, const char *given_path, uint64_t time_ns)
 {
 	_cleanup_(mapped_files_clear) struct mapped_files files;
