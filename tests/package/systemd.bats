@@ -168,3 +168,13 @@ entry() {
 		expect 'source("jit") > 90'
 	done
 }
+
+@test "the units of the static tarball work as the manual says" {
+	box apt-get purge -qq -y hotasm
+	box tar -C /opt -xz <"$HOTASM_STATIC_TARBALL"
+	box systemctl enable --now /opt/hotasm/lib/systemd/system/hotasmd.{socket,service}
+	box setpriv --reuid "$ALICE" --regid "$ALICE" --clear-groups /opt/hotasm/bin/hotasmctl run --backend bpf --format json \
+		--report-to /tmp/report.json -- /workloads/split 0.5
+	box cat /tmp/report.json >report.json
+	expect 'method("seventy") > 50'
+}
