@@ -170,11 +170,12 @@ def kill_once(daemon, target, victim, dice):
     except ProcessLookupError:
         pass
     os.close(pidfd)
-    for client in clients:
-        client.communicate(timeout=DEADLINE_SECONDS)
+    # The clients wait for the daemon to come back.
     if victim == "service":
         daemon.wait()
         daemon = start_daemon()
+    for client in clients:
+        client.communicate(timeout=DEADLINE_SECONDS)
 
     report = json.loads(ctl(uid, "stop", trial, "--format", "json"))
     assert report["trial"]["end"] in ("stopped", "interrupted") and report["events"][0]["samples"] >= stored, report[
