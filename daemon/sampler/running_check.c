@@ -31,6 +31,13 @@ void running_check_note(struct running_check *check, bool is_running, uint64_t w
 	check->sum_of_squares += (double)weight_ns * (double)weight_ns;
 }
 
+bool running_check_is_behind(const struct running_check *check, uint64_t runnable_ns, uint64_t weight_ns)
+{
+	if (check->start_ns == 0 || runnable_ns < check->start_runnable_ns)
+		return false;
+	return (double)(runnable_ns - check->start_runnable_ns) >= check->running_ns + (double)weight_ns;
+}
+
 bool running_check_fails(struct running_check *check, uint64_t now_ns, uint64_t runnable_ns, struct running_shares *ret)
 {
 	if (runnable_ns == 0)

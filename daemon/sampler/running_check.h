@@ -23,6 +23,10 @@ uint64_t running_check_read(pid_t pid, pid_t tid);
 
 void running_check_note(struct running_check *check, bool is_running, uint64_t weight_ns);
 
+/* Whether the thread has run for at least weight_ns more than its ticks say. The opposite cannot be told so finely: the
+ * scheduler's count leaves out interrupts, time stolen by a hypervisor, and a wait for a CPU that is still going on. */
+bool running_check_is_behind(const struct running_check *check, uint64_t runnable_ns, uint64_t weight_ns);
+
 /* Takes a reading, of which the first begins the check. Returns true, with the shares, if they differ by more than
  * chance explains. */
 bool running_check_fails(struct running_check *check, uint64_t now_ns, uint64_t runnable_ns,

@@ -14,6 +14,7 @@
 #define SNAPSHOT_RETRY_NS NS_PER_MS
 #define MAX_STACKLESS_TICKS 32 /* of one thread; the oldest is then sent with its pc alone */
 #define CHECK_INTERVAL_NS NS_PER_S
+#define LATE_TICK_NS (100 * NS_PER_US) /* more than it takes to wake on a free CPU */
 #define SHORT_SLICE_NS (100 * NS_PER_US)
 
 /* A tick that found a thread asleep, which woke before its stack had been copied. */
@@ -24,7 +25,9 @@ struct stackless_tick {
 
 struct watched {
 	pid_t pid, tid;
-	uint64_t counter; /* when its stack was last sent from off the CPU, or 0 */
+	uint64_t counter;        /* when its stack was last sent from off the CPU, or 0 */
+	uint64_t copied_counter; /* when its stack was last copied */
+	uint64_t listed_counter; /* at the last tick */
 	enum thread_state state;
 	uint32_t owed;
 	uint64_t owed_ns, seen_ns;
@@ -47,6 +50,7 @@ struct wall {
 	uint32_t frequency_hz;
 	struct ticker ticker;
 	uint64_t first_tick_ns, tick_ns, weight_ns;
+	bool is_tick_late;
 	double worst_skew;
 	byte_vec stacks;
 };
@@ -249,11 +253,23 @@ static void copy_stacks(struct wall *wall, pid_t pid, thread_view_vec *views)
 		if (is_sent)
 			share_stack(wall, thread, &sample);
 		running_check_note(&thread->check, view->state == STATE_RUNNING, wall->weight_ns);
-		thread->counter = is_sent ? view->counter : 0;
+		/* The thread may have mapped the code that it waits in after the sideband records were last drained. So
+		 * only a second copy, by which time they have been, stands for the rest of its wait. */
+		thread->counter = is_sent && thread->copied_counter == view->counter ? view->counter : 0;
+		thread->copied_counter = view->counter;
 		thread->state = view->state;
 		thread->is_answered = is_sent && wall->order->is_snapshot;
 		thread->owed = thread->is_answered ? 0 : thread->owed;
 	}
+}
+
+/* A sampler that shares a CPU with a thread often gets it only when the thread goes to sleep. So if a late tick finds a
+ * thread asleep that has just run, the scheduler's count decides whether the tick was due while it ran. */
+static bool was_running_when_due(const struct wall *wall, const struct watched *thread, const struct thread_view *view)
+{
+	if (!wall->is_tick_late || view->state == STATE_RUNNING || thread->check.start_ns == 0)
+		return false;
+	return running_check_is_behind(&thread->check, running_check_read(thread->pid, thread->tid), wall->weight_ns);
 }
 
 static void look_at_process(struct wall *wall, pid_t pid)
@@ -275,11 +291,13 @@ static void look_at_process(struct wall *wall, pid_t pid)
 			running_check_note(&thread->check, state == STATE_RUNNING, wall->weight_ns);
 			continue;
 		}
-		thread->has_run = wall->tick_ns != wall->first_tick_ns;
+		bool has_just_run = thread->listed_counter && thread->listed_counter != view->counter;
+		thread->listed_counter = view->counter;
+		thread->has_run |= has_just_run;
 		thread_probe_add_details(pid, view);
 		if (!view->has_details)
 			thread->is_answered = wall->order->is_snapshot;
-		else if (view->is_on_cpu)
+		else if (view->is_on_cpu || (has_just_run && was_running_when_due(wall, thread, view)))
 			owe(wall, thread);
 		else
 			vec_add(&changed, *view);
@@ -341,6 +359,7 @@ void wall_tick(struct wall *wall, uint64_t allowed_per_second)
 	if (now < wall->ticker.due_ns)
 		return;
 	uint64_t interval_ns = wall->order->is_snapshot ? SNAPSHOT_RETRY_NS : NS_PER_S / wall->frequency_hz;
+	wall->is_tick_late = now - wall->ticker.due_ns > LATE_TICK_NS;
 	wall->weight_ns = ticker_take(&wall->ticker, now, interval_ns);
 	wall->first_tick_ns = wall->tick_ns ? wall->first_tick_ns : now;
 	wall->tick_ns = now;

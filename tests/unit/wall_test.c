@@ -54,3 +54,20 @@ TEST(a_running_share_that_differs_from_the_scheduler_s_is_caught_and_chance_is_n
 	assert_true(check_fails(4, &shares));
 	assert_true(running_check_read(getpid(), getpid()) > 0);
 }
+
+TEST(late_ticks_that_always_miss_a_running_thread_are_made_up_for_by_the_scheduler_s_count)
+{
+	struct running_check check = { 0 };
+	struct running_shares shares;
+	uint64_t runnable_ns = 7 * NS_PER_S, running_ticks = 0;
+	assert_false(running_check_is_behind(&check, runnable_ns, INTERVAL_NS));
+	running_check_fails(&check, NS_PER_S, runnable_ns, &shares);
+	for (int tick = 0; tick < 400; tick++) {
+		runnable_ns += INTERVAL_NS / 4;
+		bool is_running = running_check_is_behind(&check, runnable_ns, INTERVAL_NS);
+		running_check_note(&check, is_running, INTERVAL_NS);
+		running_ticks += is_running;
+	}
+	assert_int_equal(running_ticks, 100);
+	assert_false(running_check_is_behind(&check, 0, INTERVAL_NS));
+}
