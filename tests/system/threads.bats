@@ -28,6 +28,7 @@ snapshot() {
 	run -0 under_yama without_service threads --pid "$PID" --tid "$PID"
 	says "[unknown]"
 	says "kernel.yama.ptrace_scope is 1"
+	[[ $output != *"hotasmctl run"* && $output != *"what was mapped"* ]]
 }
 
 @test "a thread that alternates is never sleeping in the function that spins" {
