@@ -3,6 +3,11 @@
 
 load helpers
 
+# While the guest is idle its clock is the host's, and a busy host wakes it late.
+never_idle() {
+	background 0 chrt --idle 0 "$WORK/split"
+}
+
 @test "a 70/30 split is reported within 4 points on both backends, and stacks reach main" {
 	start_daemon
 	local backend
@@ -91,9 +96,18 @@ load helpers
 
 @test "threads and the wall event see where a thread sleeps" {
 	start_daemon
+	never_idle
 	launch "$WORK/waiter" 39000 117000
 	ctl threads --pid "$PID" | grep '^    in_handler (waiter.c:'
 	ctl start --pid "$PID" --event wall --frequency 199 --duration 3 --thread alternating --format json >report.json
 	expect 'total > 300 and (percent(.states[] | select(.state == "sleeping")) | near(75; 10))
 		and (percent(.totals[] | select(.method == "sleeping")) | near(75; 10))'
+}
+
+@test "the wall event shows a quarter for a thread that works for a quarter of each tick, on the sampler's own CPU" {
+	start_daemon
+	never_idle
+	launch "$WORK/waiter" 1250 3750
+	ctl start --pid "$PID" --event wall --frequency 200 --duration 3 --thread alternating --format json >report.json
+	expect 'total > 450 and (percent(.states[] | select(.state == "running")) | near(25; 9))'
 }
