@@ -205,7 +205,7 @@ struct process_record {
 	char name[TASK_NAME_BYTES];
 };
 
-/* Followed by the path, with its NUL. It may come with an O_PATH descriptor of the very file. */
+/* Followed by the path, with its NUL. It may come with a descriptor of the file, O_PATH or readable. */
 struct mapping_record {
 	uint32_t process;
 	bool is_shared;
@@ -296,4 +296,5 @@ enum resolver_signal {
 	SIGNAL_NEW_CODE =
 		'n', /* code that can change was just seen for the first time, so samples should come quickly */
 	SIGNAL_MAPPING_LIMIT = 'p',
+	SIGNAL_MEMORY_LIMIT = 'm', /* it has only enough memory left to write its profile */
 };

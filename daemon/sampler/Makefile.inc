@@ -14,6 +14,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/bpf_support.h \
 	daemon/sampler/caveats.c \
 	daemon/sampler/caveats.h \
+	daemon/sampler/coverage.c \
+	daemon/sampler/coverage.h \
 	daemon/sampler/duplicates.c \
 	daemon/sampler/duplicates.h \
 	daemon/sampler/event_plan.c \
@@ -22,6 +24,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/event_set.h \
 	daemon/sampler/governor.c \
 	daemon/sampler/governor.h \
+	daemon/sampler/inspection.c \
+	daemon/sampler/inspection.h \
 	daemon/sampler/kernel_names.c \
 	daemon/sampler/kernel_names.h \
 	daemon/sampler/mappings.c \
@@ -31,14 +35,22 @@ libsampler_a_SOURCES = \
 	daemon/sampler/perf_backend.c \
 	daemon/sampler/perf_host.c \
 	daemon/sampler/perf_host.h \
+	daemon/sampler/perf_records.c \
+	daemon/sampler/perf_records.h \
 	daemon/sampler/perf_rings.c \
 	daemon/sampler/perf_rings.h \
+	daemon/sampler/followed.c \
+	daemon/sampler/followed.h \
 	daemon/sampler/profile_sink.c \
 	daemon/sampler/profile_sink.h \
 	daemon/sampler/recorder.c \
 	daemon/sampler/recorder.h \
 	daemon/sampler/registers.c \
 	daemon/sampler/registers.h \
+	daemon/sampler/resolver_process.c \
+	daemon/sampler/resolver_process.h \
+	daemon/sampler/resolvers.c \
+	daemon/sampler/resolvers.h \
 	daemon/sampler/running_check.c \
 	daemon/sampler/running_check.h \
 	daemon/sampler/sampler.c \

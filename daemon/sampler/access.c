@@ -28,6 +28,14 @@ static bool can_read_maps(int task_fd)
 	return io_read_text(task_fd, "maps", text, sizeof(text)) > 0;
 }
 
+/* Each change of credentials resets these two. */
+static int protect_child(void)
+{
+	if (prctl(PR_SET_DUMPABLE, 0) < 0)
+		return negative_errno();
+	return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? negative_errno() : 0;
+}
+
 static int become_caller(const struct trial_order *order)
 {
 	const struct identity *caller = &order->caller;
@@ -35,24 +43,40 @@ static int become_caller(const struct trial_order *order)
 	int r = credentials_become(caller->uid, caller->gid, caller->groups, caller->group_count);
 	if (r < 0)
 		return r;
+	/* Only its capabilities keep the caller from tracing this process until it is not dumpable. */
+	r = protect_child();
+	if (r < 0)
+		return r;
 	/* Outside the caller's user namespace, its uid could own that namespace and so have every right in it. */
 	if (is_nested && setns(SAMPLER_FD_CALLER_USER_NAMESPACE, CLONE_NEWUSER) < 0)
 		return negative_errno();
-	return credentials_set_capabilities(is_nested ? order->caller_capabilities : 0);
+	r = protect_child();
+	if (r < 0)
+		return r;
+	r = credentials_set_capabilities(is_nested ? order->caller_capabilities : 0);
+	if (r < 0)
+		return r;
+	return protect_child();
 }
 
-/* Each change of credentials resets these two. */
-static int protect_child(void)
+/* Leaves the child with its socket as standard input, the caller's ids, and no other descriptor of the sampler's. */
+static int confine_child(const struct trial_order *order, int socket)
 {
-	return prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? negative_errno() : 0;
+	if (dup2(socket, STDIN_FILENO) < 0)
+		return negative_errno();
+	if (close_range(SPAWN_FIRST_FD, SAMPLER_FD_CALLER_USER_NAMESPACE - 1, 0) < 0)
+		return negative_errno();
+	if (close_range(SAMPLER_FD_CALLER_USER_NAMESPACE + 1, ~0U, 0) < 0)
+		return negative_errno();
+	int r = become_caller(order);
+	if (r < 0)
+		return r;
+	return close_range(SPAWN_FIRST_FD, ~0U, 0) < 0 ? negative_errno() : 0;
 }
 
 static _Noreturn void answer_questions(const struct trial_order *order, int socket)
 {
-	if (dup2(socket, STDIN_FILENO) < 0 ||
-	    close_range(SPAWN_FIRST_FD, SAMPLER_FD_CALLER_USER_NAMESPACE - 1, 0) < 0 ||
-	    close_range(SAMPLER_FD_CALLER_USER_NAMESPACE + 1, ~0U, 0) < 0 || become_caller(order) < 0 ||
-	    protect_child() < 0 || close_range(SPAWN_FIRST_FD, ~0U, 0) < 0)
+	if (confine_child(order, socket) < 0)
 		_exit(EXIT_FAILURE);
 
 	for (int_vec fds = { 0 };; fds.count = 0) {
@@ -66,11 +90,21 @@ static _Noreturn void answer_questions(const struct trial_order *order, int sock
 	}
 }
 
+/* A daemon with no privileges serves only its own user, and the kernel checks each thing that it opens. */
+static bool has_more_rights_than_caller(const struct trial_order *order)
+{
+	return !order->is_caller_root && geteuid() == 0;
+}
+
+bool access_would_outlast_setuid(const struct trial_order *order)
+{
+	return has_more_rights_than_caller(order) && io_read_number(AT_FDCWD, "/proc/sys/fs/suid_dumpable", 0) == 1;
+}
+
 int access_new(const struct trial_order *order, struct access **ret)
 {
 	struct access access = { .socket = -1, .pidfd = -1 };
-	/* A daemon with no privileges serves only its own user, and the kernel checks each thing that it opens. */
-	if (!order->is_caller_root && geteuid() == 0) {
+	if (has_more_rights_than_caller(order)) {
 		int sockets[2];
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
 			return negative_errno();
@@ -98,22 +132,34 @@ void access_free(struct access *access)
 	free(access);
 }
 
+static int ask_child(struct access *access, int task_fd, struct answer *ret)
+{
+	access->question++;
+	if (io_send_fds(access->socket, &access->question, sizeof(access->question), &task_fd, 1, MSG_DONTWAIT) < 0)
+		return -ETIMEDOUT;
+	struct pollfd wait = { access->socket, POLLIN, 0 };
+	if (TEMP_FAILURE_RETRY(poll(&wait, 1, MAX_ACCESS_WAIT_NS / NS_PER_MS)) <= 0)
+		return -ETIMEDOUT;
+	if (recv(access->socket, ret, sizeof(*ret), 0) != sizeof(*ret))
+		return -ETIMEDOUT;
+	return ret->question == access->question ? 0 : -ETIMEDOUT;
+}
+
 int access_check(struct access *access, int task_fd)
 {
 	if (access->pidfd < 0)
-		return can_read_maps(task_fd) ? 0 : -EACCES;
+		return can_read_maps(task_fd) ? 0 : -ESRCH;
 	if (access->socket < 0)
 		return -ETIMEDOUT;
 
 	struct answer answer;
-	struct pollfd wait = { access->socket, POLLIN, 0 };
-	access->question++;
-	if (io_send_fds(access->socket, &access->question, sizeof(access->question), &task_fd, 1, MSG_DONTWAIT) < 0 ||
-	    TEMP_FAILURE_RETRY(poll(&wait, 1, MAX_ACCESS_WAIT_NS / NS_PER_MS)) <= 0 ||
-	    recv(access->socket, &answer, sizeof(answer), 0) != sizeof(answer) || answer.question != access->question) {
+	int r = ask_child(access, task_fd, &answer);
+	if (r < 0) {
 		/* The caller can stop or kill the child. That costs one wait, and every later answer is no. */
 		closep(&access->socket);
-		return -ETIMEDOUT;
+		return r;
 	}
-	return answer.is_allowed ? 0 : -EACCES;
+	if (answer.is_allowed)
+		return 0;
+	return can_read_maps(task_fd) ? -EACCES : -ESRCH;
 }

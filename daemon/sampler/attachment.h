@@ -7,7 +7,7 @@ struct attachment {
 	struct event_plan plan;
 	struct access *access;
 	struct backend *backend;
-	struct tracker *tracker; /* NULL if that would take too many descriptors */
+	struct tracker *tracker;
 	struct event_set *events;
 	struct threads *threads;
 	struct tree *tree;
@@ -15,8 +15,8 @@ struct attachment {
 	char command[TASK_NAME_BYTES];
 };
 
-/* Fills *attachment, which must not move, and must be cleared afterwards in any case. The outbox gets the setup record
- * and then the processes with their mappings. */
-int attachment_make(struct attachment *attachment, const struct trial_order *order, struct outbox *outbox,
+/* Fills *attachment, which must not move, and must be cleared afterwards in any case. The resolvers get the
+ * processes with their mappings. */
+int attachment_make(struct attachment *attachment, const struct trial_order *order, struct resolvers *resolvers,
 		    struct failure *failure);
 void attachment_clear(struct attachment *attachment);

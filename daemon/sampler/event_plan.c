@@ -213,7 +213,6 @@ static struct planned_event plan_event(struct event_plan *plan, const struct eve
 	if (event.period == 0)
 		event.period = units_per_second / plan->frequency_hz;
 	event.can_be_paced = event.period == 0 && !event.is_hardware;
-	event.ns_per_sample = (uint64_t)((double)event.period * event.ns_per_unit);
 	return event;
 }
 

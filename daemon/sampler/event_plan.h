@@ -16,9 +16,8 @@ struct counter {
 struct planned_event {
 	uint32_t precise;
 	bool is_time, is_hardware;
-	bool can_be_paced; /* a software event at a frequency, which bpf/pace.h keeps better than the kernel does */
-	uint64_t period;   /* 0 if it varies */
-	uint64_t ns_per_sample; /* the CPU time that one sample stands for, or 0 if it stands for none */
+	bool can_be_paced;  /* a software event at a frequency, which bpf/pace.h keeps better than the kernel does */
+	uint64_t period;    /* 0 if it varies */
 	double ns_per_unit; /* the CPU time of a unit of weight, or 0 if the event is no measure of time. For cycles it
 			       is an estimate, mostly too low */
 };

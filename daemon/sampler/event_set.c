@@ -58,12 +58,12 @@ static int attach_thread(struct event_set *set, struct target *target, size_t ta
 {
 	struct attach_mode mode = { set->order->tid_count == 0, set->order->from_exec };
 	size_t first = set->events.count;
-	int r = set->tracker ? tracker_attach(set->tracker, tid, mode.from_exec, &set->events) : 0;
+	int r = set->tracker ? tracker_attach(set->tracker, tid, &set->events) : 0;
 	if (r == 0 && event_set_wants(set, tid) && !set->order->is_snapshot)
 		r = set->backend->ops->attach(set->backend, tid, set->rounds, mode, &set->events);
 
 	/* The thread may have ended since it was listed, and another user's process may have its id by now. */
-	if (set->events.count > first && !task_has_thread(target->handles.dir_fd, tid))
+	if (set->events.count > first && !task_has_thread(target->inspection.handles.dir_fd, tid))
 		r = -ESRCH;
 	if (r < 0) {
 		close_events(set, first, set->events.count - first);
@@ -96,6 +96,12 @@ static bool has_new_threads(const struct event_set *set, const target_vec *targe
 	return false;
 }
 
+static const char *advice_for_descriptors(const struct event_set *set)
+{
+	bool can_use_bpf = geteuid() == 0 && set->order->backend == BACKEND_PERF;
+	return can_use_bpf ? ". --backend bpf needs only one for each thread" : "";
+}
+
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure)
 {
 	/* Nothing slow may come between listing a thread and attaching to it: it could start another and end. */
@@ -116,11 +122,7 @@ int event_set_attach_round(struct event_set *set, target_vec *targets, struct fa
 			found++;
 			int r = attach_thread(set, target, index, tid);
 			if (r == -EMFILE || r == -ENFILE)
-				return fail(failure, r,
-					    "%zu threads need more descriptors than the daemon may open. Choose "
-					    "threads with "
-					    "--tid, or use --backend bpf, which needs the fewest",
-					    tids.count);
+				return targets_fail_descriptors(targets, advice_for_descriptors(set), failure);
 			if (r < 0 && r != -ESRCH)
 				return fail(failure, r, "cannot open the events on pid %d: %s", target->named_pid,
 					    strerror(-r));
@@ -148,28 +150,52 @@ bool event_set_may_overlap(const struct event_set *set)
 	return set->rounds > 1 && !set->order->is_snapshot;
 }
 
-/* Either those that sample, or those that do not. */
-static void control(struct event_set *set, unsigned long request, bool is_sampling)
+static void control_sampling(struct event_set *set, unsigned long request)
 {
 	vec_foreach(event, &set->events)
-		if (event->fd >= 0 && (event->counter >= 0) == is_sampling)
+		if (event->fd >= 0 && event->counter >= 0)
 			ioctl(event->fd, request, 0);
 }
 
-void event_set_enable(struct event_set *set, const target_vec *targets)
+void event_set_close_dropped(struct event_set *set, const target_vec *targets)
 {
 	vec_foreach(thread, &set->threads)
 		if (targets->items[thread->target].is_dropped)
 			close_events(set, thread->first_event, thread->event_count);
-	if (set->order->from_exec)
-		return;
-	control(set, PERF_EVENT_IOC_ENABLE, false);
-	control(set, PERF_EVENT_IOC_ENABLE, true);
+}
+
+void event_set_enable(struct event_set *set)
+{
+	if (!set->order->from_exec)
+		control_sampling(set, PERF_EVENT_IOC_ENABLE);
 }
 
 void event_set_disable(struct event_set *set)
 {
-	control(set, PERF_EVENT_IOC_DISABLE, true);
+	control_sampling(set, PERF_EVENT_IOC_DISABLE);
+}
+
+/* What attach_mode_apply() makes an event read as. It covers the threads that have inherited it, live or not. */
+struct reading {
+	uint64_t count, enabled_ns, running_ns;
+};
+
+static bool read_event(const struct opened_event *opened, const struct event_plan *plan, unsigned event,
+		       struct reading *ret)
+{
+	if (opened->counter < 0 || plan->counters.items[opened->counter].event != event)
+		return false;
+	return read(opened->fd, ret, sizeof(*ret)) == sizeof(*ret);
+}
+
+uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event)
+{
+	uint64_t total = 0;
+	struct reading reading;
+	vec_foreach(opened, &set->events)
+		if (read_event(opened, plan, event, &reading))
+			total += reading.count;
+	return total;
 }
 
 double event_set_counted_share(const struct event_set *set, const struct event_plan *plan, unsigned event)
@@ -180,12 +206,8 @@ double event_set_counted_share(const struct event_set *set, const struct event_p
 	vec_foreach(thread, &set->threads) {
 		uint64_t thread_enabled_ns = 0;
 		for (size_t i = thread->first_event; i < thread->first_event + thread->event_count; i++) {
-			const struct opened_event *opened = &set->events.items[i];
-			struct {
-				uint64_t count, enabled_ns, running_ns;
-			} reading;
-			if (opened->counter < 0 || plan->counters.items[opened->counter].event != event ||
-			    read(opened->fd, &reading, sizeof(reading)) != sizeof(reading))
+			struct reading reading;
+			if (!read_event(&set->events.items[i], plan, event, &reading))
 				continue;
 			thread_enabled_ns = MAX(thread_enabled_ns, reading.enabled_ns);
 			running_ns += reading.running_ns;

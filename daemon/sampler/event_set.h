@@ -22,9 +22,14 @@ bool event_set_wants(const struct event_set *set, pid_t tid);
 /* Whether a thread can have two events for one counter. */
 bool event_set_may_overlap(const struct event_set *set);
 
-/* Closes the events of the targets that were dropped, and enables the rest. */
-void event_set_enable(struct event_set *set, const target_vec *targets);
+void event_set_close_dropped(struct event_set *set, const target_vec *targets);
+
+/* These switch the events that sample. Those of a trial that waits for an exec are enabled by the kernel. */
+void event_set_enable(struct event_set *set);
 void event_set_disable(struct event_set *set);
+
+/* How often an event has occurred, by the kernel's count, whether sampled or not. It reads every descriptor. */
+uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event);
 
 /* The part of the threads' time on a CPU for which an event had a hardware counter. */
 double event_set_counted_share(const struct event_set *set, const struct event_plan *plan, unsigned event);

@@ -11,14 +11,12 @@ struct symbol {
 	uint64_t address;
 	uint32_t name_offset;
 	uint16_t name_length; /* 0 for a symbol that is not code */
-	uint32_t number;
 };
 
 struct kernel_names {
 	const char *path; /* NULL once it has been read */
 	byte_vec text;
 	VEC(struct symbol) symbols;
-	uint32_t numbers_used;
 };
 
 struct kernel_names *kernel_names_new(const char *kallsyms_path)
@@ -57,27 +55,19 @@ static void load(struct kernel_names *names)
 		/* The name of a BPF program is another user's business. */
 		bool is_code = strchr("tTwW", type[1]) && !cursor_accept(&line, "[bpf]");
 		vec_add(&names->symbols,
-			{ address, (uint32_t)(name.at - names->text.items), is_code ? (uint16_t)name.left : 0, 0 });
+			{ address, (uint32_t)(name.at - names->text.items), is_code ? (uint16_t)name.left : 0 });
 	}
 	vec_sort(&names->symbols, compare_symbols);
 }
 
-uint64_t kernel_names_number(struct kernel_names *names, uint64_t address, struct outbox *outbox)
+uint32_t kernel_names_find(struct kernel_names *names, uint64_t address, struct cursor *ret_name)
 {
 	if (names->path)
 		load(names);
 	size_t count = vec_partition_point(&names->symbols, it->address <= address);
-	struct symbol *symbol = count ? &names->symbols.items[count - 1] : NULL;
+	const struct symbol *symbol = count ? &names->symbols.items[count - 1] : NULL;
 	if (!symbol || symbol->name_length == 0 || address - symbol->address > MAX_FUNCTION_BYTES)
 		return 0;
-
-	if (symbol->number == 0) {
-		struct kernel_name_record record = { names->numbers_used + 1 };
-		_cleanup_free_ char *name =
-			cursor_dup(cursor_of(names->text.items + symbol->name_offset, symbol->name_length));
-		if (outbox_add(outbox, RECORD_KERNEL_NAME, &record, sizeof(record), cursor_of(name, strlen(name) + 1),
-			       NULL, 0) == 0)
-			symbol->number = ++names->numbers_used;
-	}
-	return symbol->number;
+	*ret_name = cursor_of(names->text.items + symbol->name_offset, symbol->name_length);
+	return (uint32_t)count;
 }

@@ -1,7 +1,7 @@
-/* Replaces kernel addresses with the numbers of function names, so that no address leaves the sampler. */
+/* Replaces kernel addresses with function names, so that no address leaves the sampler. */
 #pragma once
 
-#include "daemon/sampler/outbox.h"
+#include "daemon/messages.h"
 
 struct kernel_names;
 
@@ -9,5 +9,5 @@ struct kernel_names;
 struct kernel_names *kernel_names_new(const char *kallsyms_path);
 void kernel_names_free(struct kernel_names *names);
 
-/* The number of the function at address, which is sent to the resolver the first time; 0 if there is none. */
-uint64_t kernel_names_number(struct kernel_names *names, uint64_t address, struct outbox *outbox);
+/* Finds the function at an address. Returns a number that stands for it, or 0 if there is none. */
+uint32_t kernel_names_find(struct kernel_names *names, uint64_t address, struct cursor *ret_name);

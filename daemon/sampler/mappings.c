@@ -1,18 +1,39 @@
 #include "daemon/sampler/mappings.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "common/clock.h"
 #include "common/io.h"
 
+/* On overlayfs, some kernels report the inode of the layer's file, which stat() does not give. The resolver has other
+ * evidence for those. */
+static bool may_have_inode(int fd, const struct stat *status, uint64_t inode)
+{
+	struct statfs file_system;
+	if (status->st_ino == inode)
+		return true;
+	return fstatfs(fd, &file_system) == 0 && file_system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* Landlock keeps a resolver from opening a file that was mapped before a chroot, so one that anyone may read is opened
+ * for it. Any other stays O_PATH, for the resolver to open with the target's rights. */
 static int open_with_inode(int dir_fd, const char *path, uint64_t inode)
 {
 	struct stat status;
 	_cleanup_close_ int fd = openat(dir_fd, path, O_PATH | O_CLOEXEC);
 	if (fd < 0)
 		return negative_errno();
-	return fstat(fd, &status) == 0 && status.st_ino == inode ? take_fd(&fd) : -ESTALE;
+	if (fstat(fd, &status) < 0 || !may_have_inode(fd, &status, inode))
+		return -ESTALE;
+	if (!S_ISREG(status.st_mode) || !(status.st_mode & S_IROTH))
+		return take_fd(&fd);
+	char own_path[32];
+	snprintf(own_path, sizeof(own_path), "/proc/self/fd/%d", fd);
+	int readable_fd = open(own_path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return readable_fd >= 0 ? readable_fd : take_fd(&fd);
 }
 
 static int open_mapped_file(const struct task_handles *handles, uint64_t start, uint64_t end, uint64_t inode)
@@ -26,7 +47,8 @@ int mappings_send(struct outbox *outbox, const struct task_handles *handles, con
 		  const char *path)
 {
 	int fd = -1;
-	if (record->inode && handles->dir_fd >= 0 && outbox_has_room_for_fds(outbox)) {
+	bool has_no_path = ends_with(path, " (deleted)");
+	if (record->inode && handles->dir_fd >= 0 && (has_no_path || outbox_has_room_for_optional_fds(outbox))) {
 		fd = open_mapped_file(handles, record->start, record->end, record->inode);
 		/* Only root may open map_files, but anyone may open their own program. */
 		if (fd == -EPERM)
@@ -58,11 +80,9 @@ static int send_line(struct outbox *outbox, const struct task_handles *handles, 
 	return mappings_send(outbox, handles, &record, path);
 }
 
-int mappings_send_all(struct outbox *outbox, const struct task_handles *handles, uint32_t process,
-		      known_range_vec *ranges)
+int mappings_send_all(struct outbox *outbox, const struct task_handles *handles, uint32_t process)
 {
 	_cleanup_vec_ byte_vec text = { 0 };
-	ranges->count = 0;
 	if (handles->maps_fd < 0 || lseek(handles->maps_fd, 0, SEEK_SET) < 0 ||
 	    io_read_all(handles->maps_fd, MAX_PROC_FILE_BYTES, &text) < 0 || text.count == 0)
 		return -ESRCH;
@@ -79,21 +99,6 @@ int mappings_send_all(struct outbox *outbox, const struct task_handles *handles,
 		int r = send_line(outbox, handles, process, &mapping);
 		if (r < 0)
 			return r;
-		vec_add(ranges, { mapping.start, mapping.end, mapping.inode, now_ns() });
 	}
 	return 0;
-}
-
-struct known_range *mappings_find(const known_range_vec *ranges, uint64_t address)
-{
-	size_t index = vec_partition_point(ranges, it->end <= address);
-	return index < ranges->count && ranges->items[index].start <= address ? &ranges->items[index] : NULL;
-}
-
-bool mappings_is_replaced(const struct task_handles *handles, const struct known_range *range)
-{
-	if (range->inode == 0)
-		return false;
-	_cleanup_close_ int fd = open_mapped_file(handles, range->start, range->end, range->inode);
-	return fd == -ENOENT || fd == -ESTALE;
 }

@@ -4,6 +4,10 @@
 
 #include "common/io.h"
 
+/* Descriptors that cannot be had in another way are queued beyond MAX_QUEUED_FDS, up to this. It leaves room for all
+ * the processes that a trial may start with. */
+#define MAX_QUEUED_NEEDED_FDS (4 * DEFAULT_PROCESSES + MAX_QUEUED_FDS)
+
 struct queued_fd {
 	uint64_t position; /* of its record in the stream */
 	int fd;
@@ -40,21 +44,26 @@ size_t outbox_queued_bytes(const struct outbox *outbox)
 	return outbox->bytes.count - outbox->sent;
 }
 
-bool outbox_has_room_for_fds(const struct outbox *outbox)
+bool outbox_has_room_for_optional_fds(const struct outbox *outbox)
 {
 	return outbox->fds.count < MAX_QUEUED_FDS;
 }
 
-bool outbox_has_room_for_records(const struct outbox *outbox)
+static bool has_room_for(const struct outbox *outbox, enum record_type type, size_t fd_count)
 {
+	if (type == RECORD_CHECKPOINT)
+		return true;
+	if (type == RECORD_SAMPLE)
+		return outbox_queued_bytes(outbox) < outbox->max_sample_bytes;
+	if (fd_count > 0 && outbox->fds.count >= MAX_QUEUED_NEEDED_FDS)
+		return false;
 	return outbox_queued_bytes(outbox) < outbox->max_sample_bytes + MAX_QUEUED_RECORD_BYTES;
 }
 
 int outbox_add(struct outbox *outbox, enum record_type type, const void *record, size_t size, struct cursor tail,
 	       const int *fds, size_t fd_count)
 {
-	bool has_room = type == RECORD_SAMPLE ? outbox_queued_bytes(outbox) < outbox->max_sample_bytes
-					      : type == RECORD_CHECKPOINT || outbox_has_room_for_records(outbox);
+	bool has_room = has_room_for(outbox, type, fd_count);
 	for (size_t i = 0; i < fd_count; i++) {
 		if (has_room)
 			vec_add(&outbox->fds, { outbox->position + outbox_queued_bytes(outbox), fds[i] });
@@ -71,15 +80,6 @@ int outbox_add(struct outbox *outbox, enum record_type type, const void *record,
 	vec_append(&outbox->bytes, tail.at, tail.left);
 	vec_append(&outbox->bytes, padding, header.size - size - tail.left);
 	return 0;
-}
-
-void outbox_add_first(struct outbox *outbox, enum record_type type, const void *record, size_t size)
-{
-	assert(outbox->position == 0 && outbox->fds.count == 0);
-	_cleanup_vec_ byte_vec later = outbox->bytes;
-	outbox->bytes = (byte_vec){ 0 };
-	outbox_add(outbox, type, record, size, cursor_of(NULL, 0), NULL, 0);
-	vec_append(&outbox->bytes, later.items, later.count);
 }
 
 void outbox_warn(struct outbox *outbox, const char *code, const char *format, ...)

@@ -16,13 +16,11 @@ int outbox_add(struct outbox *outbox, enum record_type type, const void *record,
 #define outbox_add_plain(outbox, type, record) \
 	outbox_add(outbox, type, record, sizeof(*(record)), cursor_of(NULL, 0), NULL, 0)
 
-/* Queues a record ahead of all others. Nothing may have been sent yet, and no descriptor queued. */
-void outbox_add_first(struct outbox *outbox, enum record_type type, const void *record, size_t size);
-
 void outbox_warn(struct outbox *outbox, const char *code, const char *format, ...) _printf_(3);
 
-bool outbox_has_room_for_fds(const struct outbox *outbox);
-bool outbox_has_room_for_records(const struct outbox *outbox);
+/* Whether to queue a descriptor that only saves the resolver some work. */
+bool outbox_has_room_for_optional_fds(const struct outbox *outbox);
+
 size_t outbox_queued_bytes(const struct outbox *outbox);
 
 /* Sends what the socket takes. Returns the number of bytes sent, or a negative errno. */

@@ -8,6 +8,12 @@
 #include "daemon/sampler/registers.h"
 #include "daemon/sampler/stack_copy.h"
 
+/* A sample takes the room of a whole stack copy, however little of the stack there is. A ring that is too small for one
+ * stays empty, and the kernel does not even report a loss. */
+#define SAMPLE_HEAD_BYTES 256
+#define LEAST_SAMPLES_IN_RING 3
+#define USUAL_SAMPLES_IN_RING 7
+
 struct perf_backend {
 	struct backend base;
 	const struct event_plan *plan;
@@ -17,24 +23,30 @@ struct perf_backend {
 	void *context;
 };
 
+static bool has_stacks(const struct event_plan *plan, const struct counter *counter)
+{
+	return plan->stack_bytes && counter_has_perf_stacks(counter);
+}
+
 static int attach(struct backend *base, pid_t tid, unsigned round, struct attach_mode mode, opened_event_vec *events)
 {
 	struct perf_backend *backend = (struct perf_backend *)base;
 	const struct event_plan *plan = backend->plan;
+	const int_vec *cpus = perf_rings_cpus(backend->rings);
 	for (size_t index = 0; index < plan->counters.count; index++) {
 		const struct counter *counter = &plan->counters.items[index];
 		struct perf_event_attr attr = attach_mode_apply(mode, counter->attr);
 		attr.sample_id_all = 1;
 		/* Asked for a fixed period, the kernel would sample a software event every time it happens. */
 		attr.sample_type = RING_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0);
-		if (plan->stack_bytes) {
+		if (has_stacks(plan, counter)) {
 			attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 			attr.sample_regs_user = PERF_REGISTER_MASK;
 			attr.sample_stack_user = plan->stack_bytes;
 		}
 
-		for (size_t ring = 0; ring < plan->cpus.count; ring++) {
-			if (!counter_runs_on(counter, plan->cpus.items[ring]))
+		for (size_t ring = 0; ring < cpus->count; ring++) {
+			if (!counter_runs_on(counter, cpus->items[ring]))
 				continue;
 			int fd = perf_rings_open(backend->rings, ring, &attr, tid);
 			if (fd < 0)
@@ -47,16 +59,6 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 		}
 	}
 	return 0;
-}
-
-static void read_stack(struct cursor input, struct sample *sample)
-{
-	uint64_t room, used;
-	struct cursor copy;
-	if (registers_from_perf(&input, &sample->registers) == 0 && cursor_read(&input, &room) == 0 &&
-	    cursor_take(&input, room, &copy) == 0 && cursor_read(&input, &used) == 0)
-		cursor_take(&copy, used, &sample->stack);
-	stack_copy_trim(sample);
 }
 
 static void on_record(void *context, const struct ring_record *record)
@@ -82,8 +84,10 @@ static void on_record(void *context, const struct ring_record *record)
 		};
 		if (counter->attr.freq)
 			cursor_read(&body, &sample.period);
-		if (backend->plan->stack_bytes)
-			read_stack(body, &sample);
+		if (has_stacks(backend->plan, counter)) {
+			perf_record_parse_stack(body, &sample.registers, &sample.stack);
+			stack_copy_trim(&sample);
+		}
 		backend->handler(backend->context, &sample);
 	} else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
 		uint64_t lost = 0;
@@ -114,7 +118,9 @@ int perf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
 	static const struct backend_ops ops = { BACKEND_PERF, attach, drain, free_backend, NULL };
 	struct perf_rings *rings;
-	int r = perf_rings_new(plan, event_plan_ring_bytes(plan), &rings);
+	size_t sample_bytes = plan->stack_bytes + SAMPLE_HEAD_BYTES;
+	size_t wanted_bytes = MAX(event_plan_ring_bytes(plan), USUAL_SAMPLES_IN_RING * sample_bytes);
+	int r = perf_rings_new(plan->host, wanted_bytes, LEAST_SAMPLES_IN_RING * sample_bytes, &rings);
 	if (r < 0)
 		return r;
 

@@ -7,7 +7,6 @@
 
 #include "common/clock.h"
 
-#define PAGE_BYTES 4096
 #define MIN_RING_BYTES (16 * KIB)
 #define LARGEST_TASK_RECORD_BYTES (PATH_MAX + 128)
 
@@ -20,8 +19,9 @@ struct ring {
 };
 
 struct perf_rings {
-	const struct event_plan *plan;
-	size_t ring_bytes;
+	const struct perf_host *host;
+	int_vec cpus;
+	size_t page_bytes, ring_bytes;
 	VEC(struct ring) rings;
 	VEC(struct ring *) heap; /* the rings that hold records, earliest first */
 	uint64_t refreshed_ns;
@@ -29,21 +29,10 @@ struct perf_rings {
 	uint8_t wrapped[UINT16_MAX + 1];
 };
 
-struct sample_start {
-	uint64_t id, address;
-	uint32_t pid, tid;
-	uint64_t time_ns;
-};
-
-struct record_trailer {
-	uint32_t pid, tid;
-	uint64_t time_ns, id;
-};
-
 static void close_rings(struct perf_rings *rings)
 {
 	vec_foreach(ring, &rings->rings) {
-		munmap(ring->page, PAGE_BYTES + rings->ring_bytes);
+		munmap(ring->page, rings->page_bytes + rings->ring_bytes);
 		close(ring->fd);
 	}
 	vec_free(&rings->rings);
@@ -55,13 +44,14 @@ static int open_rings(struct perf_rings *rings)
 	struct perf_event_attr attr = perf_host_dummy();
 	attr.watermark = 1;
 	attr.wakeup_watermark = (uint32_t)(rings->ring_bytes / 2);
-	vec_foreach(cpu, &rings->plan->cpus) {
-		_cleanup_close_ int fd = rings->plan->host->open(&attr, 0, *cpu);
+	vec_foreach(cpu, &rings->cpus) {
+		_cleanup_close_ int fd = rings->host->open(&attr, 0, *cpu);
 		if (fd < 0)
 			return fd;
 		if (epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN }) < 0)
 			return negative_errno();
-		void *page = mmap(NULL, PAGE_BYTES + rings->ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		void *page =
+			mmap(NULL, rings->page_bytes + rings->ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 		if (page == MAP_FAILED)
 			return errno == EPERM ? -ENOMEM : negative_errno();
 		vec_add(&rings->rings, { .fd = take_fd(&fd), .page = page });
@@ -69,19 +59,28 @@ static int open_rings(struct perf_rings *rings)
 	return 0;
 }
 
-int perf_rings_new(const struct event_plan *plan, size_t ring_bytes, struct perf_rings **ret)
+int perf_rings_new(const struct perf_host *host, size_t wanted_bytes, size_t least_bytes, struct perf_rings **ret)
 {
 	struct perf_rings *rings = xcalloc(1, sizeof(*rings));
-	rings->plan = plan;
+	rings->host = host;
+	rings->page_bytes = (size_t)getpagesize();
 	rings->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	rings->ring_bytes = MIN_RING_BYTES;
-	while (rings->ring_bytes < ring_bytes && 2 * rings->ring_bytes * plan->cpus.count <= MAX_RING_BYTES)
+	int r = perf_host_read_cpus(host, "devices/system/cpu/present", &rings->cpus);
+
+	/* The kernel takes only a power of two of pages. */
+	rings->ring_bytes = MAX(MIN_RING_BYTES, rings->page_bytes);
+	while (rings->ring_bytes < least_bytes)
+		rings->ring_bytes *= 2;
+	size_t smallest_bytes = rings->ring_bytes;
+	while (rings->ring_bytes < wanted_bytes && 2 * rings->ring_bytes * rings->cpus.count <= MAX_RING_BYTES)
 		rings->ring_bytes *= 2;
 
-	int r;
-	while ((r = open_rings(rings)) == -ENOMEM && rings->ring_bytes > MIN_RING_BYTES) {
+	if (r == 0)
+		r = open_rings(rings);
+	while (r == -ENOMEM && rings->ring_bytes > smallest_bytes) {
 		close_rings(rings);
 		rings->ring_bytes /= 2;
+		r = open_rings(rings);
 	}
 	if (r < 0) {
 		perf_rings_free(rings);
@@ -98,12 +97,18 @@ void perf_rings_free(struct perf_rings *rings)
 	close_rings(rings);
 	closep(&rings->epoll_fd);
 	vec_free(&rings->heap);
+	vec_free(&rings->cpus);
 	free(rings);
+}
+
+const int_vec *perf_rings_cpus(const struct perf_rings *rings)
+{
+	return &rings->cpus;
 }
 
 int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_event_attr *attr, pid_t tid)
 {
-	_cleanup_close_ int fd = rings->plan->host->open(attr, tid, rings->plan->cpus.items[ring]);
+	_cleanup_close_ int fd = rings->host->open(attr, tid, rings->cpus.items[ring]);
 	if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->rings.items[ring].fd) < 0)
 		return negative_errno();
 	return take_fd(&fd);
@@ -111,7 +116,7 @@ int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_eve
 
 size_t perf_rings_bytes(const struct perf_rings *rings)
 {
-	return rings->rings.count * (PAGE_BYTES + rings->ring_bytes);
+	return rings->rings.count * (rings->page_bytes + rings->ring_bytes);
 }
 
 int perf_rings_wake_fd(const struct perf_rings *rings)
@@ -122,7 +127,7 @@ int perf_rings_wake_fd(const struct perf_rings *rings)
 /* Records and their fields are aligned to 8 bytes, so a word never wraps. */
 static uint64_t word_at(const struct perf_rings *rings, const struct ring *ring, size_t offset)
 {
-	const uint64_t *words = (const uint64_t *)ring->page + PAGE_BYTES / sizeof(*words);
+	const uint64_t *words = (const uint64_t *)ring->page + rings->page_bytes / sizeof(*words);
 	return words[((ring->tail + offset) & (rings->ring_bytes - 1)) / sizeof(*words)];
 }
 
@@ -139,11 +144,8 @@ static bool look_ahead(const struct perf_rings *rings, struct ring *ring)
 {
 	if (ring->tail >= ring->head)
 		return false;
-	struct perf_event_header header = header_at_tail(rings, ring);
-	assert(header.size >= sizeof(header) + sizeof(struct record_trailer));
-	size_t offset = header.type == PERF_RECORD_SAMPLE ? sizeof(header) + offsetof(struct sample_start, time_ns)
-							  : header.size - sizeof(struct record_trailer) +
-								    offsetof(struct record_trailer, time_ns);
+	size_t offset = perf_record_time_offset(header_at_tail(rings, ring));
+	assert(offset > 0);
 	ring->next_ns = word_at(rings, ring, offset);
 	return true;
 }
@@ -168,8 +170,6 @@ static void refresh(struct perf_rings *rings)
 	rings->heap.count = 0;
 	vec_foreach(ring, &rings->rings) {
 		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-		if (rings->ring_bytes - (ring->head - ring->tail) < LARGEST_TASK_RECORD_BYTES)
-			ring->full_at = ring->head;
 		if (look_ahead(rings, ring))
 			vec_add(&rings->heap, ring);
 	}
@@ -179,7 +179,7 @@ static void refresh(struct perf_rings *rings)
 
 static struct cursor record_at_tail(struct perf_rings *rings, const struct ring *ring, size_t size)
 {
-	const uint8_t *data = (const uint8_t *)ring->page + PAGE_BYTES;
+	const uint8_t *data = (const uint8_t *)ring->page + rings->page_bytes;
 	size_t offset = ring->tail & (rings->ring_bytes - 1), before_wrap = rings->ring_bytes - offset;
 	if (size <= before_wrap)
 		return cursor_of(data + offset, size);
@@ -190,30 +190,21 @@ static struct cursor record_at_tail(struct perf_rings *rings, const struct ring 
 
 static void hand_over(struct perf_rings *rings, struct ring *ring, ring_handler *handler, void *context)
 {
-	struct perf_event_header header = header_at_tail(rings, ring);
-	struct ring_record record = { header.type, header.misc, .time_ns = ring->next_ns };
-	struct cursor input = record_at_tail(rings, ring, header.size);
-	record.ring = (size_t)(ring - rings->rings.items);
-	cursor_skip(&input, sizeof(header));
-
-	struct record_trailer trailer = { 0 };
-	if (header.type == PERF_RECORD_SAMPLE) {
-		struct sample_start start = { 0 };
-		cursor_read(&input, &start);
-		trailer = (struct record_trailer){ start.pid, start.tid, start.time_ns, start.id };
-		record.address = start.address;
-		record.body = input;
-	} else {
-		cursor_take(&input, input.left - sizeof(trailer), &record.body);
-		cursor_read(&input, &trailer);
+	size_t size = header_at_tail(rings, ring).size;
+	struct cursor input = record_at_tail(rings, ring, size);
+	struct ring_record record;
+	if (perf_record_parse(&input, &record) == 0) {
+		record.ring = (size_t)(ring - rings->rings.items);
+		handler(context, &record);
 	}
-	record.id = trailer.id;
-	record.pid = trailer.pid;
-	record.tid = trailer.tid;
-	handler(context, &record);
 
-	ring->tail += header.size;
-	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	/* The kernel has had no more room than the old tail left it, up to the moment at which it sees the new one. */
+	uint64_t old_tail = ring->tail;
+	ring->tail += size;
+	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_SEQ_CST);
+	if (ring->full_at <= old_tail && rings->ring_bytes - (head - old_tail) < LARGEST_TASK_RECORD_BYTES)
+		ring->full_at = head;
 	if (ring->tail == ring->full_at)
 		handler(context, &(struct ring_record){ .type = RING_RECORD_FULL });
 }

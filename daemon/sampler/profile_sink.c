@@ -1,6 +1,7 @@
 #include "daemon/sampler/profile_sink.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "common/io.h"
 #include "daemon/profile_header.h"
@@ -19,7 +20,7 @@ static struct names names_of(const struct profile_sink *sink)
 
 void profile_sink_discard(struct profile_sink *sink)
 {
-	if (sink->file_fd >= 0)
+	if (sink->file_fd >= 0 && sink->store_fd >= 0)
 		unlinkat(sink->store_fd, names_of(sink).partial, 0);
 	closep(&sink->file_fd);
 	sink->size = sink->received = sink->checksum = sink->size_received = 0;
@@ -34,9 +35,13 @@ static ssize_t read_some(int fd, void *buffer, size_t size)
 	return got > 0 ? got : -EPIPE;
 }
 
-/* Leaves room for the header, which is known last. */
 static int create_file(struct profile_sink *sink)
 {
+	if (sink->store_fd < 0) {
+		sink->file_fd = memfd_create("profile", MFD_CLOEXEC);
+		return sink->file_fd < 0 ? negative_errno() : 0;
+	}
+	/* The header is known last, so room is left for it. */
 	sink->file_fd = openat(sink->store_fd, names_of(sink).partial,
 			       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (sink->file_fd < 0 || lseek(sink->file_fd, sizeof(struct profile_header), SEEK_SET) < 0)
@@ -97,5 +102,15 @@ int profile_sink_read(struct profile_sink *sink, int pipe_fd)
 		if (sink->error == 0)
 			sink->error = io_write_all(sink->file_fd, buffer, (size_t)got);
 	}
+	if (sink->store_fd < 0)
+		return sink->error < 0 ? sink->error : 1;
 	return finish(sink);
+}
+
+int profile_sink_take(struct profile_sink *sink)
+{
+	int fd = take_fd(&sink->file_fd);
+	lseek(fd, 0, SEEK_SET);
+	profile_sink_discard(sink);
+	return fd;
 }

@@ -1,10 +1,10 @@
-/* Copies the resolver's profiles into the store, unread. */
+/* Copies the resolver's profiles, unread, into the store, or into memory for the merger. */
 #pragma once
 
 #include "daemon/messages.h"
 
 struct profile_sink {
-	int store_fd;
+	int store_fd; /* -1 for a sink in memory */
 	uint64_t id, max_bytes;
 	uint64_t samples,
 		elapsed_ns; /* of the trial so far; the owner sets them, and they are stored with each profile */
@@ -17,11 +17,15 @@ struct profile_sink {
 
 #define PROFILE_SINK(store, trial, limit) \
 	((struct profile_sink){ .store_fd = (store), .id = (trial), .max_bytes = (limit), .file_fd = -1 })
+#define PROFILE_SINK_IN_MEMORY(limit) PROFILE_SINK(-1, 0, limit)
 
 /* Reads what a non-blocking pipe holds. Returns 1 when a profile has been stored, 0 when more is to come, -EPIPE at
  * the end of the pipe, -EFBIG for a profile past the limit, or why a profile could not be stored. The one stored
  * before stays as it is then. */
 int profile_sink_read(struct profile_sink *sink, int pipe_fd);
+
+/* Gives the memfd in which a sink in memory has just stored a profile, and makes the sink ready for the next. */
+int profile_sink_take(struct profile_sink *sink);
 
 /* Discards a profile that has arrived only in part. */
 void profile_sink_discard(struct profile_sink *sink);

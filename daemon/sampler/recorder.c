@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "daemon/sampler/attachment.h"
 #include "daemon/sampler/caveats.h"
+#include "daemon/sampler/coverage.h"
 #include "daemon/sampler/duplicates.h"
 #include "daemon/sampler/governor.h"
 #include "daemon/sampler/kernel_names.h"
@@ -12,7 +13,9 @@
 
 struct recorder {
 	const struct trial_order *order;
-	struct outbox *outbox;
+	struct resolvers *resolvers;
+	struct outbox *warnings;
+	struct coverage coverage;
 	struct attachment attachment;
 	struct kernel_names *kernel_names; /* NULL if the caller may not see them */
 	struct duplicates duplicates;
@@ -21,6 +24,7 @@ struct recorder {
 	uint64_t begin_ns, end_ns; /* samples count between these */
 	uint64_t threads_updated_ns;
 	bool has_begun;
+	int unknown_cpu;  /* one that was plugged in during the trial, or -1 */
 	int timing_event; /* the event whose samples stand for CPU time, or -1 */
 	uint64_t samples, dropped[MAX_EVENTS];
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
@@ -36,17 +40,20 @@ static void begin_if_due(struct recorder *recorder)
 	/* A snapshot shows each thread's whole CPU time. */
 	if (!recorder->order->is_snapshot)
 		threads_begin(recorder->attachment.threads);
+	if (recorder->order->delay_ns)
+		coverage_begin(&recorder->coverage, &recorder->attachment);
 }
 
-int recorder_start(const struct trial_order *order, struct outbox *outbox, struct sampler_report *report,
+int recorder_start(const struct trial_order *order, struct resolvers *resolvers, struct sampler_report *report,
 		   struct recorder **ret)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 	recorder->order = order;
-	recorder->outbox = outbox;
+	recorder->resolvers = resolvers;
+	recorder->warnings = resolvers_first(resolvers)->outbox;
 	recorder->governor = GOVERNOR(order->samples_per_second);
 	const struct event_plan *plan = &recorder->attachment.plan;
-	int r = attachment_make(&recorder->attachment, order, outbox, &report->detail);
+	int r = attachment_make(&recorder->attachment, order, resolvers, &report->detail);
 	report->refused_event = plan->refused_event;
 	if (r < 0) {
 		recorder_free(recorder);
@@ -55,17 +62,17 @@ int recorder_start(const struct trial_order *order, struct outbox *outbox, struc
 
 	recorder->timing_event = -1;
 	for (unsigned i = plan->event_count; i-- > 0;)
-		if (plan->events[i].ns_per_sample && !plan->wall_hz)
+		if (plan->events[i].ns_per_unit > 0 && !plan->wall_hz)
 			recorder->timing_event = (int)i;
 	if ((order->is_caller_root || order->limits.kernel == KERNEL_NAMES) && !order->is_snapshot)
 		recorder->kernel_names = kernel_names_new("/proc/kallsyms");
 	if (plan->wall_hz)
-		recorder->wall = wall_new(order, &recorder->attachment, outbox, on_wall_sample, recorder);
+		recorder->wall = wall_new(order, &recorder->attachment, recorder->warnings, on_wall_sample, recorder);
 	recorder->begin_ns = recorder->attachment.enabled_ns + order->delay_ns;
 	recorder->end_ns = recorder->begin_ns +
 			   (order->duration_ns ? order->duration_ns : order->limits.trial_ns - order->delay_ns);
 	recorder->threads_updated_ns = recorder->begin_ns;
-	outbox_add_plain(outbox, RECORD_BEGIN, &(struct begin_record){ recorder->begin_ns });
+	resolvers_begin(resolvers, recorder->begin_ns);
 	begin_if_due(recorder);
 
 	report->backend = recorder->attachment.backend->ops->choice;
@@ -93,7 +100,7 @@ void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORD
 	const struct attachment *attachment = &recorder->attachment;
 	ret[0] = (struct pollfd){ tree_wake_fd(attachment->tree), POLLIN, 0 };
 	ret[1] = (struct pollfd){ attachment->backend->wake_fd, POLLIN, 0 };
-	ret[2] = (struct pollfd){ attachment->tracker ? tracker_wake_fd(attachment->tracker) : -1, POLLIN, 0 };
+	ret[2] = (struct pollfd){ tracker_wake_fd(attachment->tracker), POLLIN, 0 };
 }
 
 uint64_t recorder_deadline_ns(const struct recorder *recorder)
@@ -103,6 +110,13 @@ uint64_t recorder_deadline_ns(const struct recorder *recorder)
 	if (!recorder->has_begun)
 		return recorder->begin_ns;
 	return recorder->wall ? MIN(wall_deadline_ns(recorder->wall), recorder->end_ns) : recorder->end_ns;
+}
+
+static uint64_t number_kernel_function(struct recorder *recorder, struct resolver_process *resolver, uint64_t address)
+{
+	struct cursor name;
+	uint32_t symbol = recorder->kernel_names ? kernel_names_find(recorder->kernel_names, address, &name) : 0;
+	return symbol ? resolver_process_kernel_name(resolver, symbol, name) : 0;
 }
 
 static bool forward(struct recorder *recorder, const struct sample *sample, enum thread_state state, bool is_repeat,
@@ -129,21 +143,29 @@ static bool forward(struct recorder *recorder, const struct sample *sample, enum
 		     sample->registers };
 
 	struct thread_owner owner;
-	bool is_placed =
-		tree_place_sample(attachment->tree, sample->pid, record.sample.address, sample->time_ns, &owner);
-	if (!is_placed && record.sample.place == PLACE_USER)
+	enum sample_verdict verdict = tree_place_sample(attachment->tree, sample->pid, sample->time_ns, &owner);
+	if (verdict == SAMPLE_DENIED) {
+		recorder->coverage.denied_samples++;
+		return false;
+	}
+	if (verdict == SAMPLE_IN_DOUBT && record.sample.place == PLACE_USER) {
 		record.sample.place = PLACE_IN_DOUBT;
-	if (is_kernel && recorder->kernel_names)
-		record.sample.address = kernel_names_number(recorder->kernel_names, sample->address, recorder->outbox);
-	uint64_t cpu_ns = (int)counter->event == recorder->timing_event ? stands_for * event->ns_per_sample : 0;
+		record.sample.address = 0;
+		recorder->coverage.doubtful_samples++;
+	}
+	bool is_timing = (int)counter->event == recorder->timing_event;
+	uint64_t cpu_ns = is_timing ? (uint64_t)((double)record.sample.weight * event->ns_per_unit) : 0;
 	if (owner.number)
 		record.sample.thread =
 			threads_count_sample(attachment->threads, owner, sample->tid, sample->time_ns, cpu_ns);
+	if (owner.number && is_kernel)
+		record.sample.address = number_kernel_function(recorder, owner.resolver, sample->address);
 
-	bool has_stack = is_placed && sample->registers.known && sample->registers.values[REGISTER_PC] <= INT64_MAX;
-	if (record.sample.thread == 0 ||
-	    outbox_add(recorder->outbox, RECORD_SAMPLE, &record, has_stack ? sizeof(record) : sizeof(record.sample),
-		       has_stack ? sample->stack : cursor_of(NULL, 0), NULL, 0) < 0) {
+	bool has_stack = verdict == SAMPLE_TRUSTED && sample->registers.known &&
+			 sample->registers.values[REGISTER_PC] <= INT64_MAX;
+	if (record.sample.thread == 0 || outbox_add(owner.resolver->outbox, RECORD_SAMPLE, &record,
+						    has_stack ? sizeof(record) : sizeof(record.sample),
+						    has_stack ? sample->stack : cursor_of(NULL, 0), NULL, 0) < 0) {
 		recorder->dropped[counter->event]++;
 		return false;
 	}
@@ -163,13 +185,13 @@ static void on_sample(void *context, const struct sample *sample)
 	struct attachment *attachment = &recorder->attachment;
 	if (sample->time_ns < recorder->begin_ns || sample->time_ns > recorder->end_ns || sample->pid <= 0)
 		return;
+	coverage_count_sample(&recorder->coverage, &attachment->plan, sample);
 	if (event_set_may_overlap(attachment->events) && duplicates_is_one(&recorder->duplicates, sample))
 		return;
 	uint32_t stands_for = recorder->wall ? 1 : governor_admit(&recorder->governor, sample);
 	if (stands_for == 0)
 		return;
-	if (attachment->tracker)
-		tracker_drain(attachment->tracker, sample->time_ns);
+	tracker_drain(attachment->tracker, sample->time_ns);
 	if (recorder->wall)
 		wall_offer(recorder->wall, sample);
 	else
@@ -180,12 +202,12 @@ static uint64_t drain(struct recorder *recorder)
 {
 	struct attachment *attachment = &recorder->attachment;
 	uint64_t until_ns = now_ns();
+	recorder->unknown_cpu = tracker_follow_cpus(attachment->tracker);
 	attachment->backend->halvings = (unsigned)__builtin_ctz(recorder->governor.one_in);
 	attachment->backend->ops->drain(attachment->backend, until_ns, on_sample, recorder);
 	governor_advance(&recorder->governor, until_ns);
-	if (attachment->tracker)
-		tracker_drain(attachment->tracker, until_ns);
-	tree_sweep(attachment->tree, until_ns);
+	tracker_drain(attachment->tracker, until_ns);
+	tree_update(attachment->tree, until_ns);
 	return until_ns;
 }
 
@@ -205,8 +227,15 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 	if (recorder->has_begun && drained_ns >= recorder->threads_updated_ns + THREAD_UPDATE_INTERVAL_NS) {
 		threads_update(attachment->threads, false);
 		recorder->threads_updated_ns = drained_ns;
+		if (access_would_outlast_setuid(recorder->order))
+			return fail(detail, END_INTERRUPTED,
+				    "fs.suid_dumpable was set to 1, at which only root may profile");
 	}
 
+	if (recorder->unknown_cpu >= 0)
+		return fail(detail, END_INTERRUPTED, "CPU %d was added to the machine", recorder->unknown_cpu);
+	if (tree_shortfall(attachment->tree))
+		return fail(detail, END_INTERRUPTED, "%s", tree_shortfall(attachment->tree));
 	if (tree_count(attachment->tree) == 0)
 		return END_EXITED;
 	if (drained_ns >= recorder->end_ns && recorder->order->duration_ns)
@@ -236,8 +265,9 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 	struct attachment *attachment = &recorder->attachment;
 	if (recorder->has_begun)
 		threads_update(attachment->threads, is_last);
-	caveats_report(attachment, recorder->counter_samples, recorder->outbox);
-	governor_warn(&recorder->governor, attachment->plan.frequency_hz, recorder->outbox);
+	caveats_report(attachment, recorder->counter_samples, recorder->warnings);
+	coverage_warn(&recorder->coverage, attachment, recorder->warnings);
+	governor_warn(&recorder->governor, attachment->plan.frequency_hz, recorder->warnings);
 
 	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder), .is_last = is_last };
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
@@ -245,7 +275,7 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 		record.events[i].precise = attachment->plan.events[i].precise;
 		record.events[i].is_time = attachment->plan.events[i].is_time;
 	}
-	outbox_add_plain(recorder->outbox, RECORD_CHECKPOINT, &record);
+	resolvers_request_profile(recorder->resolvers, &record, recorder->samples);
 }
 
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)
@@ -257,8 +287,7 @@ void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT
 {
 	const struct attachment *attachment = &recorder->attachment;
 	ret[RESOURCE_THREADS] = threads_live_count(attachment->threads);
-	ret[RESOURCE_MEMORY] =
-		attachment->backend->ring_bytes + (attachment->tracker ? tracker_ring_bytes(attachment->tracker) : 0);
+	ret[RESOURCE_MEMORY] = attachment->backend->ring_bytes + tracker_ring_bytes(attachment->tracker);
 	ret[RESOURCE_SAMPLES] = recorder->wall ? wall_frequency_hz(recorder->wall) * ret[RESOURCE_THREADS]
 					       : governor_kept_per_second(&recorder->governor);
 }

@@ -1,17 +1,17 @@
-/* Samples a trial's targets, and turns what the kernel delivers into records for the resolver. */
+/* Samples a trial's targets, and turns what the kernel delivers into records for the resolvers. */
 #pragma once
 
 #include <poll.h>
 
-#include "daemon/sampler/outbox.h"
+#include "daemon/sampler/resolvers.h"
 
 #define RECORDER_WAKE_FDS 3
 
 struct recorder;
 
-/* Returns once sampling is on, with the first records in the outbox and the settings in *report. On failure, the
- * report says why. The order and the outbox must outlive the recorder. */
-int recorder_start(const struct trial_order *order, struct outbox *outbox, struct sampler_report *report,
+/* Returns once sampling is on, with the first records queued and the settings in *report. On failure, the
+ * report says why. The order and the resolvers must outlive the recorder. */
+int recorder_start(const struct trial_order *order, struct resolvers *resolvers, struct sampler_report *report,
 		   struct recorder **ret);
 void recorder_free(struct recorder *recorder);
 
@@ -21,11 +21,11 @@ void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORD
 /* When recorder_drain() must next be called, at the latest. */
 uint64_t recorder_deadline_ns(const struct recorder *recorder);
 
-/* Moves what has been sampled to the outbox. Returns why the trial is over, with details in *detail, or END_RUNNING. */
+/* Queues what has been sampled. Returns why the trial is over, with details in *detail, or END_RUNNING. */
 enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd woken[RECORDER_WAKE_FDS],
 			      struct failure *detail);
 
-/* Turns sampling off, and moves the rest to the outbox. */
+/* Turns sampling off, and queues the rest. */
 void recorder_stop(struct recorder *recorder);
 
 /* Queues the totals and the warnings, then a request for a profile. */

@@ -1,13 +1,10 @@
 #include "daemon/sampler/sampler.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
 #include "common/io.h"
-#include "common/pidfd.h"
-#include "daemon/sampler/profile_sink.h"
 #include "daemon/sampler/recorder.h"
 
 /* Samples go to the resolver this often while it meets new code that may soon be gone, and else less often. */
@@ -21,25 +18,20 @@
 struct sampler {
 	struct trial_order order;
 	struct sampler_report report; /* its end is set once, when sampling stops */
-	struct outbox *outbox;
+	struct resolvers *resolvers;
 	struct recorder *recorder;
-	struct profile_sink sink;
-	pid_t resolver_pid;
-	int resolver_pidfd, records_fd, profile_fd;
+	pollfd_vec fds;
 	bool has_service, is_stop_wanted, is_done;
 	uint32_t checkpoint_commands;
 	uint32_t commands_before_request; /* how many of those the profile being made will answer */
-	unsigned profiles_owed;
 	uint64_t drain_at_ns, quick_until_ns, progress_at_ns, checkpoint_at_ns;
 	uint64_t heard_ns, stopped_ns;
-	uint64_t process_bytes; /* of this process and the resolver, when last measured */
+	uint64_t process_bytes; /* of this process and the resolvers, when last measured */
 };
 
 enum {
 	POLL_SERVICE = RECORDER_WAKE_FDS,
-	POLL_RECORDS,
-	POLL_PROFILE,
-	POLL_COUNT
+	POLL_RESOLVERS, /* and all that follow */
 };
 
 static void report(struct sampler *sampler, int type)
@@ -48,7 +40,7 @@ static void report(struct sampler *sampler, int type)
 	if (sampler->recorder) {
 		uint64_t *usage = sampler->report.usage;
 		recorder_usage(sampler->recorder, usage);
-		usage[RESOURCE_STORAGE] = sampler->sink.stored_bytes;
+		usage[RESOURCE_STORAGE] = resolvers_stored_bytes(sampler->resolvers);
 		usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY] += sampler->process_bytes;
 		sampler->report.samples = recorder_samples(sampler->recorder);
 		sampler->report.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
@@ -57,34 +49,11 @@ static void report(struct sampler *sampler, int type)
 	send(SAMPLER_FD_CONTROL, &sampler->report, sizeof(sampler->report), flags);
 }
 
-/* The resolver starts up while the events are opened. It holds nothing until it gets its first record. */
-static int start_resolver(struct sampler *sampler)
-{
-	int sockets[2], ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
-		return negative_errno();
-	sampler->records_fd = sockets[0];
-	_cleanup_close_ int their_socket = sockets[1];
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return negative_errno();
-	sampler->profile_fd = ends[0];
-	_cleanup_close_ int their_end = ends[1];
-	io_set_nonblocking(sampler->profile_fd);
-
-	char id[32];
-	snprintf(id, sizeof(id), "%" PRIu64, sampler->order.id);
-	char *argv[] = { "hotasm-resolver", id, NULL };
-	int fds[] = { their_socket, their_end };
-	sampler->resolver_pid =
-		spawn(SAMPLER_FD_RESOLVER_PROGRAM, argv, fds, ARRAY_SIZE(fds), &sampler->resolver_pidfd);
-	return MIN(sampler->resolver_pid, 0);
-}
-
 static void request_profile(struct sampler *sampler, bool is_last)
 {
-	recorder_checkpoint(sampler->recorder, is_last);
-	if (sampler->profiles_owed++ == 0)
+	if (!resolvers_owe_profile(sampler->resolvers))
 		sampler->commands_before_request = sampler->checkpoint_commands;
+	recorder_checkpoint(sampler->recorder, is_last);
 }
 
 static void stop(struct sampler *sampler, enum trial_end end)
@@ -98,9 +67,10 @@ static void stop(struct sampler *sampler, enum trial_end end)
 }
 
 /* Ends the trial with the profile that is already stored. */
-static void give_up(struct sampler *sampler, enum trial_end end)
+static void give_up(struct sampler *sampler, enum trial_end end, const char *detail)
 {
 	stop(sampler, end);
+	failure_describe(&sampler->report.detail, "%s; this is its last checkpoint", detail);
 	sampler->report.end = end;
 	sampler->is_done = true;
 }
@@ -127,8 +97,7 @@ static void read_command(struct sampler *sampler)
 	} else if (command.type == COMMAND_LIMIT) {
 		stop_for(sampler, END_LIMIT, command.detail);
 	} else if (command.type == COMMAND_CUT_SHORT) {
-		give_up(sampler,
-			fail(&sampler->report.detail, END_LIMIT, "%s; this is its last checkpoint", command.detail));
+		give_up(sampler, END_LIMIT, command.detail);
 	} else if (command.type == COMMAND_INTERRUPT) {
 		stop_for(sampler, END_INTERRUPTED, "the daemon went down");
 	} else {
@@ -138,67 +107,32 @@ static void read_command(struct sampler *sampler)
 	}
 }
 
-static void read_signals(struct sampler *sampler)
+static void on_profile_stored(struct sampler *sampler)
 {
-	char signals[256];
-	ssize_t count = recv(sampler->records_fd, signals, sizeof(signals), MSG_DONTWAIT);
-	if (count == 0 || (count < 0 && errno != EAGAIN))
-		closep(&sampler->records_fd);
-	for (ssize_t i = 0; i < count; i++) {
-		sampler->heard_ns = now_ns();
-		if (signals[i] == SIGNAL_NEW_CODE)
-			sampler->quick_until_ns = sampler->heard_ns + QUICK_FOR_NS;
-		else if (signals[i] == SIGNAL_MAPPING_LIMIT)
-			stop_for(sampler, END_LIMIT, "it passed the limit \"mappings\"");
-	}
-}
-
-static void on_resolver_gone(struct sampler *sampler)
-{
-	struct failure *detail = &sampler->report.detail;
-	struct pollfd exit = { sampler->resolver_pidfd, POLLIN, 0 };
-	poll(&exit, 1, MAX_RESOLVER_SILENCE_NS / NS_PER_MS);
-	int status = spawn_reap(sampler->resolver_pidfd);
-	closep(&sampler->resolver_pidfd);
-	if (status == EXIT_NO_MEMORY)
-		give_up(sampler, fail(detail, END_LIMIT,
-				      "it passed the limit \"resolver-memory\"; this is its last checkpoint"));
-	else if (status < 0)
-		give_up(sampler, fail(detail, END_INTERRUPTED, "its resolver died (%s); this is its last checkpoint",
-				      strsignal(-status)));
-	else
-		give_up(sampler, fail(detail, END_INTERRUPTED,
-				      "its resolver failed with status %d; this is its last checkpoint", status));
-}
-
-static void read_profile(struct sampler *sampler)
-{
-	struct failure *detail = &sampler->report.detail;
-	int r = profile_sink_read(&sampler->sink, sampler->profile_fd);
-	sampler->heard_ns = now_ns();
-	if (r == -EPIPE) {
-		on_resolver_gone(sampler);
-	} else if (r == -EFBIG) {
-		give_up(sampler,
-			fail(detail, END_LIMIT,
-			     "its profile outgrew the limit \"storage-per-user\"; this is its last checkpoint"));
-	} else if (r < 0) {
-		give_up(sampler,
-			fail(detail, END_INTERRUPTED,
-			     "its profile could not be stored (%s); this is its last checkpoint. Make room in the "
-			     "daemon's state directory",
-			     strerror(-r)));
-	} else if (r > 0 && sampler->profiles_owed == 0) {
-		give_up(sampler, fail(detail, END_INTERRUPTED, "its resolver sent a profile that nobody asked for"));
-	} else if (r > 0 && --sampler->profiles_owed == 0 && sampler->report.end != END_RUNNING) {
+	if (sampler->report.end != END_RUNNING && !resolvers_owe_profile(sampler->resolvers)) {
 		sampler->is_done = true;
-	} else if (r > 0) {
-		sampler->report.commands_answered = sampler->commands_before_request;
-		report(sampler, REPORT_CHECKPOINT);
-		if (sampler->commands_before_request == sampler->checkpoint_commands)
-			sampler->checkpoint_at_ns = now_ns() + MAX(CHECKPOINT_INTERVAL_NS,
-								   sampler->sink.stored_bytes * CHECKPOINT_NS_PER_BYTE);
+		return;
 	}
+	sampler->report.commands_answered = sampler->commands_before_request;
+	report(sampler, REPORT_CHECKPOINT);
+	uint64_t interval_ns = resolvers_stored_bytes(sampler->resolvers) * CHECKPOINT_NS_PER_BYTE;
+	if (sampler->commands_before_request == sampler->checkpoint_commands)
+		sampler->checkpoint_at_ns = now_ns() + MAX(CHECKPOINT_INTERVAL_NS, interval_ns);
+}
+
+static void hear_resolvers(struct sampler *sampler)
+{
+	struct resolver_news news = resolvers_receive(sampler->resolvers, sampler->fds.items + POLL_RESOLVERS);
+	if (news.is_alive)
+		sampler->heard_ns = now_ns();
+	if (news.has_new_code)
+		sampler->quick_until_ns = sampler->heard_ns + QUICK_FOR_NS;
+	if (news.has_stored)
+		on_profile_stored(sampler);
+	if (news.end != END_RUNNING)
+		give_up(sampler, news.end, news.detail.message);
+	else if (news.limit)
+		stop_for(sampler, END_LIMIT, news.limit);
 }
 
 static void tick(struct sampler *sampler, const struct pollfd *woken)
@@ -214,19 +148,14 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 	sampler->drain_at_ns = now + (now < sampler->quick_until_ns ? QUICK_TICK_NS : SLOW_TICK_NS);
 	if (end != END_RUNNING || sampler->is_stop_wanted)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
-	else if (now >= sampler->checkpoint_at_ns && sampler->profiles_owed == 0)
+	else if (now >= sampler->checkpoint_at_ns && !resolvers_owe_profile(sampler->resolvers))
 		request_profile(sampler, false);
 }
 
 static void report_progress(struct sampler *sampler)
 {
-	struct proc_memory resolver = proc_read_memory(sampler->resolver_pid);
-	sampler->process_bytes = proc_read_memory(getpid()).anonymous_bytes + resolver.anonymous_bytes;
-#ifndef WITH_SANITIZERS /* which reserve terabytes */
-	/* Writing the last profile takes room too. */
-	if (resolver.data_bytes > sampler->order.limits.resolver_bytes / 3 * 2)
-		stop_for(sampler, END_LIMIT, "it reached the limit \"resolver-memory\"");
-#endif
+	sampler->process_bytes =
+		proc_read_memory(getpid()).anonymous_bytes + resolvers_memory_bytes(sampler->resolvers);
 	report(sampler, REPORT_PROGRESS);
 	sampler->progress_at_ns = now_ns() + PROGRESS_INTERVAL_NS;
 }
@@ -238,44 +167,46 @@ static uint64_t next_deadline_ns(const struct sampler *sampler)
 	return MIN(sampler->heard_ns + MAX_RESOLVER_SILENCE_NS, sampler->stopped_ns + MAX_RESOLVER_FINISH_NS);
 }
 
+/* poll() counts in milliseconds, which is too coarse for the wall event's ticks. */
+static void wait_until(pollfd_vec *fds, uint64_t deadline_ns)
+{
+	uint64_t now = now_ns(), left_ns = deadline_ns - MIN(now, deadline_ns);
+	struct timespec timeout = { (time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S) };
+	ppoll(fds->items, fds->count, &timeout, NULL);
+}
+
 static void run_once(struct sampler *sampler)
 {
 	bool is_running = sampler->report.end == END_RUNNING;
-	if (sampler->records_fd >= 0 && outbox_flush(sampler->outbox, sampler->records_fd) > 0 && !is_running)
-		sampler->heard_ns = now_ns();
-
-	struct pollfd fds[POLL_COUNT];
-	recorder_wake_fds(sampler->recorder, fds);
+	pollfd_vec *fds = &sampler->fds;
+	fds->count = 0;
+	*vec_at(fds, POLL_SERVICE) = (struct pollfd){ sampler->has_service ? SAMPLER_FD_CONTROL : -1, POLLIN, 0 };
+	recorder_wake_fds(sampler->recorder, fds->items);
 	for (int i = 0; i < RECORDER_WAKE_FDS && !is_running; i++)
-		fds[i].fd = -1;
-	fds[POLL_SERVICE] = (struct pollfd){ sampler->has_service ? SAMPLER_FD_CONTROL : -1, POLLIN, 0 };
-	fds[POLL_RECORDS] = (struct pollfd){ sampler->records_fd,
-					     outbox_queued_bytes(sampler->outbox) ? POLLIN | POLLOUT : POLLIN, 0 };
-	fds[POLL_PROFILE] = (struct pollfd){ sampler->profile_fd, POLLIN, 0 };
-	poll(fds, POLL_COUNT, timeout_ms(next_deadline_ns(sampler)));
+		fds->items[i].fd = -1;
+	if (resolvers_send(sampler->resolvers, fds) && !is_running)
+		sampler->heard_ns = now_ns();
+	wait_until(fds, next_deadline_ns(sampler));
 
-	if (fds[POLL_SERVICE].revents)
+	/* First, since anything else can start a resolver that was not polled. */
+	hear_resolvers(sampler);
+	if (fds->items[POLL_SERVICE].revents && !sampler->is_done)
 		read_command(sampler);
-	if (fds[POLL_RECORDS].revents & ~POLLOUT)
-		read_signals(sampler);
-	if (fds[POLL_PROFILE].revents)
-		read_profile(sampler);
 	if (sampler->report.end == END_RUNNING)
-		tick(sampler, fds);
+		tick(sampler, fds->items);
 	else if (!sampler->is_done && now_ns() >= next_deadline_ns(sampler))
-		give_up(sampler, fail(&sampler->report.detail, END_INTERRUPTED,
-				      "its resolver did not answer; this is its last checkpoint"));
+		give_up(sampler, END_INTERRUPTED, "its resolver did not answer");
 	if (!sampler->is_done && now_ns() >= sampler->progress_at_ns)
 		report_progress(sampler);
 }
 
 static int start(struct sampler *sampler)
 {
-	int r = start_resolver(sampler);
+	int r = resolvers_new(&sampler->order, &sampler->resolvers);
 	if (r < 0)
 		return fail(&sampler->report.detail, r, "cannot start hotasm-resolver: %s. Reinstall hotasm",
 			    strerror(-r));
-	r = recorder_start(&sampler->order, sampler->outbox, &sampler->report, &sampler->recorder);
+	r = recorder_start(&sampler->order, sampler->resolvers, &sampler->report, &sampler->recorder);
 	if (r < 0)
 		return r;
 	sampler->quick_until_ns = now_ns() + QUICK_FOR_NS;
@@ -290,25 +221,24 @@ int sampler_run(void)
 		return log_failure(EXIT_FAILURE, "this program is part of hotasmd, which starts it. Use hotasmctl.");
 	io_raise_fd_limit();
 	signal(SIGXFSZ, SIG_IGN);
-	sampler->resolver_pidfd = sampler->records_fd = sampler->profile_fd = sampler->report.refused_event = -1;
+	sampler->report.refused_event = -1;
 	sampler->has_service = true;
-	sampler->sink = PROFILE_SINK(SAMPLER_FD_STORE, sampler->order.id, sampler->order.limits.profile_bytes);
-	sampler->outbox = outbox_new(sampler->order.stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
 
 	int r = start(sampler);
 	report(sampler, r < 0 ? REPORT_REFUSED : REPORT_STARTED);
 	while (r >= 0 && !sampler->is_done)
 		run_once(sampler);
-	profile_sink_discard(&sampler->sink);
+	if (sampler->resolvers)
+		resolvers_discard_partial(sampler->resolvers);
 	if (r >= 0)
 		report(sampler, REPORT_ENDED);
 
 	/* The events go first: a resolver that is stuck in a file system may take long to die. */
-	pidfd_kill(sampler->resolver_pidfd, SIGKILL);
+	if (sampler->resolvers)
+		resolvers_kill(sampler->resolvers);
 	close(SAMPLER_FD_STORE);
 	recorder_free(sampler->recorder);
-	outbox_free(sampler->outbox);
-	if (sampler->resolver_pidfd >= 0)
-		spawn_reap(sampler->resolver_pidfd);
+	resolvers_free(sampler->resolvers);
+	vec_free(&sampler->fds);
 	return EXIT_SUCCESS;
 }

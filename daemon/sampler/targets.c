@@ -2,18 +2,17 @@
 
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "common/pidfd.h"
-
-#define TRIPWIRE_BYTES 4096
 
 static void target_clear(struct target *target)
 {
 	if (target->tripwire_page)
-		munmap(target->tripwire_page, TRIPWIRE_BYTES);
+		munmap(target->tripwire_page, (size_t)getpagesize());
 	closep(&target->tripwire_fd);
 	closep(&target->pidfd);
-	task_close(&target->handles);
+	inspection_clear(&target->inspection);
 	vec_free(&target->tids);
 }
 
@@ -29,10 +28,10 @@ static int set_tripwire(struct target *target)
 {
 	struct perf_event_attr attr = perf_host_dummy();
 	attr.remove_on_exec = 1;
-	target->tripwire_fd = perf_host_real.open(&attr, target->handles.tid, -1);
+	target->tripwire_fd = perf_host_real.open(&attr, target->inspection.handles.tid, -1);
 	if (target->tripwire_fd < 0)
 		return target->tripwire_fd;
-	void *page = mmap(NULL, TRIPWIRE_BYTES, PROT_READ, MAP_SHARED, target->tripwire_fd, 0);
+	void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, target->tripwire_fd, 0);
 	if (page == MAP_FAILED)
 		return errno == EPERM ? -ENOMEM : negative_errno();
 	target->tripwire_page = page;
@@ -45,15 +44,15 @@ static int pin(struct access *access, pid_t pid, pid_t named_pid, target_vec *ta
 		if (known->pid == pid)
 			return 0;
 
-	struct target target = { pid, named_pid, pidfd_of(pid), TASK_HANDLES_CLOSED, .tripwire_fd = -1 };
-	int r = target.pidfd < 0 ? negative_errno() : task_open_directory(pid, &target.handles);
+	struct target target = { pid, named_pid, pidfd_of(pid), INSPECTION_EMPTY, .tripwire_fd = -1 };
+	int r = target.pidfd < 0 ? negative_errno() : task_open_directory(pid, &target.inspection.handles);
 	/* Nothing at all is opened on a process that is plainly not the caller's. */
 	if (r == 0)
-		r = access_check(access, target.handles.dir_fd);
+		r = access_check(access, target.inspection.handles.dir_fd);
 	if (r == 0)
 		r = set_tripwire(&target);
 	if (r == 0)
-		r = access_check(access, target.handles.dir_fd);
+		r = access_check(access, target.inspection.handles.dir_fd);
 	if (r < 0) {
 		target_clear(&target);
 		return r;
@@ -95,7 +94,14 @@ int targets_pin_descendants(const struct trial_order *order, struct access *acce
 		_cleanup_vec_ int_vec children = { 0 };
 		task_list_children(targets->items[i].pid, &children);
 		vec_foreach(child, &children) {
-			pin(access, *child, 0, targets);
+			int r = pin(access, *child, 0, targets);
+			if (r == -EMFILE || r == -ENFILE)
+				return targets_fail_descriptors(targets, "", failure);
+			if (r == -ENOMEM)
+				return fail(failure, r,
+					    "cannot lock a page of memory for each of %zu processes. Raise the "
+					    "daemon's \"ulimit -l\", or start from a process further down",
+					    targets->count);
 			if (targets->count > order->limits.processes)
 				return fail(failure, -E2BIG,
 					    "the tree has more than %" PRIu64 " processes, the limit \"processes\" in "
@@ -106,13 +112,33 @@ int targets_pin_descendants(const struct trial_order *order, struct access *acce
 	return 0;
 }
 
-int targets_confirm(struct access *access, bool with_memory, target_vec *targets)
+int targets_fail_descriptors(const target_vec *targets, const char *more_advice, struct failure *failure)
+{
+	size_t thread_count = 0;
+	vec_foreach(target, targets)
+		thread_count += target->first_round_threads;
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return fail(
+		failure, -EMFILE,
+		"%zu threads in %zu process%s need more descriptors than the %ju that the daemon may open. Raise its "
+		"\"ulimit -Hn\" (LimitNOFILE under systemd), or profile fewer%s",
+		thread_count, targets->count, targets->count == 1 ? "" : "es", (uintmax_t)limit.rlim_cur, more_advice);
+}
+
+static bool has_execed_or_ended(const struct target *target)
+{
+	struct pollfd changes[] = { { target->pidfd, POLLIN, 0 }, { target->tripwire_fd, 0, 0 } };
+	return poll(changes, ARRAY_SIZE(changes), 0) != 0;
+}
+
+int targets_confirm(struct access *access, bool with_memory, target_vec *targets, struct failure *failure)
 {
 	vec_foreach(target, targets) {
-		task_open_entries(&target->handles, with_memory);
-		struct pollfd changes[] = { { target->pidfd, POLLIN, 0 }, { target->tripwire_fd, 0, 0 } };
-		target->is_dropped = target->handles.maps_fd < 0 || access_check(access, target->handles.dir_fd) < 0 ||
-				     poll(changes, ARRAY_SIZE(changes), 0) != 0;
+		int r = inspection_complete(&target->inspection, access, with_memory);
+		if (r == -EMFILE)
+			return targets_fail_descriptors(targets, "", failure);
+		target->is_dropped = r < 0 || has_execed_or_ended(target);
 		if (target->is_dropped && target->named_pid)
 			return -EAGAIN;
 	}

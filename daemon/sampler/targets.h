@@ -1,16 +1,15 @@
 /* The processes that a trial starts with, from pinning them to the last check before sampling begins. */
 #pragma once
 
-#include "daemon/sampler/access.h"
+#include "daemon/sampler/inspection.h"
 #include "daemon/sampler/perf_host.h"
-#include "daemon/sampler/task.h"
 
 struct target {
 	pid_t pid;
 	pid_t named_pid; /* as the caller named it; 0 for a descendant, which may drop out without an error */
 	int pidfd;
-	struct task_handles handles;
-	int tripwire_fd; /* hangs up when the thread of the handles execs or ends */
+	struct inspection inspection; /* only its directory is open until the target is confirmed */
+	int tripwire_fd;              /* hangs up when the thread of that directory execs or ends */
 	void *tripwire_page;
 	int_vec tids;               /* the threads that have events */
 	size_t first_round_threads; /* how many it had when it was pinned */
@@ -28,6 +27,9 @@ int targets_pin_descendants(const struct trial_order *order, struct access *acce
 
 /* Opens what the resolver needs and checks again. Returns -EAGAIN if a named process has changed since it was pinned;
  * marks a descendant that has as dropped. */
-int targets_confirm(struct access *access, bool with_memory, target_vec *targets);
+int targets_confirm(struct access *access, bool with_memory, target_vec *targets, struct failure *failure);
+
+/* Describes running out of descriptors, with so many processes and threads. */
+int targets_fail_descriptors(const target_vec *targets, const char *more_advice, struct failure *failure);
 
 void targets_clear(target_vec *targets);

@@ -14,23 +14,21 @@ struct thread {
 	uint64_t read_ns, read_at_ns; /* the last reading, and when it was taken */
 	uint64_t later_ns;            /* what the samples since then stand for */
 	bool has_name, was_sampled, has_changed;
+	bool is_active, has_samples; /* since the trial began: born or sampled; sampled */
 	unsigned updates_since_exit; /* 0 while it lives */
 };
 
 struct threads {
 	const struct trial_order *order;
-	struct outbox *outbox;
 	struct map by_tid;
 	VEC(struct thread *) all;
-	uint32_t numbers_used;
-	size_t live_count;
+	size_t live_count, active_count, unsampled_count;
 };
 
-struct threads *threads_new(const struct trial_order *order, struct outbox *outbox)
+struct threads *threads_new(const struct trial_order *order)
 {
 	struct threads *threads = xcalloc(1, sizeof(*threads));
 	threads->order = order;
-	threads->outbox = outbox;
 	return threads;
 }
 
@@ -55,6 +53,7 @@ static void mark_exited(struct threads *threads, struct thread *thread)
 	if (thread && thread->updates_since_exit == 0) {
 		thread->updates_since_exit = 1;
 		threads->live_count--;
+		threads->unsampled_count += thread->is_active && !thread->has_samples;
 	}
 }
 
@@ -63,6 +62,7 @@ static struct thread *add(struct threads *threads, struct thread_owner owner, pi
 	mark_exited(threads, find(threads, tid));
 	struct thread *thread = xcalloc(1, sizeof(*thread));
 	*thread = (struct thread){ .tid = tid, .owner = owner, .record.process = owner.number };
+	owner.resolver->references++;
 	vec_add(&threads->all, thread);
 	map_put_pointer(&threads->by_tid, (uint64_t)tid, 0, thread);
 	threads->live_count++;
@@ -98,6 +98,7 @@ static void read_identity(const struct threads *threads, struct thread *thread)
 	int length = thread->has_name ? 0 : read_entry(thread, "comm", name, sizeof(name));
 	if (length > 0)
 		copy_text(thread->record.name, (size_t)length, name);
+	thread->has_name |= length > 0;
 
 	unsigned level = threads->order->caller_pid_level;
 	if (level == 0)
@@ -118,30 +119,61 @@ static void read_identity(const struct threads *threads, struct thread *thread)
 static void announce(struct threads *threads, struct thread *thread)
 {
 	struct thread_record *record = &thread->record;
+	struct resolver_process *resolver = thread->owner.resolver;
 	bool is_new = record->thread == 0;
 	if (is_new) {
 		read_identity(threads, thread);
-		record->thread = threads->numbers_used + 1;
+		record->thread = resolver->last_thread_number + 1;
 	}
-	thread->has_changed = outbox_add_plain(threads->outbox, RECORD_THREAD, record) < 0;
+	thread->has_changed = outbox_add_plain(resolver->outbox, RECORD_THREAD, record) < 0;
 	if (is_new && thread->has_changed)
 		record->thread = 0;
 	else if (is_new)
-		threads->numbers_used++;
+		resolver->last_thread_number++;
+}
+
+static bool is_same_owner(struct thread_owner a, struct thread_owner b)
+{
+	return a.resolver == b.resolver && a.number == b.number;
+}
+
+static void mark_active(struct threads *threads, struct thread *thread)
+{
+	threads->active_count += !thread->is_active;
+	thread->is_active = true;
+}
+
+/* When a process moves to another resolver, each gets the CPU time that its threads used under it. */
+static struct thread *add_or_move(struct threads *threads, struct thread_owner owner, pid_t tid)
+{
+	struct thread *old = find(threads, tid);
+	bool is_moving = old && old->owner.pid == owner.pid && old->updates_since_exit == 0;
+	if (is_moving)
+		old->has_samples = true;
+	struct thread *thread = add(threads, owner, tid);
+	if (is_moving)
+		thread->base_ns = thread->read_ns = old->read_ns + old->later_ns;
+	return thread;
+}
+
+static bool is_known(const struct threads *threads, struct thread_owner owner, pid_t tid)
+{
+	const struct thread *thread = find(threads, tid);
+	return thread && thread->updates_since_exit == 0 && is_same_owner(thread->owner, owner);
 }
 
 void threads_add_existing(struct threads *threads, struct thread_owner owner, pid_t tid)
 {
-	if (!find(threads, tid))
-		add(threads, owner, tid);
+	if (owner.number && !is_known(threads, owner, tid))
+		add_or_move(threads, owner, tid);
 }
 
 void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t tid, pid_t parent_tid)
 {
-	const struct thread *known = find(threads, tid);
-	if (known && known->updates_since_exit == 0 && known->owner.number == owner.number)
+	if (owner.number == 0 || is_known(threads, owner, tid))
 		return;
 	struct thread *parent = find(threads, parent_tid), *thread = add(threads, owner, tid);
+	mark_active(threads, thread);
 	if (parent && !parent->has_name) {
 		read_identity(threads, parent);
 		parent->has_name = true;
@@ -170,6 +202,21 @@ void threads_exit(struct threads *threads, pid_t tid)
 	mark_exited(threads, thread);
 }
 
+void threads_exit_all(struct threads *threads, pid_t pid)
+{
+	vec_foreach(thread, &threads->all)
+		if ((*thread)->owner.pid == pid)
+			mark_exited(threads, *thread);
+}
+
+void threads_check_all(struct threads *threads)
+{
+	vec_foreach(thread, &threads->all) {
+		read_cpu_time(threads, *thread);
+		(*thread)->has_name &= (*thread)->updates_since_exit > 0;
+	}
+}
+
 void threads_begin(struct threads *threads)
 {
 	vec_foreach(thread, &threads->all) {
@@ -182,8 +229,11 @@ uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner
 			      uint64_t cpu_ns)
 {
 	struct thread *thread = find(threads, tid);
-	if (!thread || thread->owner.number != owner.number)
-		thread = add(threads, owner, tid);
+	if (!thread || !is_same_owner(thread->owner, owner))
+		thread = add_or_move(threads, owner, tid);
+	mark_active(threads, thread);
+	threads->unsampled_count -= thread->updates_since_exit && !thread->has_samples && threads->unsampled_count;
+	thread->has_samples = true;
 	if (thread->record.thread == 0)
 		announce(threads, thread);
 	if (time_ns > thread->read_at_ns)
@@ -196,9 +246,7 @@ static void update(struct threads *threads, struct thread *thread, bool is_due)
 {
 	if (is_due)
 		read_cpu_time(threads, thread);
-	/* Without a record of a new name, the only way to learn it is to look. */
-	if (is_due && !thread->has_name && thread->record.thread && !thread->updates_since_exit &&
-	    !threads->order->is_snapshot) {
+	if (!thread->has_name && thread->record.thread && !thread->updates_since_exit) {
 		read_identity(threads, thread);
 		thread->has_changed = true;
 	}
@@ -223,6 +271,7 @@ void threads_update(struct threads *threads, bool all)
 		}
 		if (find(threads, thread->tid) == thread)
 			map_put(&threads->by_tid, (uint64_t)thread->tid, 0, 0);
+		thread->owner.resolver->references--;
 		free(thread);
 	}
 	threads->all.count = kept;
@@ -231,4 +280,14 @@ void threads_update(struct threads *threads, bool all)
 size_t threads_live_count(const struct threads *threads)
 {
 	return threads->live_count;
+}
+
+size_t threads_active_count(const struct threads *threads)
+{
+	return threads->active_count;
+}
+
+size_t threads_unsampled_count(const struct threads *threads)
+{
+	return threads->unsampled_count;
 }

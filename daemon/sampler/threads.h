@@ -1,27 +1,34 @@
 /* The threads of a trial: their numbers, names and CPU time. */
 #pragma once
 
-#include "daemon/sampler/outbox.h"
+#include "daemon/sampler/resolver_process.h"
 
 struct threads;
 
 /* The process of a thread. */
 struct thread_owner {
 	pid_t pid;
-	uint32_t number;
-	bool is_nested; /* it lives in a pid namespace below the daemon's */
+	struct resolver_process *resolver;
+	uint32_t number; /* of the process at that resolver; 0 if it could not be told */
+	bool is_nested;  /* it lives in a pid namespace below the daemon's */
 };
 
-struct threads *threads_new(const struct trial_order *order, struct outbox *outbox);
+struct threads *threads_new(const struct trial_order *order);
 void threads_free(struct threads *threads);
 
-/* Adds a thread that was there before the trial. */
+/* Adds a thread whose birth was not seen, unless it is known. */
 void threads_add_existing(struct threads *threads, struct thread_owner owner, pid_t tid);
 
 /* Adds a new thread, which has the name of the one that made it. */
 void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t tid, pid_t parent_tid);
 void threads_rename(struct threads *threads, pid_t tid, const char *name);
 void threads_exit(struct threads *threads, pid_t tid);
+
+/* Ends all the threads of a process. */
+void threads_exit_all(struct threads *threads, pid_t pid);
+
+/* After sideband records were lost: ends the threads that are gone, and reads the names of the others again. */
+void threads_check_all(struct threads *threads);
 
 /* Starts counting CPU time. */
 void threads_begin(struct threads *threads);
@@ -35,3 +42,7 @@ uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner
 void threads_update(struct threads *threads, bool all);
 
 size_t threads_live_count(const struct threads *threads);
+
+/* How many threads have been born or sampled in the trial, and how many of those have ended with no sample. */
+size_t threads_active_count(const struct threads *threads);
+size_t threads_unsampled_count(const struct threads *threads);

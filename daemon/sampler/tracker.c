@@ -1,58 +1,107 @@
 #include "daemon/sampler/tracker.h"
 
-#include <sys/mman.h>
+#include <fcntl.h>
 
 #include "daemon/sampler/perf_rings.h"
 
-#define RING_BYTES (256 * KIB)
+/* A small file in sysfs, kept open to see at little cost whether it has changed. */
+struct watched_file {
+	int fd;
+	char text[256];
+};
 
 struct tracker {
-	const struct event_plan *plan;
+	const struct perf_host *host;
 	struct tree *tree;
-	struct threads *threads;
 	struct perf_rings *rings;
-	bool has_lost;
+	bool is_per_cpu;
+	int_vec cpu_fds; /* for each ring; -1 while its CPU is offline */
+	/* The list of online CPUs changes before any task can run on a new one. The count of uevents also shows a CPU
+	 * that has gone and come back between two drains. */
+	struct watched_file online, uevent_count;
+	bool is_cpu_pending; /* one is listed as online, but does not take events yet */
+	int unknown_cpu;
 };
 
-struct task_body {
-	int32_t pid, parent_pid, tid, parent_tid;
-};
-
-struct name_body {
-	int32_t pid, tid;
-};
-
-struct mapping_body {
-	int32_t pid, tid;
-	uint64_t start, length, file_offset;
-	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint32_t protection, flags;
-};
-
-int tracker_new(const struct event_plan *plan, struct tree *tree, struct threads *threads, struct tracker **ret)
+static struct perf_event_attr sideband_attr(void)
 {
-	struct tracker tracker = { .plan = plan, .tree = tree, .threads = threads };
-	int r = perf_rings_new(plan, RING_BYTES, &tracker.rings);
-	if (r < 0)
+	struct perf_event_attr attr = perf_host_dummy();
+	attr.disabled = 0;
+	attr.sample_type = RING_SAMPLE_TYPE;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attr.sample_id_all = attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+	return attr;
+}
+
+static bool has_changed(struct watched_file *file)
+{
+	char text[sizeof(file->text)] = "";
+	if (pread(file->fd, text, sizeof(text) - 1, 0) < 0 || streq(text, file->text))
+		return false;
+	memcpy(file->text, text, sizeof(text));
+	return true;
+}
+
+static struct watched_file watch(const struct perf_host *host, const char *path)
+{
+	_cleanup_free_ char *full_path = xasprintf("%s/%s", host->sysfs, path);
+	struct watched_file file = { open(full_path, O_RDONLY | O_CLOEXEC) };
+	has_changed(&file);
+	return file;
+}
+
+static int open_on_cpu(struct tracker *tracker, size_t ring)
+{
+	struct perf_event_attr attr = sideband_attr();
+	return perf_rings_open(tracker->rings, ring, &attr, -1);
+}
+
+static int open_on_all_cpus(struct tracker *tracker)
+{
+	for (size_t ring = 0; ring < perf_rings_cpus(tracker->rings)->count; ring++) {
+		int fd = open_on_cpu(tracker, ring);
+		if (fd < 0 && fd != -ENODEV)
+			return fd;
+		vec_add(&tracker->cpu_fds, MAX(fd, -1));
+	}
+	return 0;
+}
+
+int tracker_new(const struct perf_host *host, size_t ring_bytes, struct tree *tree, struct tracker **ret)
+{
+	struct tracker *tracker = xcalloc(1, sizeof(*tracker));
+	*tracker = (struct tracker){ host, tree, .online = watch(host, "devices/system/cpu/online"),
+				     .uevent_count = watch(host, "kernel/uevent_seqnum"), .unknown_cpu = -1 };
+	int r = perf_rings_new(host, ring_bytes, ring_bytes, &tracker->rings);
+	if (r == 0)
+		r = open_on_all_cpus(tracker);
+	tracker->is_per_cpu = r == 0;
+	if (r < 0 && (r != -EACCES || !tracker->rings)) {
+		tracker_free(tracker);
 		return r;
-	*ret = xcopy(&tracker, sizeof(tracker));
+	}
+	*ret = tracker;
 	return 0;
 }
 
 void tracker_free(struct tracker *tracker)
 {
-	if (tracker)
-		perf_rings_free(tracker->rings);
+	if (!tracker)
+		return;
+	vec_foreach(fd, &tracker->cpu_fds)
+		closep(fd);
+	vec_free(&tracker->cpu_fds);
+	closep(&tracker->online.fd);
+	closep(&tracker->uevent_count.fd);
+	perf_rings_free(tracker->rings);
 	free(tracker);
 }
 
-int tracker_attach(struct tracker *tracker, pid_t tid, bool from_exec, opened_event_vec *events)
+int tracker_attach(struct tracker *tracker, pid_t tid, opened_event_vec *events)
 {
-	struct perf_event_attr attr = attach_mode_apply((struct attach_mode){ true, from_exec }, perf_host_dummy());
-	attr.sample_type = RING_SAMPLE_TYPE;
-	attr.sample_id_all = attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
-	for (size_t ring = 0; ring < tracker->plan->cpus.count; ring++) {
+	struct perf_event_attr attr = sideband_attr();
+	attr.inherit = 1;
+	for (size_t ring = 0; ring < perf_rings_cpus(tracker->rings)->count && !tracker->is_per_cpu; ring++) {
 		int fd = perf_rings_open(tracker->rings, ring, &attr, tid);
 		if (fd < 0)
 			return fd;
@@ -71,55 +120,64 @@ int tracker_wake_fd(const struct tracker *tracker)
 	return perf_rings_wake_fd(tracker->rings);
 }
 
-static void on_mapping(struct tracker *tracker, const struct ring_record *record)
+/* The kernel switches a CPU's events off for good when the CPU goes offline, and their time then stands still. */
+static bool is_running(int event_fd)
 {
-	struct cursor input = record->body;
-	struct mapping_body body;
-	const char *path;
-	if (cursor_read(&input, &body) < 0 || cursor_string(&input, &path) < 0)
-		return;
-	struct mapping_record mapping = {
-		.is_shared = body.flags & MAP_SHARED,
-		.is_executable = true,
-		.start = body.start,
-		.end = body.start + body.length,
-		.file_offset = body.inode ? body.file_offset : 0,
-		.inode = body.inode,
-		.time_ns = record->time_ns,
-	};
-	tree_map(tracker->tree, body.pid, &mapping, path);
+	struct {
+		uint64_t count, enabled_ns;
+	} first, second;
+	if (event_fd < 0 || read(event_fd, &first, sizeof(first)) < 0 || read(event_fd, &second, sizeof(second)) < 0)
+		return false;
+	return second.enabled_ns > first.enabled_ns;
 }
 
+static void follow_cpu(struct tracker *tracker, int cpu)
+{
+	const int_vec *cpus = perf_rings_cpus(tracker->rings);
+	size_t ring = vec_partition_point(cpus, *it < cpu);
+	if (ring == cpus->count || cpus->items[ring] != cpu) {
+		tracker->unknown_cpu = cpu;
+		tree_lose_records(tracker->tree);
+		return;
+	}
+	if (!tracker->is_per_cpu || is_running(tracker->cpu_fds.items[ring]))
+		return;
+	int *fd = &tracker->cpu_fds.items[ring];
+	closep(fd);
+	int r = open_on_cpu(tracker, ring);
+	*fd = MAX(r, -1);
+	tracker->is_cpu_pending |= r < 0;
+	tree_lose_records(tracker->tree);
+}
+
+int tracker_follow_cpus(struct tracker *tracker)
+{
+	bool is_due = tracker->is_cpu_pending;
+	is_due |= has_changed(&tracker->online);
+	is_due |= has_changed(&tracker->uevent_count);
+	if (!is_due)
+		return tracker->unknown_cpu;
+
+	tracker->is_cpu_pending = false;
+	_cleanup_vec_ int_vec online = { 0 };
+	perf_host_read_cpus(tracker->host, "devices/system/cpu/online", &online);
+	vec_foreach(cpu, &online)
+		follow_cpu(tracker, *cpu);
+	return tracker->unknown_cpu;
+}
+
+/* The kernel's own PERF_RECORD_LOST is of no use: it comes only with the next record that fits, which is too late. */
 static void on_record(void *context, const struct ring_record *record)
 {
 	struct tracker *tracker = context;
-	struct cursor input = record->body;
-	struct task_body task;
-	struct name_body named;
-	const char *name;
-
-	if (record->type == PERF_RECORD_MMAP2) {
-		on_mapping(tracker, record);
-	} else if (record->type == PERF_RECORD_FORK && cursor_read(&input, &task) == 0) {
-		tree_fork(tracker->tree, task.pid, task.tid, task.parent_pid, task.parent_tid, record->time_ns);
-	} else if (record->type == PERF_RECORD_EXIT && cursor_read(&input, &task) == 0) {
-		threads_exit(tracker->threads, task.tid);
-	} else if (record->type == PERF_RECORD_COMM && cursor_read(&input, &named) == 0 &&
-		   cursor_string(&input, &name) == 0) {
-		tree_name(tracker->tree, named.pid, named.tid, name, record->misc & PERF_RECORD_MISC_COMM_EXEC,
-			  record->time_ns);
-	} else if (record->type == PERF_RECORD_LOST || record->type == RING_RECORD_FULL) {
-		tracker->has_lost = true;
+	struct sideband_record sideband;
+	if (record->type == RING_RECORD_FULL)
 		tree_lose_records(tracker->tree);
-	}
+	else if (perf_record_parse_sideband(record, &sideband) == 0)
+		tree_apply(tracker->tree, &sideband);
 }
 
 void tracker_drain(struct tracker *tracker, uint64_t until_ns)
 {
 	perf_rings_drain(tracker->rings, until_ns, on_record, tracker);
-}
-
-bool tracker_has_lost(const struct tracker *tracker)
-{
-	return tracker->has_lost;
 }

@@ -7,36 +7,23 @@
 #include "common/io.h"
 #include "common/map.h"
 #include "common/pidfd.h"
-#include "daemon/sampler/mappings.h"
+#include "daemon/sampler/followed.h"
 
-/* Without records: how often the maps of one process may be read again. */
-#define REREAD_INTERVAL_NS (20 * NS_PER_MS)
-
-struct process {
-	struct thread_owner owner;
-	struct process_record record;
-	int pidfd;
-	struct task_handles handles;
-	uint64_t gone_ns;        /* 0 while it lives */
-	bool is_known;           /* to the resolver */
-	bool needs_reread;       /* a record about it was lost */
-	uint64_t reread_ns;      /* when its maps were last read; records from before then are stale */
-	uint64_t doubt_until_ns; /* samples before this may be of other mappings than those that the resolver has */
-	known_range_vec ranges;
-};
+/* After reading /proc, the tree waits so many times as long before it does so again. A target that keeps overrunning
+ * the rings can then take only a small part of a CPU from root. */
+#define REST_PER_REREAD 9
 
 struct tree {
-	const struct trial_order *order;
-	struct access *access;
-	struct outbox *outbox;
+	struct followed_context context;
 	struct threads *threads;
-	bool has_records, with_memory;
 	int epoll_fd;
 	struct map by_pid;
-	VEC(struct process *) all;
-	bool has_execed; /* until then, a launched command is still the client */
+	VEC(struct followed *) all;
 	size_t gone_count;
-	uint32_t numbers_used;
+	bool has_execed; /* until then, a launched command is still the client */
+	uint64_t created_ns;
+	uint64_t lost_until_ns; /* records from before this time may be missing */
+	uint64_t recovered_ns, next_reread_ns;
 };
 
 bool tree_may_read_memory(const struct trial_order *order)
@@ -46,25 +33,16 @@ bool tree_may_read_memory(const struct trial_order *order)
 	return order->limits.read_memory == READ_MEMORY_ON;
 }
 
-struct tree *tree_new(const struct trial_order *order, struct access *access, struct outbox *outbox,
-		      struct threads *threads, bool has_records)
+struct tree *tree_new(const struct trial_order *order, struct access *access, struct resolvers *resolvers,
+		      struct threads *threads)
 {
-	struct tree tree = { order,
-			     access,
-			     outbox,
-			     threads,
-			     has_records,
-			     tree_may_read_memory(order),
-			     .epoll_fd = epoll_create1(EPOLL_CLOEXEC) };
+	struct tree tree = {
+		.context = { order, access, resolvers, tree_may_read_memory(order) },
+		.threads = threads,
+		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.created_ns = now_ns(),
+	};
 	return xcopy(&tree, sizeof(tree));
-}
-
-static void process_free(struct process *process)
-{
-	closep(&process->pidfd);
-	task_close(&process->handles);
-	vec_free(&process->ranges);
-	free(process);
 }
 
 void tree_free(struct tree *tree)
@@ -72,33 +50,28 @@ void tree_free(struct tree *tree)
 	if (!tree)
 		return;
 	vec_foreach(process, &tree->all)
-		process_free(*process);
+		followed_free(*process);
 	vec_free(&tree->all);
 	map_clear(&tree->by_pid);
 	closep(&tree->epoll_fd);
 	free(tree);
 }
 
-static struct process *find(const struct tree *tree, pid_t pid)
+static struct followed *find(const struct tree *tree, pid_t pid)
 {
 	return map_get_pointer(&tree->by_pid, (uint64_t)pid, 0);
 }
 
-static void mark_gone(struct tree *tree, struct process *process)
+static void mark_gone(struct tree *tree, struct followed *process)
 {
 	closep(&process->pidfd);
 	tree->gone_count += process->gone_ns == 0;
 	process->gone_ns = now_ns();
 }
 
-static struct process *add_process(struct tree *tree, pid_t pid, int pidfd)
+static struct followed *add_process(struct tree *tree, pid_t pid, int pidfd, uint64_t time_ns)
 {
-	struct process *process = xcalloc(1, sizeof(*process));
-	process->owner = (struct thread_owner){ pid, ++tree->numbers_used, tree->order->caller_pid_level > 0 };
-	process->record.process = process->owner.number;
-	process->record.pid = tree->order->caller_pid_level == 0 ? (uint32_t)pid : 0;
-	process->handles = TASK_HANDLES_CLOSED;
-	process->pidfd = pidfd;
+	struct followed *process = followed_new(&tree->context, pid, pidfd, time_ns);
 	vec_add(&tree->all, process);
 	map_put_pointer(&tree->by_pid, (uint64_t)pid, 0, process);
 
@@ -108,243 +81,161 @@ static struct process *add_process(struct tree *tree, pid_t pid, int pidfd)
 	return process;
 }
 
-/* Opens first and checks afterwards, through the same directory, so that an exec in between cannot help. */
-static void reopen(struct tree *tree, struct process *process)
+struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection)
 {
-	task_close(&process->handles);
-	if (process->gone_ns || task_open_directory(process->owner.pid, &process->handles) < 0)
-		return;
-	task_open_entries(&process->handles, tree->with_memory);
-	if (access_check(tree->access, process->handles.dir_fd) < 0)
-		task_close(&process->handles);
-}
-
-static void read_identity(const struct tree *tree, struct process *process, bool is_found)
-{
-	struct process_record *record = &process->record;
-	struct proc_status status;
-	struct proc_stat stat;
-	int dir_fd = process->handles.dir_fd;
-	if (dir_fd < 0 || proc_read_status(dir_fd, &status, NULL) < 0)
-		return;
-	unsigned level = tree->order->caller_pid_level;
-	record->pid = level < status.level_count ? (uint32_t)status.tgids[level] : 0;
-	record->inner_pid = (uint32_t)status.tgids[status.level_count - 1];
-	record->uid = status.uid;
-	record->clock_offset_ns = task_clock_offset_ns(dir_fd);
-	process->owner.is_nested = status.level_count > 1;
-
-	char path[32];
-	snprintf(path, sizeof(path), "task/%d/stat", process->owner.pid);
-	if (is_found && proc_read_stat(dir_fd, path, &stat) == 0) {
-		record->time_ns = clock_to_monotonic(CLOCK_BOOTTIME, stat.started_ns);
-		copy_text(record->name, sizeof(record->name), stat.name);
-	}
-}
-
-/* Tells the resolver of a change, and gives it the descriptors that it has not got yet. */
-static void announce(struct tree *tree, struct process *process, int change)
-{
-	int fds[PROCESS_FD_COUNT];
-	size_t fd_count = 0;
-	process->record.change = change;
-	process->record.fd_mask = 0;
-	for (unsigned i = 0; i < PROCESS_FD_COUNT && outbox_has_room_for_fds(tree->outbox); i++) {
-		if (process->handles.fds[i] >= 0) {
-			fds[fd_count++] = take_fd(&process->handles.fds[i]);
-			process->record.fd_mask |= 1U << i;
-		}
-	}
-	if (outbox_add(tree->outbox, RECORD_PROCESS, &process->record, sizeof(process->record), cursor_of(NULL, 0), fds,
-		       fd_count) < 0)
-		process->needs_reread = true;
-	else
-		process->is_known = true;
-}
-
-static void read_mappings(struct tree *tree, struct process *process, int change)
-{
-	process->needs_reread = false;
-	process->reread_ns = now_ns();
-	announce(tree, process, change);
-	if (process->is_known &&
-	    mappings_send_all(tree->outbox, &process->handles, process->owner.number, &process->ranges) == -ENOBUFS)
-		process->needs_reread = true;
-}
-
-struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct task_handles *handles)
-{
-	struct process *process = add_process(tree, pid, pidfd);
-	process->handles = *handles;
-	*handles = TASK_HANDLES_CLOSED;
-	read_identity(tree, process, true);
-	read_mappings(tree, process, PROCESS_FOUND);
+	struct followed *process = add_process(tree, pid, pidfd, inspection->time_ns);
+	followed_send_inspected(process, inspection);
 	return process->owner;
 }
 
-/* A process that no record announced. It has inherited the events, so it belongs to the trial. */
-static struct process *find_or_adopt(struct tree *tree, pid_t pid)
+/* Adds a process of the trial that no record announced. */
+static struct followed *adopt(struct tree *tree, pid_t pid)
 {
-	struct process *process = find(tree, pid);
-	if (process)
-		return process;
-	process = add_process(tree, pid, pidfd_of(pid));
-	reopen(tree, process);
-	read_identity(tree, process, true);
-	read_mappings(tree, process, PROCESS_FOUND);
-	process->doubt_until_ns = process->reread_ns;
+	struct followed *process = add_process(tree, pid, pidfd_of(pid), now_ns());
+	followed_mark_stale(process, 0);
+	followed_reread(process);
 	return process;
-}
-
-static bool has_execed(const struct process *process)
-{
-	char byte;
-	return process->handles.maps_fd < 0 || pread(process->handles.maps_fd, &byte, 1, 0) <= 0;
-}
-
-/* Reads the maps of a process again. Returns false if it is gone, which leaves the resolver with the old ones. */
-static bool reread(struct tree *tree, struct process *process)
-{
-	bool is_new_program = has_execed(process);
-	/* Always anew: what was opened on a child of vfork shows its parent's memory for good. */
-	reopen(tree, process);
-	process->reread_ns = now_ns();
-	if (process->handles.dir_fd < 0)
-		return false;
-	read_identity(tree, process, is_new_program);
-	read_mappings(tree, process,
-		      !process->is_known ? PROCESS_FOUND
-		      : is_new_program   ? PROCESS_EXECED
-					 : PROCESS_VOIDED);
-	return true;
 }
 
 static bool follows_children(const struct tree *tree)
 {
-	return tree->order->tid_count == 0;
+	return tree->context.order->tid_count == 0 && !tree->context.order->is_snapshot;
 }
 
-void tree_fork(struct tree *tree, pid_t pid, pid_t tid, pid_t parent_pid, pid_t parent_tid, uint64_t time_ns)
+static void on_new_process(struct tree *tree, const struct sideband_record *record)
 {
-	if (!follows_children(tree))
+	struct followed *known = find(tree, record->pid);
+	if (known && record->time_ns < known->added_ns)
 		return;
-	struct process *process = find(tree, pid);
-	bool is_new_process = pid == tid && (!process || process->gone_ns);
-	if (is_new_process) {
-		const struct process *parent = find_or_adopt(tree, parent_pid);
-		process = add_process(tree, pid, pidfd_of(pid));
-		process->record.parent = parent->owner.number;
-		process->record.uid = parent->record.uid;
-		process->record.time_ns = time_ns;
-		process->owner.is_nested = parent->owner.is_nested;
-		process->needs_reread = parent->needs_reread || time_ns < parent->doubt_until_ns;
-		memcpy(process->record.name, parent->record.name, sizeof(process->record.name));
-		reopen(tree, process);
-		read_identity(tree, process, false);
-		announce(tree, process, PROCESS_FORKED);
+	/* The pid has been given out again, perhaps to another user. */
+	if (known) {
+		mark_gone(tree, known);
+		map_put(&tree->by_pid, (uint64_t)record->pid, 0, 0);
 	}
-	if (process && process->is_known)
-		threads_add_born(tree->threads, process->owner, tid, parent_tid);
+
+	const struct followed *parent = find(tree, record->parent_pid);
+	if (!parent || !followed_is_visible(parent, record->time_ns) || !follows_children(tree))
+		return;
+	struct followed *process = add_process(tree, record->pid, pidfd_of(record->pid), record->time_ns);
+	followed_forked(process, parent, record->time_ns);
+	if (record->time_ns < tree->lost_until_ns)
+		followed_mark_stale(process, record->time_ns);
+	threads_add_born(tree->threads, process->owner, record->tid, record->parent_tid);
 }
 
-void tree_name(struct tree *tree, pid_t pid, pid_t tid, const char *name, bool is_exec, uint64_t time_ns)
+/* When an exec gains privilege, the kernel removes the process's events and writes an exit record for it, between the
+ * record of the exec and those of the new mappings (begin_new_exec() in fs/exec.c). Records for a whole CPU go on
+ * after that, so none is believed until the process has passed another check. */
+static void on_exit_of_thread(struct tree *tree, struct followed *process, const struct sideband_record *record)
 {
-	struct process *process = follows_children(tree) ? find_or_adopt(tree, pid) : find(tree, pid);
+	threads_exit(tree->threads, record->tid);
+	if (record->tid != record->pid)
+		return;
+	process->has_leader_exited = true;
+	if (process->is_alone_since_exec)
+		followed_mark_stale(process, record->time_ns);
+}
+
+static void on_exec(struct tree *tree, struct followed *process, const struct sideband_record *record)
+{
+	tree->has_execed = true;
+	/* Another thread that execs takes over the main thread's id, and its own id gets no exit record. */
+	if (process->has_leader_exited)
+		threads_exit_all(tree->threads, process->owner.pid);
+	process->has_leader_exited = false;
+	process->is_alone_since_exec = true;
+	followed_execed(process, record->text, record->time_ns);
+	if (record->time_ns < tree->lost_until_ns)
+		followed_mark_stale(process, record->time_ns);
+	if (!followed_is_visible(process, record->time_ns) || tree->context.order->tid_count > 0)
+		return;
+	threads_add_existing(tree->threads, process->owner, record->tid);
+	threads_rename(tree->threads, record->tid, record->text);
+}
+
+void tree_apply(struct tree *tree, const struct sideband_record *record)
+{
+	bool is_leader = record->pid == record->tid;
+	if (record->type == SIDEBAND_FORK && is_leader) {
+		on_new_process(tree, record);
+		return;
+	}
+	struct followed *process = find(tree, record->pid);
 	if (!process)
 		return;
-	threads_rename(tree->threads, tid, name);
-	if (pid != tid)
-		return;
-	copy_text(process->record.name, sizeof(process->record.name), name);
-	if (!is_exec) {
-		announce(tree, process, PROCESS_RENAMED);
+	if (record->type == SIDEBAND_EXIT) {
+		on_exit_of_thread(tree, process, record);
 		return;
 	}
-	tree->has_execed = true;
-	/* All that a process maps after an exec is recorded, so earlier doubts end here. */
-	process->record.time_ns = time_ns;
-	process->needs_reread = false;
-	process->doubt_until_ns = 0;
-	reopen(tree, process);
-	read_identity(tree, process, false);
-	announce(tree, process, PROCESS_EXECED);
-}
-
-void tree_map(struct tree *tree, pid_t pid, struct mapping_record *record, const char *path)
-{
-	struct process *process = follows_children(tree) ? find_or_adopt(tree, pid) : find(tree, pid);
-	if (!process || !process->is_known || record->end > INT64_MAX || record->time_ns < process->doubt_until_ns)
+	if (record->type == SIDEBAND_FORK)
+		process->is_alone_since_exec = false;
+	if (record->type == SIDEBAND_EXEC) {
+		on_exec(tree, process, record);
 		return;
-	record->process = process->owner.number;
-	if (mappings_send(tree->outbox, &process->handles, record, path) < 0)
-		process->needs_reread = true;
+	}
+	if (!followed_is_visible(process, record->time_ns))
+		return;
+
+	if (record->type == SIDEBAND_MAPPING) {
+		struct mapping_record mapping = record->mapping;
+		followed_mapped(process, &mapping, record->text);
+	} else if (record->type == SIDEBAND_FORK && follows_children(tree)) {
+		threads_add_born(tree->threads, process->owner, record->tid, record->parent_tid);
+	} else if (record->type == SIDEBAND_NAME) {
+		threads_rename(tree->threads, record->tid, record->text);
+		if (is_leader)
+			followed_renamed(process, record->text);
+	}
 }
 
 void tree_lose_records(struct tree *tree)
 {
+	tree->lost_until_ns = now_ns();
 	vec_foreach(process, &tree->all)
-		(*process)->needs_reread = true;
+		followed_mark_stale(*process, 0);
 }
 
-/* With no records to go by, makes sure that the resolver's mapping at an address is the one that was sampled. */
-static bool verify_mapping(struct tree *tree, struct process *process, uint64_t address, uint64_t time_ns)
+enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret)
 {
-	struct known_range *range = mappings_find(&process->ranges, address);
-	if (range && (time_ns <= range->checked_ns || process->gone_ns))
-		return true;
-	if (range && !mappings_is_replaced(&process->handles, range) && (range->inode || !has_execed(process))) {
-		range->checked_ns = now_ns();
-		return true;
-	}
-	if (!range && (time_ns < process->reread_ns || now_ns() - process->reread_ns < REREAD_INTERVAL_NS))
-		return false;
-
-	struct known_range old = range ? *range : (struct known_range){ 0 };
-	if (!reread(tree, process))
-		return range != NULL;
-	range = mappings_find(&process->ranges, address);
-	if (old.end && (!range || range->inode != old.inode))
-		process->doubt_until_ns = process->reread_ns;
-	return true;
-}
-
-bool tree_place_sample(struct tree *tree, pid_t pid, uint64_t address, uint64_t time_ns, struct thread_owner *ret)
-{
-	bool is_new = !find(tree, pid);
-	struct process *process = find_or_adopt(tree, pid);
-	if (is_new && !tree->has_records)
-		process->doubt_until_ns = 0;
-	if (process->needs_reread && outbox_has_room_for_records(tree->outbox) && time_ns > process->reread_ns &&
-	    reread(tree, process))
-		process->doubt_until_ns = process->reread_ns;
-
-	bool is_verified = tree->has_records || address == 0 || verify_mapping(tree, process, address, time_ns);
-	*ret = process->is_known ? process->owner : (struct thread_owner){ 0 };
-	return is_verified && !process->needs_reread && time_ns >= process->doubt_until_ns;
+	/* A process that is sampled has inherited the trial's events. */
+	struct followed *process = find(tree, pid);
+	if (!process)
+		process = adopt(tree, pid);
+	*ret = process->owner;
+	if (time_ns < process->denied_from_ns)
+		return followed_is_trusted(process, time_ns) ? SAMPLE_TRUSTED : SAMPLE_IN_DOUBT;
+	/* It still has its events, so it gained no privilege, and may make itself dumpable again. */
+	followed_mark_stale(process, time_ns);
+	return SAMPLE_DENIED;
 }
 
 void tree_list_readable(const struct tree *tree, int_vec *pids)
 {
+	if (tree->context.order->from_exec && !tree->has_execed)
+		return;
 	vec_foreach(process, &tree->all)
-		if (!(*process)->gone_ns && (*process)->handles.dir_fd >= 0 &&
-		    (tree->has_execed || !tree->order->from_exec))
+		if (!(*process)->gone_ns && (*process)->inspection.handles.dir_fd >= 0)
 			vec_add(pids, (*process)->owner.pid);
 }
 
 size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size)
 {
-	const struct process *process = find(tree, pid);
-	return process && tree->with_memory ? task_read_memory(&process->handles, address, buffer, size) : 0;
+	const struct followed *process = find(tree, pid);
+	if (!process || !tree->context.with_memory)
+		return 0;
+	return task_read_memory(&process->inspection.handles, address, buffer, size);
 }
 
 bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid)
 {
-	struct process *process = find(tree, pid);
-	if (process && process->handles.dir_fd >= 0 && access_check(tree->access, process->handles.dir_fd) == 0)
-		return task_has_thread(process->handles.dir_fd, tid);
+	struct followed *process = find(tree, pid);
+	if (!process)
+		return false;
+	int dir_fd = process->inspection.handles.dir_fd;
+	if (dir_fd >= 0 && access_check(tree->context.access, dir_fd) == 0)
+		return task_has_thread(dir_fd, tid);
 	/* The thread that it was opened through may merely have ended. */
-	if (process)
-		reopen(tree, process);
+	followed_mark_stale(process, now_ns());
 	return false;
 }
 
@@ -361,25 +252,82 @@ void tree_note_exits(struct tree *tree)
 		mark_gone(tree, events[i].data.ptr);
 }
 
-void tree_sweep(struct tree *tree, uint64_t drained_ns)
+static bool is_born_in_trial(const struct tree *tree, pid_t pid)
 {
-	if (tree->gone_count == 0)
+	struct proc_stat stat;
+	_cleanup_close_ int dir_fd = proc_open(pid);
+	if (dir_fd < 0 || proc_read_stat(dir_fd, "stat", &stat) < 0)
+		return false;
+	return clock_to_monotonic(CLOCK_BOOTTIME, stat.started_ns) >= tree->created_ns;
+}
+
+/* Finds the children and the threads whose fork records were lost, and the threads whose exit records were. */
+static void recover_tasks(struct tree *tree)
+{
+	tree->recovered_ns = now_ns();
+	threads_check_all(tree->threads);
+	for (size_t i = 0; i < tree->all.count && follows_children(tree); i++) {
+		const struct followed *process = tree->all.items[i];
+		if (process->gone_ns || !followed_is_visible(process, tree->recovered_ns))
+			continue;
+		_cleanup_vec_ int_vec tids = { 0 }, children = { 0 };
+		task_list_threads(process->owner.pid, &tids);
+		vec_foreach(tid, &tids)
+			if (*tid != process->owner.pid || !process->has_leader_exited)
+				threads_add_existing(tree->threads, process->owner, *tid);
+		task_list_children(process->owner.pid, &children);
+		vec_foreach(child, &children)
+			if (!find(tree, *child) && is_born_in_trial(tree, *child))
+				adopt(tree, *child);
+	}
+}
+
+static void reread_stale(struct tree *tree)
+{
+	uint64_t start_ns = now_ns(), start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (!tree->context.has_stale || start_ns < tree->next_reread_ns)
 		return;
+	tree->context.has_stale = false;
+	vec_foreach(process, &tree->all)
+		if ((*process)->stale_from_ns != NEVER && !(*process)->gone_ns)
+			followed_reread(*process);
+	if (tree->recovered_ns < tree->lost_until_ns)
+		recover_tasks(tree);
+	tree->next_reread_ns = now_ns() + REST_PER_REREAD * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns);
+}
+
+static void end_gone(struct tree *tree, uint64_t drained_ns)
+{
 	size_t kept = 0;
 	vec_foreach(entry, &tree->all) {
-		struct process *process = *entry;
+		struct followed *process = *entry;
 		if (process->gone_ns == 0 || process->gone_ns > drained_ns) {
 			tree->all.items[kept++] = process;
 			continue;
 		}
-		if (process->is_known)
-			announce(tree, process, PROCESS_ENDED);
 		if (find(tree, process->owner.pid) == process)
 			map_put(&tree->by_pid, (uint64_t)process->owner.pid, 0, 0);
-		process_free(process);
+		followed_end(process);
 		tree->gone_count--;
 	}
 	tree->all.count = kept;
+}
+
+void tree_update(struct tree *tree, uint64_t drained_ns)
+{
+	reread_stale(tree);
+	if (tree->gone_count > 0)
+		end_gone(tree, drained_ns);
+}
+
+const char *tree_shortfall(const struct tree *tree)
+{
+	return tree->context.shortfall.message[0] ? tree->context.shortfall.message : NULL;
+}
+
+bool tree_has_lost_records(const struct tree *tree)
+{
+	return tree->lost_until_ns > 0;
 }
 
 size_t tree_count(const struct tree *tree)

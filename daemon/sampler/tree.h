@@ -1,31 +1,38 @@
-/* The processes of a trial, and what the resolver has been told about each. */
+/* The processes of a trial. Sideband records keep the set up to date; /proc is read at the start, and again only after
+ * records have been lost.
+ *
+ * The records may be those of the whole machine. Any that is not of a process of the trial, or of one that the caller
+ * may no longer profile, is dropped here. */
 #pragma once
 
-#include "daemon/sampler/access.h"
-#include "daemon/sampler/task.h"
+#include "daemon/sampler/perf_records.h"
+#include "daemon/sampler/resolvers.h"
 #include "daemon/sampler/threads.h"
 
 struct tree;
 
-/* Without `has_records`, nobody reports forks, execs and mappings, and the tree looks in /proc when it must. */
-struct tree *tree_new(const struct trial_order *order, struct access *access, struct outbox *outbox,
-		      struct threads *threads, bool has_records);
+struct tree *tree_new(const struct trial_order *order, struct access *access, struct resolvers *resolvers,
+		      struct threads *threads);
 void tree_free(struct tree *tree);
 
 bool tree_may_read_memory(const struct trial_order *order);
 
-/* Adds a process whose access has been checked, and takes over its pidfd and handles. */
-struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct task_handles *handles);
+/* Adds a process that has passed its inspection, and takes over the inspection and the pidfd. */
+struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection);
 
-/* What the kernel reports, in the order of time. */
-void tree_fork(struct tree *tree, pid_t pid, pid_t tid, pid_t parent_pid, pid_t parent_tid, uint64_t time_ns);
-void tree_name(struct tree *tree, pid_t pid, pid_t tid, const char *name, bool is_exec, uint64_t time_ns);
-void tree_map(struct tree *tree, pid_t pid, struct mapping_record *record, const char *path);
+/* Sideband records must come in the order of their times, and so must the news that some were lost. */
+void tree_apply(struct tree *tree, const struct sideband_record *record);
 void tree_lose_records(struct tree *tree);
 
-/* Finds the process of a sample, adding it if it is new. Returns whether its mapping at that address (0 for a sample
- * in the kernel) can be trusted. The owner's number is 0 if the resolver could not be told of the process. */
-bool tree_place_sample(struct tree *tree, pid_t pid, uint64_t address, uint64_t time_ns, struct thread_owner *ret);
+enum sample_verdict {
+	SAMPLE_TRUSTED,
+	SAMPLE_IN_DOUBT, /* the resolver's mappings may not be those that were sampled */
+	SAMPLE_DENIED,   /* the caller may not profile the process */
+};
+
+/* Finds the process of a sample, adding it if the record of its fork was lost. The owner's number is 0 if no resolver
+ * could be told of the process. */
+enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret);
 
 /* For the wall event: the live processes that the caller may profile; a read of one's memory, which returns how much
  * there was; and a fresh check of access to one of its threads. */
@@ -37,8 +44,13 @@ bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid);
 int tree_wake_fd(const struct tree *tree);
 void tree_note_exits(struct tree *tree);
 
-/* Ends the processes that were gone by drained_ns, up to which all samples and records have been handed over. */
-void tree_sweep(struct tree *tree, uint64_t drained_ns);
+/* Call this when all samples and records up to drained_ns have been handed over. It reads the stale processes again,
+ * and ends those that were gone by then. */
+void tree_update(struct tree *tree, uint64_t drained_ns);
 
+/* Why a process could not be followed, as a clause about the trial; or NULL. */
+const char *tree_shortfall(const struct tree *tree);
+
+bool tree_has_lost_records(const struct tree *tree);
 size_t tree_count(const struct tree *tree);
 size_t tree_live_count(const struct tree *tree);

@@ -21,7 +21,9 @@ load helpers
 	start_daemon setarch --uname-2.6
 	launch "$WORK/behave" in-kernel
 	run -1 ctl start --pid "$PID" --backend bpf --stacks
+	says "can freeze"
 	run -1 ctl start --pid "$PID" --backend bpf --event wall
+	says "can freeze"
 	BACKEND=auto profile 20 --stacks
 	expect '.trial.backend == "perf"'
 	BACKEND=bpf profile 20

@@ -36,6 +36,18 @@ stress() {
 	[[ $(ctl start --pid "$PID") == 3 ]]
 }
 
+@test "after the service is killed, list has the samples that the profile has" {
+	launch "$WORK/split"
+	begin
+	await_samples 100
+	kill -KILL "$DAEMON"
+	wait "$DAEMON" || true
+	start_daemon
+	ctl list --format json >list.json
+	finish
+	expect "total >= 100 and total == $(jq '.trials[0].samples' list.json) and .trial.seconds > 0"
+}
+
 is_gone() {
 	[[ $(ps -o state= -p "$1") != [RSDT] ]]
 }

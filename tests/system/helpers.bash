@@ -41,16 +41,16 @@ teardown() {
 	return "$status"
 }
 
-# wait_for WHAT COMMAND...: until the command succeeds, for at most a minute.
+# wait_for WHAT COMMAND...: until the command succeeds, for at most a minute. A guest is slower, and says so.
 wait_for() {
-	local what=$1 deadline=$((SECONDS + 60))
+	local what=$1 deadline=$((SECONDS + ${HOTASM_TEST_PATIENCE:-60}))
 	shift
 	until "$@" >/dev/null 2>&1; do
 		((SECONDS < deadline)) || {
 			echo "gave up waiting for $what" >&2
 			return 1
 		}
-		sleep 0.04
+		sleep "${HOTASM_TEST_POLL:-0.04}"
 	done
 }
 

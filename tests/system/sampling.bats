@@ -2,11 +2,12 @@
 
 load helpers
 
+# bats test_tags=core
 @test "a 70/30 split is reported within 3 points, with objdump's instructions" {
 	launch "$WORK/split"
 	profile 6000 --frequency 4999
 	expect '(method("seventy") | near(70; 3)) and (method("thirty") | near(30; 3))'
-	expect ".trial | .backend == \"$BACKEND\" and .end == \"stopped\" and .pid == $PID and .command == \"split\""
+	expect ".trial | (.backend == \"$BACKEND\" or \"$BACKEND\" == \"auto\") and .end == \"stopped\" and .pid == $PID and .command == \"split\""
 	agrees_with_objdump "$WORK/split" seventy
 	expect '. as $r | all(.regions, .methods, .sources, .threads; ([.[].samples[0]] | add) == ($r | total))'
 	expect '.regions[0] | ([.instructions[].samples[0]] | add) == .samples[0]'
@@ -83,6 +84,7 @@ load helpers
 	expect '[.methods[:2][] | .source + " " + .method] | sort == ["one.so in_one", "two.so in_two"]'
 }
 
+# bats test_tags=core
 @test "an exec starts a new address space" {
 	build before gcc behave.c -no-pie
 	build after gcc split.c -no-pie
@@ -95,6 +97,7 @@ load helpers
 	expect 'all(.methods[]; .method != "second_work")'
 }
 
+# bats test_tags=core
 @test "a JIT function has its name and instructions after the process has exited" {
 	launch "$WORK/jit"
 	begin

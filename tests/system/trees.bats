@@ -11,7 +11,7 @@ run_and_report() {
 	local idle=5000 tid cpu_ns
 	[[ $BACKEND == bpf ]] || idle=$((2000 / $(nproc)))
 	launch "$WORK/crowd" "$idle" go
-	begin
+	begin --event cpu-clock
 	[[ $BACKEND == perf ]] || (($(find "/proc/$(sampler_pid)/fd" | wc -l) < idle + 500))
 	touch go
 	wait_for "the work" grep -q '^done' "out.$PID"
@@ -41,6 +41,7 @@ run_and_report() {
 	expect 'method("second_work") > 60 and source("[unknown]") < 1 and (.processes | length) > 990'
 }
 
+# bats test_tags=core
 @test "start follows new children, and with --tree those that exist" {
 	launch sh -c "'$WORK/split' & '$WORK/behave' spawn go 1 '$WORK/behave' brief 0.4 & wait"
 	wait_for "the second child" pgrep -P "$PID" -x behave
@@ -58,6 +59,7 @@ run_and_report() {
 	expect 'method("second_work") > 10 and method("seventy") > 10'
 }
 
+# bats test_tags=core
 @test "a child that execs a setuid program yields nothing after the exec" {
 	build secret gcc behave.c -static -Dsecond_work=secret_work
 	chmod 4755 secret
@@ -68,29 +70,37 @@ run_and_report() {
 	run -1 grep -a -e "$DIR/secret" -e secret_work profile
 }
 
+# Prints how many of the resolver's descriptors lead to the memory that a process has now.
+count_readable() {
+	python3 - "$(resolver_pid)" "$1" <<-'PYTHON'
+		import ctypes, os, sys
+		resolver, child = map(int, sys.argv[1:])
+		address = int(open(f"/proc/{child}/maps").read().split("-")[0], 16)
+		count = 0
+		for fd in os.listdir(f"/proc/{resolver}/fd"):
+		    copy = ctypes.CDLL(None).syscall(438, os.pidfd_open(resolver), int(fd), 0)  # pidfd_getfd
+		    if copy >= 0 and os.readlink(f"/proc/self/fd/{copy}") == f"/proc/{child}/mem":
+		        # One that was opened before an exec leads to memory that is gone.
+		        count += len(os.pread(copy, 4, address)) > 0
+		print(count)
+	PYTHON
+}
+
 @test "no descriptor of a setuid program's memory reaches the resolver" {
 	install -m 4755 "$WORK/behave" secret
-	launch "$WORK/behave" spawn go 2 ./secret two-threads
+	cp "$WORK/behave" plain
+	launch "$WORK/behave" spawn go 1 /bin/sh -c './secret two-threads & ./plain two-threads'
 	begin
 	touch go
-	wait_for "the setuid children" sh -c "test \$(grep -c ready out.$PID) = 3"
+	wait_for "the children" sh -c "test \$(grep -c ready out.$PID) = 3"
 	ctl report >/dev/null
-	local fd child
-	for child in $(pgrep -P "$PID"); do
-		for fd in /proc/"$(resolver_pid)"/fd/*; do
-			[[ $(readlink "$fd") == /proc/$child/mem ]] || continue
-			# One that was opened before the exec leads to memory that is gone.
-			[[ $(python3 - "$(resolver_pid)" "${fd##*/}" "$child" <<-'PYTHON'
-				import ctypes, os, sys
-				resolver, fd, child = map(int, sys.argv[1:])
-				copy = ctypes.CDLL(None).syscall(438, os.pidfd_open(resolver), fd, 0)  # pidfd_getfd
-				print(len(os.pread(copy, 4, int(open(f"/proc/{child}/maps").read().split("-")[0], 16))))
-			PYTHON
-			) == 0 ]]
-		done
-	done
+	local secret plain
+	secret=$(pgrep -s "$PID" -x secret)
+	plain=$(pgrep -s "$PID" -x plain)
+	[[ $(count_readable "$plain") == 1 && $(count_readable "$secret") == 0 ]]
+	await_samples 100
 	finish
-	expect 'all(.sources[]; .source != "secret")'
+	expect 'source("plain") > 50 and source("secret") == 0'
 }
 
 @test "several events get a column each, weighted by their periods" {

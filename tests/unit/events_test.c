@@ -245,8 +245,8 @@ static void attach_self(struct attachment *attachment)
 	struct failure failure;
 	attachment->events = event_set_new(&order, attachment->backend, NULL);
 	_cleanup_(targets_clear) target_vec targets = { 0 };
-	struct target *self = vec_add(&targets, { getpid(), getpid(), -1, TASK_HANDLES_CLOSED, -1 });
-	assert_int_equal(task_open_directory(getpid(), &self->handles), 0);
+	struct target *self = vec_add(&targets, { getpid(), getpid(), -1, INSPECTION_EMPTY, -1 });
+	assert_int_equal(task_open_directory(getpid(), &self->inspection.handles), 0);
 	assert_int_equal(event_set_attach_round(attachment->events, &targets, &failure), 1);
 }
 

@@ -12,3 +12,9 @@ int next_number(int number)
 {
 	return number + 1;
 }
+
+void call_often(uint64_t (*function)(uint64_t), int count)
+{
+	while (count-- > 0)
+		function(200000);
+}

@@ -1,0 +1,70 @@
+#include "daemon/sampler/coverage.h"
+
+#define MISSED_SHARE_THAT_MATTERS 0.1
+/* Fewer missed periods than this are the rounding that any short trial has. */
+#define MISSED_PERIODS_THAT_MATTER 20
+
+void coverage_begin(struct coverage *coverage, const struct attachment *attachment)
+{
+	coverage->count_before = event_set_total(attachment->events, &attachment->plan, 0);
+}
+
+void coverage_count_sample(struct coverage *coverage, const struct event_plan *plan, const struct sample *sample)
+{
+	if (plan->counters.items[sample->counter].event == 0)
+		coverage->sampled_periods += 1ULL << sample->halvings;
+}
+
+/* An event fires after a whole period, and each thread starts its own count (on perf, one for each CPU). What a thread
+ * does in its last, partial period is never sampled, and a thread that is shorter than a period is not seen at all. */
+static void warn_of_short_threads(struct coverage *coverage, const struct attachment *attachment, struct outbox *outbox)
+{
+	const struct event_plan *plan = &attachment->plan;
+	const struct planned_event *event = &plan->events[0];
+	if (event->period == 0 || plan->wall_hz)
+		return;
+	size_t thread_count = threads_active_count(attachment->threads);
+	size_t counts_per_thread = attachment->backend->ops->choice == BACKEND_PERF ? plan->cpus.count : 1;
+	double most_missed = (double)(thread_count * counts_per_thread);
+	double delivered = (double)(coverage->sampled_periods + attachment->backend->lost[0]);
+	double least_that_matters = MAX(MISSED_SHARE_THAT_MATTERS * delivered, MISSED_PERIODS_THAT_MATTER);
+	/* Reading the kernel's counts takes a system call for each thread. */
+	if (most_missed < least_that_matters && !coverage->has_warned_of_short_threads)
+		return;
+
+	double counted =
+		(double)(event_set_total(attachment->events, plan, 0) - coverage->count_before) / (double)event->period;
+	double missed = MAX(counted - delivered, 0);
+	/* Much more than partial periods can explain has another cause, such as time in the kernel. */
+	bool matters = missed >= least_that_matters && missed <= 2 * most_missed;
+	/* A warning cannot be taken back, so it is kept up to date. */
+	if (!matters && !coverage->has_warned_of_short_threads)
+		return;
+	coverage->has_warned_of_short_threads = true;
+	bool is_user_only = event->is_time && plan->counters.items[0].attr.exclude_kernel;
+	outbox_warn(
+		outbox, "unsampled-time",
+		"The samples miss %.0f%% of the %s%s. A thread is sampled only each time that it completes a period, "
+		"and %zu of the %zu threads ended before their first, so short threads have too small a share. %s.",
+		100 * missed / counted, event->ns_per_unit > 0 ? "CPU time" : "events",
+		is_user_only ? ", with that in the kernel" : "", threads_unsampled_count(attachment->threads),
+		thread_count, plan->frequency_hz ? "Raise --frequency" : "Shorten --period");
+}
+
+void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct outbox *outbox)
+{
+	if (coverage->denied_samples > 0)
+		outbox_warn(outbox, "denied-samples",
+			    "%" PRIu64
+			    " samples were left out, because they are of a process that you may not profile, "
+			    "such as one that made itself not dumpable. Root can profile it.",
+			    coverage->denied_samples);
+	if (coverage->doubtful_samples > 0 && tree_has_lost_records(attachment->tree))
+		outbox_warn(outbox, "lost-records",
+			    "%" PRIu64
+			    " samples are [unknown], because records of forks and mappings were lost until the "
+			    "mappings had been read again. That happens when this machine's processes fork or map code "
+			    "faster than hotasm can follow, and when a CPU comes online.",
+			    coverage->doubtful_samples);
+	warn_of_short_threads(coverage, attachment, outbox);
+}

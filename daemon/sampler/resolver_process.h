@@ -1,0 +1,45 @@
+/* One hotasm-resolver as its sampler sees it: the child, the records on their way to it, and what comes back. */
+#pragma once
+
+#include "common/map.h"
+#include "daemon/sampler/outbox.h"
+
+struct resolver_process {
+	pid_t pid;
+	int pidfd, records_fd, profile_fd;
+	struct outbox *outbox;
+	bool is_set_up;
+
+	/* Whom it serves. */
+	uint32_t uid;
+	uint64_t root_device, root_inode;
+	size_t references; /* by processes and threads */
+
+	/* Each resolver has its own numbers, which count up from 1. */
+	uint32_t last_process_number, last_thread_number;
+	struct map kernel_name_numbers;
+
+	uint64_t part_number; /* under which the merger knows its profile */
+	unsigned profiles_requested;
+	bool is_finishing; /* it has been asked for its last profile */
+};
+
+/* Starts the program, which holds nothing of a target's until it has been set up. */
+int resolver_process_new(const struct trial_order *order, struct resolver_process **ret);
+
+/* Kills and reaps the child. That can take long if it is stuck in a file system. */
+void resolver_process_free(struct resolver_process *resolver);
+
+/* Sends the setup record, ahead of all that is queued. root_fd stays the caller's; it is -1 for the merger. */
+int resolver_process_set_up(struct resolver_process *resolver, const struct setup_record *setup, int root_fd);
+
+/* Sends what the socket takes, and returns whether there was any progress. */
+bool resolver_process_flush(struct resolver_process *resolver);
+
+void resolver_process_request_profile(struct resolver_process *resolver, const struct checkpoint_record *record);
+
+/* The number under which the resolver knows a kernel function, which is sent the first time; 0 if it cannot be. */
+uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_t symbol, struct cursor name);
+
+/* Call this when its pipe has ended. Describes why the child went, and returns how that ends the trial. */
+enum trial_end resolver_process_reap(struct resolver_process *resolver, struct failure *detail);
