@@ -218,7 +218,11 @@ bool elf_code_read_lines(struct workspace *workspace)
 		return false;
 	struct lines_job job = workspace->lines_jobs.items[--workspace->lines_jobs.count];
 	struct debug_info *info = NULL;
-	if (!image_has_changed(job.image))
+	if (memory_budget_check_spent(&workspace->budget))
+		catalog_warn(&workspace->catalog, "resolver-memory", 0,
+			     "Some code has no source lines, because the trial reached the limit \"resolver-memory\" "
+			     "before they were read. An administrator can raise it in hotasmd.conf.");
+	else if (!image_has_changed(job.image))
 		info = image_debug_info(job.image, workspace_dwarf_bytes(workspace));
 	if (info)
 		dwarf_lines_add(&workspace->catalog, info, job.code);

@@ -146,6 +146,10 @@ bool jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint6
 		warn_full(table, "the limit \"perf-map-entries\"");
 		return false;
 	}
+	if (memory_budget_check_spent(&table->workspace->budget)) {
+		warn_full(table, "what fits in \"resolver-memory\"");
+		return false;
+	}
 	arrival.first_entry = (uint32_t)table->index.ranges.count;
 	if (table->arrivals.count == 0 ||
 	    table->arrivals.items[table->arrivals.count - 1].present_since_ns != arrival.present_since_ns)

@@ -1,7 +1,9 @@
 #include "daemon/resolver/memory_budget.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 
+#include "common/bounds.h"
 #include "common/cursor.h"
 #include "common/map.h"
 
@@ -13,6 +15,10 @@ void memory_budget_init(struct memory_budget *budget, uint64_t limit_bytes)
 	*budget = (struct memory_budget){ limit_bytes, .statm_fd = -1 };
 #ifndef WITH_SANITIZERS /* which reserve terabytes */
 	budget->statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	/* A block that has a mapping of its own grows with no copy, and stops counting when it is freed. Left to
+	 * itself, glibc moves blocks of up to 32 MiB to the heap. */
+	mallopt(M_MMAP_THRESHOLD, MIB);
+	mallopt(M_TRIM_THRESHOLD, MIB);
 #endif
 }
 

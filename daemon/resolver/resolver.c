@@ -20,7 +20,7 @@ struct resolver {
 	uint32_t truncated_location;
 	uint64_t begin_ns;
 	size_t next_mapping_search; /* the count of mappings up to which those that are gone are not looked for again */
-	bool has_told_mapping_limit;
+	bool has_told_mapping_limit, has_told_memory_limit;
 };
 
 struct resolver *resolver_new(const struct setup_record *setup)
@@ -60,6 +60,14 @@ void resolver_free(struct resolver *resolver)
 static struct process *find_process(const struct resolver *resolver, uint32_t number)
 {
 	return number < resolver->processes.count ? resolver->processes.items[number] : NULL;
+}
+
+static bool is_out_of_memory(struct resolver *resolver)
+{
+	struct workspace *workspace = &resolver->workspace;
+	workspace->budget.writing_bytes =
+		profile_writing_bytes(&workspace->catalog, &resolver->counts, &resolver->threads);
+	return memory_budget_check_spent(&workspace->budget);
 }
 
 static int on_process(struct resolver *resolver, struct cursor body, int *fds, size_t fd_count)
@@ -103,6 +111,8 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &path) < 0 ||
 	    !find_process(resolver, record.process))
 		return -EBADMSG;
+	if (is_out_of_memory(resolver))
+		return 0;
 	struct process *process = find_process(resolver, record.process);
 	process_map(process, &record, path, path_fd);
 	if (record.process == 1 && record.is_executable)
@@ -160,6 +170,17 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	return stack;
 }
 
+/* For the samples that are on their way when the memory runs out. They still count, but add to no table. */
+static uint32_t unresolved_stack(struct resolver *resolver)
+{
+	struct catalog *catalog = &resolver->workspace.catalog;
+	uint32_t caveat = catalog_caveat(
+		catalog, "resolver-memory",
+		"came after the trial had reached the limit \"resolver-memory\", and were counted but not resolved. An "
+		"administrator can raise it in hotasmd.conf.");
+	return counts_stack(&resolver->counts, catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat), 0);
+}
+
 static int on_sample(struct resolver *resolver, struct cursor body)
 {
 	struct sample_record sample;
@@ -169,7 +190,9 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 	    (sample.place == PLACE_KERNEL && sample.address >= resolver->kernel_locations.count))
 		return -EBADMSG;
 	struct thread *thread = &resolver->threads.items[sample.thread];
-	if (sample.place != PLACE_AS_BEFORE || thread->last_stack == 0)
+	if (is_out_of_memory(resolver))
+		thread->last_stack = unresolved_stack(resolver);
+	else if (sample.place != PLACE_AS_BEFORE || thread->last_stack == 0)
 		thread->last_stack = find_stack(resolver, find_process(resolver, thread->process), &sample, body);
 	struct count_row row = { 0, sample.thread, thread->last_stack, sample.event, sample.state, 1, sample.weight };
 	counts_add(&resolver->counts, sample.time_ns - resolver->begin_ns, row);
@@ -312,6 +335,10 @@ enum resolver_signal resolver_take_signal(struct resolver *resolver)
 	if (!resolver->has_told_mapping_limit && has_too_many_mappings(resolver)) {
 		resolver->has_told_mapping_limit = true;
 		return SIGNAL_MAPPING_LIMIT;
+	}
+	if (!resolver->has_told_memory_limit && workspace->budget.is_spent) {
+		resolver->has_told_memory_limit = true;
+		return SIGNAL_MEMORY_LIMIT;
 	}
 	bool has_new_code = workspace->has_new_jit_code;
 	workspace->has_new_jit_code = false;

@@ -145,3 +145,16 @@ agrees_with_perf() {
 	profile 300
 	expect 'method("seventy") > 50 and .methods[0].source == "program"'
 }
+
+# bats test_tags=memory
+@test "ever new stacks end the trial at resolver-memory, with every sample in the profile" {
+	reload "resolver-memory = 20M"
+	build wander gcc wander.c
+	launch ./wander
+	begin --stacks --frequency 4999
+	await_end
+	finish
+	expect '.trial.end == "limit" and (warning("limit") | contains("resolver-memory") and (contains("checkpoint") | not))'
+	expect "total == $(ctl status "$TRIAL" --format json | jq .trial.samples)"
+	expect 'method("wander") * total / 100 > 200'
+}
