@@ -1,5 +1,5 @@
-/* Every limit on what a user or a target can drive. DEFAULT_* can be changed in hotasmd.conf; MAX_* cannot.
- * The BPF programs include this file, so it holds nothing but numbers. */
+/* The limits that a user can meet; those of a single parser stand beside it. DEFAULT_* can be changed in hotasmd.conf;
+ * MAX_* cannot. The BPF programs include this file, so it holds nothing but numbers. */
 #pragma once
 
 #define KIB 1024ULL
@@ -61,13 +61,13 @@
 #define MAX_ATTACH_ATTEMPTS 3
 #define MAX_ATTACH_ROUNDS 4
 #define MAX_CORE_TYPES 4
-#define MAX_TRACKING_FDS 1024     /* beyond this, a trial does without events per thread and CPU */
 #define MIN_HARDWARE_PERIOD 1000  /* shorter ones make the kernel lower the sample rate for everyone */
 #define MAX_RING_BYTES (64 * MIB) /* locked memory of one set of rings */
 #define MAX_QUEUED_SAMPLE_BYTES (2 * MIB)
 #define MAX_QUEUED_STACK_BYTES (64 * MIB)  /* in its place, with stacks */
 #define MAX_QUEUED_RECORD_BYTES (16 * MIB) /* on top of the samples */
 #define MAX_QUEUED_FDS 1024
+#define MAX_RESOLVERS 256 /* users and root directories of one trial, at one time */
 #define MAX_ACCESS_WAIT_NS (2 * NS_PER_S)
 #define MAX_RESOLVER_SILENCE_NS (2 * NS_PER_S)
 #define MAX_RESOLVER_FINISH_NS (60 * NS_PER_S)

@@ -10,8 +10,6 @@
 #include "daemon/sampler/inspection.h"
 #include "daemon/sampler/resolver_process.h"
 
-#define MAX_RESOLVERS 256 /* of one trial, at one time */
-
 struct resolvers;
 
 typedef VEC(struct pollfd) pollfd_vec;

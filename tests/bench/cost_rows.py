@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import pathlib
 import statistics
 import time
 
@@ -81,6 +82,24 @@ def cpu():
         show(f"Our CPU time on a warm JVM that runs {name} ({samples} samples in 12 s)", "% of a core", results)
         judge("plain", statistics.median(results["plain"]), 1)
         judge("stacks", statistics.median(results["stacks"]), 3)
+
+
+def mappings():
+    def cost(count):
+        await_idle()
+        with process("./behave", "map-many", "go", str(count)) as child, trial(str(child.pid)):
+            time.sleep(0.2)
+            before = our_cpu_ms()
+            pathlib.Path("go").touch()
+            child.stdout.readline()
+            # A report waits until the resolver has taken every record.
+            run(CTL, "report")
+            pathlib.Path("go").unlink()
+            return our_cpu_ms() - before
+
+    results = alternate(7, few=lambda: cost(5000), many=lambda: cost(50000))
+    show("CPU time to follow 5,000 and 50,000 new mappings", "ms", results)
+    ratio(results, "many", "few", 12)
 
 
 def idle():

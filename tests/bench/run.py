@@ -7,18 +7,17 @@ import subprocess
 import sys
 import tempfile
 
-from cost_rows import cpu, idle, pause
+from cost_rows import cpu, idle, mappings, pause
 from harness import DAEMON, HERE, WORKLOADS, run, wait_for
 from size_rows import large, long, perf_map, stacks
 from wait_rows import flood, jvm, start, stop, threads
 
-ROWS = {
-    row.__name__: row for row in (pause, start, stop, jvm, threads, cpu, long, stacks, perf_map, large, flood, idle)
-}
+IN_ORDER = (pause, start, stop, jvm, threads, cpu, long, stacks, perf_map, mappings, large, flood, idle)
+ROWS = {row.__name__: row for row in IN_ORDER}
 
 
 def build_workloads():
-    for name in ("split", "crowd", "waiter", "jit", "flood"):
+    for name in ("split", "crowd", "waiter", "jit", "flood", "behave"):
         run("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-o", name, f"{WORKLOADS}/{name}.c", uid=0)
     run("gcc", "-O2", "-g", "-o", "pause", f"{HERE}/workloads/pause.c", uid=0)
     run("g++", "-O2", "-g", "-o", "callback", f"{WORKLOADS}/callback.cc", uid=0)

@@ -72,6 +72,7 @@ def perf_stop(*flags):
 
 def stop():
     results = alternate(5, hotasm=lambda: our_stop("./split"), perf=perf_stop, perf_tuned=lambda: perf_stop(*TUNED))
+    results |= alternate(3, hotasm_5000_threads=lambda: our_stop("./crowd", "5000", "never"))
     show("From the stop of 5 s on a C program until its instructions are shown", "ms", results)
     ratio(results, "hotasm", "perf", 0.05)
     ratio(results, "hotasm", "perf_tuned", 0.5)

@@ -90,3 +90,17 @@ is_refused() {
 	profile 50
 	expect 'source("[kernel]") == 0'
 }
+
+@test "the access check is not dumpable before it gives up its capabilities" {
+	launch "$WORK/split"
+	local target=$PID
+	background 0 strace -ff -o calls -e trace=setresuid,capset,prctl -p "$DAEMON"
+	wait_for "strace to attach" grep -q "TracerPid:.$PID" "/proc/$DAEMON/status"
+	PID=$target
+	begin
+	local child
+	child=$(pgrep -P "$(sampler_pid)" -fx "hotasm-sampler $TRIAL")
+	[[ $(grep -oE 'setresuid|PR_SET_DUMPABLE|effective=0,' "calls.$child" | xargs) == "setresuid PR_SET_DUMPABLE"*"effective=0,"* ]]
+	kill "${STARTED[-1]}"
+	wait "${STARTED[-1]}" || true
+}

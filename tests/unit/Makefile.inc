@@ -8,6 +8,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/jitdump_test.c \
 	tests/unit/kernel_version_test.c \
 	tests/unit/main.c \
+	tests/unit/perf_records_test.c \
 	tests/unit/replay.c \
 	tests/unit/replay.h \
 	tests/unit/report_test.c \
