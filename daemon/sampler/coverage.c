@@ -6,7 +6,7 @@
 
 void coverage_begin(struct coverage *coverage, const struct attachment *attachment)
 {
-	coverage->count_before = event_set_total(attachment->events, &attachment->plan, 0);
+	coverage->count_before = event_set_total(attachment->events, &attachment->plan, 0, NULL);
 }
 
 void coverage_count_sample(struct coverage *coverage, const struct event_plan *plan, const struct sample *sample)
@@ -32,8 +32,9 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 	if (most_missed < least_that_matters && !coverage->has_warned_of_short_threads)
 		return;
 
-	double counted =
-		(double)(event_set_total(attachment->events, plan, 0) - coverage->count_before) / (double)event->period;
+	const struct threads *threads = coverage->count_before == 0 ? attachment->threads : NULL;
+	uint64_t count = event_set_total(attachment->events, plan, 0, threads) - coverage->count_before;
+	double counted = (double)count / (double)event->period;
 	double missed = MAX(counted - delivered, 0);
 	/* Much more than partial periods can explain has another cause, such as time in the kernel. */
 	bool matters = missed >= least_that_matters && missed <= 2 * most_missed;

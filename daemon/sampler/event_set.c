@@ -8,6 +8,7 @@
 /* The events of one thread are a run of the set's. */
 struct attached_thread {
 	size_t target, first_event, event_count;
+	pid_t tid;
 };
 
 struct event_set {
@@ -70,7 +71,7 @@ static int attach_thread(struct event_set *set, struct target *target, size_t ta
 		set->events.count = first;
 		return r;
 	}
-	vec_add(&set->threads, { target_index, first, set->events.count - first });
+	vec_add(&set->threads, { target_index, first, set->events.count - first, tid });
 	if (event_set_wants(set, tid))
 		vec_add(&target->tids, tid);
 	return 0;
@@ -188,13 +189,18 @@ static bool read_event(const struct opened_event *opened, const struct event_pla
 	return read(opened->fd, ret, sizeof(*ret)) == sizeof(*ret);
 }
 
-uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event)
+uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event,
+			 const struct threads *threads)
 {
 	uint64_t total = 0;
 	struct reading reading;
-	vec_foreach(opened, &set->events)
-		if (read_event(opened, plan, event, &reading))
-			total += reading.count;
+	vec_foreach(thread, &set->threads) {
+		if (threads && threads_is_idle(threads, thread->tid))
+			continue;
+		for (size_t i = thread->first_event; i < thread->first_event + thread->event_count; i++)
+			if (read_event(&set->events.items[i], plan, event, &reading))
+				total += reading.count;
+	}
 	return total;
 }
 

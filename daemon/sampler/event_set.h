@@ -28,8 +28,10 @@ void event_set_close_dropped(struct event_set *set, const target_vec *targets);
 void event_set_enable(struct event_set *set);
 void event_set_disable(struct event_set *set);
 
-/* How often an event has occurred, by the kernel's count, whether sampled or not. It reads every descriptor. */
-uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event);
+/* How often an event has occurred, by the kernel's count, whether sampled or not. It reads every descriptor, but
+ * for those of the threads that `threads`, unless NULL, knows to have been idle. */
+uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event,
+			 const struct threads *threads);
 
 /* The part of the threads' time on a CPU for which an event had a hardware counter. */
 double event_set_counted_share(const struct event_set *set, const struct event_plan *plan, unsigned event);

@@ -23,6 +23,7 @@ struct threads {
 	struct map by_tid;
 	VEC(struct thread *) all;
 	size_t live_count, active_count, unsampled_count;
+	bool has_read_all; /* in the last update */
 };
 
 struct threads *threads_new(const struct trial_order *order)
@@ -275,6 +276,15 @@ void threads_update(struct threads *threads, bool all)
 		free(thread);
 	}
 	threads->all.count = kept;
+	threads->has_read_all = all;
+}
+
+bool threads_is_idle(const struct threads *threads, pid_t tid)
+{
+	const struct thread *thread = find(threads, tid);
+	if (!threads->has_read_all || !thread || thread->updates_since_exit)
+		return false;
+	return thread->read_ns > 0 && thread->read_ns == thread->base_ns;
 }
 
 size_t threads_live_count(const struct threads *threads)

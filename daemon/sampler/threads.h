@@ -41,6 +41,9 @@ uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner
 /* Reads the CPU time of the threads that were sampled since the last call, or of all, and tells the resolver. */
 void threads_update(struct threads *threads, bool all);
 
+/* Whether a thread is known not to have run at all since the trial began, which only the last update can tell. */
+bool threads_is_idle(const struct threads *threads, pid_t tid);
+
 size_t threads_live_count(const struct threads *threads);
 
 /* How many threads have been born or sampled in the trial, and how many of those have ended with no sample. */
