@@ -27,7 +27,7 @@ with_few_and_many() {
 
 check_plugins() {
 	follow plugins "$WORK/busy.so" "$WORK/idle.so"
-	expect '([.methods[] | select(.method == "in_busy") | .samples[0]] | add) > 50 and method("in_idle") == 0
+	expect '([.methods[] | select(.method == "in_busy") | .samples[0]] | add) > 10 and method("in_idle") == 0
 		and source("[unknown]") < 1'
 }
 

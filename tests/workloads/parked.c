@@ -19,7 +19,9 @@ static sem_t pool_places;
 
 static void spin_for(spinner *function, double seconds)
 {
-	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+	/* A guest's CPU clock also counts the time that its host withholds, so the rounds have a least number too. */
+	double end = cpu_seconds() + seconds;
+	for (int round = 0; round < seconds * 2000 || cpu_seconds() < end; round++)
 		function(200000);
 }
 
