@@ -17,7 +17,7 @@ ARFLAGS = cr
 bin_PROGRAMS = hotasmctl
 sbin_PROGRAMS = hotasmd
 pkglibexec_PROGRAMS = hotasm-sampler hotasm-resolver
-noinst_LIBRARIES = libcommon.a libservice.a libsampler.a libresolver.a libclient.a
+noinst_LIBRARIES = libclient.a libcommon.a libelffile.a libisa.a libresolver.a libsampler.a libservice.a
 
 service_libs = $(SYSTEMD_LIBS) $(INIH_LIBS) $(PROTOBUF_LIBS)
 sampler_libs = $(BPF_LIBS)
@@ -30,17 +30,16 @@ hotasmd_LDADD = libservice.a libcommon.a $(service_libs)
 hotasm_sampler_SOURCES = daemon/sampler/main.c
 hotasm_sampler_LDADD = libsampler.a libcommon.a $(sampler_libs)
 hotasm_resolver_SOURCES = daemon/resolver/main.c
-hotasm_resolver_LDADD = libresolver.a libcommon.a $(resolver_libs)
+hotasm_resolver_LDADD = libresolver.a libelffile.a libisa.a libcommon.a $(resolver_libs)
 hotasmctl_SOURCES = client/commands/main.c
-hotasmctl_LDADD = libclient.a libcommon.a $(client_libs)
+hotasmctl_LDADD = libclient.a libisa.a libcommon.a $(client_libs)
 
-include tests/unit/Makefile.inc
+include client/Makefile.inc
 include common/Makefile.inc
-include daemon/service/Makefile.inc
-include daemon/sampler/Makefile.inc
-include daemon/resolver/Makefile.inc
-include client/commands/Makefile.inc
-include client/report/Makefile.inc
+include daemon/Makefile.inc
+include elf/Makefile.inc
+include isa/Makefile.inc
+include tests/unit/Makefile.inc
 
 # Generated code
 
@@ -65,10 +64,10 @@ EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-t
 	tests/bench tests/package tests/system tests/vm tests/workloads tests/profiles
 
 # The assembler embeds these in the client.
-page_files = client/report/page/page.html client/report/page/page.css client/report/page/model.js \
-	client/report/page/flame.js client/report/page/listing.js client/report/page/main.js
+page_files = client/render/page/page.html client/render/page/page.css client/render/page/model.js \
+	client/render/page/flame.js client/render/page/listing.js client/render/page/main.js
 EXTRA_DIST += $(page_files) tests/page .prettierrc
-client/report/html_report.o: $(page_files)
+client/render/html_report.o: $(page_files)
 
 include packaging/Makefile.inc
 
@@ -110,7 +109,7 @@ if HAVE_CMOCKA
 check_PROGRAMS = tests/unit/unit-tests
 TESTS = $(check_PROGRAMS)
 endif
-all_libraries = libclient.a libresolver.a libsampler.a libservice.a libcommon.a
+all_libraries = libclient.a libresolver.a libsampler.a libservice.a libelffile.a libisa.a libcommon.a
 all_libs = $(client_libs) $(resolver_libs) $(sampler_libs) $(service_libs)
 tests_unit_unit_tests_LDADD = $(all_libraries) $(all_libs) $(CMOCKA_LIBS)
 

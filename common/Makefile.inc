@@ -2,40 +2,41 @@ libcommon_a_SOURCES = \
 	common/base.c \
 	common/base.h \
 	common/bounds.h \
-	common/clock.h \
-	common/credentials.c \
-	common/credentials.h \
 	common/cursor.c \
 	common/cursor.h \
-	common/disasm.c \
-	common/disasm.h \
 	common/framing.c \
 	common/framing.h \
-	common/install.c \
-	common/install.h \
-	common/io.c \
-	common/io.h \
-	common/kernel_version.c \
-	common/kernel_version.h \
 	common/log.c \
 	common/log.h \
 	common/map.c \
 	common/map.h \
-	common/pidfd.h \
-	common/proc.c \
-	common/proc.h \
+	common/os/clock.h \
+	common/os/credentials.c \
+	common/os/credentials.h \
+	common/os/install.c \
+	common/os/install.h \
+	common/os/io.c \
+	common/os/io.h \
+	common/os/kernel_version.c \
+	common/os/kernel_version.h \
+	common/os/memory_proxy.h \
+	common/os/pidfd.h \
+	common/os/proc.c \
+	common/os/proc.h \
+	common/os/spawn.c \
+	common/os/spawn.h \
+	common/os/unix_socket.c \
+	common/os/unix_socket.h \
+	common/os/yama.c \
+	common/os/yama.h \
+	common/profile_check.c \
+	common/profile_check.h \
 	common/quantity.c \
 	common/quantity.h \
-	common/spawn.c \
-	common/spawn.h \
 	common/string_table.c \
 	common/string_table.h \
 	common/suggest.c \
 	common/suggest.h \
 	common/text.c \
 	common/text.h \
-	common/trial_names.h \
-	common/unix_socket.c \
-	common/unix_socket.h \
-	common/x86_mnemonic.c \
-	common/x86_mnemonic.h
+	common/trial_names.h

@@ -7,8 +7,8 @@
 
 #include "common/bounds.h"
 #include "common/log.h"
-#include "common/proc.h"
-#include "common/spawn.h"
+#include "common/os/proc.h"
+#include "common/os/spawn.h"
 
 /* Service to sampler: one packet each. */
 

@@ -5,7 +5,7 @@
 
 #include "client/commands/link.h"
 #include "common/bounds.h"
-#include "common/io.h"
+#include "common/os/io.h"
 
 void complete_pids(void)
 {

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "common/io.h"
+#include "common/os/io.h"
 #include "common/text.h"
 
 #define LOW_SAMPLE_RATE_HZ 10000
@@ -36,7 +36,7 @@ struct machine diagnosis_read_machine(void)
 	return machine;
 }
 
-/* A refusal has no code, so those of daemon/sampler/event_plan.c are known by their words. */
+/* A refusal has no code, so those of daemon/sampler/events/event_plan.c are known by their words. */
 enum probe_result diagnosis_classify_refusal(const char *message)
 {
 	if (strstr(message, "is too old"))

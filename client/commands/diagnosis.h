@@ -1,8 +1,8 @@
 /* What "doctor" says about the kernel and its settings. The verdicts follow from a struct machine alone. */
 #pragma once
 
-#include "common/kernel_version.h"
-#include "common/yama.h"
+#include "common/os/kernel_version.h"
+#include "common/os/yama.h"
 
 enum verdict {
 	VERDICT_OK,

@@ -1,4 +1,4 @@
-#include "client/report/diff.h"
+#include "client/analysis/diff.h"
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
 

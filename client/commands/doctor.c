@@ -1,10 +1,10 @@
 /* Finds out by trying: each answer about sampling comes from a short trial that leaves nothing behind. */
 
+#include "client/analysis/summary.h"
 #include "client/commands/commands.h"
 #include "client/commands/diagnosis.h"
-#include "client/commands/recording.h"
-#include "client/report/summary.h"
-#include "common/unix_socket.h"
+#include "client/commands/recording/recording.h"
+#include "common/os/unix_socket.h"
 
 #define PROBE_NS (400 * NS_PER_MS)
 

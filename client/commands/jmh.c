@@ -1,8 +1,8 @@
 #include <limits.h>
 
 #include "client/commands/commands.h"
-#include "common/install.h"
 #include "common/log.h"
+#include "common/os/install.h"
 
 static bool names_the_profiler(const word_vec *words)
 {

@@ -3,18 +3,18 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include "client/commands/proxy_server.h"
-#include "client/report/profile.h"
+#include "client/commands/recording/proxy_server.h"
+#include "client/profile/profile.h"
 #include "common/bounds.h"
-#include "common/clock.h"
-#include "common/install.h"
-#include "common/io.h"
-#include "common/memory_proxy.h"
+#include "common/os/clock.h"
+#include "common/os/install.h"
+#include "common/os/io.h"
+#include "common/os/memory_proxy.h"
+#include "common/os/spawn.h"
+#include "common/os/unix_socket.h"
+#include "common/os/yama.h"
 #include "common/quantity.h"
-#include "common/spawn.h"
 #include "common/text.h"
-#include "common/unix_socket.h"
-#include "common/yama.h"
 
 /* A daemon that starts may wait MAX_SHUTDOWN_WAIT_NS for the last one's samplers. */
 #define DEFAULT_TIMEOUT_NS (2 * MAX_SHUTDOWN_WAIT_NS)
@@ -188,7 +188,7 @@ static uint64_t work_ns(const Hotasm__Request *request)
 	}
 }
 
-/* A refusal has no code, so those of daemon/service/gate.c that pass by themselves are known by their words. */
+/* A refusal has no code, so those of daemon/service/policy/gate.c that pass by themselves are known by their words. */
 static bool is_temporary(const char *refusal)
 {
 	return strstr(refusal, "\"requests-per-second\"") || strstr(refusal, "have not read");

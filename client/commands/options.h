@@ -1,7 +1,7 @@
 /* The command line after the command's name. */
 #pragma once
 
-#include "client/report/view.h"
+#include "client/analysis/view.h"
 #include "proto/control.pb-c.h"
 
 #define EXIT_USAGE 2

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "client/commands/pager.h"
-#include "client/report/render.h"
+#include "client/render/render.h"
 
 static int fail_to_write(const char *path, int error)
 {

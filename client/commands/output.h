@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/commands/options.h"
-#include "client/report/profile.h"
+#include "client/profile/profile.h"
 
 struct output {
 	FILE *stream;

@@ -6,7 +6,7 @@
 #include "client/commands/commands.h"
 #include "client/commands/link.h"
 #include "client/commands/output.h"
-#include "common/io.h"
+#include "common/os/io.h"
 #include "common/quantity.h"
 #include "common/trial_names.h"
 

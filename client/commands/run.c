@@ -1,7 +1,7 @@
 #include "client/commands/commands.h"
-#include "client/commands/launch.h"
 #include "client/commands/output.h"
-#include "client/commands/recording.h"
+#include "client/commands/recording/launch.h"
+#include "client/commands/recording/recording.h"
 
 /* As env(1) and timeout(1) have them. */
 enum {

@@ -2,7 +2,7 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
-#include "client/commands/recording.h"
+#include "client/commands/recording/recording.h"
 
 /* A trial whose id reached nobody would run on unnoticed, so it is removed. Returns an exit status. */
 static int print_id(const struct recording *recording, struct link *link)

@@ -1,6 +1,6 @@
 #include "client/commands/commands.h"
-#include "client/commands/recording.h"
-#include "client/report/render.h"
+#include "client/commands/recording/recording.h"
+#include "client/render/render.h"
 
 #define MAX_SNAPSHOT_ATTEMPTS 3
 

@@ -1,9 +1,9 @@
 #include <poll.h>
 
 #include "client/commands/commands.h"
-#include "client/commands/recording.h"
+#include "client/commands/recording/recording.h"
 #include "client/commands/top_screen.h"
-#include "common/clock.h"
+#include "common/os/clock.h"
 
 #define FIRST_UPDATE_NS (300 * NS_PER_MS)
 #define UPDATE_INTERVAL_NS NS_PER_S

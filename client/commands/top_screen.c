@@ -5,9 +5,9 @@
 #include <ncurses.h>
 #include <wchar.h>
 
-#include "client/report/regions.h"
-#include "client/report/text_listing.h"
-#include "client/report/warnings.h"
+#include "client/analysis/regions.h"
+#include "client/analysis/warnings.h"
+#include "client/render/text_listing.h"
 #include "common/text.h"
 
 #define HEADER_ROWS 3

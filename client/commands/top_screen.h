@@ -1,7 +1,7 @@
 /* What "top" shows: the hottest methods, or the instructions of one. */
 #pragma once
 
-#include "client/report/summary.h"
+#include "client/analysis/summary.h"
 
 struct top_screen {
 	const struct summary *summary; /* NULL before the first profile */

@@ -4,7 +4,7 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/link.h"
-#include "client/report/json.h"
+#include "client/render/json.h"
 #include "common/bounds.h"
 #include "common/text.h"
 #include "common/trial_names.h"

@@ -4,11 +4,11 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 
-#include "common/io.h"
-#include "daemon/resolver/elf_file.h"
+#include "common/os/io.h"
 #include "daemon/resolver/merger.h"
 #include "daemon/resolver/resolver.h"
 #include "daemon/resolver/sandbox.h"
+#include "elf/elf_file.h"
 
 #define READ_BYTES (128 * KIB)
 #define MAX_RECORD_BYTES (128 * KIB)

@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
-#include "common/io.h"
+#include "common/os/io.h"
 #include "common/profile_check.h"
 #include "daemon/resolver/memory_budget.h"
-#include "daemon/resolver/profile_sum.h"
+#include "daemon/resolver/profile/profile_sum.h"
 
 #define MAX_PARTS (1 << 20)
 

@@ -1,10 +1,10 @@
 #include "daemon/resolver/resolver.h"
 
-#include "daemon/resolver/elf_code.h"
-#include "daemon/resolver/hotspot/hotspot_code.h"
-#include "daemon/resolver/hotspot/java_threads.h"
-#include "daemon/resolver/hotspot/routines.h"
-#include "daemon/resolver/profile_writer.h"
+#include "daemon/resolver/profile/profile_writer.h"
+#include "daemon/resolver/runtimes/hotspot/hotspot_code.h"
+#include "daemon/resolver/runtimes/hotspot/java_threads.h"
+#include "daemon/resolver/runtimes/hotspot/routines.h"
+#include "daemon/resolver/runtimes/native/elf_code.h"
 #include "daemon/resolver/skid.h"
 
 #define KERNEL_NAME "[kernel]"

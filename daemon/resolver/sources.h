@@ -1,7 +1,7 @@
 /* Turns addresses into code. Each kind of code is one module behind `struct code_source`; they are asked in turn. */
 #pragma once
 
-#include "daemon/resolver/process.h"
+#include "daemon/resolver/process/process.h"
 
 #define NO_LOCATION UINT32_MAX
 

@@ -1,6 +1,6 @@
 #include "daemon/resolver/unwind.h"
 
-#include "common/disasm.h"
+#include "isa/x86/disasm.h"
 
 #define MAX_EPILOGUE_INSTRUCTIONS 6
 

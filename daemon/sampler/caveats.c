@@ -1,6 +1,6 @@
 #include "daemon/sampler/caveats.h"
 
-#include "daemon/sampler/proxy_client.h"
+#include "daemon/sampler/targets/proxy_client.h"
 
 #define FULLY_COUNTED 0.99
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/sampler/attachment.h"
+#include "daemon/sampler/targets/attachment.h"
 
 /* Queues a warning for each way in which the kernel's samples fall short of what was asked for. counter_samples has
  * the number of samples of each of the plan's counters. */

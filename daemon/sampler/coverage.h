@@ -1,7 +1,7 @@
 /* Keeps track of what a trial's samples do not cover, and warns of it. */
 #pragma once
 
-#include "daemon/sampler/attachment.h"
+#include "daemon/sampler/targets/attachment.h"
 
 struct coverage {
 	uint64_t denied_samples;   /* left out, since the caller may not profile their process */

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "common/io.h"
+#include "common/os/io.h"
 
 /* The table has no sizes. This far past a symbol, the address is more likely in code that has none. */
 #define MAX_FUNCTION_BYTES (64 * KIB)

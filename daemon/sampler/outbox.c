@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "common/io.h"
+#include "common/os/io.h"
 
 /* Descriptors that cannot be had in another way are queued beyond MAX_QUEUED_FDS, up to this. It leaves room for all
  * the processes that a trial may start with. */

@@ -1,13 +1,13 @@
 #include "daemon/sampler/recorder.h"
 
-#include "common/clock.h"
-#include "daemon/sampler/attachment.h"
+#include "common/os/clock.h"
 #include "daemon/sampler/caveats.h"
+#include "daemon/sampler/collectors/governor.h"
+#include "daemon/sampler/collectors/wall.h"
 #include "daemon/sampler/coverage.h"
-#include "daemon/sampler/duplicates.h"
-#include "daemon/sampler/governor.h"
+#include "daemon/sampler/events/duplicates.h"
 #include "daemon/sampler/kernel_names.h"
-#include "daemon/sampler/wall.h"
+#include "daemon/sampler/targets/attachment.h"
 
 #define THREAD_UPDATE_INTERVAL_NS (250 * NS_PER_MS)
 

@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "daemon/sampler/resolvers.h"
+#include "daemon/sampler/resolvers/resolvers.h"
 
 #define RECORDER_WAKE_FDS 3
 

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-#include "common/clock.h"
-#include "common/io.h"
+#include "common/os/clock.h"
+#include "common/os/io.h"
 #include "daemon/sampler/recorder.h"
 
 /* Samples go to the resolver this often while it meets new code that may soon be gone, and else less often. */

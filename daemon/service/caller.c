@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
-#include "common/io.h"
+#include "common/os/io.h"
 
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77

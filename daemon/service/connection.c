@@ -2,14 +2,14 @@
 
 #include <sys/sendfile.h>
 
-#include "common/clock.h"
 #include "common/framing.h"
-#include "common/io.h"
+#include "common/os/clock.h"
+#include "common/os/io.h"
 #include "common/text.h"
-#include "daemon/service/gate.h"
-#include "daemon/service/refusals.h"
+#include "daemon/service/policy/gate.h"
+#include "daemon/service/policy/refusals.h"
 #include "daemon/service/requests.h"
-#include "daemon/service/trial.h"
+#include "daemon/service/trials/trial.h"
 
 #define SEND_AT_ONCE_BYTES MIB
 #define REST_NS (250 * NS_PER_MS)

@@ -1,8 +1,8 @@
 /* One client: it sends a request, gets one reply, and may then send the next. Nothing here blocks. */
 #pragma once
 
-#include "daemon/service/accounts.h"
 #include "daemon/service/caller.h"
+#include "daemon/service/policy/accounts.h"
 #include "daemon/service/service.h"
 #include "proto/control.pb-c.h"
 

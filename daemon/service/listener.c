@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/io.h"
-#include "common/unix_socket.h"
+#include "common/os/io.h"
+#include "common/os/unix_socket.h"
 #include "daemon/service/connection.h"
 
 #define RETRY_NS (100 * NS_PER_MS)

@@ -1,9 +1,9 @@
 #include "daemon/service/requests.h"
 
 #include "common/framing.h"
-#include "daemon/service/admission.h"
-#include "daemon/service/order.h"
-#include "daemon/service/selection.h"
+#include "daemon/service/policy/admission.h"
+#include "daemon/service/trials/order.h"
+#include "daemon/service/trials/selection.h"
 
 enum access_rule {
 	ACCESS_ANYONE,       /* about the caller's own things */

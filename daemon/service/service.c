@@ -7,15 +7,15 @@
 #include <sys/syscall.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/install.h"
-#include "common/io.h"
-#include "daemon/service/accounts.h"
-#include "daemon/service/audit.h"
+#include "common/os/install.h"
+#include "common/os/io.h"
 #include "daemon/service/connection.h"
 #include "daemon/service/listener.h"
-#include "daemon/service/refusals.h"
-#include "daemon/service/retention.h"
-#include "daemon/service/trial.h"
+#include "daemon/service/policy/accounts.h"
+#include "daemon/service/policy/audit.h"
+#include "daemon/service/policy/refusals.h"
+#include "daemon/service/trials/retention.h"
+#include "daemon/service/trials/trial.h"
 
 #define TIMER_ACCURACY_US 10000
 

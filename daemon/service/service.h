@@ -3,9 +3,9 @@
 
 #include <systemd/sd-event.h>
 
-#include "daemon/service/config.h"
-#include "daemon/service/store.h"
-#include "daemon/service/trial_table.h"
+#include "daemon/service/policy/config.h"
+#include "daemon/service/trials/store.h"
+#include "daemon/service/trials/trial_table.h"
 
 struct service_options {
 	const char *socket_path, *state_path;

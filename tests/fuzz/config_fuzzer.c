@@ -4,7 +4,7 @@
 #include <grp.h>
 #include <pwd.h>
 
-#include "daemon/service/config.h"
+#include "daemon/service/policy/config.h"
 
 /* No name is looked up: a directory service must not be asked about millions of made-up ones. */
 struct passwd *getpwnam(const char *name)

@@ -5,9 +5,9 @@
 #include <ftw.h>
 #include <sys/mman.h>
 
-#include "common/clock.h"
-#include "common/install.h"
-#include "common/io.h"
+#include "common/os/clock.h"
+#include "common/os/install.h"
+#include "common/os/io.h"
 
 static char *directory;
 

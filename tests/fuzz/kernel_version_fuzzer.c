@@ -1,7 +1,7 @@
 /* The input is uname's release, a newline, and its version field. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/kernel_version.h"
+#include "common/os/kernel_version.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

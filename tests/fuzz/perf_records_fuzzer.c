@@ -1,5 +1,5 @@
 /* The contents of a perf ring, as the root sampler parses them. */
-#include "daemon/sampler/perf_records.h"
+#include "daemon/sampler/events/perf_records.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

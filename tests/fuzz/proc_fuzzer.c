@@ -1,7 +1,7 @@
 /* The input is a file of /proc/PID. It goes to the parser of each. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/proc.h"
+#include "common/os/proc.h"
 
 static void check_status(struct cursor input)
 {

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "client/report/diff.h"
-#include "client/report/render.h"
+#include "client/analysis/diff.h"
+#include "client/render/render.h"
 
 enum command {
 	REPORT,

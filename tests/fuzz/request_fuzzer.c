@@ -4,10 +4,10 @@
 #include <sys/socket.h>
 
 #include "common/framing.h"
-#include "common/io.h"
+#include "common/os/io.h"
 #include "common/text.h"
-#include "daemon/service/audit.h"
-#include "daemon/service/trial.h"
+#include "daemon/service/policy/audit.h"
+#include "daemon/service/trials/trial.h"
 
 static void add_trial(struct service *service)
 {

@@ -3,9 +3,9 @@
 
 #include <fcntl.h>
 
-#include "common/io.h"
+#include "common/os/io.h"
 #include "daemon/profile_header.h"
-#include "daemon/sampler/profile_sink.h"
+#include "daemon/sampler/resolvers/profile_sink.h"
 
 #define LIMIT_BYTES 300
 

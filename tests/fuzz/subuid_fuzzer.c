@@ -3,7 +3,7 @@
 
 #include <pwd.h>
 
-#include "daemon/service/accounts.h"
+#include "daemon/service/policy/accounts.h"
 
 #define ALICE 1000
 

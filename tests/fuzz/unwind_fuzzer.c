@@ -1,7 +1,7 @@
 /* The input takes the place of the unwind rules of fixtures/rules.s, and what is left of it is the stack. */
 #include "tests/fuzz/fuzz.h"
 
-#include "daemon/resolver/elf_file.h"
+#include "elf/elf_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -26,7 +26,7 @@ run_and_report() {
 @test "run names a compiler's code through make" {
 	cp -r "$SOURCE/common" .
 	chmod -R a+rwX common
-	local sources=(common/{base,cursor,disasm,io,log,map,proc,quantity,spawn,text}.c)
+	local sources=(common/{base,cursor,log,map,os/io,os/proc,os/spawn,quantity,suggest,text}.c)
 	run_and_report -- make -s -j2 CFLAGS="-O2 -D_GNU_SOURCE -I." "${sources[@]/%.c/.o}"
 	expect 'source("cc1") > 40 and source("[unknown]") < 1 and .trial.command == "make"'
 	expect '[.processes[] | select(.name == "cc1")] | length == 10'

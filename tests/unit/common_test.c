@@ -1,11 +1,11 @@
 #include "tests/unit/test.h"
 
 #include "common/bounds.h"
-#include "common/disasm.h"
 #include "common/map.h"
-#include "common/proc.h"
+#include "common/os/proc.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "isa/x86/disasm.h"
 
 TEST(numbers_read_back_as_printed_and_overflow_is_refused)
 {

@@ -2,8 +2,8 @@
 
 #include "tests/unit/test.h"
 
-#include "common/io.h"
-#include "daemon/service/config.h"
+#include "common/os/io.h"
+#include "daemon/service/policy/config.h"
 
 static int parse(const char *text, struct config **ret, struct failure *failure)
 {

@@ -7,11 +7,11 @@
 
 #include "tests/unit/test.h"
 
-#include "client/commands/event_names.h"
-#include "daemon/sampler/bpf_backend.h"
+#include "client/commands/recording/event_names.h"
 #include "daemon/sampler/caveats.h"
-#include "daemon/sampler/duplicates.h"
-#include "daemon/sampler/stack_copy.h"
+#include "daemon/sampler/events/bpf_backend.h"
+#include "daemon/sampler/events/duplicates.h"
+#include "daemon/sampler/events/stack_copy.h"
 
 #define ATOM_PMU 10
 

@@ -1,6 +1,6 @@
 #include "tests/unit/test.h"
 
-#include "daemon/service/gate.h"
+#include "daemon/service/policy/gate.h"
 
 TEST(unread_replies_and_slow_requests_count_against_their_user)
 {

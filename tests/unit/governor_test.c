@@ -6,7 +6,7 @@
 
 #include "tests/unit/replay.h"
 
-#include "daemon/sampler/governor.h"
+#include "daemon/sampler/collectors/governor.h"
 
 #define CPUS 128
 #define FREQUENCY_HZ 20000

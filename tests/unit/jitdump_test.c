@@ -1,7 +1,7 @@
 #include "tests/unit/test.h"
 
-#include "daemon/resolver/hotspot/java_method.h"
-#include "daemon/resolver/jitdump.h"
+#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#include "daemon/resolver/runtimes/jit/jitdump.h"
 
 #define CODE_ADDRESS 0x10000
 #define CODE_BYTES 0x100

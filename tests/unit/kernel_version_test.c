@@ -1,6 +1,6 @@
 #include "tests/unit/test.h"
 
-#include "common/kernel_version.h"
+#include "common/os/kernel_version.h"
 
 static const struct {
 	const char *release, *version;

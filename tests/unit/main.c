@@ -5,7 +5,7 @@
 
 #include "tests/unit/test.h"
 
-#include "common/io.h"
+#include "common/os/io.h"
 
 static struct CMUnitTest tests[512];
 static size_t test_count;

@@ -8,10 +8,10 @@
 
 #include "tests/unit/test.h"
 
-#include "common/clock.h"
-#include "common/io.h"
-#include "daemon/resolver/mapped_file.h"
-#include "daemon/resolver/mapping_tree.h"
+#include "common/os/clock.h"
+#include "common/os/io.h"
+#include "daemon/resolver/process/mapped_file.h"
+#include "daemon/resolver/process/mapping_tree.h"
 #include "tests/unit/replay.h"
 
 #define PAGE_BYTES 4096UL

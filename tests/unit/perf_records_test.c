@@ -1,7 +1,7 @@
 /* The parser of perf rings' records. */
 #include "tests/unit/test.h"
 
-#include "daemon/sampler/perf_records.h"
+#include "daemon/sampler/events/perf_records.h"
 
 static void add_record(byte_vec *ring, uint32_t type, uint16_t misc, const byte_vec *body, uint64_t time_ns)
 {

@@ -3,9 +3,9 @@
 
 #include "tests/unit/test.h"
 
-#include "client/commands/proxy_server.h"
-#include "common/memory_proxy.h"
-#include "common/unix_socket.h"
+#include "client/commands/recording/proxy_server.h"
+#include "common/os/memory_proxy.h"
+#include "common/os/unix_socket.h"
 
 static const char secret[] = "only for the sampler";
 

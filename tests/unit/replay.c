@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include "client/report/render.h"
-#include "common/clock.h"
-#include "common/io.h"
+#include "client/render/render.h"
+#include "common/os/clock.h"
+#include "common/os/io.h"
 
 static void feed(struct resolver *resolver, enum record_type type, const void *record, size_t size, struct cursor tail,
 		 int_vec *fds)

@@ -1,8 +1,8 @@
 /* Feeds a resolver made-up records, and renders what comes out. */
 #pragma once
 
-#include "client/report/profile.h"
-#include "client/report/view.h"
+#include "client/analysis/view.h"
+#include "client/profile/profile.h"
 #include "daemon/resolver/merger.h"
 #include "daemon/resolver/resolver.h"
 

@@ -4,9 +4,9 @@
 
 #include "tests/unit/test.h"
 
-#include "client/report/diff.h"
-#include "client/report/render.h"
-#include "client/report/source_roots.h"
+#include "client/analysis/diff.h"
+#include "client/analysis/source_roots.h"
+#include "client/render/render.h"
 #include "common/framing.h"
 #include "proto/pprof.pb-c.h"
 #include "tests/unit/replay.h"

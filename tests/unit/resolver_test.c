@@ -2,14 +2,14 @@
 
 #include "tests/unit/test.h"
 
-#include "daemon/resolver/counts.h"
-#include "daemon/resolver/demangle.h"
-#include "daemon/resolver/jit_table.h"
-#include "daemon/resolver/perf_map.h"
-#include "daemon/resolver/plt.h"
-#include "daemon/resolver/target_file.h"
+#include "daemon/resolver/process/target_file.h"
+#include "daemon/resolver/profile/counts.h"
+#include "daemon/resolver/runtimes/jit/jit_table.h"
+#include "daemon/resolver/runtimes/jit/perf_map.h"
+#include "elf/demangle.h"
+#include "elf/plt.h"
 
-#include "common/io.h"
+#include "common/os/io.h"
 
 TEST(the_newest_range_wins_for_the_bytes_that_it_covers)
 {

@@ -11,9 +11,9 @@
 
 #include "tests/unit/test.h"
 
-#include "common/io.h"
+#include "common/os/io.h"
+#include "daemon/resolver/process/target_file.h"
 #include "daemon/resolver/sandbox.h"
-#include "daemon/resolver/target_file.h"
 
 #define UID 61001
 

@@ -5,7 +5,7 @@
 
 #include "tests/unit/test.h"
 
-#include "common/spawn.h"
+#include "common/os/spawn.h"
 
 /* Spawns a shell that fails unless it has the descriptor that it was given, and lacks one that it was not. */
 static int spawn_without_close_range(void)

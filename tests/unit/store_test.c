@@ -2,9 +2,9 @@
 
 #include "tests/unit/test.h"
 
-#include "common/io.h"
-#include "daemon/sampler/profile_sink.h"
-#include "daemon/service/store.h"
+#include "common/os/io.h"
+#include "daemon/sampler/resolvers/profile_sink.h"
+#include "daemon/service/trials/store.h"
 
 #define PROFILE_BYTES (3 * 4096)
 

@@ -2,8 +2,8 @@
 #include "tests/unit/test.h"
 
 #include "common/bounds.h"
-#include "daemon/sampler/running_check.h"
-#include "daemon/sampler/ticker.h"
+#include "daemon/sampler/collectors/running_check.h"
+#include "daemon/sampler/collectors/ticker.h"
 
 #define INTERVAL_NS (20 * NS_PER_MS)
 #define TICKS 10000

@@ -1,0 +1,62 @@
+#include "client/analysis/tally.h"
+
+void tally_add(struct tally *to, const struct tally *from)
+{
+	for (size_t i = 0; i < MAX_EVENTS; i++) {
+		to->samples[i] += from->samples[i];
+		to->weight[i] += from->weight[i];
+	}
+	to->squared_weights += from->squared_weights;
+}
+
+int tally_compare(const struct tally *a, const struct tally *b)
+{
+	for (size_t i = 0; i < MAX_EVENTS; i++)
+		if (a->weight[i] != b->weight[i])
+			return COMPARE(b->weight[i], a->weight[i]);
+	return 0;
+}
+
+double tally_share(const struct tally *part, const struct tally *total, size_t event)
+{
+	return total->weight[event] ? (double)part->weight[event] / (double)total->weight[event] : 0;
+}
+
+struct tally *tally_table_at(struct tally_table *table, uint32_t a, uint32_t b, uint32_t c)
+{
+	uint64_t found = map_get(&table->index, (uint64_t)a << 32 | b, c);
+	if (found)
+		return &table->rows.items[found - 1].tally;
+	map_put(&table->index, (uint64_t)a << 32 | b, c, table->rows.count + 1);
+	return &vec_add(&table->rows, { .key = { a, b, c } })->tally;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	const struct tally_row *x = a, *y = b;
+	int order = tally_compare(&x->tally, &y->tally);
+	for (size_t i = 0; i < ARRAY_SIZE(x->key) && order == 0; i++)
+		order = COMPARE(x->key[i], y->key[i]);
+	return order;
+}
+
+void tally_table_sort(struct tally_table *table)
+{
+	vec_sort(&table->rows, compare_rows);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const uint32_t *key = table->rows.items[i].key;
+		map_put(&table->index, (uint64_t)key[0] << 32 | key[1], key[2], i + 1);
+	}
+}
+
+void tally_table_clear(struct tally_table *table)
+{
+	vec_free(&table->rows);
+	map_clear(&table->index);
+}
+
+const struct tally *tally_table_find(const struct tally_table *table, uint32_t a, uint32_t b)
+{
+	uint64_t found = map_get(&table->index, (uint64_t)a << 32 | b, 0);
+	return found ? &table->rows.items[found - 1].tally : NULL;
+}

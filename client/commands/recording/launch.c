@@ -1,0 +1,100 @@
+#include "client/commands/recording/launch.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "common/cursor.h"
+#include "common/os/io.h"
+
+#define SIGNAL_STATUS_BASE 128
+
+/* execvp() says EACCES when the PATH merely has a directory that cannot be entered. */
+static bool is_anywhere(const char *name)
+{
+	const char *list = getenv("PATH");
+	struct cursor directories = cursor_of_text(list ? list : ""), directory;
+	bool is_found = strchr(name, '/');
+	while (!is_found && cursor_field(&directories, ':', &directory)) {
+		_cleanup_free_ char *path = xasprintf("%.*s/%s", (int)directory.left, (const char *)directory.at, name);
+		is_found = access(path, F_OK) == 0;
+	}
+	return is_found;
+}
+
+static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd)
+{
+	char go;
+	if (io_read_exact(release_fd, &go, sizeof(go)) == 0) {
+		execvp(argv[0], argv);
+		int error = errno;
+		if (error == EACCES && !is_anywhere(argv[0]))
+			error = ENOENT;
+		io_write_all(error_fd, &error, sizeof(error));
+	}
+	_exit(EXIT_FAILURE);
+}
+
+int launch_prepare(struct launch *launch, char *const *argv)
+{
+	int release[2], error[2];
+	if (pipe2(release, O_CLOEXEC) < 0 || pipe2(error, O_CLOEXEC) < 0)
+		return negative_errno();
+	*launch = (struct launch){ fork(), release[1], error[0] };
+	if (launch->pid < 0)
+		return negative_errno();
+	if (launch->pid == 0) {
+		close(release[1]);
+		run_child(argv, release[0], error[1]);
+	}
+	signal(SIGCHLD, SIG_DFL);
+	close(release[0]);
+	close(error[1]);
+	return 0;
+}
+
+void launch_abandon(struct launch *launch)
+{
+	closep(&launch->release_fd);
+	closep(&launch->error_fd);
+	waitpid(launch->pid, NULL, 0);
+}
+
+/* Reaps every child that has exited, since this process may have adopted the command's orphans. Returns whether the
+ * command is gone. */
+static bool reap_children(pid_t command, int *ret_status)
+{
+	for (;;) {
+		int status = 0;
+		pid_t pid = waitpid(-1, &status, WNOHANG);
+		if (pid == command)
+			*ret_status = status;
+		if (pid == command || pid <= 0)
+			return pid != 0;
+	}
+}
+
+int launch_run(struct launch *launch)
+{
+	static const int caught[] = { SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE };
+	sigset_t set, before;
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
+		sigaddset(&set, caught[i]);
+	sigprocmask(SIG_BLOCK, &set, &before);
+
+	int error = 0, status = 0;
+	io_write_all(launch->release_fd, "", 1);
+	io_read_exact(launch->error_fd, &error, sizeof(error));
+	closep(&launch->release_fd);
+	closep(&launch->error_fd);
+	for (siginfo_t info; !reap_children(launch->pid, &status);) {
+		/* What the terminal sends has reached the command already. */
+		if (sigwaitinfo(&set, &info) > 0 && info.si_code == SI_USER && info.si_pid != launch->pid)
+			kill(launch->pid, info.si_signo);
+	}
+	while (sigtimedwait(&set, NULL, &(struct timespec){ 0 }) > 0)
+		continue;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return error ? -error : WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}

@@ -1,0 +1,139 @@
+#include "client/commands/recording/proxy_server.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+
+#include "common/os/io.h"
+#include "common/os/memory_proxy.h"
+#include "common/os/proc.h"
+#include "common/os/unix_socket.h"
+#include "common/os/yama.h"
+
+struct proxy_server {
+	int listen_fd;
+	int quit_fd; /* an eventfd that tells the thread to end */
+	char name[UNIX_SOCKET_NAME_BYTES];
+	pid_t daemon_pid;
+	pthread_t thread;
+	bool has_thread;
+	struct proxy_reply reply;
+};
+
+struct proxy_server *proxy_server_new(void)
+{
+	struct proxy_server *server = xcalloc(1, sizeof(*server));
+	server->listen_fd = unix_socket_listen_abstract(server->name);
+	server->quit_fd = eventfd(0, EFD_CLOEXEC);
+	if (server->listen_fd < 0 || server->quit_fd < 0) {
+		proxy_server_free(server);
+		return NULL;
+	}
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	return server;
+}
+
+void proxy_server_free(struct proxy_server *server)
+{
+	if (!server)
+		return;
+	if (server->has_thread) {
+		eventfd_write(server->quit_fd, 1);
+		pthread_join(server->thread, NULL);
+	}
+	closep(&server->listen_fd);
+	closep(&server->quit_fd);
+	free(server);
+}
+
+const char *proxy_server_name(const struct proxy_server *server)
+{
+	return server->name;
+}
+
+/* Returns false if the thread is to end instead. */
+static bool await_input(const struct proxy_server *server, int fd)
+{
+	struct pollfd wakers[] = { { fd, POLLIN, 0 }, { server->quit_fd, POLLIN, 0 } };
+	return TEMP_FAILURE_RETRY(poll(wakers, ARRAY_SIZE(wakers), -1)) > 0 && wakers[1].revents == 0;
+}
+
+/* Anyone can connect to an abstract socket, and serving another process of this user would undo Yama. */
+static bool is_from_sampler(const struct proxy_server *server, int fd)
+{
+	struct ucred peer;
+	struct proc_stat stat;
+	if (unix_socket_peer(fd, &peer) < 0 || peer.uid != geteuid())
+		return false;
+	_cleanup_close_ int dir_fd = proc_open(peer.pid);
+	return dir_fd >= 0 && proc_read_stat(dir_fd, "stat", &stat) == 0 && stat.parent == server->daemon_pid;
+}
+
+static int accept_sampler(const struct proxy_server *server)
+{
+	while (await_input(server, server->listen_fd)) {
+		_cleanup_close_ int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC);
+		if (fd < 0 && errno != EAGAIN)
+			return negative_errno();
+		if (fd >= 0 && is_from_sampler(server, fd))
+			return take_fd(&fd);
+	}
+	return -ECANCELED;
+}
+
+static int read_for(const struct proxy_request *request, char data[static MAX_PROXY_DATA_BYTES])
+{
+	if (request->size == 0 || request->size > MAX_PROXY_DATA_BYTES)
+		return -EINVAL;
+	if (request->type == PROXY_READ_MEMORY)
+		return (int)yama_read_memory(request->tid, request->address, data, request->size);
+	if (request->type == PROXY_READ_SYSCALL)
+		return yama_read_syscall(request->pid, request->tid, data, request->size);
+	return -EINVAL;
+}
+
+/* Returns false once the sampler has gone. */
+static bool answer(int fd, struct proxy_reply *reply)
+{
+	struct proxy_request request;
+	_cleanup_vec_ int_vec received = { 0 };
+	_cleanup_close_ int memory_fd = -1;
+	bool is_whole = io_receive_fds(fd, &request, sizeof(request), &received, 0) == sizeof(request);
+	if (is_whole && request.type == PROXY_OPEN_MEMORY && received.count == 1) {
+		memory_fd = yama_open_memory(received.items[0]);
+		reply->result = MIN(memory_fd, 0);
+	} else if (is_whole) {
+		reply->result = read_for(&request, reply->data);
+	}
+	vec_foreach(each, &received)
+		close(*each);
+
+	size_t size = offsetof(struct proxy_reply, data) + (size_t)MAX(reply->result, 0);
+	return is_whole && io_send_fds(fd, reply, size, &memory_fd, memory_fd >= 0, MSG_DONTWAIT) >= 0;
+}
+
+static void *serve(void *context)
+{
+	struct proxy_server *server = context;
+	_cleanup_close_ int fd = accept_sampler(server);
+	/* The sampler connects while it attaches, so the socket is gone before the command runs. */
+	closep(&server->listen_fd);
+	while (fd >= 0 && await_input(server, fd) && answer(fd, &server->reply))
+		continue;
+	return NULL;
+}
+
+int proxy_server_start(struct proxy_server *server, pid_t daemon_pid)
+{
+	server->daemon_pid = daemon_pid;
+	/* The thread inherits this mask, which leaves every signal to the main thread. */
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int error = pthread_create(&server->thread, NULL, serve, server);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	server->has_thread = error == 0;
+	return -error;
+}

@@ -1,0 +1,17 @@
+/* A thread of "hotasmctl run" that reads its descendants' memory for a private daemon: see common/os/memory_proxy.h. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/base.h"
+
+/* Listens on a new socket, and makes this process adopt its orphaned descendants, which Yama would otherwise put out of
+ * its reach. Returns NULL if there is no socket to be had. */
+struct proxy_server *proxy_server_new(void);
+void proxy_server_free(struct proxy_server *server);
+
+/* The value for MEMORY_PROXY_VARIABLE. */
+const char *proxy_server_name(const struct proxy_server *server);
+
+/* Serves the first child of that daemon to connect, which is its sampler, and nobody else. */
+int proxy_server_start(struct proxy_server *server, pid_t daemon_pid);

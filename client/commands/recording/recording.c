@@ -1,0 +1,181 @@
+#include "client/commands/recording/recording.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "client/commands/recording/event_names.h"
+#include "client/commands/recording/pids.h"
+#include "common/os/clock.h"
+
+#define STATUS_INTERVAL_NS (100 * NS_PER_MS)
+#define MAX_STATUS_INTERVAL_NS (2 * NS_PER_S) /* to which it doubles while the daemon refuses for the rate */
+
+static int add_events(struct recording *recording, const char *list, struct failure *failure)
+{
+	struct cursor input = cursor_of_text(list), name;
+	while (event_names_next(&input, &name)) {
+		Hotasm__EventSpec *event = *vec_add(&recording->events, xcalloc(1, sizeof(*event)));
+		hotasm__event_spec__init(event);
+		event->name = cursor_dup(name);
+		if (event_names_parse(event->name, "/sys/bus/event_source/devices", event, failure) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
+int recording_init(struct recording *recording, const struct options *options, bool needs_pids)
+{
+	struct failure failure;
+	*recording = (struct recording){ HOTASM__START__INIT };
+	int r = 0;
+	for (size_t i = 0; i < options->events.count && r == 0; i++)
+		r = add_events(recording, options->events.items[i], &failure);
+	if (r == 0 && needs_pids)
+		r = pids_from_options(options, &recording->pids, &recording->tids, &failure);
+	if (r < 0)
+		return log_failure(r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, "%s.", failure.message);
+
+	Hotasm__Start *request = &recording->request;
+	request->frequency_hz = (uint32_t)options->frequency_hz;
+	request->with_stacks = options->with_stacks;
+	request->stack_bytes = (uint32_t)MIN(options->stack_bytes, UINT32_MAX - 1);
+	request->period = options->period;
+	request->delay_ns = options->delay_ns;
+	request->duration_ns = options->duration_ns;
+	request->name = (char *)options->name;
+	request->backend = (Hotasm__Backend)options->backend;
+	request->include_children = options->include_children;
+	return 0;
+}
+
+void recording_clear(struct recording *recording)
+{
+	vec_foreach(event, &recording->events) {
+		free((*event)->name);
+		free(*event);
+	}
+	vec_free(&recording->events);
+	vec_free(&recording->pids);
+	vec_free(&recording->tids);
+}
+
+int recording_start(struct recording *recording, struct link *link, Hotasm__Reply **ret)
+{
+	Hotasm__Start *start = &recording->request;
+	start->n_pids = recording->pids.count;
+	start->pids = recording->pids.items;
+	start->n_tids = recording->tids.count;
+	start->tids = recording->tids.items;
+	start->n_events = recording->events.count;
+	start->events = recording->events.items;
+	start->session = link->session;
+
+	Hotasm__Request request = HOTASM__REQUEST__INIT;
+	request.body_case = HOTASM__REQUEST__BODY_START;
+	request.start = start;
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	int r = link_call(link, &request, &reply, NULL);
+	if (r < 0)
+		return r;
+	snprintf(recording->id, sizeof(recording->id), "%" PRIu64, reply->trials[0]->id);
+	if (ret)
+		*ret = take_ptr(reply);
+	return 0;
+}
+
+int recording_catch_signals(void)
+{
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static int name_stored_trial(const struct recording *recording, struct link *link, int error)
+{
+	if (error == -EPERM || error == -EBADMSG || link_is_private(link) || recording->request.is_transient)
+		return error;
+	struct failure cause = link->failure;
+	return fail(&link->failure, error, "%s. Then \"hotasmctl report %s\" shows what trial %s recorded",
+		    cause.message, recording->id, recording->id);
+}
+
+int recording_stop(struct recording *recording, struct link *link, byte_vec *file)
+{
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	int r = link_ask(link, HOTASM__REQUEST__BODY_STOP, recording->id, &reply, file);
+	if (r < 0)
+		return name_stored_trial(recording, link, r);
+	const Hotasm__Trial *trial = reply->trials[0];
+	if (trial->end == HOTASM__END__INTERRUPTED && !recording->request.is_transient)
+		log_warning("trial %s was cut short after %.1f s: %s.", recording->id,
+			    (double)trial->elapsed_ns / NS_PER_S, trial->end_detail);
+	return 0;
+}
+
+void recording_discard(struct recording *recording, struct link *link)
+{
+	bool may_retry = link->may_retry;
+	link->may_retry = false;
+	if (link->fd >= 0)
+		link_ask(link, HOTASM__REQUEST__BODY_REMOVE, recording->id, NULL, NULL);
+	link->may_retry = may_retry;
+}
+
+/* Returns 1 if the trial still runs, and 0 if it has ended. It never waits to retry, since signals are held back. */
+static int check_progress(const struct recording *recording, struct link *link, bool shows_progress)
+{
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	link->may_retry = false;
+	int r = link_ask(link, HOTASM__REQUEST__BODY_STATUS, recording->id, &reply, NULL);
+	link->may_retry = true;
+	if (r < 0)
+		return r;
+	const Hotasm__Trial *trial = reply->trials[0];
+	if (shows_progress)
+		fprintf(stderr, "\r\033[Ktrial %s: %" PRIu64 " samples in %.1f s; Ctrl-C stops and reports",
+			recording->id, trial->samples, (double)trial->elapsed_ns / NS_PER_S);
+	return trial->end == HOTASM__END__RUNNING;
+}
+
+/* Returns when the trial has ended or is to be stopped. Any failure but one for the rate means that it has ended, or
+ * will now: an attached trial does not outlive its connection. */
+static int await_end(const struct recording *recording, struct link *link, int signal_fd, int stop_fd)
+{
+	const Hotasm__Start *request = &recording->request;
+	uint64_t end_ns = request->duration_ns ? now_ns() + request->delay_ns + request->duration_ns : UINT64_MAX;
+	uint64_t interval_ns = STATUS_INTERVAL_NS;
+	bool shows_progress = stop_fd < 0 && isatty(STDERR_FILENO);
+	int r = 1;
+
+	/* The daemon's clock started first, so by the end of ours the trial has ended for its duration. */
+	while ((r > 0 || r == -EAGAIN) && now_ns() < end_ns) {
+		struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { stop_fd, POLLIN, 0 } };
+		uint64_t next_ns = stop_fd < 0 ? now_ns() + interval_ns : UINT64_MAX;
+		if (poll(wakers, ARRAY_SIZE(wakers), timeout_ms(MIN(next_ns, end_ns))) > 0)
+			break;
+		r = check_progress(recording, link, shows_progress);
+		if (r == -EAGAIN)
+			interval_ns = MIN(2 * interval_ns, MAX_STATUS_INTERVAL_NS);
+	}
+	if (shows_progress)
+		fputs("\r\033[K", stderr);
+	return r;
+}
+
+int recording_finish(struct recording *recording, struct link *link, int stop_fd, byte_vec *file)
+{
+	_cleanup_close_ int signal_fd = recording_catch_signals();
+	int r = await_end(recording, link, signal_fd, stop_fd);
+
+	struct signalfd_siginfo caught;
+	while (read(signal_fd, &caught, sizeof(caught)) > 0)
+		continue;
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	return r == -ETIMEDOUT ? name_stored_trial(recording, link, r) : recording_stop(recording, link, file);
+}

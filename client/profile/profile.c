@@ -1,0 +1,187 @@
+#include "client/profile/profile.h"
+
+#include <endian.h>
+#include <libdeflate.h>
+#include <zstd.h>
+
+#include "client/profile/arena.h"
+#include "common/bounds.h"
+#include "common/framing.h"
+#include "common/map.h"
+#include "common/os/io.h"
+#include "common/text.h"
+
+#define FORMAT_VERSION 1
+/* Real profiles stay far below both; files that are built to be expensive do not. */
+#define MAX_UNPACKED_PER_BYTE 24
+#define MAX_COMPRESSION_RATIO 1000
+
+/* Enough to tell a file that was damaged as text from one that is no profile. */
+#define SNIFFED_BYTES 16
+
+static const char magic[8] = "hotasm\n";
+/* The header's checksum comes last in the file, where a reader that does not know of it never looks. */
+#define CHECKSUM_TAG "hcrc"
+
+void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byte_vec *ret)
+{
+	size_t start = ret->count;
+	uint32_t version = htole32(FORMAT_VERSION);
+	uint64_t size = htole64(compressed.left);
+	vec_append(ret, magic, sizeof(magic));
+	vec_append(ret, &version, sizeof(version));
+	framing_append(ret, &trial->base);
+	vec_append(ret, &size, sizeof(size));
+	uint32_t checksum = htole32(libdeflate_crc32(0, ret->items + start, ret->count - start));
+	vec_append(ret, compressed.at, compressed.left);
+	vec_append(ret, CHECKSUM_TAG, strlen(CHECKSUM_TAG));
+	vec_append(ret, &checksum, sizeof(checksum));
+}
+
+int profile_file_read(int fd, byte_vec *ret)
+{
+	uint8_t start[SNIFFED_BYTES];
+	size_t size = 0;
+	while (size < sizeof(start)) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, start + size, sizeof(start) - size));
+		if (got < 0)
+			return negative_errno();
+		if (got == 0)
+			break;
+		size += (size_t)got;
+	}
+	if (size < sizeof(start) || memcmp(start, magic, sizeof(magic)) != 0) {
+		vec_append(ret, start, size);
+		return 0;
+	}
+	int r = io_read_all(fd, MAX_PROFILE_BYTES, ret);
+	if (r < 0)
+		return r;
+	vec_reserve(ret, size);
+	memmove(ret->items + size, ret->items, ret->count);
+	memcpy(ret->items, start, size);
+	ret->count += size;
+	return 0;
+}
+
+static int damaged(struct failure *failure, const char *what)
+{
+	return fail(failure, -EBADMSG,
+		    "it is damaged (%s). Copy it again, or save it again with \"hotasmctl stop -o FILE\"", what);
+}
+
+static int split_file(struct cursor file, struct cursor *trial, struct cursor *compressed, struct failure *failure)
+{
+	const uint8_t *start = file.at;
+	uint32_t version = 0, trial_size, checksum;
+	uint64_t size;
+	if (file.left == 0)
+		return fail(failure, -EBADMSG, "it is empty. Save the profile again with \"hotasmctl stop -o FILE\"");
+	if (memcmp(file.at, magic, MIN(file.left, sizeof(magic))) != 0) {
+		if (memmem(file.at, MIN(file.left, SNIFFED_BYTES), "hotasm", strlen("hotasm")))
+			return fail(failure, -EBADMSG,
+				    "it was damaged by being treated as text. Copy it again, as a binary file");
+		return fail(failure, -EBADMSG, "it is not a hotasm profile. Save one with \"hotasmctl stop -o FILE\"");
+	}
+	if (cursor_skip(&file, sizeof(magic)) == 0 && cursor_read(&file, &version) == 0 &&
+	    le32toh(version) != FORMAT_VERSION)
+		return fail(failure, -EBADMSG, "it is in format %u, and this hotasmctl reads format %d. Upgrade hotasm",
+			    le32toh(version), FORMAT_VERSION);
+	if (version == 0 || cursor_read(&file, &trial_size) < 0 || cursor_take(&file, le32toh(trial_size), trial) < 0 ||
+	    cursor_read(&file, &size) < 0 || cursor_take(&file, le64toh(size), compressed) < 0)
+		return fail(failure, -EBADMSG,
+			    "it is truncated. Copy it again, or save it again with \"hotasmctl stop -o FILE\"");
+
+	/* An older file has no checksum of its header. The Zstandard frame always has its own. */
+	bool has_checksum = cursor_accept(&file, CHECKSUM_TAG) && cursor_read(&file, &checksum) == 0;
+	if (has_checksum && le32toh(checksum) != libdeflate_crc32(0, start, (size_t)(compressed->at - start)))
+		return damaged(failure, "its header's checksum is wrong");
+	return 0;
+}
+
+static int unpack_data(struct profile *profile, struct cursor compressed, struct failure *failure)
+{
+	unsigned long long size = compressed.left ? ZSTD_getFrameContentSize(compressed.at, compressed.left) : 0;
+	if (size > MAX_PROFILE_BYTES || size > compressed.left * MAX_COMPRESSION_RATIO + 16 * MIB)
+		return damaged(failure, "it would unpack to more than the limit");
+	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, size, 1);
+	if (compressed.left && ZSTD_decompress(bytes, size, compressed.at, compressed.left) != size)
+		return damaged(failure, "its checksum is wrong");
+	profile->data = hotasm__profile__unpack(arena_allocator(profile->arena, size * MAX_UNPACKED_PER_BYTE + MIB),
+						size, bytes);
+	return profile->data ? 0 : damaged(failure, "it does not decode");
+}
+
+static char *plain(struct profile *profile, char *text)
+{
+	return text_is_plain(text) ? text : arena_adopt(profile->arena, text_escape(text));
+}
+
+static void read_strings(struct profile *profile)
+{
+	Hotasm__Trial *trial = profile->trial;
+	trial->name = plain(profile, trial->name);
+	trial->command = plain(profile, trial->command);
+	trial->end_detail = plain(profile, trial->end_detail);
+	for (size_t i = 0; i < trial->n_events; i++)
+		trial->events[i] = plain(profile, trial->events[i]);
+
+	struct cursor input = cursor_of(profile->data->strings.data, profile->data->strings.len);
+	for (const char *text; cursor_string(&input, &text) == 0;)
+		vec_add(&profile->strings, plain(profile, (char *)text));
+}
+
+/* Only an overload that the profile shows code or a line of needs telling apart. */
+static void name_methods(struct profile *profile)
+{
+	const Hotasm__Profile *data = profile->data;
+	_cleanup_free_ uint32_t *uses = xcalloc(profile->strings.count, sizeof(*uses));
+	for (size_t i = 0; i < data->n_method_names; i++)
+		uses[data->method_names[i]] += data->method_signatures[i] != 0;
+	size_t allowance = 64 * MIB;
+	for (size_t i = 0; i < data->n_method_names; i++) {
+		const char *name = profile_string(profile, data->method_names[i]);
+		if (uses[data->method_names[i]] > 1 && allowance > 0) {
+			name = arena_adopt(
+				profile->arena,
+				xasprintf("%s%s", name, profile_string(profile, data->method_signatures[i])));
+			allowance -= MIN(allowance, strlen(name));
+		}
+		vec_add(&profile->method_names, name);
+	}
+}
+
+int profile_parse(struct cursor file, struct profile **ret, struct failure *failure)
+{
+	struct cursor trial, compressed;
+	int r = split_file(file, &trial, &compressed, failure);
+	if (r < 0)
+		return r;
+	_cleanup_(profile_freep) struct profile *profile = xcalloc(1, sizeof(*profile));
+	profile->arena = arena_new();
+	profile->trial = hotasm__trial__unpack(arena_allocator(profile->arena, MIB), trial.left, trial.at);
+	if (!profile->trial || profile->trial->n_events == 0 || profile->trial->n_events > MAX_EVENTS)
+		return damaged(failure, "its header does not decode");
+	profile->event_count = profile->trial->n_events;
+	r = unpack_data(profile, compressed, failure);
+	if (r < 0)
+		return r;
+
+	const char *fault = profile_check(profile->data, profile->event_count);
+	if (fault)
+		return damaged(failure, fault);
+	read_strings(profile);
+	name_methods(profile);
+	*ret = take_ptr(profile);
+	return 0;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	vec_free(&profile->strings);
+	vec_free(&profile->method_names);
+	arena_free(profile->arena);
+	free(profile);
+}

@@ -1,0 +1,57 @@
+#include "client/render/json.h"
+
+#include "common/bounds.h"
+#include "common/trial_names.h"
+
+json_t *json_count(uint64_t value)
+{
+	return json_integer((json_int_t)MIN(value, INT64_MAX));
+}
+
+json_t *json_address(uint64_t address)
+{
+	return json_sprintf("0x%" PRIx64, address);
+}
+
+json_t *json_seconds(uint64_t ns)
+{
+	uint64_t microseconds = ns / NS_PER_US;
+	return json_real((double)microseconds / 1e6);
+}
+
+json_t *json_trial(const Hotasm__Trial *trial, uint64_t elapsed_ns, uint64_t skipped_ns)
+{
+	return json_pack("{so ss so ss ss so so so so ss ss so so}", "id", json_count(trial->id), "name", trial->name,
+			 "pid", json_count(trial->pid), "command", trial->command, "backend",
+			 backend_name(trial->backend), "frequency", json_count(trial->frequency_hz), "period",
+			 json_count(trial->period), "seconds", json_seconds(elapsed_ns), "skipped_seconds",
+			 json_seconds(skipped_ns), "end", end_name(trial->end), "end_detail", trial->end_detail, "uid",
+			 json_count(trial->uid), "started", json_count(trial->started_unix_ns / NS_PER_S));
+}
+
+json_t *json_warning(const struct report_warning *warning)
+{
+	return json_pack("{ss ss}", "code", warning->code, "message", warning->message);
+}
+
+void json_append_frames(json_t *list, const struct profile *profile, uint32_t frame, bool is_approximate)
+{
+	const Hotasm__Profile *data = profile->data;
+	for (; frame; frame = data->frame_parents[frame]) {
+		json_t *object = json_pack("{ss ss so}", "method", profile_method(profile, data->frame_methods[frame]),
+					   "file", profile_string(profile, data->frame_files[frame]), "line",
+					   json_count(data->frame_lines[frame]));
+		if (data->frame_bytecodes[frame] >= 0)
+			json_object_set_new(object, "bci", json_integer(data->frame_bytecodes[frame]));
+		if (is_approximate)
+			json_object_set_new(object, "approximate", json_true());
+		json_array_append_new(list, object);
+	}
+}
+
+void json_print(json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_COMPACT | JSON_REAL_PRECISION(12));
+	fputc('\n', out);
+	json_decref(value);
+}

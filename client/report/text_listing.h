@@ -1,6 +1,0 @@
-#pragma once
-
-#include "client/report/text_page.h"
-
-/* Prints a region's title and its annotated instructions. */
-void text_listing_print(const struct page *page, const struct region *region);

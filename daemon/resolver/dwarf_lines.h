@@ -1,7 +1,0 @@
-#pragma once
-
-#include "daemon/resolver/catalog.h"
-#include "daemon/resolver/debug_info.h"
-
-/* Fills in the lines and inlined frames of a piece of code from an ELF file. */
-void dwarf_lines_add(struct catalog *catalog, struct debug_info *info, struct code *code);

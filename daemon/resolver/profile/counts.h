@@ -1,0 +1,43 @@
+/* Samples, counted by time bucket, thread, event and stack. Buckets merge pairwise when there are too many, so memory
+ * follows the code that ran and not the clock. */
+#pragma once
+
+#include "common/bounds.h"
+#include "daemon/resolver/profile/catalog.h"
+
+#define FIRST_BUCKET_NS (100 * NS_PER_MS)
+#define COARSE_TIMELINE_WARNING "coarse-timeline"
+
+struct stack_node {
+	uint32_t location, parent;
+};
+
+struct count_row {
+	uint32_t bucket, thread, stack;
+	uint16_t event, state;
+	uint64_t samples, weight;
+};
+
+struct counts {
+	uint64_t bucket_ns;
+	VEC(struct stack_node) stacks;
+	VEC(struct count_row) rows; /* in the order of their buckets */
+	/* A hash table of the stacks' ids, with 0 in a free slot. Stacks can outnumber everything else by far, and a
+	 * struct map would take six times the memory. */
+	uint32_t *stack_slots;
+	size_t stack_slot_count;
+	struct map open_rows; /* those of the last bucket */
+	bool is_coarsened;    /* buckets were merged because of the number of rows, and not the length of the trial */
+};
+
+void counts_init(struct counts *counts);
+void counts_clear(struct counts *counts);
+
+/* The stack that is `location` called from `parent`, which is 0 at the root. */
+uint32_t counts_stack(struct counts *counts, uint32_t location, uint32_t parent);
+
+/* Adds a row's samples at a time since the start of the profile. */
+void counts_add(struct counts *counts, uint64_t time_ns, struct count_row row);
+
+/* Warns if the buckets are wider than the length of the trial would explain. */
+void counts_warn(const struct counts *counts, struct catalog *catalog);

@@ -1,0 +1,288 @@
+#include "daemon/resolver/profile/profile_sum.h"
+
+#include "daemon/resolver/profile/profile_writer.h"
+
+/* A resolver has a few dozen codes of warnings, and keeps MAX_WARNINGS_PER_CODE of each. */
+#define MAX_PART_WARNINGS 512
+
+struct profile_sum {
+	struct catalog catalog;
+	struct counts counts;
+	process_vec processes;
+	thread_vec threads;
+	struct map shared_codes; /* by hashes of what they are and of their bytes */
+	struct map location_ids; /* unlike the catalog's, the key has the frame in it */
+	/* Counts must be added in the order of time, so they wait here for the last part. */
+	VEC(struct timed_row {
+		uint64_t time_ns;
+		struct count_row row;
+	}) rows;
+};
+
+/* For each row of a part's tables, its id in the sum. Row 0, where it stands for none, stays 0. */
+struct translation {
+	u32_vec strings, methods, caveats, frames, codes, locations, stacks;
+	uint32_t first_thread;
+};
+
+static void translation_clear(struct translation *ids)
+{
+	vec_free(&ids->strings);
+	vec_free(&ids->methods);
+	vec_free(&ids->caveats);
+	vec_free(&ids->frames);
+	vec_free(&ids->codes);
+	vec_free(&ids->locations);
+	vec_free(&ids->stacks);
+}
+
+struct profile_sum *profile_sum_new(void)
+{
+	struct profile_sum *sum = xcalloc(1, sizeof(*sum));
+	/* The resolvers have cut their names already. */
+	catalog_init(&sum->catalog, MAX_PROFILE_BYTES);
+	counts_init(&sum->counts);
+	/* Row 0 of the stacks refers to location 0. */
+	catalog_placeholder(&sum->catalog, UNKNOWN_NAME, UNKNOWN_NAME, 0);
+	vec_at(&sum->processes, 0);
+	vec_at(&sum->threads, 0);
+	return sum;
+}
+
+void profile_sum_free(struct profile_sum *sum)
+{
+	if (!sum)
+		return;
+	vec_foreach(process, &sum->processes)
+		free(*process);
+	vec_free(&sum->processes);
+	vec_free(&sum->threads);
+	vec_free(&sum->rows);
+	map_clear(&sum->shared_codes);
+	map_clear(&sum->location_ids);
+	counts_clear(&sum->counts);
+	catalog_clear(&sum->catalog);
+	free(sum);
+}
+
+static const char *text_of(const struct catalog *catalog, const struct translation *ids, uint32_t string)
+{
+	return catalog_text(catalog, ids->strings.items[string]);
+}
+
+static void add_names(struct catalog *catalog, const Hotasm__Profile *part, struct translation *ids)
+{
+	struct cursor strings = cursor_of(part->strings.data, part->strings.len);
+	for (const char *text; cursor_string(&strings, &text) == 0;)
+		vec_add(&ids->strings, catalog_string(catalog, text));
+	vec_at(&ids->strings, 0);
+
+	vec_at(&ids->methods, 0);
+	for (size_t i = 1; i < part->n_method_names; i++)
+		vec_add(&ids->methods, catalog_method(catalog, text_of(catalog, ids, part->method_names[i]),
+						      text_of(catalog, ids, part->method_signatures[i])));
+	vec_at(&ids->caveats, 0);
+	for (size_t i = 1; i < part->n_caveats; i++)
+		vec_add(&ids->caveats, catalog_caveat(catalog, text_of(catalog, ids, part->caveats[i]->code), "%s",
+						      text_of(catalog, ids, part->caveats[i]->message)));
+	vec_at(&ids->frames, 0);
+	for (size_t i = 1; i < part->n_frame_methods; i++) {
+		struct frame frame = { ids->methods.items[part->frame_methods[i]],
+				       ids->strings.items[part->frame_files[i]], part->frame_lines[i],
+				       part->frame_bytecodes[i], .parent = ids->frames.items[part->frame_parents[i]] };
+		vec_add(&ids->frames, catalog_frame(catalog, frame));
+	}
+	if (catalog->program_path == 0) {
+		catalog->program_path = ids->strings.items[part->program_path];
+		catalog->program_build_id = ids->strings.items[part->program_build_id];
+	}
+}
+
+/* All of a code but its bytes, lines and annotations. */
+static struct code translate_code(const Hotasm__Code *in, const struct translation *ids)
+{
+	const uint32_t *strings = ids->strings.items;
+	return (struct code){ .source = strings[in->source],
+			      .method = ids->methods.items[in->method],
+			      .detail = strings[in->detail],
+			      .path = strings[in->path],
+			      .build_id = strings[in->build_id],
+			      .caveat = ids->caveats.items[in->caveat],
+			      .address = in->address,
+			      .file_address = in->file_address,
+			      .file_offset = in->file_offset,
+			      .size = in->size,
+			      .entry_distance = in->entry_distance,
+			      .layout = in->layout,
+			      .is_32_bit = in->is_32_bit,
+			      .has_approximate_lines = in->has_approximate_lines,
+			      .is_sampled = true };
+}
+
+/* Two root directories can have one file at different paths, which the build id shows, or different files at one path,
+ * which the bytes show. */
+static uint64_t hash_identity(const struct code *code)
+{
+	const uint64_t fields[] = { code->source,
+				    code->method,
+				    code->build_id,
+				    code->build_id ? 0 : code->path,
+				    code->path ? 0 : code->caveat,
+				    code->file_address,
+				    code->size,
+				    code->is_32_bit };
+	return hash_bytes(fields, sizeof(fields));
+}
+
+static struct code *find_code(struct profile_sum *sum, const Hotasm__Code *in, const struct translation *ids)
+{
+	struct code wanted = translate_code(in, ids);
+	bool can_be_shared = wanted.path != 0 || wanted.size == 0;
+	uint64_t identity = hash_identity(&wanted), content = hash_bytes(in->data.data, in->data.len);
+	struct code *code = can_be_shared ? map_get_pointer(&sum->shared_codes, identity, content) : NULL;
+	if (code) {
+		if (code->address != wanted.address)
+			code->address = code->file_address;
+		return code;
+	}
+
+	code = catalog_add_code(&sum->catalog, "", 0, 0, 0);
+	wanted.id = code->id;
+	*code = wanted;
+	vec_append(&code->data, in->data.data, in->data.len);
+	for (size_t i = 0; i < in->n_comment_offsets; i++)
+		vec_add(&code->comments, { in->comment_offsets[i], ids->strings.items[in->comment_texts[i]] });
+	for (size_t i = 0; i < in->n_target_offsets; i++)
+		vec_add(&code->targets, { in->target_offsets[i], ids->strings.items[in->target_names[i]] });
+	if (can_be_shared)
+		map_put_pointer(&sum->shared_codes, identity, content, code);
+	return code;
+}
+
+static void add_codes(struct profile_sum *sum, const Hotasm__Profile *part, struct translation *ids)
+{
+	for (size_t i = 0; i < part->n_codes; i++) {
+		const Hotasm__Code *in = part->codes[i];
+		struct code *code = find_code(sum, in, ids);
+		vec_add(&ids->codes, code->id);
+		/* Perhaps only one root directory has the file's debug information. */
+		if (code->line_offsets.count > 0)
+			continue;
+		for (size_t line = 0; line < in->n_line_offsets; line++)
+			code_add_line(code, in->line_offsets[line], ids->frames.items[in->line_frames[line]]);
+	}
+}
+
+static void add_stacks(struct profile_sum *sum, const Hotasm__Profile *part, struct translation *ids)
+{
+	for (size_t i = 0; i < part->n_location_codes; i++) {
+		struct location location = { ids->codes.items[part->location_codes[i]], part->location_offsets[i],
+					     ids->frames.items[part->location_frames[i]] };
+		uint64_t place = (uint64_t)location.code << 32 | location.offset;
+		uint64_t found = map_get(&sum->location_ids, place, location.frame);
+		if (found == 0) {
+			vec_add(&sum->catalog.locations, location);
+			found = sum->catalog.locations.count;
+			map_put(&sum->location_ids, place, location.frame, found);
+		}
+		vec_add(&ids->locations, (uint32_t)(found - 1));
+	}
+	vec_at(&ids->stacks, 0);
+	for (size_t i = 1; i < part->n_stack_locations; i++)
+		vec_add(&ids->stacks, counts_stack(&sum->counts, ids->locations.items[part->stack_locations[i]],
+						   ids->stacks.items[part->stack_parents[i]]));
+}
+
+/* A pid that two parts have is listed twice: a process that changed its user or root at an exec cannot be told from a
+ * pid that was used again. */
+static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, struct translation *ids)
+{
+	uint32_t first_process = (uint32_t)sum->processes.count;
+	ids->first_thread = (uint32_t)sum->threads.count;
+	for (size_t i = 0; i < part->n_processes; i++) {
+		struct process *process = *vec_add(&sum->processes, process_new(NULL));
+		process->pid = part->processes[i]->pid;
+		process->name = ids->strings.items[part->processes[i]->name];
+	}
+	for (size_t i = 0; i < part->n_threads; i++) {
+		const Hotasm__Thread *in = part->threads[i];
+		vec_add(&sum->threads, { first_process + in->process, in->tid, .name = ids->strings.items[in->name],
+					 .java_state = ids->strings.items[in->java_state], .cpu_ns = in->cpu_ns });
+	}
+}
+
+static void add_counts(struct profile_sum *sum, const Hotasm__Profile *part, const struct translation *ids)
+{
+	for (size_t i = 0; i < part->n_count_buckets; i++) {
+		struct count_row row = { .thread = ids->first_thread + part->count_threads[i],
+					 .stack = ids->stacks.items[part->count_stacks[i]],
+					 .event = (uint16_t)part->count_events[i],
+					 .state = part->n_count_states ? (uint16_t)part->count_states[i] : 0,
+					 .samples = part->count_samples[i],
+					 .weight = part->count_weights[i] };
+		vec_add(&sum->rows, { part->count_buckets[i] * part->bucket_ns, row });
+	}
+	if (part->n_count_buckets > 0)
+		sum->counts.bucket_ns = MAX(sum->counts.bucket_ns, part->bucket_ns);
+}
+
+void profile_sum_warn(struct profile_sum *sum, const char *code, const char *message)
+{
+	catalog_warn(&sum->catalog, code, catalog_string(&sum->catalog, message), "%s", message);
+}
+
+static void add_warnings(struct profile_sum *sum, const Hotasm__Profile *part, const struct translation *ids)
+{
+	for (size_t i = 0; i < part->n_warnings && sum->catalog.warnings.count < MAX_PART_WARNINGS; i++) {
+		const char *code = text_of(&sum->catalog, ids, part->warnings[i]->code);
+		/* That warning gives a width, and the sum may have another. */
+		if (streq(code, COARSE_TIMELINE_WARNING))
+			sum->counts.is_coarsened = true;
+		else
+			profile_sum_warn(sum, code, text_of(&sum->catalog, ids, part->warnings[i]->message));
+	}
+}
+
+/* Widths only ever double, so each bucket of one part lies within a single bucket of a coarser part. */
+static bool is_bucket_width(uint64_t width_ns)
+{
+	return width_ns % FIRST_BUCKET_NS == 0 && __builtin_popcountll(width_ns / FIRST_BUCKET_NS) == 1;
+}
+
+int profile_sum_add(struct profile_sum *sum, const Hotasm__Profile *part)
+{
+	if (part->n_warnings > MAX_PART_WARNINGS || (part->n_count_buckets > 0 && !is_bucket_width(part->bucket_ns)))
+		return -EBADMSG;
+	_cleanup_(translation_clear) struct translation ids = { 0 };
+	add_names(&sum->catalog, part, &ids);
+	add_codes(sum, part, &ids);
+	add_stacks(sum, part, &ids);
+	add_tasks(sum, part, &ids);
+	add_counts(sum, part, &ids);
+	add_warnings(sum, part, &ids);
+	return 0;
+}
+
+uint64_t profile_sum_writing_bytes(const struct profile_sum *sum)
+{
+	/* The rows that wait are sorted, which copies them, and then copied to the counts. */
+	return profile_writing_bytes(&sum->catalog, &sum->counts, &sum->threads) +
+	       2 * sum->rows.count * sizeof(struct timed_row);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	const struct timed_row *x = a, *y = b;
+	return COMPARE(x->time_ns, y->time_ns);
+}
+
+void profile_sum_write(struct profile_sum *sum, const struct checkpoint_record *totals,
+		       const struct setup_record *setup, byte_vec *out)
+{
+	vec_sort(&sum->rows, compare_times);
+	vec_foreach(timed, &sum->rows)
+		counts_add(&sum->counts, timed->time_ns, timed->row);
+	vec_free(&sum->rows);
+	counts_warn(&sum->counts, &sum->catalog);
+	profile_write(&sum->catalog, &sum->counts, &sum->processes, &sum->threads, totals, setup, out);
+}

@@ -1,0 +1,199 @@
+#include "daemon/resolver/profile/profile_writer.h"
+
+#include "daemon/resolver/profile/compress.h"
+
+#define SLICE_ROWS 16384
+
+/* Everything that the message points to, to be freed together. */
+typedef VEC(void *) pool;
+
+static void *allocate(pool *memory, size_t count, size_t size)
+{
+	return *vec_add(memory, xcalloc(count, size));
+}
+
+static void pool_clear(pool *memory)
+{
+	vec_foreach(block, memory)
+		free(*block);
+	vec_free(memory);
+}
+
+/* Makes a column of a message from one field of each row. */
+#define set_column(message, column, rows, field) \
+	do { \
+		(message)->n_##column = (rows)->count; \
+		(message)->column = \
+			(rows)->count ? allocate(memory, (rows)->count, sizeof(*(message)->column)) : NULL; \
+		for (size_t row_ = 0; row_ < (rows)->count; row_++) \
+			(message)->column[row_] = (rows)->items[row_].field; \
+	} while (0)
+
+/* Makes a repeated field of so many empty messages. */
+#define set_messages(message, field, total, init) \
+	do { \
+		__typeof__(**(message)->field) *all_ = allocate(memory, total, sizeof(*all_)); \
+		(message)->n_##field = (total); \
+		(message)->field = allocate(memory, total, sizeof(void *)); \
+		for (size_t i_ = 0; i_ < (total); i_++) \
+			init((message)->field[i_] = &all_[i_]); \
+	} while (0)
+
+static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
+{
+	out->source = code->source;
+	out->method = code->method;
+	out->detail = code->detail;
+	out->address = code->address;
+	out->size = code->size;
+	out->path = code->path;
+	out->build_id = code->build_id;
+	out->file_address = code->file_address;
+	out->file_offset = code->file_offset;
+	out->layout = code->layout;
+	out->is_32_bit = code->is_32_bit;
+	out->has_approximate_lines = code->has_approximate_lines;
+	out->caveat = code->caveat;
+	out->entry_distance = code->entry_distance;
+	if (!code->is_sampled)
+		return;
+	out->data = (ProtobufCBinaryData){ code->data.count, code->data.items };
+	out->n_line_offsets = out->n_line_frames = code->line_offsets.count;
+	out->line_offsets = code->line_offsets.items;
+	out->line_frames = code->line_frames.items;
+	set_column(out, comment_offsets, &code->comments, offset & UINT32_MAX);
+	set_column(out, comment_texts, &code->comments, text);
+	set_column(out, target_offsets, &code->targets, offset);
+	set_column(out, target_names, &code->targets, text);
+}
+
+static void write_strings(pool *memory, const struct string_table *strings, Hotasm__Profile *out)
+{
+	byte_vec text = { 0 };
+	for (uint32_t id = 0; id < string_table_count(strings); id++)
+		vec_append(&text, string_table_get(strings, id), strlen(string_table_get(strings, id)) + 1);
+	out->strings = (ProtobufCBinaryData){ text.count, *vec_add(memory, text.items) };
+}
+
+static void write_warnings(pool *memory, const struct catalog *catalog, Hotasm__Profile *out)
+{
+	set_messages(out, warnings, catalog->warnings.count, hotasm__warning__init);
+	for (size_t i = 0; i < out->n_warnings; i++) {
+		out->warnings[i]->code = catalog->warnings.items[i].code;
+		out->warnings[i]->message = catalog->warnings.items[i].message;
+	}
+	set_messages(out, caveats, catalog->caveats.count, hotasm__warning__init);
+	for (size_t i = 0; i < out->n_caveats; i++) {
+		out->caveats[i]->code = catalog->caveats.items[i].first;
+		out->caveats[i]->message = catalog->caveats.items[i].second;
+	}
+}
+
+static void write_catalog(pool *memory, const struct catalog *catalog, Hotasm__Profile *out)
+{
+	write_strings(memory, &catalog->strings, out);
+	write_warnings(memory, catalog, out);
+	out->program_path = catalog->program_path;
+	out->program_build_id = catalog->program_build_id;
+	set_messages(out, codes, catalog->codes.count, hotasm__code__init);
+	for (size_t i = 0; i < out->n_codes; i++)
+		write_code(memory, catalog->codes.items[i], out->codes[i]);
+	set_column(out, method_names, &catalog->methods, first);
+	set_column(out, method_signatures, &catalog->methods, second);
+	set_column(out, frame_methods, &catalog->frames, method);
+	set_column(out, frame_files, &catalog->frames, file);
+	set_column(out, frame_lines, &catalog->frames, line);
+	set_column(out, frame_bytecodes, &catalog->frames, bytecode);
+	set_column(out, frame_parents, &catalog->frames, parent);
+	set_column(out, location_codes, &catalog->locations, code);
+	set_column(out, location_offsets, &catalog->locations, offset);
+	set_column(out, location_frames, &catalog->locations, frame);
+	for (size_t i = 0; i < out->n_location_frames; i++) {
+		const struct code *code = catalog->codes.items[out->location_codes[i]];
+		size_t below = vec_partition_point(&code->line_offsets, *it <= out->location_offsets[i]);
+		if (out->location_frames[i] == 0 && below > 0)
+			out->location_frames[i] = code->line_frames.items[below - 1];
+	}
+}
+
+/* Numbers start at 1, and indexes at 0. A process with no thread worth listing is left out. */
+static void write_tasks(pool *memory, const process_vec *processes, const thread_vec *threads, Hotasm__Profile *out)
+{
+	uint32_t *listed_as = allocate(memory, processes->count, sizeof(*listed_as));
+	size_t thread_count = threads->count ? threads->count - 1 : 0, listed = 0;
+	set_messages(out, threads, thread_count, hotasm__thread__init);
+	set_messages(out, processes, thread_count, hotasm__process__init);
+	for (size_t i = 0; i < thread_count; i++) {
+		const struct thread *thread = &threads->items[i + 1];
+		const struct process *process = processes->items[thread->process];
+		if (listed_as[thread->process] == 0) {
+			out->processes[listed]->pid = process->pid;
+			out->processes[listed]->name = process->name;
+			listed_as[thread->process] = (uint32_t)++listed;
+		}
+		out->threads[i]->process = listed_as[thread->process] - 1;
+		out->threads[i]->tid = thread->tid;
+		out->threads[i]->name = thread->name;
+		out->threads[i]->java_state = thread->java_state;
+		out->threads[i]->cpu_ns = thread->cpu_ns;
+	}
+	out->n_processes = listed;
+}
+
+/* Messages that follow each other read as one, with their repeated fields joined. So the counts, which can be many, are
+ * packed in slices, and are never copied to columns all at once. */
+static void pack_counts(const struct counts *counts, size_t first, bool has_states, byte_vec *out)
+{
+	_cleanup_(pool_clear) pool blocks = { 0 };
+	pool *memory = &blocks;
+	__typeof__(counts->rows) rows = { counts->rows.items + first, MIN(counts->rows.count - first, SLICE_ROWS), 0 };
+	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
+	set_column(&slice, count_buckets, &rows, bucket);
+	set_column(&slice, count_threads, &rows, thread - 1);
+	set_column(&slice, count_events, &rows, event);
+	set_column(&slice, count_stacks, &rows, stack);
+	set_column(&slice, count_samples, &rows, samples);
+	set_column(&slice, count_weights, &rows, weight);
+	if (has_states)
+		set_column(&slice, count_states, &rows, state);
+	vec_reserve(out, hotasm__profile__get_packed_size(&slice));
+	out->count += hotasm__profile__pack(&slice, out->items + out->count);
+}
+
+uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads)
+{
+	/* Each row is copied to columns or packed, and then compressed into an array that grows by half. Strings and
+	 * the bytes of code are left out: they take less here than in the catalog. */
+	const uint64_t compressor_bytes = 2 * MIB;
+	return compressor_bytes + 20 * counts->stacks.count + 48 * counts->rows.count + 24 * catalog->locations.count +
+	       40 * catalog->frames.count + 2 * sizeof(Hotasm__Code) * catalog->codes.count +
+	       2 * (sizeof(Hotasm__Thread) + sizeof(Hotasm__Process)) * threads->count;
+}
+
+void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,
+		   const thread_vec *threads, const struct checkpoint_record *totals, const struct setup_record *setup,
+		   byte_vec *out)
+{
+	_cleanup_(pool_clear) pool blocks = { 0 };
+	pool *memory = &blocks;
+	Hotasm__Profile profile = HOTASM__PROFILE__INIT;
+	profile.elapsed_ns = totals->elapsed_ns;
+	unsigned event_count = setup->event_count;
+	profile.has_stacks = setup->has_stacks;
+	set_messages(&profile, events, event_count, hotasm__event__init);
+	for (unsigned i = 0; i < event_count; i++) {
+		profile.events[i]->lost = totals->events[i].lost;
+		profile.events[i]->precise = totals->events[i].precise;
+		profile.events[i]->is_time = totals->events[i].is_time;
+	}
+	write_catalog(memory, catalog, &profile);
+	write_tasks(memory, processes, threads, &profile);
+	profile.bucket_ns = counts->bucket_ns;
+	set_column(&profile, stack_locations, &counts->stacks, location);
+	set_column(&profile, stack_parents, &counts->stacks, parent);
+
+	_cleanup_vec_ byte_vec packed_counts = { 0 };
+	for (size_t first = 0; first < counts->rows.count; first += SLICE_ROWS)
+		pack_counts(counts, first, setup->has_states, &packed_counts);
+	compress_message(&profile.base, cursor_of(packed_counts.items, packed_counts.count), out);
+}

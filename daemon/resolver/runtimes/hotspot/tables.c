@@ -1,0 +1,207 @@
+#include "daemon/resolver/runtimes/hotspot/tables.h"
+
+#define MAX_TABLE_ENTRIES 16384
+#define NAME_BYTES 160
+
+enum {
+	FIELDS,
+	SIZES,
+	FLAGS
+};
+
+struct vm_tables {
+	const struct process *process;
+	uint64_t exported[VM_SYMBOL_COUNT];
+	struct map entries; /* by kind and the hash of the name */
+	VEC(struct vm_field) fields;
+};
+
+void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[VM_SYMBOL_COUNT])
+{
+	static const char *const names[VM_SYMBOL_COUNT] = {
+		[VM_STRUCTS] = "gHotSpotVMStructs",
+		[VM_STRUCT_STRIDE] = "gHotSpotVMStructEntryArrayStride",
+		[VM_STRUCT_TYPE] = "gHotSpotVMStructEntryTypeNameOffset",
+		[VM_STRUCT_FIELD] = "gHotSpotVMStructEntryFieldNameOffset",
+		[VM_STRUCT_FIELD_TYPE] = "gHotSpotVMStructEntryTypeStringOffset",
+		[VM_STRUCT_IS_STATIC] = "gHotSpotVMStructEntryIsStaticOffset",
+		[VM_STRUCT_OFFSET] = "gHotSpotVMStructEntryOffsetOffset",
+		[VM_STRUCT_ADDRESS] = "gHotSpotVMStructEntryAddressOffset",
+		[VM_TYPES] = "gHotSpotVMTypes",
+		[VM_TYPE_STRIDE] = "gHotSpotVMTypeEntryArrayStride",
+		[VM_TYPE_NAME] = "gHotSpotVMTypeEntryTypeNameOffset",
+		[VM_TYPE_SIZE] = "gHotSpotVMTypeEntrySizeOffset",
+		[VM_TYPE_IS_UNSIGNED] = "gHotSpotVMTypeEntryIsUnsignedOffset",
+		[VM_STUB_LIST] = "_ZN12StubCodeDesc5_listE",
+		[VM_VTABLE_STUBS] = "_ZN11VtableStubs6_tableE",
+		[VM_SWEEPS] = "_ZN14NMethodSweeper11_traversalsE",
+		[VM_GC_EPOCH] = "_ZN9CodeCache9_gc_epochE",
+	};
+	memset(ret, 0, VM_SYMBOL_COUNT * sizeof(*ret));
+	symbols_find_by_name(libjvm, names, VM_SYMBOL_COUNT, ret);
+	for (size_t i = 0; i < VM_SYMBOL_COUNT; i++)
+		ret[i] += ret[i] ? bias : 0;
+}
+
+static uint64_t word(const struct vm_tables *tables, uint64_t address)
+{
+	return vm_read_word(tables->process, address);
+}
+
+static uint64_t exported(const struct vm_tables *tables, enum vm_symbol symbol)
+{
+	return tables->exported[symbol];
+}
+
+static uint64_t member(struct vm_tables *tables, uint64_t entry, enum vm_symbol offset)
+{
+	return word(tables, entry + exported(tables, offset));
+}
+
+static bool read_name(const struct vm_tables *tables, uint64_t address, char name[static NAME_BYTES])
+{
+	return vm_read_text(tables->process, address, name, NAME_BYTES);
+}
+
+/* Values are kept plus one, since 0 means none. */
+static void put(struct vm_tables *tables, int kind, const char *name, uint64_t value)
+{
+	map_put(&tables->entries, (uint64_t)kind, hash_bytes(name, strlen(name)), value + 1);
+}
+
+static bool get(const struct vm_tables *tables, int kind, struct cursor name, uint64_t *ret)
+{
+	uint64_t found = map_get(&tables->entries, (uint64_t)kind, hash_bytes(name.at, name.left));
+	*ret = found - 1;
+	return found;
+}
+
+static void read_types(struct vm_tables *tables)
+{
+	char name[NAME_BYTES];
+	uint64_t entry = exported(tables, VM_TYPES);
+	for (int i = 0; i < MAX_TABLE_ENTRIES && read_name(tables, member(tables, entry, VM_TYPE_NAME), name); i++) {
+		put(tables, SIZES, name,
+		    (uint64_t)(uint32_t)member(tables, entry, VM_TYPE_SIZE) << 1 |
+			    !(uint32_t)member(tables, entry, VM_TYPE_IS_UNSIGNED));
+		entry += exported(tables, VM_TYPE_STRIDE);
+	}
+}
+
+static struct vm_field describe_field(struct vm_tables *tables, uint64_t entry)
+{
+	bool is_static = (uint32_t)member(tables, entry, VM_STRUCT_IS_STATIC);
+	struct vm_field field = { member(tables, entry, is_static ? VM_STRUCT_ADDRESS : VM_STRUCT_OFFSET),
+				  sizeof(uint64_t), false };
+	char type[NAME_BYTES];
+	uint64_t size;
+	if (read_name(tables, member(tables, entry, VM_STRUCT_FIELD_TYPE), type) && !ends_with(type, "*") &&
+	    get(tables, SIZES, cursor_of_text(type), &size) && size >> 1 > 0 && size >> 1 < sizeof(uint64_t)) {
+		field.width = (uint8_t)(size >> 1);
+		field.is_signed = size & 1;
+	}
+	return field;
+}
+
+static void read_fields(struct vm_tables *tables)
+{
+	char type[NAME_BYTES], field[NAME_BYTES], name[2 * NAME_BYTES + 8];
+	uint64_t entry = exported(tables, VM_STRUCTS);
+	for (int i = 0; i < MAX_TABLE_ENTRIES && read_name(tables, member(tables, entry, VM_STRUCT_TYPE), type); i++) {
+		read_name(tables, member(tables, entry, VM_STRUCT_FIELD), field);
+		const char *suffix = strstr(field, "_klass_knum"),
+			   *class = suffix ? memrchr(field, ':', (size_t)(suffix - field)) : NULL;
+		if (class)
+			snprintf(name, sizeof(name), "class::%.*s", (int)(suffix - class - 1), class + 1);
+		else
+			snprintf(name, sizeof(name), "%s::%s", type, field);
+		put(tables, FIELDS, name, tables->fields.count);
+		vec_add(&tables->fields, describe_field(tables, entry));
+		entry += exported(tables, VM_STRUCT_STRIDE);
+	}
+}
+
+static void read_flags(struct vm_tables *tables)
+{
+	uint64_t entry = word(tables, vm_tables_field(tables, "JVMFlag::flags Flag::flags").place);
+	uint64_t count = word(tables, vm_tables_field(tables, "JVMFlag::numFlags Flag::numFlags").place);
+	uint64_t name_offset = vm_tables_field(tables, "JVMFlag::_name Flag::_name").place;
+	uint64_t value_offset = vm_tables_field(tables, "JVMFlag::_addr Flag::_addr").place,
+		 size = vm_tables_size(tables, "JVMFlag Flag");
+	char name[NAME_BYTES];
+	for (uint64_t i = 0; i < MIN(count, MAX_TABLE_ENTRIES); i++, entry += size)
+		if (read_name(tables, word(tables, entry + name_offset), name))
+			put(tables, FLAGS, name, word(tables, entry + value_offset));
+}
+
+struct vm_tables *vm_tables_read(const struct process *process, const uint64_t symbols[VM_SYMBOL_COUNT])
+{
+	struct vm_tables *tables = xcopy(&(struct vm_tables){ .process = process }, sizeof(*tables));
+	for (size_t i = 0; i < VM_SYMBOL_COUNT; i++)
+		tables->exported[i] = word(tables, symbols[i]);
+	read_types(tables);
+	read_fields(tables);
+	read_flags(tables);
+	return tables;
+}
+
+void vm_tables_free(struct vm_tables *tables)
+{
+	if (!tables)
+		return;
+
+	map_clear(&tables->entries);
+	vec_free(&tables->fields);
+	free(tables);
+}
+
+static bool get_first(const struct vm_tables *tables, int kind, const char *names, uint64_t *ret)
+{
+	struct cursor list = cursor_of_text(names), name;
+	while (cursor_field(&list, ' ', &name))
+		if (get(tables, kind, name, ret))
+			return true;
+	return false;
+}
+
+struct vm_field vm_tables_field(const struct vm_tables *tables, const char *names)
+{
+	uint64_t index;
+	return get_first(tables, FIELDS, names, &index) ? tables->fields.items[index] : (struct vm_field){ 0 };
+}
+
+uint64_t vm_tables_size(const struct vm_tables *tables, const char *names)
+{
+	uint64_t size;
+	return get_first(tables, SIZES, names, &size) ? size >> 1 : 0;
+}
+
+bool vm_tables_flag(struct vm_tables *tables, const char *name, bool fallback)
+{
+	uint64_t address;
+	return get_first(tables, FLAGS, name, &address) ? (uint8_t)word(tables, address) : fallback;
+}
+
+uint64_t vm_field_get(struct vm_field field, struct cursor copy)
+{
+	uint64_t value = 0;
+	if (field.width == 0 || cursor_skip(&copy, field.place) < 0 || cursor_copy(&copy, &value, field.width) < 0)
+		return 0;
+	uint64_t sign = field.is_signed ? 1ULL << (8 * field.width - 1) : 0;
+	return (value ^ sign) - sign;
+}
+
+uint64_t vm_field_read(const struct process *process, struct vm_field field, uint64_t address)
+{
+	uint64_t copy = 0;
+	if (field.width == 0 || process_read(process, address + field.place, &copy, field.width) < 0)
+		return 0;
+	field.place = 0;
+	return vm_field_get(field, cursor_of(&copy, sizeof(copy)));
+}
+
+bool vm_read_text(const struct process *process, uint64_t address, char *buffer, size_t size)
+{
+	buffer[process_read_some(process, address, buffer, size - 1)] = '\0';
+	return buffer[0];
+}

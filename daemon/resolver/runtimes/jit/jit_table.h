@@ -1,0 +1,76 @@
+/* A file in which a JIT compiler names its code, followed as it grows. */
+#pragma once
+
+#include "daemon/resolver/runtimes/jit/range_index.h"
+#include "daemon/resolver/runtimes/live_code.h"
+
+/* The answer when an address changed hands around the time asked about. */
+#define RANGE_IN_DOUBT (UINT32_MAX - 1)
+
+struct jit_table;
+
+struct jit_format {
+	const char *noun;
+	/* Reads what is new, up to the file's present size. */
+	void (*read)(struct jit_table *table, const struct stat *status);
+	/* The name of an entry, or NULL if the file no longer holds it. The caller frees it. */
+	char *(*name)(struct jit_table *table, uint32_t entry);
+	void (*clear)(struct jit_table *table);
+	/* The rest may be NULL. */
+	void (*add_lines)(struct jit_table *table, uint32_t entry, struct code *code);
+	/* Compares the first copy of the code with what the file recorded, which stands in if there is no copy. */
+	void (*check_bytes)(struct jit_table *table, uint32_t entry, struct live_code *live);
+};
+
+/* When a run of entries came into force. */
+struct arrival {
+	uint32_t first_entry;
+	uint64_t absent_until_ns, present_since_ns;
+};
+
+struct jit_table {
+	const struct jit_format *format;
+	void *state; /* the format's own */
+	struct workspace *workspace;
+	unsigned references;
+	char *path;
+	int fd;
+	struct stat status; /* as of the last look */
+	uint64_t polled_ns;
+	uint64_t not_before_ns; /* when the process started */
+	int64_t clock_offset_ns;
+	uint64_t consumed;   /* bytes */
+	uint32_t generation; /* goes up when the file is rewritten, which voids every entry */
+	uint32_t changes;    /* goes up whenever the file changes */
+	bool has_timestamps, is_full;
+	struct range_index index;
+	byte_vec pending; /* what was last seen in the writer's own buffer */
+	uint64_t pending_offset, pending_seen_ns;
+	VEC(struct arrival) arrivals;
+};
+
+/* Opens what an O_PATH descriptor stands for, if that is a regular file of the process's user or of root. Otherwise
+ * it leaves a warning and returns NULL. */
+struct jit_table *jit_table_open(const struct jit_format *format, struct process *process, const char *path,
+				 int path_fd);
+struct jit_table *jit_table_ref(struct jit_table *table);
+void jit_table_unref(struct jit_table *table);
+
+/* Brings the table up to now, unless it has been read since time_ns. */
+void jit_table_poll(struct jit_table *table, uint64_t time_ns);
+
+/* The entry below `limit` that covered an address at a time, or NO_RANGE or RANGE_IN_DOUBT. */
+uint32_t jit_table_find(struct jit_table *table, uint64_t address, uint64_t time_ns, uint32_t limit);
+
+/* For formats. Adding returns false at the limit on entries. */
+bool jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t file_offset,
+		   struct arrival arrival);
+void jit_table_restart(struct jit_table *table);
+
+/* Reads from the file, and past its end from the pending bytes. Returns how much there was. */
+size_t jit_table_read(const struct jit_table *table, void *buffer, size_t size, uint64_t offset);
+
+/* The arrival of entries that are being read now, from a file with this status. */
+struct arrival jit_table_arrival_now(const struct jit_table *table, const struct stat *status);
+
+extern const struct jit_format perf_map_format;

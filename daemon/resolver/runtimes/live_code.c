@@ -1,0 +1,156 @@
+#include "daemon/resolver/runtimes/live_code.h"
+
+#include "common/os/clock.h"
+#include "daemon/resolver/runtimes/code_targets.h"
+#include "isa/x86/disasm.h"
+
+/* A patch changes a call or a few instructions. */
+#define PATCH_BYTES 8
+#define PATCH_SHARE 4
+
+static size_t bytes_to_copy(const struct code *code)
+{
+	bool is_window = code->layout == HOTASM__CODE__LAYOUT__FRAGMENT || code->size == CODE_WINDOW_BYTES;
+	return code->size + (is_window ? MAX_INSTRUCTION_BYTES : 0U);
+}
+
+bool live_code_copy(struct live_code *live, struct process *process)
+{
+	struct code *code = live->code;
+	live->checked_ns = now_ns();
+	code->is_sampled = true;
+	vec_reserve(&code->data, bytes_to_copy(code));
+	code->data.count = process_read_some(process, code->address, code->data.items, bytes_to_copy(code));
+	process->workspace->has_new_jit_code = true;
+	return code->data.count > 0;
+}
+
+/* What runtimes fill unused memory with. */
+static bool is_filler(uint8_t byte)
+{
+	return byte == 0x00 || byte == 0xcc;
+}
+
+static void look_again(struct live_code *live, const struct process *process)
+{
+	const byte_vec *copy = &live->code->data;
+	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, copy->count, 1);
+	live->checked_ns = now_ns();
+	/* Memory that is gone tells nothing. */
+	if (process_read(process, live->code->address, bytes, copy->count) < 0 ||
+	    memcmp(bytes, live->present.count ? live->present.items : copy->items, copy->count) == 0)
+		return;
+
+	size_t changed = 0, used = 0;
+	for (size_t i = 0; i < MIN(copy->count, live->code->size); i++) {
+		used += !is_filler(copy->items[i]);
+		changed += !is_filler(copy->items[i]) && bytes[i] != copy->items[i];
+	}
+	live->is_replaced = changed > PATCH_BYTES && changed > used / PATCH_SHARE;
+	live->present.count = 0;
+	vec_append(&live->present, bytes, copy->count);
+	live->present_since_ns = now_ns();
+}
+
+bool live_code_compare(struct live_code *live, struct cursor recorded)
+{
+	byte_vec *copy = &live->code->data;
+	size_t changed = 0;
+	for (size_t i = 0; i < MIN(copy->count, recorded.left); i++)
+		changed += copy->items[i] != recorded.at[i];
+	if (copy->count >= recorded.left && (changed <= PATCH_BYTES || changed <= recorded.left / 2))
+		return false;
+	if (copy->count >= recorded.left) {
+		vec_append(&live->present, copy->items, recorded.left);
+		live->is_replaced = true;
+	} else {
+		/* There is nothing live to hold them against later. */
+		live->checked_ns = UINT64_MAX;
+	}
+	copy->count = 0;
+	vec_append(copy, recorded.at, recorded.left);
+	return true;
+}
+
+bool live_code_still_holds(const struct live_code *live, const struct code *copy, uint64_t address)
+{
+	const byte_vec *present = live->present.count ? &live->present : &live->code->data;
+	size_t offset = address - copy->address, end = MIN(present->count, copy->data.count);
+	return offset >= end || memcmp(present->items + offset, copy->data.items + offset,
+				       MIN(end - offset, MAX_INSTRUCTION_BYTES)) == 0;
+}
+
+static void start_version(struct live_code *live, const struct lookup *lookup)
+{
+	struct catalog *catalog = &lookup->process->workspace->catalog;
+	const struct code *old = live->code;
+	struct code *code =
+		catalog_add_code(catalog, catalog_text(catalog, old->source), old->method, old->address, old->size);
+	code->detail = old->detail;
+	code->caveat = old->caveat;
+	code->entry_distance = old->entry_distance;
+	code->layout = old->layout;
+	code->is_32_bit = old->is_32_bit;
+	code->has_approximate_lines = old->has_approximate_lines;
+	code->is_sampled = true;
+	code->data = live->present;
+	vec_append(&code->line_offsets, old->line_offsets.items, old->line_offsets.count);
+	vec_append(&code->line_frames, old->line_frames.items, old->line_frames.count);
+	vec_append(&code->comments, old->comments.items, old->comments.count);
+	live->present = (byte_vec){ 0 };
+	live->is_replaced = false;
+	live->code = code;
+	live->versions++;
+	code_name_live_targets(lookup->process, code, lookup->time_ns);
+	lookup->process->workspace->has_new_jit_code = true;
+}
+
+static bool was_unused(const struct code *code, uint64_t address)
+{
+	size_t offset = address - code->address;
+	for (size_t i = offset; i < MIN(offset + 4, code->data.count); i++)
+		if (!is_filler(code->data.items[i]))
+			return false;
+	return true;
+}
+
+enum live_verdict live_code_check(struct live_code *live, const struct lookup *lookup, bool is_nameless)
+{
+	if (live->code->data.count == 0)
+		return LIVE_SAME;
+	if (lookup->time_ns >= live->checked_ns)
+		look_again(live, lookup->process);
+	if (live->present.count == 0)
+		return LIVE_SAME;
+
+	bool is_after_change = lookup->time_ns >= live->present_since_ns;
+	if (live->is_replaced && !is_nameless)
+		return is_after_change ? LIVE_REPLACED : LIVE_IN_DOUBT;
+	if (live_code_still_holds(live, live->code, lookup->address))
+		return LIVE_SAME;
+	if ((!is_after_change && !was_unused(live->code, lookup->address)) || live->versions >= MAX_CODE_VERSIONS)
+		return LIVE_IN_DOUBT;
+	start_version(live, lookup);
+	return LIVE_SAME;
+}
+
+uint32_t live_code_explain_no_bytes(struct workspace *workspace)
+{
+	if (!workspace->may_read_memory)
+		return catalog_caveat(&workspace->catalog, "no-memory",
+				      "are in JIT code whose instructions cannot be shown, because \"read-memory\" is "
+				      "off for this daemon. "
+				      "An administrator can turn it on in hotasmd.conf.");
+	return catalog_caveat(
+		&workspace->catalog, "no-memory",
+		"are in JIT code whose instructions could not be read: it was gone too soon, or "
+		"kernel.yama.ptrace_scope "
+		"keeps a daemon that is not root from reading it. Let it run longer, or use the root daemon.");
+}
+
+void live_code_free(struct live_code *live)
+{
+	if (live)
+		vec_free(&live->present);
+	free(live);
+}

@@ -1,0 +1,31 @@
+/* Keeps a trial within the samples a second that it is allowed.
+ *
+ * The kernel cannot change the period of events that threads have inherited. So the frequency is lowered by keeping one
+ * sample in two, four, eight and so on, at random, and giving it the weight of them all. */
+#pragma once
+
+#include "daemon/sampler/events/backend.h"
+
+struct governor {
+	uint64_t allowed_per_second;
+	uint64_t offered_per_second; /* before thinning, in the last window */
+	uint32_t one_in, most_one_in;
+	uint64_t window_ns, offered, kept; /* the start of the present window, and its samples */
+	uint64_t random;
+};
+
+#define GOVERNOR(allowed) \
+	((struct governor){ \
+		.allowed_per_second = (allowed), .one_in = 1, .most_one_in = 1, .random = 0x9e3779b97f4a7c15 })
+
+/* How many samples this one now stands for, or 0 if it is to be left out. */
+uint32_t governor_admit(struct governor *governor, const struct sample *sample);
+
+/* Lets time pass, which samples do too. */
+void governor_advance(struct governor *governor, uint64_t time_ns);
+
+/* The samples a second that are being kept. */
+uint64_t governor_kept_per_second(const struct governor *governor);
+
+/* Queues a warning if the frequency, which is 0 for a trial with a period, has ever been lowered. */
+void governor_warn(const struct governor *governor, uint32_t frequency_hz, struct outbox *outbox);

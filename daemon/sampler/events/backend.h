@@ -1,0 +1,66 @@
+/* Where samples come from. Code past this interface cannot tell one backend from another. */
+#pragma once
+
+#include "daemon/sampler/events/event_plan.h"
+
+struct sample {
+	uint64_t time_ns, address;
+	uint64_t period; /* meaningful only where the kernel varies it */
+	pid_t pid, tid;
+	unsigned counter;  /* an index into the plan's counters */
+	unsigned round;    /* of attaching, in which the event was opened */
+	unsigned lane;     /* tells apart the events that one round opens on one thread for one counter */
+	unsigned halvings; /* of the frequency, that the backend has made already */
+	bool is_kernel;
+	struct registers registers; /* of user mode; none are known without stacks */
+	struct cursor stack;
+};
+
+typedef void sample_handler(void *context, const struct sample *sample);
+
+struct opened_event {
+	int fd;
+	int counter; /* -1 for an event that does not sample */
+};
+
+typedef VEC(struct opened_event) opened_event_vec;
+
+/* How the events on a thread begin and spread. */
+struct attach_mode {
+	bool is_inherited, from_exec;
+};
+
+struct backend;
+
+struct backend_ops {
+	enum backend_choice choice;
+	/* Opens each counter on a thread, disabled, and adds the descriptors to `events`. */
+	int (*attach)(struct backend *backend, pid_t tid, unsigned round, struct attach_mode mode,
+		      opened_event_vec *events);
+	/* Hands over the samples up to until_ns, and perhaps a few later ones. */
+	void (*drain)(struct backend *backend, uint64_t until_ns, sample_handler *handler, void *context);
+	void (*free)(struct backend *backend);
+	/* Does ahead whatever would make a round's first attach() slow. May be NULL. */
+	void (*prepare)(struct backend *backend, unsigned round);
+};
+
+struct backend {
+	const struct backend_ops *ops;
+	int wake_fd;       /* readable when it is time to drain */
+	size_t ring_bytes; /* of all its rings */
+	unsigned halvings; /* of the frequency, that it may make from the next drain on if that saves work */
+	/* Totals, as of the last drain. */
+	uint64_t lost[MAX_EVENTS], throttled;
+};
+
+/* The plan must outlive the backend. */
+int perf_backend_new(const struct event_plan *plan, struct backend **ret);
+int bpf_backend_new(const struct event_plan *plan, struct backend **ret);
+
+static inline struct perf_event_attr attach_mode_apply(struct attach_mode mode, struct perf_event_attr attr)
+{
+	attr.inherit = mode.is_inherited;
+	attr.enable_on_exec = mode.from_exec;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	return attr;
+}

@@ -1,0 +1,230 @@
+/* An event for each thread, on any CPU, with a BPF program that writes to one ring for the whole trial. */
+
+#include "daemon/sampler/events/bpf_backend.h"
+
+#include <bpf/bpf.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "daemon/sampler/events/bpf_support.h"
+#include "daemon/sampler/events/registers.h"
+#include "daemon/sampler/events/stack_copy.h"
+
+#include "bpf/sample.skel.h"
+
+#define MIN_RING_BYTES (256 * KIB)
+static_assert(MIN_RING_BYTES >= 4 * (MAX_STACK_BYTES + KIB), "a ring must hold several of the largest samples");
+
+struct bpf_backend {
+	struct backend base;
+	const struct event_plan *plan;
+	struct kernel_layout layout;
+	int ring_fd;
+	struct ring_buffer *ring;
+	/* For each round and counter; loaded when it is first needed. */
+	struct sample_bpf *programs[MAX_ATTACH_ROUNDS][MAX_EVENTS * MAX_CORE_TYPES];
+	struct throttle_watch throttle_watch;
+	sample_handler *handler;
+	void *context;
+	uint64_t until_ns;
+};
+
+/* Returns the descriptor of the program. */
+static int load_program(struct bpf_backend *backend, unsigned round, unsigned counter)
+{
+	struct sample_bpf **slot = &backend->programs[round][counter];
+	if (*slot)
+		return bpf_program__fd((*slot)->progs.hotasm_sample);
+	struct sample_bpf *program = sample_bpf__open();
+	if (!program)
+		return negative_errno();
+	program->rodata->layout = backend->layout;
+	const struct event_plan *plan = backend->plan;
+	bool is_paced = plan->events[plan->counters.items[counter].event].can_be_paced;
+	program->rodata->settings = (struct sample_settings){
+		.counter = (uint16_t)counter,
+		.round = (uint16_t)round,
+		.stack_bytes = plan->stack_bytes,
+		.wake_bytes = backend->base.ring_bytes / 4,
+		.pace_interval_ns = is_paced ? NS_PER_S / plan->frequency_hz : 0,
+	};
+	int r = bpf_map__reuse_fd(program->maps.ring, backend->ring_fd);
+	if (r == 0)
+		r = sample_bpf__load(program);
+	if (r < 0) {
+		sample_bpf__destroy(program);
+		return r;
+	}
+	*slot = program;
+	return bpf_program__fd(program->progs.hotasm_sample);
+}
+
+/* A failure shows when the round attaches. */
+static void prepare(struct backend *base, unsigned round)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	for (unsigned index = 0; index < backend->plan->counters.count; index++)
+		load_program(backend, round, index);
+}
+
+struct perf_event_attr bpf_backend_attr(const struct event_plan *plan, const struct counter *counter)
+{
+	struct perf_event_attr attr = counter->attr;
+	if (plan->events[counter->event].can_be_paced) {
+		attr.freq = 0;
+		attr.sample_period = 1;
+	}
+	attr.sample_type = attr.freq ? PERF_SAMPLE_PERIOD : 0;
+	/* Without this, Intel's driver collects precise samples with a fixed period in batches ("large PEBS"), and runs
+	 * the program only for the last of each. Nobody is woken, since the program lets no sample through to perf. */
+	attr.watermark = 0;
+	attr.wakeup_events = 1;
+	return attr;
+}
+
+static int attach(struct backend *base, pid_t tid, unsigned round, struct attach_mode mode, opened_event_vec *events)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	const struct event_plan *plan = backend->plan;
+	for (unsigned index = 0; index < plan->counters.count; index++) {
+		struct perf_event_attr attr =
+			attach_mode_apply(mode, bpf_backend_attr(plan, &plan->counters.items[index]));
+		int program_fd = load_program(backend, round, index);
+		int fd = program_fd < 0 ? program_fd : plan->host->open(&attr, tid, -1);
+		if (fd < 0)
+			return fd;
+		vec_add(events, { fd, (int)index });
+		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
+			return negative_errno();
+	}
+	return 0;
+}
+
+/* So that the program copies no further from now on. */
+static void remember_stack_end(const struct bpf_backend *backend, const struct sample *sample)
+{
+	uint32_t slot = (uint32_t)sample->tid % STACK_END_SLOTS;
+	struct stack_end known = { (uint32_t)sample->tid,
+				   .end = sample->registers.values[REGISTER_SP] + sample->stack.left };
+	bpf_map_update_elem(bpf_map__fd(backend->programs[sample->round][sample->counter]->maps.stack_ends), &slot,
+			    &known, 0);
+}
+
+/* The kernel throttles only events that interrupt: clocks and hardware. */
+static void watch_throttling(struct bpf_backend *backend, const struct sample *sample)
+{
+	const struct event_plan *plan = backend->plan;
+	const struct planned_event *event = &plan->events[plan->counters.items[sample->counter].event];
+	if (event->is_time || event->is_hardware)
+		backend->base.throttled +=
+			throttle_watch_note(&backend->throttle_watch, plan->throttle, sample->tid,
+					    sample->counter * MAX_ATTACH_ROUNDS + sample->round, sample->time_ns);
+}
+
+static int on_record(void *context, void *data, size_t size)
+{
+	struct bpf_backend *backend = context;
+	struct cursor input = cursor_of(data, size);
+	struct bpf_sample record;
+	if (cursor_read(&input, &record) < 0 || record.counter >= backend->plan->counters.count)
+		return 0;
+	struct sample sample = {
+		.time_ns = record.time_ns,
+		.address = record.address,
+		.period = record.period,
+		.pid = (pid_t)record.pid,
+		.tid = (pid_t)record.tid,
+		.counter = record.counter,
+		.round = record.round,
+		.halvings = record.halvings,
+		.is_kernel = record.is_kernel,
+	};
+	struct bpf_stack stack;
+	if (cursor_read(&input, &stack) == 0) {
+		sample.registers = registers_from_kernel(&stack.registers);
+		cursor_take(&input, stack.copied_bytes, &sample.stack);
+		if (stack_copy_trim(&sample))
+			remember_stack_end(backend, &sample);
+	}
+	watch_throttling(backend, &sample);
+	backend->handler(backend->context, &sample);
+	/* libbpf would go on for as long as samples keep coming. */
+	return record.time_ns > backend->until_ns ? -EAGAIN : 0;
+}
+
+static void drain(struct backend *base, uint64_t until_ns, sample_handler *handler, void *context)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	backend->handler = handler;
+	backend->context = context;
+	backend->until_ns = until_ns;
+	epoll_wait(base->wake_fd, &(struct epoll_event){ 0 }, 1, 0);
+	ring_buffer__consume(backend->ring);
+
+	memset(base->lost, 0, sizeof(base->lost));
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++) {
+		for (size_t i = 0; i < backend->plan->counters.count; i++) {
+			struct sample_bpf *program = backend->programs[round][i];
+			if (!program)
+				continue;
+			base->lost[backend->plan->counters.items[i].event] += program->bss->lost;
+			program->bss->halvings = base->halvings;
+		}
+	}
+}
+
+static void free_backend(struct backend *base)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++)
+		for (size_t i = 0; i < backend->plan->counters.count; i++)
+			sample_bpf__destroy(backend->programs[round][i]);
+	ring_buffer__free(backend->ring);
+	closep(&backend->ring_fd);
+	closep(&base->wake_fd);
+	free(backend);
+}
+
+static int set_up(struct bpf_backend *backend)
+{
+	bpf_support_silence();
+	backend->ring_fd =
+		bpf_map_create(BPF_MAP_TYPE_RINGBUF, "hotasm_ring", 0, 0, (uint32_t)backend->base.ring_bytes, NULL);
+	if (backend->ring_fd < 0)
+		return backend->ring_fd;
+	backend->ring = ring_buffer__new(backend->ring_fd, on_record, backend, NULL);
+	/* The ring itself is readable whenever it holds anything; only its edges tell of a wake-up. */
+	backend->base.wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (!backend->ring || epoll_ctl(backend->base.wake_fd, EPOLL_CTL_ADD, backend->ring_fd,
+					&(struct epoll_event){ .events = EPOLLIN | EPOLLET }) < 0)
+		return negative_errno();
+	int r = bpf_support_layout(false, &backend->layout);
+	return r < 0 ? r : load_program(backend, 0, 0);
+}
+
+const char *bpf_backend_obstacle(const struct event_plan *plan)
+{
+	if (plan->stack_bytes == 0 || !kernel_version_can_hang_on_bpf_stacks(plan->kernel))
+		return NULL;
+	if (plan->kernel.major == 0)
+		return "copying stacks with BPF can freeze some kernels, and uname does not tell which this one is";
+	return "copying stacks with BPF can freeze this kernel, a fault that Linux 6.1.36, 6.3.10 and 6.4 have mended";
+}
+
+int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
+{
+	if (bpf_backend_obstacle(plan))
+		return -EOPNOTSUPP;
+	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend, prepare };
+	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
+	*backend = (struct bpf_backend){ .base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1 };
+	while (backend->base.ring_bytes < MIN(event_plan_ring_bytes(plan) * plan->cpus.count, MAX_RING_BYTES))
+		backend->base.ring_bytes *= 2;
+	int r = set_up(backend);
+	if (r < 0) {
+		free_backend(&backend->base);
+		return r;
+	}
+	*ret = &backend->base;
+	return 0;
+}

@@ -1,0 +1,34 @@
+/* One mmap ring for each CPU, read as one stream in the order of time. */
+#pragma once
+
+#include "daemon/sampler/events/perf_host.h"
+#include "daemon/sampler/events/perf_records.h"
+
+struct perf_rings;
+
+/* Follows the last record of a ring that was so full that the kernel may have dropped later ones. The kernel's own
+ * notice comes only with the next record that fits. */
+#define RING_RECORD_FULL UINT32_MAX
+
+/* The record is valid until the handler returns. */
+typedef void ring_handler(void *context, const struct ring_record *record);
+
+/* Makes rings of about wanted_bytes, or smaller ones if the limit on locked memory demands it. Returns -ENOMEM if it
+ * does not allow least_bytes. A CPU that is offline gets a ring too, since it may come online. */
+int perf_rings_new(const struct perf_host *host, size_t wanted_bytes, size_t least_bytes, struct perf_rings **ret);
+void perf_rings_free(struct perf_rings *rings);
+
+/* The CPU of each ring, in ascending order. */
+const int_vec *perf_rings_cpus(const struct perf_rings *rings);
+
+/* Opens an event on the CPU of one ring, for a thread or (with -1) for all, and points it at that ring. Returns its
+ * descriptor. */
+int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_event_attr *attr, pid_t tid);
+
+size_t perf_rings_bytes(const struct perf_rings *rings);
+
+/* Readable when a ring is half full. */
+int perf_rings_wake_fd(const struct perf_rings *rings);
+
+/* Hands over every record up to until_ns, which must not lie in the future. */
+void perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, ring_handler *handler, void *context);

@@ -1,0 +1,116 @@
+#include "daemon/sampler/resolvers/profile_sink.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "common/os/io.h"
+#include "daemon/profile_header.h"
+
+struct names {
+	char partial[32], whole[32];
+};
+
+static struct names names_of(const struct profile_sink *sink)
+{
+	struct names names;
+	snprintf(names.partial, sizeof(names.partial), PARTIAL_NAME_FORMAT, sink->id);
+	snprintf(names.whole, sizeof(names.whole), PROFILE_NAME_FORMAT, sink->id);
+	return names;
+}
+
+void profile_sink_discard(struct profile_sink *sink)
+{
+	if (sink->file_fd >= 0 && sink->store_fd >= 0)
+		unlinkat(sink->store_fd, names_of(sink).partial, 0);
+	closep(&sink->file_fd);
+	sink->size = sink->received = sink->checksum = sink->size_received = 0;
+	sink->error = 0;
+}
+
+static ssize_t read_some(int fd, void *buffer, size_t size)
+{
+	ssize_t got = read(fd, buffer, size);
+	if (got < 0)
+		return errno == EAGAIN || errno == EINTR ? 0 : negative_errno();
+	return got > 0 ? got : -EPIPE;
+}
+
+static int create_file(struct profile_sink *sink)
+{
+	if (sink->store_fd < 0) {
+		sink->file_fd = memfd_create("profile", MFD_CLOEXEC);
+		return sink->file_fd < 0 ? negative_errno() : 0;
+	}
+	/* The header is known last, so room is left for it. */
+	sink->file_fd = openat(sink->store_fd, names_of(sink).partial,
+			       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (sink->file_fd < 0 || lseek(sink->file_fd, sizeof(struct profile_header), SEEK_SET) < 0)
+		return negative_errno();
+	return 0;
+}
+
+static int write_header(const struct profile_sink *sink)
+{
+	struct profile_header header = {
+		.magic = PROFILE_HEADER_MAGIC,
+		.frame_bytes = sizeof(header) - offsetof(struct profile_header, profile_bytes),
+		.profile_bytes = sink->size,
+		.checksum = sink->checksum,
+		.samples = sink->samples,
+		.elapsed_ns = sink->elapsed_ns,
+	};
+	if (lseek(sink->file_fd, 0, SEEK_SET) < 0)
+		return negative_errno();
+	return io_write_all(sink->file_fd, &header, sizeof(header));
+}
+
+static int finish(struct profile_sink *sink)
+{
+	struct names names = names_of(sink);
+	int r = sink->error < 0 ? sink->error : write_header(sink);
+	if (r == 0 && renameat(sink->store_fd, names.partial, sink->store_fd, names.whole) < 0)
+		r = negative_errno();
+	if (r == 0) {
+		sink->stored_bytes = sink->size;
+		closep(&sink->file_fd);
+	}
+	profile_sink_discard(sink);
+	return r < 0 ? r : 1;
+}
+
+int profile_sink_read(struct profile_sink *sink, int pipe_fd)
+{
+	while (sink->size_received < sizeof(sink->size)) {
+		ssize_t got = read_some(pipe_fd, (uint8_t *)&sink->size + sink->size_received,
+					sizeof(sink->size) - sink->size_received);
+		if (got <= 0)
+			return (int)got;
+		sink->size_received += (size_t)got;
+	}
+	if (sink->size > sink->max_bytes)
+		return -EFBIG;
+	if (sink->file_fd < 0 && sink->error == 0)
+		sink->error = create_file(sink);
+
+	while (sink->received < sink->size) {
+		uint8_t buffer[64 * KIB];
+		ssize_t got = read_some(pipe_fd, buffer, MIN(sizeof(buffer), sink->size - sink->received));
+		if (got <= 0)
+			return (int)got;
+		sink->received += (size_t)got;
+		sink->checksum = profile_header_checksum(sink->checksum, buffer, (size_t)got);
+		if (sink->error == 0)
+			sink->error = io_write_all(sink->file_fd, buffer, (size_t)got);
+	}
+	if (sink->store_fd < 0)
+		return sink->error < 0 ? sink->error : 1;
+	return finish(sink);
+}
+
+int profile_sink_take(struct profile_sink *sink)
+{
+	int fd = take_fd(&sink->file_fd);
+	lseek(fd, 0, SEEK_SET);
+	profile_sink_discard(sink);
+	return fd;
+}

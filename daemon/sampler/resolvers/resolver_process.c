@@ -1,0 +1,111 @@
+#include "daemon/sampler/resolvers/resolver_process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "common/os/io.h"
+
+static int start(struct resolver_process *resolver, uint64_t trial_id)
+{
+	int sockets[2], ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+		return negative_errno();
+	resolver->records_fd = sockets[0];
+	_cleanup_close_ int their_socket = sockets[1];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return negative_errno();
+	resolver->profile_fd = ends[0];
+	_cleanup_close_ int their_end = ends[1];
+	io_set_nonblocking(resolver->profile_fd);
+
+	char id[32];
+	snprintf(id, sizeof(id), "%" PRIu64, trial_id);
+	char *argv[] = { "hotasm-resolver", id, NULL };
+	int fds[] = { their_socket, their_end };
+	resolver->pid = spawn(SAMPLER_FD_RESOLVER_PROGRAM, argv, fds, ARRAY_SIZE(fds), &resolver->pidfd);
+	return MIN(resolver->pid, 0);
+}
+
+int resolver_process_new(const struct trial_order *order, struct resolver_process **ret)
+{
+	struct resolver_process *resolver = xcalloc(1, sizeof(*resolver));
+	resolver->pidfd = resolver->records_fd = resolver->profile_fd = -1;
+	resolver->outbox = outbox_new(order->stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
+	int r = start(resolver, order->id);
+	if (r < 0) {
+		resolver_process_free(resolver);
+		return r;
+	}
+	*ret = resolver;
+	return 0;
+}
+
+void resolver_process_free(struct resolver_process *resolver)
+{
+	if (!resolver)
+		return;
+	outbox_free(resolver->outbox);
+	if (resolver->pidfd >= 0)
+		spawn_reap(resolver->pidfd);
+	closep(&resolver->pidfd);
+	closep(&resolver->records_fd);
+	closep(&resolver->profile_fd);
+	map_clear(&resolver->kernel_name_numbers);
+	free(resolver);
+}
+
+int resolver_process_set_up(struct resolver_process *resolver, const struct setup_record *setup, int root_fd)
+{
+	struct record_header header = { sizeof(*setup), RECORD_SETUP, root_fd >= 0 };
+	_cleanup_vec_ byte_vec bytes = { 0 };
+	vec_append(&bytes, &header, sizeof(header));
+	vec_append(&bytes, setup, sizeof(*setup));
+	/* The socket is still empty, so it takes the whole record. */
+	ssize_t sent = io_send_fds(resolver->records_fd, bytes.items, bytes.count, &root_fd, header.fd_count, 0);
+	if (sent < 0)
+		return (int)sent;
+	resolver->is_set_up = true;
+	return 0;
+}
+
+bool resolver_process_flush(struct resolver_process *resolver)
+{
+	return resolver->is_set_up && resolver->records_fd >= 0 &&
+	       outbox_flush(resolver->outbox, resolver->records_fd) > 0;
+}
+
+void resolver_process_request_profile(struct resolver_process *resolver, const struct checkpoint_record *record)
+{
+	outbox_add_plain(resolver->outbox, RECORD_CHECKPOINT, record);
+	resolver->profiles_requested++;
+	resolver->is_finishing = record->is_last;
+}
+
+uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_t symbol, struct cursor name)
+{
+	uint64_t number = map_get(&resolver->kernel_name_numbers, symbol, 0);
+	if (number)
+		return number;
+	struct kernel_name_record record = { resolver->kernel_name_numbers.count + 1 };
+	_cleanup_free_ char *text = cursor_dup(name);
+	if (outbox_add(resolver->outbox, RECORD_KERNEL_NAME, &record, sizeof(record), cursor_of(text, strlen(text) + 1),
+		       NULL, 0) < 0)
+		return 0;
+	map_put(&resolver->kernel_name_numbers, symbol, 0, record.number);
+	return record.number;
+}
+
+enum trial_end resolver_process_reap(struct resolver_process *resolver, struct failure *detail)
+{
+	/* Reaping kills, so first give it the time to exit with a status of its own. */
+	struct pollfd exit = { resolver->pidfd, POLLIN, 0 };
+	poll(&exit, 1, MAX_RESOLVER_SILENCE_NS / NS_PER_MS);
+	int status = spawn_reap(resolver->pidfd);
+	closep(&resolver->pidfd);
+	if (status == EXIT_NO_MEMORY)
+		return fail(detail, END_LIMIT, "it passed the limit \"resolver-memory\"");
+	if (status < 0)
+		return fail(detail, END_INTERRUPTED, "its resolver died (%s)", strsignal(-status));
+	return fail(detail, END_INTERRUPTED, "its resolver failed with status %d", status);
+}

@@ -1,0 +1,65 @@
+/* The resolvers of a trial, one for each uid and root directory among its processes. A target might take its resolver
+ * over, so a resolver is given only what processes of that uid in that root could read anyway.
+ *
+ * Most trials have one, whose profiles go straight to the store. With more, each profile is a part, and one more
+ * sandboxed process, the merger, adds the parts up. Root reads none of them, and the store still gets one profile. */
+#pragma once
+
+#include <poll.h>
+
+#include "daemon/sampler/resolvers/resolver_process.h"
+#include "daemon/sampler/targets/inspection.h"
+
+struct resolvers;
+
+typedef VEC(struct pollfd) pollfd_vec;
+
+/* What the resolvers have said or done in one call of resolvers_receive(). */
+struct resolver_news {
+	bool is_alive;      /* one has shown that it is not stuck */
+	bool has_new_code;  /* see SIGNAL_NEW_CODE */
+	bool has_stored;    /* a profile has reached the store */
+	const char *limit;  /* the trial must stop for this reason, or NULL */
+	enum trial_end end; /* unless END_RUNNING, no further profile will come, and `detail` says why */
+	struct failure detail;
+};
+
+/* Starts the first resolver, so that it loads while the events are opened. The order must outlive the set. */
+int resolvers_new(const struct trial_order *order, struct resolvers **ret);
+
+/* Removes from the store a profile that has arrived only in part. */
+void resolvers_discard_partial(struct resolvers *resolvers);
+
+/* Kills them all without waiting; resolvers_free() waits. */
+void resolvers_kill(struct resolvers *resolvers);
+void resolvers_free(struct resolvers *resolvers);
+
+/* Gives the setup record, but for the ids, that each resolver is to get. Call this before resolvers_find(). */
+void resolvers_configure(struct resolvers *resolvers, const struct setup_record *setup);
+
+/* The resolver that takes the trial's warnings, and the processes that ended before they could be inspected. */
+struct resolver_process *resolvers_first(const struct resolvers *resolvers);
+
+bool resolvers_serves(const struct resolver_process *resolver, const struct inspection *process);
+
+/* Finds or starts the resolver for a process. *ret stays valid while it has references. */
+int resolvers_find(struct resolvers *resolvers, const struct inspection *process, struct resolver_process **ret,
+		   struct failure *failure);
+
+/* Sets time 0 of the profile, for the present resolvers and for later ones. */
+void resolvers_begin(struct resolvers *resolvers, uint64_t time_ns);
+
+/* Asks for a profile of the whole trial, which has so many samples. Requests that overlap may be answered with one
+ * profile. */
+void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record, uint64_t samples);
+bool resolvers_owe_profile(const struct resolvers *resolvers);
+
+/* One turn of the event loop. resolvers_send() passes on queued records, returns whether any were taken, and adds to
+ * `fds` what to wait for. After the poll, resolvers_receive() takes the first entry that it added. */
+bool resolvers_send(struct resolvers *resolvers, pollfd_vec *fds);
+struct resolver_news resolvers_receive(struct resolvers *resolvers, const struct pollfd *fds);
+
+uint64_t resolvers_stored_bytes(const struct resolvers *resolvers);
+
+/* The memory that they have written to, and the parts that are on their way. */
+uint64_t resolvers_memory_bytes(const struct resolvers *resolvers);

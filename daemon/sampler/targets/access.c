@@ -1,0 +1,165 @@
+#include "daemon/sampler/targets/access.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include "common/os/clock.h"
+#include "common/os/credentials.h"
+#include "common/os/io.h"
+#include "common/os/pidfd.h"
+
+struct access {
+	int socket, pidfd; /* both -1 when this process asks for itself */
+	uint32_t question;
+};
+
+struct answer {
+	uint32_t question, is_allowed;
+};
+
+/* The open alone succeeds for anyone on a kernel thread, or on a main thread that has exited. */
+static bool can_read_maps(int task_fd)
+{
+	char text[2];
+	return io_read_text(task_fd, "maps", text, sizeof(text)) > 0;
+}
+
+/* Each change of credentials resets these two. */
+static int protect_child(void)
+{
+	if (prctl(PR_SET_DUMPABLE, 0) < 0)
+		return negative_errno();
+	return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? negative_errno() : 0;
+}
+
+static int become_caller(const struct trial_order *order)
+{
+	const struct identity *caller = &order->caller;
+	bool is_nested = !proc_is_same(SAMPLER_FD_CALLER_USER_NAMESPACE, AT_FDCWD, "/proc/self/ns/user");
+	int r = credentials_become(caller->uid, caller->gid, caller->groups, caller->group_count);
+	if (r < 0)
+		return r;
+	/* Only its capabilities keep the caller from tracing this process until it is not dumpable. */
+	r = protect_child();
+	if (r < 0)
+		return r;
+	/* Outside the caller's user namespace, its uid could own that namespace and so have every right in it. */
+	if (is_nested && setns(SAMPLER_FD_CALLER_USER_NAMESPACE, CLONE_NEWUSER) < 0)
+		return negative_errno();
+	r = protect_child();
+	if (r < 0)
+		return r;
+	r = credentials_set_capabilities(is_nested ? order->caller_capabilities : 0);
+	if (r < 0)
+		return r;
+	return protect_child();
+}
+
+/* Leaves the child with its socket as standard input, the caller's ids, and no other descriptor of the sampler's. */
+static int confine_child(const struct trial_order *order, int socket)
+{
+	if (dup2(socket, STDIN_FILENO) < 0)
+		return negative_errno();
+	if (close_range(SPAWN_FIRST_FD, SAMPLER_FD_CALLER_USER_NAMESPACE - 1, 0) < 0)
+		return negative_errno();
+	if (close_range(SAMPLER_FD_CALLER_USER_NAMESPACE + 1, ~0U, 0) < 0)
+		return negative_errno();
+	int r = become_caller(order);
+	if (r < 0)
+		return r;
+	return close_range(SPAWN_FIRST_FD, ~0U, 0) < 0 ? negative_errno() : 0;
+}
+
+static _Noreturn void answer_questions(const struct trial_order *order, int socket)
+{
+	if (confine_child(order, socket) < 0)
+		_exit(EXIT_FAILURE);
+
+	for (int_vec fds = { 0 };; fds.count = 0) {
+		struct answer answer;
+		if (io_receive_fds(STDIN_FILENO, &answer.question, sizeof(answer.question), &fds, 0) <= 0 ||
+		    fds.count != 1)
+			_exit(EXIT_SUCCESS);
+		answer.is_allowed = can_read_maps(fds.items[0]);
+		close(fds.items[0]);
+		send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL);
+	}
+}
+
+/* A daemon with no privileges serves only its own user, and the kernel checks each thing that it opens. */
+static bool has_more_rights_than_caller(const struct trial_order *order)
+{
+	return !order->is_caller_root && geteuid() == 0;
+}
+
+bool access_would_outlast_setuid(const struct trial_order *order)
+{
+	return has_more_rights_than_caller(order) && io_read_number(AT_FDCWD, "/proc/sys/fs/suid_dumpable", 0) == 1;
+}
+
+int access_new(const struct trial_order *order, struct access **ret)
+{
+	struct access access = { .socket = -1, .pidfd = -1 };
+	if (has_more_rights_than_caller(order)) {
+		int sockets[2];
+		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
+			return negative_errno();
+		_cleanup_close_ int ours = sockets[0], theirs = sockets[1];
+		pid_t pid = fork();
+		if (pid == 0)
+			answer_questions(order, theirs);
+		access.pidfd = pid < 0 ? -1 : pidfd_of(pid);
+		if (access.pidfd < 0)
+			return negative_errno();
+		access.socket = take_fd(&ours);
+	}
+	*ret = xcopy(&access, sizeof(access));
+	return 0;
+}
+
+void access_free(struct access *access)
+{
+	if (!access)
+		return;
+	if (access->pidfd >= 0)
+		spawn_reap(access->pidfd);
+	closep(&access->pidfd);
+	closep(&access->socket);
+	free(access);
+}
+
+static int ask_child(struct access *access, int task_fd, struct answer *ret)
+{
+	access->question++;
+	if (io_send_fds(access->socket, &access->question, sizeof(access->question), &task_fd, 1, MSG_DONTWAIT) < 0)
+		return -ETIMEDOUT;
+	struct pollfd wait = { access->socket, POLLIN, 0 };
+	if (TEMP_FAILURE_RETRY(poll(&wait, 1, MAX_ACCESS_WAIT_NS / NS_PER_MS)) <= 0)
+		return -ETIMEDOUT;
+	if (recv(access->socket, ret, sizeof(*ret), 0) != sizeof(*ret))
+		return -ETIMEDOUT;
+	return ret->question == access->question ? 0 : -ETIMEDOUT;
+}
+
+int access_check(struct access *access, int task_fd)
+{
+	if (access->pidfd < 0)
+		return can_read_maps(task_fd) ? 0 : -ESRCH;
+	if (access->socket < 0)
+		return -ETIMEDOUT;
+
+	struct answer answer;
+	int r = ask_child(access, task_fd, &answer);
+	if (r < 0) {
+		/* The caller can stop or kill the child. That costs one wait, and every later answer is no. */
+		closep(&access->socket);
+		return r;
+	}
+	if (answer.is_allowed)
+		return 0;
+	return can_read_maps(task_fd) ? -EACCES : -ESRCH;
+}

@@ -1,0 +1,215 @@
+#include "daemon/sampler/targets/attachment.h"
+
+#include "common/os/clock.h"
+#include "daemon/sampler/events/bpf_backend.h"
+
+#define FREQUENT_HZ 5000
+/* The perf backend needs an event for each thread and CPU, and copies them all to each new thread. */
+#define MANY_PERF_EVENTS 512
+#define MANY_CPUS 16
+
+#define TRACKER_RING_BYTES (256 * KIB)
+
+static int fail_rings(int error, struct failure *failure)
+{
+	if (error == -ENOMEM)
+		return fail(
+			failure, error,
+			"cannot lock memory for the sample buffers. Stop other profilers, or raise \"ulimit -l\" or "
+			"kernel.perf_event_mlock_kb");
+	return fail(failure, error, "cannot set up the sample buffers: %s", strerror(-error));
+}
+
+static bool prefers_bpf(const struct event_plan *plan, const struct trial_order *order, size_t thread_count)
+{
+	if (order->is_snapshot)
+		return false;
+	size_t perf_events =
+		(order->tid_count ? order->tid_count : thread_count) * plan->cpus.count * plan->event_count;
+	if (perf_events > MANY_PERF_EVENTS || plan->cpus.count >= MANY_CPUS)
+		return true;
+	for (unsigned i = 0; i < plan->event_count; i++)
+		if (plan->events[i].can_be_paced)
+			return true;
+	/* A sample costs the target less on bpf, above all one with a stack. */
+	return !plan->wall_hz && (order->stack_bytes || plan->frequency_hz >= FREQUENT_HZ);
+}
+
+/* Leaves the backend NULL if it is to be perf. */
+static int try_bpf(struct attachment *attachment, const struct trial_order *order, size_t thread_count,
+		   struct failure *failure)
+{
+	const struct event_plan *plan = &attachment->plan;
+	if (order->backend == BACKEND_AUTO && prefers_bpf(plan, order, thread_count))
+		bpf_backend_new(plan, &attachment->backend);
+	if (order->backend != BACKEND_BPF)
+		return 0;
+
+	if (bpf_backend_obstacle(plan))
+		return fail(failure, -EOPNOTSUPP,
+			    "the bpf backend is not available: %s. Use --backend perf, or a newer kernel",
+			    bpf_backend_obstacle(plan));
+	int r = bpf_backend_new(plan, &attachment->backend);
+	if (r < 0)
+		return fail(failure, r, "the bpf backend is not available: %s (%s). Use --backend perf",
+			    geteuid() == 0 ? "the kernel will not load its program"
+					   : "it needs a daemon that runs as root",
+			    strerror(-r));
+	return 0;
+}
+
+/* Without root, all rings share one allowance of locked memory, by default 516 KiB for each CPU. The tracker's are made
+ * first, and as large as leaves the samples enough. */
+static int make_rings(struct attachment *attachment)
+{
+	size_t tracker_bytes = geteuid() == 0 ? TRACKER_RING_BYTES : TRACKER_RING_BYTES / 2;
+	int r = -ENOMEM;
+	for (; r == -ENOMEM && tracker_bytes >= MIN_TRACKER_RING_BYTES; tracker_bytes /= 2) {
+		tracker_free(take_ptr(attachment->tracker));
+		r = tracker_new(attachment->plan.host, tracker_bytes, attachment->tree, &attachment->tracker);
+		if (r == 0 && !attachment->backend)
+			r = perf_backend_new(&attachment->plan, &attachment->backend);
+	}
+	return r;
+}
+
+static void close_events(struct attachment *attachment)
+{
+	event_set_free(take_ptr(attachment->events));
+	tracker_free(take_ptr(attachment->tracker));
+	tree_free(take_ptr(attachment->tree));
+	threads_free(take_ptr(attachment->threads));
+	if (attachment->backend)
+		attachment->backend->ops->free(attachment->backend);
+	attachment->backend = NULL;
+}
+
+/* Leaves the events disabled. Returns -EAGAIN if a target execed or ended meanwhile. */
+static int open_events(struct attachment *attachment, const struct trial_order *order, struct resolvers *resolvers,
+		       target_vec *targets, struct failure *failure)
+{
+	int r = targets_pin(order, attachment->access, targets, failure);
+	if (r == 0 && order->include_children)
+		r = targets_pin_descendants(order, attachment->access, targets, failure);
+	if (r < 0)
+		return r;
+
+	size_t thread_count = 0;
+	vec_foreach(target, targets)
+		thread_count += target->first_round_threads;
+	if (thread_count > order->limits.threads && order->tid_count == 0)
+		return fail(failure, -E2BIG,
+			    "the target has %zu threads, and the limit \"threads\" in hotasmd.conf is %" PRIu64
+			    ". Choose threads with --tid",
+			    thread_count, order->limits.threads);
+	r = try_bpf(attachment, order, thread_count, failure);
+	if (r < 0)
+		return r;
+	attachment->threads = threads_new(order);
+	attachment->tree = tree_new(order, attachment->access, resolvers, attachment->threads);
+	r = make_rings(attachment);
+	if (r == -EMFILE)
+		return targets_fail_descriptors(targets, "", failure);
+	if (r < 0)
+		return fail_rings(r, failure);
+
+	attachment->events = event_set_new(order, attachment->backend, attachment->tracker);
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++) {
+		r = round > 0 && order->include_children
+			    ? targets_pin_descendants(order, attachment->access, targets, failure)
+			    : 0;
+		if (r == 0)
+			r = event_set_attach_round(attachment->events, targets, failure);
+		if (r <= 0)
+			break;
+	}
+	return r < 0 ? r : targets_confirm(attachment->access, tree_may_read_memory(order), targets, failure);
+}
+
+static void configure_resolvers(const struct attachment *attachment, const struct trial_order *order,
+				struct resolvers *resolvers)
+{
+	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
+	setup->limits = order->limits;
+	setup->event_count = attachment->plan.event_count;
+	setup->may_read_memory = tree_may_read_memory(order);
+	setup->has_stacks = order->stack_bytes > 0;
+	setup->has_states = attachment->plan.wall_hz > 0;
+	setup->is_snapshot = order->is_snapshot;
+	resolvers_configure(resolvers, setup);
+}
+
+static void note_command(struct attachment *attachment, const struct target *target)
+{
+	struct proc_stat stat;
+	char path[32];
+	snprintf(path, sizeof(path), "task/%d/stat", target->pid);
+	if (proc_read_stat(target->inspection.handles.dir_fd, path, &stat) == 0)
+		copy_text(attachment->command, sizeof(attachment->command), stat.name);
+}
+
+/* The tracker is on already, so no mapping falls between the maps files and the sideband records. */
+static int enable(struct attachment *attachment, target_vec *targets, struct failure *failure)
+{
+	note_command(attachment, &targets->items[0]);
+	event_set_close_dropped(attachment->events, targets);
+	vec_foreach(target, targets) {
+		if (target->is_dropped)
+			continue;
+		struct thread_owner owner =
+			tree_add(attachment->tree, target->pid, take_fd(&target->pidfd), &target->inspection);
+		vec_foreach(tid, &target->tids)
+			threads_add_existing(attachment->threads, owner, *tid);
+	}
+	uint64_t now = now_ns();
+	tracker_drain(attachment->tracker, now);
+	tree_update(attachment->tree, now);
+	if (tree_shortfall(attachment->tree))
+		return fail(failure, -E2BIG, "cannot start the trial: %s. Profile fewer processes",
+			    tree_shortfall(attachment->tree));
+
+	attachment->enabled_ns = now_ns();
+	event_set_enable(attachment->events);
+	/* A thread that was being born just now may have copied its events while they were still off. */
+	event_set_enable(attachment->events);
+	return 0;
+}
+
+int attachment_make(struct attachment *attachment, const struct trial_order *order, struct resolvers *resolvers,
+		    struct failure *failure)
+{
+	*attachment = (struct attachment){ .plan.refused_event = -1 };
+	if (access_would_outlast_setuid(order))
+		return fail(failure, -EPERM,
+			    "only root may profile while fs.suid_dumpable is 1, since the kernel would then go on "
+			    "sampling a setuid program. An administrator can set it to 0 or 2");
+	int r = access_new(order, &attachment->access);
+	if (r < 0)
+		return fail(failure, r, "cannot start the access check: %s", strerror(-r));
+	r = event_plan_make(&attachment->plan, &perf_host_real, order, perf_host_max_hz(),
+			    resolvers_first(resolvers)->outbox, failure);
+	if (r < 0)
+		return r;
+	configure_resolvers(attachment, order, resolvers);
+
+	for (int attempt = 0; attempt < MAX_ATTACH_ATTEMPTS; attempt++) {
+		_cleanup_(targets_clear) target_vec targets = { 0 };
+		r = open_events(attachment, order, resolvers, &targets, failure);
+		if (r == 0)
+			return enable(attachment, &targets, failure);
+		if (r != -EAGAIN)
+			return r;
+		close_events(attachment);
+	}
+	return fail(
+		failure, -EAGAIN,
+		"cannot profile pid %d: it kept starting other programs while hotasm attached. Use \"hotasmctl run\"",
+		order->pids[0]);
+}
+
+void attachment_clear(struct attachment *attachment)
+{
+	close_events(attachment);
+	access_free(take_ptr(attachment->access));
+	event_plan_clear(&attachment->plan);
+}

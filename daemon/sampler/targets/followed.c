@@ -1,0 +1,265 @@
+#include "daemon/sampler/targets/followed.h"
+
+#include "common/os/clock.h"
+#include "daemon/sampler/targets/mappings.h"
+
+struct followed *followed_new(struct followed_context *context, pid_t pid, int pidfd, uint64_t time_ns)
+{
+	bool is_nested = context->order->caller_pid_level > 0;
+	struct followed process = {
+		.context = context,
+		.owner = { .pid = pid, .is_nested = is_nested },
+		.record.pid = is_nested ? 0 : (uint32_t)pid,
+		.inspection = INSPECTION_EMPTY,
+		.pidfd = pidfd,
+		.added_ns = time_ns,
+		.stale_from_ns = NEVER,
+		.denied_from_ns = NEVER,
+	};
+	return xcopy(&process, sizeof(process));
+}
+
+void followed_mark_stale(struct followed *process, uint64_t time_ns)
+{
+	process->stale_from_ns = MIN(process->stale_from_ns, time_ns);
+	process->context->has_stale = true;
+}
+
+bool followed_is_visible(const struct followed *process, uint64_t time_ns)
+{
+	return time_ns < process->stale_from_ns && time_ns < process->denied_from_ns;
+}
+
+bool followed_is_trusted(const struct followed *process, uint64_t time_ns)
+{
+	return followed_is_visible(process, time_ns) && time_ns >= process->trusted_from_ns;
+}
+
+/* Tells the resolver of a change, with the descriptors that it has not got yet. */
+static int announce(struct followed *process, int change)
+{
+	struct resolver_process *resolver = process->owner.resolver;
+	int *held = process->inspection.handles.fds, fds[PROCESS_FD_COUNT];
+	size_t fd_count = 0;
+	process->record.change = change;
+	process->record.process = process->owner.number ? process->owner.number : resolver->last_process_number + 1;
+	process->record.fd_mask = 0;
+	for (unsigned i = 0; i < PROCESS_FD_COUNT && !process->is_misplaced; i++) {
+		if (held[i] >= 0) {
+			fds[fd_count++] = take_fd(&held[i]);
+			process->record.fd_mask |= 1U << i;
+		}
+	}
+	int r = outbox_add(resolver->outbox, RECORD_PROCESS, &process->record, sizeof(process->record),
+			   cursor_of(NULL, 0), fds, fd_count);
+	if (r < 0)
+		followed_mark_stale(process, 0);
+	else if (process->owner.number == 0)
+		process->owner.number = ++resolver->last_process_number;
+	return r;
+}
+
+/* Ends the process at its resolver, if it has one, and makes it a new process of another. */
+static void move_to(struct followed *process, struct resolver_process *resolver)
+{
+	struct resolver_process *old = process->owner.resolver;
+	if (resolver == old)
+		return;
+	if (process->owner.number) {
+		process->is_misplaced = true;
+		announce(process, PROCESS_ENDED);
+	}
+	if (old)
+		old->references--;
+	if (resolver)
+		resolver->references++;
+	process->owner.resolver = resolver;
+	process->owner.number = process->record.parent = 0;
+}
+
+void followed_free(struct followed *process)
+{
+	closep(&process->pidfd);
+	inspection_clear(&process->inspection);
+	free(process);
+}
+
+void followed_end(struct followed *process)
+{
+	move_to(process, NULL);
+	followed_free(process);
+}
+
+static void note_identity(struct followed *process)
+{
+	const struct proc_status *status = &process->inspection.status;
+	struct process_record *record = &process->record;
+	unsigned level = process->context->order->caller_pid_level;
+	record->pid = level < status->level_count ? (uint32_t)status->tgids[level] : 0;
+	record->inner_pid = (uint32_t)status->tgids[status->level_count - 1];
+	record->uid = status->uid;
+	record->clock_offset_ns = task_clock_offset_ns(process->inspection.handles.dir_fd);
+	process->owner.is_nested = status->level_count > 1;
+}
+
+/* Hands a process that has just passed its inspection to the resolver for its uid and root. */
+static int place(struct followed *process)
+{
+	struct followed_context *context = process->context;
+	struct resolver_process *resolver;
+	int r = resolvers_find(context->resolvers, &process->inspection, &resolver, &context->shortfall);
+	if (r < 0) {
+		followed_mark_stale(process, 0);
+		inspection_clear(&process->inspection);
+		return r;
+	}
+	move_to(process, resolver);
+	process->is_misplaced = false;
+	note_identity(process);
+	return 0;
+}
+
+/* Returns 0, -ESRCH if the process cannot be looked at, or -EACCES if the caller may not. */
+static int inspect(struct followed *process)
+{
+	struct followed_context *context = process->context;
+	if (process->gone_ns) {
+		inspection_clear(&process->inspection);
+		return -ESRCH;
+	}
+	/* Always anew: what was opened on a child of vfork shows its parent's memory for good. */
+	int r = inspection_renew(&process->inspection, process->owner.pid, context->access, context->with_memory);
+	if (r == -EMFILE)
+		return fail(&context->shortfall, -ESRCH,
+			    "its processes need more descriptors than the daemon may open");
+	return r == -ETIMEDOUT ? -EACCES : r;
+}
+
+static void note_program(struct followed *process)
+{
+	struct proc_stat stat;
+	char path[32];
+	snprintf(path, sizeof(path), "task/%d/stat", process->owner.pid);
+	if (proc_read_stat(process->inspection.handles.dir_fd, path, &stat) < 0)
+		return;
+	process->record.time_ns = clock_to_monotonic(CLOCK_BOOTTIME, stat.started_ns);
+	copy_text(process->record.name, sizeof(process->record.name), stat.name);
+}
+
+static void send_with_mappings(struct followed *process, bool is_new_program)
+{
+	if (place(process) < 0)
+		return;
+	int change = is_new_program ? PROCESS_EXECED : PROCESS_VOIDED;
+	if (is_new_program)
+		note_program(process);
+	process->read_ns = process->inspection.time_ns;
+	process->has_leader_exited = process->inspection.handles.tid != process->owner.pid;
+	process->stale_from_ns = process->denied_from_ns = NEVER;
+
+	int r = announce(process, process->owner.number ? change : PROCESS_FOUND);
+	if (r == 0)
+		r = mappings_send_all(process->owner.resolver->outbox, &process->inspection.handles,
+				      process->owner.number);
+	if (r == -ENOBUFS)
+		followed_mark_stale(process, 0);
+	process->trusted_from_ns = now_ns();
+}
+
+void followed_send_inspected(struct followed *process, struct inspection *inspection)
+{
+	process->inspection = *inspection;
+	*inspection = INSPECTION_EMPTY;
+	send_with_mappings(process, true);
+}
+
+/* An open maps file belongs to one address space, and reads as empty once an exec has replaced that. */
+static bool has_execed(const struct followed *process)
+{
+	char byte;
+	int maps_fd = process->inspection.handles.maps_fd;
+	return maps_fd < 0 || pread(maps_fd, &byte, 1, 0) <= 0;
+}
+
+void followed_reread(struct followed *process)
+{
+	bool is_new_program = has_execed(process);
+	int r = inspect(process);
+	if (r == 0) {
+		send_with_mappings(process, is_new_program);
+		return;
+	}
+	if (r == -EACCES) {
+		process->denied_from_ns = MIN(process->denied_from_ns, process->stale_from_ns);
+		process->stale_from_ns = NEVER;
+	} else if (!process->owner.resolver) {
+		/* Its samples still count, though they get no names. */
+		move_to(process, resolvers_first(process->context->resolvers));
+		announce(process, PROCESS_FOUND);
+	}
+}
+
+void followed_forked(struct followed *process, const struct followed *parent, uint64_t time_ns)
+{
+	move_to(process, parent->owner.resolver);
+	process->record.parent = parent->owner.number;
+	process->record.uid = parent->record.uid;
+	process->record.time_ns = time_ns;
+	memcpy(process->record.name, parent->record.name, sizeof(process->record.name));
+	process->owner.is_nested = parent->owner.is_nested;
+	process->is_misplaced = parent->is_misplaced;
+	if (!followed_is_trusted(parent, time_ns))
+		followed_mark_stale(process, time_ns);
+
+	/* The inspection comes up to a tick after the fork. Until then the child was a copy of its parent, whatever it
+	 * has turned into since. */
+	int r = inspect(process);
+	if (r == -EACCES)
+		process->denied_from_ns = now_ns();
+	if (r == 0) {
+		note_identity(process);
+		process->is_misplaced = !resolvers_serves(process->owner.resolver, &process->inspection);
+	}
+	if (r == 0 && process->is_misplaced)
+		followed_mark_stale(process, process->inspection.time_ns);
+	announce(process, PROCESS_FORKED);
+}
+
+void followed_execed(struct followed *process, const char *name, uint64_t time_ns)
+{
+	if (time_ns < process->read_ns)
+		return;
+	int r = inspect(process);
+	if (r == -EACCES) {
+		process->denied_from_ns = MIN(process->denied_from_ns, time_ns);
+		return;
+	}
+	/* A process that has ended cannot be checked. The exec gave it nothing new only if no record was missed. */
+	if (r < 0 && !followed_is_visible(process, time_ns))
+		return;
+	if (r == 0 && place(process) < 0)
+		return;
+
+	/* All that a process maps after an exec is recorded, so earlier doubts end here. */
+	process->stale_from_ns = process->denied_from_ns = NEVER;
+	process->trusted_from_ns = 0;
+	process->record.time_ns = time_ns;
+	copy_text(process->record.name, sizeof(process->record.name), name);
+	announce(process, PROCESS_EXECED);
+}
+
+void followed_renamed(struct followed *process, const char *name)
+{
+	copy_text(process->record.name, sizeof(process->record.name), name);
+	announce(process, PROCESS_RENAMED);
+}
+
+void followed_mapped(struct followed *process, struct mapping_record *record, const char *path)
+{
+	if (record->time_ns < process->read_ns || record->end > INT64_MAX)
+		return;
+	record->process = process->owner.number;
+	struct task_handles handles = process->is_misplaced ? TASK_HANDLES_CLOSED : process->inspection.handles;
+	if (mappings_send(process->owner.resolver->outbox, &handles, record, path) < 0)
+		followed_mark_stale(process, record->time_ns);
+}

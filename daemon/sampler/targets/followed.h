@@ -1,0 +1,66 @@
+/* One process that a trial follows: what its resolver has been told of it, and for which span of time that can be
+ * trusted. */
+#pragma once
+
+#include "daemon/sampler/resolvers/resolvers.h"
+#include "daemon/sampler/targets/threads.h"
+
+#define NEVER UINT64_MAX
+
+/* What all the processes of a trial share. */
+struct followed_context {
+	const struct trial_order *order;
+	struct access *access;
+	struct resolvers *resolvers;
+	bool with_memory;
+	bool has_stale;           /* some process is waiting for followed_reread() */
+	struct failure shortfall; /* if its message is not empty, a process could not be followed for lack of this */
+};
+
+struct followed {
+	struct followed_context *context;
+	struct thread_owner owner;
+	struct process_record record;
+	struct inspection inspection; /* empty if the last one failed */
+	bool is_misplaced;            /* it has left the uid or the root of its resolver */
+	int pidfd;
+	uint64_t added_ns, gone_ns; /* the second is 0 while it lives */
+	bool has_leader_exited;     /* its main thread */
+	bool is_alone_since_exec;   /* it has started no thread since its last exec */
+
+	/* Its maps file was read after this time, so earlier sideband records hold nothing new. */
+	uint64_t read_ns;
+	/* The mappings that its resolver has are right for the samples from the first time until the second. */
+	uint64_t trusted_from_ns, stale_from_ns;
+	/* From this time on, the caller may learn nothing of it. */
+	uint64_t denied_from_ns;
+};
+
+/* Takes over the pidfd, which is -1 for a process that has ended. No resolver knows of the process yet. */
+struct followed *followed_new(struct followed_context *context, pid_t pid, int pidfd, uint64_t time_ns);
+
+/* Tells its resolver that it has ended, and frees it. */
+void followed_end(struct followed *process);
+void followed_free(struct followed *process);
+
+/* Sends the process and all its mappings, as they are now. Takes over the inspection, which has passed its check. */
+void followed_send_inspected(struct followed *process, struct inspection *inspection);
+
+/* Inspects the process and sends its mappings anew. If it has ended or is denied, it stays as stale as it was. */
+void followed_reread(struct followed *process);
+
+/* Sideband records. */
+void followed_forked(struct followed *process, const struct followed *parent, uint64_t time_ns);
+void followed_execed(struct followed *process, const char *name, uint64_t time_ns);
+void followed_renamed(struct followed *process, const char *name);
+void followed_mapped(struct followed *process, struct mapping_record *record, const char *path);
+
+/* From this time on, its mappings are unknown until it has been read again. */
+void followed_mark_stale(struct followed *process, uint64_t time_ns);
+
+/* Whether a record of this time is known to be one that the caller may see. A stale process is not: the record of an
+ * exec that gained privilege may have been lost. */
+bool followed_is_visible(const struct followed *process, uint64_t time_ns);
+
+/* Whether the resolver's mappings are those that the process had at this time. */
+bool followed_is_trusted(const struct followed *process, uint64_t time_ns);

@@ -1,0 +1,104 @@
+#include "daemon/sampler/targets/mappings.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "common/os/clock.h"
+#include "common/os/io.h"
+
+/* On overlayfs, some kernels report the inode of the layer's file, which stat() does not give. The resolver has other
+ * evidence for those. */
+static bool may_have_inode(int fd, const struct stat *status, uint64_t inode)
+{
+	struct statfs file_system;
+	if (status->st_ino == inode)
+		return true;
+	return fstatfs(fd, &file_system) == 0 && file_system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* Landlock keeps a resolver from opening a file that was mapped before a chroot, so one that anyone may read is opened
+ * for it. Any other stays O_PATH, for the resolver to open with the target's rights. */
+static int open_with_inode(int dir_fd, const char *path, uint64_t inode)
+{
+	struct stat status;
+	_cleanup_close_ int fd = openat(dir_fd, path, O_PATH | O_CLOEXEC);
+	if (fd < 0)
+		return negative_errno();
+	if (fstat(fd, &status) < 0 || !may_have_inode(fd, &status, inode))
+		return -ESTALE;
+	if (!S_ISREG(status.st_mode) || !(status.st_mode & S_IROTH))
+		return take_fd(&fd);
+	char own_path[32];
+	snprintf(own_path, sizeof(own_path), "/proc/self/fd/%d", fd);
+	int readable_fd = open(own_path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return readable_fd >= 0 ? readable_fd : take_fd(&fd);
+}
+
+static int open_mapped_file(const struct task_handles *handles, uint64_t start, uint64_t end, uint64_t inode)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "map_files/%" PRIx64 "-%" PRIx64, start, end);
+	return open_with_inode(handles->dir_fd, path, inode);
+}
+
+int mappings_send(struct outbox *outbox, const struct task_handles *handles, const struct mapping_record *record,
+		  const char *path)
+{
+	int fd = -1;
+	bool has_no_path = ends_with(path, " (deleted)");
+	if (record->inode && handles->dir_fd >= 0 && (has_no_path || outbox_has_room_for_optional_fds(outbox))) {
+		fd = open_mapped_file(handles, record->start, record->end, record->inode);
+		/* Only root may open map_files, but anyone may open their own program. */
+		if (fd == -EPERM)
+			fd = open_with_inode(handles->dir_fd, "exe", record->inode);
+	}
+	return outbox_add(outbox, RECORD_MAPPING, record, sizeof(*record), cursor_of(path, strlen(path) + 1), &fd,
+			  fd >= 0);
+}
+
+static int send_line(struct outbox *outbox, const struct task_handles *handles, uint32_t process,
+		     const struct proc_mapping *mapping)
+{
+	struct mapping_record record = {
+		.process = process,
+		.is_shared = mapping->is_shared,
+		.is_executable = mapping->is_executable,
+		.start = mapping->start,
+		.end = mapping->end,
+		.file_offset = mapping->file_offset,
+		.inode = mapping->inode,
+		.time_ns = now_ns(),
+	};
+	_cleanup_free_ char *path = cursor_dup(mapping->path);
+	/* The kernel writes a newline in a path this way. */
+	for (char *escape = path; (escape = strstr(escape, "\\012"));) {
+		*escape++ = '\n';
+		memmove(escape, escape + 3, strlen(escape + 3) + 1);
+	}
+	return mappings_send(outbox, handles, &record, path);
+}
+
+int mappings_send_all(struct outbox *outbox, const struct task_handles *handles, uint32_t process)
+{
+	_cleanup_vec_ byte_vec text = { 0 };
+	if (handles->maps_fd < 0 || lseek(handles->maps_fd, 0, SEEK_SET) < 0 ||
+	    io_read_all(handles->maps_fd, MAX_PROC_FILE_BYTES, &text) < 0 || text.count == 0)
+		return -ESRCH;
+
+	struct cursor input = cursor_of(text.items, text.count), line;
+	struct proc_mapping previous = { 0 }, mapping;
+	for (; cursor_field(&input, '\n', &line) && proc_parse_mapping(line, &mapping) == 0; previous = mapping) {
+		if (!mapping.is_executable || mapping.end > INT64_MAX)
+			continue;
+		/* Text that was copied to huge pages lies right behind the start of its file. */
+		if (!previous.is_executable && previous.inode && previous.inode != mapping.inode &&
+		    previous.end == mapping.start)
+			send_line(outbox, handles, process, &previous);
+		int r = send_line(outbox, handles, process, &mapping);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}

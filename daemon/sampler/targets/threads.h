@@ -1,0 +1,51 @@
+/* The threads of a trial: their numbers, names and CPU time. */
+#pragma once
+
+#include "daemon/sampler/resolvers/resolver_process.h"
+
+struct threads;
+
+/* The process of a thread. */
+struct thread_owner {
+	pid_t pid;
+	struct resolver_process *resolver;
+	uint32_t number; /* of the process at that resolver; 0 if it could not be told */
+	bool is_nested;  /* it lives in a pid namespace below the daemon's */
+};
+
+struct threads *threads_new(const struct trial_order *order);
+void threads_free(struct threads *threads);
+
+/* Adds a thread whose birth was not seen, unless it is known. */
+void threads_add_existing(struct threads *threads, struct thread_owner owner, pid_t tid);
+
+/* Adds a new thread, which has the name of the one that made it. */
+void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t tid, pid_t parent_tid);
+void threads_rename(struct threads *threads, pid_t tid, const char *name);
+void threads_exit(struct threads *threads, pid_t tid);
+
+/* Ends all the threads of a process. */
+void threads_exit_all(struct threads *threads, pid_t pid);
+
+/* After sideband records were lost: ends the threads that are gone, and reads the names of the others again. */
+void threads_check_all(struct threads *threads);
+
+/* Starts counting CPU time. */
+void threads_begin(struct threads *threads);
+
+/* Notes a sample that stands for cpu_ns, and returns the thread's number, which the resolver then knows; or 0 if the
+ * resolver cannot be told. */
+uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,
+			      uint64_t cpu_ns);
+
+/* Reads the CPU time of the threads that were sampled since the last call, or of all, and tells the resolver. */
+void threads_update(struct threads *threads, bool all);
+
+/* Whether a thread is known not to have run at all since the trial began, which only the last update can tell. */
+bool threads_is_idle(const struct threads *threads, pid_t tid);
+
+size_t threads_live_count(const struct threads *threads);
+
+/* How many threads have been born or sampled in the trial, and how many of those have ended with no sample. */
+size_t threads_active_count(const struct threads *threads);
+size_t threads_unsampled_count(const struct threads *threads);

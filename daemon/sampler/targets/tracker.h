@@ -1,0 +1,31 @@
+/* Gets the kernel's sideband records, of forks, execs, exits, names and mappings, to the tree. They come from dummy
+ * events, which count nothing, and have rings of their own, so that a flood of samples cannot cost a record.
+ *
+ * Root opens one event for each CPU, whatever the number of threads, and the tree drops the records of other processes.
+ * Where the kernel allows no event on a whole CPU, each thread gets one for each CPU. The records are the same. */
+#pragma once
+
+#include "daemon/sampler/events/backend.h"
+#include "daemon/sampler/targets/tree.h"
+
+#define MIN_TRACKER_RING_BYTES (16 * KIB)
+
+struct tracker;
+
+/* Records are collected from here on. Returns -ENOMEM if rings of this size cannot be locked in memory. */
+int tracker_new(const struct perf_host *host, size_t ring_bytes, struct tree *tree, struct tracker **ret);
+void tracker_free(struct tracker *tracker);
+
+/* Opens the events that a thread needs, if any, and adds the descriptors to `events`. */
+int tracker_attach(struct tracker *tracker, pid_t tid, opened_event_vec *events);
+
+int tracker_wake_fd(const struct tracker *tracker);
+size_t tracker_ring_bytes(const struct tracker *tracker);
+
+/* Call this before handing over new samples. It follows CPUs that have come online, and tells the tree that their
+ * first records were lost. Returns the number of a CPU that cannot be followed, because it was not even plugged in at
+ * the start, or -1. */
+int tracker_follow_cpus(struct tracker *tracker);
+
+/* Passes every record up to until_ns to the tree. */
+void tracker_drain(struct tracker *tracker, uint64_t until_ns);

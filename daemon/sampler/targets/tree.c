@@ -1,0 +1,341 @@
+#include "daemon/sampler/targets/tree.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+
+#include "common/map.h"
+#include "common/os/clock.h"
+#include "common/os/io.h"
+#include "common/os/pidfd.h"
+#include "daemon/sampler/targets/followed.h"
+
+/* After reading /proc, the tree waits so many times as long before it does so again. A target that keeps overrunning
+ * the rings can then take only a small part of a CPU from root. */
+#define REST_PER_REREAD 9
+
+struct tree {
+	struct followed_context context;
+	struct threads *threads;
+	int epoll_fd;
+	struct map by_pid;
+	VEC(struct followed *) all;
+	size_t gone_count;
+	bool has_execed; /* until then, a launched command is still the client */
+	uint64_t created_ns;
+	uint64_t lost_until_ns; /* records from before this time may be missing */
+	uint64_t recovered_ns, next_reread_ns;
+};
+
+bool tree_may_read_memory(const struct trial_order *order)
+{
+	if (order->limits.read_memory == READ_MEMORY_AUTO)
+		return io_read_number(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 0) < 2;
+	return order->limits.read_memory == READ_MEMORY_ON;
+}
+
+struct tree *tree_new(const struct trial_order *order, struct access *access, struct resolvers *resolvers,
+		      struct threads *threads)
+{
+	struct tree tree = {
+		.context = { order, access, resolvers, tree_may_read_memory(order) },
+		.threads = threads,
+		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.created_ns = now_ns(),
+	};
+	return xcopy(&tree, sizeof(tree));
+}
+
+void tree_free(struct tree *tree)
+{
+	if (!tree)
+		return;
+	vec_foreach(process, &tree->all)
+		followed_free(*process);
+	vec_free(&tree->all);
+	map_clear(&tree->by_pid);
+	closep(&tree->epoll_fd);
+	free(tree);
+}
+
+static struct followed *find(const struct tree *tree, pid_t pid)
+{
+	return map_get_pointer(&tree->by_pid, (uint64_t)pid, 0);
+}
+
+static void mark_gone(struct tree *tree, struct followed *process)
+{
+	closep(&process->pidfd);
+	tree->gone_count += process->gone_ns == 0;
+	process->gone_ns = now_ns();
+}
+
+static struct followed *add_process(struct tree *tree, pid_t pid, int pidfd, uint64_t time_ns)
+{
+	struct followed *process = followed_new(&tree->context, pid, pidfd, time_ns);
+	vec_add(&tree->all, process);
+	map_put_pointer(&tree->by_pid, (uint64_t)pid, 0, process);
+
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = process };
+	if (pidfd < 0 || epoll_ctl(tree->epoll_fd, EPOLL_CTL_ADD, pidfd, &event) < 0)
+		mark_gone(tree, process);
+	return process;
+}
+
+struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection)
+{
+	struct followed *process = add_process(tree, pid, pidfd, inspection->time_ns);
+	followed_send_inspected(process, inspection);
+	return process->owner;
+}
+
+/* Adds a process of the trial that no record announced. */
+static struct followed *adopt(struct tree *tree, pid_t pid)
+{
+	struct followed *process = add_process(tree, pid, pidfd_of(pid), now_ns());
+	followed_mark_stale(process, 0);
+	followed_reread(process);
+	return process;
+}
+
+static bool follows_children(const struct tree *tree)
+{
+	return tree->context.order->tid_count == 0 && !tree->context.order->is_snapshot;
+}
+
+static void on_new_process(struct tree *tree, const struct sideband_record *record)
+{
+	struct followed *known = find(tree, record->pid);
+	if (known && record->time_ns < known->added_ns)
+		return;
+	/* The pid has been given out again, perhaps to another user. */
+	if (known) {
+		mark_gone(tree, known);
+		map_put(&tree->by_pid, (uint64_t)record->pid, 0, 0);
+	}
+
+	const struct followed *parent = find(tree, record->parent_pid);
+	if (!parent || !followed_is_visible(parent, record->time_ns) || !follows_children(tree))
+		return;
+	struct followed *process = add_process(tree, record->pid, pidfd_of(record->pid), record->time_ns);
+	followed_forked(process, parent, record->time_ns);
+	if (record->time_ns < tree->lost_until_ns)
+		followed_mark_stale(process, record->time_ns);
+	threads_add_born(tree->threads, process->owner, record->tid, record->parent_tid);
+}
+
+/* When an exec gains privilege, the kernel removes the process's events and writes an exit record for it, between the
+ * record of the exec and those of the new mappings (begin_new_exec() in fs/exec.c). Records for a whole CPU go on
+ * after that, so none is believed until the process has passed another check. */
+static void on_exit_of_thread(struct tree *tree, struct followed *process, const struct sideband_record *record)
+{
+	threads_exit(tree->threads, record->tid);
+	if (record->tid != record->pid)
+		return;
+	process->has_leader_exited = true;
+	if (process->is_alone_since_exec)
+		followed_mark_stale(process, record->time_ns);
+}
+
+static void on_exec(struct tree *tree, struct followed *process, const struct sideband_record *record)
+{
+	tree->has_execed = true;
+	/* Another thread that execs takes over the main thread's id, and its own id gets no exit record. */
+	if (process->has_leader_exited)
+		threads_exit_all(tree->threads, process->owner.pid);
+	process->has_leader_exited = false;
+	process->is_alone_since_exec = true;
+	followed_execed(process, record->text, record->time_ns);
+	if (record->time_ns < tree->lost_until_ns)
+		followed_mark_stale(process, record->time_ns);
+	if (!followed_is_visible(process, record->time_ns) || tree->context.order->tid_count > 0)
+		return;
+	threads_add_existing(tree->threads, process->owner, record->tid);
+	threads_rename(tree->threads, record->tid, record->text);
+}
+
+void tree_apply(struct tree *tree, const struct sideband_record *record)
+{
+	bool is_leader = record->pid == record->tid;
+	if (record->type == SIDEBAND_FORK && is_leader) {
+		on_new_process(tree, record);
+		return;
+	}
+	struct followed *process = find(tree, record->pid);
+	if (!process)
+		return;
+	if (record->type == SIDEBAND_EXIT) {
+		on_exit_of_thread(tree, process, record);
+		return;
+	}
+	if (record->type == SIDEBAND_FORK)
+		process->is_alone_since_exec = false;
+	if (record->type == SIDEBAND_EXEC) {
+		on_exec(tree, process, record);
+		return;
+	}
+	if (!followed_is_visible(process, record->time_ns))
+		return;
+
+	if (record->type == SIDEBAND_MAPPING) {
+		struct mapping_record mapping = record->mapping;
+		followed_mapped(process, &mapping, record->text);
+	} else if (record->type == SIDEBAND_FORK && follows_children(tree)) {
+		threads_add_born(tree->threads, process->owner, record->tid, record->parent_tid);
+	} else if (record->type == SIDEBAND_NAME) {
+		threads_rename(tree->threads, record->tid, record->text);
+		if (is_leader)
+			followed_renamed(process, record->text);
+	}
+}
+
+void tree_lose_records(struct tree *tree)
+{
+	tree->lost_until_ns = now_ns();
+	vec_foreach(process, &tree->all)
+		followed_mark_stale(*process, 0);
+}
+
+enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret)
+{
+	/* A process that is sampled has inherited the trial's events. */
+	struct followed *process = find(tree, pid);
+	if (!process)
+		process = adopt(tree, pid);
+	*ret = process->owner;
+	if (time_ns < process->denied_from_ns)
+		return followed_is_trusted(process, time_ns) ? SAMPLE_TRUSTED : SAMPLE_IN_DOUBT;
+	/* It still has its events, so it gained no privilege, and may make itself dumpable again. */
+	followed_mark_stale(process, time_ns);
+	return SAMPLE_DENIED;
+}
+
+void tree_list_readable(const struct tree *tree, int_vec *pids)
+{
+	if (tree->context.order->from_exec && !tree->has_execed)
+		return;
+	vec_foreach(process, &tree->all)
+		if (!(*process)->gone_ns && (*process)->inspection.handles.dir_fd >= 0)
+			vec_add(pids, (*process)->owner.pid);
+}
+
+size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size)
+{
+	const struct followed *process = find(tree, pid);
+	if (!process || !tree->context.with_memory)
+		return 0;
+	return task_read_memory(&process->inspection.handles, address, buffer, size);
+}
+
+bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid)
+{
+	struct followed *process = find(tree, pid);
+	if (!process)
+		return false;
+	int dir_fd = process->inspection.handles.dir_fd;
+	if (dir_fd >= 0 && access_check(tree->context.access, dir_fd) == 0)
+		return task_has_thread(dir_fd, tid);
+	/* The thread that it was opened through may merely have ended. */
+	followed_mark_stale(process, now_ns());
+	return false;
+}
+
+int tree_wake_fd(const struct tree *tree)
+{
+	return tree->epoll_fd;
+}
+
+void tree_note_exits(struct tree *tree)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(tree->epoll_fd, events, ARRAY_SIZE(events), 0);
+	for (int i = 0; i < count; i++)
+		mark_gone(tree, events[i].data.ptr);
+}
+
+static bool is_born_in_trial(const struct tree *tree, pid_t pid)
+{
+	struct proc_stat stat;
+	_cleanup_close_ int dir_fd = proc_open(pid);
+	if (dir_fd < 0 || proc_read_stat(dir_fd, "stat", &stat) < 0)
+		return false;
+	return clock_to_monotonic(CLOCK_BOOTTIME, stat.started_ns) >= tree->created_ns;
+}
+
+/* Finds the children and the threads whose fork records were lost, and the threads whose exit records were. */
+static void recover_tasks(struct tree *tree)
+{
+	tree->recovered_ns = now_ns();
+	threads_check_all(tree->threads);
+	for (size_t i = 0; i < tree->all.count && follows_children(tree); i++) {
+		const struct followed *process = tree->all.items[i];
+		if (process->gone_ns || !followed_is_visible(process, tree->recovered_ns))
+			continue;
+		_cleanup_vec_ int_vec tids = { 0 }, children = { 0 };
+		task_list_threads(process->owner.pid, &tids);
+		vec_foreach(tid, &tids)
+			if (*tid != process->owner.pid || !process->has_leader_exited)
+				threads_add_existing(tree->threads, process->owner, *tid);
+		task_list_children(process->owner.pid, &children);
+		vec_foreach(child, &children)
+			if (!find(tree, *child) && is_born_in_trial(tree, *child))
+				adopt(tree, *child);
+	}
+}
+
+static void reread_stale(struct tree *tree)
+{
+	uint64_t start_ns = now_ns(), start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (!tree->context.has_stale || start_ns < tree->next_reread_ns)
+		return;
+	tree->context.has_stale = false;
+	vec_foreach(process, &tree->all)
+		if ((*process)->stale_from_ns != NEVER && !(*process)->gone_ns)
+			followed_reread(*process);
+	if (tree->recovered_ns < tree->lost_until_ns)
+		recover_tasks(tree);
+	tree->next_reread_ns = now_ns() + REST_PER_REREAD * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns);
+}
+
+static void end_gone(struct tree *tree, uint64_t drained_ns)
+{
+	size_t kept = 0;
+	vec_foreach(entry, &tree->all) {
+		struct followed *process = *entry;
+		if (process->gone_ns == 0 || process->gone_ns > drained_ns) {
+			tree->all.items[kept++] = process;
+			continue;
+		}
+		if (find(tree, process->owner.pid) == process)
+			map_put(&tree->by_pid, (uint64_t)process->owner.pid, 0, 0);
+		followed_end(process);
+		tree->gone_count--;
+	}
+	tree->all.count = kept;
+}
+
+void tree_update(struct tree *tree, uint64_t drained_ns)
+{
+	reread_stale(tree);
+	if (tree->gone_count > 0)
+		end_gone(tree, drained_ns);
+}
+
+const char *tree_shortfall(const struct tree *tree)
+{
+	return tree->context.shortfall.message[0] ? tree->context.shortfall.message : NULL;
+}
+
+bool tree_has_lost_records(const struct tree *tree)
+{
+	return tree->lost_until_ns > 0;
+}
+
+size_t tree_count(const struct tree *tree)
+{
+	return tree->all.count;
+}
+
+size_t tree_live_count(const struct tree *tree)
+{
+	return tree->all.count - tree->gone_count;
+}

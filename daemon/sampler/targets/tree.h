@@ -1,0 +1,56 @@
+/* The processes of a trial. Sideband records keep the set up to date; /proc is read at the start, and again only after
+ * records have been lost.
+ *
+ * The records may be those of the whole machine. Any that is not of a process of the trial, or of one that the caller
+ * may no longer profile, is dropped here. */
+#pragma once
+
+#include "daemon/sampler/events/perf_records.h"
+#include "daemon/sampler/resolvers/resolvers.h"
+#include "daemon/sampler/targets/threads.h"
+
+struct tree;
+
+struct tree *tree_new(const struct trial_order *order, struct access *access, struct resolvers *resolvers,
+		      struct threads *threads);
+void tree_free(struct tree *tree);
+
+bool tree_may_read_memory(const struct trial_order *order);
+
+/* Adds a process that has passed its inspection, and takes over the inspection and the pidfd. */
+struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection);
+
+/* Sideband records must come in the order of their times, and so must the news that some were lost. */
+void tree_apply(struct tree *tree, const struct sideband_record *record);
+void tree_lose_records(struct tree *tree);
+
+enum sample_verdict {
+	SAMPLE_TRUSTED,
+	SAMPLE_IN_DOUBT, /* the resolver's mappings may not be those that were sampled */
+	SAMPLE_DENIED,   /* the caller may not profile the process */
+};
+
+/* Finds the process of a sample, adding it if the record of its fork was lost. The owner's number is 0 if no resolver
+ * could be told of the process. */
+enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret);
+
+/* For the wall event: the live processes that the caller may profile; a read of one's memory, which returns how much
+ * there was; and a fresh check of access to one of its threads. */
+void tree_list_readable(const struct tree *tree, int_vec *pids);
+size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size);
+bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid);
+
+/* Readable when a process has exited; tree_note_exits() then takes note. */
+int tree_wake_fd(const struct tree *tree);
+void tree_note_exits(struct tree *tree);
+
+/* Call this when all samples and records up to drained_ns have been handed over. It reads the stale processes again,
+ * and ends those that were gone by then. */
+void tree_update(struct tree *tree, uint64_t drained_ns);
+
+/* Why a process could not be followed, as a clause about the trial; or NULL. */
+const char *tree_shortfall(const struct tree *tree);
+
+bool tree_has_lost_records(const struct tree *tree);
+size_t tree_count(const struct tree *tree);
+size_t tree_live_count(const struct tree *tree);

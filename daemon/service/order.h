@@ -1,9 +1,0 @@
-#pragma once
-
-#include "daemon/service/caller.h"
-#include "daemon/service/config.h"
-#include "proto/control.pb-c.h"
-
-/* Checks a request to start against the limits, and reduces it to the numbers that a sampler takes. */
-int order_make(const Hotasm__Start *request, const struct caller *caller, const struct user_limits *limits,
-	       struct trial_order *ret, struct failure *failure);

@@ -1,0 +1,123 @@
+#include "daemon/service/trials/order.h"
+
+#include "common/text.h"
+
+static int check_name(const char *name, struct failure *failure)
+{
+	bool is_number = name[0] && name[strspn(name, "0123456789 ")] == '\0';
+	if (strlen(name) > MAX_TRIAL_NAME_BYTES || !text_is_plain(name) || strchr(name, '/') || name[0] == '-' ||
+	    is_number)
+		return fail(failure, -EINVAL,
+			    "a trial's name must be printable text of at most %d bytes that is not a number, has no "
+			    "\"/\" and "
+			    "does not begin with \"-\". Choose another",
+			    MAX_TRIAL_NAME_BYTES);
+	return 0;
+}
+
+static int copy_ids(const uint32_t *ids, size_t count, const char *kind, int32_t *ret, struct failure *failure)
+{
+	if (count > MAX_TARGETS)
+		return fail(failure, -E2BIG, "a trial takes at most %d %ss. Name their parent, with --tree",
+			    MAX_TARGETS, kind);
+	for (size_t i = 0; i < count; i++) {
+		if (ids[i] == 0 || ids[i] > INT32_MAX)
+			return fail(failure, -EINVAL, "%u is not a %s", ids[i], kind);
+		ret[i] = (int32_t)ids[i];
+	}
+	return 0;
+}
+
+static int copy_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_order *order,
+		       struct failure *failure)
+{
+	if (request->n_events > limits->events)
+		return fail(failure, -E2BIG,
+			    "%zu events are past the limit \"events\" of %" PRIu64 ". Sample fewer at once",
+			    request->n_events, limits->events);
+	for (size_t i = 0; i < request->n_events; i++) {
+		const Hotasm__EventSpec *event = request->events[i];
+		if (!event->name[0] || strlen(event->name) > MAX_EVENT_NAME_BYTES)
+			return fail(failure, -EINVAL, "an event needs a name of at most %d bytes",
+				    MAX_EVENT_NAME_BYTES);
+		order->events[order->event_count++] = (struct event_spec){
+			event->type,         event->precise,        event->config,  event->config1,
+			event->exclude_user, event->exclude_kernel, event->is_wall,
+		};
+	}
+	return 0;
+}
+
+static int check_settings(const Hotasm__Start *request, const struct user_limits *limits, struct failure *failure)
+{
+	uint64_t limit_ns = limits->trial.trial_ns;
+	if (request->n_pids == 0)
+		return fail(failure, -EINVAL, "a trial needs a process. Give --pid");
+	if (request->n_tids > 0 && (request->include_children || request->from_exec))
+		return fail(failure, -EINVAL, "single threads and a whole tree do not go together. Leave out --tid");
+	if (request->frequency_hz && request->period)
+		return fail(failure, -EINVAL, "a trial has a frequency or a period. Leave out one");
+	if ((unsigned)request->backend > HOTASM__BACKEND__BPF)
+		return fail(failure, -EINVAL, "this daemon knows no such backend. Use auto, perf or bpf");
+	if (request->delay_ns >= limit_ns || request->duration_ns > limit_ns - request->delay_ns)
+		return fail(failure, -E2BIG,
+			    "the delay and the duration are past the limit \"trial-length\" of %g s. Shorten them",
+			    (double)limit_ns / NS_PER_S);
+	return check_name(request->name, failure);
+}
+
+static int check_stacks(const Hotasm__Start *request, struct trial_order *order, struct failure *failure)
+{
+	bool is_wall = false;
+	for (uint32_t i = 0; i < order->event_count; i++)
+		is_wall |= order->events[i].is_wall;
+	if (is_wall ? order->event_count > 1 || request->period : request->is_snapshot)
+		return fail(
+			failure, -EINVAL,
+			"the event \"wall\" goes with no other event and no period. Start a second trial for those");
+	if (request->is_snapshot && (request->delay_ns || request->from_exec))
+		return fail(failure, -EINVAL, "a snapshot is taken at once");
+	if (request->stack_bytes > order->limits.stack_bytes && request->stack_bytes != UINT32_MAX)
+		return fail(failure, -E2BIG,
+			    "%u bytes of stack are past the limit \"stack-bytes\" of %" PRIu64 ". Lower --stack-bytes",
+			    request->stack_bytes, order->limits.stack_bytes);
+	uint64_t wanted = request->stack_bytes              ? request->stack_bytes
+			  : is_wall || request->with_stacks ? DEFAULT_STACK_BYTES
+							    : 0;
+	order->stack_bytes = (uint32_t)ALIGN_UP(MIN(wanted, order->limits.stack_bytes), 8);
+	order->is_snapshot = request->is_snapshot;
+	return 0;
+}
+
+int order_make(const Hotasm__Start *request, const struct caller *caller, const struct user_limits *limits,
+	       struct trial_order *ret, struct failure *failure)
+{
+	*ret = (struct trial_order){
+		.caller = { caller->peer.uid, caller->peer.gid, (uint32_t)caller->groups.count, { 0 } },
+		.is_caller_root = caller->is_root,
+		.caller_capabilities = caller->capabilities,
+		.caller_pid_level = caller->pid_level,
+		.pid_count = (uint32_t)request->n_pids,
+		.tid_count = (uint32_t)request->n_tids,
+		.frequency_hz = request->frequency_hz,
+		.period = request->period,
+		.delay_ns = request->delay_ns,
+		.duration_ns = request->duration_ns,
+		.backend = (enum backend_choice)request->backend,
+		.include_children = request->include_children,
+		.from_exec = request->from_exec,
+		.limits = limits->trial,
+	};
+	ret->limits.profile_bytes = MIN(limits->storage_bytes, MAX_PROFILE_BYTES);
+	for (size_t i = 0; i < caller->groups.count; i++)
+		ret->caller.groups[i] = caller->groups.items[i];
+
+	int r = check_settings(request, limits, failure);
+	if (r == 0)
+		r = copy_ids(request->pids, request->n_pids, "pid", ret->pids, failure);
+	if (r == 0)
+		r = copy_ids(request->tids, request->n_tids, "tid", ret->tids, failure);
+	if (r == 0)
+		r = copy_events(request, limits, ret, failure);
+	return r < 0 ? r : check_stacks(request, ret, failure);
+}

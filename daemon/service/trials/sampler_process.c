@@ -1,0 +1,178 @@
+#include "daemon/service/trials/sampler_process.h"
+
+#include <signal.h>
+
+#include "common/os/pidfd.h"
+
+struct sampler_process {
+	struct service *service;
+	sampler_handler *handler; /* NULL after the last report */
+	void *context;
+	int control_fd, pidfd;
+	sd_event_source *control_source, *exit_source, *timer;
+	bool has_started, is_ending;
+	struct sampler_report last;
+};
+
+static void sampler_process_free(struct sampler_process *sampler)
+{
+	sd_event_source_disable_unref(sampler->control_source);
+	sd_event_source_disable_unref(sampler->exit_source);
+	sd_event_source_disable_unref(sampler->timer);
+	closep(&sampler->control_fd);
+	if (sampler->pidfd >= 0) {
+		spawn_reap(sampler->pidfd);
+		sampler->service->sampler_count--;
+	}
+	closep(&sampler->pidfd);
+	free(sampler);
+}
+
+static void deliver(struct sampler_process *sampler)
+{
+	sampler_handler *handler = sampler->handler;
+	if (sampler->last.type == REPORT_REFUSED || sampler->last.type == REPORT_ENDED)
+		sampler->handler = NULL;
+	if (handler)
+		handler(sampler->context, &sampler->last);
+}
+
+static void make_up_last_report(struct sampler_process *sampler, const char *reason)
+{
+	sampler->last.type = sampler->has_started ? REPORT_ENDED : REPORT_REFUSED;
+	sampler->last.end = END_INTERRUPTED;
+	sampler->last.refused_event = -1;
+	failure_describe(&sampler->last.detail,
+			 sampler->has_started ? "its sampler %s; this is its last checkpoint"
+					      : "the sampler %s. See the daemon's log",
+			 reason);
+	deliver(sampler);
+}
+
+static int on_deadline(sd_event_source *source, uint64_t now_us, void *context)
+{
+	struct sampler_process *sampler = context;
+	pidfd_kill(sampler->pidfd, SIGKILL);
+	make_up_last_report(sampler, "did not answer in time");
+	return 0;
+}
+
+static void expect_exit(struct sampler_process *sampler)
+{
+	if (!sampler->is_ending)
+		service_set_timer(sampler->service, &sampler->timer, MAX_SAMPLER_WAIT_NS, on_deadline, sampler);
+	sampler->is_ending = true;
+}
+
+/* Returns whether there was a report. */
+static bool read_report(struct sampler_process *sampler)
+{
+	struct sampler_report report;
+	ssize_t got = recv(sampler->control_fd, &report, sizeof(report), MSG_DONTWAIT);
+	/* A reset only says that a command went unread; the reports are still there. */
+	if (got < 0 && errno == ECONNRESET)
+		return true;
+	if (got != sizeof(report)) {
+		if (got >= 0 || errno != EAGAIN)
+			sd_event_source_set_enabled(sampler->control_source, SD_EVENT_OFF);
+		return false;
+	}
+	bool is_first = report.type == REPORT_STARTED || report.type == REPORT_REFUSED;
+	if (is_first == sampler->has_started || report.type > REPORT_ENDED || report.end > END_INTERRUPTED)
+		return true;
+	report.command[sizeof(report.command) - 1] = report.detail.message[sizeof(report.detail.message) - 1] = '\0';
+
+	if (report.type == REPORT_STARTED && !sampler->is_ending)
+		sampler->timer = sd_event_source_disable_unref(sampler->timer);
+	if (report.end != END_RUNNING)
+		expect_exit(sampler);
+	sampler->has_started = true;
+	sampler->last = report;
+	deliver(sampler);
+	return true;
+}
+
+static int on_control(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	read_report(context);
+	return 0;
+}
+
+static int on_exit_event(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	struct sampler_process *sampler = context;
+	struct service *service = sampler->service;
+	while (read_report(sampler))
+		continue;
+	make_up_last_report(sampler, "died");
+	sampler_process_free(sampler);
+	service_check_exit(service);
+	return 0;
+}
+
+static int start(struct sampler_process *sampler, const struct trial_order *order, const struct caller *caller)
+{
+	struct service *service = sampler->service;
+	int sockets[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
+		return negative_errno();
+	sampler->control_fd = sockets[0];
+	_cleanup_close_ int theirs = sockets[1];
+	if (send(sampler->control_fd, order, sizeof(*order), MSG_DONTWAIT) < 0)
+		return negative_errno();
+
+	char id[32];
+	snprintf(id, sizeof(id), "%" PRIu64, order->id);
+	char *argv[] = { "hotasm-sampler", id, NULL };
+	int fds[] = { theirs,
+		      store_fd(service->store),
+		      service->resolver_program_fd,
+		      caller->pid_namespace_fd,
+		      caller->user_namespace_fd,
+		      service->shelf_fds[0],
+		      service->shelf_fds[1] };
+	pid_t pid = spawn(service->sampler_program_fd, argv, fds, ARRAY_SIZE(fds), &sampler->pidfd);
+	if (pid < 0)
+		return pid;
+	service->sampler_count++;
+	service_set_timer(service, &sampler->timer, MAX_START_WAIT_NS, on_deadline, sampler);
+	int r = sd_event_add_io(service->loop, &sampler->control_source, sampler->control_fd, EPOLLIN, on_control,
+				sampler);
+	return r < 0 ? r
+		     : sd_event_add_io(service->loop, &sampler->exit_source, sampler->pidfd, EPOLLIN, on_exit_event,
+				       sampler);
+}
+
+int sampler_process_start(struct service *service, const struct trial_order *order, const struct caller *caller,
+			  sampler_handler *handler, void *context, struct sampler_process **ret)
+{
+	struct sampler_process *sampler = xcalloc(1, sizeof(*sampler));
+	*sampler = (struct sampler_process){ service, handler, context, .control_fd = -1, .pidfd = -1 };
+	int r = start(sampler, order, caller);
+	if (r < 0) {
+		sampler_process_free(sampler);
+		return r;
+	}
+	*ret = sampler;
+	return 0;
+}
+
+void sampler_process_command(struct sampler_process *sampler, struct sampler_command command)
+{
+	if (sampler->is_ending && command.type != COMMAND_CUT_SHORT)
+		return;
+	send(sampler->control_fd, &command, sizeof(command), MSG_DONTWAIT | MSG_NOSIGNAL);
+	if (command.type >= COMMAND_STOP)
+		expect_exit(sampler);
+}
+
+uint64_t sampler_process_usage(const struct sampler_process *sampler, enum resource resource)
+{
+	return sampler->is_ending && resource != RESOURCE_HELD ? 0 : sampler->last.usage[resource];
+}
+
+void sampler_process_abandon(struct sampler_process *sampler)
+{
+	sampler->handler = NULL;
+	pidfd_kill(sampler->pidfd, SIGKILL);
+}

@@ -1,0 +1,275 @@
+#include "daemon/service/trials/store.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+
+#include "common/framing.h"
+#include "common/os/clock.h"
+#include "common/os/io.h"
+#include "daemon/messages.h"
+#include "daemon/service/trials/syncer.h"
+
+#define RECORD_NAME_FORMAT "%" PRIu64 ".trial"
+#define PARTIAL_RECORD_NAME "trial.partial"
+#define MAX_RECORD_BYTES (64 * KIB)
+
+struct store {
+	int dir_fd, counter_fd;
+	uint64_t next_id;
+	struct syncer *syncer; /* NULL unless the store is durable */
+};
+
+typedef char file_name[32];
+
+/* Samplers inherit the lock on the directory. Those of a daemon that was killed may still be storing their profiles. */
+static void await_samplers(int dir_fd)
+{
+	enum {
+		RETRY_MS = 10
+	};
+	uint64_t deadline_ns = now_ns() + MAX_SHUTDOWN_WAIT_NS;
+	while (flock(dir_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK && now_ns() < deadline_ns)
+		poll(NULL, 0, RETRY_MS);
+}
+
+int store_open(const char *path, struct store **ret, struct failure *failure)
+{
+	int r = io_make_directories(path, 0700);
+	_cleanup_close_ int dir_fd = r < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_cleanup_close_ int counter_fd =
+		dir_fd < 0 ? -1 : openat(dir_fd, "next-id", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (counter_fd < 0) {
+		r = r < 0 ? r : negative_errno();
+		return fail(failure, r, "cannot use the state directory %s: %s. Choose another with --state-dir", path,
+			    strerror(-r));
+	}
+	if (flock(counter_fd, LOCK_EX | LOCK_NB) < 0)
+		return fail(
+			failure, -EBUSY,
+			"another hotasmd is using the state directory %s. Stop it, or choose another with --state-dir",
+			path);
+
+	await_samplers(dir_fd);
+	long next_id = io_read_number(dir_fd, "next-id", 1);
+	struct store store = { take_fd(&dir_fd), take_fd(&counter_fd), (uint64_t)MAX(next_id, 1) };
+	*ret = xcopy(&store, sizeof(store));
+	return 0;
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	syncer_free(store->syncer);
+	closep(&store->dir_fd);
+	closep(&store->counter_fd);
+	free(store);
+}
+
+int store_fd(const struct store *store)
+{
+	return store->dir_fd;
+}
+
+static int remove_file(const struct store *store, const char *name)
+{
+	return unlinkat(store->dir_fd, name, 0) < 0 && errno != ENOENT ? negative_errno() : 0;
+}
+
+static int remove_profile(const struct store *store, uint64_t id)
+{
+	file_name name;
+	snprintf(name, sizeof(name), PROFILE_NAME_FORMAT, id);
+	return remove_file(store, name);
+}
+
+static int sync_record(const struct store *store, uint64_t id)
+{
+	file_name name;
+	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	_cleanup_close_ int fd = openat(store->dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	return fd < 0 || fsync(fd) < 0 ? negative_errno() : 0;
+}
+
+/* Runs on the syncer's thread, and so uses only the store's descriptors. A trial may have no profile yet, or be gone.
+ */
+static void sync_trial(void *context, uint64_t id)
+{
+	const struct store *store = context;
+	int r = stored_profile_sync(store->dir_fd, id);
+	if (r == 0 || r == -ENOENT)
+		r = sync_record(store, id);
+	if (r == 0 || r == -ENOENT)
+		r = fdatasync(store->counter_fd) < 0 ? negative_errno() : 0;
+	if (r == 0)
+		r = fsync(store->dir_fd) < 0 ? negative_errno() : 0;
+	if (r < 0)
+		log_warning("cannot sync trial %" PRIu64 ": %s. A power failure may lose it; check the disk.", id,
+			    strerror(-r));
+}
+
+int store_start_syncing(struct store *store, struct failure *failure)
+{
+	int r = syncer_new(sync_trial, store, &store->syncer);
+	return r < 0 ? fail(failure, r, "cannot start a thread: %s. Raise the daemon's limit on tasks", strerror(-r))
+		     : 0;
+}
+
+void store_sync(struct store *store, uint64_t id)
+{
+	if (store->syncer)
+		syncer_add(store->syncer, id);
+}
+
+uint64_t store_free_bytes(const struct store *store)
+{
+	struct statvfs status;
+	if (fstatvfs(store->dir_fd, &status) < 0 || status.f_blocks == 0)
+		return UINT64_MAX;
+	return (uint64_t)status.f_bavail * status.f_frsize;
+}
+
+/* Gives the ids that have a record, in order, and those that have a profile. */
+static void list_files(struct store *store, u64_vec *records, u64_vec *profiles)
+{
+	_cleanup_(closedirp) DIR *directory = io_open_directory(store->dir_fd, ".");
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		struct cursor name = cursor_of_text(entry->d_name);
+		uint64_t id;
+		if (cursor_decimal(&name, &id) < 0 || id >= INT64_MAX)
+			continue;
+		store->next_id = MAX(store->next_id, id + 1);
+		if (streq((const char *)name.at, ".trial"))
+			vec_add(records, id);
+		else if (streq((const char *)name.at, ".profile"))
+			vec_add(profiles, id);
+		else if (streq((const char *)name.at, ".partial"))
+			store_remove_partial(store, id);
+	}
+	vec_sort(records, compare_u64);
+}
+
+static bool lacks_record(const struct store *store, uint64_t id)
+{
+	file_name name;
+	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	return faccessat(store->dir_fd, name, F_OK, 0) < 0 && errno == ENOENT;
+}
+
+static void recover_profile(struct store *store, uint64_t id)
+{
+	_cleanup_(stored_profile_close) struct stored_profile profile = STORED_PROFILE_NONE;
+	if (store_open_profile(store, id, &profile) < 0)
+		return;
+	if (stored_profile_is_torn(&profile)) {
+		log_warning("the profile of trial %" PRIu64
+			    " had not reached the disk when the machine went down, and is removed.",
+			    id);
+		remove_profile(store, id);
+	} else if (profile.header.magic && !profile.header.is_synced) {
+		store_sync(store, id);
+	}
+}
+
+static void load_record(struct store *store, uint64_t id, store_handler *handler, void *context)
+{
+	file_name name;
+	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	_cleanup_vec_ byte_vec data = { 0 };
+	int r = io_read_file(store->dir_fd, name, MAX_RECORD_BYTES, &data);
+	/* No protobuf message begins with a zero. */
+	if (r == 0 && (data.count == 0 || data.items[0] == 0)) {
+		log_warning("trial %" PRIu64 " had not reached the disk when the machine went down, and is removed.",
+			    id);
+		store_remove(store, id);
+		return;
+	}
+	_cleanup_(message_freep) Hotasm__StoredTrial *record =
+		r == 0 ? hotasm__stored_trial__unpack(NULL, data.count, data.items) : NULL;
+	if (record && record->trial && record->trial->id == id)
+		handler(context, record);
+	else
+		log_warning("%s in the state directory is damaged, and is left alone. Remove it and its profile.",
+			    name);
+}
+
+void store_load(struct store *store, store_handler *handler, void *context)
+{
+	_cleanup_vec_ u64_vec records = { 0 }, profiles = { 0 };
+	list_files(store, &records, &profiles);
+	vec_foreach(id, &profiles) {
+		if (lacks_record(store, *id))
+			remove_profile(store, *id);
+		else
+			recover_profile(store, *id);
+	}
+	vec_foreach(id, &records)
+		load_record(store, *id, handler, context);
+}
+
+/* In place and at a fixed width, which needs no free space. */
+static int write_counter(const struct store *store, uint64_t next_id)
+{
+	char text[32];
+	int length = snprintf(text, sizeof(text), "%020" PRIu64 "\n", next_id);
+	return pwrite(store->counter_fd, text, (size_t)length, 0) == length ? 0 : negative_errno();
+}
+
+int store_take_id(struct store *store, uint64_t *ret)
+{
+	int r = write_counter(store, store->next_id + 1);
+	if (r < 0)
+		return r;
+	*ret = store->next_id++;
+	return 0;
+}
+
+void store_return_id(struct store *store, uint64_t id)
+{
+	if (id + 1 == store->next_id && write_counter(store, id) == 0)
+		store->next_id = id;
+}
+
+int store_save(struct store *store, const Hotasm__StoredTrial *record)
+{
+	size_t size = hotasm__stored_trial__get_packed_size(record);
+	_cleanup_free_ uint8_t *data = xcalloc(size, 1);
+	hotasm__stored_trial__pack(record, data);
+
+	file_name name;
+	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, record->trial->id);
+	_cleanup_close_ int fd =
+		openat(store->dir_fd, PARTIAL_RECORD_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	int r = fd < 0 ? negative_errno() : io_write_all(fd, data, size);
+	if (r == 0 && renameat(store->dir_fd, PARTIAL_RECORD_NAME, store->dir_fd, name) < 0)
+		r = negative_errno();
+	if (r < 0)
+		unlinkat(store->dir_fd, PARTIAL_RECORD_NAME, 0);
+	return r;
+}
+
+void store_remove_partial(struct store *store, uint64_t id)
+{
+	file_name name;
+	snprintf(name, sizeof(name), PARTIAL_NAME_FORMAT, id);
+	unlinkat(store->dir_fd, name, 0);
+}
+
+int store_remove(struct store *store, uint64_t id)
+{
+	/* The record goes last, so that a profile that cannot be removed keeps its owner. */
+	store_remove_partial(store, id);
+	int r = remove_profile(store, id);
+	if (r < 0)
+		return r;
+	file_name name;
+	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	return remove_file(store, name);
+}
+
+int store_open_profile(const struct store *store, uint64_t id, struct stored_profile *ret)
+{
+	return stored_profile_open(store->dir_fd, id, ret);
+}
