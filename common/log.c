@@ -5,7 +5,7 @@
 __attribute__((format(printf, 2, 0))) static void log_line(const char *level, const char *format, va_list arguments)
 {
 	_cleanup_free_ char *raw = xvasprintf(format, arguments);
-	_cleanup_free_ char *line = text_escape(raw);
+	_cleanup_free_ char *line = text_sanitize(raw);
 	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, level, line);
 }
 

@@ -43,7 +43,7 @@ static size_t plain_length(const uint8_t *text)
 	return is_plain_character(character) ? length : 0;
 }
 
-bool text_is_plain(const char *text)
+bool text_is_sanitized(const char *text)
 {
 	const uint8_t *at = (const uint8_t *)text;
 	for (size_t length; (length = plain_length(at)) > 0;)
@@ -51,9 +51,9 @@ bool text_is_plain(const char *text)
 	return *at == '\0';
 }
 
-char *text_escape(const char *text)
+char *text_sanitize(const char *text)
 {
-	if (text_is_plain(text))
+	if (text_is_sanitized(text))
 		return xstrdup(text);
 
 	char *escaped = xcalloc(strlen(text) + 1, 4), *out = escaped;

@@ -30,8 +30,6 @@ libservice_a_SOURCES = \
 	daemon/service/requests.h \
 	daemon/service/service.c \
 	daemon/service/service.h \
-	daemon/service/trials/order.c \
-	daemon/service/trials/order.h \
 	daemon/service/trials/record.c \
 	daemon/service/trials/record.h \
 	daemon/service/trials/retention.c \
@@ -48,6 +46,8 @@ libservice_a_SOURCES = \
 	daemon/service/trials/syncer.h \
 	daemon/service/trials/trial.c \
 	daemon/service/trials/trial.h \
+	daemon/service/trials/trial_spec.c \
+	daemon/service/trials/trial_spec.h \
 	daemon/service/trials/trial_table.c \
 	daemon/service/trials/trial_table.h
 
@@ -94,8 +94,6 @@ libsampler_a_SOURCES = \
 	daemon/sampler/events/throttle.h \
 	daemon/sampler/kernel_names.c \
 	daemon/sampler/kernel_names.h \
-	daemon/sampler/outbox.c \
-	daemon/sampler/outbox.h \
 	daemon/sampler/recorder.c \
 	daemon/sampler/recorder.h \
 	daemon/sampler/resolvers/profile_sink.c \
@@ -106,6 +104,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/resolvers/resolvers.h \
 	daemon/sampler/sampler.c \
 	daemon/sampler/sampler.h \
+	daemon/sampler/send_queue.c \
+	daemon/sampler/send_queue.h \
 	daemon/sampler/targets/access.c \
 	daemon/sampler/targets/access.h \
 	daemon/sampler/targets/attachment.c \

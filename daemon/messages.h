@@ -20,8 +20,8 @@ enum {
 	SAMPLER_FD_CALLER_USER_NAMESPACE,
 	/* Two ends of a socket that the service holds but never reads. The first sampler to load the task iterator,
 	 * which takes tens of milliseconds, leaves it there for the rest. */
-	SAMPLER_FD_SHELF_IN,
-	SAMPLER_FD_SHELF_OUT,
+	SAMPLER_FD_DESCRIPTOR_STORE_IN,
+	SAMPLER_FD_DESCRIPTOR_STORE_OUT,
 };
 
 /* The sampler writes the second name and renames it to the first. */
@@ -73,7 +73,7 @@ struct event_spec {
 };
 
 /* The first packet. */
-struct trial_order {
+struct trial_spec {
 	uint64_t id;
 	struct identity caller;
 	bool is_caller_root;
@@ -117,13 +117,13 @@ enum resource {
 };
 
 /* Sampler to service. */
-struct sampler_report {
+struct status_message {
 	enum {
-		REPORT_REFUSED,
-		REPORT_STARTED,
-		REPORT_PROGRESS,
-		REPORT_CHECKPOINT,
-		REPORT_ENDED
+		STATUS_REFUSED,
+		STATUS_STARTED,
+		STATUS_PROGRESS,
+		STATUS_CHECKPOINT,
+		STATUS_ENDED
 	} type;
 	enum backend_choice backend;
 	enum trial_end end;
@@ -188,10 +188,10 @@ enum process_fd {
 /* Processes and threads are numbered from 1 by the sampler, which never uses a number twice. */
 struct process_record {
 	enum {
-		PROCESS_FOUND,  /* its mappings follow */
-		PROCESS_FORKED, /* it has its parent's mappings */
-		PROCESS_EXECED, /* it has none */
-		PROCESS_VOIDED, /* its mappings are in doubt; the present ones follow */
+		PROCESS_FOUND,       /* its mappings follow */
+		PROCESS_FORKED,      /* it has its parent's mappings */
+		PROCESS_EXECED,      /* it has none */
+		PROCESS_INVALIDATED, /* its mappings are in doubt; the present ones follow */
 		PROCESS_RENAMED,
 		PROCESS_ENDED,
 	} change;

@@ -123,7 +123,7 @@ char *source_files_line(struct source_files *files, uint32_t frame)
 	_cleanup_free_ char *raw = cursor_dup(line);
 	for (char *tab = raw; (tab = strchr(tab, '\t'));)
 		*tab = ' ';
-	return text_escape(raw);
+	return text_sanitize(raw);
 }
 
 char *source_files_next_warning(struct source_files *files)

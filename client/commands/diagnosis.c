@@ -16,7 +16,7 @@ void diagnosis_say(FILE *out, enum verdict verdict, const char *topic, const cha
 	va_start(arguments, format);
 	_cleanup_free_ char *raw = xvasprintf(format, arguments);
 	va_end(arguments);
-	_cleanup_free_ char *text = text_escape(raw);
+	_cleanup_free_ char *text = text_sanitize(raw);
 	fprintf(out, "%-8s %-11s %s\n", words[verdict], topic, text);
 }
 

@@ -194,12 +194,12 @@ static bool is_temporary(const char *refusal)
 	return strstr(refusal, "\"requests-per-second\"") || strstr(refusal, "have not read");
 }
 
-static void make_plain(char **text)
+static void sanitize(char **text)
 {
-	if (text_is_plain(*text))
+	if (text_is_sanitized(*text))
 		return;
 	_cleanup_free_ char *raw = *text;
-	*text = text_escape(raw);
+	*text = text_sanitize(raw);
 }
 
 static int receive_reply(struct link *link, const Hotasm__Request *request, Hotasm__Reply **ret)
@@ -219,11 +219,11 @@ static int receive_reply(struct link *link, const Hotasm__Request *request, Hota
 		return fail(&link->failure, -EBADMSG, "the reply makes no sense. Check that the socket is hotasmd's");
 	for (size_t i = 0; i < reply->n_trials; i++) {
 		Hotasm__Trial *trial = reply->trials[i];
-		make_plain(&trial->name);
-		make_plain(&trial->command);
-		make_plain(&trial->end_detail);
+		sanitize(&trial->name);
+		sanitize(&trial->command);
+		sanitize(&trial->end_detail);
 		for (size_t j = 0; j < trial->n_events; j++)
-			make_plain(&trial->events[j]);
+			sanitize(&trial->events[j]);
 	}
 	*ret = take_ptr(reply);
 	return 0;

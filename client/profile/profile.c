@@ -114,7 +114,7 @@ static int unpack_data(struct profile *profile, struct cursor compressed, struct
 
 static char *plain(struct profile *profile, char *text)
 {
-	return text_is_plain(text) ? text : arena_adopt(profile->arena, text_escape(text));
+	return text_is_sanitized(text) ? text : arena_adopt(profile->arena, text_sanitize(text));
 }
 
 static void read_strings(struct profile *profile)

@@ -45,7 +45,8 @@ static void describe_core_types(const struct event_plan *plan, const uint64_t *c
 	}
 }
 
-static void report_hardware(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox)
+static void report_hardware(const struct attachment *attachment, const uint64_t *counter_samples,
+			    struct send_queue *queue)
 {
 	char multiplexing[1024] = "", core_types[2048] = "";
 	{
@@ -57,64 +58,67 @@ static void report_hardware(const struct attachment *attachment, const uint64_t 
 		describe_core_types(&attachment->plan, counter_samples, second);
 	}
 	if (multiplexing[0])
-		outbox_warn(outbox, "multiplexed",
-			    "The events took turns on the hardware counters.%s Sample fewer at once.", multiplexing);
+		send_queue_warn(queue, "multiplexed",
+				"The events took turns on the hardware counters.%s Sample fewer at once.",
+				multiplexing);
 	if (core_types[0])
-		outbox_warn(outbox, "hybrid-cpu",
-			    "This CPU has several kinds of core.%s Pin the target with taskset to measure one kind.",
-			    core_types);
+		send_queue_warn(
+			queue, "hybrid-cpu",
+			"This CPU has several kinds of core.%s Pin the target with taskset to measure one kind.",
+			core_types);
 }
 
-static void report_throttling(const struct attachment *attachment, struct outbox *outbox)
+static void report_throttling(const struct attachment *attachment, struct send_queue *queue)
 {
 	const struct event_plan *plan = &attachment->plan;
 	const char *remedy = plan->period ? "Raise --period" : "Lower --frequency";
 	struct throttle_limit now = { perf_host_max_hz(), plan->throttle.tick_ns };
 	if (attachment->backend->throttled > 0)
-		outbox_warn(outbox, "throttled",
-			    "The kernel paused sampling about %" PRIu64 " times, because samples came faster than "
-			    "kernel.perf_event_max_sample_rate (%" PRIu64
-			    ") allows within a timer tick. %s, or raise that limit.",
-			    attachment->backend->throttled, now.max_hz, remedy);
+		send_queue_warn(queue, "throttled",
+				"The kernel paused sampling about %" PRIu64 " times, because samples came faster than "
+				"kernel.perf_event_max_sample_rate (%" PRIu64
+				") allows within a timer tick. %s, or raise that limit.",
+				attachment->backend->throttled, now.max_hz, remedy);
 	else if (now.max_hz < plan->throttle.max_hz && throttle_can_hit(now, plan->frequency_hz))
-		outbox_warn(outbox, "throttled",
-			    "During the trial the kernel lowered kernel.perf_event_max_sample_rate to %" PRIu64
-			    ", and may have paused sampling since. %s.",
-			    now.max_hz, remedy);
+		send_queue_warn(queue, "throttled",
+				"During the trial the kernel lowered kernel.perf_event_max_sample_rate to %" PRIu64
+				", and may have paused sampling since. %s.",
+				now.max_hz, remedy);
 }
 
-static void report_precision(const struct attachment *attachment, struct outbox *outbox)
+static void report_precision(const struct attachment *attachment, struct send_queue *queue)
 {
 	const struct event_plan *plan = &attachment->plan;
 	bool is_precise = false;
 	vec_foreach(counter, &plan->counters)
 		is_precise |= counter->attr.precise_ip > 0;
 	if (is_precise && plan->has_ibs)
-		outbox_warn(
-			outbox, "ibs",
+		send_queue_warn(
+			queue, "ibs",
 			"On this AMD CPU, precise samples come from IBS, which tags micro-ops as they are dispatched, "
 			"and has one counter. Leave out the \"p\" modifiers to use the ordinary counters.");
 	if (!is_precise || plan->stack_bytes == 0)
 		return;
 	if (attachment->backend->ops->choice == BACKEND_BPF)
-		outbox_warn(
-			outbox, "precise-stacks",
+		send_queue_warn(
+			queue, "precise-stacks",
 			"A precise sample's stack is copied some instructions after its address, so its nearest caller "
 			"can be wrong. Leave out the \"p\" modifiers for exact callers.");
 	else
-		outbox_warn(outbox, "precise-stacks",
-			    "Precise samples have no callers, because on the perf backend their registers and their "
-			    "stack are "
-			    "from different moments. Leave out the \"p\" modifiers, or use --backend bpf.");
+		send_queue_warn(
+			queue, "precise-stacks",
+			"Precise samples have no callers, because on the perf backend their registers and their "
+			"stack are "
+			"from different moments. Leave out the \"p\" modifiers, or use --backend bpf.");
 }
 
-static void report_varying_periods(const struct attachment *attachment, struct outbox *outbox)
+static void report_varying_periods(const struct attachment *attachment, struct send_queue *queue)
 {
 	const struct event_plan *plan = &attachment->plan;
 	for (unsigned i = 0; i < plan->event_count; i++) {
 		if (plan->events[i].can_be_paced && attachment->backend->ops->choice != BACKEND_BPF) {
-			outbox_warn(
-				outbox, "varying-period",
+			send_queue_warn(
+				queue, "varying-period",
 				"On the perf backend the kernel chooses the periods of column %u, and gives too much "
 				"weight to short-lived threads. Use --backend bpf, or a small --period.",
 				i + 1);
@@ -123,17 +127,17 @@ static void report_varying_periods(const struct attachment *attachment, struct o
 	}
 }
 
-void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox)
+void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct send_queue *queue)
 {
-	report_throttling(attachment, outbox);
+	report_throttling(attachment, queue);
 	if (attachment->plan.is_user_only)
-		outbox_warn(outbox, "user-only",
-			    "Time in the kernel was not sampled, because this daemon is not root. Start hotasmd as "
-			    "root to see it.");
+		send_queue_warn(queue, "user-only",
+				"Time in the kernel was not sampled, because this daemon is not root. Start hotasmd as "
+				"root to see it.");
 	const char *refusal = proxy_client_explain_refusal();
 	if (refusal)
-		outbox_warn(outbox, "yama", "%s", refusal);
-	report_hardware(attachment, counter_samples, outbox);
-	report_precision(attachment, outbox);
-	report_varying_periods(attachment, outbox);
+		send_queue_warn(queue, "yama", "%s", refusal);
+	report_hardware(attachment, counter_samples, queue);
+	report_precision(attachment, queue);
+	report_varying_periods(attachment, queue);
 }

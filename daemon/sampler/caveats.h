@@ -4,4 +4,4 @@
 
 /* Queues a warning for each way in which the kernel's samples fall short of what was asked for. counter_samples has
  * the number of samples of each of the plan's counters. */
-void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct outbox *outbox);
+void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct send_queue *queue);

@@ -17,7 +17,8 @@ void coverage_count_sample(struct coverage *coverage, const struct event_plan *p
 
 /* An event fires after a whole period, and each thread starts its own count (on perf, one for each CPU). What a thread
  * does in its last, partial period is never sampled, and a thread that is shorter than a period is not seen at all. */
-static void warn_of_short_threads(struct coverage *coverage, const struct attachment *attachment, struct outbox *outbox)
+static void warn_of_short_threads(struct coverage *coverage, const struct attachment *attachment,
+				  struct send_queue *queue)
 {
 	const struct event_plan *plan = &attachment->plan;
 	const struct planned_event *event = &plan->events[0];
@@ -43,8 +44,8 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 		return;
 	coverage->has_warned_of_short_threads = true;
 	bool is_user_only = event->is_time && plan->counters.items[0].attr.exclude_kernel;
-	outbox_warn(
-		outbox, "unsampled-time",
+	send_queue_warn(
+		queue, "unsampled-time",
 		"The samples miss %.0f%% of the %s%s. A thread is sampled only each time that it completes a period, "
 		"and %zu of the %zu threads ended before their first, so short threads have too small a share. %s.",
 		100 * missed / counted, event->ns_per_unit > 0 ? "CPU time" : "events",
@@ -52,20 +53,20 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 		thread_count, plan->frequency_hz ? "Raise --frequency" : "Shorten --period");
 }
 
-void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct outbox *outbox)
+void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct send_queue *queue)
 {
 	if (coverage->denied_samples > 0)
-		outbox_warn(outbox, "denied-samples",
-			    "%" PRIu64
-			    " samples were left out, because they are of a process that you may not profile, "
-			    "such as one that made itself not dumpable. Root can profile it.",
-			    coverage->denied_samples);
+		send_queue_warn(queue, "denied-samples",
+				"%" PRIu64
+				" samples were left out, because they are of a process that you may not profile, "
+				"such as one that made itself not dumpable. Root can profile it.",
+				coverage->denied_samples);
 	if (coverage->doubtful_samples > 0 && tree_has_lost_records(attachment->tree))
-		outbox_warn(outbox, "lost-records",
-			    "%" PRIu64
-			    " samples are [unknown], because records of forks and mappings were lost until the "
-			    "mappings had been read again. That happens when this machine's processes fork or map code "
-			    "faster than hotasm can follow, and when a CPU comes online.",
-			    coverage->doubtful_samples);
-	warn_of_short_threads(coverage, attachment, outbox);
+		send_queue_warn(
+			queue, "lost-records",
+			"%" PRIu64 " samples are [unknown], because records of forks and mappings were lost until the "
+			"mappings had been read again. That happens when this machine's processes fork or map code "
+			"faster than hotasm can follow, and when a CPU comes online.",
+			coverage->doubtful_samples);
+	warn_of_short_threads(coverage, attachment, queue);
 }

@@ -17,4 +17,4 @@ void coverage_begin(struct coverage *coverage, const struct attachment *attachme
 /* Takes each sample that the backend delivers, before duplicates are removed: the kernel counts those twice too. */
 void coverage_count_sample(struct coverage *coverage, const struct event_plan *plan, const struct sample *sample);
 
-void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct outbox *outbox);
+void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct send_queue *queue);

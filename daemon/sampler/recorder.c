@@ -12,9 +12,9 @@
 #define THREAD_UPDATE_INTERVAL_NS (250 * NS_PER_MS)
 
 struct recorder {
-	const struct trial_order *order;
+	const struct trial_spec *order;
 	struct resolvers *resolvers;
-	struct outbox *warnings;
+	struct send_queue *warnings;
 	struct coverage coverage;
 	struct attachment attachment;
 	struct kernel_names *kernel_names; /* NULL if the caller may not see them */
@@ -44,13 +44,13 @@ static void begin_if_due(struct recorder *recorder)
 		coverage_begin(&recorder->coverage, &recorder->attachment);
 }
 
-int recorder_start(const struct trial_order *order, struct resolvers *resolvers, struct sampler_report *report,
+int recorder_start(const struct trial_spec *order, struct resolvers *resolvers, struct status_message *report,
 		   struct recorder **ret)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 	recorder->order = order;
 	recorder->resolvers = resolvers;
-	recorder->warnings = resolvers_first(resolvers)->outbox;
+	recorder->warnings = resolvers_first(resolvers)->queue;
 	recorder->governor = GOVERNOR(order->samples_per_second);
 	const struct event_plan *plan = &recorder->attachment.plan;
 	int r = attachment_make(&recorder->attachment, order, resolvers, &report->detail);
@@ -163,9 +163,9 @@ static bool forward(struct recorder *recorder, const struct sample *sample, enum
 
 	bool has_stack = verdict == SAMPLE_TRUSTED && sample->registers.known &&
 			 sample->registers.values[REGISTER_PC] <= INT64_MAX;
-	if (record.sample.thread == 0 || outbox_add(owner.resolver->outbox, RECORD_SAMPLE, &record,
-						    has_stack ? sizeof(record) : sizeof(record.sample),
-						    has_stack ? sample->stack : cursor_of(NULL, 0), NULL, 0) < 0) {
+	if (record.sample.thread == 0 || send_queue_add(owner.resolver->queue, RECORD_SAMPLE, &record,
+							has_stack ? sizeof(record) : sizeof(record.sample),
+							has_stack ? sample->stack : cursor_of(NULL, 0), NULL, 0) < 0) {
 		recorder->dropped[counter->event]++;
 		return false;
 	}

@@ -11,7 +11,7 @@ struct recorder;
 
 /* Returns once sampling is on, with the first records queued and the settings in *report. On failure, the
  * report says why. The order and the resolvers must outlive the recorder. */
-int recorder_start(const struct trial_order *order, struct resolvers *resolvers, struct sampler_report *report,
+int recorder_start(const struct trial_spec *order, struct resolvers *resolvers, struct status_message *report,
 		   struct recorder **ret);
 void recorder_free(struct recorder *recorder);
 

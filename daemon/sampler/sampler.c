@@ -16,8 +16,8 @@
 #define CHECKPOINT_NS_PER_BYTE (5 * NS_PER_US) /* a larger profile is sent less often */
 
 struct sampler {
-	struct trial_order order;
-	struct sampler_report report; /* its end is set once, when sampling stops */
+	struct trial_spec order;
+	struct status_message report; /* its end is set once, when sampling stops */
 	struct resolvers *resolvers;
 	struct recorder *recorder;
 	pollfd_vec fds;
@@ -45,7 +45,7 @@ static void report(struct sampler *sampler, int type)
 		sampler->report.samples = recorder_samples(sampler->recorder);
 		sampler->report.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
 	}
-	int flags = MSG_NOSIGNAL | (type == REPORT_PROGRESS ? MSG_DONTWAIT : 0);
+	int flags = MSG_NOSIGNAL | (type == STATUS_PROGRESS ? MSG_DONTWAIT : 0);
 	send(SAMPLER_FD_CONTROL, &sampler->report, sizeof(sampler->report), flags);
 }
 
@@ -114,7 +114,7 @@ static void on_profile_stored(struct sampler *sampler)
 		return;
 	}
 	sampler->report.commands_answered = sampler->commands_before_request;
-	report(sampler, REPORT_CHECKPOINT);
+	report(sampler, STATUS_CHECKPOINT);
 	uint64_t interval_ns = resolvers_stored_bytes(sampler->resolvers) * CHECKPOINT_NS_PER_BYTE;
 	if (sampler->commands_before_request == sampler->checkpoint_commands)
 		sampler->checkpoint_at_ns = now_ns() + MAX(CHECKPOINT_INTERVAL_NS, interval_ns);
@@ -156,7 +156,7 @@ static void report_progress(struct sampler *sampler)
 {
 	sampler->process_bytes =
 		proc_read_memory(getpid()).anonymous_bytes + resolvers_memory_bytes(sampler->resolvers);
-	report(sampler, REPORT_PROGRESS);
+	report(sampler, STATUS_PROGRESS);
 	sampler->progress_at_ns = now_ns() + PROGRESS_INTERVAL_NS;
 }
 
@@ -225,13 +225,13 @@ int sampler_run(void)
 	sampler->has_service = true;
 
 	int r = start(sampler);
-	report(sampler, r < 0 ? REPORT_REFUSED : REPORT_STARTED);
+	report(sampler, r < 0 ? STATUS_REFUSED : STATUS_STARTED);
 	while (r >= 0 && !sampler->is_done)
 		run_once(sampler);
 	if (sampler->resolvers)
 		resolvers_discard_partial(sampler->resolvers);
 	if (r >= 0)
-		report(sampler, REPORT_ENDED);
+		report(sampler, STATUS_ENDED);
 
 	/* The events go first: a resolver that is stuck in a file system may take long to die. */
 	if (sampler->resolvers)

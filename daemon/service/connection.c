@@ -100,7 +100,7 @@ void connection_fail(struct connection *connection, const char *format, ...)
 	va_start(arguments, format);
 	_cleanup_free_ char *raw = xvasprintf(format, arguments);
 	va_end(arguments);
-	_cleanup_free_ char *message = text_escape(raw);
+	_cleanup_free_ char *message = text_sanitize(raw);
 	Hotasm__Reply reply = HOTASM__REPLY__INIT;
 	reply.error = message;
 	connection_reply(connection, &reply, -1);

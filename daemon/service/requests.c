@@ -2,8 +2,8 @@
 
 #include "common/framing.h"
 #include "daemon/service/policy/admission.h"
-#include "daemon/service/trials/order.h"
 #include "daemon/service/trials/selection.h"
+#include "daemon/service/trials/trial_spec.h"
 
 enum access_rule {
 	ACCESS_ANYONE,       /* about the caller's own things */
@@ -19,7 +19,7 @@ static void handle_start(struct connection *connection, const Hotasm__Request *r
 	const Hotasm__Start *start = request->start;
 	const struct user_limits *limits =
 		config_user(connection_service(connection)->config, connection_account(connection)->uid);
-	_cleanup_free_ struct trial_order *order = xcalloc(1, sizeof(*order));
+	_cleanup_free_ struct trial_spec *order = xcalloc(1, sizeof(*order));
 	struct failure failure;
 	if (order_make(start, connection_caller(connection), limits, order, &failure) < 0 ||
 	    admission_check(connection, start, order, &failure) < 0)

@@ -22,7 +22,7 @@ struct service {
 	struct accounts *accounts;
 	struct listener *listener;
 	int sampler_program_fd, resolver_program_fd;
-	int shelf_fds[2]; /* see SAMPLER_FD_SHELF_IN */
+	int shelf_fds[2]; /* see SAMPLER_FD_DESCRIPTOR_STORE_IN */
 	struct trial_table trials;
 	trial_vec running;       /* those that have a sampler, in the order of their ids */
 	uint64_t disk_bytes;     /* that all trials take; see storage.h */

@@ -42,7 +42,7 @@ static void check_replies(struct cursor replies)
 				cursor_take(&replies, framing_length(header.at), &body) == 0;
 		assert(is_whole);
 		_cleanup_(message_freep) Hotasm__Reply *reply = hotasm__reply__unpack(NULL, body.left, body.at);
-		assert(reply && reply->version == PROTOCOL_VERSION && text_is_plain(reply->error));
+		assert(reply && reply->version == PROTOCOL_VERSION && text_is_sanitized(reply->error));
 	}
 }
 

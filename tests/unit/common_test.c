@@ -42,16 +42,16 @@ TEST(quantities_are_read_as_people_type_them)
 
 TEST(escaped_text_is_plain_and_plain_text_is_unchanged)
 {
-	assert_true(text_is_plain("größe 名前 \\x1b"));
+	assert_true(text_is_sanitized("größe 名前 \\x1b"));
 	for (int i = 0; i < 5000; i++) {
 		char raw[12] = "";
 		for (size_t j = 0; j < sizeof(raw) - 1; j++)
 			raw[j] = (char)(1 + test_random(255));
-		_cleanup_free_ char *escaped = text_escape(raw), *again = text_escape(escaped);
+		_cleanup_free_ char *escaped = text_sanitize(raw), *again = text_sanitize(escaped);
 		assert_null(strpbrk(escaped, "\033\n\r\a\177"));
 		assert_string_equal(escaped, again);
 	}
-	_cleanup_free_ char *overlong = text_escape("\xc0\x9b\xc2\x9b\xed\xa0\x80");
+	_cleanup_free_ char *overlong = text_sanitize("\xc0\x9b\xc2\x9b\xed\xa0\x80");
 	assert_string_equal(overlong, "\\xc0\\x9b\\xc2\\x9b\\xed\\xa0\\x80");
 }
 

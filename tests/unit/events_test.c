@@ -28,7 +28,7 @@ static int open_hybrid(const struct perf_event_attr *attr, pid_t tid, int cpu)
 	return eventfd(counted_cycles, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-static int plan_order(struct event_plan *plan, struct trial_order *order, uint64_t kernel_max_hz,
+static int plan_order(struct event_plan *plan, struct trial_spec *order, uint64_t kernel_max_hz,
 		      struct failure *failure)
 {
 	static struct perf_host host = { .open = open_hybrid };
@@ -39,16 +39,16 @@ static int plan_order(struct event_plan *plan, struct trial_order *order, uint64
 	test_write("bus/event_source/devices/cpu_atom/cpus", "4-5\n");
 	test_write("bus/event_source/devices/cpu_atom/type", "10\n");
 	order->limits.frequency_hz = DEFAULT_MAX_FREQUENCY_HZ;
-	struct outbox *outbox = outbox_new(MIB);
-	int r = event_plan_make(plan, &host, order, kernel_max_hz, outbox, failure);
-	outbox_free(outbox);
+	struct send_queue *queue = send_queue_new(MIB);
+	int r = event_plan_make(plan, &host, order, kernel_max_hz, queue, failure);
+	send_queue_free(queue);
 	return r;
 }
 
 static int make_plan(struct event_plan *plan, const struct event_spec *spec, uint64_t kernel_max_hz,
 		     struct failure *failure)
 {
-	struct trial_order order = { .event_count = spec != NULL };
+	struct trial_spec order = { .event_count = spec != NULL };
 	if (spec)
 		order.events[0] = *spec;
 	return plan_order(plan, &order, kernel_max_hz, failure);
@@ -58,9 +58,9 @@ static int make_plan(struct event_plan *plan, const struct event_spec *spec, uin
 static void plan_cycles(struct event_plan *plan, uint32_t precise, uint32_t stack_bytes)
 {
 	struct failure failure;
-	struct trial_order order = { .event_count = 1,
-				     .events = { { PERF_TYPE_HARDWARE, precise } },
-				     .stack_bytes = stack_bytes };
+	struct trial_spec order = { .event_count = 1,
+				    .events = { { PERF_TYPE_HARDWARE, precise } },
+				    .stack_bytes = stack_bytes };
 	counted_cycles = 1;
 	assert_int_equal(plan_order(plan, &order, 100000, &failure), 0);
 }
@@ -79,12 +79,12 @@ static const char *caveats_text(const struct attachment *attachment)
 {
 	static char text[4096];
 	int sockets[2];
-	struct outbox *outbox = outbox_new(MIB);
-	caveats_report(attachment, (uint64_t[]){ 1, 3 }, outbox);
+	struct send_queue *queue = send_queue_new(MIB);
+	caveats_report(attachment, (uint64_t[]){ 1, 3 }, queue);
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
 	_cleanup_close_ int ours = sockets[0], theirs = sockets[1];
-	assert_true(outbox_flush(outbox, ours) > 0);
-	outbox_free(outbox);
+	assert_true(send_queue_flush(queue, ours) > 0);
+	send_queue_free(queue);
 	memset(text, 0, sizeof(text));
 	for (ssize_t i = read(theirs, text, sizeof(text) - 1); i-- > 0;)
 		text[i] = text[i] ? text[i] : ' ';
@@ -241,7 +241,7 @@ static int attach_multiplexed(struct backend *backend, pid_t tid, unsigned round
 /* Attaches the plan's events to this thread. */
 static void attach_self(struct attachment *attachment)
 {
-	static struct trial_order order;
+	static struct trial_spec order;
 	struct failure failure;
 	attachment->events = event_set_new(&order, attachment->backend, NULL);
 	_cleanup_(targets_clear) target_vec targets = { 0 };

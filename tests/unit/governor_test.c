@@ -79,19 +79,19 @@ TEST(a_lowered_frequency_is_warned_about_and_a_kept_one_is_not)
 	char sent[1024] = "";
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets), 0);
 	_cleanup_close_ int ours = sockets[0], theirs = sockets[1];
-	struct outbox *outbox = outbox_new(MIB);
+	struct send_queue *queue = send_queue_new(MIB);
 	struct governor governor = GOVERNOR(DEFAULT_SAMPLES_PER_SECOND);
 	struct resolver *resolver = replay_begin("replayed");
 	replay_second(&governor, resolver, 0, 24, false);
-	governor_warn(&governor, FREQUENCY_HZ, outbox);
-	assert_int_equal(outbox_queued_bytes(outbox), 0);
+	governor_warn(&governor, FREQUENCY_HZ, queue);
+	assert_int_equal(send_queue_queued_bytes(queue), 0);
 
 	replay_second(&governor, resolver, 1, CPUS, false);
-	governor_warn(&governor, FREQUENCY_HZ, outbox);
-	outbox_flush(outbox, ours);
+	governor_warn(&governor, FREQUENCY_HZ, queue);
+	send_queue_flush(queue, ours);
 	assert_true(read(theirs, sent, sizeof(sent) - 1) > 0);
 	assert_contains(sent + sizeof(struct record_header) + sizeof(struct warning_record),
 			"one sample in 8, or 2500 Hz");
-	outbox_free(outbox);
+	send_queue_free(queue);
 	resolver_free(resolver);
 }

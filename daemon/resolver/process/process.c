@@ -136,7 +136,7 @@ void process_change(struct process *process, const struct process_record *record
 {
 	if (record->change == PROCESS_EXECED)
 		forget_program(process);
-	else if (record->change == PROCESS_VOIDED)
+	else if (record->change == PROCESS_INVALIDATED)
 		remove_mappings(process);
 	else if (record->change == PROCESS_FORKED && parent && parent != process && !process->root)
 		inherit(process, parent);

@@ -53,17 +53,18 @@ uint64_t governor_kept_per_second(const struct governor *governor)
 	return governor->offered_per_second / governor->one_in;
 }
 
-void governor_warn(const struct governor *governor, uint32_t frequency_hz, struct outbox *outbox)
+void governor_warn(const struct governor *governor, uint32_t frequency_hz, struct send_queue *queue)
 {
 	char lowest[32] = "";
 	if (governor->most_one_in == 1)
 		return;
 	if (frequency_hz)
 		snprintf(lowest, sizeof(lowest), ", or %.4g Hz", (double)frequency_hz / governor->most_one_in);
-	outbox_warn(outbox, "frequency-lowered",
-		    "To stay within the machine's limit \"samples-per-second\", the frequency was lowered, at its "
-		    "lowest to "
-		    "one sample in %u%s. The weights make up for it, so the shares hold. Lower --frequency, or profile "
-		    "fewer threads.",
-		    governor->most_one_in, lowest);
+	send_queue_warn(
+		queue, "frequency-lowered",
+		"To stay within the machine's limit \"samples-per-second\", the frequency was lowered, at its "
+		"lowest to "
+		"one sample in %u%s. The weights make up for it, so the shares hold. Lower --frequency, or profile "
+		"fewer threads.",
+		governor->most_one_in, lowest);
 }

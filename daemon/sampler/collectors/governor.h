@@ -28,4 +28,4 @@ void governor_advance(struct governor *governor, uint64_t time_ns);
 uint64_t governor_kept_per_second(const struct governor *governor);
 
 /* Queues a warning if the frequency, which is 0 for a trial with a period, has ever been lowered. */
-void governor_warn(const struct governor *governor, uint32_t frequency_hz, struct outbox *outbox);
+void governor_warn(const struct governor *governor, uint32_t frequency_hz, struct send_queue *queue);

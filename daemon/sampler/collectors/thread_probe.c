@@ -28,7 +28,8 @@ static int load_program(void)
 {
 	char byte = 0;
 	_cleanup_vec_ int_vec shelved = { 0 };
-	if (io_receive_fds(SAMPLER_FD_SHELF_OUT, &byte, 1, &shelved, MSG_PEEK | MSG_DONTWAIT) > 0 && shelved.count == 1)
+	if (io_receive_fds(SAMPLER_FD_DESCRIPTOR_STORE_OUT, &byte, 1, &shelved, MSG_PEEK | MSG_DONTWAIT) > 0 &&
+	    shelved.count == 1)
 		return shelved.items[0];
 
 	struct kernel_layout layout;
@@ -41,7 +42,7 @@ static int load_program(void)
 					      : fcntl(bpf_program__fd(program->progs.hotasm_tasks), F_DUPFD_CLOEXEC, 0);
 	tasks_bpf__destroy(program);
 	if (fd >= 0)
-		io_send_fds(SAMPLER_FD_SHELF_IN, &byte, 1, &fd, 1, MSG_DONTWAIT);
+		io_send_fds(SAMPLER_FD_DESCRIPTOR_STORE_IN, &byte, 1, &fd, 1, MSG_DONTWAIT);
 	return fd;
 }
 

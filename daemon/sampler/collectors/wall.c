@@ -39,9 +39,9 @@ struct watched {
 };
 
 struct wall {
-	const struct trial_order *order;
+	const struct trial_spec *order;
 	struct attachment *attachment;
-	struct outbox *outbox;
+	struct send_queue *queue;
 	wall_handler *handler;
 	void *context;
 	struct thread_probe *probe;
@@ -63,11 +63,11 @@ static void limit_frequency(struct wall *wall, size_t thread_count, uint64_t all
 	if (wall->frequency_hz <= limit || wall->order->is_snapshot)
 		return;
 	wall->frequency_hz = limit;
-	outbox_warn(wall->outbox, is_budget ? "frequency-lowered" : "frequency-clamped",
-		    "With %zu threads the trial ran at %u Hz, to stay under %" PRIu64
-		    " samples a second%s. Choose threads with --tid.",
-		    thread_count, limit, most,
-		    is_budget ? ", its share of the machine's limit \"samples-per-second\"" : "");
+	send_queue_warn(wall->queue, is_budget ? "frequency-lowered" : "frequency-clamped",
+			"With %zu threads the trial ran at %u Hz, to stay under %" PRIu64
+			" samples a second%s. Choose threads with --tid.",
+			thread_count, limit, most,
+			is_budget ? ", its share of the machine's limit \"samples-per-second\"" : "");
 }
 
 /* A tick that is late is no longer at a random moment. Timer slack would let it share an interrupt with a thread's
@@ -90,10 +90,10 @@ static void ask_for_prompt_wakeups(void)
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-struct wall *wall_new(const struct trial_order *order, struct attachment *attachment, struct outbox *outbox,
+struct wall *wall_new(const struct trial_spec *order, struct attachment *attachment, struct send_queue *queue,
 		      wall_handler *handler, void *context)
 {
-	struct wall wall = { order,   attachment, outbox,
+	struct wall wall = { order,   attachment, queue,
 			     handler, context,    thread_probe_new(order->backend != BACKEND_PERF) };
 	memcpy(wall.ticker.random, &(uint64_t){ now_ns() }, sizeof(wall.ticker.random));
 	if (!order->is_snapshot)
@@ -344,12 +344,13 @@ static void check_running_shares(struct wall *wall)
 		if (skew <= wall->worst_skew)
 			continue;
 		wall->worst_skew = skew;
-		outbox_warn(wall->outbox, "wall-skew",
-			    "A thread was found running %.0f%% of the time, but the scheduler counts %.0f%%, so its "
-			    "shares are "
-			    "off. That happens on an overloaded machine, where hotasm cannot look on time. Leave it a "
-			    "free CPU.",
-			    100 * shares.sampled, 100 * shares.counted);
+		send_queue_warn(
+			wall->queue, "wall-skew",
+			"A thread was found running %.0f%% of the time, but the scheduler counts %.0f%%, so its "
+			"shares are "
+			"off. That happens on an overloaded machine, where hotasm cannot look on time. Leave it a "
+			"free CPU.",
+			100 * shares.sampled, 100 * shares.counted);
 	}
 }
 

@@ -14,7 +14,7 @@ typedef bool wall_handler(void *context, const struct sample *sample, enum threa
 
 struct wall;
 
-struct wall *wall_new(const struct trial_order *order, struct attachment *attachment, struct outbox *outbox,
+struct wall *wall_new(const struct trial_spec *order, struct attachment *attachment, struct send_queue *queue,
 		      wall_handler *handler, void *context);
 void wall_free(struct wall *wall);
 

@@ -50,7 +50,7 @@ static int check_spec(const struct event_plan *plan, const struct event_spec *sp
 	return 0;
 }
 
-static void choose_rate(struct event_plan *plan, const struct trial_order *order, struct outbox *outbox)
+static void choose_rate(struct event_plan *plan, const struct trial_spec *order, struct send_queue *queue)
 {
 	uint64_t own_max_hz = MAX(order->limits.frequency_hz / plan->event_count, 1);
 	uint64_t max_hz = MIN(own_max_hz, plan->kernel_max_hz);
@@ -63,10 +63,10 @@ static void choose_rate(struct event_plan *plan, const struct trial_order *order
 		uint64_t wanted_hz = order->frequency_hz ? order->frequency_hz : DEFAULT_FREQUENCY_HZ;
 		plan->frequency_hz = (uint32_t)MIN(wanted_hz, max_hz);
 		if (wanted_hz > max_hz && wanted_hz != UINT32_MAX)
-			outbox_warn(outbox, "frequency-clamped",
-				    "%" PRIu64 " Hz is above the limit, so the trial ran at %" PRIu64
-				    " Hz. An administrator can raise the limit: %s.",
-				    wanted_hz, max_hz, limit);
+			send_queue_warn(queue, "frequency-clamped",
+					"%" PRIu64 " Hz is above the limit, so the trial ran at %" PRIu64
+					" Hz. An administrator can raise the limit: %s.",
+					wanted_hz, max_hz, limit);
 		return;
 	}
 
@@ -79,14 +79,15 @@ static void choose_rate(struct event_plan *plan, const struct trial_order *order
 			plan->period = MAX(plan->period, MIN_HARDWARE_PERIOD);
 	}
 	if (plan->period > order->period)
-		outbox_warn(outbox, "frequency-clamped",
-			    "A period of %" PRIu64 " would sample faster than allowed, so the trial ran with %" PRIu64
-			    ". The limit for clocks is %s.",
-			    order->period, plan->period, limit);
+		send_queue_warn(queue, "frequency-clamped",
+				"A period of %" PRIu64
+				" would sample faster than allowed, so the trial ran with %" PRIu64
+				". The limit for clocks is %s.",
+				order->period, plan->period, limit);
 }
 
 /* The clock runs faster than the ticks, so that a running thread's sample is near the tick that it stands for. */
-static void choose_wall_rate(struct event_plan *plan, const struct trial_order *order, struct outbox *outbox)
+static void choose_wall_rate(struct event_plan *plan, const struct trial_spec *order, struct send_queue *queue)
 {
 	enum {
 		SAMPLES_PER_TICK = 4,
@@ -98,12 +99,12 @@ static void choose_wall_rate(struct event_plan *plan, const struct trial_order *
 	plan->frequency_hz = (uint32_t)MIN(
 		order->is_snapshot ? SNAPSHOT_HZ : SAMPLES_PER_TICK * MAX(plan->wall_hz, DEFAULT_WALL_HZ), max_hz);
 	if (wanted_hz > plan->wall_hz && wanted_hz != UINT32_MAX)
-		outbox_warn(outbox, "frequency-clamped",
-			    "%u Hz is above the limit for the wall event, so the trial ran at %u Hz.", wanted_hz,
-			    plan->wall_hz);
+		send_queue_warn(queue, "frequency-clamped",
+				"%u Hz is above the limit for the wall event, so the trial ran at %u Hz.", wanted_hz,
+				plan->wall_hz);
 }
 
-static struct perf_event_attr make_attr(const struct event_plan *plan, const struct trial_order *order,
+static struct perf_event_attr make_attr(const struct event_plan *plan, const struct trial_spec *order,
 					const struct event_spec *spec, uint64_t period)
 {
 	struct perf_event_attr attr = perf_host_dummy();
@@ -216,7 +217,7 @@ static struct planned_event plan_event(struct event_plan *plan, const struct eve
 	return event;
 }
 
-static int add_event(struct event_plan *plan, const struct trial_order *order, unsigned index,
+static int add_event(struct event_plan *plan, const struct trial_spec *order, unsigned index,
 		     const struct event_spec *spec)
 {
 	struct planned_event *event = &plan->events[index];
@@ -307,8 +308,8 @@ static int refuse_event(const struct event_spec *spec, int error, bool has_pmu, 
 	return fail(failure, error, "this machine cannot sample it (%s). Choose another event", strerror(-error));
 }
 
-int event_plan_make(struct event_plan *plan, const struct perf_host *host, const struct trial_order *order,
-		    uint64_t kernel_max_hz, struct outbox *outbox, struct failure *failure)
+int event_plan_make(struct event_plan *plan, const struct perf_host *host, const struct trial_spec *order,
+		    uint64_t kernel_max_hz, struct send_queue *queue, struct failure *failure)
 {
 	static const struct event_spec cycles = { .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES };
 	static const struct event_spec cpu_clock = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK };
@@ -331,7 +332,7 @@ int event_plan_make(struct event_plan *plan, const struct perf_host *host, const
 	plan->stack_bytes = order->stack_bytes;
 	bool is_wall = order->events[0].is_wall, has_pmu = !is_wall && cycles_count(plan);
 	plan->has_ibs = has_pmu && perf_host_has_ibs(host);
-	(is_wall ? choose_wall_rate : choose_rate)(plan, order, outbox);
+	(is_wall ? choose_wall_rate : choose_rate)(plan, order, queue);
 	if (order->event_count == 0 || is_wall) {
 		plan->default_is_cycles = has_pmu && add_event(plan, order, 0, &cycles) == 0;
 		r = plan->default_is_cycles ? 0 : add_event(plan, order, 0, &cpu_clock);

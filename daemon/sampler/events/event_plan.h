@@ -4,7 +4,7 @@
 #include "common/os/kernel_version.h"
 #include "daemon/sampler/events/perf_host.h"
 #include "daemon/sampler/events/throttle.h"
-#include "daemon/sampler/outbox.h"
+#include "daemon/sampler/send_queue.h"
 
 /* What is opened on each thread: an event, for one kind of core where that matters. */
 struct counter {
@@ -44,9 +44,9 @@ struct event_plan {
 	int refused_event; /* after a failure: the event that it is about, or -1 */
 };
 
-/* Fills *plan, which must be cleared afterwards in any case. Warnings about the rate go to the outbox. */
-int event_plan_make(struct event_plan *plan, const struct perf_host *host, const struct trial_order *order,
-		    uint64_t kernel_max_hz, struct outbox *outbox, struct failure *failure);
+/* Fills *plan, which must be cleared afterwards in any case. Warnings about the rate go to the send queue. */
+int event_plan_make(struct event_plan *plan, const struct perf_host *host, const struct trial_spec *order,
+		    uint64_t kernel_max_hz, struct send_queue *queue, struct failure *failure);
 void event_plan_clear(struct event_plan *plan);
 
 /* Room for what one CPU produces while a busy machine keeps the sampler waiting. */

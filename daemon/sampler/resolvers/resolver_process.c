@@ -27,11 +27,11 @@ static int start(struct resolver_process *resolver, uint64_t trial_id)
 	return MIN(resolver->pid, 0);
 }
 
-int resolver_process_new(const struct trial_order *order, struct resolver_process **ret)
+int resolver_process_new(const struct trial_spec *order, struct resolver_process **ret)
 {
 	struct resolver_process *resolver = xcalloc(1, sizeof(*resolver));
 	resolver->pidfd = resolver->records_fd = resolver->profile_fd = -1;
-	resolver->outbox = outbox_new(order->stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
+	resolver->queue = send_queue_new(order->stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
 	int r = start(resolver, order->id);
 	if (r < 0) {
 		resolver_process_free(resolver);
@@ -45,7 +45,7 @@ void resolver_process_free(struct resolver_process *resolver)
 {
 	if (!resolver)
 		return;
-	outbox_free(resolver->outbox);
+	send_queue_free(resolver->queue);
 	if (resolver->pidfd >= 0)
 		spawn_reap(resolver->pidfd);
 	closep(&resolver->pidfd);
@@ -72,12 +72,12 @@ int resolver_process_set_up(struct resolver_process *resolver, const struct setu
 bool resolver_process_flush(struct resolver_process *resolver)
 {
 	return resolver->is_set_up && resolver->records_fd >= 0 &&
-	       outbox_flush(resolver->outbox, resolver->records_fd) > 0;
+	       send_queue_flush(resolver->queue, resolver->records_fd) > 0;
 }
 
 void resolver_process_request_profile(struct resolver_process *resolver, const struct checkpoint_record *record)
 {
-	outbox_add_plain(resolver->outbox, RECORD_CHECKPOINT, record);
+	send_queue_add_record(resolver->queue, RECORD_CHECKPOINT, record);
 	resolver->profiles_requested++;
 	resolver->is_finishing = record->is_last;
 }
@@ -89,8 +89,8 @@ uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_
 		return number;
 	struct kernel_name_record record = { resolver->kernel_name_numbers.count + 1 };
 	_cleanup_free_ char *text = cursor_dup(name);
-	if (outbox_add(resolver->outbox, RECORD_KERNEL_NAME, &record, sizeof(record), cursor_of(text, strlen(text) + 1),
-		       NULL, 0) < 0)
+	if (send_queue_add(resolver->queue, RECORD_KERNEL_NAME, &record, sizeof(record),
+			   cursor_of(text, strlen(text) + 1), NULL, 0) < 0)
 		return 0;
 	map_put(&resolver->kernel_name_numbers, symbol, 0, record.number);
 	return record.number;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "common/map.h"
-#include "daemon/sampler/outbox.h"
+#include "daemon/sampler/send_queue.h"
 
 struct resolver_process {
 	pid_t pid;
 	int pidfd, records_fd, profile_fd;
-	struct outbox *outbox;
+	struct send_queue *queue;
 	bool is_set_up;
 
 	/* Whom it serves. */
@@ -25,7 +25,7 @@ struct resolver_process {
 };
 
 /* Starts the program, which holds nothing of a target's until it has been set up. */
-int resolver_process_new(const struct trial_order *order, struct resolver_process **ret);
+int resolver_process_new(const struct trial_spec *order, struct resolver_process **ret);
 
 /* Kills and reaps the child. That can take long if it is stuck in a file system. */
 void resolver_process_free(struct resolver_process *resolver);

@@ -16,7 +16,7 @@ struct member {
 };
 
 struct resolvers {
-	const struct trial_order *order;
+	const struct trial_spec *order;
 	struct setup_record setup;
 	VEC(struct member) members;      /* the first resolver, then the others and the merger, by age */
 	struct resolver_process *merger; /* NULL until there are two resolvers */
@@ -43,7 +43,7 @@ static void remove_member(struct resolvers *resolvers, size_t index)
 	vec_remove(&resolvers->members, index, 1);
 }
 
-int resolvers_new(const struct trial_order *order, struct resolvers **ret)
+int resolvers_new(const struct trial_spec *order, struct resolvers **ret)
 {
 	struct resolvers *resolvers = xcalloc(1, sizeof(*resolvers));
 	resolvers->order = order;
@@ -127,7 +127,7 @@ static int assign(struct resolvers *resolvers, struct resolver_process *resolver
 	resolver->root_inode = process->root_inode;
 	resolver->part_number = resolvers->parts_numbered++;
 	if (resolvers->begin_ns)
-		outbox_add_plain(resolver->outbox, RECORD_BEGIN, &(struct begin_record){ resolvers->begin_ns });
+		send_queue_add_record(resolver->queue, RECORD_BEGIN, &(struct begin_record){ resolvers->begin_ns });
 	return 0;
 }
 
@@ -171,7 +171,7 @@ void resolvers_begin(struct resolvers *resolvers, uint64_t time_ns)
 	resolvers->begin_ns = time_ns;
 	vec_foreach(member, &resolvers->members)
 		if (is_serving(resolvers, member->process))
-			outbox_add_plain(member->process->outbox, RECORD_BEGIN, &(struct begin_record){ time_ns });
+			send_queue_add_record(member->process->queue, RECORD_BEGIN, &(struct begin_record){ time_ns });
 }
 
 void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record, uint64_t samples)
@@ -227,7 +227,7 @@ bool resolvers_send(struct resolvers *resolvers, pollfd_vec *fds)
 	vec_foreach(member, &resolvers->members) {
 		struct resolver_process *resolver = member->process;
 		has_sent |= resolver_process_flush(resolver);
-		bool has_more = resolver->is_set_up && outbox_queued_bytes(resolver->outbox) > 0;
+		bool has_more = resolver->is_set_up && send_queue_queued_bytes(resolver->queue) > 0;
 		vec_add(fds, { resolver->records_fd, has_more ? POLLIN | POLLOUT : POLLIN, 0 });
 		vec_add(fds, { resolver->profile_fd, POLLIN, 0 });
 	}
@@ -265,7 +265,8 @@ static int pass_to_merger(struct resolvers *resolvers, struct member *member)
 {
 	int fd = profile_sink_take(&member->part);
 	struct part_record record = { member->process->part_number };
-	return outbox_add(resolvers->merger->outbox, RECORD_PART, &record, sizeof(record), cursor_of(NULL, 0), &fd, 1);
+	return send_queue_add(resolvers->merger->queue, RECORD_PART, &record, sizeof(record), cursor_of(NULL, 0), &fd,
+			      1);
 }
 
 static enum trial_end describe_sink_error(struct resolver_process *resolver, int error, struct failure *detail)

@@ -25,7 +25,7 @@ struct resolver_news {
 };
 
 /* Starts the first resolver, so that it loads while the events are opened. The order must outlive the set. */
-int resolvers_new(const struct trial_order *order, struct resolvers **ret);
+int resolvers_new(const struct trial_spec *order, struct resolvers **ret);
 
 /* Removes from the store a profile that has arrived only in part. */
 void resolvers_discard_partial(struct resolvers *resolvers);

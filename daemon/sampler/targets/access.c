@@ -36,7 +36,7 @@ static int protect_child(void)
 	return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? negative_errno() : 0;
 }
 
-static int become_caller(const struct trial_order *order)
+static int become_caller(const struct trial_spec *order)
 {
 	const struct identity *caller = &order->caller;
 	bool is_nested = !proc_is_same(SAMPLER_FD_CALLER_USER_NAMESPACE, AT_FDCWD, "/proc/self/ns/user");
@@ -60,7 +60,7 @@ static int become_caller(const struct trial_order *order)
 }
 
 /* Leaves the child with its socket as standard input, the caller's ids, and no other descriptor of the sampler's. */
-static int confine_child(const struct trial_order *order, int socket)
+static int confine_child(const struct trial_spec *order, int socket)
 {
 	if (dup2(socket, STDIN_FILENO) < 0)
 		return negative_errno();
@@ -74,7 +74,7 @@ static int confine_child(const struct trial_order *order, int socket)
 	return close_range(SPAWN_FIRST_FD, ~0U, 0) < 0 ? negative_errno() : 0;
 }
 
-static _Noreturn void answer_questions(const struct trial_order *order, int socket)
+static _Noreturn void answer_questions(const struct trial_spec *order, int socket)
 {
 	if (confine_child(order, socket) < 0)
 		_exit(EXIT_FAILURE);
@@ -91,17 +91,17 @@ static _Noreturn void answer_questions(const struct trial_order *order, int sock
 }
 
 /* A daemon with no privileges serves only its own user, and the kernel checks each thing that it opens. */
-static bool has_more_rights_than_caller(const struct trial_order *order)
+static bool has_more_rights_than_caller(const struct trial_spec *order)
 {
 	return !order->is_caller_root && geteuid() == 0;
 }
 
-bool access_would_outlast_setuid(const struct trial_order *order)
+bool access_would_outlast_setuid(const struct trial_spec *order)
 {
 	return has_more_rights_than_caller(order) && io_read_number(AT_FDCWD, "/proc/sys/fs/suid_dumpable", 0) == 1;
 }
 
-int access_new(const struct trial_order *order, struct access **ret)
+int access_new(const struct trial_spec *order, struct access **ret)
 {
 	struct access access = { .socket = -1, .pidfd = -1 };
 	if (has_more_rights_than_caller(order)) {

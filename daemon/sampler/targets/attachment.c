@@ -20,7 +20,7 @@ static int fail_rings(int error, struct failure *failure)
 	return fail(failure, error, "cannot set up the sample buffers: %s", strerror(-error));
 }
 
-static bool prefers_bpf(const struct event_plan *plan, const struct trial_order *order, size_t thread_count)
+static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *order, size_t thread_count)
 {
 	if (order->is_snapshot)
 		return false;
@@ -36,7 +36,7 @@ static bool prefers_bpf(const struct event_plan *plan, const struct trial_order 
 }
 
 /* Leaves the backend NULL if it is to be perf. */
-static int try_bpf(struct attachment *attachment, const struct trial_order *order, size_t thread_count,
+static int try_bpf(struct attachment *attachment, const struct trial_spec *order, size_t thread_count,
 		   struct failure *failure)
 {
 	const struct event_plan *plan = &attachment->plan;
@@ -85,7 +85,7 @@ static void close_events(struct attachment *attachment)
 }
 
 /* Leaves the events disabled. Returns -EAGAIN if a target execed or ended meanwhile. */
-static int open_events(struct attachment *attachment, const struct trial_order *order, struct resolvers *resolvers,
+static int open_events(struct attachment *attachment, const struct trial_spec *order, struct resolvers *resolvers,
 		       target_vec *targets, struct failure *failure)
 {
 	int r = targets_pin(order, attachment->access, targets, failure);
@@ -126,7 +126,7 @@ static int open_events(struct attachment *attachment, const struct trial_order *
 	return r < 0 ? r : targets_confirm(attachment->access, tree_may_read_memory(order), targets, failure);
 }
 
-static void configure_resolvers(const struct attachment *attachment, const struct trial_order *order,
+static void configure_resolvers(const struct attachment *attachment, const struct trial_spec *order,
 				struct resolvers *resolvers)
 {
 	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
@@ -175,7 +175,7 @@ static int enable(struct attachment *attachment, target_vec *targets, struct fai
 	return 0;
 }
 
-int attachment_make(struct attachment *attachment, const struct trial_order *order, struct resolvers *resolvers,
+int attachment_make(struct attachment *attachment, const struct trial_spec *order, struct resolvers *resolvers,
 		    struct failure *failure)
 {
 	*attachment = (struct attachment){ .plan.refused_event = -1 };
@@ -187,7 +187,7 @@ int attachment_make(struct attachment *attachment, const struct trial_order *ord
 	if (r < 0)
 		return fail(failure, r, "cannot start the access check: %s", strerror(-r));
 	r = event_plan_make(&attachment->plan, &perf_host_real, order, perf_host_max_hz(),
-			    resolvers_first(resolvers)->outbox, failure);
+			    resolvers_first(resolvers)->queue, failure);
 	if (r < 0)
 		return r;
 	configure_resolvers(attachment, order, resolvers);

@@ -17,6 +17,6 @@ struct attachment {
 
 /* Fills *attachment, which must not move, and must be cleared afterwards in any case. The resolvers get the
  * processes with their mappings. */
-int attachment_make(struct attachment *attachment, const struct trial_order *order, struct resolvers *resolvers,
+int attachment_make(struct attachment *attachment, const struct trial_spec *order, struct resolvers *resolvers,
 		    struct failure *failure);
 void attachment_clear(struct attachment *attachment);

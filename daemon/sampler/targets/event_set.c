@@ -12,7 +12,7 @@ struct attached_thread {
 };
 
 struct event_set {
-	const struct trial_order *order;
+	const struct trial_spec *order;
 	struct backend *backend;
 	struct tracker *tracker; /* may be NULL */
 	pid_t wanted_tids[MAX_TARGETS];
@@ -22,7 +22,7 @@ struct event_set {
 	unsigned rounds; /* that opened something */
 };
 
-struct event_set *event_set_new(const struct trial_order *order, struct backend *backend, struct tracker *tracker)
+struct event_set *event_set_new(const struct trial_spec *order, struct backend *backend, struct tracker *tracker)
 {
 	struct event_set set = { .order = order, .backend = backend, .tracker = tracker };
 	for (uint32_t i = 0; i < order->tid_count; i++)

@@ -6,7 +6,7 @@
 
 struct event_set;
 
-struct event_set *event_set_new(const struct trial_order *order, struct backend *backend, struct tracker *tracker);
+struct event_set *event_set_new(const struct trial_spec *order, struct backend *backend, struct tracker *tracker);
 void event_set_free(struct event_set *set);
 
 /* Opens events on the threads that have none yet. Threads keep being born meanwhile, so call it until it returns 0,

@@ -50,8 +50,8 @@ static int announce(struct followed *process, int change)
 			process->record.fd_mask |= 1U << i;
 		}
 	}
-	int r = outbox_add(resolver->outbox, RECORD_PROCESS, &process->record, sizeof(process->record),
-			   cursor_of(NULL, 0), fds, fd_count);
+	int r = send_queue_add(resolver->queue, RECORD_PROCESS, &process->record, sizeof(process->record),
+			       cursor_of(NULL, 0), fds, fd_count);
 	if (r < 0)
 		followed_mark_stale(process, 0);
 	else if (process->owner.number == 0)
@@ -150,7 +150,7 @@ static void send_with_mappings(struct followed *process, bool is_new_program)
 {
 	if (place(process) < 0)
 		return;
-	int change = is_new_program ? PROCESS_EXECED : PROCESS_VOIDED;
+	int change = is_new_program ? PROCESS_EXECED : PROCESS_INVALIDATED;
 	if (is_new_program)
 		note_program(process);
 	process->read_ns = process->inspection.time_ns;
@@ -159,7 +159,7 @@ static void send_with_mappings(struct followed *process, bool is_new_program)
 
 	int r = announce(process, process->owner.number ? change : PROCESS_FOUND);
 	if (r == 0)
-		r = mappings_send_all(process->owner.resolver->outbox, &process->inspection.handles,
+		r = mappings_send_all(process->owner.resolver->queue, &process->inspection.handles,
 				      process->owner.number);
 	if (r == -ENOBUFS)
 		followed_mark_stale(process, 0);
@@ -260,6 +260,6 @@ void followed_mapped(struct followed *process, struct mapping_record *record, co
 		return;
 	record->process = process->owner.number;
 	struct task_handles handles = process->is_misplaced ? TASK_HANDLES_CLOSED : process->inspection.handles;
-	if (mappings_send(process->owner.resolver->outbox, &handles, record, path) < 0)
+	if (mappings_send(process->owner.resolver->queue, &handles, record, path) < 0)
 		followed_mark_stale(process, record->time_ns);
 }

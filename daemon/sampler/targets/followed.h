@@ -9,7 +9,7 @@
 
 /* What all the processes of a trial share. */
 struct followed_context {
-	const struct trial_order *order;
+	const struct trial_spec *order;
 	struct access *access;
 	struct resolvers *resolvers;
 	bool with_memory;

@@ -43,22 +43,22 @@ static int open_mapped_file(const struct task_handles *handles, uint64_t start, 
 	return open_with_inode(handles->dir_fd, path, inode);
 }
 
-int mappings_send(struct outbox *outbox, const struct task_handles *handles, const struct mapping_record *record,
+int mappings_send(struct send_queue *queue, const struct task_handles *handles, const struct mapping_record *record,
 		  const char *path)
 {
 	int fd = -1;
 	bool has_no_path = ends_with(path, " (deleted)");
-	if (record->inode && handles->dir_fd >= 0 && (has_no_path || outbox_has_room_for_optional_fds(outbox))) {
+	if (record->inode && handles->dir_fd >= 0 && (has_no_path || send_queue_has_room_for_optional_fds(queue))) {
 		fd = open_mapped_file(handles, record->start, record->end, record->inode);
 		/* Only root may open map_files, but anyone may open their own program. */
 		if (fd == -EPERM)
 			fd = open_with_inode(handles->dir_fd, "exe", record->inode);
 	}
-	return outbox_add(outbox, RECORD_MAPPING, record, sizeof(*record), cursor_of(path, strlen(path) + 1), &fd,
-			  fd >= 0);
+	return send_queue_add(queue, RECORD_MAPPING, record, sizeof(*record), cursor_of(path, strlen(path) + 1), &fd,
+			      fd >= 0);
 }
 
-static int send_line(struct outbox *outbox, const struct task_handles *handles, uint32_t process,
+static int send_line(struct send_queue *queue, const struct task_handles *handles, uint32_t process,
 		     const struct proc_mapping *mapping)
 {
 	struct mapping_record record = {
@@ -77,10 +77,10 @@ static int send_line(struct outbox *outbox, const struct task_handles *handles, 
 		*escape++ = '\n';
 		memmove(escape, escape + 3, strlen(escape + 3) + 1);
 	}
-	return mappings_send(outbox, handles, &record, path);
+	return mappings_send(queue, handles, &record, path);
 }
 
-int mappings_send_all(struct outbox *outbox, const struct task_handles *handles, uint32_t process)
+int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint32_t process)
 {
 	_cleanup_vec_ byte_vec text = { 0 };
 	if (handles->maps_fd < 0 || lseek(handles->maps_fd, 0, SEEK_SET) < 0 ||
@@ -95,8 +95,8 @@ int mappings_send_all(struct outbox *outbox, const struct task_handles *handles,
 		/* Text that was copied to huge pages lies right behind the start of its file. */
 		if (!previous.is_executable && previous.inode && previous.inode != mapping.inode &&
 		    previous.end == mapping.start)
-			send_line(outbox, handles, process, &previous);
-		int r = send_line(outbox, handles, process, &mapping);
+			send_line(queue, handles, process, &previous);
+		int r = send_line(queue, handles, process, &mapping);
 		if (r < 0)
 			return r;
 	}

@@ -1,12 +1,12 @@
 /* Tells the resolver about the executable mappings of one process. */
 #pragma once
 
-#include "daemon/sampler/outbox.h"
+#include "daemon/sampler/send_queue.h"
 #include "daemon/sampler/targets/task.h"
 
 /* Sends one mapping, with a descriptor of its file if the process still has it there. */
-int mappings_send(struct outbox *outbox, const struct task_handles *handles, const struct mapping_record *record,
+int mappings_send(struct send_queue *queue, const struct task_handles *handles, const struct mapping_record *record,
 		  const char *path);
 
-/* Sends every executable mapping in the process's maps file. Returns -ENOBUFS if the outbox filled up. */
-int mappings_send_all(struct outbox *outbox, const struct task_handles *handles, uint32_t process);
+/* Sends every executable mapping in the process's maps file. Returns -ENOBUFS if the send queue filled up. */
+int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint32_t process);

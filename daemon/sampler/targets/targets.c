@@ -64,7 +64,7 @@ static int pin(struct access *access, pid_t pid, pid_t named_pid, target_vec *ta
 	return 0;
 }
 
-int targets_pin(const struct trial_order *order, struct access *access, target_vec *targets, struct failure *failure)
+int targets_pin(const struct trial_spec *order, struct access *access, target_vec *targets, struct failure *failure)
 {
 	for (uint32_t i = 0; i < order->pid_count; i++) {
 		pid_t named = order->pids[i], pid = task_from_caller(order, named);
@@ -87,7 +87,7 @@ int targets_pin(const struct trial_order *order, struct access *access, target_v
 	return 0;
 }
 
-int targets_pin_descendants(const struct trial_order *order, struct access *access, target_vec *targets,
+int targets_pin_descendants(const struct trial_spec *order, struct access *access, target_vec *targets,
 			    struct failure *failure)
 {
 	for (size_t i = 0; i < targets->count; i++) {

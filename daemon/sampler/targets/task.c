@@ -8,7 +8,7 @@
 #include "daemon/sampler/targets/proxy_client.h"
 
 /* Whether the task lives in the caller's pid namespace or one below it. */
-static bool is_visible(const struct trial_order *order, int dir_fd, const struct proc_status *status)
+static bool is_visible(const struct trial_spec *order, int dir_fd, const struct proc_status *status)
 {
 	_cleanup_close_ int namespace_fd = openat(dir_fd, "ns/pid", O_RDONLY | O_CLOEXEC);
 	for (unsigned level = status->level_count - 1; level > order->caller_pid_level && namespace_fd >= 0; level--) {
@@ -20,7 +20,7 @@ static bool is_visible(const struct trial_order *order, int dir_fd, const struct
 	return proc_is_same(namespace_fd, AT_FDCWD, path);
 }
 
-static pid_t id_for_caller(const struct trial_order *order, pid_t id)
+static pid_t id_for_caller(const struct trial_spec *order, pid_t id)
 {
 	struct proc_status status;
 	_cleanup_close_ int dir_fd = proc_open(id);
@@ -29,7 +29,7 @@ static pid_t id_for_caller(const struct trial_order *order, pid_t id)
 	return is_visible(order, dir_fd, &status) ? status.tids[order->caller_pid_level] : 0;
 }
 
-pid_t task_from_caller(const struct trial_order *order, pid_t id)
+pid_t task_from_caller(const struct trial_spec *order, pid_t id)
 {
 	if (order->caller_pid_level == 0)
 		return id;

@@ -19,14 +19,14 @@ struct thread {
 };
 
 struct threads {
-	const struct trial_order *order;
+	const struct trial_spec *order;
 	struct map by_tid;
 	VEC(struct thread *) all;
 	size_t live_count, active_count, unsampled_count;
 	bool has_read_all; /* in the last update */
 };
 
-struct threads *threads_new(const struct trial_order *order)
+struct threads *threads_new(const struct trial_spec *order)
 {
 	struct threads *threads = xcalloc(1, sizeof(*threads));
 	threads->order = order;
@@ -126,7 +126,7 @@ static void announce(struct threads *threads, struct thread *thread)
 		read_identity(threads, thread);
 		record->thread = resolver->last_thread_number + 1;
 	}
-	thread->has_changed = outbox_add_plain(resolver->outbox, RECORD_THREAD, record) < 0;
+	thread->has_changed = send_queue_add_record(resolver->queue, RECORD_THREAD, record) < 0;
 	if (is_new && thread->has_changed)
 		record->thread = 0;
 	else if (is_new)

@@ -26,14 +26,14 @@ struct tree {
 	uint64_t recovered_ns, next_reread_ns;
 };
 
-bool tree_may_read_memory(const struct trial_order *order)
+bool tree_may_read_memory(const struct trial_spec *order)
 {
 	if (order->limits.read_memory == READ_MEMORY_AUTO)
 		return io_read_number(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 0) < 2;
 	return order->limits.read_memory == READ_MEMORY_ON;
 }
 
-struct tree *tree_new(const struct trial_order *order, struct access *access, struct resolvers *resolvers,
+struct tree *tree_new(const struct trial_spec *order, struct access *access, struct resolvers *resolvers,
 		      struct threads *threads)
 {
 	struct tree tree = {

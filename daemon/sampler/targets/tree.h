@@ -11,11 +11,11 @@
 
 struct tree;
 
-struct tree *tree_new(const struct trial_order *order, struct access *access, struct resolvers *resolvers,
+struct tree *tree_new(const struct trial_spec *order, struct access *access, struct resolvers *resolvers,
 		      struct threads *threads);
 void tree_free(struct tree *tree);
 
-bool tree_may_read_memory(const struct trial_order *order);
+bool tree_may_read_memory(const struct trial_spec *order);
 
 /* Adds a process that has passed its inspection, and takes over the inspection and the pidfd. */
 struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection);

@@ -43,7 +43,7 @@ static bool has_trial_of_root(const struct service *service)
 	return false;
 }
 
-int admission_check(const struct connection *connection, const Hotasm__Start *request, struct trial_order *order,
+int admission_check(const struct connection *connection, const Hotasm__Start *request, struct trial_spec *order,
 		    struct failure *failure)
 {
 	const struct service *service = connection_service(connection);

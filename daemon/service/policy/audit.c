@@ -29,8 +29,8 @@ void audit_log(const struct audit_entry *entry)
 {
 	if (is_silent)
 		return;
-	_cleanup_free_ char *command = text_escape(entry->command ? entry->command : "");
-	_cleanup_free_ char *reason = text_escape(entry->reason);
+	_cleanup_free_ char *command = text_sanitize(entry->command ? entry->command : "");
+	_cleanup_free_ char *reason = text_sanitize(entry->reason);
 	_cleanup_free_ char *line =
 		entry->trial ? xasprintf("%s: uid %u, trial %" PRIu64 ", pid %u (%s): %s", entry->action, entry->uid,
 					 entry->trial, entry->pid, command, reason)

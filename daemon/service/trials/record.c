@@ -9,7 +9,7 @@ static void set_text(char **field, const char *text)
 {
 	_cleanup_free_ char *cut = xstrndup(text, sizeof(struct failure));
 	free(*field);
-	*field = text_escape(cut);
+	*field = text_sanitize(cut);
 }
 
 void record_copy(struct record *record, const Hotasm__StoredTrial *from)
@@ -65,7 +65,7 @@ void record_clear(struct record *record)
 	free(record->info.end_detail);
 }
 
-void record_start(struct record *record, const struct sampler_report *report)
+void record_start(struct record *record, const struct status_message *report)
 {
 	Hotasm__Trial *info = &record->info;
 	info->backend = (Hotasm__Backend)report->backend;

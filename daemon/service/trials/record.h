@@ -15,5 +15,5 @@ void record_from_request(struct record *record, const Hotasm__Start *request, co
 void record_clear(struct record *record);
 
 /* Adds what the sampler has chosen. */
-void record_start(struct record *record, const struct sampler_report *report);
+void record_start(struct record *record, const struct status_message *report);
 void record_end(struct record *record, enum trial_end end, const char *detail);

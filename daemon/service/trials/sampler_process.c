@@ -11,7 +11,7 @@ struct sampler_process {
 	int control_fd, pidfd;
 	sd_event_source *control_source, *exit_source, *timer;
 	bool has_started, is_ending;
-	struct sampler_report last;
+	struct status_message last;
 };
 
 static void sampler_process_free(struct sampler_process *sampler)
@@ -31,7 +31,7 @@ static void sampler_process_free(struct sampler_process *sampler)
 static void deliver(struct sampler_process *sampler)
 {
 	sampler_handler *handler = sampler->handler;
-	if (sampler->last.type == REPORT_REFUSED || sampler->last.type == REPORT_ENDED)
+	if (sampler->last.type == STATUS_REFUSED || sampler->last.type == STATUS_ENDED)
 		sampler->handler = NULL;
 	if (handler)
 		handler(sampler->context, &sampler->last);
@@ -39,7 +39,7 @@ static void deliver(struct sampler_process *sampler)
 
 static void make_up_last_report(struct sampler_process *sampler, const char *reason)
 {
-	sampler->last.type = sampler->has_started ? REPORT_ENDED : REPORT_REFUSED;
+	sampler->last.type = sampler->has_started ? STATUS_ENDED : STATUS_REFUSED;
 	sampler->last.end = END_INTERRUPTED;
 	sampler->last.refused_event = -1;
 	failure_describe(&sampler->last.detail,
@@ -67,7 +67,7 @@ static void expect_exit(struct sampler_process *sampler)
 /* Returns whether there was a report. */
 static bool read_report(struct sampler_process *sampler)
 {
-	struct sampler_report report;
+	struct status_message report;
 	ssize_t got = recv(sampler->control_fd, &report, sizeof(report), MSG_DONTWAIT);
 	/* A reset only says that a command went unread; the reports are still there. */
 	if (got < 0 && errno == ECONNRESET)
@@ -77,12 +77,12 @@ static bool read_report(struct sampler_process *sampler)
 			sd_event_source_set_enabled(sampler->control_source, SD_EVENT_OFF);
 		return false;
 	}
-	bool is_first = report.type == REPORT_STARTED || report.type == REPORT_REFUSED;
-	if (is_first == sampler->has_started || report.type > REPORT_ENDED || report.end > END_INTERRUPTED)
+	bool is_first = report.type == STATUS_STARTED || report.type == STATUS_REFUSED;
+	if (is_first == sampler->has_started || report.type > STATUS_ENDED || report.end > END_INTERRUPTED)
 		return true;
 	report.command[sizeof(report.command) - 1] = report.detail.message[sizeof(report.detail.message) - 1] = '\0';
 
-	if (report.type == REPORT_STARTED && !sampler->is_ending)
+	if (report.type == STATUS_STARTED && !sampler->is_ending)
 		sampler->timer = sd_event_source_disable_unref(sampler->timer);
 	if (report.end != END_RUNNING)
 		expect_exit(sampler);
@@ -110,7 +110,7 @@ static int on_exit_event(sd_event_source *source, int fd, uint32_t events, void 
 	return 0;
 }
 
-static int start(struct sampler_process *sampler, const struct trial_order *order, const struct caller *caller)
+static int start(struct sampler_process *sampler, const struct trial_spec *order, const struct caller *caller)
 {
 	struct service *service = sampler->service;
 	int sockets[2];
@@ -143,7 +143,7 @@ static int start(struct sampler_process *sampler, const struct trial_order *orde
 				       sampler);
 }
 
-int sampler_process_start(struct service *service, const struct trial_order *order, const struct caller *caller,
+int sampler_process_start(struct service *service, const struct trial_spec *order, const struct caller *caller,
 			  sampler_handler *handler, void *context, struct sampler_process **ret)
 {
 	struct sampler_process *sampler = xcalloc(1, sizeof(*sampler));

@@ -6,11 +6,11 @@
 
 struct sampler_process;
 
-/* Gets each report that is in order. The last is REPORT_REFUSED or REPORT_ENDED, made up here if the sampler dies or
+/* Gets each report that is in order. The last is STATUS_REFUSED or STATUS_ENDED, made up here if the sampler dies or
  * misses a deadline; after it the object must not be used, and frees itself once the process has gone. */
-typedef void sampler_handler(void *context, const struct sampler_report *report);
+typedef void sampler_handler(void *context, const struct status_message *report);
 
-int sampler_process_start(struct service *service, const struct trial_order *order, const struct caller *caller,
+int sampler_process_start(struct service *service, const struct trial_spec *order, const struct caller *caller,
 			  sampler_handler *handler, void *context, struct sampler_process **ret);
 
 /* After a command to end, the sampler has a deadline to do so. */

@@ -227,7 +227,7 @@ static void refuse(struct trial *trial, const char *reason)
 	trial_discard(trial);
 }
 
-static void on_refused(struct trial *trial, const struct sampler_report *report)
+static void on_refused(struct trial *trial, const struct status_message *report)
 {
 	struct failure failure = report->detail;
 	if (report->refused_event >= 0 && (size_t)report->refused_event < trial->record.info.n_events)
@@ -245,7 +245,7 @@ static void describe_full_store(int error, struct failure *failure)
 		strerror(-error));
 }
 
-static void on_started(struct trial *trial, const struct sampler_report *report)
+static void on_started(struct trial *trial, const struct status_message *report)
 {
 	const Hotasm__Trial *info = &trial->record.info;
 	record_start(&trial->record, report);
@@ -264,7 +264,7 @@ static void on_started(struct trial *trial, const struct sampler_report *report)
 	audit(trial, "start", settings);
 }
 
-static void on_ended(struct trial *trial, const struct sampler_report *report)
+static void on_ended(struct trial *trial, const struct status_message *report)
 {
 	struct service *service = trial->service;
 	release_sampler(trial);
@@ -294,7 +294,7 @@ static void on_ended(struct trial *trial, const struct sampler_report *report)
 
 static void ask_for_checkpoint(struct trial *trial);
 
-static void on_checkpoint(struct trial *trial, const struct sampler_report *report)
+static void on_checkpoint(struct trial *trial, const struct status_message *report)
 {
 	count_new_profile(trial);
 	trial->checkpoints_answered = report->commands_answered;
@@ -309,24 +309,24 @@ static void on_checkpoint(struct trial *trial, const struct sampler_report *repo
 				   "its user's running trials outgrew their share of the limit \"storage\"");
 }
 
-static void on_report(void *context, const struct sampler_report *report)
+static void on_report(void *context, const struct status_message *report)
 {
 	struct trial *trial = context;
 	trial->record.info.samples = report->samples;
 	trial->record.info.elapsed_ns = report->elapsed_ns;
-	if (report->type == REPORT_REFUSED)
+	if (report->type == STATUS_REFUSED)
 		on_refused(trial, report);
-	else if (report->type == REPORT_STARTED)
+	else if (report->type == STATUS_STARTED)
 		on_started(trial, report);
-	else if (report->type == REPORT_CHECKPOINT)
+	else if (report->type == STATUS_CHECKPOINT)
 		on_checkpoint(trial, report);
-	else if (report->type == REPORT_ENDED)
+	else if (report->type == STATUS_ENDED)
 		on_ended(trial, report);
 	else
 		budget_enforce(trial->service, trial);
 }
 
-void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_order *order)
+void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_spec *order)
 {
 	struct service *service = connection_service(connection);
 	struct failure failure;

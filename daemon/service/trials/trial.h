@@ -4,7 +4,7 @@
 #include "daemon/service/connection.h"
 
 /* Starts a trial from a request that has been checked, and replies once sampling is on or cannot be. */
-void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_order *order);
+void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_spec *order);
 
 /* Adds a trial from the store. A handler for store_load(). */
 void trial_restore(void *service, const Hotasm__StoredTrial *record);

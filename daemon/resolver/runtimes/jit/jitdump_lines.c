@@ -26,7 +26,7 @@ static bool read_entries(const struct jitdump_lines *lines, uint64_t code_size, 
 			return false;
 		file = streq(file, "\xff") ? previous : file;
 		if (address - lines->code_address + STRAY_BYTES > code_size + 2ULL * STRAY_BYTES ||
-		    !text_is_plain(file) || (line && !file[0]))
+		    !text_is_sanitized(file) || (line && !file[0]))
 			return false;
 		vec_add(entries, { (int64_t)(address - lines->code_address), (uint32_t)line, file });
 	}

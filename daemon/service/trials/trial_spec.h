@@ -6,4 +6,4 @@
 
 /* Checks a request to start against the limits, and reduces it to the numbers that a sampler takes. */
 int order_make(const Hotasm__Start *request, const struct caller *caller, const struct user_limits *limits,
-	       struct trial_order *ret, struct failure *failure);
+	       struct trial_spec *ret, struct failure *failure);

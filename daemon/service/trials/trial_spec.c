@@ -1,11 +1,11 @@
-#include "daemon/service/trials/order.h"
+#include "daemon/service/trials/trial_spec.h"
 
 #include "common/text.h"
 
 static int check_name(const char *name, struct failure *failure)
 {
 	bool is_number = name[0] && name[strspn(name, "0123456789 ")] == '\0';
-	if (strlen(name) > MAX_TRIAL_NAME_BYTES || !text_is_plain(name) || strchr(name, '/') || name[0] == '-' ||
+	if (strlen(name) > MAX_TRIAL_NAME_BYTES || !text_is_sanitized(name) || strchr(name, '/') || name[0] == '-' ||
 	    is_number)
 		return fail(failure, -EINVAL,
 			    "a trial's name must be printable text of at most %d bytes that is not a number, has no "
@@ -28,7 +28,7 @@ static int copy_ids(const uint32_t *ids, size_t count, const char *kind, int32_t
 	return 0;
 }
 
-static int copy_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_order *order,
+static int copy_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_spec *order,
 		       struct failure *failure)
 {
 	if (request->n_events > limits->events)
@@ -66,7 +66,7 @@ static int check_settings(const Hotasm__Start *request, const struct user_limits
 	return check_name(request->name, failure);
 }
 
-static int check_stacks(const Hotasm__Start *request, struct trial_order *order, struct failure *failure)
+static int check_stacks(const Hotasm__Start *request, struct trial_spec *order, struct failure *failure)
 {
 	bool is_wall = false;
 	for (uint32_t i = 0; i < order->event_count; i++)
@@ -90,9 +90,9 @@ static int check_stacks(const Hotasm__Start *request, struct trial_order *order,
 }
 
 int order_make(const Hotasm__Start *request, const struct caller *caller, const struct user_limits *limits,
-	       struct trial_order *ret, struct failure *failure)
+	       struct trial_spec *ret, struct failure *failure)
 {
-	*ret = (struct trial_order){
+	*ret = (struct trial_spec){
 		.caller = { caller->peer.uid, caller->peer.gid, (uint32_t)caller->groups.count, { 0 } },
 		.is_caller_root = caller->is_root,
 		.caller_capabilities = caller->capabilities,
