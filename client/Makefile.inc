@@ -26,13 +26,13 @@ libclient_a_SOURCES = \
 	client/commands/commands.h \
 	client/commands/complete.c \
 	client/commands/complete.h \
+	client/commands/daemon_connection.c \
+	client/commands/daemon_connection.h \
 	client/commands/diagnosis.c \
 	client/commands/diagnosis.h \
 	client/commands/diff.c \
 	client/commands/doctor.c \
 	client/commands/jmh.c \
-	client/commands/link.c \
-	client/commands/link.h \
 	client/commands/options.c \
 	client/commands/options.h \
 	client/commands/output.c \

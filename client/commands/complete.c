@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "client/commands/link.h"
+#include "client/commands/daemon_connection.h"
 #include "common/bounds.h"
 #include "common/os/io.h"
 
@@ -22,14 +22,14 @@ void complete_pids(void)
 
 void complete_trials(const char *socket_path)
 {
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (link_open(&link, &(struct options){ .socket_path = socket_path }, false) < 0)
+	if (daemon_connection_open(&connection, &(struct options){ .socket_path = socket_path }, false) < 0)
 		return;
 	/* The user's shell waits for this. */
-	link.timeout_ns = NS_PER_S;
-	link.may_retry = false;
-	if (link_list(&link, false, &reply) < 0)
+	connection.timeout_ns = NS_PER_S;
+	connection.may_retry = false;
+	if (daemon_connection_list(&connection, false, &reply) < 0)
 		return;
 	for (size_t i = 0; i < reply->n_trials; i++) {
 		printf("%" PRIu64 "\n", reply->trials[i]->id);

@@ -11,23 +11,24 @@
 #define say(...) diagnosis_say(stdout, __VA_ARGS__)
 
 /* Runs a trial on this process, and removes it. *ret describes it as it ended. */
-static int probe(struct link *link, const struct options *options, Hotasm__Backend backend, Hotasm__Reply **ret)
+static int probe(struct daemon_connection *connection, const struct options *options, Hotasm__Backend backend,
+		 Hotasm__Reply **ret)
 {
 	_cleanup_(recording_clear) struct recording recording;
 	recording_init(&recording, options, false);
 	vec_add(&recording.pids, (uint32_t)getpid());
 	recording.request.backend = backend;
 	recording.request.is_transient = true;
-	int r = recording_start(&recording, link, NULL);
+	int r = recording_start(&recording, connection, NULL);
 	if (r < 0)
 		return r;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	r = link_ask(link, HOTASM__REQUEST__BODY_REMOVE, recording.id, &reply, NULL);
+	r = daemon_connection_ask(connection, HOTASM__REQUEST__BODY_REMOVE, recording.id, &reply, NULL);
 	if (r < 0)
 		return r;
 	const Hotasm__Trial *trial = reply->trials[0];
 	if (trial->end == HOTASM__END__INTERRUPTED || trial->end == HOTASM__END__LIMIT)
-		return fail(&link->failure, -EIO, "a trial started, but was cut short: %s. See the daemon's log",
+		return fail(&connection->failure, -EIO, "a trial started, but was cut short: %s. See the daemon's log",
 			    trial->end_detail);
 	if (ret)
 		*ret = take_ptr(reply);
@@ -35,32 +36,33 @@ static int probe(struct link *link, const struct options *options, Hotasm__Backe
 }
 
 /* A daemon without privileges serves its own user only. Any other uid is root's, if perhaps as a container sees it. */
-static bool is_root_daemon(const struct link *link)
+static bool is_root_daemon(const struct daemon_connection *connection)
 {
 	struct ucred peer;
-	return unix_socket_peer(link->fd, &peer) == 0 && (peer.uid == 0 || peer.uid != geteuid());
+	return unix_socket_peer(connection->fd, &peer) == 0 && (peer.uid == 0 || peer.uid != geteuid());
 }
 
-/* Opens the link, to a private daemon if need be. On failure it has said why. */
-static bool reach_daemon(struct link *link, const struct options *options, struct machine *machine)
+/* Opens the connection, to a private daemon if need be. On failure it has said why. */
+static bool reach_daemon(struct daemon_connection *connection, const struct options *options, struct machine *machine)
 {
-	if (link_open(link, options, true) < 0) {
-		say(VERDICT_CANNOT, "daemon", "%s.", link->failure.message);
+	if (daemon_connection_open(connection, options, true) < 0) {
+		say(VERDICT_CANNOT, "daemon", "%s.", connection->failure.message);
 		return false;
 	}
-	machine->has_root_daemon = is_root_daemon(link);
-	if (link_is_private(link))
+	machine->has_root_daemon = is_root_daemon(connection);
+	if (daemon_connection_is_private(connection))
 		return true;
 	/* A connection proves nothing: the kernel accepts it for a daemon that is stopped. */
-	if (link_list(link, false, NULL) < 0) {
-		say(VERDICT_CANNOT, "daemon", "%s.", link->failure.message);
+	if (daemon_connection_list(connection, false, NULL) < 0) {
+		say(VERDICT_CANNOT, "daemon", "%s.", connection->failure.message);
 		return false;
 	}
-	say(VERDICT_OK, "daemon", "hotasmd answers on %s", link->path);
+	say(VERDICT_OK, "daemon", "hotasmd answers on %s", connection->path);
 	return true;
 }
 
-static void check_features(struct link *link, const struct options *options, const Hotasm__Reply *probed)
+static void check_features(struct daemon_connection *connection, const struct options *options,
+			   const Hotasm__Reply *probed)
 {
 	if (streq(probed->daemon_version, PACKAGE_VERSION))
 		say(VERDICT_OK, "versions", "hotasmctl and hotasmd are both " PACKAGE_VERSION);
@@ -74,40 +76,40 @@ static void check_features(struct link *link, const struct options *options, con
 		say(VERDICT_LIMITED, "PMU",
 		    "cycles cannot be sampled here, so the default event is cpu-clock. In a virtual machine, have the "
 		    "host pass the PMU through.");
-	if (probe(link, options, HOTASM__BACKEND__BPF, NULL) == 0)
+	if (probe(connection, options, HOTASM__BACKEND__BPF, NULL) == 0)
 		say(VERDICT_OK, "BPF", "the bpf backend works");
 	else
-		say(VERDICT_LIMITED, "BPF", "%s.", link->failure.message);
+		say(VERDICT_LIMITED, "BPF", "%s.", connection->failure.message);
 }
 
-static void describe_private_daemon(const struct link *link, enum probe_result result)
+static void describe_private_daemon(const struct daemon_connection *connection, enum probe_result result)
 {
 	const char *remedy = "Start it with \"sudo systemctl start hotasmd\" or \"sudo hotasmd\".";
 	if (result == PROBE_WORKED)
 		say(VERDICT_LIMITED, "daemon",
 		    "none is listening on %s, so only run, top, threads, jmh and \"start --report\" can record, each "
 		    "with a private one. %s",
-		    link->path, remedy);
+		    connection->path, remedy);
 	else if (result == PROBE_KERNEL_TOO_OLD)
 		say(VERDICT_CANNOT, "daemon", "none is listening on %s, and none would work on this kernel.",
-		    link->path);
+		    connection->path);
 	else
 		say(VERDICT_CANNOT, "daemon", "none is listening on %s, and a private one cannot sample. %s",
-		    link->path, remedy);
+		    connection->path, remedy);
 }
 
-static enum probe_result check_sampling(struct link *link, const struct options *options)
+static enum probe_result check_sampling(struct daemon_connection *connection, const struct options *options)
 {
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	enum probe_result result = PROBE_WORKED;
-	if (probe(link, options, HOTASM__BACKEND__PERF, &reply) < 0)
-		result = diagnosis_classify_refusal(link->failure.message);
-	if (link_is_private(link))
-		describe_private_daemon(link, result);
+	if (probe(connection, options, HOTASM__BACKEND__PERF, &reply) < 0)
+		result = diagnosis_classify_refusal(connection->failure.message);
+	if (daemon_connection_is_private(connection))
+		describe_private_daemon(connection, result);
 	if (reply)
-		check_features(link, options, reply);
+		check_features(connection, options, reply);
 	else
-		say(VERDICT_CANNOT, "sampling", "%s.", link->failure.message);
+		say(VERDICT_CANNOT, "sampling", "%s.", connection->failure.message);
 	return result;
 }
 
@@ -131,15 +133,16 @@ static void advise(const struct summary *summary)
 		say(VERDICT_OK, "names", "the code that it runs has names");
 }
 
-static bool check_process(struct link *link, struct recording *recording)
+static bool check_process(struct daemon_connection *connection, struct recording *recording)
 {
 	_cleanup_vec_ byte_vec file = { 0 };
 	_cleanup_(profile_freep) struct profile *profile = NULL;
 	recording->request.is_transient = true;
 	recording->request.duration_ns = PROBE_NS;
-	if (recording_start(recording, link, NULL) < 0 || recording_finish(recording, link, -1, &file) < 0 ||
-	    profile_parse(cursor_of(file.items, file.count), &profile, &link->failure) < 0) {
-		say(VERDICT_CANNOT, "process", "%s.", link->failure.message);
+	if (recording_start(recording, connection, NULL) < 0 ||
+	    recording_finish(recording, connection, -1, &file) < 0 ||
+	    profile_parse(cursor_of(file.items, file.count), &profile, &connection->failure) < 0) {
+		say(VERDICT_CANNOT, "process", "%s.", connection->failure.message);
 		return false;
 	}
 	const Hotasm__Trial *trial = profile->trial;
@@ -162,13 +165,13 @@ int command_doctor(struct options *options)
 	if (status != 0)
 		return status;
 
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	struct machine machine = diagnosis_read_machine();
-	if (reach_daemon(&link, options, &machine))
-		machine.probe = check_sampling(&link, options);
+	if (reach_daemon(&connection, options, &machine))
+		machine.probe = check_sampling(&connection, options);
 	diagnosis_judge(&machine, stdout);
 	bool works = machine.probe == PROBE_WORKED;
 	if (works && options->pids.count > 0)
-		works = check_process(&link, &recording);
+		works = check_process(&connection, &recording);
 	return works ? EXIT_SUCCESS : EXIT_FAILURE;
 }

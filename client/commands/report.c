@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "client/commands/commands.h"
-#include "client/commands/link.h"
+#include "client/commands/daemon_connection.h"
 #include "client/commands/output.h"
 #include "common/os/io.h"
 #include "common/quantity.h"
@@ -12,14 +12,14 @@
 
 int command_stop(struct options *options)
 {
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	_cleanup_vec_ byte_vec file = { 0 };
 	bool wants_profile = options->wants_report || options->save_path;
-	if (link_open(&link, options, false) < 0 ||
-	    link_ask(&link, HOTASM__REQUEST__BODY_STOP, options->arguments.items[0], &reply,
-		     wants_profile ? &file : NULL) < 0)
-		return link_log_failure(&link);
+	if (daemon_connection_open(&connection, options, false) < 0 ||
+	    daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_STOP, options->arguments.items[0], &reply,
+				  wants_profile ? &file : NULL) < 0)
+		return daemon_connection_log_failure(&connection);
 
 	const Hotasm__Trial *trial = reply->trials[0];
 	int status = output_deliver(options, &file, "the profile");
@@ -63,13 +63,13 @@ int command_load(const struct options *options, const char *name, byte_vec *file
 					   name);
 		return r < 0 ? log_failure(EXIT_FAILURE, "cannot read %s: %s. Check the path.", name, strerror(-r)) : 0;
 	}
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
-	if (link_open(&link, options, false) >= 0 &&
-	    link_ask(&link, HOTASM__REQUEST__BODY_FETCH, name, NULL, file) >= 0)
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
+	if (daemon_connection_open(&connection, options, false) >= 0 &&
+	    daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_FETCH, name, NULL, file) >= 0)
 		return 0;
 	if (name && strchr(name, '.'))
 		log_error("there is no such file as %s, so it was taken for the name of a trial.", name);
-	return link_log_failure(&link);
+	return daemon_connection_log_failure(&connection);
 }
 
 int command_report(struct options *options)

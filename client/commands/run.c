@@ -24,17 +24,18 @@ int command_run(struct options *options)
 	vec_add(&recording.pids, (uint32_t)launch.pid);
 	recording.request.from_exec = recording.request.is_attached = true;
 	recording.request.command = (char *)base_name(argv[0]);
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
-	link.launches_targets = true;
-	if (link_open(&link, options, true) < 0 || recording_start(&recording, &link, NULL) < 0) {
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
+	connection.launches_targets = true;
+	if (daemon_connection_open(&connection, options, true) < 0 ||
+	    recording_start(&recording, &connection, NULL) < 0) {
 		launch_abandon(&launch);
-		link_log_failure(&link);
+		daemon_connection_log_failure(&connection);
 		return EXIT_RUN_FAILED;
 	}
 
 	int status = launch_run(&launch);
 	if (status < 0) {
-		link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, recording.id, NULL, NULL);
+		daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_REMOVE, recording.id, NULL, NULL);
 		return log_failure(status == -ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE,
 				   "cannot run %s: %s. Check the name and your PATH.", argv[0], strerror(-status));
 	}
@@ -42,13 +43,13 @@ int command_run(struct options *options)
 	/* A pager would hide the command's own output, and hold back its status. */
 	options->may_page = false;
 	options->wants_report = true;
-	r = recording_stop(&recording, &link, &file);
+	r = recording_stop(&recording, &connection, &file);
 	if (r < 0)
-		link_log_failure(&link);
+		daemon_connection_log_failure(&connection);
 	else if (output_deliver(options, &file, "the profile") == 0)
 		return status;
 	/* A daemon's outage is no fault of the user's, and must not fail a command that passed. */
-	if (link_is_outage(r) || r == -EAGAIN)
+	if (daemon_connection_is_outage(r) || r == -EAGAIN)
 		return status;
 	return log_failure(EXIT_RUN_FAILED, "the command itself exited with status %d.", status);
 }

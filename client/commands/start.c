@@ -5,13 +5,14 @@
 #include "client/commands/recording/recording.h"
 
 /* A trial whose id reached nobody would run on unnoticed, so it is removed. Returns an exit status. */
-static int print_id(const struct recording *recording, struct link *link)
+static int print_id(const struct recording *recording, struct daemon_connection *connection)
 {
 	sighandler_t before = signal(SIGPIPE, SIG_IGN);
 	puts(recording->id);
 	int status = output_close(&(struct output){ .stream = stdout });
-	if (status != 0 && link_ask(link, HOTASM__REQUEST__BODY_REMOVE, recording->id, NULL, NULL) < 0)
-		log_error("cannot remove trial %s: %s.", recording->id, link->failure.message);
+	if (status != 0 &&
+	    daemon_connection_ask(connection, HOTASM__REQUEST__BODY_REMOVE, recording->id, NULL, NULL) < 0)
+		log_error("cannot remove trial %s: %s.", recording->id, connection->failure.message);
 	signal(SIGPIPE, before);
 	return status;
 }
@@ -28,25 +29,26 @@ int command_start(struct options *options)
 	bool waits = options->wants_report || options->save_path || options->is_attached || options->is_dry_run;
 	recording.request.is_transient = options->is_dry_run;
 	recording.request.is_attached = waits;
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (link_open(&link, options, waits) < 0 || recording_start(&recording, &link, &reply) < 0)
-		return link_log_failure(&link);
+	if (daemon_connection_open(&connection, options, waits) < 0 ||
+	    recording_start(&recording, &connection, &reply) < 0)
+		return daemon_connection_log_failure(&connection);
 	uint32_t frequency_hz = reply->trials[0]->frequency_hz;
 	if (options->frequency_hz > frequency_hz && options->frequency_hz != UINT32_MAX)
 		log_warning("%" PRIu64 " Hz is above the limit; sampling at %u Hz.", options->frequency_hz,
 			    frequency_hz);
 	if (options->is_dry_run) {
-		recording_discard(&recording, &link);
+		recording_discard(&recording, &connection);
 		return EXIT_SUCCESS;
 	}
 	if (!waits || options->is_attached)
-		status = print_id(&recording, &link);
+		status = print_id(&recording, &connection);
 	if (!waits || status != 0)
 		return status;
 
 	_cleanup_vec_ byte_vec file = { 0 };
-	if (recording_finish(&recording, &link, options->is_attached ? STDIN_FILENO : -1, &file) < 0)
-		return link_log_failure(&link);
+	if (recording_finish(&recording, &connection, options->is_attached ? STDIN_FILENO : -1, &file) < 0)
+		return daemon_connection_log_failure(&connection);
 	return output_deliver(options, &file, "the profile");
 }

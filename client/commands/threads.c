@@ -5,33 +5,33 @@
 #define MAX_SNAPSHOT_ATTEMPTS 3
 
 /* Returns -ERESTART if a restart of the daemon may have spoiled or removed the trial. */
-static int try_snapshot(struct recording *recording, struct link *link, byte_vec *file)
+static int try_snapshot(struct recording *recording, struct daemon_connection *connection, byte_vec *file)
 {
-	int r = recording_start(recording, link, NULL);
+	int r = recording_start(recording, connection, NULL);
 	if (r < 0)
 		return r;
-	unsigned lost_before = link->lost_connections;
+	unsigned lost_before = connection->lost_connections;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	r = link_ask(link, HOTASM__REQUEST__BODY_STOP, recording->id, &reply, file);
-	if (r == -EPERM && link->lost_connections != lost_before)
-		return fail(&link->failure, -ERESTART, "the daemon keeps restarting. See its log");
-	if (r < 0 || reply->trials[0]->end != HOTASM__END__INTERRUPTED || link_is_private(link))
+	r = daemon_connection_ask(connection, HOTASM__REQUEST__BODY_STOP, recording->id, &reply, file);
+	if (r == -EPERM && connection->lost_connections != lost_before)
+		return fail(&connection->failure, -ERESTART, "the daemon keeps restarting. See its log");
+	if (r < 0 || reply->trials[0]->end != HOTASM__END__INTERRUPTED || daemon_connection_is_private(connection))
 		return r;
 	/* A daemon that is going down still serves its old connections. */
-	link_disconnect(link);
-	return fail(&link->failure, -ERESTART, "cannot read the threads of pid %u: %s. Try again",
+	daemon_connection_disconnect(connection);
+	return fail(&connection->failure, -ERESTART, "cannot read the threads of pid %u: %s. Try again",
 		    reply->trials[0]->pid, reply->trials[0]->end_detail);
 }
 
-static int take_snapshot(struct recording *recording, struct link *link, struct profile **ret)
+static int take_snapshot(struct recording *recording, struct daemon_connection *connection, struct profile **ret)
 {
 	_cleanup_vec_ byte_vec file = { 0 };
 	int r = -ERESTART;
 	for (int i = 0; i < MAX_SNAPSHOT_ATTEMPTS && r == -ERESTART; i++) {
 		vec_free(&file);
-		r = try_snapshot(recording, link, &file);
+		r = try_snapshot(recording, connection, &file);
 	}
-	return r < 0 ? r : profile_parse(cursor_of(file.items, file.count), ret, &link->failure);
+	return r < 0 ? r : profile_parse(cursor_of(file.items, file.count), ret, &connection->failure);
 }
 
 int command_threads(struct options *options)
@@ -44,10 +44,11 @@ int command_threads(struct options *options)
 	recording.request.is_snapshot = recording.request.is_transient = true;
 	recording.request.stack_bytes = UINT32_MAX;
 
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_(profile_freep) struct profile *profile = NULL;
-	if (link_open(&link, options, true) < 0 || take_snapshot(&recording, &link, &profile) < 0)
-		return link_log_failure(&link);
+	if (daemon_connection_open(&connection, options, true) < 0 ||
+	    take_snapshot(&recording, &connection, &profile) < 0)
+		return daemon_connection_log_failure(&connection);
 	if (profile->data->n_count_threads == 0)
 		return log_failure(EXIT_FAILURE, "cannot read the threads of pid %u: %s. Try again.",
 				   profile->trial->pid,

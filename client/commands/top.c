@@ -13,7 +13,7 @@
 
 struct top {
 	struct recording *recording;
-	struct link *link;
+	struct daemon_connection *connection;
 	struct view view;
 	struct profile *profile;
 	struct summary *summary;
@@ -28,9 +28,9 @@ static int fetch(struct top *top)
 	_cleanup_vec_ byte_vec file = { 0 };
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	struct profile *profile;
-	int r = link_ask(top->link, HOTASM__REQUEST__BODY_FETCH, top->recording->id, &reply, &file);
+	int r = daemon_connection_ask(top->connection, HOTASM__REQUEST__BODY_FETCH, top->recording->id, &reply, &file);
 	if (r >= 0)
-		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->link->failure);
+		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->connection->failure);
 	if (r < 0)
 		return r;
 	summary_free(top->summary);
@@ -45,7 +45,7 @@ static int fetch(struct top *top)
 
 static int start_trial(struct top *top)
 {
-	int r = recording_start(top->recording, top->link, NULL);
+	int r = recording_start(top->recording, top->connection, NULL);
 	top->needs_trial = r < 0;
 	return r;
 }
@@ -61,7 +61,8 @@ static int advance(struct top *top)
 	if (end == HOTASM__END__RUNNING) {
 		if (top->profile->data->elapsed_ns <= TRIAL_NS)
 			return 0;
-		r = link_ask(top->link, HOTASM__REQUEST__BODY_REMOVE, top->recording->id, NULL, NULL);
+		r = daemon_connection_ask(top->connection, HOTASM__REQUEST__BODY_REMOVE, top->recording->id, NULL,
+					  NULL);
 		return r < 0 ? r : start_trial(top);
 	}
 	top->screen.status = end == HOTASM__END__EXITED ? "; the target has exited" : "; the trial has ended";
@@ -74,12 +75,12 @@ static int advance(struct top *top)
 static int update(struct top *top)
 {
 	int r = advance(top);
-	if (r == -ECONNRESET && !link_is_private(top->link)) {
+	if (r == -ECONNRESET && !daemon_connection_is_private(top->connection)) {
 		top->needs_trial = true;
 		top->screen.status = "; waiting for the daemon";
 		if (top->outage_since_ns == 0)
 			top->outage_since_ns = now_ns();
-		return now_ns() - top->outage_since_ns < top->link->timeout_ns ? 0 : r;
+		return now_ns() - top->outage_since_ns < top->connection->timeout_ns ? 0 : r;
 	}
 	top->outage_since_ns = 0;
 	return r == -EAGAIN ? 0 : r;
@@ -116,21 +117,22 @@ int command_top(struct options *options)
 			EXIT_FAILURE,
 			"top needs a terminal. In a script, use \"hotasmctl start --pid PID --duration 5 --report\".");
 	recording.request.is_transient = true;
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
-	if (link_open(&link, options, true) < 0 || recording_start(&recording, &link, NULL) < 0)
-		return link_log_failure(&link);
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
+	if (daemon_connection_open(&connection, options, true) < 0 ||
+	    recording_start(&recording, &connection, NULL) < 0)
+		return daemon_connection_log_failure(&connection);
 
 	_cleanup_close_ int signal_fd = recording_catch_signals();
 	if (top_screen_open() < 0)
 		return log_failure(EXIT_FAILURE, "cannot use this terminal. Set TERM, to xterm for example.");
-	link.may_retry = false;
-	struct top top = { &recording, &link, options->view, .screen.status = "" };
+	connection.may_retry = false;
+	struct top top = { &recording, &connection, options->view, .screen.status = "" };
 	int r = watch(&top, signal_fd);
 	top_screen_close(&top.screen);
 	summary_free(top.summary);
 	profile_free(top.profile);
 	if (r < 0)
-		return link_log_failure(&link);
-	recording_discard(&recording, &link);
+		return daemon_connection_log_failure(&connection);
+	recording_discard(&recording, &connection);
 	return EXIT_SUCCESS;
 }

@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "client/commands/commands.h"
-#include "client/commands/link.h"
+#include "client/commands/daemon_connection.h"
 #include "client/render/json.h"
 #include "common/bounds.h"
 #include "common/text.h"
@@ -47,10 +47,11 @@ static void print_table(const Hotasm__Reply *reply, bool with_uids)
 
 int command_list(struct options *options)
 {
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (link_open(&link, options, false) < 0 || link_list(&link, options->everyone, &reply) < 0)
-		return link_log_failure(&link);
+	if (daemon_connection_open(&connection, options, false) < 0 ||
+	    daemon_connection_list(&connection, options->everyone, &reply) < 0)
+		return daemon_connection_log_failure(&connection);
 
 	if (options->view.format == FORMAT_JSON) {
 		json_t *trials = json_array();
@@ -69,11 +70,12 @@ int command_list(struct options *options)
 
 int command_status(struct options *options)
 {
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (link_open(&link, options, false) < 0 ||
-	    link_ask(&link, HOTASM__REQUEST__BODY_STATUS, options->arguments.items[0], &reply, NULL) < 0)
-		return link_log_failure(&link);
+	if (daemon_connection_open(&connection, options, false) < 0 ||
+	    daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_STATUS, options->arguments.items[0], &reply,
+				  NULL) < 0)
+		return daemon_connection_log_failure(&connection);
 
 	const Hotasm__Trial *trial = reply->trials[0];
 	if (options->view.format == FORMAT_JSON) {
@@ -98,15 +100,15 @@ int command_status(struct options *options)
 
 int command_rm(struct options *options)
 {
-	_cleanup_(link_close) struct link link = LINK_CLOSED;
-	if (link_open(&link, options, false) < 0)
-		return link_log_failure(&link);
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
+	if (daemon_connection_open(&connection, options, false) < 0)
+		return daemon_connection_log_failure(&connection);
 	int status = EXIT_SUCCESS;
 	vec_foreach(name, &options->arguments) {
-		int r = link_ask(&link, HOTASM__REQUEST__BODY_REMOVE, *name, NULL, NULL);
+		int r = daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_REMOVE, *name, NULL, NULL);
 		if (r < 0)
-			status = link_log_failure(&link);
-		if (link_is_outage(r))
+			status = daemon_connection_log_failure(&connection);
+		if (daemon_connection_is_outage(r))
 			break;
 	}
 	return status;

@@ -60,7 +60,7 @@ void recording_clear(struct recording *recording)
 	vec_free(&recording->tids);
 }
 
-int recording_start(struct recording *recording, struct link *link, Hotasm__Reply **ret)
+int recording_start(struct recording *recording, struct daemon_connection *connection, Hotasm__Reply **ret)
 {
 	Hotasm__Start *start = &recording->request;
 	start->n_pids = recording->pids.count;
@@ -69,13 +69,13 @@ int recording_start(struct recording *recording, struct link *link, Hotasm__Repl
 	start->tids = recording->tids.items;
 	start->n_events = recording->events.count;
 	start->events = recording->events.items;
-	start->session = link->session;
+	start->session = connection->session;
 
 	Hotasm__Request request = HOTASM__REQUEST__INIT;
 	request.body_case = HOTASM__REQUEST__BODY_START;
 	request.start = start;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	int r = link_call(link, &request, &reply, NULL);
+	int r = daemon_connection_call(connection, &request, &reply, NULL);
 	if (r < 0)
 		return r;
 	snprintf(recording->id, sizeof(recording->id), "%" PRIu64, reply->trials[0]->id);
@@ -94,21 +94,22 @@ int recording_catch_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static int name_stored_trial(const struct recording *recording, struct link *link, int error)
+static int name_stored_trial(const struct recording *recording, struct daemon_connection *connection, int error)
 {
-	if (error == -EPERM || error == -EBADMSG || link_is_private(link) || recording->request.is_transient)
+	if (error == -EPERM || error == -EBADMSG || daemon_connection_is_private(connection) ||
+	    recording->request.is_transient)
 		return error;
-	struct failure cause = link->failure;
-	return fail(&link->failure, error, "%s. Then \"hotasmctl report %s\" shows what trial %s recorded",
+	struct failure cause = connection->failure;
+	return fail(&connection->failure, error, "%s. Then \"hotasmctl report %s\" shows what trial %s recorded",
 		    cause.message, recording->id, recording->id);
 }
 
-int recording_stop(struct recording *recording, struct link *link, byte_vec *file)
+int recording_stop(struct recording *recording, struct daemon_connection *connection, byte_vec *file)
 {
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	int r = link_ask(link, HOTASM__REQUEST__BODY_STOP, recording->id, &reply, file);
+	int r = daemon_connection_ask(connection, HOTASM__REQUEST__BODY_STOP, recording->id, &reply, file);
 	if (r < 0)
-		return name_stored_trial(recording, link, r);
+		return name_stored_trial(recording, connection, r);
 	const Hotasm__Trial *trial = reply->trials[0];
 	if (trial->end == HOTASM__END__INTERRUPTED && !recording->request.is_transient)
 		log_warning("trial %s was cut short after %.1f s: %s.", recording->id,
@@ -116,22 +117,22 @@ int recording_stop(struct recording *recording, struct link *link, byte_vec *fil
 	return 0;
 }
 
-void recording_discard(struct recording *recording, struct link *link)
+void recording_discard(struct recording *recording, struct daemon_connection *connection)
 {
-	bool may_retry = link->may_retry;
-	link->may_retry = false;
-	if (link->fd >= 0)
-		link_ask(link, HOTASM__REQUEST__BODY_REMOVE, recording->id, NULL, NULL);
-	link->may_retry = may_retry;
+	bool may_retry = connection->may_retry;
+	connection->may_retry = false;
+	if (connection->fd >= 0)
+		daemon_connection_ask(connection, HOTASM__REQUEST__BODY_REMOVE, recording->id, NULL, NULL);
+	connection->may_retry = may_retry;
 }
 
 /* Returns 1 if the trial still runs, and 0 if it has ended. It never waits to retry, since signals are held back. */
-static int check_progress(const struct recording *recording, struct link *link, bool shows_progress)
+static int check_progress(const struct recording *recording, struct daemon_connection *connection, bool shows_progress)
 {
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	link->may_retry = false;
-	int r = link_ask(link, HOTASM__REQUEST__BODY_STATUS, recording->id, &reply, NULL);
-	link->may_retry = true;
+	connection->may_retry = false;
+	int r = daemon_connection_ask(connection, HOTASM__REQUEST__BODY_STATUS, recording->id, &reply, NULL);
+	connection->may_retry = true;
 	if (r < 0)
 		return r;
 	const Hotasm__Trial *trial = reply->trials[0];
@@ -143,7 +144,8 @@ static int check_progress(const struct recording *recording, struct link *link, 
 
 /* Returns when the trial has ended or is to be stopped. Any failure but one for the rate means that it has ended, or
  * will now: an attached trial does not outlive its connection. */
-static int await_end(const struct recording *recording, struct link *link, int signal_fd, int stop_fd)
+static int await_end(const struct recording *recording, struct daemon_connection *connection, int signal_fd,
+		     int stop_fd)
 {
 	const Hotasm__Start *request = &recording->request;
 	uint64_t end_ns = request->duration_ns ? now_ns() + request->delay_ns + request->duration_ns : UINT64_MAX;
@@ -157,7 +159,7 @@ static int await_end(const struct recording *recording, struct link *link, int s
 		uint64_t next_ns = stop_fd < 0 ? now_ns() + interval_ns : UINT64_MAX;
 		if (poll(wakers, ARRAY_SIZE(wakers), timeout_ms(MIN(next_ns, end_ns))) > 0)
 			break;
-		r = check_progress(recording, link, shows_progress);
+		r = check_progress(recording, connection, shows_progress);
 		if (r == -EAGAIN)
 			interval_ns = MIN(2 * interval_ns, MAX_STATUS_INTERVAL_NS);
 	}
@@ -166,10 +168,10 @@ static int await_end(const struct recording *recording, struct link *link, int s
 	return r;
 }
 
-int recording_finish(struct recording *recording, struct link *link, int stop_fd, byte_vec *file)
+int recording_finish(struct recording *recording, struct daemon_connection *connection, int stop_fd, byte_vec *file)
 {
 	_cleanup_close_ int signal_fd = recording_catch_signals();
-	int r = await_end(recording, link, signal_fd, stop_fd);
+	int r = await_end(recording, connection, signal_fd, stop_fd);
 
 	struct signalfd_siginfo caught;
 	while (read(signal_fd, &caught, sizeof(caught)) > 0)
@@ -177,5 +179,6 @@ int recording_finish(struct recording *recording, struct link *link, int stop_fd
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	return r == -ETIMEDOUT ? name_stored_trial(recording, link, r) : recording_stop(recording, link, file);
+	return r == -ETIMEDOUT ? name_stored_trial(recording, connection, r)
+			       : recording_stop(recording, connection, file);
 }

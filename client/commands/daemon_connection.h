@@ -7,11 +7,11 @@
 
 #define _cleanup_message_ _cleanup_(message_freep)
 
-struct link {
+struct daemon_connection {
 	const char *path;
-	int fd;                     /* -1 while the connection is lost */
-	int private_pidfd;          /* of a daemon that runs for this link alone, or -1 */
-	bool launches_targets;      /* set before link_open() by a client whose targets are its descendants */
+	int fd;                /* -1 while the connection is lost */
+	int private_pidfd;     /* of a daemon that runs for this connection alone, or -1 */
+	bool launches_targets; /* set before daemon_connection_open() by a client whose targets are its descendants */
 	struct proxy_server *proxy; /* for a private daemon of such a client, or NULL */
 	uint32_t session;
 	uint64_t timeout_ns; /* how long the daemon may be silent without cause, be away, or refuse for the rate */
@@ -22,18 +22,18 @@ struct link {
 	struct failure failure;    /* why the last call failed */
 };
 
-#define LINK_CLOSED ((struct link){ .fd = -1, .private_pidfd = -1, .may_retry = true })
+#define DAEMON_CONNECTION_CLOSED ((struct daemon_connection){ .fd = -1, .private_pidfd = -1, .may_retry = true })
 
-const char *link_socket_path(const struct options *options);
+const char *daemon_connection_socket_path(const struct options *options);
 
 /* With may_go_private, starts a daemon as the caller if none answers on the default socket. */
-int link_open(struct link *link, const struct options *options, bool may_go_private);
-void link_close(struct link *link);
+int daemon_connection_open(struct daemon_connection *connection, const struct options *options, bool may_go_private);
+void daemon_connection_close(struct daemon_connection *connection);
 
-bool link_is_private(const struct link *link);
+bool daemon_connection_is_private(const struct daemon_connection *connection);
 
 /* Drops the connection, so that the next call reaches whichever daemon listens by then. */
-void link_disconnect(struct link *link);
+void daemon_connection_disconnect(struct daemon_connection *connection);
 
 /* Sends a request and waits for the reply. If `file` is not NULL, it receives the bytes of a profile file, and the
  * daemon's notes about it are logged unless the caller takes the reply. A successful reply to anything but a list has
@@ -42,18 +42,20 @@ void link_disconnect(struct link *link);
  *   -EAGAIN      it refused for now, because this user asks too much of it
  *   -ECONNRESET  it has gone away
  *   -ETIMEDOUT   it does not answer */
-int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, byte_vec *file);
+int daemon_connection_call(struct daemon_connection *connection, Hotasm__Request *request, Hotasm__Reply **ret,
+			   byte_vec *file);
 
 /* Calls with a request about the trial that has a name, or with NULL the implied one. */
-int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret, byte_vec *file);
+int daemon_connection_ask(struct daemon_connection *connection, Hotasm__Request__BodyCase what, const char *trial,
+			  Hotasm__Reply **ret, byte_vec *file);
 
 /* Whether a call failed because the daemon went away or fell silent. */
-static inline bool link_is_outage(int error)
+static inline bool daemon_connection_is_outage(int error)
 {
 	return error == -ECONNRESET || error == -ETIMEDOUT;
 }
 
-int link_list(struct link *link, bool everyone, Hotasm__Reply **ret);
+int daemon_connection_list(struct daemon_connection *connection, bool everyone, Hotasm__Reply **ret);
 
 /* Logs the last failure, and returns EXIT_FAILURE. */
-int link_log_failure(const struct link *link);
+int daemon_connection_log_failure(const struct daemon_connection *connection);

@@ -1,4 +1,4 @@
-#include "client/commands/link.h"
+#include "client/commands/daemon_connection.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -30,43 +30,46 @@ static const char *chosen_socket(const struct options *options)
 	return options->socket_path ? options->socket_path : inherited && inherited[0] ? inherited : NULL;
 }
 
-const char *link_socket_path(const struct options *options)
+const char *daemon_connection_socket_path(const struct options *options)
 {
 	const char *chosen = chosen_socket(options);
 	return chosen ? chosen : DEFAULT_SOCKET_PATH;
 }
 
-static int start_private_daemon(struct link *link)
+static int start_private_daemon(struct daemon_connection *connection)
 {
 	_cleanup_free_ char *path = install_find("hotasmd", "sbin", SBINDIR);
 	_cleanup_close_ int program_fd = path ? open(path, O_PATH | O_CLOEXEC) : -1;
 	int sockets[2];
 	if (program_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
-		return fail(&link->failure, -ENOENT,
+		return fail(&connection->failure, -ENOENT,
 			    "no daemon is running, and there is no hotasmd in %s to start. Reinstall hotasm", SBINDIR);
-	link->fd = sockets[0];
+	connection->fd = sockets[0];
 	_cleanup_close_ int theirs = sockets[1];
 
-	link->proxy = link->launches_targets && yama_scope() == YAMA_DESCENDANTS ? proxy_server_new() : NULL;
+	connection->proxy =
+		connection->launches_targets && yama_scope() == YAMA_DESCENDANTS ? proxy_server_new() : NULL;
 	unsetenv(MEMORY_PROXY_VARIABLE);
-	if (link->proxy)
-		setenv(MEMORY_PROXY_VARIABLE, proxy_server_name(link->proxy), true);
-	pid_t pid = spawn(program_fd, (char *[]){ "hotasmd", "--private", NULL }, &theirs, 1, &link->private_pidfd);
+	if (connection->proxy)
+		setenv(MEMORY_PROXY_VARIABLE, proxy_server_name(connection->proxy), true);
+	pid_t pid =
+		spawn(program_fd, (char *[]){ "hotasmd", "--private", NULL }, &theirs, 1, &connection->private_pidfd);
 	if (pid < 0)
-		return fail(&link->failure, pid, "cannot start %s: %s", path, strerror(-pid));
-	int r = link->proxy ? proxy_server_start(link->proxy, pid) : 0;
-	return r < 0 ? fail(&link->failure, r, "cannot start a thread: %s. Raise \"ulimit -u\"", strerror(-r)) : 0;
+		return fail(&connection->failure, pid, "cannot start %s: %s", path, strerror(-pid));
+	int r = connection->proxy ? proxy_server_start(connection->proxy, pid) : 0;
+	return r < 0 ? fail(&connection->failure, r, "cannot start a thread: %s. Raise \"ulimit -u\"", strerror(-r))
+		     : 0;
 }
 
-static int read_timeout(struct link *link)
+static int read_timeout(struct daemon_connection *connection)
 {
 	const char *text = getenv("HOTASM_TIMEOUT");
-	link->timeout_ns = DEFAULT_TIMEOUT_NS;
+	connection->timeout_ns = DEFAULT_TIMEOUT_NS;
 	if (!text || !text[0])
 		return 0;
-	int r = quantity_parse_ns(text, &link->timeout_ns);
-	if (r < 0 || link->timeout_ns < MIN_TIMEOUT_NS || link->timeout_ns > MAX_TIMEOUT_NS)
-		return fail(&link->failure, -EINVAL,
+	int r = quantity_parse_ns(text, &connection->timeout_ns);
+	if (r < 0 || connection->timeout_ns < MIN_TIMEOUT_NS || connection->timeout_ns > MAX_TIMEOUT_NS)
+		return fail(&connection->failure, -EINVAL,
 			    "HOTASM_TIMEOUT is \"%.40s\". Set it to a time between 1ms and 1d, such as 60s", text);
 	return 0;
 }
@@ -76,97 +79,99 @@ static double seconds(uint64_t time_ns)
 	return (double)time_ns / NS_PER_S;
 }
 
-static int fail_silent(struct link *link, uint64_t waited_ns)
+static int fail_silent(struct daemon_connection *connection, uint64_t waited_ns)
 {
-	if (link_is_private(link))
-		return fail(&link->failure, -ETIMEDOUT,
+	if (daemon_connection_is_private(connection))
+		return fail(&connection->failure, -ETIMEDOUT,
 			    "the private daemon has not answered for %g s. On a slow machine, raise HOTASM_TIMEOUT",
 			    seconds(waited_ns));
-	return fail(&link->failure, -ETIMEDOUT,
+	return fail(&connection->failure, -ETIMEDOUT,
 		    "the daemon on %s has not answered for %g s: it is stopped, stuck or starved of CPU time. See "
 		    "\"systemctl status hotasmd\", or raise HOTASM_TIMEOUT",
-		    link->path, seconds(waited_ns));
+		    connection->path, seconds(waited_ns));
 }
 
-static int connect_to_service(struct link *link)
+static int connect_to_service(struct daemon_connection *connection)
 {
-	int fd = unix_socket_connect_within(link->path, link->timeout_ns);
+	int fd = unix_socket_connect_within(connection->path, connection->timeout_ns);
 	if (fd == -EAGAIN)
-		return fail_silent(link, link->timeout_ns);
+		return fail_silent(connection, connection->timeout_ns);
 	if (fd < 0)
 		return fd;
-	link->fd = fd;
-	link->is_fresh = true;
+	connection->fd = fd;
+	connection->is_fresh = true;
 	return 0;
 }
 
-int link_open(struct link *link, const struct options *options, bool may_go_private)
+int daemon_connection_open(struct daemon_connection *connection, const struct options *options, bool may_go_private)
 {
-	const char *path = link->path = link_socket_path(options);
+	const char *path = connection->path = daemon_connection_socket_path(options);
 	/* A session whose leader is outside this pid namespace, as after nsenter, has no number but is still one. */
 	pid_t session = getsid(0);
-	link->session = session > 0 ? (uint32_t)session : UINT32_MAX;
-	int r = read_timeout(link);
+	connection->session = session > 0 ? (uint32_t)session : UINT32_MAX;
+	int r = read_timeout(connection);
 	if (r < 0)
 		return r;
-	r = connect_to_service(link);
+	r = connect_to_service(connection);
 	if (r == 0 || r == -ETIMEDOUT)
 		return r;
 	bool is_absent = r == -ENOENT || r == -ECONNREFUSED;
 	if (is_absent && may_go_private && streq(path, DEFAULT_SOCKET_PATH))
-		return start_private_daemon(link);
+		return start_private_daemon(connection);
 	if (is_absent && chosen_socket(options))
-		return fail(&link->failure, r,
+		return fail(&connection->failure, r,
 			    "no daemon is listening on %s. Start one with \"sudo hotasmd --socket %s\", or correct "
 			    "--socket or HOTASM_SOCKET",
 			    path, path);
 	if (is_absent)
-		return fail(&link->failure, r,
+		return fail(&connection->failure, r,
 			    "no daemon is listening on %s. Start it with \"sudo systemctl start hotasmd\" or \"sudo "
 			    "hotasmd\". Without one, \"hotasmctl run\" and \"hotasmctl start --duration 5 --report\" "
 			    "start their own, if kernel.perf_event_paranoid is 2 or less",
 			    path);
-	return fail(&link->failure, r, "cannot connect to the daemon at %s: %s. Check the path and its permissions",
-		    path, strerror(-r));
+	return fail(&connection->failure, r,
+		    "cannot connect to the daemon at %s: %s. Check the path and its permissions", path, strerror(-r));
 }
 
-void link_close(struct link *link)
+void daemon_connection_close(struct daemon_connection *connection)
 {
-	closep(&link->fd);
-	proxy_server_free(take_ptr(link->proxy));
-	if (link->private_pidfd < 0)
+	closep(&connection->fd);
+	proxy_server_free(take_ptr(connection->proxy));
+	if (connection->private_pidfd < 0)
 		return;
 	/* It exits by itself, once it has removed its files. */
-	poll(&(struct pollfd){ link->private_pidfd, POLLIN, 0 }, 1, MAX_SHUTDOWN_WAIT_NS / NS_PER_MS);
-	spawn_reap(link->private_pidfd);
-	closep(&link->private_pidfd);
+	poll(&(struct pollfd){ connection->private_pidfd, POLLIN, 0 }, 1, MAX_SHUTDOWN_WAIT_NS / NS_PER_MS);
+	spawn_reap(connection->private_pidfd);
+	closep(&connection->private_pidfd);
 }
 
-bool link_is_private(const struct link *link)
+bool daemon_connection_is_private(const struct daemon_connection *connection)
 {
-	return link->private_pidfd >= 0;
+	return connection->private_pidfd >= 0;
 }
 
-void link_disconnect(struct link *link)
+void daemon_connection_disconnect(struct daemon_connection *connection)
 {
-	link->lost_connections += link->fd >= 0;
-	closep(&link->fd);
+	connection->lost_connections += connection->fd >= 0;
+	closep(&connection->fd);
 }
 
-static int receive_bytes(struct link *link, uint64_t size, uint64_t limit, uint64_t timeout_ns, byte_vec *ret)
+static int receive_bytes(struct daemon_connection *connection, uint64_t size, uint64_t limit, uint64_t timeout_ns,
+			 byte_vec *ret)
 {
 	if (size > limit)
-		return fail(&link->failure, -EBADMSG, "the reply is far too large. Check that the socket is hotasmd's");
+		return fail(&connection->failure, -EBADMSG,
+			    "the reply is far too large. Check that the socket is hotasmd's");
 	vec_reserve(ret, size);
-	unix_socket_set_timeout(link->fd, SO_RCVTIMEO, timeout_ns);
-	int r = io_read_exact(link->fd, ret->items, size);
+	unix_socket_set_timeout(connection->fd, SO_RCVTIMEO, timeout_ns);
+	int r = io_read_exact(connection->fd, ret->items, size);
 	/* What the daemon sends later would be taken for the reply to the next request. */
 	if (r < 0)
-		link_disconnect(link);
+		daemon_connection_disconnect(connection);
 	if (r == -EAGAIN)
-		return fail_silent(link, timeout_ns);
+		return fail_silent(connection, timeout_ns);
 	if (r < 0)
-		return fail(&link->failure, -ECONNRESET,
+		return fail(&connection->failure, -ECONNRESET,
 			    "the daemon closed the connection. See its log, and try again");
 	ret->count = size;
 	return 0;
@@ -202,21 +207,23 @@ static void sanitize(char **text)
 	*text = text_sanitize(raw);
 }
 
-static int receive_reply(struct link *link, const Hotasm__Request *request, Hotasm__Reply **ret)
+static int receive_reply(struct daemon_connection *connection, const Hotasm__Request *request, Hotasm__Reply **ret)
 {
 	_cleanup_vec_ byte_vec header = { 0 }, body = { 0 };
-	int r = receive_bytes(link, FRAME_HEADER_BYTES, FRAME_HEADER_BYTES, work_ns(request) + link->timeout_ns,
-			      &header);
+	int r = receive_bytes(connection, FRAME_HEADER_BYTES, FRAME_HEADER_BYTES,
+			      work_ns(request) + connection->timeout_ns, &header);
 	if (r == 0)
-		r = receive_bytes(link, framing_length(header.items), MAX_REPLY_BYTES, link->timeout_ns, &body);
+		r = receive_bytes(connection, framing_length(header.items), MAX_REPLY_BYTES, connection->timeout_ns,
+				  &body);
 	if (r < 0)
 		return r;
 	_cleanup_message_ Hotasm__Reply *reply = hotasm__reply__unpack(NULL, body.count, body.items);
 	if (reply && reply->error[0])
-		return fail(&link->failure, is_temporary(reply->error) ? -EAGAIN : -EPERM, "%s", reply->error);
+		return fail(&connection->failure, is_temporary(reply->error) ? -EAGAIN : -EPERM, "%s", reply->error);
 	bool is_list = request->body_case == HOTASM__REQUEST__BODY_LIST;
 	if (!reply || reply->version == 0 || (!is_list && reply->n_trials != 1))
-		return fail(&link->failure, -EBADMSG, "the reply makes no sense. Check that the socket is hotasmd's");
+		return fail(&connection->failure, -EBADMSG,
+			    "the reply makes no sense. Check that the socket is hotasmd's");
 	for (size_t i = 0; i < reply->n_trials; i++) {
 		Hotasm__Trial *trial = reply->trials[i];
 		sanitize(&trial->name);
@@ -229,21 +236,22 @@ static int receive_reply(struct link *link, const Hotasm__Request *request, Hota
 	return 0;
 }
 
-static int reconnect(struct link *link)
+static int reconnect(struct daemon_connection *connection)
 {
-	if (link_is_private(link))
-		return fail(&link->failure, -ECONNRESET, "the private daemon has died. Try again");
-	int r = connect_to_service(link);
+	if (daemon_connection_is_private(connection))
+		return fail(&connection->failure, -ECONNRESET, "the private daemon has died. Try again");
+	int r = connect_to_service(connection);
 	if (r == 0 || r == -ETIMEDOUT)
 		return r;
-	return fail(&link->failure, -ECONNRESET,
+	return fail(&connection->failure, -ECONNRESET,
 		    "the daemon on %s went away, and has not come back (%s). See its log, and start it again",
-		    link->path, strerror(-r));
+		    connection->path, strerror(-r));
 }
 
-static int call_once(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, byte_vec *file)
+static int call_once(struct daemon_connection *connection, Hotasm__Request *request, Hotasm__Reply **ret,
+		     byte_vec *file)
 {
-	int r = link->fd < 0 ? reconnect(link) : 0;
+	int r = connection->fd < 0 ? reconnect(connection) : 0;
 	if (r < 0)
 		return r;
 	_cleanup_vec_ byte_vec frame = { 0 }, compressed = { 0 };
@@ -251,19 +259,20 @@ static int call_once(struct link *link, Hotasm__Request *request, Hotasm__Reply 
 	framing_append(&frame, &request->base);
 	/* If this fails, the daemon has hung up, and may have said why. */
 	for (ssize_t done = 0, sent = 0; (size_t)done < frame.count && sent >= 0; done += sent)
-		sent = io_send_fds(link->fd, frame.items + done, frame.count - (size_t)done, NULL, 0, 0);
+		sent = io_send_fds(connection->fd, frame.items + done, frame.count - (size_t)done, NULL, 0, 0);
 
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	r = receive_reply(link, request, &reply);
+	r = receive_reply(connection, request, &reply);
 	/* The daemon closes a connection that it turns away. Nothing is attached to that, so nothing is lost. */
-	if (r == -EAGAIN && link->is_fresh)
-		closep(&link->fd);
-	link->is_fresh = false;
+	if (r == -EAGAIN && connection->is_fresh)
+		closep(&connection->fd);
+	connection->is_fresh = false;
 	if (r == 0)
-		r = receive_bytes(link, reply->profile_bytes, MAX_PROFILE_BYTES, link->timeout_ns, &compressed);
+		r = receive_bytes(connection, reply->profile_bytes, MAX_PROFILE_BYTES, connection->timeout_ns,
+				  &compressed);
 	if (r < 0)
 		return r;
-	link->has_served = true;
+	connection->has_served = true;
 	if (file)
 		profile_file_make(reply->trials[0], cursor_of(compressed.items, compressed.count), file);
 	for (size_t i = 0; i < reply->n_notes && file && !ret; i++)
@@ -274,32 +283,34 @@ static int call_once(struct link *link, Hotasm__Request *request, Hotasm__Reply 
 }
 
 /* A command's first request is not repeated for the rate, since the limit is there to slow new commands down. */
-static bool is_worth_retrying(const struct link *link, int error)
+static bool is_worth_retrying(const struct daemon_connection *connection, int error)
 {
-	if (!link->may_retry)
+	if (!connection->may_retry)
 		return false;
-	return error == -EAGAIN ? link->has_served : error == -ECONNRESET && !link_is_private(link);
+	return error == -EAGAIN ? connection->has_served
+				: error == -ECONNRESET && !daemon_connection_is_private(connection);
 }
 
-int link_call(struct link *link, Hotasm__Request *request, Hotasm__Reply **ret, byte_vec *file)
+int daemon_connection_call(struct daemon_connection *connection, Hotasm__Request *request, Hotasm__Reply **ret,
+			   byte_vec *file)
 {
-	unsigned lost_before = link->lost_connections;
-	int r = call_once(link, request, ret, file);
-	uint64_t deadline_ns = now_ns() + link->timeout_ns;
-	while (is_worth_retrying(link, r) && now_ns() < deadline_ns &&
-	       link->lost_connections - lost_before < MAX_HANG_UPS_PER_CALL) {
+	unsigned lost_before = connection->lost_connections;
+	int r = call_once(connection, request, ret, file);
+	uint64_t deadline_ns = now_ns() + connection->timeout_ns;
+	while (is_worth_retrying(connection, r) && now_ns() < deadline_ns &&
+	       connection->lost_connections - lost_before < MAX_HANG_UPS_PER_CALL) {
 		poll(NULL, 0, RETRY_INTERVAL_MS);
-		r = call_once(link, request, ret, file);
+		r = call_once(connection, request, ret, file);
 	}
 	return r;
 }
 
-static int ask_about(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret,
-		     byte_vec *file)
+static int ask_about(struct daemon_connection *connection, Hotasm__Request__BodyCase what, const char *trial,
+		     Hotasm__Reply **ret, byte_vec *file)
 {
 	Hotasm__Selector selector = HOTASM__SELECTOR__INIT;
 	selector.trial = (char *)trial;
-	selector.session = link->session;
+	selector.session = connection->session;
 	Hotasm__Stop stop = HOTASM__STOP__INIT;
 	stop.selector = &selector;
 	stop.want_profile = file != NULL;
@@ -310,42 +321,43 @@ static int ask_about(struct link *link, Hotasm__Request__BodyCase what, const ch
 		request.stop = &stop;
 	else
 		request.fetch = &selector;
-	return link_call(link, &request, ret, file);
+	return daemon_connection_call(connection, &request, ret, file);
 }
 
-int link_ask(struct link *link, Hotasm__Request__BodyCase what, const char *trial, Hotasm__Reply **ret, byte_vec *file)
+int daemon_connection_ask(struct daemon_connection *connection, Hotasm__Request__BodyCase what, const char *trial,
+			  Hotasm__Reply **ret, byte_vec *file)
 {
 	if (trial && !trial[0])
-		return fail(&link->failure, -EINVAL,
+		return fail(&connection->failure, -EINVAL,
 			    "the name of the trial is empty. Did the command that started it fail?");
 	const char *inherited = getenv("HOTASM_TRIAL");
 	if (!trial)
 		trial = inherited ? inherited : "";
 	if (what != HOTASM__REQUEST__BODY_STOP && what != HOTASM__REQUEST__BODY_REMOVE)
-		return ask_about(link, what, trial, ret, file);
+		return ask_about(connection, what, trial, ret, file);
 
 	/* Ending a trial may rightly take over a minute, so a status comes first: a daemon that is stopped fails that
 	 * much sooner. The status also gives the id, and only an id means the same trial after a restart. */
 	_cleanup_message_ Hotasm__Reply *status = NULL;
-	int r = ask_about(link, HOTASM__REQUEST__BODY_STATUS, trial, &status, NULL);
+	int r = ask_about(connection, HOTASM__REQUEST__BODY_STATUS, trial, &status, NULL);
 	if (r < 0)
 		return r;
 	_cleanup_free_ char *id = xasprintf("%" PRIu64, status->trials[0]->id);
-	return ask_about(link, what, id, ret, file);
+	return ask_about(connection, what, id, ret, file);
 }
 
-int link_list(struct link *link, bool everyone, Hotasm__Reply **ret)
+int daemon_connection_list(struct daemon_connection *connection, bool everyone, Hotasm__Reply **ret)
 {
 	Hotasm__List list = HOTASM__LIST__INIT;
 	list.everyone = everyone;
 	Hotasm__Request request = HOTASM__REQUEST__INIT;
 	request.body_case = HOTASM__REQUEST__BODY_LIST;
 	request.list = &list;
-	return link_call(link, &request, ret, NULL);
+	return daemon_connection_call(connection, &request, ret, NULL);
 }
 
-int link_log_failure(const struct link *link)
+int daemon_connection_log_failure(const struct daemon_connection *connection)
 {
-	return log_failure(EXIT_FAILURE, "%s%s", link->failure.message,
-			   ends_with(link->failure.message, "?") ? "" : ".");
+	return log_failure(EXIT_FAILURE, "%s%s", connection->failure.message,
+			   ends_with(connection->failure.message, "?") ? "" : ".");
 }
