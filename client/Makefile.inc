@@ -1,4 +1,6 @@
 libclient_a_SOURCES = \
+	client/analysis/analysis.c \
+	client/analysis/analysis.h \
 	client/analysis/arrows.c \
 	client/analysis/arrows.h \
 	client/analysis/boundaries.c \
