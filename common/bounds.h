@@ -19,14 +19,14 @@
 #define DEFAULT_SAMPLES_PER_SECOND 500000    /* of all trials; the default frequency on 499 busy CPUs */
 #define MIN_TRIAL_BYTES (4 * MIB)            /* about what a trial takes before it has a sample */
 #define MAX_BURST_NS (2 * NS_PER_S)          /* how many seconds of a rate can be used at once */
-#define MAX_REQUEST_CPU_NS (200 * NS_PER_US) /* a request counts once more for each of these that it takes */
+#define MAX_REQUEST_CPU_NS (200 * NS_PER_US) /* each such slice of CPU time counts as one more request */
 #define MAX_LOGGED_REFUSALS_PER_SECOND 20    /* of one user; the rest are counted */
 #define MAX_UNREAD_REPLY_BYTES (16 * MIB)    /* of one user, without profiles */
-#define MAX_PENDING_CONNECTIONS 64           /* that a client can find ahead of it during a flood */
+#define MAX_PENDING_CONNECTIONS 64           /* the backlog: short, so that a flood delays others little */
 #define DEFAULT_TRIALS_PER_USER 32
 #define DEFAULT_TRIALS 128
 #define DEFAULT_STORAGE_BYTES (32 * GIB)
-#define MIN_PROFILE_ROOM_BYTES (64 * KIB) /* that a trial which has been let in can count on */
+#define MIN_PROFILE_ROOM_BYTES (64 * KIB) /* storage that every admitted trial is guaranteed */
 #define DEFAULT_STORAGE_BYTES_PER_USER GIB
 #define DEFAULT_STORED_TRIALS_PER_USER 10000 /* each costs the service memory, however small its profile */
 #define DEFAULT_STORAGE_AGE_NS (NS_PER_S * 7 * 24 * 3600)
@@ -64,8 +64,8 @@
 #define MIN_HARDWARE_PERIOD 1000  /* shorter ones make the kernel lower the sample rate for everyone */
 #define MAX_RING_BYTES (64 * MIB) /* locked memory of one set of rings */
 #define MAX_QUEUED_SAMPLE_BYTES (2 * MIB)
-#define MAX_QUEUED_STACK_BYTES (64 * MIB)  /* in its place, with stacks */
-#define MAX_QUEUED_RECORD_BYTES (16 * MIB) /* on top of the samples */
+#define MAX_QUEUED_STACK_BYTES (64 * MIB)  /* the same limit for a trial with stacks */
+#define MAX_QUEUED_RECORD_BYTES (16 * MIB) /* further room, for records other than samples */
 #define MAX_QUEUED_FDS 1024
 #define MAX_RESOLVERS 256 /* users and root directories of one trial, at one time */
 #define MAX_ACCESS_WAIT_NS (2 * NS_PER_S)

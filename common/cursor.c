@@ -51,7 +51,8 @@ void cursor_trim(struct cursor *cursor)
 		cursor->left--;
 }
 
-/* One more than each digit's value. A table, because hex digits defeat branch prediction. */
+/* For each character, its value as a digit plus one, or 0 if it is no digit. A table is faster than comparisons here,
+ * because the mix of letters and numerals in hex addresses defeats branch prediction. */
 static const uint8_t digits[256] = {
 	['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,  ['6'] = 7,  ['7'] = 8,
 	['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,

@@ -1,4 +1,5 @@
-/* The only thing that moves a pointer over input. A read that fails returns a negative errno and consumes nothing. */
+/* A bounds-checked position in a span of bytes. Every parser reads untrusted input through it, so that none does
+ * pointer arithmetic of its own. A read that fails returns a negative errno and consumes nothing. */
 #pragma once
 
 #include "common/base.h"
@@ -50,7 +51,7 @@ static inline int cursor_copy(struct cursor *cursor, void *ret, size_t size)
 /* Reads a value of *ret's type, in this machine's byte order, at any alignment. */
 #define cursor_read(cursor, ret) cursor_copy(cursor, ret, sizeof(*(ret)))
 
-/* Reads such a value `offset` bytes ahead, consuming nothing. */
+/* Reads a value of *ret's type from `offset` bytes ahead, and consumes nothing. */
 #define cursor_peek(input, offset, ret) \
 	({ \
 		struct cursor ahead_ = (input); \
@@ -79,7 +80,7 @@ void cursor_trim(struct cursor *cursor);
 int cursor_hex(struct cursor *cursor, uint64_t *ret);
 int cursor_decimal(struct cursor *cursor, uint64_t *ret);
 
-/* What is left, as a string that the caller frees. It ends at the first NUL. */
+/* Copies the rest of the input, up to its first NUL, into a string that the caller frees. */
 static inline char *cursor_dup(struct cursor cursor)
 {
 	return xstrndup((const char *)cursor.at, cursor.left);

@@ -5,7 +5,7 @@
 
 #include "common/base.h"
 
-/* Raised only by a change that older clients or daemons cannot ignore. */
+/* The version of the socket's messages. Raise it only for a change that older clients or daemons cannot ignore. */
 #define PROTOCOL_VERSION 1
 #define DEFAULT_SOCKET_PATH "/run/hotasm/hotasmd.sock"
 

@@ -1,4 +1,5 @@
-/* One line on standard error, after the program's name. The line is escaped, so arguments may be untrusted. */
+/* Logging and failures. A log call writes one line to standard error, after the program's name. The line is sanitized,
+ * so its arguments may be untrusted. */
 #pragma once
 
 #include "common/base.h"

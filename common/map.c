@@ -55,7 +55,7 @@ static void grow(struct map *map)
 	free(old.slots);
 }
 
-/* Frees a slot, and places anew the keys that may have probed past it. */
+/* Frees a slot. With linear probing, a lookup stops at a free slot, so the keys that follow it are inserted again. */
 static void remove_slot(struct map *map, struct map_slot *slot)
 {
 	size_t mask = map->capacity - 1;

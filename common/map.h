@@ -13,7 +13,8 @@ struct map {
 	size_t count, capacity;
 };
 
-/* Seeded anew in each process, so that input cannot be built to collide. */
+/* These hash functions get a random seed in each process, so that a target cannot choose names or addresses that
+ * collide. */
 uint64_t hash_pair(uint64_t a, uint64_t b);
 uint64_t hash_bytes(const void *data, size_t size);
 

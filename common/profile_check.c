@@ -11,7 +11,7 @@ static bool all_below(const uint32_t *values, size_t count, size_t expected_coun
 	return count == expected_count;
 }
 
-/* Whether a column has so many rows, each below a limit. */
+/* Whether a repeated field has exactly `rows` values, all below `limit`. */
 #define is_column(message, name, rows, limit) all_below((message)->name, (message)->n_##name, rows, limit)
 
 static bool none_is_zero(const uint32_t *values, size_t count)

@@ -5,12 +5,12 @@
 
 struct string_table {
 	VEC(char *) strings;
-	struct map ids; /* (hash, attempt) */
+	struct map ids; /* from a string's hash, and how many others had that hash first, to its id */
 };
 
 uint32_t string_table_add(struct string_table *table, const char *text);
 
-/* The string stays where it is until the table is cleared. */
+/* The pointer stays valid until the table is cleared. */
 static inline const char *string_table_get(const struct string_table *table, uint32_t id)
 {
 	return id ? table->strings.items[id - 1] : "";

@@ -4,7 +4,8 @@
 
 #define MAX_WORD 64
 
-/* Edits, of which swapping two neighbours is one, that turn a into b. */
+/* The Damerau-Levenshtein distance: how many insertions, deletions, replacements and swaps of neighbours turn a into b.
+ */
 static size_t edit_distance(const char *a, const char *b)
 {
 	size_t rows = strnlen(a, MAX_WORD), columns = strnlen(b, MAX_WORD);

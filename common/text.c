@@ -3,7 +3,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-static bool is_plain_character(uint32_t c)
+static bool is_safe_character(uint32_t c)
 {
 	bool is_control = c < 0x20 || (c >= 0x7f && c <= 0x9f);
 	bool is_layout = c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -35,18 +35,18 @@ static size_t decode(const uint8_t *text, uint32_t *ret)
 	return length;
 }
 
-/* The length of the plain character at text, or 0 if there is none. */
-static size_t plain_length(const uint8_t *text)
+/* The length of the character at text, or 0 if it is malformed or not safe to show. */
+static size_t safe_length(const uint8_t *text)
 {
 	uint32_t character = 0;
 	size_t length = decode(text, &character);
-	return is_plain_character(character) ? length : 0;
+	return is_safe_character(character) ? length : 0;
 }
 
 bool text_is_sanitized(const char *text)
 {
 	const uint8_t *at = (const uint8_t *)text;
-	for (size_t length; (length = plain_length(at)) > 0;)
+	for (size_t length; (length = safe_length(at)) > 0;)
 		at += length;
 	return *at == '\0';
 }
@@ -58,7 +58,7 @@ char *text_sanitize(const char *text)
 
 	char *escaped = xcalloc(strlen(text) + 1, 4), *out = escaped;
 	for (const uint8_t *at = (const uint8_t *)text; *at;) {
-		size_t length = plain_length(at);
+		size_t length = safe_length(at);
 		if (length == 0) {
 			out += snprintf(out, sizeof("\\xff"), "\\x%02x", *at++);
 			continue;

@@ -1,4 +1,5 @@
-/* Names from a target are bytes. These functions make them safe to show. */
+/* Names from a target are arbitrary bytes. Sanitized text is what can be shown safely in a terminal, a page or a log.
+ */
 #pragma once
 
 #include "common/base.h"
@@ -6,8 +7,9 @@
 /* Whether text is valid UTF-8 with no character that controls a terminal, breaks a line or reorders text. */
 bool text_is_sanitized(const char *text);
 
-/* A plain copy of text, with \xNN for each offending byte. Plain text comes back unchanged. The caller frees it. */
+/* A sanitized copy of text, with \xNN for each offending byte. Sanitized text comes back unchanged. The caller frees
+ * it. */
 char *text_sanitize(const char *text);
 
-/* The columns that plain text takes on a UTF-8 terminal, whatever the user's locale. */
+/* The columns that sanitized text takes on a UTF-8 terminal, whatever the user's locale. */
 size_t text_width(const char *text);

@@ -5,7 +5,9 @@
 
 static inline const char *backend_name(Hotasm__Backend backend)
 {
-	return backend == HOTASM__BACKEND__PERF ? "perf" : backend == HOTASM__BACKEND__BPF ? "bpf" : "auto";
+	if (backend == HOTASM__BACKEND__PERF)
+		return "perf";
+	return backend == HOTASM__BACKEND__BPF ? "bpf" : "auto";
 }
 
 static inline const char *end_name(Hotasm__End end)

@@ -14,21 +14,22 @@
 
 enum {
 	SAMPLER_FD_CONTROL = SPAWN_FIRST_FD,
-	SAMPLER_FD_STORE, /* holds a lock, for which the next daemon waits */
+	SAMPLER_FD_STORE, /* the state directory. It carries a lock, so a new daemon waits until old samplers are gone
+			   */
 	SAMPLER_FD_RESOLVER_PROGRAM,
 	SAMPLER_FD_CALLER_PID_NAMESPACE,
 	SAMPLER_FD_CALLER_USER_NAMESPACE,
-	/* Two ends of a socket that the service holds but never reads. The first sampler to load the task iterator,
-	 * which takes tens of milliseconds, leaves it there for the rest. */
+	/* The descriptor store: a socket pair that the service never reads. The first sampler to load the task
+	 * iterator, which takes tens of milliseconds, leaves it there for the rest. */
 	SAMPLER_FD_DESCRIPTOR_STORE_IN,
 	SAMPLER_FD_DESCRIPTOR_STORE_OUT,
 };
 
-/* The sampler writes the second name and renames it to the first. */
+/* Files in the state directory. A sampler writes ID.partial, and renames it to ID.profile when it is whole. */
 #define PROFILE_NAME_FORMAT "%" PRIu64 ".profile"
 #define PARTIAL_NAME_FORMAT "%" PRIu64 ".partial"
 
-/* The values of these two are those of profile.proto. */
+/* These two enums have the values of Backend and End in profile.proto. */
 enum backend_choice {
 	BACKEND_AUTO,
 	BACKEND_PERF,
@@ -72,7 +73,7 @@ struct event_spec {
 	bool exclude_user, exclude_kernel, is_wall;
 };
 
-/* The first packet. */
+/* The first packet from the service: all that a sampler needs to know to start its trial. */
 struct trial_spec {
 	uint64_t id;
 	struct identity caller;
@@ -91,7 +92,7 @@ struct trial_spec {
 	uint64_t samples_per_second; /* until COMMAND_ALLOW says otherwise */
 };
 
-/* Every later packet. The end of the connection interrupts the trial. */
+/* Every later packet from the service. If the service closes the connection, the trial ends as interrupted. */
 struct sampler_command {
 	enum {
 		COMMAND_CHECKPOINT,
@@ -100,23 +101,23 @@ struct sampler_command {
 		COMMAND_STOP,
 		COMMAND_INTERRUPT,
 		COMMAND_LIMIT,
-		COMMAND_CUT_SHORT, /* at a limit too, and without waiting for the resolver */
+		COMMAND_CUT_SHORT, /* as COMMAND_LIMIT, but without waiting for a last profile */
 	} type;
-	uint64_t samples_per_second; /* to allow */
-	char detail[96];             /* of the limit */
+	uint64_t samples_per_second; /* for COMMAND_ALLOW */
+	char detail[96];             /* which limit was reached */
 };
 
-/* What a trial uses now. */
+/* What a trial is using, which the service holds against the quotas. */
 enum resource {
 	RESOURCE_THREADS,
-	RESOURCE_HELD,    /* the memory, which counts here even while the trial is ending */
+	RESOURCE_HELD,    /* the same bytes as RESOURCE_MEMORY, but counted until the sampler has exited */
 	RESOURCE_MEMORY,  /* bytes: the rings, and what the sampler and the resolver have written to */
 	RESOURCE_STORAGE, /* bytes of the stored profile */
-	RESOURCE_SAMPLES, /* a second */
+	RESOURCE_SAMPLES, /* per second */
 	RESOURCE_COUNT
 };
 
-/* Sampler to service. */
+/* Sampler to service: whether the trial has started, how it is going, and how it ended. */
 struct status_message {
 	enum {
 		STATUS_REFUSED,
@@ -173,7 +174,7 @@ struct setup_record {
 	bool is_merger; /* it gets nothing but parts and checkpoints, and answers those with the sum of the parts */
 };
 
-/* Time 0 of the profile. */
+/* The moment from which the profile counts its time. */
 struct begin_record {
 	uint64_t time_ns;
 };
@@ -185,7 +186,8 @@ enum process_fd {
 	PROCESS_FD_COUNT
 };
 
-/* Processes and threads are numbered from 1 by the sampler, which never uses a number twice. */
+/* A process has appeared, changed or ended. Pids get reused, so records refer to processes and threads by numbers that
+ * the sampler counts up from 1 for each resolver. */
 struct process_record {
 	enum {
 		PROCESS_FOUND,       /* its mappings follow */
@@ -205,18 +207,19 @@ struct process_record {
 	char name[TASK_NAME_BYTES];
 };
 
-/* Followed by the path, with its NUL. It may come with a descriptor of the file, O_PATH or readable. */
+/* A range of a process's memory. The file's path follows, with its NUL. It may come with a descriptor of the file,
+ * O_PATH or readable. */
 struct mapping_record {
 	uint32_t process;
 	bool is_shared;
-	bool is_executable; /* any other mapping only tells what file the next one may have been copied from */
+	bool is_executable; /* if not, it only names the file from which the next mapping's code may be a copy */
 	uint64_t start, end, file_offset, inode, time_ns;
 };
 
 /* Sent before a thread's first sample, and again when something about it changes. */
 struct thread_record {
 	uint32_t thread, process;
-	uint32_t tid, inner_tid; /* as for a process */
+	uint32_t tid, inner_tid; /* as the caller sees it, and as it sees itself; or 0 */
 	uint64_t cpu_ns;
 	char name[TASK_NAME_BYTES];
 };
@@ -228,7 +231,7 @@ enum sample_place {
 	PLACE_AS_BEFORE, /* the thread has not run since its last sample */
 };
 
-/* The values are those of profile.proto. */
+/* What the wall event found a thread doing. The values are those of count_states in profile.proto. */
 enum thread_state {
 	STATE_RUNNING,
 	STATE_SLEEPING,
@@ -253,27 +256,29 @@ struct registers {
 	uint64_t known; /* a bit for each */
 };
 
-/* With stacks it is followed by the user-mode registers, and then by the stack from their stack pointer up. */
+/* One sample. In a trial with stacks, the thread's user-mode registers follow, and then a copy of its stack from the
+ * stack pointer up. */
 struct sample_record {
 	uint32_t thread;
 	uint16_t event;
 	uint8_t place; /* enum sample_place */
 	uint8_t state; /* enum thread_state */
 	uint64_t time_ns, weight;
-	uint64_t address; /* in the kernel: the number of a name, or 0 */
+	uint64_t address; /* for PLACE_KERNEL, instead the number of a kernel_name_record, or 0 */
 };
 
-/* Followed by the name. Names are numbered from 1. */
+/* Gives a kernel function's name a number, so that no kernel address leaves the sampler. The name follows. Numbers
+ * count up from 1. */
 struct kernel_name_record {
 	uint64_t number;
 };
 
-/* Followed by the message. It replaces an earlier warning from the sampler with that code. */
+/* A warning for the profile's reader. Its message follows, and replaces that of an earlier warning with this code. */
 struct warning_record {
 	char code[32];
 };
 
-/* Asks for a profile. */
+/* Asks the resolver for a profile of all that it has got so far, and gives the totals that only the sampler knows. */
 struct checkpoint_record {
 	uint64_t elapsed_ns;
 	struct {

@@ -1,6 +1,6 @@
-/* ID.profile in the state directory: this header, and then the resolver's compressed profile. The header tells the next
- * daemon what a killed one never heard, and whether a power failure has torn the file. It has the form of a skippable
- * Zstandard frame, so zstd(1) still reads the file. The files of older releases have no header. */
+/* ID.profile in the state directory: this header, and then the resolver's compressed profile. After a crash, the header
+ * tells the next daemon the trial's sample count, and whether a power failure has torn the file. It has the form of a
+ * skippable Zstandard frame, so zstd(1) still reads the file. The files of older releases have no header. */
 #pragma once
 
 #include <stddef.h>

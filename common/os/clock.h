@@ -1,3 +1,4 @@
+/* Readings of the clocks, in nanoseconds. */
 #pragma once
 
 #include <stdint.h>

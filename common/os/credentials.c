@@ -9,9 +9,18 @@ int credentials_become(uid_t uid, gid_t gid, const uint32_t *groups, size_t grou
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct held[2];
-	if (syscall(SYS_capget, &header, held) < 0 || prctl(PR_SET_KEEPCAPS, 1) < 0 ||
-	    setgroups(group_count, groups) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
-	    syscall(SYS_capset, &header, held) < 0)
+	if (syscall(SYS_capget, &header, held) < 0)
+		return negative_errno();
+	if (prctl(PR_SET_KEEPCAPS, 1) < 0)
+		return negative_errno();
+	/* The uid changes last, since that clears the effective capabilities that the other two calls need. */
+	if (setgroups(group_count, groups) < 0)
+		return negative_errno();
+	if (setresgid(gid, gid, gid) < 0)
+		return negative_errno();
+	if (setresuid(uid, uid, uid) < 0)
+		return negative_errno();
+	if (syscall(SYS_capset, &header, held) < 0)
 		return negative_errno();
 	return 0;
 }

@@ -1,3 +1,5 @@
+/* Changes the ids and capabilities of this process, for a child of root that is to run as a user.
+ * Each function returns a negative errno on failure. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,3 +1,4 @@
+/* Finds hotasm's own programs and data files, wherever it has been built or installed. */
 #pragma once
 
 /* Finds a file of this installation: beside the running program, as in a build tree; in `directory` under the prefix

@@ -15,7 +15,7 @@ int io_read_text(int dir_fd, const char *path, char *buffer, size_t size);
 /* Reads a file that holds one number, or gives `fallback`. */
 long io_read_number(int dir_fd, const char *path, long fallback);
 
-/* -ENODATA if the input ends early. */
+/* These read exactly `size` bytes, and return -ENODATA if the input ends early. */
 int io_read_exact(int fd, void *buffer, size_t size);
 int io_read_exact_at(int fd, void *buffer, size_t size, uint64_t offset);
 

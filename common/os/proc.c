@@ -21,7 +21,7 @@ static bool next_number(struct cursor *line, uint64_t *ret)
 	return cursor_decimal(line, ret) == 0;
 }
 
-/* The number at `index` in a line of numbers, or all ones. */
+/* The number at `index` in a line of numbers, or UINT64_MAX if there is none. */
 static uint64_t nth_number(struct cursor line, unsigned index)
 {
 	uint64_t number = 0;
@@ -85,7 +85,7 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 	struct cursor field;
 	if (cursor_until(&input, '(', &field) < 0)
 		return -EBADMSG;
-	/* The name can hold anything, a closing parenthesis too. */
+	/* The task's name, in parentheses, can itself hold a ")", so the last one in the line ends it. */
 	const uint8_t *name_end = memrchr(input.at, ')', input.left);
 	if (!name_end || cursor_take(&input, (size_t)(name_end - input.at), &field) < 0)
 		return -EBADMSG;
@@ -157,7 +157,8 @@ int64_t proc_parse_clock_offset_ns(struct cursor input)
 
 int proc_parse_syscall(struct cursor input, uint64_t *ret_sp, uint64_t *ret_pc)
 {
-	/* The call's number, its arguments unless that is -1, and then the two registers. */
+	/* The "syscall" file has the call's number, its arguments unless the number is -1, the stack pointer and the
+	 * pc. */
 	struct cursor sp_word = { 0 }, pc_word = { 0 }, word;
 	unsigned count = 0;
 	for (; cursor_field(&input, ' ', &word); count++) {

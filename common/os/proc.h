@@ -43,7 +43,7 @@ int proc_open(pid_t pid);
 int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups);
 int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret);
 
-/* All zeroes if the process is gone. */
+/* Reads a process's use of memory, which is all zeroes if the process is gone. */
 struct proc_memory proc_read_memory(pid_t pid);
 
 /* The parsers behind those three, of the files status, stat and statm. */

@@ -39,7 +39,8 @@ static int mark_close_on_exec(void)
 
 static int arrange_fds(const struct child *child)
 {
-	/* Out of the way first, so that no descriptor overwrites one that is still to be placed. */
+	/* Each descriptor is first copied above the final numbers, so that no dup2() overwrites one that is still
+	 * needed. */
 	int first_free = SPAWN_FIRST_FD + (int)child->fd_count, moved[SPAWN_MAX_FDS];
 	for (size_t i = 0; i < child->fd_count; i++) {
 		moved[i] = child->fds[i] < 0 ? -1 : fcntl(child->fds[i], F_DUPFD_CLOEXEC, first_free);
@@ -48,7 +49,11 @@ static int arrange_fds(const struct child *child)
 	}
 	int program_fd = fcntl(child->program_fd, F_DUPFD_CLOEXEC, first_free);
 	int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	if (null_fd < 0 || dup2(null_fd, STDIN_FILENO) < 0 || dup2(null_fd, STDOUT_FILENO) < 0)
+	if (null_fd < 0)
+		return -1;
+	if (dup2(null_fd, STDIN_FILENO) < 0)
+		return -1;
+	if (dup2(null_fd, STDOUT_FILENO) < 0)
 		return -1;
 	if (mark_close_on_exec() < 0)
 		return -1;
@@ -58,7 +63,7 @@ static int arrange_fds(const struct child *child)
 	return program_fd;
 }
 
-/* Shares its parent's memory until it execs. */
+/* The body of the child. As after vfork(), it shares its parent's memory until it execs, so it must not allocate. */
 __attribute__((no_sanitize_address)) static int run_child(void *argument)
 {
 	struct child *child = argument;

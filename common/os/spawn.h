@@ -1,3 +1,4 @@
+/* Starts and ends the daemon's helper programs. A child gets only the descriptors that it is given. */
 #pragma once
 
 #include "common/base.h"
