@@ -53,11 +53,12 @@ static int read_headers(struct elf_file *file)
 	size_t count, size = 0;
 	if (!file->elf || !gelf_getehdr(file->elf, &header))
 		return -EBADMSG;
-	if (header.e_machine != EM_X86_64 && header.e_machine != EM_386)
+	file->isa = isa_for(header.e_machine);
+	if (!file->isa)
 		return -ELF_OTHER_MACHINE;
 	if (elf_getphdrnum(file->elf, &count) != 0 || count > MAX_SEGMENTS || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return -EBADMSG;
-	file->is_32_bit = header.e_machine == EM_386;
+	file->is_32_bit = file->isa->pointer_bytes == 4;
 	file->entry = header.e_entry;
 	const char *bytes = elf_rawfile(file->elf, &size);
 	file->bytes = cursor_of(bytes, bytes ? size : 0);

@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "common/cursor.h"
+#include "isa/isa.h"
 
 /* An error: "wrong medium type". */
 #define ELF_OTHER_MACHINE EMEDIUMTYPE
@@ -12,6 +12,7 @@ struct elf_file {
 	Elf *elf;
 	struct cursor bytes;
 	uint64_t entry;
+	const struct isa *isa;
 	bool is_32_bit, is_go;
 	VEC(GElf_Phdr) segments;
 	char build_id[2 * 64 + 1]; /* hex digits, or empty */

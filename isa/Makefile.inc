@@ -1,5 +1,13 @@
 libisa_a_SOURCES = \
-	isa/x86/disasm.c \
+	isa/isa.c \
+	isa/isa.h \
+	isa/registers.h \
 	isa/x86/disasm.h \
+	isa/x86/frames.c \
+	isa/x86/instructions.c \
 	isa/x86/mnemonic.c \
-	isa/x86/mnemonic.h
+	isa/x86/mnemonic.h \
+	isa/x86/plt_stubs.c \
+	isa/x86/registers.h \
+	isa/x86/x86.c \
+	isa/x86/x86.h

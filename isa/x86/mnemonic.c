@@ -82,8 +82,8 @@ static const char *size_suffix(const ZydisDecodedInstruction *instruction, const
 	}
 }
 
-void x86_mnemonic(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
-		  enum disasm_syntax syntax, char *text, size_t size)
+void x86_mnemonic(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands, enum syntax syntax,
+		  char *text, size_t size)
 {
 	static const char *const conditional[] = { "j", "set", "cmov" };
 	const char *name = ZydisMnemonicGetString(instruction->mnemonic);
@@ -97,7 +97,7 @@ void x86_mnemonic(const ZydisDecodedInstruction *instruction, const ZydisDecoded
 	}
 	if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV && instruction->raw.imm[0].size == 64)
 		name = "movabs";
-	if (syntax == DISASM_INTEL) {
+	if (syntax == SYNTAX_INTEL) {
 		copy_text(text, size, name);
 		return;
 	}

@@ -1,0 +1,30 @@
+#include "isa/x86/x86.h"
+
+#include <elf.h>
+
+const struct isa isa_x86_64 = {
+	.elf_machine = EM_X86_64,
+	.pointer_bytes = 8,
+	.decode = x86_64_decode,
+	.format = x86_64_format,
+	.relocations = { .relative = R_X86_64_RELATIVE,
+			 .irelative = R_X86_64_IRELATIVE,
+			 .jump_slot = R_X86_64_JUMP_SLOT,
+			 .glob_dat = R_X86_64_GLOB_DAT },
+	.plt_stub_bytes = x86_plt_stub_bytes,
+	.plt_slot = x86_64_plt_slot,
+	.ends_with_call = x86_64_ends_with_call,
+	.frame_before_return = x86_64_frame_before_return,
+	.frame_before_link = x86_64_frame_before_link,
+	.frame_after_entry = x86_64_frame_after_entry,
+};
+
+const struct isa isa_i386 = {
+	.elf_machine = EM_386,
+	.pointer_bytes = 4,
+	.decode = i386_decode,
+	.format = i386_format,
+	.relocations = { .relative = R_386_RELATIVE, .jump_slot = R_386_JMP_SLOT, .glob_dat = R_386_GLOB_DAT },
+	.plt_stub_bytes = x86_plt_stub_bytes,
+	.plt_slot = i386_plt_slot,
+};

@@ -1,0 +1,26 @@
+/* x86-64 and i386, the implementations of struct isa that this folder holds. isa/isa.h gives each function's contract.
+ *
+ * Zydis decodes and formats the instructions. Relocations and PLT stubs follow the System V psABIs of the two machines.
+ * Unsupported: 16-bit code, and unwinding i386 stacks. */
+#pragma once
+
+#include "isa/isa.h"
+
+extern const struct isa isa_x86_64, isa_i386;
+
+/* instructions.c */
+int x86_64_decode(struct cursor bytes, uint64_t address, struct decoded *ret);
+int i386_decode(struct cursor bytes, uint64_t address, struct decoded *ret);
+int x86_64_format(struct cursor bytes, uint64_t address, enum syntax syntax, char *text, size_t size);
+int i386_format(struct cursor bytes, uint64_t address, enum syntax syntax, char *text, size_t size);
+
+/* plt_stubs.c */
+size_t x86_plt_stub_bytes(struct cursor stubs, uint64_t entry_size);
+uint64_t x86_64_plt_slot(struct cursor stub, uint64_t vaddr, uint64_t got_vaddr);
+uint64_t i386_plt_slot(struct cursor stub, uint64_t vaddr, uint64_t got_vaddr);
+
+/* frames.c */
+bool x86_64_ends_with_call(struct cursor before, uint64_t address, uint64_t *ret_target);
+struct partial_frame x86_64_frame_before_return(struct cursor ahead);
+struct partial_frame x86_64_frame_before_link(struct cursor ahead);
+struct partial_frame x86_64_frame_after_entry(struct cursor executed, int64_t complete_bytes);
