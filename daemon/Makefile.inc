@@ -136,16 +136,18 @@ libresolver_a_SOURCES = \
 	daemon/resolver/inbox.h \
 	daemon/resolver/landlock.c \
 	daemon/resolver/landlock.h \
-	daemon/resolver/memory_budget.c \
-	daemon/resolver/memory_budget.h \
 	daemon/resolver/merger.c \
 	daemon/resolver/merger.h \
+	daemon/resolver/process/elf_mapping.c \
+	daemon/resolver/process/elf_mapping.h \
 	daemon/resolver/process/image.c \
 	daemon/resolver/process/image.h \
 	daemon/resolver/process/mapped_file.c \
 	daemon/resolver/process/mapped_file.h \
 	daemon/resolver/process/mapping_tree.c \
 	daemon/resolver/process/mapping_tree.h \
+	daemon/resolver/process/memory_budget.c \
+	daemon/resolver/process/memory_budget.h \
 	daemon/resolver/process/process.c \
 	daemon/resolver/process/process.h \
 	daemon/resolver/process/target_file.c \
@@ -160,10 +162,13 @@ libresolver_a_SOURCES = \
 	daemon/resolver/profile/profile_sum.h \
 	daemon/resolver/profile/profile_writer.c \
 	daemon/resolver/profile/profile_writer.h \
+	daemon/resolver/profile/tasks.h \
 	daemon/resolver/resolver.c \
 	daemon/resolver/resolver.h \
-	daemon/resolver/runtimes/code_targets.c \
-	daemon/resolver/runtimes/code_targets.h \
+	daemon/resolver/runtime_table.c \
+	daemon/resolver/runtime_table.h \
+	daemon/resolver/runtimes/branch_targets.c \
+	daemon/resolver/runtimes/branch_targets.h \
 	daemon/resolver/runtimes/hotspot/blob.c \
 	daemon/resolver/runtimes/hotspot/blob.h \
 	daemon/resolver/runtimes/hotspot/comments.c \
@@ -186,6 +191,7 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/vm.c \
 	daemon/resolver/runtimes/hotspot/vm.h \
 	daemon/resolver/runtimes/jit/jit_code.c \
+	daemon/resolver/runtimes/jit/jit_code.h \
 	daemon/resolver/runtimes/jit/jit_files.c \
 	daemon/resolver/runtimes/jit/jit_files.h \
 	daemon/resolver/runtimes/jit/jit_table.c \
@@ -204,14 +210,18 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/native/elf_code.c \
 	daemon/resolver/runtimes/native/elf_code.h \
 	daemon/resolver/runtimes/native/unwind_cfi.c \
+	daemon/resolver/runtimes/native/unwind_cfi.h \
 	daemon/resolver/runtimes/native/unwind_frame_pointer.c \
+	daemon/resolver/runtimes/native/unwind_frame_pointer.h \
+	daemon/resolver/runtimes/runtime.c \
+	daemon/resolver/runtimes/runtime.h \
 	daemon/resolver/runtimes/runtime_hint.c \
 	daemon/resolver/runtimes/runtime_hint.h \
+	daemon/resolver/runtimes/unwind.c \
+	daemon/resolver/runtimes/unwind.h \
 	daemon/resolver/sandbox.c \
 	daemon/resolver/sandbox.h \
 	daemon/resolver/skid.c \
 	daemon/resolver/skid.h \
-	daemon/resolver/sources.c \
-	daemon/resolver/sources.h \
-	daemon/resolver/unwind.c \
-	daemon/resolver/unwind.h
+	daemon/resolver/unwind_stack.c \
+	daemon/resolver/unwind_stack.h

@@ -2,7 +2,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "daemon/resolver/unwind.h"
+#include "daemon/resolver/runtimes/unwind.h"
 
 /* Evaluates the operations that compilers, linkers and libc put in unwind rules; any other is -EOPNOTSUPP. `top` is
  * the frame's canonical address. *ret_is_value is false if the result is the address of the value. */

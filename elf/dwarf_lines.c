@@ -73,8 +73,8 @@ static uint32_t file_of(struct builder *builder, const char *name)
 static uint32_t frame_in(struct builder *builder, uint32_t scope, const char *file, uint64_t line)
 {
 	const struct scope *found = &builder->scopes.items[scope];
-	return catalog_frame(builder->catalog, (struct frame){ found->method, file_of(builder, file), (uint32_t)line,
-							       -1, found->caller });
+	return catalog_frame(builder->catalog, (struct inline_frame){ found->method, file_of(builder, file),
+								      (uint32_t)line, -1, found->caller });
 }
 
 /* Gives the bytes in some ranges to the scope that is about to be added. Returns whether there are any. */

@@ -5,7 +5,7 @@
 
 #include "common/os/io.h"
 #include "common/profile_check.h"
-#include "daemon/resolver/memory_budget.h"
+#include "daemon/resolver/process/memory_budget.h"
 #include "daemon/resolver/profile/profile_sum.h"
 
 #define MAX_PARTS (1 << 20)

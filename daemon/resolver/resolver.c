@@ -1,16 +1,15 @@
 #include "daemon/resolver/resolver.h"
 
 #include "daemon/resolver/profile/profile_writer.h"
-#include "daemon/resolver/runtimes/hotspot/hotspot_code.h"
-#include "daemon/resolver/runtimes/hotspot/java_threads.h"
-#include "daemon/resolver/runtimes/hotspot/routines.h"
-#include "daemon/resolver/runtimes/native/elf_code.h"
+#include "daemon/resolver/runtime_table.h"
+#include "daemon/resolver/runtimes/runtime_hint.h"
 #include "daemon/resolver/skid.h"
+#include "daemon/resolver/unwind_stack.h"
 
 #define KERNEL_NAME "[kernel]"
 
 struct resolver {
-	struct workspace workspace;
+	struct resolver_context context;
 	struct counts counts;
 	process_vec processes;
 	thread_vec threads;
@@ -26,17 +25,23 @@ struct resolver {
 struct resolver *resolver_new(const struct setup_record *setup)
 {
 	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
-	workspace_init(&resolver->workspace, &setup->limits, setup->may_read_memory);
+	resolver_context_init(&resolver->context, runtime_table, &setup->limits, setup->may_read_memory);
 	counts_init(&resolver->counts);
 	resolver->setup = *setup;
 	resolver->setup.event_count = MIN(setup->event_count, MAX_EVENTS);
 	if (setup->has_stacks)
 		resolver->truncated_location =
-			catalog_placeholder(&resolver->workspace.catalog, UNKNOWN_NAME, "[truncated]", 0);
+			catalog_placeholder(&resolver->context.catalog, UNKNOWN_NAME, "[truncated]", 0);
 	vec_add(&resolver->kernel_locations,
-		catalog_placeholder(&resolver->workspace.catalog, KERNEL_NAME, KERNEL_NAME, 0));
+		catalog_placeholder(&resolver->context.catalog, KERNEL_NAME, KERNEL_NAME, 0));
 	vec_at(&resolver->threads, 0);
 	return resolver;
+}
+
+static void end_process(struct process *process)
+{
+	runtimes_forget(process);
+	process_end(process);
 }
 
 void resolver_free(struct resolver *resolver)
@@ -45,7 +50,7 @@ void resolver_free(struct resolver *resolver)
 		return;
 	vec_foreach(process, &resolver->processes) {
 		if (*process)
-			process_end(*process);
+			end_process(*process);
 		free(*process);
 	}
 	vec_free(&resolver->processes);
@@ -53,7 +58,7 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->kernel_locations);
 	vec_free(&resolver->locations);
 	counts_clear(&resolver->counts);
-	workspace_clear(&resolver->workspace);
+	resolver_context_clear(&resolver->context);
 	free(resolver);
 }
 
@@ -64,10 +69,25 @@ static struct process *find_process(const struct resolver *resolver, uint32_t nu
 
 static bool is_out_of_memory(struct resolver *resolver)
 {
-	struct workspace *workspace = &resolver->workspace;
-	workspace->budget.writing_bytes =
-		profile_writing_bytes(&workspace->catalog, &resolver->counts, &resolver->threads);
-	return memory_budget_check_spent(&workspace->budget);
+	struct resolver_context *context = &resolver->context;
+	context->budget.writing_bytes = profile_writing_bytes(&context->catalog, &resolver->counts, &resolver->threads);
+	return memory_budget_check_spent(&context->budget);
+}
+
+/* `parent` is used for a fork, and may be NULL. */
+static void change_process(struct process *process, const struct process_record *record, struct process *parent,
+			   const int fds[PROCESS_FD_COUNT])
+{
+	/* The runtimes come first, since they may still need the old program's mappings and memory. */
+	if (record->change == PROCESS_EXECED)
+		runtimes_forget(process);
+	if (record->change == PROCESS_FORKED && parent && parent != process && !process->root) {
+		process_inherit(process, parent);
+		runtimes_inherit(process, parent);
+	}
+	process_change(process, record, fds);
+	if (record->change == PROCESS_ENDED)
+		end_process(process);
 }
 
 static int on_process(struct resolver *resolver, struct cursor body, int *fds, size_t fd_count)
@@ -83,10 +103,10 @@ static int on_process(struct resolver *resolver, struct cursor body, int *fds, s
 		placed[i] = record.fd_mask & 1U << i ? take_fd(fds++) : -1;
 	struct process **slot = vec_at(&resolver->processes, record.process);
 	if (!*slot)
-		*slot = process_new(&resolver->workspace);
+		*slot = process_new(&resolver->context, record.process);
 	if (record.process == 1 && record.change == PROCESS_EXECED)
-		resolver->workspace.catalog.program_path = resolver->workspace.catalog.program_build_id = 0;
-	process_change(*slot, &record, find_process(resolver, record.parent), placed);
+		resolver->context.catalog.program_path = resolver->context.catalog.program_build_id = 0;
+	change_process(*slot, &record, find_process(resolver, record.parent), placed);
 	return 0;
 }
 
@@ -94,7 +114,7 @@ static int on_process(struct resolver *resolver, struct cursor body, int *fds, s
  * library can come first. */
 static void note_program(struct catalog *catalog, const struct mapping *mapping)
 {
-	if (catalog->program_path || !mapping || !mapping->image || mapping->is_copy)
+	if (catalog->program_path || !mapping->image || mapping->is_copy)
 		return;
 	const char *path = mapping->image->path;
 	if (path[0] != '/' || ends_with(path, ".so") || strstr(base_name(path), ".so."))
@@ -114,9 +134,14 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	if (is_out_of_memory(resolver))
 		return 0;
 	struct process *process = find_process(resolver, record.process);
-	process_map(process, &record, path, path_fd);
-	if (record.process == 1 && record.is_executable)
-		note_program(&resolver->workspace.catalog, process_mapping(process, record.start));
+	const struct mapping *mapping = process_map(process, &record, path, path_fd);
+	if (!mapping)
+		return 0;
+	if (mapping->path)
+		runtime_hint_notice_file(process, path);
+	runtimes_notice_mapping(process, mapping);
+	if (record.process == 1)
+		note_program(&resolver->context.catalog, mapping);
 	return 0;
 }
 
@@ -131,7 +156,7 @@ static int on_thread(struct resolver *resolver, struct cursor body)
 	thread->process = record.process;
 	thread->tid = record.tid;
 	thread->inner_tid = record.inner_tid;
-	thread->name = catalog_string(&resolver->workspace.catalog, name);
+	thread->name = catalog_string(&resolver->context.catalog, name);
 	thread->cpu_ns = record.cpu_ns;
 	return 0;
 }
@@ -148,7 +173,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	if (sample->place == PLACE_KERNEL)
 		vec_add(locations, resolver->kernel_locations.items[sample->address]);
 	else if (sample->place != PLACE_USER)
-		vec_add(locations, sources_unmapped(&resolver->workspace.catalog));
+		vec_add(locations, runtimes_unmapped(&resolver->context.catalog));
 	/* A precise event's address is behind the registers, which have moved on. */
 	else if (!has_registers || unwind.registers.values[REGISTER_PC] != sample->address)
 		unwind_add_frame(&unwind, sample->address);
@@ -173,7 +198,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 /* For the samples that are on their way when the memory runs out. They still count, but add to no table. */
 static uint32_t unresolved_stack(struct resolver *resolver)
 {
-	struct catalog *catalog = &resolver->workspace.catalog;
+	struct catalog *catalog = &resolver->context.catalog;
 	uint32_t caveat = catalog_caveat(
 		catalog, "resolver-memory",
 		"came after the trial had reached the limit \"resolver-memory\", and were counted but not resolved. An "
@@ -206,7 +231,7 @@ static int on_kernel_name(struct resolver *resolver, struct cursor body)
 	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &name) < 0 ||
 	    record.number != resolver->kernel_locations.count)
 		return -EBADMSG;
-	vec_add(&resolver->kernel_locations, catalog_placeholder(&resolver->workspace.catalog, KERNEL_NAME, name, 0));
+	vec_add(&resolver->kernel_locations, catalog_placeholder(&resolver->context.catalog, KERNEL_NAME, name, 0));
 	return 0;
 }
 
@@ -217,25 +242,8 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &message) < 0)
 		return -EBADMSG;
 	record.code[sizeof(record.code) - 1] = '\0';
-	catalog_warn(&resolver->workspace.catalog, record.code, 0, "%s", message);
+	catalog_warn(&resolver->context.catalog, record.code, 0, "%s", message);
 	return 0;
-}
-
-static void name_java_threads(struct resolver *resolver, struct process *process)
-{
-	_cleanup_vec_ java_thread_vec java = { 0 };
-	struct vm *vm = process->memory_fd >= 0 ? hotspot_vm(process) : NULL;
-	if (vm)
-		java_threads_read(vm, &java);
-	for (size_t i = 1; i < resolver->threads.count && java.count > 0; i++) {
-		struct thread *thread = &resolver->threads.items[i];
-		size_t index = vec_partition_point(&java, it->tid < thread->inner_tid);
-		if (find_process(resolver, thread->process) != process || index == java.count ||
-		    java.items[index].tid != thread->inner_tid)
-			continue;
-		thread->name = java.items[index].name ? java.items[index].name : thread->name;
-		thread->java_state = java.items[index].state;
-	}
 }
 
 static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec *profile)
@@ -245,33 +253,24 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 		return -EBADMSG;
 	vec_foreach(process, &resolver->processes) {
 		if (*process && resolver->setup.is_snapshot)
-			name_java_threads(resolver, *process);
+			runtimes_describe_threads(*process, &resolver->threads);
 		if (*process)
-			sources_settle(*process);
+			runtimes_flush(*process);
 	}
 	while (resolver_work(resolver))
 		continue;
-	counts_warn(&resolver->counts, &resolver->workspace.catalog);
-	profile_write(&resolver->workspace.catalog, &resolver->counts, &resolver->processes, &resolver->threads,
-		      &record, &resolver->setup, profile);
+	counts_warn(&resolver->counts, &resolver->context.catalog);
+	profile_write(&resolver->context.catalog, &resolver->counts, &resolver->processes, &resolver->threads, &record,
+		      &resolver->setup, profile);
 	return record.is_last;
 }
 
-/* A snapshot's samples all come at once, so what they will need is read while the sampler is taking them. */
-static void prepare_snapshot(struct resolver *resolver)
+static int on_begin(struct resolver *resolver, struct cursor body)
 {
-	vec_foreach(process, &resolver->processes) {
-		struct vm *vm = *process ? hotspot_vm(*process) : NULL;
-		if (!vm)
-			continue;
-		/* Unpacking libc's lines would take longer than all the rest. */
-		(*process)->skips_debug_files = true;
-		routines_find(vm, 0, 0);
-		mapping_tree_foreach(mapping, &(*process)->mappings)
-			if (mapping->image && ends_with(mapping->image->path, "/libjvm.so") &&
-			    image_file(mapping->image))
-				image_symbols(mapping->image);
-	}
+	vec_foreach(process, &resolver->processes)
+		if (*process && resolver->setup.is_snapshot)
+			runtimes_prepare_snapshot(*process);
+	return cursor_read(&body, &resolver->begin_ns);
 }
 
 static int dispatch(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
@@ -279,9 +278,7 @@ static int dispatch(struct resolver *resolver, const struct record_header *heade
 {
 	switch (header->type) {
 	case RECORD_BEGIN:
-		if (resolver->setup.is_snapshot)
-			prepare_snapshot(resolver);
-		return cursor_read(&body, &resolver->begin_ns);
+		return on_begin(resolver, body);
 	case RECORD_PROCESS:
 		return on_process(resolver, body, fds, header->fd_count);
 	case RECORD_MAPPING:
@@ -312,35 +309,35 @@ int resolver_handle(struct resolver *resolver, const struct record_header *heade
 
 bool resolver_work(struct resolver *resolver)
 {
-	return elf_code_read_lines(&resolver->workspace);
+	return runtimes_work(&resolver->context);
 }
 
 /* Only what is still mapped counts. Finding that out takes a read for each mapping, so a trial that stays just below
  * the limit may pass it by an eighth before the next search. */
 static bool has_too_many_mappings(struct resolver *resolver)
 {
-	struct workspace *workspace = &resolver->workspace;
-	if (workspace->mapping_count <= MAX(workspace->limits.mappings, resolver->next_mapping_search))
+	struct resolver_context *context = &resolver->context;
+	if (context->mapping_count <= MAX(context->limits.mappings, resolver->next_mapping_search))
 		return false;
 	vec_foreach(process, &resolver->processes)
 		if (*process)
 			process_find_unmapped(*process);
-	resolver->next_mapping_search = workspace->mapping_count + workspace->limits.mappings / 8;
-	return workspace->mapping_count > workspace->limits.mappings;
+	resolver->next_mapping_search = context->mapping_count + context->limits.mappings / 8;
+	return context->mapping_count > context->limits.mappings;
 }
 
 enum resolver_signal resolver_take_signal(struct resolver *resolver)
 {
-	struct workspace *workspace = &resolver->workspace;
+	struct resolver_context *context = &resolver->context;
 	if (!resolver->has_told_mapping_limit && has_too_many_mappings(resolver)) {
 		resolver->has_told_mapping_limit = true;
 		return SIGNAL_MAPPING_LIMIT;
 	}
-	if (!resolver->has_told_memory_limit && workspace->budget.is_spent) {
+	if (!resolver->has_told_memory_limit && context->budget.is_spent) {
 		resolver->has_told_memory_limit = true;
 		return SIGNAL_MEMORY_LIMIT;
 	}
-	bool has_new_code = workspace->has_new_jit_code;
-	workspace->has_new_jit_code = false;
+	bool has_new_code = context->has_new_jit_code;
+	context->has_new_jit_code = false;
 	return has_new_code ? SIGNAL_NEW_CODE : 0;
 }

@@ -6,12 +6,12 @@
 
 static const struct location *location_of(const struct unwind *unwind, size_t frame)
 {
-	return &unwind->process->workspace->catalog.locations.items[unwind->locations->items[frame]];
+	return &unwind->process->context->catalog.locations.items[unwind->locations->items[frame]];
 }
 
 static const struct code *code_of(const struct unwind *unwind, size_t frame)
 {
-	return unwind->process->workspace->catalog.codes.items[location_of(unwind, frame)->code];
+	return unwind->process->context->catalog.codes.items[location_of(unwind, frame)->code];
 }
 
 /* A target of 0 is that of an indirect call. */
@@ -21,7 +21,7 @@ static bool may_lead_to_leaf(const struct unwind *unwind, uint64_t target, uint6
 	uint64_t entry = leaf_address - location_of(unwind, 0)->offset - leaf->entry_distance;
 	if (target == 0 || target - entry < (uint64_t)leaf->entry_distance + leaf->size)
 		return true;
-	_cleanup_free_ char *name = sources_name(unwind->process, target, unwind->time_ns);
+	_cleanup_free_ char *name = runtimes_name(unwind->process, target, unwind->time_ns);
 	return name && (ends_with(name, "@plt") || ends_with(name, "$plt"));
 }
 
@@ -42,7 +42,7 @@ static bool has_just_returned(const struct unwind *unwind, uint64_t leaf_address
 static bool is_interpreted_leaf(const struct unwind *unwind)
 {
 	const struct code *leaf = code_of(unwind, 0), *top = code_of(unwind, 1);
-	return top->address == 0 && top->size > 0 && top->path == 0 && top->source == leaf->source;
+	return top->address == 0 && top->size > 0 && top->path == 0 && top->origin == leaf->origin;
 }
 
 bool skid_repair_stack(struct unwind *unwind, uint64_t leaf_address, uint64_t pc)

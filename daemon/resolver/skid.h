@@ -2,7 +2,7 @@
  * that came a little later. Calls and returns may lie between the two. */
 #pragma once
 
-#include "daemon/resolver/unwind.h"
+#include "daemon/resolver/runtimes/unwind.h"
 
 /* The locations are the precise leaf, and then the frames that were unwound from `pc`. Takes out the frames that did
  * not lead to the leaf. Returns false if its callers cannot be told, and only the leaf is left. */

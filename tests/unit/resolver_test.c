@@ -27,8 +27,8 @@ TEST(the_newest_range_wins_for_the_bytes_that_it_covers)
 
 TEST(a_sample_between_two_occupants_belongs_to_neither)
 {
-	struct workspace workspace = { .limits.jit_entries = 10 };
-	struct jit_table table = { .workspace = &workspace };
+	struct resolver_context context = { .limits.jit_entries = 10 };
+	struct jit_table table = { .context = &context };
 	jit_table_add(&table, 0x1000, 16, 0, (struct arrival){ 0, 0, 100 });
 	jit_table_add(&table, 0x1008, 16, 0, (struct arrival){ 0, 200, 210 });
 	assert_int_equal(jit_table_find(&table, 0x1008, 200, UINT32_MAX), 0);

@@ -1,7 +1,7 @@
 #include "daemon/resolver/process/image.h"
 
 #include "common/os/clock.h"
-#include "daemon/resolver/unwind.h"
+#include "daemon/resolver/runtimes/unwind.h"
 #include "elf/debug_file.h"
 #include "elf/debug_info.h"
 #include "elf/plt.h"

@@ -3,8 +3,6 @@
 #include <sys/auxv.h>
 
 #include "common/os/clock.h"
-#include "daemon/resolver/runtimes/runtime_hint.h"
-#include "daemon/resolver/sources.h"
 
 #define MAX_VDSO_BYTES (256 * KIB)
 #define PAGE_BYTES 2048 /* half of the kernel's, which is quicker to copy */
@@ -17,43 +15,47 @@ struct read_cache {
 	uint8_t bytes[CACHED_PAGES][PAGE_BYTES];
 };
 
-void workspace_init(struct workspace *workspace, const struct trial_limits *limits, bool may_read_memory)
+void resolver_context_init(struct resolver_context *context, const struct runtime *const *runtimes,
+			   const struct trial_limits *limits, bool may_read_memory)
 {
-	*workspace = (struct workspace){ .limits = *limits, .may_read_memory = may_read_memory };
-	mapped_files_init(&workspace->files);
-	memory_budget_init(&workspace->budget, limits->resolver_bytes);
-	workspace->read_cache = xcalloc(1, sizeof(*workspace->read_cache));
-	catalog_init(&workspace->catalog, limits->name_bytes);
+	*context = (struct resolver_context){ .runtimes = runtimes,
+					      .limits = *limits,
+					      .may_read_memory = may_read_memory };
+	mapped_files_init(&context->files);
+	memory_budget_init(&context->budget, limits->resolver_bytes);
+	context->read_cache = xcalloc(1, sizeof(*context->read_cache));
+	catalog_init(&context->catalog, limits->name_bytes);
 }
 
-void workspace_clear(struct workspace *workspace)
+void resolver_context_clear(struct resolver_context *context)
 {
-	free(workspace->read_cache);
-	map_clear(&workspace->frame_shapes);
-	vec_free(&workspace->lines_jobs);
-	images_clear(&workspace->images);
-	catalog_clear(&workspace->catalog);
-	mapped_files_clear(&workspace->files);
-	memory_budget_clear(&workspace->budget);
+	free(context->read_cache);
+	map_clear(&context->frame_shapes);
+	vec_free(&context->lines_jobs);
+	images_clear(&context->images);
+	catalog_clear(&context->catalog);
+	mapped_files_clear(&context->files);
+	memory_budget_clear(&context->budget);
 }
 
-size_t workspace_dwarf_bytes(const struct workspace *workspace)
+size_t resolver_context_dwarf_bytes(const struct resolver_context *context)
 {
-	uint64_t room = memory_budget_room(&workspace->budget);
-	return MIN(workspace->limits.resolver_bytes / 3, room / 3 * 2);
+	uint64_t room = memory_budget_room(&context->budget);
+	return MIN(context->limits.resolver_bytes / 3, room / 3 * 2);
 }
 
-struct process *process_new(struct workspace *workspace)
+struct process *process_new(struct resolver_context *context, uint32_t number)
 {
-	return xcopy(&(struct process){ .workspace = workspace, .memory_fd = -1 }, sizeof(struct process));
+	return xcopy(&(struct process){ .context = context, .number = number, .memory_fd = -1 },
+		     sizeof(struct process));
 }
 
 static void recount_mappings(struct process *process)
 {
 	size_t held = mapping_tree_count(&process->mappings);
-	process->workspace->mapping_count -= process->counted_mappings;
+	process->context->mapping_count -= process->counted_mappings;
 	process->counted_mappings = held - MIN(process->unmapped.count, held);
-	process->workspace->mapping_count += process->counted_mappings;
+	process->context->mapping_count += process->counted_mappings;
 }
 
 static void remove_mappings(struct process *process)
@@ -94,11 +96,9 @@ static void remove_unmapped(struct process *process, uint64_t time_ns)
 
 static void forget_program(struct process *process)
 {
-	sources_settle(process);
-	sources_forget(process);
 	remove_mappings(process);
 	process->has_jit_memory = false;
-	process->runtime = 0;
+	process->hint = NULL;
 	image_unref(take_ptr(process->before_next.image));
 	closep(&process->memory_fd);
 }
@@ -110,17 +110,16 @@ void process_end(struct process *process)
 	shared_fd_unref(take_ptr(process->mounts));
 }
 
-static void inherit(struct process *process, struct process *parent)
+void process_inherit(struct process *process, const struct process *parent)
 {
 	remove_mappings(process);
 	process->mappings = mapping_tree_copy(&parent->mappings);
 	recount_mappings(process);
 	process->has_jit_memory = parent->has_jit_memory;
-	process->runtime = parent->runtime;
+	process->hint = parent->hint;
 	/* A child that is already gone leaves no root of its own. */
 	process->root = shared_fd_ref(parent->root);
 	process->mounts = shared_fd_ref(parent->mounts);
-	sources_inherit(process, parent);
 }
 
 static void replace_shared(struct shared_fd **shared, int fd)
@@ -131,15 +130,12 @@ static void replace_shared(struct shared_fd **shared, int fd)
 	*shared = shared_fd_new(fd);
 }
 
-void process_change(struct process *process, const struct process_record *record, struct process *parent,
-		    const int fds[PROCESS_FD_COUNT])
+void process_change(struct process *process, const struct process_record *record, const int fds[PROCESS_FD_COUNT])
 {
 	if (record->change == PROCESS_EXECED)
 		forget_program(process);
 	else if (record->change == PROCESS_INVALIDATED)
 		remove_mappings(process);
-	else if (record->change == PROCESS_FORKED && parent && parent != process && !process->root)
-		inherit(process, parent);
 
 	process->pid = record->pid;
 	process->inner_pid = record->inner_pid;
@@ -147,26 +143,24 @@ void process_change(struct process *process, const struct process_record *record
 	process->started_ns = record->time_ns;
 	process->clock_offset_ns = record->clock_offset_ns;
 	_cleanup_free_ char *name = xstrndup(record->name, sizeof(record->name));
-	process->name = catalog_string(&process->workspace->catalog, name);
+	process->name = catalog_string(&process->context->catalog, name);
 	replace_shared(&process->root, fds[PROCESS_FD_ROOT]);
 	replace_shared(&process->mounts, fds[PROCESS_FD_MOUNTS]);
 	if (fds[PROCESS_FD_MEMORY] >= 0) {
 		closep(&process->memory_fd);
 		process->memory_fd = fds[PROCESS_FD_MEMORY];
 	}
-	if (record->change == PROCESS_ENDED)
-		process_end(process);
 }
 
 static void open_file(struct process *process, const struct mapping_record *record, const char *path, int path_fd,
 		      struct mapping *mapping)
 {
-	struct workspace *workspace = process->workspace;
+	struct resolver_context *context = process->context;
 	struct stat status;
-	int fd = mapped_file_open(&workspace->files, record, path, path_fd, shared_fd_get(process->root), &status);
+	int fd = mapped_file_open(&context->files, record, path, path_fd, shared_fd_get(process->root), &status);
 	mapping->error = MIN(fd, 0);
 	if (fd >= 0)
-		mapping->image = images_get_file(&workspace->images, fd, &status, path, process->root);
+		mapping->image = images_get_file(&context->images, fd, &status, path, process->root);
 }
 
 /* Every 64-bit process has the same one, so it can be read here even if the target is gone. */
@@ -177,10 +171,10 @@ static void open_vdso(struct process *process, struct mapping *mapping)
 	const Elf64_Ehdr *own = (const void *)getauxval(AT_SYSINFO_EHDR);
 	if (own && mapping->start > UINT32_MAX)
 		mapping->image = images_get_memory(
-			&process->workspace->images,
+			&process->context->images,
 			cursor_of(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize), VDSO_NAME);
 	else if (process_read(process, mapping->start, copy, size) == 0)
-		mapping->image = images_get_memory(&process->workspace->images, cursor_of(copy, size), VDSO_NAME);
+		mapping->image = images_get_memory(&process->context->images, cursor_of(copy, size), VDSO_NAME);
 	else
 		mapping->error = -ESRCH;
 }
@@ -191,11 +185,12 @@ static bool is_anonymous(const char *path)
 	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV");
 }
 
-void process_map(struct process *process, const struct mapping_record *record, const char *recorded_path, int path_fd)
+const struct mapping *process_map(struct process *process, const struct mapping_record *record,
+				  const char *recorded_path, int path_fd)
 {
 	static const char deleted[] = " (deleted)";
 	if (record->start >= record->end)
-		return;
+		return NULL;
 	_cleanup_free_ char *path = xstrdup(recorded_path);
 	if (ends_with(path, deleted))
 		path[strlen(path) - strlen(deleted)] = '\0';
@@ -205,10 +200,10 @@ void process_map(struct process *process, const struct mapping_record *record, c
 	const struct mapping *covered = process_mapping(process, record->start);
 	const struct mapping *origin = process->before_next.end == record->start ? &process->before_next : covered;
 	if (streq(path, VDSO_NAME)) {
-		mapping.path = catalog_string(&process->workspace->catalog, path);
+		mapping.path = catalog_string(&process->context->catalog, path);
 		open_vdso(process, &mapping);
 	} else if (!is_anonymous(path)) {
-		mapping.path = catalog_string(&process->workspace->catalog, path);
+		mapping.path = catalog_string(&process->context->catalog, path);
 		open_file(process, record, path, path_fd, &mapping);
 	} else if (origin && origin->image) {
 		mapping.is_copy = true;
@@ -219,15 +214,13 @@ void process_map(struct process *process, const struct mapping_record *record, c
 	image_unref(process->before_next.image);
 	process->before_next = record->is_executable ? (struct mapping){ 0 } : mapping;
 	if (!record->is_executable)
-		return;
+		return NULL;
 	remove_unmapped(process, record->time_ns);
 	mapping_tree_put(&process->mappings, mapping);
 	recount_mappings(process);
 	process->has_jit_memory |= !mapping.image || mapping.is_copy || mapping.is_shared;
-	if (mapping.path)
-		runtime_hint_notice_file(process, path);
-	sources_notice_mapping(process, &mapping);
 	image_unref(mapping.image);
+	return process_mapping(process, record->start);
 }
 
 const struct mapping *process_mapping(const struct process *process, uint64_t address)
@@ -245,7 +238,7 @@ static size_t read_memory(const struct process *process, uint64_t address, void 
 
 size_t process_read_some(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
-	struct read_cache *cache = process->workspace->read_cache;
+	struct read_cache *cache = process->context->read_cache;
 	uint64_t page = address / PAGE_BYTES, offset = address % PAGE_BYTES, slot = page % CACHED_PAGES;
 	if (cache->depth == 0 || cache->owner != process || page == 0 || size > PAGE_BYTES - offset)
 		return read_memory(process, address, buffer, size);
@@ -261,7 +254,7 @@ size_t process_read_some(const struct process *process, uint64_t address, void *
 
 void process_cache_reads(const struct process *process)
 {
-	struct read_cache *cache = process->workspace->read_cache;
+	struct read_cache *cache = process->context->read_cache;
 	assert(cache->depth == 0 || cache->owner == process);
 	cache->owner = process;
 	if (cache->depth++ == 0)
@@ -270,5 +263,5 @@ void process_cache_reads(const struct process *process)
 
 void process_uncache_reads(const struct process *process)
 {
-	process->workspace->read_cache->depth--;
+	process->context->read_cache->depth--;
 }

@@ -18,7 +18,7 @@ void catalog_clear(struct catalog *catalog)
 		vec_free(&code->line_offsets);
 		vec_free(&code->line_frames);
 		vec_free(&code->comments);
-		vec_free(&code->targets);
+		vec_free(&code->branch_targets);
 		free(code);
 	}
 	string_table_clear(&catalog->strings);
@@ -61,7 +61,7 @@ uint32_t catalog_method(struct catalog *catalog, const char *name, const char *s
 	return intern(&catalog->method_ids, &catalog->methods, method.first, method.second, method);
 }
 
-uint32_t catalog_frame(struct catalog *catalog, struct frame frame)
+uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame)
 {
 	frame.depth = catalog->frames.items[frame.parent].depth + 1;
 	if (frame.depth > MAX_INLINE_DEPTH)
@@ -89,12 +89,12 @@ uint32_t catalog_caveat(struct catalog *catalog, const char *code, const char *f
 	return intern(&catalog->caveat_ids, &catalog->caveats, caveat.first, caveat.second, caveat);
 }
 
-struct code *catalog_add_code(struct catalog *catalog, const char *source, uint32_t method, uint64_t address,
+struct code *catalog_add_code(struct catalog *catalog, const char *origin, uint32_t method, uint64_t address,
 			      uint32_t size)
 {
 	struct code *code = xcalloc(1, sizeof(*code));
 	code->id = (uint32_t)catalog->codes.count;
-	code->source = catalog_string(catalog, source);
+	code->origin = catalog_string(catalog, origin);
 	code->method = method;
 	code->address = address;
 	code->size = size;
@@ -113,12 +113,12 @@ void code_add_line(struct code *code, uint32_t offset, uint32_t frame)
 	vec_add(&code->line_frames, frame);
 }
 
-uint32_t catalog_placeholder(struct catalog *catalog, const char *source, const char *method, uint32_t caveat)
+uint32_t catalog_placeholder(struct catalog *catalog, const char *origin, const char *method, uint32_t caveat)
 {
-	uint64_t names = (uint64_t)catalog_string(catalog, source) << 32 | catalog_string(catalog, method);
+	uint64_t names = (uint64_t)catalog_string(catalog, origin) << 32 | catalog_string(catalog, method);
 	struct code *code = map_get_pointer(&catalog->placeholder_ids, names, caveat);
 	if (!code) {
-		code = catalog_add_code(catalog, source, catalog_method(catalog, method, ""), 0, 0);
+		code = catalog_add_code(catalog, origin, catalog_method(catalog, method, ""), 0, 0);
 		code->caveat = caveat;
 		map_put_pointer(&catalog->placeholder_ids, names, caveat, code);
 	}

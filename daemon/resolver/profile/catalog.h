@@ -7,15 +7,15 @@
 
 #define UNKNOWN_NAME "[unknown]"
 
-struct note {
+struct annotation {
 	int64_t offset;
 	uint32_t text;
 };
 
-typedef VEC(struct note) note_vec;
+typedef VEC(struct annotation) annotation_vec;
 
 struct code {
-	uint32_t id, source, method, detail, path, build_id, caveat;
+	uint32_t id, origin, method, detail, path, build_id, caveat;
 	uint64_t address, file_address, file_offset;
 	uint32_t size, entry_distance;
 	Hotasm__Code__Layout layout;
@@ -23,10 +23,10 @@ struct code {
 	bool is_sampled; /* rather than only a caller */
 	byte_vec data;
 	u32_vec line_offsets, line_frames;
-	note_vec comments, targets;
+	annotation_vec comments, branch_targets;
 };
 
-struct frame {
+struct inline_frame {
 	uint32_t method, file, line;
 	int32_t bytecode;
 	uint32_t parent;
@@ -51,7 +51,7 @@ struct catalog {
 	struct string_table strings;
 	VEC(struct string_pair) methods, caveats; /* name and signature; code and message */
 	VEC(struct code *) codes;
-	VEC(struct frame) frames;
+	VEC(struct inline_frame) frames;
 	VEC(struct location) locations;
 	VEC(struct warning) warnings;
 	struct map method_ids, caveat_ids, frame_ids, location_ids, placeholder_ids;
@@ -65,7 +65,7 @@ void catalog_clear(struct catalog *catalog);
 /* Each of these gives the id of a value, adding it if it is new. A string past the limit is cut, and ends in "...". */
 uint32_t catalog_string(struct catalog *catalog, const char *text);
 uint32_t catalog_method(struct catalog *catalog, const char *name, const char *signature);
-uint32_t catalog_frame(struct catalog *catalog, struct frame frame);
+uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame);
 uint32_t catalog_location(struct catalog *catalog, const struct code *code, uint64_t offset);
 
 /* Why some code lacks a name, bytes or lines. The message continues "N% of the samples "; the report shows it if that
@@ -73,9 +73,9 @@ uint32_t catalog_location(struct catalog *catalog, const struct code *code, uint
 uint32_t catalog_caveat(struct catalog *catalog, const char *code, const char *format, ...) _printf_(3);
 
 /* The location for samples that have no address to show. */
-uint32_t catalog_placeholder(struct catalog *catalog, const char *source, const char *method, uint32_t caveat);
+uint32_t catalog_placeholder(struct catalog *catalog, const char *origin, const char *method, uint32_t caveat);
 
-struct code *catalog_add_code(struct catalog *catalog, const char *source, uint32_t method, uint64_t address,
+struct code *catalog_add_code(struct catalog *catalog, const char *origin, uint32_t method, uint64_t address,
 			      uint32_t size);
 
 /* Says that from an offset on, which must not be below the last one given, the code belongs to a frame. */

@@ -87,9 +87,10 @@ static void add_names(struct catalog *catalog, const Hotasm__Profile *part, stru
 						      text_of(catalog, ids, part->caveats[i]->message)));
 	vec_at(&ids->frames, 0);
 	for (size_t i = 1; i < part->n_frame_methods; i++) {
-		struct frame frame = { ids->methods.items[part->frame_methods[i]],
-				       ids->strings.items[part->frame_files[i]], part->frame_lines[i],
-				       part->frame_bytecodes[i], .parent = ids->frames.items[part->frame_parents[i]] };
+		struct inline_frame frame = { ids->methods.items[part->frame_methods[i]],
+					      ids->strings.items[part->frame_files[i]], part->frame_lines[i],
+					      part->frame_bytecodes[i],
+					      .parent = ids->frames.items[part->frame_parents[i]] };
 		vec_add(&ids->frames, catalog_frame(catalog, frame));
 	}
 	if (catalog->program_path == 0) {
@@ -102,7 +103,7 @@ static void add_names(struct catalog *catalog, const Hotasm__Profile *part, stru
 static struct code translate_code(const Hotasm__Code *in, const struct translation *ids)
 {
 	const uint32_t *strings = ids->strings.items;
-	return (struct code){ .source = strings[in->source],
+	return (struct code){ .origin = strings[in->source],
 			      .method = ids->methods.items[in->method],
 			      .detail = strings[in->detail],
 			      .path = strings[in->path],
@@ -123,7 +124,7 @@ static struct code translate_code(const Hotasm__Code *in, const struct translati
  * which the bytes show. */
 static uint64_t hash_identity(const struct code *code)
 {
-	const uint64_t fields[] = { code->source,
+	const uint64_t fields[] = { code->origin,
 				    code->method,
 				    code->build_id,
 				    code->build_id ? 0 : code->path,
@@ -153,7 +154,7 @@ static struct code *find_code(struct profile_sum *sum, const Hotasm__Code *in, c
 	for (size_t i = 0; i < in->n_comment_offsets; i++)
 		vec_add(&code->comments, { in->comment_offsets[i], ids->strings.items[in->comment_texts[i]] });
 	for (size_t i = 0; i < in->n_target_offsets; i++)
-		vec_add(&code->targets, { in->target_offsets[i], ids->strings.items[in->target_names[i]] });
+		vec_add(&code->branch_targets, { in->target_offsets[i], ids->strings.items[in->target_names[i]] });
 	if (can_be_shared)
 		map_put_pointer(&sum->shared_codes, identity, content, code);
 	return code;
@@ -200,7 +201,7 @@ static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, stru
 	uint32_t first_process = (uint32_t)sum->processes.count;
 	ids->first_thread = (uint32_t)sum->threads.count;
 	for (size_t i = 0; i < part->n_processes; i++) {
-		struct process *process = *vec_add(&sum->processes, process_new(NULL));
+		struct process *process = *vec_add(&sum->processes, process_new(NULL, 0));
 		process->pid = part->processes[i]->pid;
 		process->name = ids->strings.items[part->processes[i]->name];
 	}

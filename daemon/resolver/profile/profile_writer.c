@@ -41,7 +41,7 @@ static void pool_clear(pool *memory)
 
 static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
 {
-	out->source = code->source;
+	out->source = code->origin;
 	out->method = code->method;
 	out->detail = code->detail;
 	out->address = code->address;
@@ -63,8 +63,8 @@ static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
 	out->line_frames = code->line_frames.items;
 	set_column(out, comment_offsets, &code->comments, offset & UINT32_MAX);
 	set_column(out, comment_texts, &code->comments, text);
-	set_column(out, target_offsets, &code->targets, offset);
-	set_column(out, target_names, &code->targets, text);
+	set_column(out, target_offsets, &code->branch_targets, offset);
+	set_column(out, target_names, &code->branch_targets, text);
 }
 
 static void write_strings(pool *memory, const struct string_table *strings, Hotasm__Profile *out)

@@ -2,17 +2,10 @@
 
 #include "daemon/resolver/process/process.h"
 #include "daemon/resolver/profile/counts.h"
+#include "daemon/resolver/profile/tasks.h"
 
-struct thread {
-	uint32_t process; /* its number; 0 for a thread that the sampler has not announced */
-	uint32_t tid, inner_tid, name, java_state;
-	uint32_t last_stack;
-	uint64_t cpu_ns;
-};
-
-/* Both by their numbers. */
+/* By their numbers. */
 typedef VEC(struct process *) process_vec;
-typedef VEC(struct thread) thread_vec;
 
 /* About how much memory profile_write() would take. */
 uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads);

@@ -1,7 +1,7 @@
 #include "daemon/resolver/runtimes/live_code.h"
 
 #include "common/os/clock.h"
-#include "daemon/resolver/runtimes/code_targets.h"
+#include "daemon/resolver/runtimes/branch_targets.h"
 #include "isa/x86/disasm.h"
 
 /* A patch changes a call or a few instructions. */
@@ -21,7 +21,7 @@ bool live_code_copy(struct live_code *live, struct process *process)
 	code->is_sampled = true;
 	vec_reserve(&code->data, bytes_to_copy(code));
 	code->data.count = process_read_some(process, code->address, code->data.items, bytes_to_copy(code));
-	process->workspace->has_new_jit_code = true;
+	process->context->has_new_jit_code = true;
 	return code->data.count > 0;
 }
 
@@ -82,10 +82,10 @@ bool live_code_still_holds(const struct live_code *live, const struct code *copy
 
 static void start_version(struct live_code *live, const struct lookup *lookup)
 {
-	struct catalog *catalog = &lookup->process->workspace->catalog;
+	struct catalog *catalog = &lookup->process->context->catalog;
 	const struct code *old = live->code;
 	struct code *code =
-		catalog_add_code(catalog, catalog_text(catalog, old->source), old->method, old->address, old->size);
+		catalog_add_code(catalog, catalog_text(catalog, old->origin), old->method, old->address, old->size);
 	code->detail = old->detail;
 	code->caveat = old->caveat;
 	code->entry_distance = old->entry_distance;
@@ -101,8 +101,8 @@ static void start_version(struct live_code *live, const struct lookup *lookup)
 	live->is_replaced = false;
 	live->code = code;
 	live->versions++;
-	code_name_live_targets(lookup->process, code, lookup->time_ns);
-	lookup->process->workspace->has_new_jit_code = true;
+	branch_targets_name_live(lookup->process, code, lookup->time_ns);
+	lookup->process->context->has_new_jit_code = true;
 }
 
 static bool was_unused(const struct code *code, uint64_t address)
@@ -134,15 +134,15 @@ enum live_verdict live_code_check(struct live_code *live, const struct lookup *l
 	return LIVE_SAME;
 }
 
-uint32_t live_code_explain_no_bytes(struct workspace *workspace)
+uint32_t live_code_explain_no_bytes(struct resolver_context *context)
 {
-	if (!workspace->may_read_memory)
-		return catalog_caveat(&workspace->catalog, "no-memory",
+	if (!context->may_read_memory)
+		return catalog_caveat(&context->catalog, "no-memory",
 				      "are in JIT code whose instructions cannot be shown, because \"read-memory\" is "
 				      "off for this daemon. "
 				      "An administrator can turn it on in hotasmd.conf.");
 	return catalog_caveat(
-		&workspace->catalog, "no-memory",
+		&context->catalog, "no-memory",
 		"are in JIT code whose instructions could not be read: it was gone too soon, or "
 		"kernel.yama.ptrace_scope "
 		"keeps a daemon that is not root from reading it. Let it run longer, or use the root daemon.");

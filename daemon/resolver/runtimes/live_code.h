@@ -1,7 +1,7 @@
 /* Keeps copies of code that a process can change, and decides which copy a sample belongs to. */
 #pragma once
 
-#include "daemon/resolver/sources.h"
+#include "daemon/resolver/runtimes/runtime.h"
 
 /* One range of addresses. */
 struct live_code {
@@ -33,6 +33,6 @@ enum live_verdict live_code_check(struct live_code *live, const struct lookup *l
 bool live_code_still_holds(const struct live_code *live, const struct code *copy, uint64_t address);
 
 /* The caveat for code that has a name but no bytes. */
-uint32_t live_code_explain_no_bytes(struct workspace *workspace);
+uint32_t live_code_explain_no_bytes(struct resolver_context *context);
 
 void live_code_free(struct live_code *live);

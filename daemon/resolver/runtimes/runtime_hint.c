@@ -1,12 +1,9 @@
 #include "daemon/resolver/runtimes/runtime_hint.h"
 
-/* By how the name of a mapped file begins. */
-static const struct {
-	const char *file, *hint;
-} hints[] = {
-	{ "libjvm.so", "This JVM could not be read from outside. That needs \"read-memory\" on in hotasmd.conf and, "
-		       "where kernel.yama.ptrace_scope is not 0, a daemon that runs as root. Or run \"jcmd PID "
-		       "Compiler.perfmap\" during the trial." },
+#include "daemon/resolver/runtimes/runtime.h"
+
+/* Programs that have no runtime of their own here, but can write a perf map or a jitdump. */
+static const struct runtime_hint hints[] = {
 	{ "node", "Start Node with --perf-basic-prof, or with --perf-prof for source lines too." },
 	{ "libnode", "Start Node with --perf-basic-prof, or with --perf-prof for source lines too." },
 	{ "deno", "Start Deno with --v8-flags=--perf-basic-prof." },
@@ -28,18 +25,29 @@ static const struct {
 	{ "libpython", "Start Python 3.12 or later with -X perf." },
 };
 
-/* A process's `runtime` counts from the end of the table, so that 0 is none and an earlier row wins. */
+/* Returns true if the search is over: the hint matches the file, or the process has this hint already. */
+static bool try_hint(struct process *process, const struct runtime_hint *hint, const char *name)
+{
+	if (starts_with(name, hint->file))
+		process->hint = hint;
+	return process->hint == hint;
+}
+
+/* Of the hints that match some file of a process, the first in this order wins, whichever file was mapped first. */
 void runtime_hint_notice_file(struct process *process, const char *path)
 {
 	const char *name = base_name(path);
-	for (unsigned i = 0; i < ARRAY_SIZE(hints) - process->runtime; i++)
-		if (starts_with(name, hints[i].file))
-			process->runtime = ARRAY_SIZE(hints) - i;
+	runtimes_foreach(runtime, process->context)
+		if (runtime->hint && try_hint(process, runtime->hint, name))
+			return;
+	for (size_t i = 0; i < ARRAY_SIZE(hints); i++)
+		if (try_hint(process, &hints[i], name))
+			return;
 }
 
 const char *runtime_hint(const struct process *process)
 {
-	if (process->runtime)
-		return hints[ARRAY_SIZE(hints) - process->runtime].hint;
+	if (process->hint)
+		return process->hint->advice;
 	return "Have the program write a line \"START SIZE NAME\" for each function to /tmp/perf-PID.map.";
 }

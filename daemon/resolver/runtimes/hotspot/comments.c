@@ -1,6 +1,6 @@
 #include "daemon/resolver/runtimes/hotspot/comments.h"
 
-#include "daemon/resolver/runtimes/code_targets.h"
+#include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/hotspot/scopes.h"
 #include "isa/x86/disasm.h"
 
@@ -76,9 +76,9 @@ void comments_add(struct vm *vm, struct blob *blob, struct code *code, uint64_t 
 			text = poll_at(vm, blob, offset, bytes, before, &instruction);
 		if (text)
 			vec_add(&code->comments, { (int64_t)offset, catalog_string(vm->catalog, text) });
-		code_note_target(code, &instruction, &targets);
+		branch_targets_collect(code, &instruction, &targets);
 		cursor_take(&bytes, instruction.length, &before);
 		offset += instruction.length;
 	}
-	code_name_noted_targets(vm->process, code, &targets, time_ns);
+	branch_targets_name_collected(vm->process, code, &targets, time_ns);
 }

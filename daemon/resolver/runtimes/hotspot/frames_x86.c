@@ -4,7 +4,7 @@
 #include "daemon/resolver/runtimes/hotspot/hotspot_code.h"
 #include "daemon/resolver/runtimes/hotspot/java_method.h"
 #include "daemon/resolver/runtimes/hotspot/routines.h"
-#include "daemon/resolver/unwind.h"
+#include "daemon/resolver/runtimes/unwind.h"
 
 #define PROLOGUE_BYTES 96
 #define MAKES_FRAME "\x55\x48\x8b\xec" /* push %rbp; mov %rsp,%rbp */
@@ -198,7 +198,7 @@ static enum unwind_step leave_interpreted(struct vm *vm, struct unwind *unwind)
 			     unwind_read(unwind, fp));
 }
 
-enum unwind_step unwind_hotspot(struct unwind *unwind, const struct mapping *mapping)
+enum unwind_step hotspot_unwind(struct unwind *unwind, const struct mapping *mapping)
 {
 	uint64_t *pc = &unwind->registers.values[REGISTER_PC];
 	struct vm *vm = hotspot_vm_for(unwind->process, mapping, *pc);

@@ -2,13 +2,14 @@
 
 #include "daemon/resolver/runtimes/hotspot/hotspot_code.h"
 
-#include "daemon/resolver/runtimes/code_targets.h"
+#include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/hotspot/comments.h"
+#include "daemon/resolver/runtimes/hotspot/java_threads.h"
 #include "daemon/resolver/runtimes/hotspot/routines.h"
 #include "daemon/resolver/runtimes/hotspot/scopes.h"
 #include "daemon/resolver/runtimes/live_code.h"
 
-#define STUB_SOURCE "runtime stub"
+#define STUB_ORIGIN "runtime stub"
 /* By then the JVM has patched the calls on the hot path to go to their targets. */
 #define SAMPLES_BEFORE_SECOND_COPY 64
 
@@ -20,20 +21,27 @@ struct hotspot {
 	u32_vec early_locations;
 };
 
+static struct hotspot *hotspot_of(struct process *process)
+{
+	return *runtime_state(process, &hotspot_runtime);
+}
+
 struct vm *hotspot_vm(struct process *process)
 {
-	if (!process->hotspot) {
+	void **state = runtime_state(process, &hotspot_runtime);
+	struct hotspot *hotspot = *state;
+	if (!hotspot) {
 		const char *lacking;
-		process->hotspot = xcalloc(1, sizeof(*process->hotspot));
-		process->hotspot->vm = vm_attach(process, &lacking);
+		*state = hotspot = xcalloc(1, sizeof(*hotspot));
+		hotspot->vm = vm_attach(process, &lacking);
 		if (lacking)
-			catalog_warn(&process->workspace->catalog, "unknown-jvm", 0,
+			catalog_warn(&process->context->catalog, "unknown-jvm", 0,
 				     "hotasm cannot read this JVM from outside: it does not describe %.*s. Its code is "
 				     "named by its perf "
 				     "map instead, which \"jcmd PID Compiler.perfmap\" writes.",
 				     (int)strcspn(lacking, " "), lacking);
 	}
-	return process->hotspot->vm;
+	return hotspot->vm;
 }
 
 struct vm *hotspot_vm_for(struct process *process, const struct mapping *mapping, uint64_t address)
@@ -45,9 +53,9 @@ struct vm *hotspot_vm_for(struct process *process, const struct mapping *mapping
 /* A process can run other JIT code before it loads a JVM. */
 static void notice_mapping(struct process *process, const struct mapping *mapping)
 {
-	if (process->hotspot && !process->hotspot->vm && mapping->image &&
+	if (hotspot_of(process) && !hotspot_of(process)->vm && mapping->image &&
 	    streq(base_name(mapping->image->path), "libjvm.so"))
-		free(take_ptr(process->hotspot));
+		free(take_ptr(*runtime_state(process, &hotspot_runtime)));
 }
 
 static uint32_t in_doubt(const struct vm *vm)
@@ -73,8 +81,8 @@ static uint32_t explain_lines(struct catalog *catalog, const struct code *code)
 
 static struct code *make_method_code(struct vm *vm, const struct blob *blob)
 {
-	char source[32], detail[96];
-	snprintf(source, sizeof(source), "c1, level %u", blob->level);
+	char origin[32], detail[96];
+	snprintf(origin, sizeof(origin), "c1, level %u", blob->level);
 	int length = snprintf(detail, sizeof(detail), "%scompile id %u", blob->level ? "" : "native wrapper, ",
 			      blob->compile_id);
 	if (blob->osr_bytecode >= 0)
@@ -82,8 +90,8 @@ static struct code *make_method_code(struct vm *vm, const struct blob *blob)
 
 	struct code *code =
 		catalog_add_code(vm->catalog,
-				 blob->level == 0  ? STUB_SOURCE
-				 : blob->level < 4 ? source
+				 blob->level == 0  ? STUB_ORIGIN
+				 : blob->level < 4 ? origin
 						   : vm->layout.top_tier,
 				 blob->method, blob->code_begin, (uint32_t)(blob->code_end - blob->code_begin));
 	code->detail = catalog_string(vm->catalog, detail);
@@ -97,19 +105,19 @@ static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint
 {
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, code->size, 1);
 	code->is_sampled = true;
-	vm->process->workspace->has_new_jit_code = true;
+	vm->process->context->has_new_jit_code = true;
 	if (process_read(vm->process, code->address, bytes, code->size) < 0 || !blob_is_intact(vm, blob)) {
 		if (code->data.count == 0)
-			code->caveat = live_code_explain_no_bytes(vm->process->workspace);
+			code->caveat = live_code_explain_no_bytes(vm->process->context);
 		return;
 	}
 	code->caveat = explain_lines(vm->catalog, code);
-	code->data.count = code->targets.count = code->comments.count = 0;
+	code->data.count = code->branch_targets.count = code->comments.count = 0;
 	vec_append(&code->data, bytes, code->size);
 	if (blob->is_nmethod)
 		comments_add(vm, blob, code, time_ns);
 	else
-		code_name_live_targets(vm->process, code, time_ns);
+		branch_targets_name_live(vm->process, code, time_ns);
 }
 
 static uint32_t locate_in_method(struct vm *vm, struct blob *blob, const struct lookup *lookup)
@@ -135,13 +143,13 @@ static uint32_t locate_in_method(struct vm *vm, struct blob *blob, const struct 
 	if (lookup->time_ns >= vm->attached_ns || lookup->is_caller)
 		return location;
 	vec_add(&vm->catalog->locations, vm->catalog->locations.items[location]);
-	return *vec_add(&vm->process->hotspot->early_locations, (uint32_t)vm->catalog->locations.count - 1);
+	return *vec_add(&hotspot_of(vm->process)->early_locations, (uint32_t)vm->catalog->locations.count - 1);
 }
 
 static struct code *make_stub_code(struct vm *vm, const struct blob *blob, uint32_t name, uint64_t start, uint64_t end)
 {
-	const char *source = streq(catalog_text(vm->catalog, blob->name), "Interpreter") ? "interpreter" : STUB_SOURCE;
-	return catalog_add_code(vm->catalog, source, catalog_method(vm->catalog, catalog_text(vm->catalog, name), ""),
+	const char *origin = streq(catalog_text(vm->catalog, blob->name), "Interpreter") ? "interpreter" : STUB_ORIGIN;
+	return catalog_add_code(vm->catalog, origin, catalog_method(vm->catalog, catalog_text(vm->catalog, name), ""),
 				start, (uint32_t)(end - start));
 }
 
@@ -161,17 +169,17 @@ static uint32_t locate_in_stub(struct vm *vm, struct blob *blob, const struct lo
 	if (routine && !code) {
 		code = routine->code = make_stub_code(vm, blob, routine->name, routine->start, routine->end);
 		/* A piece of the interpreter has several entries, after a header and padding. */
-		bool is_interpreter = streq(catalog_text(vm->catalog, code->source), "interpreter");
+		bool is_interpreter = streq(catalog_text(vm->catalog, code->origin), "interpreter");
 		code->layout = is_interpreter ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__ENTERED;
 	} else if (!routine) {
 		uint64_t start = lookup->address - (lookup->address - blob->code_begin) % CODE_WINDOW_BYTES;
 		uint64_t end = MIN(start + CODE_WINDOW_BYTES, blob->code_end), key = (end - start) << 32 | blob->name;
-		code = map_get_pointer(&vm->process->hotspot->windows, start, key);
+		code = map_get_pointer(&hotspot_of(vm->process)->windows, start, key);
 		if (!code) {
 			code = make_stub_code(vm, blob, blob->name, start, end);
 			code->layout = blob->frame_bytes && start == blob->code_begin ? HOTASM__CODE__LAYOUT__ENTERED
 										      : HOTASM__CODE__LAYOUT__FRAGMENT;
-			map_put_pointer(&vm->process->hotspot->windows, start, key, code);
+			map_put_pointer(&hotspot_of(vm->process)->windows, start, key, code);
 		}
 	}
 	/* A container fills up as the JVM runs, so its copy is renewed for each address that is new. */
@@ -184,7 +192,7 @@ static uint32_t locate_in_stub(struct vm *vm, struct blob *blob, const struct lo
 
 uint32_t hotspot_interpreted_location(struct vm *vm, const struct java_method *method, uint64_t bytecode)
 {
-	struct map *known = &vm->process->hotspot->interpreted;
+	struct map *known = &hotspot_of(vm->process)->interpreted;
 	struct code *code = map_get_pointer(known, method->method, method->bytecode_count);
 	if (!code) {
 		code = catalog_add_code(vm->catalog, "interpreter", method->method, 0, method->bytecode_count);
@@ -213,7 +221,7 @@ static uint32_t locate(const struct lookup *lookup)
 	int r = vm ? blob_find(vm, lookup->address, lookup->time_ns, &blob) : -ENOENT;
 	if (r == -ENOENT)
 		return NO_LOCATION;
-	review_early_samples(vm, &lookup->process->hotspot->early_locations);
+	review_early_samples(vm, &hotspot_of(lookup->process)->early_locations);
 	if (r < 0 || (blob->is_nmethod && blob->code_end - blob->code_begin > MAX_CODE_BYTES))
 		return in_doubt(vm);
 	return blob->is_nmethod ? locate_in_method(vm, blob, lookup) : locate_in_stub(vm, blob, lookup);
@@ -226,7 +234,7 @@ static char *name(const struct lookup *lookup)
 	if (!vm)
 		return NULL;
 	vm->witness_ns = 0;
-	const char *known = map_get_pointer(&lookup->process->hotspot->stub_names, lookup->address, 0);
+	const char *known = map_get_pointer(&hotspot_of(lookup->process)->stub_names, lookup->address, 0);
 	_cleanup_(blob_freep) struct blob *blob = known ? NULL : blob_read(vm, lookup->address);
 	if (!blob)
 		return known ? xstrdup(known) : NULL;
@@ -235,13 +243,13 @@ static char *name(const struct lookup *lookup)
 
 	const struct routine *routine = routine_in(vm, blob, lookup->address, lookup->time_ns);
 	known = catalog_text(vm->catalog, routine ? routine->name : blob->name);
-	map_put_pointer(&lookup->process->hotspot->stub_names, lookup->address, 0, known);
+	map_put_pointer(&hotspot_of(lookup->process)->stub_names, lookup->address, 0, known);
 	return xstrdup(known);
 }
 
 static void forget(struct process *process)
 {
-	_cleanup_free_ struct hotspot *hotspot = take_ptr(process->hotspot);
+	_cleanup_free_ struct hotspot *hotspot = take_ptr(*runtime_state(process, &hotspot_runtime));
 	if (!hotspot)
 		return;
 	vm_free(hotspot->vm);
@@ -251,6 +259,49 @@ static void forget(struct process *process)
 	vec_free(&hotspot->early_locations);
 }
 
-const struct code_source hotspot_source = {
-	.locate = locate, .name = name, .notice_mapping = notice_mapping, .forget = forget
+static void prepare_snapshot(struct process *process)
+{
+	struct vm *vm = hotspot_vm(process);
+	if (!vm)
+		return;
+	/* Unpacking libc's lines would take longer than all the rest. */
+	process->skips_debug_files = true;
+	routines_find(vm, 0, 0);
+	mapping_tree_foreach(mapping, &process->mappings)
+		if (mapping->image && ends_with(mapping->image->path, "/libjvm.so") && image_file(mapping->image))
+			image_symbols(mapping->image);
+}
+
+static void describe_threads(struct process *process, thread_vec *threads)
+{
+	_cleanup_vec_ java_thread_vec java = { 0 };
+	struct vm *vm = process->memory_fd >= 0 ? hotspot_vm(process) : NULL;
+	if (vm)
+		java_threads_read(vm, &java);
+	for (size_t i = 1; i < threads->count && java.count > 0; i++) {
+		struct thread *thread = &threads->items[i];
+		size_t index = vec_partition_point(&java, it->tid < thread->inner_tid);
+		if (thread->process != process->number || index == java.count ||
+		    java.items[index].tid != thread->inner_tid)
+			continue;
+		thread->name = java.items[index].name ? java.items[index].name : thread->name;
+		thread->java_state = java.items[index].state;
+	}
+}
+
+static const struct runtime_hint hint = {
+	"libjvm.so", "This JVM could not be read from outside. That needs \"read-memory\" on in hotasmd.conf and, "
+		     "where kernel.yama.ptrace_scope is not 0, a daemon that runs as root. Or run \"jcmd PID "
+		     "Compiler.perfmap\" during the trial."
+};
+
+const struct runtime hotspot_runtime = {
+	.locate = locate,
+	.name = name,
+	.unwind = hotspot_unwind,
+	.notice_mapping = notice_mapping,
+	.forget = forget,
+	.prepare_snapshot = prepare_snapshot,
+	.describe_threads = describe_threads,
+	.hint = &hint,
 };

@@ -208,6 +208,6 @@ uint32_t java_method_frame(struct vm *vm, const struct java_method *method, uint
 		if (start->bytecode == bytecode)
 			break;
 	}
-	return catalog_frame(vm->catalog, (struct frame){ method->method, method->file, best ? best->line : 0,
-							  (int32_t)bytecode, parent });
+	return catalog_frame(vm->catalog, (struct inline_frame){ method->method, method->file, best ? best->line : 0,
+								 (int32_t)bytecode, parent });
 }

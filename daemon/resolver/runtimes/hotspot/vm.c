@@ -1,9 +1,9 @@
 #include "daemon/resolver/runtimes/hotspot/vm.h"
 
 #include "common/os/clock.h"
+#include "daemon/resolver/process/elf_mapping.h"
 #include "daemon/resolver/runtimes/hotspot/blob.h"
 #include "daemon/resolver/runtimes/hotspot/java_method.h"
-#include "daemon/resolver/runtimes/native/elf_code.h"
 
 #define CHURN_WINDOW_NS (250 * NS_PER_MS)
 #define MAX_HEAPS 8
@@ -23,7 +23,7 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 	uint8_t byte;
 	*ret_lacking = NULL;
 	uint64_t bias;
-	const struct elf_file *libjvm = elf_code_find_library(process, "libjvm.so", &bias);
+	const struct elf_file *libjvm = elf_mapping_find_library(process, "libjvm.so", &bias);
 	if (!libjvm || libjvm->is_32_bit || process_read(process, bias + first_code_vaddr(libjvm), &byte, 1) < 0)
 		return NULL;
 	vm_symbols_find(libjvm, bias, vm->layout.symbols);
@@ -33,7 +33,7 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 	if (*ret_lacking)
 		return NULL;
 	vm->process = process;
-	vm->catalog = &process->workspace->catalog;
+	vm->catalog = &process->context->catalog;
 	vm_look(vm, UINT64_MAX);
 	vm->changed_ns = vm->collected_ns = 0;
 	vm->attached_ns = vm->looked_ns;

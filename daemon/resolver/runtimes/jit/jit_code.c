@@ -1,13 +1,13 @@
-/* Code that no file holds: named by a perf map or a jitdump if possible, and read from the live process. */
+#include "daemon/resolver/runtimes/jit/jit_code.h"
 
 #include "common/os/clock.h"
-#include "daemon/resolver/runtimes/code_targets.h"
+#include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/jit/jit_files.h"
 #include "daemon/resolver/runtimes/jit/jitdump.h"
 #include "daemon/resolver/runtimes/live_code.h"
 #include "daemon/resolver/runtimes/runtime_hint.h"
 
-#define JIT_SOURCE "jit"
+#define JIT_ORIGIN "jit"
 
 struct named_code {
 	struct live_code live;
@@ -34,9 +34,10 @@ struct jit {
 
 static struct jit *jit_of(struct process *process)
 {
-	if (!process->jit)
-		process->jit = xcalloc(1, sizeof(*process->jit));
-	return process->jit;
+	void **state = runtime_state(process, &jit_runtime);
+	if (!*state)
+		*state = xcalloc(1, sizeof(struct jit));
+	return *state;
 }
 
 static bool is_32_bit(const struct process *process)
@@ -68,9 +69,9 @@ static struct range extent_of(struct jit_entry entry, uint64_t address)
 
 static struct code *make_code(struct process *process, struct jit_entry entry, struct range extent, const char *name)
 {
-	struct catalog *catalog = &process->workspace->catalog;
+	struct catalog *catalog = &process->context->catalog;
 	struct code *code =
-		catalog_add_code(catalog, JIT_SOURCE, catalog_method(catalog, name[0] ? name : UNKNOWN_NAME, ""),
+		catalog_add_code(catalog, JIT_ORIGIN, catalog_method(catalog, name[0] ? name : UNKNOWN_NAME, ""),
 				 extent.start, extent.size);
 	code->entry_distance = (uint32_t)(extent.start - entry.table->index.ranges.items[entry.number].start);
 	code->layout = code->entry_distance ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__ENTERED;
@@ -91,7 +92,7 @@ static uint64_t key_of(struct jit *jit, struct jit_entry entry)
 /* Returns NULL, and has the file read again, if the entry is no longer what it was. */
 static struct named_code *find_named(struct process *process, struct jit_entry entry, uint64_t address)
 {
-	struct jit *jit = process->jit;
+	struct jit *jit = jit_of(process);
 	struct range extent = extent_of(entry, address);
 	uint64_t key = key_of(jit, entry);
 	struct named_code *named = map_get_pointer(&jit->named, key, extent.start);
@@ -99,7 +100,7 @@ static struct named_code *find_named(struct process *process, struct jit_entry e
 		return named;
 
 	_cleanup_free_ char *name = entry.table->format->name(entry.table, entry.number);
-	uint32_t name_id = name ? catalog_string(&process->workspace->catalog, name) : 0;
+	uint32_t name_id = name ? catalog_string(&process->context->catalog, name) : 0;
 	if (!name || (named && named->name != name_id)) {
 		jit_table_restart(entry.table);
 		return NULL;
@@ -126,14 +127,14 @@ static void copy_named(struct process *process, struct jit_entry entry, struct l
 	jit_table_poll(entry.table, UINT64_MAX);
 	bool is_intact = generation == entry.table->generation;
 	bool is_newest = is_intact && range_index_find(&entry.table->index, address, UINT32_MAX) == entry.number;
-	if (!is_newest && (entry.table == process->jit->files.tables[JIT_OWN_MAP] ||
-			   entry.table == process->jit->files.tables[JIT_OWN_DUMP]))
+	if (!is_newest && (entry.table == jit_of(process)->files.tables[JIT_OWN_MAP] ||
+			   entry.table == jit_of(process)->files.tables[JIT_OWN_DUMP]))
 		code->data.count = 0;
 	if (is_intact && entry.table->format->check_bytes)
 		entry.table->format->check_bytes(entry.table, entry.number, live);
 	if (code->data.count == 0)
-		code->caveat = live_code_explain_no_bytes(process->workspace);
-	code_name_live_targets(process, code, now_ns());
+		code->caveat = live_code_explain_no_bytes(process->context);
+	branch_targets_name_live(process, code, now_ns());
 }
 
 static uint32_t explain_file(struct catalog *catalog, const char *path, int error)
@@ -166,8 +167,8 @@ static uint32_t explain_file(struct catalog *catalog, const char *path, int erro
 static uint32_t explain_nameless(const struct lookup *lookup)
 {
 	struct process *process = lookup->process;
-	struct catalog *catalog = &process->workspace->catalog;
-	const struct jit_files *files = &process->jit->files;
+	struct catalog *catalog = &process->context->catalog;
+	const struct jit_files *files = &jit_of(process)->files;
 	const struct jit_table *table =
 		files->tables[JIT_OWN_MAP] ? files->tables[JIT_OWN_MAP] : files->tables[JIT_OWN_DUMP];
 	const char *name = catalog_text(catalog, process->name);
@@ -186,7 +187,7 @@ static uint32_t explain_nameless(const struct lookup *lookup)
 
 static struct live_code *make_window(const struct lookup *lookup, uint64_t start)
 {
-	struct catalog *catalog = &lookup->process->workspace->catalog;
+	struct catalog *catalog = &lookup->process->context->catalog;
 	const struct mapping *mapping = lookup->mapping;
 	const char *path = catalog_text(catalog, mapping->path);
 	int error = mapping->image ? mapping->image->error : mapping->error;
@@ -198,15 +199,15 @@ static struct live_code *make_window(const struct lookup *lookup, uint64_t start
 	window->code->caveat = is_file ? explain_file(catalog, path, error) : explain_nameless(lookup);
 	window->code->is_32_bit = is_32_bit(lookup->process);
 	live_code_copy(window, lookup->process);
-	vec_add(&lookup->process->jit->all, window);
-	map_put_pointer(&lookup->process->jit->windows, start, mapping->path, window);
+	vec_add(&jit_of(lookup->process)->all, window);
+	map_put_pointer(&jit_of(lookup->process)->windows, start, mapping->path, window);
 	return window;
 }
 
 static uint32_t locate_nameless(const struct lookup *lookup, struct jit_entry outdated)
 {
-	struct catalog *catalog = &lookup->process->workspace->catalog;
-	struct jit *jit = lookup->process->jit;
+	struct catalog *catalog = &lookup->process->context->catalog;
+	struct jit *jit = jit_of(lookup->process);
 	uint64_t start = lookup->address / NAMELESS_WINDOW_BYTES * NAMELESS_WINDOW_BYTES;
 	struct live_code *window = map_get_pointer(&jit->windows, start, lookup->mapping->path);
 	if (!window)
@@ -226,7 +227,7 @@ static uint32_t locate_nameless(const struct lookup *lookup, struct jit_entry ou
 static uint32_t locate(const struct lookup *lookup)
 {
 	struct process *process = lookup->process;
-	struct catalog *catalog = &process->workspace->catalog;
+	struct catalog *catalog = &process->context->catalog;
 	struct jit *jit = jit_of(process);
 	jit_files_poll(&jit->files, process, lookup->time_ns);
 	struct jit_entry entry =
@@ -256,9 +257,9 @@ static uint32_t locate(const struct lookup *lookup)
 
 static char *name(const struct lookup *lookup)
 {
-	if (!lookup->process->jit)
+	if (!*runtime_state(lookup->process, &jit_runtime))
 		return NULL;
-	struct jit_entry entry = jit_files_find(&lookup->process->jit->files, lookup->address, lookup->time_ns,
+	struct jit_entry entry = jit_files_find(&jit_of(lookup->process)->files, lookup->address, lookup->time_ns,
 						lookup->mapping->is_shared);
 	char *text = entry.number < RANGE_IN_DOUBT ? entry.table->format->name(entry.table, entry.number) : NULL;
 	return text ? name_with_offset(text, lookup->address - entry.table->index.ranges.items[entry.number].start)
@@ -310,8 +311,8 @@ static bool agrees_with(const struct code *code, const struct code *window, uint
 
 static bool name_late(struct process *process, const struct nameless *nameless, struct map *borrowed)
 {
-	struct catalog *catalog = &process->workspace->catalog;
-	struct jit_entry entry = find_late_entry(process->jit, nameless);
+	struct catalog *catalog = &process->context->catalog;
+	struct jit_entry entry = find_late_entry(jit_of(process), nameless);
 	const struct code *window = catalog->codes.items[catalog->locations.items[nameless->location].code];
 	if (!entry.table ||
 	    (!entry.table->has_timestamps && !live_code_still_holds(nameless->window, window, nameless->address)))
@@ -327,7 +328,7 @@ static bool name_late(struct process *process, const struct nameless *nameless, 
 	if (code->data.count == 0 && window->data.count > 0) {
 		struct code *piece = map_get_pointer(borrowed, code->id, window->id);
 		if (!piece) {
-			piece = catalog_add_code(catalog, JIT_SOURCE, code->method, extent.start, extent.size);
+			piece = catalog_add_code(catalog, JIT_ORIGIN, code->method, extent.start, extent.size);
 			piece->layout = code->layout;
 			piece->entry_distance = code->entry_distance;
 			piece->is_32_bit = code->is_32_bit;
@@ -345,9 +346,9 @@ static bool name_late(struct process *process, const struct nameless *nameless, 
 	return true;
 }
 
-static void settle(struct process *process)
+static void flush(struct process *process)
 {
-	struct jit *jit = process->jit;
+	struct jit *jit = *runtime_state(process, &jit_runtime);
 	if (!jit || jit->nameless.count == 0)
 		return;
 	jit_files_poll(&jit->files, process, UINT64_MAX);
@@ -361,7 +362,7 @@ static void settle(struct process *process)
 
 static void notice_mapping(struct process *process, const struct mapping *mapping)
 {
-	if (jitdump_is_name(catalog_text(&process->workspace->catalog, mapping->path)))
+	if (jitdump_is_name(catalog_text(&process->context->catalog, mapping->path)))
 		jit_files_add_dump(&jit_of(process)->files, process, mapping);
 }
 
@@ -370,12 +371,12 @@ static void inherit(struct process *child, struct process *parent)
 	if (!parent->has_jit_memory)
 		return;
 	jit_files_poll(&jit_of(parent)->files, parent, UINT64_MAX);
-	jit_files_inherit(&jit_of(child)->files, &parent->jit->files);
+	jit_files_inherit(&jit_of(child)->files, &jit_of(parent)->files);
 }
 
 static void forget(struct process *process)
 {
-	_cleanup_free_ struct jit *jit = take_ptr(process->jit);
+	_cleanup_free_ struct jit *jit = take_ptr(*runtime_state(process, &jit_runtime));
 	if (!jit)
 		return;
 	vec_foreach(live, &jit->all)
@@ -390,9 +391,9 @@ static void forget(struct process *process)
 	vec_free(&jit->nameless);
 }
 
-const struct code_source jit_source = { .locate = locate,
-					.name = name,
-					.notice_mapping = notice_mapping,
-					.inherit = inherit,
-					.settle = settle,
-					.forget = forget };
+const struct runtime jit_runtime = { .locate = locate,
+				     .name = name,
+				     .notice_mapping = notice_mapping,
+				     .inherit = inherit,
+				     .flush = flush,
+				     .forget = forget };

@@ -53,7 +53,7 @@ struct jit_entry jit_files_find(struct jit_files *files, uint64_t address, uint6
 
 void jit_files_add_dump(struct jit_files *files, struct process *process, const struct mapping *marker)
 {
-	const char *path = catalog_text(&process->workspace->catalog, marker->path);
+	const char *path = catalog_text(&process->context->catalog, marker->path);
 	_cleanup_close_ int found_fd = marker->image ? -1 : target_file_find(shared_fd_get(process->root), path, false);
 	int fd = marker->image ? marker->image->fd : found_fd;
 	struct stat status, known;

@@ -22,7 +22,7 @@ static const char *kind_of_file(mode_t mode)
 struct jit_table *jit_table_open(const struct jit_format *format, struct process *process, const char *path,
 				 int path_fd)
 {
-	struct catalog *catalog = &process->workspace->catalog;
+	struct catalog *catalog = &process->context->catalog;
 	uint64_t key = catalog_string(catalog, path);
 	struct stat status = { 0 };
 	_cleanup_close_ int fd = target_file_reopen(path_fd, &status);
@@ -47,7 +47,7 @@ struct jit_table *jit_table_open(const struct jit_format *format, struct process
 	}
 
 	struct jit_table *table = xcalloc(1, sizeof(*table));
-	*table = (struct jit_table){ format, NULL, process->workspace, 1, xstrdup(path), take_fd(&fd) };
+	*table = (struct jit_table){ format, NULL, process->context, 1, xstrdup(path), take_fd(&fd) };
 	table->not_before_ns = process->started_ns;
 	table->clock_offset_ns = process->clock_offset_ns;
 	/* It was left by an earlier process with this pid. What this one appends still counts. */
@@ -91,7 +91,7 @@ void jit_table_unref(struct jit_table *table)
 
 static void warn_full(struct jit_table *table, const char *limit)
 {
-	struct catalog *catalog = &table->workspace->catalog;
+	struct catalog *catalog = &table->context->catalog;
 	table->is_full = true;
 	catalog_warn(catalog, "perf-map-limit", catalog_string(catalog, table->path),
 		     "The %s %s is past %s. Its later entries could replace any earlier one, so it names nothing from "
@@ -142,11 +142,11 @@ struct arrival jit_table_arrival_now(const struct jit_table *table, const struct
 
 bool jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t file_offset, struct arrival arrival)
 {
-	if (table->index.ranges.count >= table->workspace->limits.jit_entries) {
+	if (table->index.ranges.count >= table->context->limits.jit_entries) {
 		warn_full(table, "the limit \"perf-map-entries\"");
 		return false;
 	}
-	if (memory_budget_check_spent(&table->workspace->budget)) {
+	if (memory_budget_check_spent(&table->context->budget)) {
 		warn_full(table, "what fits in \"resolver-memory\"");
 		return false;
 	}

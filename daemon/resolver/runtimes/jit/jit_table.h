@@ -31,7 +31,7 @@ struct arrival {
 struct jit_table {
 	const struct jit_format *format;
 	void *state; /* the format's own */
-	struct workspace *workspace;
+	struct resolver_context *context;
 	unsigned references;
 	char *path;
 	int fd;

@@ -81,7 +81,7 @@ static uint64_t field(const struct jitdump *dump, struct cursor record, size_t o
 
 static void warn(struct jit_table *table, const char *problem)
 {
-	struct catalog *catalog = &table->workspace->catalog;
+	struct catalog *catalog = &table->context->catalog;
 	catalog_warn(catalog, "bad-jitdump", catalog_string(catalog, table->path), "The jitdump %s %s", table->path,
 		     problem);
 }
@@ -249,7 +249,7 @@ static struct cursor load_record(const struct jit_table *table, uint64_t offset,
 static struct cursor load_start(const struct jit_table *table, uint32_t entry, byte_vec *storage)
 {
 	return load_record(table, table->index.ranges.items[entry].file_offset, LOAD,
-			   LOAD_NAME + table->workspace->limits.name_bytes + 1, storage);
+			   LOAD_NAME + table->context->limits.name_bytes + 1, storage);
 }
 
 static char *read_name(struct jit_table *table, uint32_t entry)
@@ -269,7 +269,7 @@ static void add_lines(struct jit_table *table, uint32_t entry, struct code *code
 	if (dump->lines_offsets.items[entry] == 0)
 		return;
 	struct cursor record = load_record(table, dump->lines_offsets.items[entry], LINES, MAX_RECORD_BYTES, &storage);
-	struct catalog *catalog = &table->workspace->catalog;
+	struct catalog *catalog = &table->context->catalog;
 	struct jitdump_lines lines = { record,
 				       field(dump, record, LINES_COUNT, 8),
 				       field(dump, record, LINES_ADDRESS, 8),
@@ -297,7 +297,7 @@ static void check_bytes(struct jit_table *table, uint32_t entry, struct live_cod
 			   range->file_offset + record_size - range->size + code->entry_distance) < code->size)
 		return;
 	if (live_code_compare(live, cursor_of(recorded.items, code->size)))
-		code->detail = catalog_string(&table->workspace->catalog, "bytes as recorded");
+		code->detail = catalog_string(&table->context->catalog, "bytes as recorded");
 }
 
 static void clear(struct jit_table *table)

@@ -74,7 +74,7 @@ void jitdump_lines_add(struct catalog *catalog, const struct jitdump_lines *line
 		if (offset < reached)
 			continue;
 		reached = offset;
-		struct frame frame = { code->method, catalog_string(catalog, entry->file), entry->line, -1, 0 };
+		struct inline_frame frame = { code->method, catalog_string(catalog, entry->file), entry->line, -1, 0 };
 		code_add_line(code, (uint32_t)offset, entry->line ? catalog_frame(catalog, frame) : 0);
 	}
 }

@@ -89,7 +89,7 @@ static void read_map(struct jit_table *table, const struct stat *status)
 		continue;
 	map->edges = hash_edges(table);
 
-	struct catalog *catalog = &table->workspace->catalog;
+	struct catalog *catalog = &table->context->catalog;
 	if (map->bad_lines > bad_before)
 		catalog_warn(catalog, "bad-perf-map", catalog_string(catalog, table->path),
 			     "%" PRIu64 " lines of the perf map %s, the first of them line %" PRIu64
@@ -103,7 +103,7 @@ static void read_map(struct jit_table *table, const struct stat *status)
 static char *read_name(struct jit_table *table, uint32_t number)
 {
 	const struct range *range = &table->index.ranges.items[number];
-	size_t longest = table->workspace->limits.name_bytes + EDGE_BYTES;
+	size_t longest = table->context->limits.name_bytes + EDGE_BYTES;
 	for (size_t size = MIN(512, longest);; size = longest) {
 		_cleanup_free_ uint8_t *buffer = xreallocarray(NULL, size, 1);
 		ssize_t got = pread(table->fd, buffer, size, range->file_offset);

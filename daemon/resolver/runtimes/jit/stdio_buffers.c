@@ -1,6 +1,6 @@
 #include "daemon/resolver/runtimes/jit/stdio_buffers.h"
 
-#include "daemon/resolver/runtimes/native/elf_code.h"
+#include "daemon/resolver/process/elf_mapping.h"
 
 #define MAX_STREAMS 64
 #define MAX_PENDING_BYTES (4 * MIB)
@@ -9,7 +9,7 @@ void stdio_buffers_offer(struct process *process, bool (*take)(void *context, by
 {
 	static const char *const list_name = "_IO_list_all";
 	uint64_t bias, list = 0, next = 0;
-	const struct elf_file *libc = elf_code_find_library(process, "libc.so.6", &bias);
+	const struct elf_file *libc = elf_mapping_find_library(process, "libc.so.6", &bias);
 	if (libc && !libc->is_32_bit)
 		symbols_find_by_name(libc, &list_name, 1, &list);
 	if (list)

@@ -1,73 +1,16 @@
-/* Code from ELF files: programs, libraries and the vDSO. */
-
 #include "daemon/resolver/runtimes/native/elf_code.h"
 
-#include "daemon/resolver/runtimes/code_targets.h"
+#include "daemon/resolver/process/elf_mapping.h"
+#include "daemon/resolver/runtimes/branch_targets.h"
+#include "daemon/resolver/runtimes/native/unwind_cfi.h"
 #include "elf/dwarf_lines.h"
 #include "isa/x86/disasm.h"
-
-#define COMPARED_BYTES 64
 
 struct extent {
 	uint64_t start, end;
 	uint64_t entry; /* of the function, or 0 if that is not known */
 	const struct symbol *symbol;
 };
-
-static bool matches_memory(const struct process *process, uint64_t address, uint64_t vaddr, const struct elf_file *file)
-{
-	uint8_t live[COMPARED_BYTES];
-	struct cursor bytes = elf_file_bytes_at(file, vaddr);
-	size_t size = MIN(bytes.left, sizeof(live));
-	return size > 0 && process_read(process, address, live, size) == 0 && memcmp(live, bytes.at, size) == 0;
-}
-
-/* The neighbour may be any segment of the file, and each has its own distance between offsets and addresses. */
-static int find_in_copy(const struct process *process, const struct mapping *mapping, const struct elf_file *file,
-			uint64_t address, uint64_t *ret)
-{
-	struct map *known = &mapping->image->copied;
-	uint64_t vaddr = map_get(known, address, mapping->file_start);
-	for (size_t i = 0; i < file->segments.count && vaddr == 0; i++) {
-		const GElf_Phdr *segment = &file->segments.items[i];
-		uint64_t candidate = address - mapping->file_start - segment->p_offset + segment->p_vaddr;
-		if (segment->p_type == PT_LOAD && matches_memory(process, address, candidate, file)) {
-			vaddr = candidate;
-			map_put(known, address, mapping->file_start, vaddr);
-		}
-	}
-	*ret = vaddr;
-	return vaddr ? 0 : -ENOENT;
-}
-
-int elf_code_vaddr(const struct process *process, const struct mapping *mapping, uint64_t address, uint64_t *ret)
-{
-	const struct elf_file *file = mapping->image ? image_file(mapping->image) : NULL;
-	if (!file)
-		return -ENOENT;
-	return mapping->is_copy ? find_in_copy(process, mapping, file, address, ret)
-				: elf_file_vaddr(file, address - mapping->file_start, ret);
-}
-
-const struct elf_file *elf_code_find_library(const struct process *process, const char *name, uint64_t *ret_bias)
-{
-	mapping_tree_foreach(mapping, &process->mappings) {
-		const struct elf_file *file =
-			mapping->image && !mapping->is_copy && streq(base_name(mapping->image->path), name)
-				? image_file(mapping->image)
-				: NULL;
-		for (size_t i = 0; file && i < file->segments.count; i++) {
-			const GElf_Phdr *segment = &file->segments.items[i];
-			uint64_t start = mapping->file_start + segment->p_offset;
-			if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && start < mapping->end &&
-			    start + segment->p_filesz > mapping->start) {
-				*ret_bias = start - segment->p_vaddr;
-				return file;
-			}
-		}
-	}
-	return NULL;
-}
 
 static struct extent find_extent(struct image *image, uint64_t vaddr)
 {
@@ -162,7 +105,7 @@ static void copy_code(struct catalog *catalog, struct image *image, struct code 
 	bool is_window = code->layout == HOTASM__CODE__LAYOUT__FRAGMENT || code->size == CODE_WINDOW_BYTES;
 	code->is_sampled = true;
 	vec_append(&code->data, bytes.at, MIN(bytes.left, code->size + (is_window ? MAX_INSTRUCTION_BYTES : 0U)));
-	code_name_targets(catalog, code, name_target, &(struct target_context){ image, code->file_address });
+	branch_targets_name(catalog, code, name_target, &(struct target_context){ image, code->file_address });
 }
 
 /* A report shows the addresses of the process; where processes disagree, those of the file. */
@@ -183,10 +126,10 @@ static void note_bias(struct image *image, uint64_t bias)
 
 static uint32_t locate(const struct lookup *lookup)
 {
-	struct catalog *catalog = &lookup->process->workspace->catalog;
+	struct catalog *catalog = &lookup->process->context->catalog;
 	struct image *image = lookup->mapping->image;
 	uint64_t vaddr;
-	if (elf_code_vaddr(lookup->process, lookup->mapping, lookup->address, &vaddr) < 0)
+	if (elf_mapping_vaddr(lookup->process, lookup->mapping, lookup->address, &vaddr) < 0)
 		return NO_LOCATION;
 	note_bias(image, lookup->address - vaddr);
 	uint64_t known = map_get(&image->locations, vaddr, lookup->is_caller);
@@ -200,7 +143,7 @@ static uint32_t locate(const struct lookup *lookup)
 	if (!code) {
 		code = make_code(catalog, image, &extent);
 		if (!lookup->process->skips_debug_files || !image->debug_file)
-			vec_add(&lookup->process->workspace->lines_jobs, { image_ref(image), code });
+			vec_add(&lookup->process->context->lines_jobs, { image_ref(image), code });
 	}
 	if (!lookup->is_caller && !code->is_sampled)
 		copy_code(catalog, image, code);
@@ -212,20 +155,20 @@ static uint32_t locate(const struct lookup *lookup)
 	return location;
 }
 
-bool elf_code_read_lines(struct workspace *workspace)
+static bool read_lines(struct resolver_context *context)
 {
-	if (workspace->lines_jobs.count == 0)
+	if (context->lines_jobs.count == 0)
 		return false;
-	struct lines_job job = workspace->lines_jobs.items[--workspace->lines_jobs.count];
+	struct lines_job job = context->lines_jobs.items[--context->lines_jobs.count];
 	struct debug_info *info = NULL;
-	if (memory_budget_check_spent(&workspace->budget))
-		catalog_warn(&workspace->catalog, "resolver-memory", 0,
+	if (memory_budget_check_spent(&context->budget))
+		catalog_warn(&context->catalog, "resolver-memory", 0,
 			     "Some code has no source lines, because the trial reached the limit \"resolver-memory\" "
 			     "before they were read. An administrator can raise it in hotasmd.conf.");
 	else if (!image_has_changed(job.image))
-		info = image_debug_info(job.image, workspace_dwarf_bytes(workspace));
+		info = image_debug_info(job.image, resolver_context_dwarf_bytes(context));
 	if (info)
-		dwarf_lines_add(&workspace->catalog, info, job.code);
+		dwarf_lines_add(&context->catalog, info, job.code);
 	if (info && image_has_changed(job.image))
 		job.code->line_offsets.count = job.code->line_frames.count = 0;
 	image_unref(job.image);
@@ -235,9 +178,9 @@ bool elf_code_read_lines(struct workspace *workspace)
 static char *name(const struct lookup *lookup)
 {
 	uint64_t vaddr;
-	if (elf_code_vaddr(lookup->process, lookup->mapping, lookup->address, &vaddr) < 0)
+	if (elf_mapping_vaddr(lookup->process, lookup->mapping, lookup->address, &vaddr) < 0)
 		return NULL;
 	return name_vaddr(lookup->mapping->image, vaddr);
 }
 
-const struct code_source elf_source = { .locate = locate, .name = name };
+const struct runtime native_runtime = { .locate = locate, .name = name, .unwind = unwind_by_cfi, .work = read_lines };

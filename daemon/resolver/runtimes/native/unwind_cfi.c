@@ -1,8 +1,8 @@
-/* Frames that .eh_frame or .debug_frame describes. */
+#include "daemon/resolver/runtimes/native/unwind_cfi.h"
 
 #include <dwarf.h>
 
-#include "daemon/resolver/runtimes/native/elf_code.h"
+#include "daemon/resolver/process/elf_mapping.h"
 #include "elf/debug_info.h"
 #include "elf/dwarf_expression.h"
 
@@ -69,7 +69,7 @@ static bool simplify(Dwarf_Frame *frame, struct rule *rule)
 	return true;
 }
 
-static const struct rule *find_rule(struct workspace *workspace, struct image *image, uint64_t vaddr)
+static const struct rule *find_rule(struct resolver_context *context, struct image *image, uint64_t vaddr)
 {
 	if (!image->rules)
 		image->rules = xcopy(&(struct unwind_rules){ .eh_frame = dwarf_getcfi_elf(image->file->elf) },
@@ -82,7 +82,7 @@ static const struct rule *find_rule(struct workspace *workspace, struct image *i
 	if (dwarf_cfi_addrframe(image->rules->eh_frame, vaddr, &frame) != 0) {
 		/* Go's rules do not say where the frame pointer is, or where a stack ends. */
 		struct debug_info *info =
-			image->file->is_go ? NULL : image_debug_info(image, workspace_dwarf_bytes(workspace));
+			image->file->is_go ? NULL : image_debug_info(image, resolver_context_dwarf_bytes(context));
 		if (!info || dwarf_cfi_addrframe(dwarf_getcfi(debug_info_dwarf(info)), vaddr, &frame) != 0)
 			frame = NULL;
 	}
@@ -145,9 +145,9 @@ static enum unwind_step apply_expressions(struct unwind *unwind, Dwarf_Frame *fr
 enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapping)
 {
 	uint64_t vaddr, address = unwind_address(unwind);
-	if (elf_code_vaddr(unwind->process, mapping, address, &vaddr) < 0)
+	if (elf_mapping_vaddr(unwind->process, mapping, address, &vaddr) < 0)
 		return UNWIND_NOT_MINE;
-	const struct rule *rule = find_rule(unwind->process->workspace, mapping->image, vaddr);
+	const struct rule *rule = find_rule(unwind->process->context, mapping->image, vaddr);
 	if (rule == &no_rule)
 		return UNWIND_NOT_MINE;
 	/* Nothing called the trampoline that a signal handler returns to. */

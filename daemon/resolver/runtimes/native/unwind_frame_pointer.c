@@ -1,6 +1,6 @@
-/* Frames of the runtimes that keep a frame pointer: Go, and JIT compilers that name their code. */
+#include "daemon/resolver/runtimes/native/unwind_frame_pointer.h"
 
-#include "daemon/resolver/unwind.h"
+#include "daemon/resolver/runtimes/unwind.h"
 
 #define CODE_BYTES 32
 #define START_BYTES 64
@@ -15,17 +15,17 @@ enum {
 
 static bool keeps_frame_pointers(const struct unwind *unwind, const struct mapping *mapping, const struct code *code)
 {
-	const struct catalog *catalog = &unwind->process->workspace->catalog;
+	const struct catalog *catalog = &unwind->process->context->catalog;
 	const char *name = catalog_text(catalog, catalog->methods.items[code->method].first);
 	if (code->path)
 		return mapping->image->file->is_go || starts_with(name, "Builtins_");
-	return streq(catalog_text(catalog, code->source), "jit");
+	return streq(catalog_text(catalog, code->origin), "jit");
 }
 
 static uint64_t find_shape(const struct unwind *unwind, const struct mapping *mapping, const struct location *location)
 {
 	static const char *const roots[] = { "runtime.goexit", "runtime.mstart.abi0", "runtime.rt0_go" };
-	const struct catalog *catalog = &unwind->process->workspace->catalog;
+	const struct catalog *catalog = &unwind->process->context->catalog;
 	const struct code *code = catalog->codes.items[location->code];
 	/* In old programs and in the dynamic linker, the first code to run has no unwind rules. */
 	if (code->path && mapping->image->file->entry && !ends_with(mapping->image->path, ".so") &&
@@ -57,15 +57,15 @@ static bool is_frameless(const struct unwind *unwind, const struct location *loc
 	       target == entry;
 }
 
-enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const struct mapping *mapping)
+static enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const struct mapping *mapping)
 {
-	struct workspace *workspace = unwind->process->workspace;
+	struct resolver_context *context = unwind->process->context;
 	uint32_t id = unwind_add_frame(unwind, unwind_address(unwind));
-	const struct location *location = &workspace->catalog.locations.items[id];
-	uint64_t shape = map_get(&workspace->frame_shapes, id, unwind->is_interrupted);
+	const struct location *location = &context->catalog.locations.items[id];
+	uint64_t shape = map_get(&context->frame_shapes, id, unwind->is_interrupted);
 	if (shape == 0) {
 		shape = find_shape(unwind, mapping, location);
-		map_put(&workspace->frame_shapes, id, unwind->is_interrupted, shape);
+		map_put(&context->frame_shapes, id, unwind->is_interrupted, shape);
 	}
 	if (shape == SHAPE_UNUSABLE || shape == SHAPE_ROOT)
 		return shape == SHAPE_ROOT ? UNWIND_ROOT : UNWIND_STUCK;
@@ -80,3 +80,5 @@ enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const struct map
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), fp + 16, unwind_read(unwind, fp));
 }
+
+const struct runtime frame_pointer_runtime = { .unwind = unwind_by_frame_pointer };

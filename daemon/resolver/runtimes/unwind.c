@@ -1,4 +1,4 @@
-#include "daemon/resolver/unwind.h"
+#include "daemon/resolver/runtimes/unwind.h"
 
 #include "isa/x86/disasm.h"
 
@@ -7,7 +7,7 @@
 uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address)
 {
 	return *vec_add(unwind->locations,
-			sources_locate(unwind->process, address, unwind->time_ns, !unwind->is_sampled));
+			runtimes_locate(unwind->process, address, unwind->time_ns, !unwind->is_sampled));
 }
 
 uint64_t unwind_read(const struct unwind *unwind, uint64_t address)
@@ -115,27 +115,4 @@ struct frame_rest unwind_frame_after_entry(struct cursor code, int64_t complete_
 		rest.bytes += stack_adjustment(code, '\xec');
 	}
 	return rest;
-}
-
-bool unwind_stack(struct unwind *unwind)
-{
-	static enum unwind_step (*const ways[])(
-		struct unwind *, const struct mapping *) = { unwind_by_cfi, unwind_hotspot, unwind_by_frame_pointer };
-	for (size_t first = unwind->locations->count;
-	     unwind->locations->count - first + 1 < unwind->process->workspace->limits.frames;) {
-		uint64_t sp = unwind_register(unwind, REGISTER_SP);
-		const struct mapping *mapping = process_mapping(unwind->process, unwind_address(unwind));
-		if ((!mapping || sp == 0) && (mapping || unwind->is_sampled))
-			unwind_add_frame(unwind, unwind_address(unwind));
-		if (!mapping || sp == 0)
-			return false;
-
-		enum unwind_step step = UNWIND_NOT_MINE;
-		for (size_t i = 0; i < ARRAY_SIZE(ways) && step == UNWIND_NOT_MINE; i++)
-			step = ways[i](unwind, mapping);
-		unwind->is_sampled = false;
-		if (step != UNWIND_CALLER || unwind_register(unwind, REGISTER_SP) < sp)
-			return step == UNWIND_ROOT;
-	}
-	return false;
 }

@@ -1,7 +1,7 @@
-/* Turns a thread's registers and a copy of its stack into the locations of its callers. */
+/* The state of a stack walk, and the steps that the runtimes' unwinders share. The loop is in unwind_stack.c. */
 #pragma once
 
-#include "daemon/resolver/sources.h"
+#include "daemon/resolver/runtimes/runtime.h"
 
 struct unwind {
 	struct process *process;
@@ -14,21 +14,6 @@ struct unwind {
 	u32_vec *locations;  /* innermost first */
 };
 
-enum unwind_step {
-	UNWIND_NOT_MINE, /* the frame is another kind of code's */
-	UNWIND_CALLER,   /* the registers are now the caller's */
-	UNWIND_ROOT,
-	UNWIND_STUCK,
-};
-
-/* Adds to the locations, and returns whether they reach the start of the thread. */
-bool unwind_stack(struct unwind *unwind);
-
-/* For the modules that each unwind one kind of frame, which they add to the locations first. */
-
-enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapping);
-enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const struct mapping *mapping);
-enum unwind_step unwind_hotspot(struct unwind *unwind, const struct mapping *mapping);
 void unwind_rules_free(struct unwind_rules *rules);
 
 /* The address that stands for the frame: a return address can be the first byte of another function. */

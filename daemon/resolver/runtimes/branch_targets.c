@@ -1,8 +1,8 @@
-#include "daemon/resolver/runtimes/code_targets.h"
+#include "daemon/resolver/runtimes/branch_targets.h"
 
-#include "daemon/resolver/sources.h"
+#include "daemon/resolver/runtimes/runtime.h"
 
-void code_note_target(const struct code *code, const struct decoded *instruction, u64_vec *offsets)
+void branch_targets_collect(const struct code *code, const struct decoded *instruction, u64_vec *offsets)
 {
 	uint64_t target = instruction->target ? instruction->target : instruction->reference;
 	/* With the top bit flipped, signed offsets sort as unsigned ones. */
@@ -17,7 +17,7 @@ static void find_targets(const struct code *code, u64_vec *offsets)
 	for (uint64_t at = 0; at < code->size && bytes.left > 0;) {
 		struct decoded instruction = { .length = 1 };
 		disasm_decode(code->is_32_bit ? DISASM_32_BIT : DISASM_64_BIT, bytes, code->address + at, &instruction);
-		code_note_target(code, &instruction, offsets);
+		branch_targets_collect(code, &instruction, offsets);
 		at += instruction.length;
 		cursor_skip(&bytes, instruction.length);
 	}
@@ -32,11 +32,11 @@ static void name_targets(struct catalog *catalog, struct code *code, u64_vec *of
 		_cleanup_free_ char *text =
 			i == 0 || offsets->items[i] != offsets->items[i - 1] ? name(context, offset) : NULL;
 		if (text)
-			vec_add(&code->targets, { offset, catalog_string(catalog, text) });
+			vec_add(&code->branch_targets, { offset, catalog_string(catalog, text) });
 	}
 }
 
-void code_name_targets(struct catalog *catalog, struct code *code, target_namer *name, void *context)
+void branch_targets_name(struct catalog *catalog, struct code *code, target_namer *name, void *context)
 {
 	_cleanup_vec_ u64_vec offsets = { 0 };
 	find_targets(code, &offsets);
@@ -46,18 +46,18 @@ void code_name_targets(struct catalog *catalog, struct code *code, target_namer 
 static char *name_live_target(void *context, int64_t offset)
 {
 	const struct lookup *start = context;
-	return sources_name(start->process, start->address + (uint64_t)offset, start->time_ns);
+	return runtimes_name(start->process, start->address + (uint64_t)offset, start->time_ns);
 }
 
-void code_name_noted_targets(struct process *process, struct code *code, u64_vec *offsets, uint64_t time_ns)
+void branch_targets_name_collected(struct process *process, struct code *code, u64_vec *offsets, uint64_t time_ns)
 {
 	struct lookup start = { .process = process, .address = code->address, .time_ns = time_ns };
-	name_targets(&process->workspace->catalog, code, offsets, name_live_target, &start);
+	name_targets(&process->context->catalog, code, offsets, name_live_target, &start);
 }
 
-void code_name_live_targets(struct process *process, struct code *code, uint64_t time_ns)
+void branch_targets_name_live(struct process *process, struct code *code, uint64_t time_ns)
 {
 	_cleanup_vec_ u64_vec offsets = { 0 };
 	find_targets(code, &offsets);
-	code_name_noted_targets(process, code, &offsets, time_ns);
+	branch_targets_name_collected(process, code, &offsets, time_ns);
 }

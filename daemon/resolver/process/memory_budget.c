@@ -1,4 +1,4 @@
-#include "daemon/resolver/memory_budget.h"
+#include "daemon/resolver/process/memory_budget.h"
 
 #include <fcntl.h>
 #include <malloc.h>

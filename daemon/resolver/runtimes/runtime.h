@@ -1,0 +1,93 @@
+/* The interface between the resolver and the runtimes. A runtime is one way in which code gets into a process, such as
+ * ELF files or a JVM's code cache, and knows how to name that code, copy it and unwind its frames. Each has a folder
+ * here and a row in runtime_table.c. The runtimes_*() functions call them all, in the order of that table. */
+#pragma once
+
+#include "daemon/resolver/process/process.h"
+#include "daemon/resolver/profile/tasks.h"
+
+#define NO_LOCATION UINT32_MAX
+
+/* An address to resolve, as it was at time_ns. The process may have changed the code since. */
+struct lookup {
+	struct process *process;
+	const struct mapping *mapping; /* that holds the address; never NULL in a call to a runtime */
+	uint64_t address, time_ns;
+	bool is_caller; /* the address lies inside a call instruction, so it needs a name and a line but no bytes */
+};
+
+struct unwind; /* in unwind.h */
+
+enum unwind_step {
+	UNWIND_NOT_MINE, /* the frame belongs to another runtime, and nothing was changed */
+	UNWIND_CALLER,   /* the registers are now the caller's */
+	UNWIND_ROOT,     /* the frame is the thread's outermost */
+	UNWIND_STUCK,    /* the caller cannot be found, so the stack is shown as truncated */
+};
+
+/* What to tell the user about JIT code without names, in a process that maps a file whose name starts with `file`. */
+struct runtime_hint {
+	const char *file, *advice;
+};
+
+/* Any member may be NULL. */
+struct runtime {
+	/* Adds the address's code to the catalog and returns its location, or NO_LOCATION if it is another runtime's.
+	 */
+	uint32_t (*locate)(const struct lookup *lookup);
+	/* The name of a branch target, for the caller to free, or NULL. */
+	char *(*name)(const struct lookup *lookup);
+	/* Adds the current frame, whose code lies in `mapping`, to the stack and steps to its caller. */
+	enum unwind_step (*unwind)(struct unwind *unwind, const struct mapping *mapping);
+
+	/* The process has a new executable mapping. */
+	void (*notice_mapping)(struct process *process, const struct mapping *mapping);
+	/* The child has just been forked, and has a copy of its parent's mappings. */
+	void (*inherit)(struct process *child, struct process *parent);
+	/* Last chance to name code that was sampled earlier: a profile is about to be written, or forget() follows. */
+	void (*flush)(struct process *process);
+	/* The process has called exec or has exited. Frees the runtime's state for it and sets that to NULL. */
+	void (*forget)(struct process *process);
+
+	/* Does one small step of work that need not hold up samples, such as reading DWARF. False if there was none. */
+	bool (*work)(struct resolver_context *context);
+
+	/* A snapshot's samples all come at once. This reads what they will need while the sampler is taking them. */
+	void (*prepare_snapshot)(struct process *process);
+	/* For a snapshot, sets the names and states that the runtime gives its threads. `threads` holds those of the
+	 * whole trial; the process's own have its `number`. */
+	void (*describe_threads)(struct process *process, thread_vec *threads);
+
+	const struct runtime_hint *hint;
+};
+
+/* Where a runtime keeps its own state for a process. The pointer there is NULL until the runtime sets it. */
+static inline void **runtime_state(struct process *process, const struct runtime *runtime)
+{
+	size_t row = 0;
+	while (process->context->runtimes[row] != runtime)
+		row++;
+	return &process->runtime_states[row];
+}
+
+#define runtimes_foreach(runtime, context) \
+	for (const struct runtime *const *row_ = (context)->runtimes, *runtime = *row_; runtime; runtime = *++row_)
+
+/* Always gives a location: if no runtime knows the address, a placeholder whose caveat says why. */
+uint32_t runtimes_locate(struct process *process, uint64_t address, uint64_t time_ns, bool is_caller);
+
+/* The placeholder for a sample whose mapping is not known. */
+uint32_t runtimes_unmapped(struct catalog *catalog);
+
+/* Each of these calls the member of `struct runtime` that has its name. runtimes_forget() flushes first. */
+char *runtimes_name(struct process *process, uint64_t address, uint64_t time_ns);
+void runtimes_notice_mapping(struct process *process, const struct mapping *mapping);
+void runtimes_inherit(struct process *child, struct process *parent);
+void runtimes_flush(struct process *process);
+void runtimes_forget(struct process *process);
+bool runtimes_work(struct resolver_context *context);
+void runtimes_prepare_snapshot(struct process *process);
+void runtimes_describe_threads(struct process *process, thread_vec *threads);
+
+/* Formats a branch target as "name" or "name+0x1c". It frees `name`. */
+char *name_with_offset(char *name, uint64_t offset);
