@@ -95,6 +95,7 @@ struct code *catalog_add_code(struct catalog *catalog, const char *origin, uint3
 	struct code *code = xcalloc(1, sizeof(*code));
 	code->id = (uint32_t)catalog->codes.count;
 	code->origin = catalog_string(catalog, origin);
+	code->isa = isa_host();
 	code->method = method;
 	code->address = address;
 	code->size = size;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/string_table.h"
+#include "isa/isa.h"
 #include "proto/profile.pb-c.h"
 
 #define UNKNOWN_NAME "[unknown]"
@@ -19,6 +20,7 @@ struct code {
 	uint64_t address, file_address, file_offset;
 	uint32_t size, entry_distance;
 	Hotasm__Code__Layout layout;
+	const struct isa *isa; /* isa_host() unless a runtime sets another */
 	bool is_32_bit, has_approximate_lines;
 	bool is_sampled; /* rather than only a caller */
 	byte_vec data;

@@ -115,7 +115,7 @@ static struct code translate_code(const Hotasm__Code *in, const struct translati
 			      .size = in->size,
 			      .entry_distance = in->entry_distance,
 			      .layout = in->layout,
-			      .is_32_bit = in->is_32_bit,
+			      .isa = isa_of_format_1(in->is_32_bit),
 			      .has_approximate_lines = in->has_approximate_lines,
 			      .is_sampled = true };
 }
@@ -131,7 +131,7 @@ static uint64_t hash_identity(const struct code *code)
 				    code->path ? 0 : code->caveat,
 				    code->file_address,
 				    code->size,
-				    code->is_32_bit };
+				    code->isa->elf_machine };
 	return hash_bytes(fields, sizeof(fields));
 }
 

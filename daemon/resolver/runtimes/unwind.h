@@ -37,17 +37,10 @@ enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, 
 /* Whether the bytes before an address are a call. *ret_target is where to, or 0 if that is not in the instruction. */
 bool unwind_follows_call(const struct unwind *unwind, uint64_t address, uint64_t *ret_target);
 
-/* What is left of a frame, going by the instructions from an address to a return: the bytes between the stack
- * pointer and the return address. */
-struct frame_rest {
-	int64_t bytes;     /* -1 if no return is near, or the frame pointer decides */
-	bool has_saved_fp; /* just below the return address */
-};
+/* Steps to the caller of a frame whose size is known. */
+enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame);
 
-struct frame_rest unwind_frame_before_return(struct cursor code);
-
-/* The same going by the instructions from a function's entry, of which `code` holds those that have run; -1 once
- * they have made a frame of complete_bytes. */
-struct frame_rest unwind_frame_after_entry(struct cursor code, int64_t complete_bytes);
-
-enum unwind_step unwind_leave(struct unwind *unwind, struct frame_rest rest);
+/* Old names, until their callers use isa_host(). */
+#define frame_rest partial_frame
+#define unwind_frame_before_return isa_host()->frame_before_return
+#define unwind_frame_after_entry isa_host()->frame_after_entry

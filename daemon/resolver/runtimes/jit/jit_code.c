@@ -76,6 +76,7 @@ static struct code *make_code(struct process *process, struct jit_entry entry, s
 	code->entry_distance = (uint32_t)(extent.start - entry.table->index.ranges.items[entry.number].start);
 	code->layout = code->entry_distance ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__ENTERED;
 	code->is_32_bit = is_32_bit(process);
+	code->isa = code->is_32_bit ? isa_host_32_bit() : isa_host();
 	return code;
 }
 
@@ -198,6 +199,7 @@ static struct live_code *make_window(const struct lookup *lookup, uint64_t start
 					catalog_method(catalog, UNKNOWN_NAME, ""), start, NAMELESS_WINDOW_BYTES);
 	window->code->caveat = is_file ? explain_file(catalog, path, error) : explain_nameless(lookup);
 	window->code->is_32_bit = is_32_bit(lookup->process);
+	window->code->isa = window->code->is_32_bit ? isa_host_32_bit() : isa_host();
 	live_code_copy(window, lookup->process);
 	vec_add(&jit_of(lookup->process)->all, window);
 	map_put_pointer(&jit_of(lookup->process)->windows, start, mapping->path, window);
@@ -331,6 +333,7 @@ static bool name_late(struct process *process, const struct nameless *nameless, 
 			piece = catalog_add_code(catalog, JIT_ORIGIN, code->method, extent.start, extent.size);
 			piece->layout = code->layout;
 			piece->entry_distance = code->entry_distance;
+			piece->isa = code->isa;
 			piece->is_32_bit = code->is_32_bit;
 			borrow_bytes(piece, window);
 			map_put_pointer(borrowed, code->id, window->id, piece);

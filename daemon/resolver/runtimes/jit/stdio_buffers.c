@@ -10,7 +10,7 @@ void stdio_buffers_offer(struct process *process, bool (*take)(void *context, by
 	static const char *const list_name = "_IO_list_all";
 	uint64_t bias, list = 0, next = 0;
 	const struct elf_file *libc = elf_mapping_find_library(process, "libc.so.6", &bias);
-	if (libc && !libc->is_32_bit)
+	if (libc && libc->isa == isa_host())
 		symbols_find_by_name(libc, &list_name, 1, &list);
 	if (list)
 		process_read(process, list + bias, &next, sizeof(next));
