@@ -16,7 +16,7 @@ struct pace {
 };
 
 /* Counts an event, and returns N. A window lasts PACE_SAMPLES_PER_WINDOW times the interval between samples. */
-static inline __attribute__((always_inline)) __u64 pace_one_in(struct pace *pace, __u64 time_ns, __u64 interval_ns)
+static inline __attribute__((always_inline)) __u64 pace_ratio(struct pace *pace, __u64 time_ns, __u64 interval_ns)
 {
 	__u64 windows = (time_ns - pace->window_start_ns) / (PACE_SAMPLES_PER_WINDOW * interval_ns);
 	if (windows > 0) {

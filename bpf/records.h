@@ -28,7 +28,7 @@ struct bpf_sample {
 	__u32 pid, tid;
 	__u16 counter, round;
 	__u16 is_kernel;
-	__u16 halvings; /* it stands for 2 to the power of this many samples */
+	__u16 sampling_shift; /* it stands for 2 to the power of this many samples */
 };
 
 /* With stacks, this follows the sample, and the copy follows it. */

@@ -6,28 +6,29 @@
 
 #include "bpf/pace.h"
 #include "bpf/ring.h"
+#include "bpf/x86.h"
 
-#define PAGE_BYTES 4096
-#define USER_MODE 3
+/* Every page size is a multiple of this, so probing a stack in such steps finds its first unreadable page. */
+#define PROBE_STEP_BYTES 4096
 #define SAME_STACK_BYTES (128 * KIB) /* further below a known end, the thread may be on another stack */
 
 char LICENSE[] SEC("license") = "GPL";
 
 const volatile struct sample_settings settings;
 __u64 lost;
-volatile __u32 halvings; /* of the frequency; the sampler changes it */
+volatile __u32 sampling_shift; /* of the frequency; the sampler changes it */
 
 /* What is known of a sample before there is room for it. */
 struct origin {
 	struct bpf_perf_event_data *context;
 	__u64 ids, period;
-	__u32 halvings;
+	__u32 sampling_shift;
 };
 
-/* The sampler puts the trial's own maps in place of these. */
+/* A placeholder: before loading the program, the sampler replaces it with the ring that the whole trial shares. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, PAGE_BYTES);
+	__uint(max_entries, 1);
 } ring SEC(".maps");
 
 /* Where each thread's stack ends, once that has been found. */
@@ -48,14 +49,14 @@ struct {
 static __always_inline void describe(struct bpf_sample *sample, const struct origin *origin)
 {
 	sample->time_ns = bpf_ktime_get_ns();
-	sample->address = origin->context->regs.rip;
+	sample->address = regs_pc(&origin->context->regs);
 	sample->period = origin->period;
 	sample->pid = origin->ids >> 32;
 	sample->tid = (__u32)origin->ids;
 	sample->counter = settings.counter;
 	sample->round = settings.round;
-	sample->halvings = origin->halvings;
-	sample->is_kernel = (origin->context->regs.cs & USER_MODE) != USER_MODE;
+	sample->sampling_shift = origin->sampling_shift;
+	sample->is_kernel = regs_are_kernel(&origin->context->regs);
 }
 
 static __always_inline void submit(void *record)
@@ -74,13 +75,13 @@ static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_
 	if (known->tid == tid && known->readable_from <= start && known->readable_to >= wanted)
 		return settings.stack_bytes;
 
-	__u64 end = start / PAGE_BYTES * PAGE_BYTES + PAGE_BYTES;
+	__u64 end = start / PROBE_STEP_BYTES * PROBE_STEP_BYTES + PROBE_STEP_BYTES;
 	char byte;
-	for (int page = 0;
-	     page < MAX_STACK_BYTES / PAGE_BYTES && end < wanted && bpf_probe_read_user(&byte, 1, (void *)end) == 0;
-	     page++)
-		end += PAGE_BYTES;
-	*known = (struct stack_end){ tid, start / PAGE_BYTES * PAGE_BYTES, end, end < wanted ? end : 0 };
+	for (int step = 0; step < MAX_STACK_BYTES / PROBE_STEP_BYTES && end < wanted &&
+			   bpf_probe_read_user(&byte, 1, (void *)end) == 0;
+	     step++)
+		end += PROBE_STEP_BYTES;
+	*known = (struct stack_end){ tid, start / PROBE_STEP_BYTES * PROBE_STEP_BYTES, end, end < wanted ? end : 0 };
 	return (end < wanted ? end : wanted) - start;
 }
 
@@ -97,7 +98,7 @@ static __always_inline int write_with_stack(const struct origin *origin, const s
 	asm volatile("" : "+r"(size));
 	if (size > room)
 		size = room;
-	if (bpf_probe_read_user(stack + 1, size, (void *)registers->rsp) < 0) {
+	if (bpf_probe_read_user(stack + 1, size, (void *)regs_sp(registers)) < 0) {
 		known->tid = 0;
 		size = 0;
 	}
@@ -114,7 +115,7 @@ static __always_inline int sample_with_stack(const struct origin *origin)
 	if (!known || bpf_probe_read_kernel(&registers, sizeof(registers),
 					    (void *)bpf_task_pt_regs(bpf_get_current_task_btf())) < 0)
 		return -1;
-	__u64 size = measure_stack(registers.rsp, (__u32)origin->ids, known);
+	__u64 size = measure_stack(regs_sp(&registers), (__u32)origin->ids, known);
 	if (size <= 4 * KIB)
 		return write_with_stack(origin, &registers, size, 4 * KIB, known);
 	if (size <= 8 * KIB)
@@ -143,21 +144,21 @@ static __always_inline __u64 paced_weight(void)
 	struct pace *pace = bpf_map_lookup_elem(&paces, &only);
 	if (!pace)
 		return 0;
-	__u64 one_in = pace_one_in(pace, bpf_ktime_get_ns(), settings.pace_interval_ns);
-	return bpf_get_prandom_u32() % one_in == 0 ? one_in : 0;
+	__u64 ratio = pace_ratio(pace, bpf_ktime_get_ns(), settings.pace_interval_ns);
+	return bpf_get_prandom_u32() % ratio == 0 ? ratio : 0;
 }
 
 /* Returning 0 keeps the kernel from writing a sample of its own. */
 SEC("perf_event")
 int hotasm_sample(struct bpf_perf_event_data *context)
 {
-	struct origin origin = { context, 0, context->sample_period, halvings % 32 };
+	struct origin origin = { context, 0, context->sample_period, sampling_shift % 32 };
 	if (settings.pace_interval_ns) {
 		origin.period = paced_weight();
 		if (origin.period == 0)
 			return 0;
 	}
-	if (origin.halvings && bpf_get_prandom_u32() & ((1U << origin.halvings) - 1))
+	if (origin.sampling_shift && bpf_get_prandom_u32() & ((1U << origin.sampling_shift) - 1))
 		return 0;
 	origin.ids = layout.own_namespace ? ids_of(bpf_get_current_task()) : bpf_get_current_pid_tgid();
 	if ((settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin)) < 0)

@@ -56,18 +56,24 @@ libsampler_a_SOURCES = \
 	bpf/records.h \
 	bpf/ring.h \
 	bpf/task_ids.h \
+	bpf/x86.h \
 	daemon/sampler/caveats.c \
 	daemon/sampler/caveats.h \
+	daemon/sampler/collectors/collector.h \
+	daemon/sampler/collectors/collector_table.c \
+	daemon/sampler/collectors/cpu.c \
 	daemon/sampler/collectors/governor.c \
 	daemon/sampler/collectors/governor.h \
+	daemon/sampler/collectors/poller.c \
+	daemon/sampler/collectors/poller.h \
 	daemon/sampler/collectors/running_check.c \
 	daemon/sampler/collectors/running_check.h \
+	daemon/sampler/collectors/snapshot.c \
 	daemon/sampler/collectors/thread_probe.c \
 	daemon/sampler/collectors/thread_probe.h \
 	daemon/sampler/collectors/ticker.c \
 	daemon/sampler/collectors/ticker.h \
 	daemon/sampler/collectors/wall.c \
-	daemon/sampler/collectors/wall.h \
 	daemon/sampler/coverage.c \
 	daemon/sampler/coverage.h \
 	daemon/sampler/events/backend.h \
@@ -75,6 +81,10 @@ libsampler_a_SOURCES = \
 	daemon/sampler/events/bpf_backend.h \
 	daemon/sampler/events/bpf_support.c \
 	daemon/sampler/events/bpf_support.h \
+	daemon/sampler/events/counters.c \
+	daemon/sampler/events/counters.h \
+	daemon/sampler/events/cycles.c \
+	daemon/sampler/events/cycles.h \
 	daemon/sampler/events/duplicates.c \
 	daemon/sampler/events/duplicates.h \
 	daemon/sampler/events/event_plan.c \
@@ -86,10 +96,12 @@ libsampler_a_SOURCES = \
 	daemon/sampler/events/perf_records.h \
 	daemon/sampler/events/perf_rings.c \
 	daemon/sampler/events/perf_rings.h \
-	daemon/sampler/events/registers.c \
+	daemon/sampler/events/pmu.h \
+	daemon/sampler/events/pmu_x86.c \
 	daemon/sampler/events/registers.h \
-	daemon/sampler/events/stack_copy.c \
+	daemon/sampler/events/registers_x86.c \
 	daemon/sampler/events/stack_copy.h \
+	daemon/sampler/events/stack_copy_x86.c \
 	daemon/sampler/events/throttle.c \
 	daemon/sampler/events/throttle.h \
 	daemon/sampler/kernel_names.c \

@@ -1,5 +1,6 @@
 #include "daemon/sampler/caveats.h"
 
+#include "daemon/sampler/events/pmu.h"
 #include "daemon/sampler/targets/proxy_client.h"
 
 #define FULLY_COUNTED 0.99
@@ -19,7 +20,7 @@ static void describe_multiplexing(const struct attachment *attachment, FILE *tex
 		/* Time on another kind of core reads like time without a counter, but scaling cannot make up for it. */
 		if (!attachment->plan.events[i].is_hardware || misses_core_types(&attachment->plan, i))
 			continue;
-		double share = event_set_counted_share(attachment->events, &attachment->plan, i);
+		double share = event_set_counted_share(attachment->events, i);
 		if (share <= 0)
 			fprintf(text, " Column %u never had one.", i + 1);
 		else if (share < FULLY_COUNTED)
@@ -92,11 +93,8 @@ static void report_precision(const struct attachment *attachment, struct send_qu
 	bool is_precise = false;
 	vec_foreach(counter, &plan->counters)
 		is_precise |= counter->attr.precise_ip > 0;
-	if (is_precise && plan->has_ibs)
-		send_queue_warn(
-			queue, "ibs",
-			"On this AMD CPU, precise samples come from IBS, which tags micro-ops as they are dispatched, "
-			"and has one counter. Leave out the \"p\" modifiers to use the ordinary counters.");
+	if (is_precise && plan->has_separate_precise_pmu)
+		pmu_warn_of_separate_precise(queue);
 	if (!is_precise || plan->stack_bytes == 0)
 		return;
 	if (attachment->backend->ops->choice == BACKEND_BPF)

@@ -6,13 +6,13 @@
 
 void coverage_begin(struct coverage *coverage, const struct attachment *attachment)
 {
-	coverage->count_before = event_set_total(attachment->events, &attachment->plan, 0, NULL);
+	coverage->count_before = event_set_total(attachment->events, 0, NULL);
 }
 
 void coverage_count_sample(struct coverage *coverage, const struct event_plan *plan, const struct sample *sample)
 {
 	if (plan->counters.items[sample->counter].event == 0)
-		coverage->sampled_periods += 1ULL << sample->halvings;
+		coverage->sampled_periods += 1ULL << sample->sampling_shift;
 }
 
 /* An event fires after a whole period, and each thread starts its own count (on perf, one for each CPU). What a thread
@@ -22,7 +22,7 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 {
 	const struct event_plan *plan = &attachment->plan;
 	const struct planned_event *event = &plan->events[0];
-	if (event->period == 0 || plan->wall_hz)
+	if (event->period == 0 || !plan->traits.counts_every_sample)
 		return;
 	size_t thread_count = threads_active_count(attachment->threads);
 	size_t counts_per_thread = attachment->backend->ops->choice == BACKEND_PERF ? plan->cpus.count : 1;
@@ -34,7 +34,7 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 		return;
 
 	const struct threads *threads = coverage->count_before == 0 ? attachment->threads : NULL;
-	uint64_t count = event_set_total(attachment->events, plan, 0, threads) - coverage->count_before;
+	uint64_t count = event_set_total(attachment->events, 0, threads) - coverage->count_before;
 	double counted = (double)count / (double)event->period;
 	double missed = MAX(counted - delivered, 0);
 	/* Much more than partial periods can explain has another cause, such as time in the kernel. */
@@ -61,7 +61,7 @@ void coverage_warn(struct coverage *coverage, const struct attachment *attachmen
 				" samples were left out, because they are of a process that you may not profile, "
 				"such as one that made itself not dumpable. Root can profile it.",
 				coverage->denied_samples);
-	if (coverage->doubtful_samples > 0 && tree_has_lost_records(attachment->tree))
+	if (coverage->doubtful_samples > 0 && tree_has_lost_sideband(attachment->tree))
 		send_queue_warn(
 			queue, "lost-records",
 			"%" PRIu64 " samples are [unknown], because records of forks and mappings were lost until the "

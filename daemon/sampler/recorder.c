@@ -2,25 +2,24 @@
 
 #include "common/os/clock.h"
 #include "daemon/sampler/caveats.h"
-#include "daemon/sampler/collectors/governor.h"
-#include "daemon/sampler/collectors/wall.h"
+#include "daemon/sampler/collectors/collector.h"
 #include "daemon/sampler/coverage.h"
 #include "daemon/sampler/events/duplicates.h"
 #include "daemon/sampler/kernel_names.h"
-#include "daemon/sampler/targets/attachment.h"
 
 #define THREAD_UPDATE_INTERVAL_NS (250 * NS_PER_MS)
 
 struct recorder {
-	const struct trial_spec *order;
+	const struct trial_spec *spec;
 	struct resolvers *resolvers;
 	struct send_queue *warnings;
 	struct coverage coverage;
 	struct attachment attachment;
 	struct kernel_names *kernel_names; /* NULL if the caller may not see them */
 	struct duplicates duplicates;
-	struct governor governor;
-	struct wall *wall;         /* NULL but for the wall event */
+	const struct collector *collector;
+	void *collector_state;     /* NULL until the events are enabled */
+	uint64_t tick_due_ns;      /* when the collector next wants its tick() */
 	uint64_t begin_ns, end_ns; /* samples count between these */
 	uint64_t threads_updated_ns;
 	bool has_begun;
@@ -30,86 +29,15 @@ struct recorder {
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
 };
 
-static wall_handler on_wall_sample;
-
 static void begin_if_due(struct recorder *recorder)
 {
 	if (recorder->has_begun || now_ns() < recorder->begin_ns)
 		return;
 	recorder->has_begun = true;
-	/* A snapshot shows each thread's whole CPU time. */
-	if (!recorder->order->is_snapshot)
+	if (!recorder->attachment.plan.traits.includes_earlier_cpu_time)
 		threads_begin(recorder->attachment.threads);
-	if (recorder->order->delay_ns)
+	if (recorder->spec->delay_ns)
 		coverage_begin(&recorder->coverage, &recorder->attachment);
-}
-
-int recorder_start(const struct trial_spec *order, struct resolvers *resolvers, struct status_message *report,
-		   struct recorder **ret)
-{
-	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
-	recorder->order = order;
-	recorder->resolvers = resolvers;
-	recorder->warnings = resolvers_first(resolvers)->queue;
-	recorder->governor = GOVERNOR(order->samples_per_second);
-	const struct event_plan *plan = &recorder->attachment.plan;
-	int r = attachment_make(&recorder->attachment, order, resolvers, &report->detail);
-	report->refused_event = plan->refused_event;
-	if (r < 0) {
-		recorder_free(recorder);
-		return r;
-	}
-
-	recorder->timing_event = -1;
-	for (unsigned i = plan->event_count; i-- > 0;)
-		if (plan->events[i].ns_per_unit > 0 && !plan->wall_hz)
-			recorder->timing_event = (int)i;
-	if ((order->is_caller_root || order->limits.kernel == KERNEL_NAMES) && !order->is_snapshot)
-		recorder->kernel_names = kernel_names_new("/proc/kallsyms");
-	if (plan->wall_hz)
-		recorder->wall = wall_new(order, &recorder->attachment, recorder->warnings, on_wall_sample, recorder);
-	recorder->begin_ns = recorder->attachment.enabled_ns + order->delay_ns;
-	recorder->end_ns = recorder->begin_ns +
-			   (order->duration_ns ? order->duration_ns : order->limits.trial_ns - order->delay_ns);
-	recorder->threads_updated_ns = recorder->begin_ns;
-	resolvers_begin(resolvers, recorder->begin_ns);
-	begin_if_due(recorder);
-
-	report->backend = recorder->attachment.backend->ops->choice;
-	report->default_is_cycles = plan->default_is_cycles;
-	report->frequency_hz = recorder->wall ? wall_frequency_hz(recorder->wall) : plan->frequency_hz;
-	report->period = plan->period;
-	memcpy(report->command, recorder->attachment.command, sizeof(report->command));
-	*ret = recorder;
-	return 0;
-}
-
-void recorder_free(struct recorder *recorder)
-{
-	if (!recorder)
-		return;
-	wall_free(recorder->wall);
-	attachment_clear(&recorder->attachment);
-	kernel_names_free(recorder->kernel_names);
-	map_clear(&recorder->duplicates.kept);
-	free(recorder);
-}
-
-void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORDER_WAKE_FDS])
-{
-	const struct attachment *attachment = &recorder->attachment;
-	ret[0] = (struct pollfd){ tree_wake_fd(attachment->tree), POLLIN, 0 };
-	ret[1] = (struct pollfd){ attachment->backend->wake_fd, POLLIN, 0 };
-	ret[2] = (struct pollfd){ tracker_wake_fd(attachment->tracker), POLLIN, 0 };
-}
-
-uint64_t recorder_deadline_ns(const struct recorder *recorder)
-{
-	if (tree_live_count(recorder->attachment.tree) == 0)
-		return 0;
-	if (!recorder->has_begun)
-		return recorder->begin_ns;
-	return recorder->wall ? MIN(wall_deadline_ns(recorder->wall), recorder->end_ns) : recorder->end_ns;
 }
 
 static uint64_t number_kernel_function(struct recorder *recorder, struct resolver_process *resolver, uint64_t address)
@@ -119,25 +47,25 @@ static uint64_t number_kernel_function(struct recorder *recorder, struct resolve
 	return symbol ? resolver_process_kernel_name(resolver, symbol, name) : 0;
 }
 
-static bool forward(struct recorder *recorder, const struct sample *sample, enum thread_state state, bool is_repeat,
-		    uint32_t stands_for)
+/* The emit() of struct collector_context. */
+static bool emit(void *context, const struct sample *sample, struct sample_details details)
 {
+	struct recorder *recorder = context;
 	struct attachment *attachment = &recorder->attachment;
 	const struct counter *counter = &attachment->plan.counters.items[sample->counter];
 	const struct planned_event *event = &attachment->plan.events[counter->event];
 	/* An interrupt can be late, so even an event that excludes the kernel can land in it. */
 	bool is_kernel = sample->is_kernel || sample->address > INT64_MAX;
+	enum sample_place place = is_kernel ? PLACE_KERNEL : PLACE_USER;
 	struct {
 		struct sample_record sample;
 		struct registers registers;
 	} record = { {
 			     .event = (uint16_t)counter->event,
-			     .place = is_repeat   ? PLACE_AS_BEFORE
-				      : is_kernel ? PLACE_KERNEL
-						  : PLACE_USER,
-			     .state = state,
+			     .place = details.is_repeat ? PLACE_AS_BEFORE : place,
+			     .state = details.state,
 			     .time_ns = sample->time_ns,
-			     .weight = stands_for * (event->period && !recorder->wall ? event->period : sample->period),
+			     .weight = details.weight,
 			     .address = is_kernel ? 0 : sample->address,
 		     },
 		     sample->registers };
@@ -163,9 +91,12 @@ static bool forward(struct recorder *recorder, const struct sample *sample, enum
 
 	bool has_stack = verdict == SAMPLE_TRUSTED && sample->registers.known &&
 			 sample->registers.values[REGISTER_PC] <= INT64_MAX;
-	if (record.sample.thread == 0 || send_queue_add(owner.resolver->queue, RECORD_SAMPLE, &record,
-							has_stack ? sizeof(record) : sizeof(record.sample),
-							has_stack ? sample->stack : cursor_of(NULL, 0), NULL, 0) < 0) {
+	size_t size = has_stack ? sizeof(record) : sizeof(record.sample);
+	struct cursor stack = has_stack ? sample->stack : cursor_of(NULL, 0);
+	int r = -ENOBUFS;
+	if (record.sample.thread != 0)
+		r = send_queue_add(owner.resolver->queue, RECORD_SAMPLE, &record, size, stack, NULL, 0);
+	if (r < 0) {
 		recorder->dropped[counter->event]++;
 		return false;
 	}
@@ -174,9 +105,110 @@ static bool forward(struct recorder *recorder, const struct sample *sample, enum
 	return true;
 }
 
-static bool on_wall_sample(void *context, const struct sample *sample, enum thread_state state, bool is_repeat)
+static void configure_resolvers(const struct recorder *recorder)
 {
-	return forward(context, sample, state, is_repeat, 1);
+	const struct trial_spec *spec = recorder->spec;
+	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
+	setup->limits = spec->limits;
+	setup->event_count = recorder->attachment.plan.event_count;
+	setup->may_read_memory = tree_may_read_memory(spec);
+	setup->has_stacks = spec->stack_bytes > 0;
+	if (recorder->collector->describe)
+		recorder->collector->describe(setup);
+	resolvers_configure(recorder->resolvers, setup);
+}
+
+static int plan_and_attach(struct recorder *recorder, struct failure *failure)
+{
+	const struct trial_spec *spec = recorder->spec;
+	struct attachment *attachment = &recorder->attachment;
+	int r = attachment_init(attachment, spec, failure);
+	if (r < 0)
+		return r;
+	r = recorder->collector->plan(spec, &attachment->plan, recorder->warnings, failure);
+	if (r < 0)
+		return r;
+	configure_resolvers(recorder);
+	return attachment_attach(attachment, spec, recorder->resolvers, failure);
+}
+
+/* The first event whose samples measure CPU time, or -1. */
+static int find_timing_event(const struct event_plan *plan)
+{
+	if (!plan->traits.counts_every_sample)
+		return -1;
+	for (unsigned i = 0; i < plan->event_count; i++)
+		if (plan->events[i].ns_per_unit > 0)
+			return (int)i;
+	return -1;
+}
+
+int recorder_start(const struct trial_spec *spec, struct resolvers *resolvers, struct status_message *status,
+		   struct recorder **ret)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+	recorder->spec = spec;
+	recorder->resolvers = resolvers;
+	recorder->warnings = resolvers_first(resolvers)->queue;
+	recorder->collector = collector_for(spec);
+	const struct event_plan *plan = &recorder->attachment.plan;
+	int r = plan_and_attach(recorder, &status->detail);
+	status->refused_event = plan->refused_event;
+	if (r < 0) {
+		recorder_free(recorder);
+		return r;
+	}
+
+	recorder->timing_event = find_timing_event(plan);
+	bool may_see_kernel_names = spec->is_caller_root || spec->limits.kernel == KERNEL_NAMES;
+	if (may_see_kernel_names && plan->traits.names_kernel_functions)
+		recorder->kernel_names = kernel_names_new("/proc/kallsyms");
+	struct collector_context context = { spec, &recorder->attachment, recorder->warnings, emit, recorder };
+	recorder->collector_state = recorder->collector->start(&context);
+	recorder->tick_due_ns = recorder->collector->tick ? 0 : UINT64_MAX;
+	recorder->begin_ns = recorder->attachment.enabled_ns + spec->delay_ns;
+	recorder->end_ns =
+		recorder->begin_ns + (spec->duration_ns ? spec->duration_ns : spec->limits.trial_ns - spec->delay_ns);
+	recorder->threads_updated_ns = recorder->begin_ns;
+	resolvers_begin(resolvers, recorder->begin_ns);
+	begin_if_due(recorder);
+
+	status->backend = recorder->attachment.backend->ops->choice;
+	status->default_is_cycles = plan->default_is_cycles;
+	status->frequency_hz = recorder->collector->rate(recorder->collector_state).frequency_hz;
+	status->period = plan->period;
+	memcpy(status->command, recorder->attachment.command, sizeof(status->command));
+	*ret = recorder;
+	return 0;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	if (recorder->collector_state)
+		recorder->collector->free(recorder->collector_state);
+	attachment_clear(&recorder->attachment);
+	kernel_names_free(recorder->kernel_names);
+	map_clear(&recorder->duplicates.kept);
+	free(recorder);
+}
+
+void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORDER_WAKE_FDS])
+{
+	const struct attachment *attachment = &recorder->attachment;
+	ret[0] = (struct pollfd){ tree_wake_fd(attachment->tree), POLLIN, 0 };
+	ret[1] = (struct pollfd){ attachment->backend->wake_fd, POLLIN, 0 };
+	ret[2] = (struct pollfd){ tracker_wake_fd(attachment->tracker), POLLIN, 0 };
+}
+
+uint64_t recorder_deadline_ns(const struct recorder *recorder)
+{
+	if (tree_live_count(recorder->attachment.tree) == 0)
+		return 0;
+	if (!recorder->has_begun)
+		return recorder->begin_ns;
+	return MIN(recorder->tick_due_ns, recorder->end_ns);
 }
 
 static void on_sample(void *context, const struct sample *sample)
@@ -186,16 +218,9 @@ static void on_sample(void *context, const struct sample *sample)
 	if (sample->time_ns < recorder->begin_ns || sample->time_ns > recorder->end_ns || sample->pid <= 0)
 		return;
 	coverage_count_sample(&recorder->coverage, &attachment->plan, sample);
-	if (event_set_may_overlap(attachment->events) && duplicates_is_one(&recorder->duplicates, sample))
+	if (event_set_may_overlap(attachment->events) && duplicates_should_drop(&recorder->duplicates, sample))
 		return;
-	uint32_t stands_for = recorder->wall ? 1 : governor_admit(&recorder->governor, sample);
-	if (stands_for == 0)
-		return;
-	tracker_drain(attachment->tracker, sample->time_ns);
-	if (recorder->wall)
-		wall_offer(recorder->wall, sample);
-	else
-		forward(recorder, sample, STATE_RUNNING, false, stands_for);
+	recorder->collector->on_sample(recorder->collector_state, sample);
 }
 
 static uint64_t drain(struct recorder *recorder)
@@ -203,9 +228,9 @@ static uint64_t drain(struct recorder *recorder)
 	struct attachment *attachment = &recorder->attachment;
 	uint64_t until_ns = now_ns();
 	recorder->unknown_cpu = tracker_follow_cpus(attachment->tracker);
-	attachment->backend->halvings = (unsigned)__builtin_ctz(recorder->governor.one_in);
 	attachment->backend->ops->drain(attachment->backend, until_ns, on_sample, recorder);
-	governor_advance(&recorder->governor, until_ns);
+	if (recorder->collector->on_drained)
+		recorder->collector->on_drained(recorder->collector_state, until_ns);
 	tracker_drain(attachment->tracker, until_ns);
 	tree_update(attachment->tree, until_ns);
 	return until_ns;
@@ -215,19 +240,20 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 			      struct failure *detail)
 {
 	struct attachment *attachment = &recorder->attachment;
-	const struct trial_limits *limits = &recorder->order->limits;
+	const struct trial_limits *limits = &recorder->spec->limits;
 	if (woken[0].revents)
 		tree_note_exits(attachment->tree);
 	begin_if_due(recorder);
 	uint64_t drained_ns = drain(recorder);
-	if (recorder->wall && recorder->has_begun && drained_ns < recorder->end_ns)
-		wall_tick(recorder->wall, recorder->governor.allowed_per_second);
-	if (recorder->wall && wall_is_done(recorder->wall))
+	const struct collector *collector = recorder->collector;
+	if (collector->tick && recorder->has_begun && drained_ns < recorder->end_ns)
+		recorder->tick_due_ns = collector->tick(recorder->collector_state, now_ns());
+	if (collector->is_done && collector->is_done(recorder->collector_state))
 		return END_STOPPED;
 	if (recorder->has_begun && drained_ns >= recorder->threads_updated_ns + THREAD_UPDATE_INTERVAL_NS) {
 		threads_update(attachment->threads, false);
 		recorder->threads_updated_ns = drained_ns;
-		if (access_would_outlast_setuid(recorder->order))
+		if (access_would_outlast_setuid(recorder->spec))
 			return fail(detail, END_INTERRUPTED,
 				    "fs.suid_dumpable was set to 1, at which only root may profile");
 	}
@@ -238,7 +264,7 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 		return fail(detail, END_INTERRUPTED, "%s", tree_shortfall(attachment->tree));
 	if (tree_count(attachment->tree) == 0)
 		return END_EXITED;
-	if (drained_ns >= recorder->end_ns && recorder->order->duration_ns)
+	if (drained_ns >= recorder->end_ns && recorder->spec->duration_ns)
 		return END_DURATION;
 	if (drained_ns >= recorder->end_ns)
 		return fail(detail, END_LIMIT, "it reached the limit \"trial-length\" of %.1f s",
@@ -256,8 +282,8 @@ void recorder_stop(struct recorder *recorder)
 	recorder->end_ns = MIN(recorder->end_ns, now);
 	event_set_disable(recorder->attachment.events);
 	drain(recorder);
-	if (recorder->wall)
-		wall_finish(recorder->wall);
+	if (recorder->collector->finish)
+		recorder->collector->finish(recorder->collector_state);
 }
 
 void recorder_checkpoint(struct recorder *recorder, bool is_last)
@@ -267,11 +293,14 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 		threads_update(attachment->threads, is_last);
 	caveats_report(attachment, recorder->counter_samples, recorder->warnings);
 	coverage_warn(&recorder->coverage, attachment, recorder->warnings);
-	governor_warn(&recorder->governor, attachment->plan.frequency_hz, recorder->warnings);
+	if (recorder->collector->warn)
+		recorder->collector->warn(recorder->collector_state);
 
 	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder), .is_last = is_last };
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
-		record.events[i].lost = (recorder->wall ? 0 : attachment->backend->lost[i]) + recorder->dropped[i];
+		record.events[i].lost = recorder->dropped[i];
+		if (attachment->plan.traits.counts_every_sample)
+			record.events[i].lost += attachment->backend->lost[i];
 		record.events[i].precise = attachment->plan.events[i].precise;
 		record.events[i].is_time = attachment->plan.events[i].is_time;
 	}
@@ -280,7 +309,13 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)
 {
-	recorder->governor.allowed_per_second = samples_per_second;
+	if (recorder->collector->allow)
+		recorder->collector->allow(recorder->collector_state, samples_per_second);
+}
+
+bool recorder_ends_by_itself(const struct recorder *recorder)
+{
+	return recorder->collector->is_done != NULL;
 }
 
 void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT])
@@ -288,8 +323,7 @@ void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT
 	const struct attachment *attachment = &recorder->attachment;
 	ret[RESOURCE_THREADS] = threads_live_count(attachment->threads);
 	ret[RESOURCE_MEMORY] = attachment->backend->ring_bytes + tracker_ring_bytes(attachment->tracker);
-	ret[RESOURCE_SAMPLES] = recorder->wall ? wall_frequency_hz(recorder->wall) * ret[RESOURCE_THREADS]
-					       : governor_kept_per_second(&recorder->governor);
+	ret[RESOURCE_SAMPLES] = recorder->collector->rate(recorder->collector_state).samples_per_second;
 }
 
 uint64_t recorder_samples(const struct recorder *recorder)

@@ -11,7 +11,7 @@ struct recorder;
 
 /* Returns once sampling is on, with the first records queued and the settings in *report. On failure, the
  * report says why. The order and the resolvers must outlive the recorder. */
-int recorder_start(const struct trial_spec *order, struct resolvers *resolvers, struct status_message *report,
+int recorder_start(const struct trial_spec *spec, struct resolvers *resolvers, struct status_message *status,
 		   struct recorder **ret);
 void recorder_free(struct recorder *recorder);
 
@@ -31,7 +31,11 @@ void recorder_stop(struct recorder *recorder);
 /* Queues the totals and the warnings, then a request for a profile. */
 void recorder_checkpoint(struct recorder *recorder, bool is_last);
 
+/* Sets the trial's share of the machine's limit "samples-per-second". */
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);
+
+/* Whether the trial ends as soon as its collector has what it needs, so that a request to stop should wait for that. */
+bool recorder_ends_by_itself(const struct recorder *recorder);
 
 /* Sets the threads, the samples a second, and the memory of the rings. */
 void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT]);

@@ -16,8 +16,8 @@
 #define CHECKPOINT_NS_PER_BYTE (5 * NS_PER_US) /* a larger profile is sent less often */
 
 struct sampler {
-	struct trial_spec order;
-	struct status_message report; /* its end is set once, when sampling stops */
+	struct trial_spec spec;
+	struct status_message status; /* its end is set once, when sampling stops */
 	struct resolvers *resolvers;
 	struct recorder *recorder;
 	pollfd_vec fds;
@@ -34,33 +34,33 @@ enum {
 	POLL_RESOLVERS, /* and all that follow */
 };
 
-static void report(struct sampler *sampler, int type)
+static void send_status(struct sampler *sampler, int type)
 {
-	sampler->report.type = type;
+	sampler->status.type = type;
 	if (sampler->recorder) {
-		uint64_t *usage = sampler->report.usage;
+		uint64_t *usage = sampler->status.usage;
 		recorder_usage(sampler->recorder, usage);
 		usage[RESOURCE_STORAGE] = resolvers_stored_bytes(sampler->resolvers);
 		usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY] += sampler->process_bytes;
-		sampler->report.samples = recorder_samples(sampler->recorder);
-		sampler->report.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
+		sampler->status.samples = recorder_samples(sampler->recorder);
+		sampler->status.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
 	}
 	int flags = MSG_NOSIGNAL | (type == STATUS_PROGRESS ? MSG_DONTWAIT : 0);
-	send(SAMPLER_FD_CONTROL, &sampler->report, sizeof(sampler->report), flags);
+	send(SAMPLER_FD_CONTROL, &sampler->status, sizeof(sampler->status), flags);
 }
 
 static void request_profile(struct sampler *sampler, bool is_last)
 {
-	if (!resolvers_owe_profile(sampler->resolvers))
+	if (!resolvers_is_profile_pending(sampler->resolvers))
 		sampler->commands_before_request = sampler->checkpoint_commands;
 	recorder_checkpoint(sampler->recorder, is_last);
 }
 
 static void stop(struct sampler *sampler, enum trial_end end)
 {
-	if (sampler->report.end != END_RUNNING)
+	if (sampler->status.end != END_RUNNING)
 		return;
-	sampler->report.end = end;
+	sampler->status.end = end;
 	recorder_stop(sampler->recorder);
 	request_profile(sampler, true);
 	sampler->heard_ns = sampler->stopped_ns = now_ns();
@@ -70,15 +70,15 @@ static void stop(struct sampler *sampler, enum trial_end end)
 static void give_up(struct sampler *sampler, enum trial_end end, const char *detail)
 {
 	stop(sampler, end);
-	failure_describe(&sampler->report.detail, "%s; this is its last checkpoint", detail);
-	sampler->report.end = end;
+	failure_describe(&sampler->status.detail, "%s; this is its last checkpoint", detail);
+	sampler->status.end = end;
 	sampler->is_done = true;
 }
 
 static void stop_for(struct sampler *sampler, enum trial_end end, const char *detail)
 {
-	if (sampler->report.end == END_RUNNING)
-		failure_describe(&sampler->report.detail, "%s", detail);
+	if (sampler->status.end == END_RUNNING)
+		failure_describe(&sampler->status.detail, "%s", detail);
 	stop(sampler, end);
 }
 
@@ -103,24 +103,24 @@ static void read_command(struct sampler *sampler)
 	} else {
 		/* A target that was gone before the request came has ended the trial first. */
 		sampler->drain_at_ns = 0;
-		sampler->is_stop_wanted = !sampler->order.is_snapshot;
+		sampler->is_stop_wanted = !recorder_ends_by_itself(sampler->recorder);
 	}
 }
 
 static void on_profile_stored(struct sampler *sampler)
 {
-	if (sampler->report.end != END_RUNNING && !resolvers_owe_profile(sampler->resolvers)) {
+	if (sampler->status.end != END_RUNNING && !resolvers_is_profile_pending(sampler->resolvers)) {
 		sampler->is_done = true;
 		return;
 	}
-	sampler->report.commands_answered = sampler->commands_before_request;
-	report(sampler, STATUS_CHECKPOINT);
+	sampler->status.commands_answered = sampler->commands_before_request;
+	send_status(sampler, STATUS_CHECKPOINT);
 	uint64_t interval_ns = resolvers_stored_bytes(sampler->resolvers) * CHECKPOINT_NS_PER_BYTE;
 	if (sampler->commands_before_request == sampler->checkpoint_commands)
 		sampler->checkpoint_at_ns = now_ns() + MAX(CHECKPOINT_INTERVAL_NS, interval_ns);
 }
 
-static void hear_resolvers(struct sampler *sampler)
+static void receive_from_resolvers(struct sampler *sampler)
 {
 	struct resolver_news news = resolvers_receive(sampler->resolvers, sampler->fds.items + POLL_RESOLVERS);
 	if (news.is_alive)
@@ -144,11 +144,11 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 	if (!is_due)
 		return;
 
-	enum trial_end end = recorder_drain(sampler->recorder, woken, &sampler->report.detail);
+	enum trial_end end = recorder_drain(sampler->recorder, woken, &sampler->status.detail);
 	sampler->drain_at_ns = now + (now < sampler->quick_until_ns ? QUICK_TICK_NS : SLOW_TICK_NS);
 	if (end != END_RUNNING || sampler->is_stop_wanted)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
-	else if (now >= sampler->checkpoint_at_ns && !resolvers_owe_profile(sampler->resolvers))
+	else if (now >= sampler->checkpoint_at_ns && !resolvers_is_profile_pending(sampler->resolvers))
 		request_profile(sampler, false);
 }
 
@@ -156,13 +156,13 @@ static void report_progress(struct sampler *sampler)
 {
 	sampler->process_bytes =
 		proc_read_memory(getpid()).anonymous_bytes + resolvers_memory_bytes(sampler->resolvers);
-	report(sampler, STATUS_PROGRESS);
+	send_status(sampler, STATUS_PROGRESS);
 	sampler->progress_at_ns = now_ns() + PROGRESS_INTERVAL_NS;
 }
 
 static uint64_t next_deadline_ns(const struct sampler *sampler)
 {
-	if (sampler->report.end == END_RUNNING)
+	if (sampler->status.end == END_RUNNING)
 		return MIN(sampler->drain_at_ns, recorder_deadline_ns(sampler->recorder));
 	return MIN(sampler->heard_ns + MAX_RESOLVER_SILENCE_NS, sampler->stopped_ns + MAX_RESOLVER_FINISH_NS);
 }
@@ -177,7 +177,7 @@ static void wait_until(pollfd_vec *fds, uint64_t deadline_ns)
 
 static void run_once(struct sampler *sampler)
 {
-	bool is_running = sampler->report.end == END_RUNNING;
+	bool is_running = sampler->status.end == END_RUNNING;
 	pollfd_vec *fds = &sampler->fds;
 	fds->count = 0;
 	*vec_at(fds, POLL_SERVICE) = (struct pollfd){ sampler->has_service ? SAMPLER_FD_CONTROL : -1, POLLIN, 0 };
@@ -189,10 +189,10 @@ static void run_once(struct sampler *sampler)
 	wait_until(fds, next_deadline_ns(sampler));
 
 	/* First, since anything else can start a resolver that was not polled. */
-	hear_resolvers(sampler);
+	receive_from_resolvers(sampler);
 	if (fds->items[POLL_SERVICE].revents && !sampler->is_done)
 		read_command(sampler);
-	if (sampler->report.end == END_RUNNING)
+	if (sampler->status.end == END_RUNNING)
 		tick(sampler, fds->items);
 	else if (!sampler->is_done && now_ns() >= next_deadline_ns(sampler))
 		give_up(sampler, END_INTERRUPTED, "its resolver did not answer");
@@ -202,11 +202,11 @@ static void run_once(struct sampler *sampler)
 
 static int start(struct sampler *sampler)
 {
-	int r = resolvers_new(&sampler->order, &sampler->resolvers);
+	int r = resolvers_new(&sampler->spec, &sampler->resolvers);
 	if (r < 0)
-		return fail(&sampler->report.detail, r, "cannot start hotasm-resolver: %s. Reinstall hotasm",
+		return fail(&sampler->status.detail, r, "cannot start hotasm-resolver: %s. Reinstall hotasm",
 			    strerror(-r));
-	r = recorder_start(&sampler->order, sampler->resolvers, &sampler->report, &sampler->recorder);
+	r = recorder_start(&sampler->spec, sampler->resolvers, &sampler->status, &sampler->recorder);
 	if (r < 0)
 		return r;
 	sampler->quick_until_ns = now_ns() + QUICK_FOR_NS;
@@ -217,21 +217,21 @@ static int start(struct sampler *sampler)
 int sampler_run(void)
 {
 	_cleanup_free_ struct sampler *sampler = xcalloc(1, sizeof(*sampler));
-	if (recv(SAMPLER_FD_CONTROL, &sampler->order, sizeof(sampler->order), 0) != sizeof(sampler->order))
+	if (recv(SAMPLER_FD_CONTROL, &sampler->spec, sizeof(sampler->spec), 0) != sizeof(sampler->spec))
 		return log_failure(EXIT_FAILURE, "this program is part of hotasmd, which starts it. Use hotasmctl.");
 	io_raise_fd_limit();
 	signal(SIGXFSZ, SIG_IGN);
-	sampler->report.refused_event = -1;
+	sampler->status.refused_event = -1;
 	sampler->has_service = true;
 
 	int r = start(sampler);
-	report(sampler, r < 0 ? STATUS_REFUSED : STATUS_STARTED);
+	send_status(sampler, r < 0 ? STATUS_REFUSED : STATUS_STARTED);
 	while (r >= 0 && !sampler->is_done)
 		run_once(sampler);
 	if (sampler->resolvers)
 		resolvers_discard_partial(sampler->resolvers);
 	if (r >= 0)
-		report(sampler, STATUS_ENDED);
+		send_status(sampler, STATUS_ENDED);
 
 	/* The events go first: a resolver that is stuck in a file system may take long to die. */
 	if (sampler->resolvers)

@@ -37,10 +37,10 @@ TEST(paced_events_keep_their_weight_at_about_the_frequency)
 	struct pace pace = { 0 };
 	uint64_t time_ns = NS_PER_S, samples = 0, weight = 0;
 	for (int i = 0; i < 4000000; i++, time_ns += NS_PER_US) {
-		uint64_t one_in = pace_one_in(&pace, time_ns, NS_PER_MS);
-		if (test_random(one_in) == 0) {
+		uint64_t ratio = pace_ratio(&pace, time_ns, NS_PER_MS);
+		if (test_random(ratio) == 0) {
 			samples++;
-			weight += one_in;
+			weight += ratio;
 		}
 	}
 	/* Four standard deviations of 4,000 samples are 6%, and the first window adds about 110. */
@@ -49,5 +49,5 @@ TEST(paced_events_keep_their_weight_at_about_the_frequency)
 
 	time_ns += NS_PER_S;
 	for (int i = 0; i < 100; i++, time_ns += 10 * NS_PER_MS)
-		assert_int_equal(pace_one_in(&pace, time_ns, NS_PER_MS), 1);
+		assert_int_equal(pace_ratio(&pace, time_ns, NS_PER_MS), 1);
 }

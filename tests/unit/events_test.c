@@ -9,6 +9,7 @@
 
 #include "client/commands/recording/event_names.h"
 #include "daemon/sampler/caveats.h"
+#include "daemon/sampler/collectors/collector.h"
 #include "daemon/sampler/events/bpf_backend.h"
 #include "daemon/sampler/events/duplicates.h"
 #include "daemon/sampler/events/stack_copy.h"
@@ -28,8 +29,7 @@ static int open_hybrid(const struct perf_event_attr *attr, pid_t tid, int cpu)
 	return eventfd(counted_cycles, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-static int plan_order(struct event_plan *plan, struct trial_spec *order, uint64_t kernel_max_hz,
-		      struct failure *failure)
+static int plan_trial(struct event_plan *plan, struct trial_spec *spec, uint64_t kernel_max_hz, struct failure *failure)
 {
 	static struct perf_host host = { .open = open_hybrid };
 	host.sysfs = test_directory();
@@ -38,31 +38,33 @@ static int plan_order(struct event_plan *plan, struct trial_spec *order, uint64_
 	test_write("bus/event_source/devices/cpu_core/type", "4\n");
 	test_write("bus/event_source/devices/cpu_atom/cpus", "4-5\n");
 	test_write("bus/event_source/devices/cpu_atom/type", "10\n");
-	order->limits.frequency_hz = DEFAULT_MAX_FREQUENCY_HZ;
+	spec->limits.frequency_hz = DEFAULT_MAX_FREQUENCY_HZ;
 	struct send_queue *queue = send_queue_new(MIB);
-	int r = event_plan_make(plan, &host, order, kernel_max_hz, queue, failure);
+	int r = event_plan_init(plan, &host, spec, kernel_max_hz, failure);
+	if (r == 0)
+		r = collector_for(spec)->plan(spec, plan, queue, failure);
 	send_queue_free(queue);
 	return r;
 }
 
-static int make_plan(struct event_plan *plan, const struct event_spec *spec, uint64_t kernel_max_hz,
+static int make_plan(struct event_plan *plan, const struct event_spec *event, uint64_t kernel_max_hz,
 		     struct failure *failure)
 {
-	struct trial_spec order = { .event_count = spec != NULL };
-	if (spec)
-		order.events[0] = *spec;
-	return plan_order(plan, &order, kernel_max_hz, failure);
+	struct trial_spec spec = { .event_count = event != NULL };
+	if (event)
+		spec.events[0] = *event;
+	return plan_trial(plan, &spec, kernel_max_hz, failure);
 }
 
 /* Plans cycles on a machine where they count. */
 static void plan_cycles(struct event_plan *plan, uint32_t precise, uint32_t stack_bytes)
 {
 	struct failure failure;
-	struct trial_spec order = { .event_count = 1,
-				    .events = { { PERF_TYPE_HARDWARE, precise } },
-				    .stack_bytes = stack_bytes };
+	struct trial_spec spec = { .event_count = 1,
+				   .events = { { PERF_TYPE_HARDWARE, precise } },
+				   .stack_bytes = stack_bytes };
 	counted_cycles = 1;
-	assert_int_equal(plan_order(plan, &order, 100000, &failure), 0);
+	assert_int_equal(plan_trial(plan, &spec, 100000, &failure), 0);
 }
 
 static unsigned precise_on_large_cores(uint32_t precise, uint32_t stack_bytes)
@@ -241,9 +243,9 @@ static int attach_multiplexed(struct backend *backend, pid_t tid, unsigned round
 /* Attaches the plan's events to this thread. */
 static void attach_self(struct attachment *attachment)
 {
-	static struct trial_spec order;
+	static struct trial_spec spec;
 	struct failure failure;
-	attachment->events = event_set_new(&order, attachment->backend, NULL);
+	attachment->events = event_set_new(&spec, &attachment->plan, attachment->backend, NULL);
 	_cleanup_(targets_clear) target_vec targets = { 0 };
 	struct target *self = vec_add(&targets, { getpid(), getpid(), -1, INSPECTION_EMPTY, -1 });
 	assert_int_equal(task_open_directory(getpid(), &self->inspection.handles), 0);
@@ -298,10 +300,10 @@ TEST(a_thread_with_two_events_counts_once_and_its_id_can_be_used_again)
 	struct duplicates duplicates = { 0 };
 	int kept = 0;
 	for (unsigned i = 0; i < 200; i++)
-		kept += !duplicates_is_one(&duplicates, &(struct sample){ .tid = 7, .round = i % 2 });
+		kept += !duplicates_should_drop(&duplicates, &(struct sample){ .tid = 7, .round = i % 2 });
 	assert_int_equal(kept, 100);
 	for (unsigned i = 0; i < 100; i++)
-		kept += !duplicates_is_one(&duplicates, &(struct sample){ .tid = 7, .round = 2 });
+		kept += !duplicates_should_drop(&duplicates, &(struct sample){ .tid = 7, .round = 2 });
 	assert_in_range(kept, 190, 200);
 	map_clear(&duplicates.kept);
 }
@@ -309,10 +311,10 @@ TEST(a_thread_with_two_events_counts_once_and_its_id_can_be_used_again)
 static Hotasm__EventSpec parse_event(const char *name)
 {
 	struct failure failure = { "" };
-	Hotasm__EventSpec spec = HOTASM__EVENT_SPEC__INIT;
-	event_names_parse(name, test_directory(), &spec, &failure);
+	Hotasm__EventSpec event = HOTASM__EVENT_SPEC__INIT;
+	event_names_parse(name, test_directory(), &event, &failure);
 	assert_string_equal(failure.message, "");
-	return spec;
+	return event;
 }
 
 TEST(perf_spellings_give_perf_numbers)
@@ -321,14 +323,14 @@ TEST(perf_spellings_give_perf_numbers)
 	test_write("cpu/format/event", "config:0-7,32-35\n");
 	test_write("cpu/format/umask", "config:8-15\n");
 	test_write("cpu/events/mem-loads", "event=0xcd,umask=0x1\n");
-	Hotasm__EventSpec spec = parse_event("Cycles:upp");
-	assert_true(spec.type == PERF_TYPE_HARDWARE && spec.config == 0 && spec.precise == 2 && spec.exclude_kernel &&
-		    !spec.exclude_user);
-	spec = parse_event("LLC-store-misses");
-	assert_true(spec.type == PERF_TYPE_HW_CACHE && spec.config == 0x10102);
+	Hotasm__EventSpec event = parse_event("Cycles:upp");
+	assert_true(event.type == PERF_TYPE_HARDWARE && event.config == 0 && event.precise == 2 &&
+		    event.exclude_kernel && !event.exclude_user);
+	event = parse_event("LLC-store-misses");
+	assert_true(event.type == PERF_TYPE_HW_CACHE && event.config == 0x10102);
 	assert_int_equal(parse_event("r01c2").config, 0x1c2);
-	spec = parse_event("cpu/event=0x1c2,umask=3/k");
-	assert_true(spec.config == 0x1000003c2 && spec.exclude_user);
+	event = parse_event("cpu/event=0x1c2,umask=3/k");
+	assert_true(event.config == 0x1000003c2 && event.exclude_user);
 	assert_int_equal(parse_event("mem-loads").config, 0x1cd);
 
 	struct cursor list = cursor_of_text("cpu/a=1,b=2/u, cs"), first, second;
@@ -344,17 +346,17 @@ TEST(a_hybrid_cpu_s_event_names_are_found_under_each_core_pmu)
 	test_write("cpu_atom/type", "10\n");
 	test_write("cpu_atom/events/mem-loads", "config=0x5d0\n");
 	test_write("cpu_atom/events/topdown-fe-bound", "config=0x71\n");
-	Hotasm__EventSpec spec = parse_event("mem-loads");
-	assert_true(spec.type == PERF_TYPE_RAW && spec.config == 0x1cd);
-	spec = parse_event("topdown-fe-bound");
-	assert_true(spec.type == ATOM_PMU && spec.config == 0x71);
+	Hotasm__EventSpec event = parse_event("mem-loads");
+	assert_true(event.type == PERF_TYPE_RAW && event.config == 0x1cd);
+	event = parse_event("topdown-fe-bound");
+	assert_true(event.type == ATOM_PMU && event.config == 0x71);
 }
 
 TEST(a_cpu_s_own_event_names_come_from_libpfm)
 {
 	assert_int_equal(setenv("LIBPFM_FORCE_PMU", "skl", 1), 0);
-	Hotasm__EventSpec spec = parse_event("MEM_LOAD_RETIRED.L1_MISS");
-	assert_true(spec.type == PERF_TYPE_RAW && (spec.config & 0xffff) == 0x8d1);
+	Hotasm__EventSpec event = parse_event("MEM_LOAD_RETIRED.L1_MISS");
+	assert_true(event.type == PERF_TYPE_RAW && (event.config & 0xffff) == 0x8d1);
 }
 
 static void *trim_own_stack(void *result)

@@ -20,15 +20,16 @@ static uint64_t replay_second(struct governor *governor, struct resolver *resolv
 			      bool is_early)
 {
 	uint64_t kept = 0;
-	unsigned halvings = 0;
+	unsigned sampling_shift = 0;
 	for (uint64_t tick = 0; tick < FREQUENCY_HZ; tick++) {
 		if (is_early && tick % (FREQUENCY_HZ / 100) == 0)
-			halvings = (unsigned)__builtin_ctz(governor->one_in);
+			sampling_shift = (unsigned)__builtin_ctz(governor->ratio);
 		for (unsigned cpu = 0; cpu < busy; cpu++) {
 			struct sample sample = { .time_ns = second * NS_PER_S + tick * PERIOD_NS + cpu,
 						 .address = (uintptr_t)(cpu % 4 ? first_sled : second_sled),
-						 .halvings = halvings };
-			uint32_t stands_for = test_random(1U << halvings) == 0 ? governor_admit(governor, &sample) : 0;
+						 .sampling_shift = sampling_shift };
+			uint32_t stands_for =
+				test_random(1U << sampling_shift) == 0 ? governor_admit(governor, &sample) : 0;
 			if (stands_for)
 				replay_sample(resolver, sample.time_ns, sample.address, stands_for * PERIOD_NS);
 			kept += stands_for > 0;
@@ -58,7 +59,7 @@ TEST(a_stream_from_128_cpus_is_held_to_the_budget_and_keeps_its_shares)
 		assert_in_range(replay_second(&governor, resolver, 2, CPUS, is_early), 25000, 55000);
 		governor.allowed_per_second = DEFAULT_SAMPLES_PER_SECOND;
 		replay_second(&governor, resolver, 3, 4, is_early);
-		assert_int_equal(governor.one_in, 1);
+		assert_int_equal(governor.ratio, 1);
 
 		_cleanup_vec_ byte_vec profile = { 0 };
 		replay_end(resolver, 4 * NS_PER_S, &profile);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #define WINDOW_NS (100 * NS_PER_MS)
-#define MAX_ONE_IN (1U << 20)
+#define MAX_RATIO (1U << 20)
 #define FEWEST_TO_JUDGE_BY 16
 
 static void judge_window(struct governor *governor, uint64_t time_ns)
@@ -12,11 +12,11 @@ static void judge_window(struct governor *governor, uint64_t time_ns)
 	governor->offered_per_second = (uint64_t)((double)governor->offered * NS_PER_S / (double)length_ns);
 	/* Speeding up takes a margin, so that a rate near the line does not swing. */
 	uint64_t needed = governor->offered_per_second, allowed = governor->allowed_per_second;
-	while (governor->one_in > 1 && needed + needed / 8 <= allowed * (governor->one_in / 2))
-		governor->one_in /= 2;
-	while (governor->one_in < MAX_ONE_IN && needed > allowed * governor->one_in)
-		governor->one_in *= 2;
-	governor->most_one_in = MAX(governor->most_one_in, governor->one_in);
+	while (governor->ratio > 1 && needed + needed / 8 <= allowed * (governor->ratio / 2))
+		governor->ratio /= 2;
+	while (governor->ratio < MAX_RATIO && needed > allowed * governor->ratio)
+		governor->ratio *= 2;
+	governor->highest_ratio = MAX(governor->highest_ratio, governor->ratio);
 	governor->window_ns = time_ns;
 	governor->offered = governor->kept = 0;
 }
@@ -40,31 +40,31 @@ uint32_t governor_admit(struct governor *governor, const struct sample *sample)
 	if (governor->kept > FEWEST_TO_JUDGE_BY + governor->allowed_per_second / (NS_PER_S / WINDOW_NS) * 2)
 		judge_window(governor, sample->time_ns);
 
-	uint32_t already = 1U << sample->halvings;
+	uint32_t already = 1U << sample->sampling_shift;
 	governor->offered += already;
-	if (already < governor->one_in && next_random(governor) % (governor->one_in / already) != 0)
+	if (already < governor->ratio && next_random(governor) % (governor->ratio / already) != 0)
 		return 0;
 	governor->kept++;
-	return MAX(already, governor->one_in);
+	return MAX(already, governor->ratio);
 }
 
 uint64_t governor_kept_per_second(const struct governor *governor)
 {
-	return governor->offered_per_second / governor->one_in;
+	return governor->offered_per_second / governor->ratio;
 }
 
 void governor_warn(const struct governor *governor, uint32_t frequency_hz, struct send_queue *queue)
 {
 	char lowest[32] = "";
-	if (governor->most_one_in == 1)
+	if (governor->highest_ratio == 1)
 		return;
 	if (frequency_hz)
-		snprintf(lowest, sizeof(lowest), ", or %.4g Hz", (double)frequency_hz / governor->most_one_in);
+		snprintf(lowest, sizeof(lowest), ", or %.4g Hz", (double)frequency_hz / governor->highest_ratio);
 	send_queue_warn(
 		queue, "frequency-lowered",
 		"To stay within the machine's limit \"samples-per-second\", the frequency was lowered, at its "
 		"lowest to "
 		"one sample in %u%s. The weights make up for it, so the shares hold. Lower --frequency, or profile "
 		"fewer threads.",
-		governor->most_one_in, lowest);
+		governor->highest_ratio, lowest);
 }

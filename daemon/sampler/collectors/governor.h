@@ -5,18 +5,19 @@
 #pragma once
 
 #include "daemon/sampler/events/backend.h"
+#include "daemon/sampler/send_queue.h"
 
 struct governor {
 	uint64_t allowed_per_second;
 	uint64_t offered_per_second; /* before thinning, in the last window */
-	uint32_t one_in, most_one_in;
+	uint32_t ratio, highest_ratio;
 	uint64_t window_ns, offered, kept; /* the start of the present window, and its samples */
 	uint64_t random;
 };
 
 #define GOVERNOR(allowed) \
 	((struct governor){ \
-		.allowed_per_second = (allowed), .one_in = 1, .most_one_in = 1, .random = 0x9e3779b97f4a7c15 })
+		.allowed_per_second = (allowed), .ratio = 1, .highest_ratio = 1, .random = 0x9e3779b97f4a7c15 })
 
 /* How many samples this one now stands for, or 0 if it is to be left out. */
 uint32_t governor_admit(struct governor *governor, const struct sample *sample);

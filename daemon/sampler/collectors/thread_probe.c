@@ -27,10 +27,10 @@ struct thread_probe {
 static int load_program(void)
 {
 	char byte = 0;
-	_cleanup_vec_ int_vec shelved = { 0 };
-	if (io_receive_fds(SAMPLER_FD_DESCRIPTOR_STORE_OUT, &byte, 1, &shelved, MSG_PEEK | MSG_DONTWAIT) > 0 &&
-	    shelved.count == 1)
-		return shelved.items[0];
+	_cleanup_vec_ int_vec stored = { 0 };
+	if (io_receive_fds(SAMPLER_FD_DESCRIPTOR_STORE_OUT, &byte, 1, &stored, MSG_PEEK | MSG_DONTWAIT) > 0 &&
+	    stored.count == 1)
+		return stored.items[0];
 
 	struct kernel_layout layout;
 	bpf_support_silence();
@@ -96,7 +96,7 @@ static void list_with_bpf(int program_fd, pid_t pid, thread_view_vec *ret)
 }
 
 /* The line has its time on a CPU, and how often it got one. */
-static uint64_t read_counter(pid_t pid, pid_t tid)
+static uint64_t read_switch_count(pid_t pid, pid_t tid)
 {
 	char path[64], text[96];
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", pid, tid);
@@ -117,7 +117,7 @@ void thread_probe_list(struct thread_probe *probe, pid_t pid, thread_view_vec *r
 	else
 		task_list_threads(pid, &tids);
 	vec_foreach(tid, &tids)
-		vec_add(ret, { .tid = *tid, .counter = read_counter(pid, *tid) });
+		vec_add(ret, { .tid = *tid, .switch_count = read_switch_count(pid, *tid) });
 	vec_sort(ret, compare_views);
 }
 
@@ -153,7 +153,7 @@ void thread_probe_confirm(struct thread_probe *probe, pid_t pid, thread_view_vec
 		const struct thread_view *again =
 			index < now.count && now.items[index].tid == view->tid ? &now.items[index] : NULL;
 		view->is_on_cpu |= probe->program_fd >= 0
-					   ? !again || again->is_on_cpu || again->counter != view->counter
-					   : read_counter(pid, view->tid) != view->counter;
+					   ? !again || again->is_on_cpu || again->switch_count != view->switch_count
+					   : read_switch_count(pid, view->tid) != view->switch_count;
 	}
 }

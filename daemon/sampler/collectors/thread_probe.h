@@ -5,9 +5,9 @@
 
 struct thread_view {
 	pid_t tid;
-	uint64_t counter; /* changes whenever the thread has run */
-	bool has_details; /* the rest */
-	bool is_on_cpu;   /* or may be; its registers mean nothing then */
+	uint64_t switch_count; /* changes whenever the thread has run */
+	bool has_details;      /* the rest */
+	bool is_on_cpu;        /* or may be; its registers mean nothing then */
 	enum thread_state state;
 	struct registers registers;
 };

@@ -7,10 +7,10 @@ struct sample {
 	uint64_t time_ns, address;
 	uint64_t period; /* meaningful only where the kernel varies it */
 	pid_t pid, tid;
-	unsigned counter;  /* an index into the plan's counters */
-	unsigned round;    /* of attaching, in which the event was opened */
-	unsigned lane;     /* tells apart the events that one round opens on one thread for one counter */
-	unsigned halvings; /* of the frequency, that the backend has made already */
+	unsigned counter;        /* an index into the plan's counters */
+	unsigned round;          /* of attaching, in which the event was opened */
+	unsigned cpu_index;      /* tells apart the events that one round opens on one thread for one counter */
+	unsigned sampling_shift; /* of the frequency, that the backend has made already */
 	bool is_kernel;
 	struct registers registers; /* of user mode; none are known without stacks */
 	struct cursor stack;
@@ -46,9 +46,9 @@ struct backend_ops {
 
 struct backend {
 	const struct backend_ops *ops;
-	int wake_fd;       /* readable when it is time to drain */
-	size_t ring_bytes; /* of all its rings */
-	unsigned halvings; /* of the frequency, that it may make from the next drain on if that saves work */
+	int wake_fd;             /* readable when it is time to drain */
+	size_t ring_bytes;       /* of all its rings */
+	unsigned sampling_shift; /* of the frequency, that it may make from the next drain on if that saves work */
 	/* Totals, as of the last drain. */
 	uint64_t lost[MAX_EVENTS], throttled;
 };

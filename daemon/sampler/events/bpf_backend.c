@@ -136,7 +136,7 @@ static int on_record(void *context, void *data, size_t size)
 		.tid = (pid_t)record.tid,
 		.counter = record.counter,
 		.round = record.round,
-		.halvings = record.halvings,
+		.sampling_shift = record.sampling_shift,
 		.is_kernel = record.is_kernel,
 	};
 	struct bpf_stack stack;
@@ -168,7 +168,7 @@ static void drain(struct backend *base, uint64_t until_ns, sample_handler *handl
 			if (!program)
 				continue;
 			base->lost[backend->plan->counters.items[i].event] += program->bss->lost;
-			program->bss->halvings = base->halvings;
+			program->bss->sampling_shift = base->sampling_shift;
 		}
 	}
 }

@@ -3,9 +3,9 @@
 /* Two events on one thread fire in turn. A longer silence of the kept one means that the tid has a new thread. */
 #define MAX_FOREIGN_IN_A_ROW (2ULL * MAX_ATTACH_ROUNDS)
 
-bool duplicates_is_one(struct duplicates *duplicates, const struct sample *sample)
+bool duplicates_should_drop(struct duplicates *duplicates, const struct sample *sample)
 {
-	uint64_t key = (uint64_t)sample->counter << 32 | sample->lane;
+	uint64_t key = (uint64_t)sample->counter << 32 | sample->cpu_index;
 	uint64_t state = map_get(&duplicates->kept, (uint64_t)sample->tid, key);
 	uint64_t kept_round = state & UINT32_MAX, foreign = state >> 32;
 	bool is_duplicate = state && kept_round != sample->round + 1 && foreign < MAX_FOREIGN_IN_A_ROW;

@@ -8,4 +8,4 @@ struct duplicates {
 	struct map kept; /* for each thread, counter and lane: the round that counts */
 };
 
-bool duplicates_is_one(struct duplicates *duplicates, const struct sample *sample);
+bool duplicates_should_drop(struct duplicates *duplicates, const struct sample *sample);

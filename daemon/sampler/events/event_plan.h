@@ -1,10 +1,10 @@
-/* Turns what a caller asks for into attributes that are safe, within the limits, and known to open here. */
+/* A trial's plan: what this machine offers, which perf events to open at what rate, and how the sampler is to treat
+ * them. event_plan_init() fills in the machine's part. The trial's collector fills in the rest, with counters.h. */
 #pragma once
 
 #include "common/os/kernel_version.h"
 #include "daemon/sampler/events/perf_host.h"
 #include "daemon/sampler/events/throttle.h"
-#include "daemon/sampler/send_queue.h"
 
 /* What is opened on each thread: an event, for one kind of core where that matters. */
 struct counter {
@@ -22,6 +22,21 @@ struct planned_event {
 			       is an estimate, mostly too low */
 };
 
+/* What a collector needs of the rest of the sampler. */
+struct plan_traits {
+	/* Every thread gets its events at the start. Otherwise the collector calls event_set_sample_thread(). */
+	bool opens_events_up_front;
+	/* Processes and threads that are born during the trial join it, unless the caller chose threads. */
+	bool follows_children;
+	/* Each sample of an event goes into the profile, so a lost one is a gap. Otherwise the collector picks a few.
+	 */
+	bool counts_every_sample;
+	/* Kernel addresses become function names, if the caller may see those. That takes a read of /proc/kallsyms. */
+	bool names_kernel_functions;
+	/* A thread's CPU time counts from its birth, and not from the start of the trial. */
+	bool includes_earlier_cpu_time;
+};
+
 struct event_plan {
 	const struct perf_host *host;
 	struct kernel_version kernel;
@@ -35,18 +50,19 @@ struct event_plan {
 	uint64_t period;
 	uint64_t kernel_max_hz; /* the highest frequency that the kernel does not throttle */
 	struct throttle_limit throttle;
-	uint64_t clock_hz; /* of the fastest CPU; 0 unless an event counts cycles */
-	bool has_ibs;
-	bool default_is_cycles;
+	uint64_t clock_hz;             /* of the fastest CPU; 0 unless an event counts cycles */
+	bool has_separate_precise_pmu; /* see pmu_is_precise_separate() */
+	bool default_is_cycles;        /* the caller named no event, and got cycles rather than cpu-clock */
 	uint32_t stack_bytes;
-	uint32_t wall_hz;  /* of the wall event, which samples the running threads with cpu-clock; else 0 */
+	struct plan_traits traits;
 	bool is_user_only; /* the kernel does not let this daemon see kernel time */
 	int refused_event; /* after a failure: the event that it is about, or -1 */
 };
 
-/* Fills *plan, which must be cleared afterwards in any case. Warnings about the rate go to the send queue. */
-int event_plan_make(struct event_plan *plan, const struct perf_host *host, const struct trial_spec *order,
-		    uint64_t kernel_max_hz, struct send_queue *queue, struct failure *failure);
+/* Starts a plan with no events, and checks that this kernel lets the daemon sample. kernel_max_hz is the value of
+ * kernel.perf_event_max_sample_rate. *plan must be cleared afterwards, even after a failure. */
+int event_plan_init(struct event_plan *plan, const struct perf_host *host, const struct trial_spec *spec,
+		    uint64_t kernel_max_hz, struct failure *failure);
 void event_plan_clear(struct event_plan *plan);
 
 /* Room for what one CPU produces while a busy machine keeps the sampler waiting. */

@@ -41,7 +41,7 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 		attr.sample_type = RING_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0);
 		if (has_stacks(plan, counter)) {
 			attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-			attr.sample_regs_user = PERF_REGISTER_MASK;
+			attr.sample_regs_user = registers_perf_mask;
 			attr.sample_stack_user = plan->stack_bytes;
 		}
 
@@ -79,7 +79,7 @@ static void on_record(void *context, const struct ring_record *record)
 			.tid = (pid_t)record->tid,
 			.counter = index,
 			.round = origin % MAX_ATTACH_ROUNDS,
-			.lane = (unsigned)record->ring,
+			.cpu_index = (unsigned)record->ring,
 			.is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
 		};
 		if (counter->attr.freq)

@@ -84,10 +84,10 @@ uint64_t perf_host_max_clock_hz(const struct perf_host *host, const int_vec *cpu
 	return (uint64_t)max_khz * 1000;
 }
 
-bool perf_host_has_ibs(const struct perf_host *host)
+int perf_host_try_open(const struct perf_host *host, const struct perf_event_attr *attr)
 {
-	_cleanup_free_ char *path = xasprintf("%s/bus/event_source/devices/ibs_op", host->sysfs);
-	return access(path, F_OK) == 0;
+	_cleanup_close_ int fd = host->open(attr, 0, -1);
+	return fd < 0 ? fd : 0;
 }
 
 struct perf_event_attr perf_host_dummy(void)

@@ -5,6 +5,8 @@
 
 #include "daemon/messages.h"
 
+#define MAX_PRECISE 3 /* the highest precise_ip */
+
 struct perf_host {
 	const char *sysfs;
 	/* As perf_event_open(2), with a negative errno on failure. */
@@ -35,8 +37,8 @@ uint64_t perf_host_tick_ns(void);
 /* The highest clock rate of any of these CPUs, or 0 if there is no cpufreq driver, as in most virtual machines. */
 uint64_t perf_host_max_clock_hz(const struct perf_host *host, const int_vec *cpus);
 
-/* Whether precise events are served by AMD's Instruction-Based Sampling. */
-bool perf_host_has_ibs(const struct perf_host *host);
+/* Opens an event on this thread and closes it again. Returns 0, or why the kernel refused it. */
+int perf_host_try_open(const struct perf_host *host, const struct perf_event_attr *attr);
 
 /* A disabled event that counts nothing, on the clock of now_ns(). */
 struct perf_event_attr perf_host_dummy(void);

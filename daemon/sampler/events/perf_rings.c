@@ -140,7 +140,7 @@ static struct perf_event_header header_at_tail(const struct perf_rings *rings, c
 }
 
 /* Learns the time of a ring's next record. Returns false if it has none. */
-static bool look_ahead(const struct perf_rings *rings, struct ring *ring)
+static bool peek_next_time(const struct perf_rings *rings, struct ring *ring)
 {
 	if (ring->tail >= ring->head)
 		return false;
@@ -170,7 +170,7 @@ static void refresh(struct perf_rings *rings)
 	rings->heap.count = 0;
 	vec_foreach(ring, &rings->rings) {
 		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-		if (look_ahead(rings, ring))
+		if (peek_next_time(rings, ring))
 			vec_add(&rings->heap, ring);
 	}
 	for (size_t i = rings->heap.count / 2; i-- > 0;)
@@ -216,7 +216,7 @@ void perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, ring_handler 
 	while (rings->heap.count > 0 && rings->heap.items[0]->next_ns <= until_ns) {
 		struct ring *ring = rings->heap.items[0];
 		hand_over(rings, ring, handler, context);
-		if (!look_ahead(rings, ring))
+		if (!peek_next_time(rings, ring))
 			rings->heap.items[0] = rings->heap.items[--rings->heap.count];
 		sift_down(rings, 0);
 	}

@@ -1,12 +1,13 @@
-/* The kernel's two layouts of a thread's registers, turned into the resolver's. */
+/* Converts a thread's user-mode registers from the kernel's two layouts, a perf sample's and struct pt_regs, to DWARF
+ * numbering. The build links the one registers_ARCH.c of its architecture. */
 #pragma once
 
 #include "bpf/records.h"
 #include "daemon/messages.h"
 
-/* What to ask perf for: ax to ip, and r8 to r15. */
-#define PERF_REGISTER_MASK 0xff01ffULL
+/* The sample_regs_user to open an event with, for registers_from_perf() to read its samples. */
+extern const uint64_t registers_perf_mask;
 
-/* Reads the part of a perf sample that holds the registers. They stay unknown for a 32-bit thread. */
+/* Reads the PERF_SAMPLE_REGS_USER part of a sample. Of a 32-bit thread only the pc is marked as known. */
 int registers_from_perf(struct cursor *input, struct registers *ret);
 struct registers registers_from_kernel(const struct pt_regs *kernel);

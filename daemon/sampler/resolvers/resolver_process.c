@@ -27,12 +27,12 @@ static int start(struct resolver_process *resolver, uint64_t trial_id)
 	return MIN(resolver->pid, 0);
 }
 
-int resolver_process_new(const struct trial_spec *order, struct resolver_process **ret)
+int resolver_process_new(const struct trial_spec *spec, struct resolver_process **ret)
 {
 	struct resolver_process *resolver = xcalloc(1, sizeof(*resolver));
 	resolver->pidfd = resolver->records_fd = resolver->profile_fd = -1;
-	resolver->queue = send_queue_new(order->stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
-	int r = start(resolver, order->id);
+	resolver->queue = send_queue_new(spec->stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
+	int r = start(resolver, spec->id);
 	if (r < 0) {
 		resolver_process_free(resolver);
 		return r;

@@ -25,7 +25,7 @@ struct resolver_process {
 };
 
 /* Starts the program, which holds nothing of a target's until it has been set up. */
-int resolver_process_new(const struct trial_spec *order, struct resolver_process **ret);
+int resolver_process_new(const struct trial_spec *spec, struct resolver_process **ret);
 
 /* Kills and reaps the child. That can take long if it is stuck in a file system. */
 void resolver_process_free(struct resolver_process *resolver);

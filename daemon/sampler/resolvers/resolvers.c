@@ -16,7 +16,7 @@ struct member {
 };
 
 struct resolvers {
-	const struct trial_spec *order;
+	const struct trial_spec *spec;
 	struct setup_record setup;
 	VEC(struct member) members;      /* the first resolver, then the others and the merger, by age */
 	struct resolver_process *merger; /* NULL until there are two resolvers */
@@ -29,9 +29,9 @@ struct resolvers {
 
 static int add_member(struct resolvers *resolvers, struct resolver_process **ret)
 {
-	int r = resolver_process_new(resolvers->order, ret);
+	int r = resolver_process_new(resolvers->spec, ret);
 	if (r == 0)
-		vec_add(&resolvers->members, { *ret, PROFILE_SINK_IN_MEMORY(resolvers->order->limits.profile_bytes) });
+		vec_add(&resolvers->members, { *ret, PROFILE_SINK_IN_MEMORY(resolvers->spec->limits.profile_bytes) });
 	return r;
 }
 
@@ -43,11 +43,11 @@ static void remove_member(struct resolvers *resolvers, size_t index)
 	vec_remove(&resolvers->members, index, 1);
 }
 
-int resolvers_new(const struct trial_spec *order, struct resolvers **ret)
+int resolvers_new(const struct trial_spec *spec, struct resolvers **ret)
 {
 	struct resolvers *resolvers = xcalloc(1, sizeof(*resolvers));
-	resolvers->order = order;
-	resolvers->store = PROFILE_SINK(SAMPLER_FD_STORE, order->id, order->limits.profile_bytes);
+	resolvers->spec = spec;
+	resolvers->store = PROFILE_SINK(SAMPLER_FD_STORE, spec->id, spec->limits.profile_bytes);
 	struct resolver_process *first;
 	int r = add_member(resolvers, &first);
 	if (r < 0) {
@@ -89,9 +89,9 @@ struct resolver_process *resolvers_first(const struct resolvers *resolvers)
 	return resolvers->members.items[0].process;
 }
 
-bool resolvers_serves(const struct resolver_process *resolver, const struct inspection *process)
+bool resolvers_serves(const struct resolver_process *resolver, const struct process_identity *process)
 {
-	return resolver->uid == process->status.uid && resolver->root_device == process->root_device &&
+	return resolver->uid == process->uid && resolver->root_device == process->root_device &&
 	       resolver->root_inode == process->root_inode;
 }
 
@@ -101,28 +101,29 @@ static int start_merger(struct resolvers *resolvers)
 	int r = add_member(resolvers, &resolvers->merger);
 	if (r < 0)
 		return r;
-	resolvers->setup.target = resolvers->order->caller;
+	resolvers->setup.target = resolvers->spec->caller;
 	resolvers->setup.is_merger = true;
 	return resolver_process_set_up(resolvers->merger, &resolvers->setup, -1);
 }
 
-static int assign(struct resolvers *resolvers, struct resolver_process *resolver, const struct inspection *process)
+static int assign(struct resolvers *resolvers, struct resolver_process *resolver,
+		  const struct process_identity *process)
 {
 	struct identity *ids = &resolvers->setup.target;
-	*ids = resolvers->order->caller;
-	if (process->status.uid != ids->uid) {
-		ids->uid = process->status.uid;
-		ids->gid = process->status.gid;
-		ids->group_count = (uint32_t)MIN(process->groups.count, MAX_GROUPS);
+	*ids = resolvers->spec->caller;
+	if (process->uid != ids->uid) {
+		ids->uid = process->uid;
+		ids->gid = process->gid;
+		ids->group_count = (uint32_t)MIN(process->groups->count, MAX_GROUPS);
 		for (uint32_t i = 0; i < ids->group_count; i++)
-			ids->groups[i] = process->groups.items[i];
+			ids->groups[i] = process->groups->items[i];
 	}
 	resolvers->setup.is_merger = false;
-	int r = resolver_process_set_up(resolver, &resolvers->setup, process->handles.fds[PROCESS_FD_ROOT]);
+	int r = resolver_process_set_up(resolver, &resolvers->setup, process->root_fd);
 	if (r < 0)
 		return r;
 
-	resolver->uid = process->status.uid;
+	resolver->uid = process->uid;
 	resolver->root_device = process->root_device;
 	resolver->root_inode = process->root_inode;
 	resolver->part_number = resolvers->parts_numbered++;
@@ -133,8 +134,12 @@ static int assign(struct resolvers *resolvers, struct resolver_process *resolver
 
 static int start_another(struct resolvers *resolvers, struct resolver_process **ret)
 {
-	int r = resolvers->merger ? 0 : start_merger(resolvers);
-	return r < 0 ? r : add_member(resolvers, ret);
+	if (!resolvers->merger) {
+		int r = start_merger(resolvers);
+		if (r < 0)
+			return r;
+	}
+	return add_member(resolvers, ret);
 }
 
 /* Whether a member takes samples, unlike the merger and those that have been asked for their last profile. */
@@ -143,7 +148,7 @@ static bool is_serving(const struct resolvers *resolvers, const struct resolver_
 	return resolver->is_set_up && resolver != resolvers->merger && !resolver->is_finishing;
 }
 
-int resolvers_find(struct resolvers *resolvers, const struct inspection *process, struct resolver_process **ret,
+int resolvers_find(struct resolvers *resolvers, const struct process_identity *process, struct resolver_process **ret,
 		   struct failure *failure)
 {
 	vec_foreach(member, &resolvers->members) {
@@ -157,7 +162,9 @@ int resolvers_find(struct resolvers *resolvers, const struct inspection *process
 			    MAX_RESOLVERS);
 
 	struct resolver_process *resolver = resolvers_first(resolvers);
-	int r = resolver->is_set_up ? start_another(resolvers, &resolver) : 0;
+	int r = 0;
+	if (resolver->is_set_up)
+		r = start_another(resolvers, &resolver);
 	if (r == 0)
 		r = assign(resolvers, resolver, process);
 	if (r < 0)
@@ -185,7 +192,7 @@ void resolvers_request_profile(struct resolvers *resolvers, const struct checkpo
 			resolver_process_request_profile(member->process, record);
 }
 
-bool resolvers_owe_profile(const struct resolvers *resolvers)
+bool resolvers_is_profile_pending(const struct resolvers *resolvers)
 {
 	const struct resolver_process *writer = resolvers->merger ? resolvers->merger : resolvers_first(resolvers);
 	return resolvers->is_merge_pending || writer->profiles_requested > 0 ||

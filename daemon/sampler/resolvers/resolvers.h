@@ -8,11 +8,18 @@
 #include <poll.h>
 
 #include "daemon/sampler/resolvers/resolver_process.h"
-#include "daemon/sampler/targets/inspection.h"
 
 struct resolvers;
 
 typedef VEC(struct pollfd) pollfd_vec;
+
+/* What decides which resolver serves a process, and what a new one is confined to. All of it is borrowed. */
+struct process_identity {
+	uint32_t uid, gid;
+	const u32_vec *groups;
+	int root_fd; /* of its root directory */
+	uint64_t root_device, root_inode;
+};
 
 /* What the resolvers have said or done in one call of resolvers_receive(). */
 struct resolver_news {
@@ -25,7 +32,7 @@ struct resolver_news {
 };
 
 /* Starts the first resolver, so that it loads while the events are opened. The order must outlive the set. */
-int resolvers_new(const struct trial_spec *order, struct resolvers **ret);
+int resolvers_new(const struct trial_spec *spec, struct resolvers **ret);
 
 /* Removes from the store a profile that has arrived only in part. */
 void resolvers_discard_partial(struct resolvers *resolvers);
@@ -40,10 +47,10 @@ void resolvers_configure(struct resolvers *resolvers, const struct setup_record 
 /* The resolver that takes the trial's warnings, and the processes that ended before they could be inspected. */
 struct resolver_process *resolvers_first(const struct resolvers *resolvers);
 
-bool resolvers_serves(const struct resolver_process *resolver, const struct inspection *process);
+bool resolvers_serves(const struct resolver_process *resolver, const struct process_identity *process);
 
 /* Finds or starts the resolver for a process. *ret stays valid while it has references. */
-int resolvers_find(struct resolvers *resolvers, const struct inspection *process, struct resolver_process **ret,
+int resolvers_find(struct resolvers *resolvers, const struct process_identity *process, struct resolver_process **ret,
 		   struct failure *failure);
 
 /* Sets time 0 of the profile, for the present resolvers and for later ones. */
@@ -52,7 +59,7 @@ void resolvers_begin(struct resolvers *resolvers, uint64_t time_ns);
 /* Asks for a profile of the whole trial, which has so many samples. Requests that overlap may be answered with one
  * profile. */
 void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record, uint64_t samples);
-bool resolvers_owe_profile(const struct resolvers *resolvers);
+bool resolvers_is_profile_pending(const struct resolvers *resolvers);
 
 /* One turn of the event loop. resolvers_send() passes on queued records, returns whether any were taken, and adds to
  * `fds` what to wait for. After the poll, resolvers_receive() takes the first entry that it added. */

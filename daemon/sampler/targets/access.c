@@ -36,9 +36,9 @@ static int protect_child(void)
 	return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? negative_errno() : 0;
 }
 
-static int become_caller(const struct trial_spec *order)
+static int become_caller(const struct trial_spec *spec)
 {
-	const struct identity *caller = &order->caller;
+	const struct identity *caller = &spec->caller;
 	bool is_nested = !proc_is_same(SAMPLER_FD_CALLER_USER_NAMESPACE, AT_FDCWD, "/proc/self/ns/user");
 	int r = credentials_become(caller->uid, caller->gid, caller->groups, caller->group_count);
 	if (r < 0)
@@ -53,14 +53,14 @@ static int become_caller(const struct trial_spec *order)
 	r = protect_child();
 	if (r < 0)
 		return r;
-	r = credentials_set_capabilities(is_nested ? order->caller_capabilities : 0);
+	r = credentials_set_capabilities(is_nested ? spec->caller_capabilities : 0);
 	if (r < 0)
 		return r;
 	return protect_child();
 }
 
 /* Leaves the child with its socket as standard input, the caller's ids, and no other descriptor of the sampler's. */
-static int confine_child(const struct trial_spec *order, int socket)
+static int confine_child(const struct trial_spec *spec, int socket)
 {
 	if (dup2(socket, STDIN_FILENO) < 0)
 		return negative_errno();
@@ -68,15 +68,15 @@ static int confine_child(const struct trial_spec *order, int socket)
 		return negative_errno();
 	if (close_range(SAMPLER_FD_CALLER_USER_NAMESPACE + 1, ~0U, 0) < 0)
 		return negative_errno();
-	int r = become_caller(order);
+	int r = become_caller(spec);
 	if (r < 0)
 		return r;
 	return close_range(SPAWN_FIRST_FD, ~0U, 0) < 0 ? negative_errno() : 0;
 }
 
-static _Noreturn void answer_questions(const struct trial_spec *order, int socket)
+static _Noreturn void answer_questions(const struct trial_spec *spec, int socket)
 {
-	if (confine_child(order, socket) < 0)
+	if (confine_child(spec, socket) < 0)
 		_exit(EXIT_FAILURE);
 
 	for (int_vec fds = { 0 };; fds.count = 0) {
@@ -91,27 +91,27 @@ static _Noreturn void answer_questions(const struct trial_spec *order, int socke
 }
 
 /* A daemon with no privileges serves only its own user, and the kernel checks each thing that it opens. */
-static bool has_more_rights_than_caller(const struct trial_spec *order)
+static bool has_more_rights_than_caller(const struct trial_spec *spec)
 {
-	return !order->is_caller_root && geteuid() == 0;
+	return !spec->is_caller_root && geteuid() == 0;
 }
 
-bool access_would_outlast_setuid(const struct trial_spec *order)
+bool access_would_outlast_setuid(const struct trial_spec *spec)
 {
-	return has_more_rights_than_caller(order) && io_read_number(AT_FDCWD, "/proc/sys/fs/suid_dumpable", 0) == 1;
+	return has_more_rights_than_caller(spec) && io_read_number(AT_FDCWD, "/proc/sys/fs/suid_dumpable", 0) == 1;
 }
 
-int access_new(const struct trial_spec *order, struct access **ret)
+int access_new(const struct trial_spec *spec, struct access **ret)
 {
 	struct access access = { .socket = -1, .pidfd = -1 };
-	if (has_more_rights_than_caller(order)) {
+	if (has_more_rights_than_caller(spec)) {
 		int sockets[2];
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
 			return negative_errno();
 		_cleanup_close_ int ours = sockets[0], theirs = sockets[1];
 		pid_t pid = fork();
 		if (pid == 0)
-			answer_questions(order, theirs);
+			answer_questions(spec, theirs);
 		access.pidfd = pid < 0 ? -1 : pidfd_of(pid);
 		if (access.pidfd < 0)
 			return negative_errno();

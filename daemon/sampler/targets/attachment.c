@@ -20,29 +20,29 @@ static int fail_rings(int error, struct failure *failure)
 	return fail(failure, error, "cannot set up the sample buffers: %s", strerror(-error));
 }
 
-static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *order, size_t thread_count)
+static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *spec, size_t thread_count)
 {
-	if (order->is_snapshot)
+	/* Loading the BPF program takes too long to be worth it for a few events that are opened on demand. */
+	if (!plan->traits.opens_events_up_front)
 		return false;
-	size_t perf_events =
-		(order->tid_count ? order->tid_count : thread_count) * plan->cpus.count * plan->event_count;
+	size_t perf_events = (spec->tid_count ? spec->tid_count : thread_count) * plan->cpus.count * plan->event_count;
 	if (perf_events > MANY_PERF_EVENTS || plan->cpus.count >= MANY_CPUS)
 		return true;
 	for (unsigned i = 0; i < plan->event_count; i++)
 		if (plan->events[i].can_be_paced)
 			return true;
 	/* A sample costs the target less on bpf, above all one with a stack. */
-	return !plan->wall_hz && (order->stack_bytes || plan->frequency_hz >= FREQUENT_HZ);
+	return plan->traits.counts_every_sample && (spec->stack_bytes || plan->frequency_hz >= FREQUENT_HZ);
 }
 
 /* Leaves the backend NULL if it is to be perf. */
-static int try_bpf(struct attachment *attachment, const struct trial_spec *order, size_t thread_count,
+static int try_bpf(struct attachment *attachment, const struct trial_spec *spec, size_t thread_count,
 		   struct failure *failure)
 {
 	const struct event_plan *plan = &attachment->plan;
-	if (order->backend == BACKEND_AUTO && prefers_bpf(plan, order, thread_count))
+	if (spec->backend == BACKEND_AUTO && prefers_bpf(plan, spec, thread_count))
 		bpf_backend_new(plan, &attachment->backend);
-	if (order->backend != BACKEND_BPF)
+	if (spec->backend != BACKEND_BPF)
 		return 0;
 
 	if (bpf_backend_obstacle(plan))
@@ -84,59 +84,58 @@ static void close_events(struct attachment *attachment)
 	attachment->backend = NULL;
 }
 
+/* Opens events in rounds, since threads and processes are born meanwhile, until a round finds no new thread. */
+static int attach_in_rounds(struct attachment *attachment, const struct trial_spec *spec, target_vec *targets,
+			    struct failure *failure)
+{
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++) {
+		if (round > 0 && spec->include_children) {
+			int r = targets_pin_descendants(spec, attachment->access, targets, failure);
+			if (r < 0)
+				return r;
+		}
+		int found = event_set_attach_round(attachment->events, targets, failure);
+		if (found <= 0)
+			return found;
+	}
+	return 0;
+}
+
 /* Leaves the events disabled. Returns -EAGAIN if a target execed or ended meanwhile. */
-static int open_events(struct attachment *attachment, const struct trial_spec *order, struct resolvers *resolvers,
+static int open_events(struct attachment *attachment, const struct trial_spec *spec, struct resolvers *resolvers,
 		       target_vec *targets, struct failure *failure)
 {
-	int r = targets_pin(order, attachment->access, targets, failure);
-	if (r == 0 && order->include_children)
-		r = targets_pin_descendants(order, attachment->access, targets, failure);
+	int r = targets_pin(spec, attachment->access, targets, failure);
+	if (r == 0 && spec->include_children)
+		r = targets_pin_descendants(spec, attachment->access, targets, failure);
 	if (r < 0)
 		return r;
 
 	size_t thread_count = 0;
 	vec_foreach(target, targets)
 		thread_count += target->first_round_threads;
-	if (thread_count > order->limits.threads && order->tid_count == 0)
+	if (thread_count > spec->limits.threads && spec->tid_count == 0)
 		return fail(failure, -E2BIG,
 			    "the target has %zu threads, and the limit \"threads\" in hotasmd.conf is %" PRIu64
 			    ". Choose threads with --tid",
-			    thread_count, order->limits.threads);
-	r = try_bpf(attachment, order, thread_count, failure);
+			    thread_count, spec->limits.threads);
+	r = try_bpf(attachment, spec, thread_count, failure);
 	if (r < 0)
 		return r;
-	attachment->threads = threads_new(order);
-	attachment->tree = tree_new(order, attachment->access, resolvers, attachment->threads);
+	attachment->threads = threads_new(spec);
+	attachment->tree = tree_new(spec, attachment->plan.traits.follows_children, attachment->access, resolvers,
+				    attachment->threads);
 	r = make_rings(attachment);
 	if (r == -EMFILE)
 		return targets_fail_descriptors(targets, "", failure);
 	if (r < 0)
 		return fail_rings(r, failure);
 
-	attachment->events = event_set_new(order, attachment->backend, attachment->tracker);
-	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++) {
-		r = round > 0 && order->include_children
-			    ? targets_pin_descendants(order, attachment->access, targets, failure)
-			    : 0;
-		if (r == 0)
-			r = event_set_attach_round(attachment->events, targets, failure);
-		if (r <= 0)
-			break;
-	}
-	return r < 0 ? r : targets_confirm(attachment->access, tree_may_read_memory(order), targets, failure);
-}
-
-static void configure_resolvers(const struct attachment *attachment, const struct trial_spec *order,
-				struct resolvers *resolvers)
-{
-	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
-	setup->limits = order->limits;
-	setup->event_count = attachment->plan.event_count;
-	setup->may_read_memory = tree_may_read_memory(order);
-	setup->has_stacks = order->stack_bytes > 0;
-	setup->has_states = attachment->plan.wall_hz > 0;
-	setup->is_snapshot = order->is_snapshot;
-	resolvers_configure(resolvers, setup);
+	attachment->events = event_set_new(spec, &attachment->plan, attachment->backend, attachment->tracker);
+	r = attach_in_rounds(attachment, spec, targets, failure);
+	if (r < 0)
+		return r;
+	return targets_confirm(attachment->access, tree_may_read_memory(spec), targets, failure);
 }
 
 static void note_command(struct attachment *attachment, const struct target *target)
@@ -175,26 +174,25 @@ static int enable(struct attachment *attachment, target_vec *targets, struct fai
 	return 0;
 }
 
-int attachment_make(struct attachment *attachment, const struct trial_spec *order, struct resolvers *resolvers,
-		    struct failure *failure)
+int attachment_init(struct attachment *attachment, const struct trial_spec *spec, struct failure *failure)
 {
 	*attachment = (struct attachment){ .plan.refused_event = -1 };
-	if (access_would_outlast_setuid(order))
+	if (access_would_outlast_setuid(spec))
 		return fail(failure, -EPERM,
 			    "only root may profile while fs.suid_dumpable is 1, since the kernel would then go on "
 			    "sampling a setuid program. An administrator can set it to 0 or 2");
-	int r = access_new(order, &attachment->access);
+	int r = access_new(spec, &attachment->access);
 	if (r < 0)
 		return fail(failure, r, "cannot start the access check: %s", strerror(-r));
-	r = event_plan_make(&attachment->plan, &perf_host_real, order, perf_host_max_hz(),
-			    resolvers_first(resolvers)->queue, failure);
-	if (r < 0)
-		return r;
-	configure_resolvers(attachment, order, resolvers);
+	return event_plan_init(&attachment->plan, &perf_host_real, spec, perf_host_max_hz(), failure);
+}
 
+int attachment_attach(struct attachment *attachment, const struct trial_spec *spec, struct resolvers *resolvers,
+		      struct failure *failure)
+{
 	for (int attempt = 0; attempt < MAX_ATTACH_ATTEMPTS; attempt++) {
 		_cleanup_(targets_clear) target_vec targets = { 0 };
-		r = open_events(attachment, order, resolvers, &targets, failure);
+		int r = open_events(attachment, spec, resolvers, &targets, failure);
 		if (r == 0)
 			return enable(attachment, &targets, failure);
 		if (r != -EAGAIN)
@@ -204,7 +202,7 @@ int attachment_make(struct attachment *attachment, const struct trial_spec *orde
 	return fail(
 		failure, -EAGAIN,
 		"cannot profile pid %d: it kept starting other programs while hotasm attached. Use \"hotasmctl run\"",
-		order->pids[0]);
+		spec->pids[0]);
 }
 
 void attachment_clear(struct attachment *attachment)

@@ -15,8 +15,11 @@ struct attachment {
 	char command[TASK_NAME_BYTES];
 };
 
-/* Fills *attachment, which must not move, and must be cleared afterwards in any case. The resolvers get the
- * processes with their mappings. */
-int attachment_make(struct attachment *attachment, const struct trial_spec *order, struct resolvers *resolvers,
-		    struct failure *failure);
+/* Starts the access checker and the plan, which a collector must then complete. *attachment must not move, and must be
+ * cleared afterwards, even after a failure. */
+int attachment_init(struct attachment *attachment, const struct trial_spec *spec, struct failure *failure);
+
+/* Opens and enables the plan's events, and queues the processes and their mappings for the resolvers. */
+int attachment_attach(struct attachment *attachment, const struct trial_spec *spec, struct resolvers *resolvers,
+		      struct failure *failure);
 void attachment_clear(struct attachment *attachment);

@@ -12,7 +12,8 @@ struct attached_thread {
 };
 
 struct event_set {
-	const struct trial_spec *order;
+	const struct trial_spec *spec;
+	const struct event_plan *plan;
 	struct backend *backend;
 	struct tracker *tracker; /* may be NULL */
 	pid_t wanted_tids[MAX_TARGETS];
@@ -22,11 +23,12 @@ struct event_set {
 	unsigned rounds; /* that opened something */
 };
 
-struct event_set *event_set_new(const struct trial_spec *order, struct backend *backend, struct tracker *tracker)
+struct event_set *event_set_new(const struct trial_spec *spec, const struct event_plan *plan, struct backend *backend,
+				struct tracker *tracker)
 {
-	struct event_set set = { .order = order, .backend = backend, .tracker = tracker };
-	for (uint32_t i = 0; i < order->tid_count; i++)
-		set.wanted_tids[i] = task_from_caller(order, order->tids[i]);
+	struct event_set set = { .spec = spec, .plan = plan, .backend = backend, .tracker = tracker };
+	for (uint32_t i = 0; i < spec->tid_count; i++)
+		set.wanted_tids[i] = task_from_caller(spec, spec->tids[i]);
 	return xcopy(&set, sizeof(set));
 }
 
@@ -49,18 +51,18 @@ void event_set_free(struct event_set *set)
 
 bool event_set_wants(const struct event_set *set, pid_t tid)
 {
-	for (uint32_t i = 0; i < set->order->tid_count; i++)
+	for (uint32_t i = 0; i < set->spec->tid_count; i++)
 		if (set->wanted_tids[i] == tid)
 			return true;
-	return set->order->tid_count == 0;
+	return set->spec->tid_count == 0;
 }
 
 static int attach_thread(struct event_set *set, struct target *target, size_t target_index, pid_t tid)
 {
-	struct attach_mode mode = { set->order->tid_count == 0, set->order->from_exec };
+	struct attach_mode mode = { set->spec->tid_count == 0, set->spec->from_exec };
 	size_t first = set->events.count;
 	int r = set->tracker ? tracker_attach(set->tracker, tid, &set->events) : 0;
-	if (r == 0 && event_set_wants(set, tid) && !set->order->is_snapshot)
+	if (r == 0 && event_set_wants(set, tid) && set->plan->traits.opens_events_up_front)
 		r = set->backend->ops->attach(set->backend, tid, set->rounds, mode, &set->events);
 
 	/* The thread may have ended since it was listed, and another user's process may have its id by now. */
@@ -79,10 +81,10 @@ static int attach_thread(struct event_set *set, struct target *target, size_t ta
 
 static int check_wanted(const struct event_set *set, struct failure *failure)
 {
-	for (uint32_t i = 0; i < set->order->tid_count; i++)
+	for (uint32_t i = 0; i < set->spec->tid_count; i++)
 		if (!map_get(&set->seen_tids, (uint64_t)set->wanted_tids[i], 0))
 			return fail(failure, -ESRCH, "pid %d has no thread %d. List its threads with \"ps -L -p %d\"",
-				    set->order->pids[0], set->order->tids[i], set->order->pids[0]);
+				    set->spec->pids[0], set->spec->tids[i], set->spec->pids[0]);
 	return 0;
 }
 
@@ -99,14 +101,14 @@ static bool has_new_threads(const struct event_set *set, const target_vec *targe
 
 static const char *advice_for_descriptors(const struct event_set *set)
 {
-	bool can_use_bpf = geteuid() == 0 && set->order->backend == BACKEND_PERF;
+	bool can_use_bpf = geteuid() == 0 && set->spec->backend == BACKEND_PERF;
 	return can_use_bpf ? ". --backend bpf needs only one for each thread" : "";
 }
 
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure)
 {
 	/* Nothing slow may come between listing a thread and attaching to it: it could start another and end. */
-	if (set->backend->ops->prepare && !set->order->is_snapshot &&
+	if (set->backend->ops->prepare && set->plan->traits.opens_events_up_front &&
 	    (set->rounds == 0 || has_new_threads(set, targets)))
 		set->backend->ops->prepare(set->backend, set->rounds);
 	int found = 0;
@@ -137,18 +139,20 @@ int event_set_attach_round(struct event_set *set, target_vec *targets, struct fa
 void event_set_sample_thread(struct event_set *set, struct tree *tree, pid_t pid, pid_t tid)
 {
 	size_t first = set->events.count;
-	bool is_allowed =
-		set->backend->ops->attach(set->backend, tid, 0, (struct attach_mode){ 0 }, &set->events) == 0 &&
-		tree_is_allowed(tree, pid, tid);
-	for (size_t i = first; i < set->events.count && is_allowed; i++)
-		ioctl(set->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
-	if (!is_allowed)
+	int r = set->backend->ops->attach(set->backend, tid, 0, (struct attach_mode){ 0 }, &set->events);
+	if (r == 0 && !tree_is_allowed(tree, pid, tid))
+		r = -EACCES;
+	if (r != 0) {
 		close_events(set, first, set->events.count - first);
+		return;
+	}
+	for (size_t i = first; i < set->events.count; i++)
+		ioctl(set->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 bool event_set_may_overlap(const struct event_set *set)
 {
-	return set->rounds > 1 && !set->order->is_snapshot;
+	return set->rounds > 1 && set->plan->traits.opens_events_up_front;
 }
 
 static void control_sampling(struct event_set *set, unsigned long request)
@@ -167,7 +171,7 @@ void event_set_close_dropped(struct event_set *set, const target_vec *targets)
 
 void event_set_enable(struct event_set *set)
 {
-	if (!set->order->from_exec)
+	if (!set->spec->from_exec)
 		control_sampling(set, PERF_EVENT_IOC_ENABLE);
 }
 
@@ -189,8 +193,7 @@ static bool read_event(const struct opened_event *opened, const struct event_pla
 	return read(opened->fd, ret, sizeof(*ret)) == sizeof(*ret);
 }
 
-uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event,
-			 const struct threads *threads)
+uint64_t event_set_total(const struct event_set *set, unsigned event, const struct threads *threads)
 {
 	uint64_t total = 0;
 	struct reading reading;
@@ -198,13 +201,13 @@ uint64_t event_set_total(const struct event_set *set, const struct event_plan *p
 		if (threads && threads_is_idle(threads, thread->tid))
 			continue;
 		for (size_t i = thread->first_event; i < thread->first_event + thread->event_count; i++)
-			if (read_event(&set->events.items[i], plan, event, &reading))
+			if (read_event(&set->events.items[i], set->plan, event, &reading))
 				total += reading.count;
 	}
 	return total;
 }
 
-double event_set_counted_share(const struct event_set *set, const struct event_plan *plan, unsigned event)
+double event_set_counted_share(const struct event_set *set, unsigned event)
 {
 	/* Each of a thread's events is enabled whenever the thread runs, but runs only on its own CPU or kind of core.
 	 */
@@ -213,7 +216,7 @@ double event_set_counted_share(const struct event_set *set, const struct event_p
 		uint64_t thread_enabled_ns = 0;
 		for (size_t i = thread->first_event; i < thread->first_event + thread->event_count; i++) {
 			struct reading reading;
-			if (!read_event(&set->events.items[i], plan, event, &reading))
+			if (!read_event(&set->events.items[i], set->plan, event, &reading))
 				continue;
 			thread_enabled_ns = MAX(thread_enabled_ns, reading.enabled_ns);
 			running_ns += reading.running_ns;

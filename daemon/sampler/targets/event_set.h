@@ -6,7 +6,8 @@
 
 struct event_set;
 
-struct event_set *event_set_new(const struct trial_spec *order, struct backend *backend, struct tracker *tracker);
+struct event_set *event_set_new(const struct trial_spec *spec, const struct event_plan *plan, struct backend *backend,
+				struct tracker *tracker);
 void event_set_free(struct event_set *set);
 
 /* Opens events on the threads that have none yet. Threads keep being born meanwhile, so call it until it returns 0,
@@ -30,8 +31,7 @@ void event_set_disable(struct event_set *set);
 
 /* How often an event has occurred, by the kernel's count, whether sampled or not. It reads every descriptor, but
  * for those of the threads that `threads`, unless NULL, knows to have been idle. */
-uint64_t event_set_total(const struct event_set *set, const struct event_plan *plan, unsigned event,
-			 const struct threads *threads);
+uint64_t event_set_total(const struct event_set *set, unsigned event, const struct threads *threads);
 
 /* The part of the threads' time on a CPU for which an event had a hardware counter. */
-double event_set_counted_share(const struct event_set *set, const struct event_plan *plan, unsigned event);
+double event_set_counted_share(const struct event_set *set, unsigned event);

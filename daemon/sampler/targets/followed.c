@@ -5,7 +5,7 @@
 
 struct followed *followed_new(struct followed_context *context, pid_t pid, int pidfd, uint64_t time_ns)
 {
-	bool is_nested = context->order->caller_pid_level > 0;
+	bool is_nested = context->spec->caller_pid_level > 0;
 	struct followed process = {
 		.context = context,
 		.owner = { .pid = pid, .is_nested = is_nested },
@@ -94,7 +94,7 @@ static void note_identity(struct followed *process)
 {
 	const struct proc_status *status = &process->inspection.status;
 	struct process_record *record = &process->record;
-	unsigned level = process->context->order->caller_pid_level;
+	unsigned level = process->context->spec->caller_pid_level;
 	record->pid = level < status->level_count ? (uint32_t)status->tgids[level] : 0;
 	record->inner_pid = (uint32_t)status->tgids[status->level_count - 1];
 	record->uid = status->uid;
@@ -102,12 +102,25 @@ static void note_identity(struct followed *process)
 	process->owner.is_nested = status->level_count > 1;
 }
 
+static struct process_identity identity_of(const struct inspection *inspection)
+{
+	return (struct process_identity){
+		.uid = inspection->status.uid,
+		.gid = inspection->status.gid,
+		.groups = &inspection->groups,
+		.root_fd = inspection->handles.fds[PROCESS_FD_ROOT],
+		.root_device = inspection->root_device,
+		.root_inode = inspection->root_inode,
+	};
+}
+
 /* Hands a process that has just passed its inspection to the resolver for its uid and root. */
 static int place(struct followed *process)
 {
 	struct followed_context *context = process->context;
 	struct resolver_process *resolver;
-	int r = resolvers_find(context->resolvers, &process->inspection, &resolver, &context->shortfall);
+	struct process_identity identity = identity_of(&process->inspection);
+	int r = resolvers_find(context->resolvers, &identity, &resolver, &context->shortfall);
 	if (r < 0) {
 		followed_mark_stale(process, 0);
 		inspection_clear(&process->inspection);
@@ -218,7 +231,8 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 		process->denied_from_ns = now_ns();
 	if (r == 0) {
 		note_identity(process);
-		process->is_misplaced = !resolvers_serves(process->owner.resolver, &process->inspection);
+		struct process_identity identity = identity_of(&process->inspection);
+		process->is_misplaced = !resolvers_serves(process->owner.resolver, &identity);
 	}
 	if (r == 0 && process->is_misplaced)
 		followed_mark_stale(process, process->inspection.time_ns);

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "daemon/sampler/resolvers/resolvers.h"
+#include "daemon/sampler/targets/inspection.h"
 #include "daemon/sampler/targets/threads.h"
 
 #define NEVER UINT64_MAX
 
 /* What all the processes of a trial share. */
 struct followed_context {
-	const struct trial_spec *order;
+	const struct trial_spec *spec;
 	struct access *access;
 	struct resolvers *resolvers;
 	bool with_memory;

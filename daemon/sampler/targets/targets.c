@@ -64,10 +64,10 @@ static int pin(struct access *access, pid_t pid, pid_t named_pid, target_vec *ta
 	return 0;
 }
 
-int targets_pin(const struct trial_spec *order, struct access *access, target_vec *targets, struct failure *failure)
+int targets_pin(const struct trial_spec *spec, struct access *access, target_vec *targets, struct failure *failure)
 {
-	for (uint32_t i = 0; i < order->pid_count; i++) {
-		pid_t named = order->pids[i], pid = task_from_caller(order, named);
+	for (uint32_t i = 0; i < spec->pid_count; i++) {
+		pid_t named = spec->pids[i], pid = task_from_caller(spec, named);
 		int r = pid < 0 ? pid : pin(access, pid, named, targets);
 		if (r == -ETIMEDOUT)
 			return fail(failure, r, "cannot profile pid %d: the access check did not answer. Try again",
@@ -87,7 +87,7 @@ int targets_pin(const struct trial_spec *order, struct access *access, target_ve
 	return 0;
 }
 
-int targets_pin_descendants(const struct trial_spec *order, struct access *access, target_vec *targets,
+int targets_pin_descendants(const struct trial_spec *spec, struct access *access, target_vec *targets,
 			    struct failure *failure)
 {
 	for (size_t i = 0; i < targets->count; i++) {
@@ -102,11 +102,11 @@ int targets_pin_descendants(const struct trial_spec *order, struct access *acces
 					    "cannot lock a page of memory for each of %zu processes. Raise the "
 					    "daemon's \"ulimit -l\", or start from a process further down",
 					    targets->count);
-			if (targets->count > order->limits.processes)
+			if (targets->count > spec->limits.processes)
 				return fail(failure, -E2BIG,
 					    "the tree has more than %" PRIu64 " processes, the limit \"processes\" in "
 					    "hotasmd.conf. Start from a process further down",
-					    order->limits.processes);
+					    spec->limits.processes);
 		}
 	}
 	return 0;

@@ -19,10 +19,10 @@ struct target {
 typedef VEC(struct target) target_vec;
 
 /* Pins the processes of an order, and checks the caller's access to each. */
-int targets_pin(const struct trial_spec *order, struct access *access, target_vec *targets, struct failure *failure);
+int targets_pin(const struct trial_spec *spec, struct access *access, target_vec *targets, struct failure *failure);
 
 /* Pins the children that the targets have now, and theirs. Those that the caller may not profile are left out. */
-int targets_pin_descendants(const struct trial_spec *order, struct access *access, target_vec *targets,
+int targets_pin_descendants(const struct trial_spec *spec, struct access *access, target_vec *targets,
 			    struct failure *failure);
 
 /* Opens what the resolver needs and checks again. Returns -EAGAIN if a named process has changed since it was pinned;

@@ -8,10 +8,10 @@
 #include "daemon/sampler/targets/proxy_client.h"
 
 /* Whether the task lives in the caller's pid namespace or one below it. */
-static bool is_visible(const struct trial_spec *order, int dir_fd, const struct proc_status *status)
+static bool is_visible(const struct trial_spec *spec, int dir_fd, const struct proc_status *status)
 {
 	_cleanup_close_ int namespace_fd = openat(dir_fd, "ns/pid", O_RDONLY | O_CLOEXEC);
-	for (unsigned level = status->level_count - 1; level > order->caller_pid_level && namespace_fd >= 0; level--) {
+	for (unsigned level = status->level_count - 1; level > spec->caller_pid_level && namespace_fd >= 0; level--) {
 		_cleanup_close_ int child_fd = namespace_fd;
 		namespace_fd = ioctl(child_fd, NS_GET_PARENT);
 	}
@@ -20,24 +20,24 @@ static bool is_visible(const struct trial_spec *order, int dir_fd, const struct 
 	return proc_is_same(namespace_fd, AT_FDCWD, path);
 }
 
-static pid_t id_for_caller(const struct trial_spec *order, pid_t id)
+static pid_t id_for_caller(const struct trial_spec *spec, pid_t id)
 {
 	struct proc_status status;
 	_cleanup_close_ int dir_fd = proc_open(id);
-	if (dir_fd < 0 || proc_read_status(dir_fd, &status, NULL) < 0 || status.level_count <= order->caller_pid_level)
+	if (dir_fd < 0 || proc_read_status(dir_fd, &status, NULL) < 0 || status.level_count <= spec->caller_pid_level)
 		return 0;
-	return is_visible(order, dir_fd, &status) ? status.tids[order->caller_pid_level] : 0;
+	return is_visible(spec, dir_fd, &status) ? status.tids[spec->caller_pid_level] : 0;
 }
 
-pid_t task_from_caller(const struct trial_spec *order, pid_t id)
+pid_t task_from_caller(const struct trial_spec *spec, pid_t id)
 {
-	if (order->caller_pid_level == 0)
+	if (spec->caller_pid_level == 0)
 		return id;
 
 	_cleanup_vec_ int_vec visible = { 0 }, tids = { 0 };
 	_cleanup_(closedirp) DIR *processes = io_open_directory(AT_FDCWD, "/proc");
 	for (pid_t pid; processes && (pid = io_next_number(processes)) > 0;) {
-		pid_t seen = id_for_caller(order, pid);
+		pid_t seen = id_for_caller(spec, pid);
 		if (seen == id)
 			return pid;
 		if (seen > 0)
@@ -46,7 +46,7 @@ pid_t task_from_caller(const struct trial_spec *order, pid_t id)
 	vec_foreach(pid, &visible)
 		task_list_threads(*pid, &tids);
 	vec_foreach(tid, &tids)
-		if (id_for_caller(order, *tid) == id)
+		if (id_for_caller(spec, *tid) == id)
 			return *tid;
 	return -ESRCH;
 }

@@ -13,7 +13,7 @@ struct task_handles {
 #define TASK_HANDLES_CLOSED ((struct task_handles){ 0, -1, -1, { -1, -1, -1 } })
 
 /* Turns a pid or tid in the caller's namespace into the daemon's. -ESRCH if the caller sees no such task. */
-pid_t task_from_caller(const struct trial_spec *order, pid_t id);
+pid_t task_from_caller(const struct trial_spec *spec, pid_t id);
 
 /* Opens the directory of a thread of pid that has not exited, the main thread if possible. */
 int task_open_directory(pid_t pid, struct task_handles *ret);

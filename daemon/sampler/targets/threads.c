@@ -19,17 +19,17 @@ struct thread {
 };
 
 struct threads {
-	const struct trial_spec *order;
+	const struct trial_spec *spec;
 	struct map by_tid;
 	VEC(struct thread *) all;
 	size_t live_count, active_count, unsampled_count;
 	bool has_read_all; /* in the last update */
 };
 
-struct threads *threads_new(const struct trial_spec *order)
+struct threads *threads_new(const struct trial_spec *spec)
 {
 	struct threads *threads = xcalloc(1, sizeof(*threads));
-	threads->order = order;
+	threads->spec = spec;
 	return threads;
 }
 
@@ -101,7 +101,7 @@ static void read_identity(const struct threads *threads, struct thread *thread)
 		copy_text(thread->record.name, (size_t)length, name);
 	thread->has_name |= length > 0;
 
-	unsigned level = threads->order->caller_pid_level;
+	unsigned level = threads->spec->caller_pid_level;
 	if (level == 0)
 		thread->record.tid = (uint32_t)thread->tid;
 	if (!thread->owner.is_nested) {

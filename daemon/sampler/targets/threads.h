@@ -13,7 +13,7 @@ struct thread_owner {
 	bool is_nested;  /* it lives in a pid namespace below the daemon's */
 };
 
-struct threads *threads_new(const struct trial_spec *order);
+struct threads *threads_new(const struct trial_spec *spec);
 void threads_free(struct threads *threads);
 
 /* Adds a thread whose birth was not seen, unless it is known. */

@@ -137,7 +137,7 @@ static void follow_cpu(struct tracker *tracker, int cpu)
 	size_t ring = vec_partition_point(cpus, *it < cpu);
 	if (ring == cpus->count || cpus->items[ring] != cpu) {
 		tracker->unknown_cpu = cpu;
-		tree_lose_records(tracker->tree);
+		tree_note_lost_sideband(tracker->tree);
 		return;
 	}
 	if (!tracker->is_per_cpu || is_running(tracker->cpu_fds.items[ring]))
@@ -147,7 +147,7 @@ static void follow_cpu(struct tracker *tracker, int cpu)
 	int r = open_on_cpu(tracker, ring);
 	*fd = MAX(r, -1);
 	tracker->is_cpu_pending |= r < 0;
-	tree_lose_records(tracker->tree);
+	tree_note_lost_sideband(tracker->tree);
 }
 
 int tracker_follow_cpus(struct tracker *tracker)
@@ -172,7 +172,7 @@ static void on_record(void *context, const struct ring_record *record)
 	struct tracker *tracker = context;
 	struct sideband_record sideband;
 	if (record->type == RING_RECORD_FULL)
-		tree_lose_records(tracker->tree);
+		tree_note_lost_sideband(tracker->tree);
 	else if (perf_record_parse_sideband(record, &sideband) == 0)
 		tree_apply(tracker->tree, &sideband);
 }

@@ -16,7 +16,8 @@
 struct tree {
 	struct followed_context context;
 	struct threads *threads;
-	int epoll_fd;
+	bool follows_children;
+	int epoll_fd; /* holds the pidfd of each live process */
 	struct map by_pid;
 	VEC(struct followed *) all;
 	size_t gone_count;
@@ -26,19 +27,20 @@ struct tree {
 	uint64_t recovered_ns, next_reread_ns;
 };
 
-bool tree_may_read_memory(const struct trial_spec *order)
+bool tree_may_read_memory(const struct trial_spec *spec)
 {
-	if (order->limits.read_memory == READ_MEMORY_AUTO)
+	if (spec->limits.read_memory == READ_MEMORY_AUTO)
 		return io_read_number(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 0) < 2;
-	return order->limits.read_memory == READ_MEMORY_ON;
+	return spec->limits.read_memory == READ_MEMORY_ON;
 }
 
-struct tree *tree_new(const struct trial_spec *order, struct access *access, struct resolvers *resolvers,
-		      struct threads *threads)
+struct tree *tree_new(const struct trial_spec *spec, bool follows_children, struct access *access,
+		      struct resolvers *resolvers, struct threads *threads)
 {
 	struct tree tree = {
-		.context = { order, access, resolvers, tree_may_read_memory(order) },
+		.context = { spec, access, resolvers, tree_may_read_memory(spec) },
 		.threads = threads,
+		.follows_children = follows_children && spec->tid_count == 0,
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.created_ns = now_ns(),
 	};
@@ -97,11 +99,6 @@ static struct followed *adopt(struct tree *tree, pid_t pid)
 	return process;
 }
 
-static bool follows_children(const struct tree *tree)
-{
-	return tree->context.order->tid_count == 0 && !tree->context.order->is_snapshot;
-}
-
 static void on_new_process(struct tree *tree, const struct sideband_record *record)
 {
 	struct followed *known = find(tree, record->pid);
@@ -114,7 +111,7 @@ static void on_new_process(struct tree *tree, const struct sideband_record *reco
 	}
 
 	const struct followed *parent = find(tree, record->parent_pid);
-	if (!parent || !followed_is_visible(parent, record->time_ns) || !follows_children(tree))
+	if (!parent || !followed_is_visible(parent, record->time_ns) || !tree->follows_children)
 		return;
 	struct followed *process = add_process(tree, record->pid, pidfd_of(record->pid), record->time_ns);
 	followed_forked(process, parent, record->time_ns);
@@ -147,7 +144,7 @@ static void on_exec(struct tree *tree, struct followed *process, const struct si
 	followed_execed(process, record->text, record->time_ns);
 	if (record->time_ns < tree->lost_until_ns)
 		followed_mark_stale(process, record->time_ns);
-	if (!followed_is_visible(process, record->time_ns) || tree->context.order->tid_count > 0)
+	if (!followed_is_visible(process, record->time_ns) || tree->context.spec->tid_count > 0)
 		return;
 	threads_add_existing(tree->threads, process->owner, record->tid);
 	threads_rename(tree->threads, record->tid, record->text);
@@ -179,7 +176,7 @@ void tree_apply(struct tree *tree, const struct sideband_record *record)
 	if (record->type == SIDEBAND_MAPPING) {
 		struct mapping_record mapping = record->mapping;
 		followed_mapped(process, &mapping, record->text);
-	} else if (record->type == SIDEBAND_FORK && follows_children(tree)) {
+	} else if (record->type == SIDEBAND_FORK && tree->follows_children) {
 		threads_add_born(tree->threads, process->owner, record->tid, record->parent_tid);
 	} else if (record->type == SIDEBAND_NAME) {
 		threads_rename(tree->threads, record->tid, record->text);
@@ -188,7 +185,7 @@ void tree_apply(struct tree *tree, const struct sideband_record *record)
 	}
 }
 
-void tree_lose_records(struct tree *tree)
+void tree_note_lost_sideband(struct tree *tree)
 {
 	tree->lost_until_ns = now_ns();
 	vec_foreach(process, &tree->all)
@@ -211,7 +208,7 @@ enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t tim
 
 void tree_list_readable(const struct tree *tree, int_vec *pids)
 {
-	if (tree->context.order->from_exec && !tree->has_execed)
+	if (tree->context.spec->from_exec && !tree->has_execed)
 		return;
 	vec_foreach(process, &tree->all)
 		if (!(*process)->gone_ns && (*process)->inspection.handles.dir_fd >= 0)
@@ -266,7 +263,7 @@ static void recover_tasks(struct tree *tree)
 {
 	tree->recovered_ns = now_ns();
 	threads_check_all(tree->threads);
-	for (size_t i = 0; i < tree->all.count && follows_children(tree); i++) {
+	for (size_t i = 0; i < tree->all.count && tree->follows_children; i++) {
 		const struct followed *process = tree->all.items[i];
 		if (process->gone_ns || !followed_is_visible(process, tree->recovered_ns))
 			continue;
@@ -325,7 +322,7 @@ const char *tree_shortfall(const struct tree *tree)
 	return tree->context.shortfall.message[0] ? tree->context.shortfall.message : NULL;
 }
 
-bool tree_has_lost_records(const struct tree *tree)
+bool tree_has_lost_sideband(const struct tree *tree)
 {
 	return tree->lost_until_ns > 0;
 }

@@ -7,22 +7,23 @@
 
 #include "daemon/sampler/events/perf_records.h"
 #include "daemon/sampler/resolvers/resolvers.h"
+#include "daemon/sampler/targets/inspection.h"
 #include "daemon/sampler/targets/threads.h"
 
 struct tree;
 
-struct tree *tree_new(const struct trial_spec *order, struct access *access, struct resolvers *resolvers,
-		      struct threads *threads);
+struct tree *tree_new(const struct trial_spec *spec, bool follows_children, struct access *access,
+		      struct resolvers *resolvers, struct threads *threads);
 void tree_free(struct tree *tree);
 
-bool tree_may_read_memory(const struct trial_spec *order);
+bool tree_may_read_memory(const struct trial_spec *spec);
 
 /* Adds a process that has passed its inspection, and takes over the inspection and the pidfd. */
 struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection);
 
 /* Sideband records must come in the order of their times, and so must the news that some were lost. */
 void tree_apply(struct tree *tree, const struct sideband_record *record);
-void tree_lose_records(struct tree *tree);
+void tree_note_lost_sideband(struct tree *tree);
 
 enum sample_verdict {
 	SAMPLE_TRUSTED,
@@ -51,6 +52,6 @@ void tree_update(struct tree *tree, uint64_t drained_ns);
 /* Why a process could not be followed, as a clause about the trial; or NULL. */
 const char *tree_shortfall(const struct tree *tree);
 
-bool tree_has_lost_records(const struct tree *tree);
+bool tree_has_lost_sideband(const struct tree *tree);
 size_t tree_count(const struct tree *tree);
 size_t tree_live_count(const struct tree *tree);

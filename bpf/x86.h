@@ -1,0 +1,10 @@
+/* The fields of x86-64's struct pt_regs that the BPF programs read. */
+#pragma once
+
+#include <asm/ptrace.h>
+
+#define USER_PRIVILEGE_LEVEL 3 /* in the low two bits of the code segment selector */
+
+#define regs_pc(regs) ((regs)->rip)
+#define regs_sp(regs) ((regs)->rsp)
+#define regs_are_kernel(regs) (((regs)->cs & USER_PRIVILEGE_LEVEL) != USER_PRIVILEGE_LEVEL)
