@@ -1,6 +1,6 @@
 /* Finds out by trying: each answer about sampling comes from a short trial that leaves nothing behind. */
 
-#include "client/analysis/summary.h"
+#include "client/analysis/analysis.h"
 #include "client/commands/commands.h"
 #include "client/commands/diagnosis.h"
 #include "client/commands/recording/recording.h"
@@ -113,11 +113,11 @@ static enum probe_result check_sampling(struct daemon_connection *connection, co
 	return result;
 }
 
-static void advise(const struct summary *summary)
+static void advise(const struct analysis *analysis)
 {
 	static const char *const about_the_trial[] = { "few-samples", "no-hot-region", "user-only" };
 	bool has_advice = false;
-	vec_foreach(warning, &summary->warnings) {
+	vec_foreach(warning, &analysis->warnings) {
 		bool is_advice = true;
 		for (size_t i = 0; i < ARRAY_SIZE(about_the_trial); i++)
 			is_advice &= !streq(warning->code, about_the_trial[i]);
@@ -127,7 +127,7 @@ static void advise(const struct summary *summary)
 	}
 	if (has_advice)
 		return;
-	if (summary_samples(summary) == 0)
+	if (summary_samples(analysis->summary) == 0)
 		say(VERDICT_LIMITED, "names", "it gave no sample to judge by. Try again while it is busy.");
 	else
 		say(VERDICT_OK, "names", "the code that it runs has names");
@@ -153,8 +153,8 @@ static bool check_process(struct daemon_connection *connection, struct recording
 	}
 	say(VERDICT_OK, "process", "%s (pid %u) can be profiled", trial->command, trial->pid);
 	struct view view = VIEW_DEFAULTS;
-	_cleanup_(summary_freep) struct summary *summary = summary_new(profile, &view);
-	advise(summary);
+	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
+	advise(analysis);
 	return true;
 }
 
