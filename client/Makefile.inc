@@ -5,8 +5,12 @@ libclient_a_SOURCES = \
 	client/analysis/arrows.h \
 	client/analysis/boundaries.c \
 	client/analysis/boundaries.h \
+	client/analysis/call_tree.c \
+	client/analysis/call_tree.h \
 	client/analysis/diff.c \
 	client/analysis/diff.h \
+	client/analysis/frame_text.c \
+	client/analysis/frame_text.h \
 	client/analysis/listing.c \
 	client/analysis/listing.h \
 	client/analysis/regions.c \
@@ -15,12 +19,10 @@ libclient_a_SOURCES = \
 	client/analysis/source_files.h \
 	client/analysis/source_roots.c \
 	client/analysis/source_roots.h \
-	client/analysis/stacks.c \
-	client/analysis/stacks.h \
 	client/analysis/summary.c \
 	client/analysis/summary.h \
-	client/analysis/tally.c \
-	client/analysis/tally.h \
+	client/analysis/totals.c \
+	client/analysis/totals.h \
 	client/analysis/view.h \
 	client/analysis/warnings.c \
 	client/analysis/warnings.h \

@@ -4,7 +4,11 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 {
 	struct analysis *analysis = xcalloc(1, sizeof(*analysis));
 	analysis->summary = summary_new(profile, view);
-	vec_append(&analysis->warnings, analysis->summary->warnings.items, analysis->summary->warnings.count);
+	call_tree_make(analysis->summary, &analysis->call_tree);
+	if (profile->has_stacks)
+		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);
+	regions_find(analysis->summary, &analysis->regions);
+	warnings_find(analysis->summary, &analysis->regions, &analysis->method_totals, &analysis->warnings);
 	return analysis;
 }
 
@@ -12,7 +16,10 @@ void analysis_free(struct analysis *analysis)
 {
 	if (!analysis)
 		return;
-	vec_free(&analysis->warnings);
+	warnings_clear(&analysis->warnings);
+	vec_free(&analysis->regions);
+	totals_table_clear(&analysis->method_totals);
+	call_tree_clear(&analysis->call_tree);
 	summary_free(analysis->summary);
 	free(analysis);
 }

@@ -60,7 +60,7 @@ void arrows_make(const struct listing *listing, unsigned jumps, struct arrows *r
 			vec_add(&wanted, arrow);
 	}
 
-	/* The shortest lie nearest the instructions. */
+	/* The shortest arrows are drawn first and get the innermost lanes, so that nested loops look nested. */
 	*ret = (struct arrows){ 0, xcalloc(count, sizeof(*ret->cells)), xcalloc(count, sizeof(bool)) };
 	vec_sort(&wanted, compare_arrows);
 	vec_foreach(arrow, &wanted)

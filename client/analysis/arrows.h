@@ -1,4 +1,4 @@
-/* The lines that join jumps to their targets, in lanes to the left of a listing. */
+/* Jump arrows: the lines that join jumps to their targets, in lanes (columns) to the left of a listing. */
 #pragma once
 
 #include "client/analysis/listing.h"

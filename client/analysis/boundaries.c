@@ -2,25 +2,29 @@
 
 enum byte_kind {
 	UNCLAIMED,
-	SAMPLED,
-	CLAIMED
+	SAMPLED, /* begins an instruction that has not been decoded yet */
+	CLAIMED  /* is part of a decoded instruction */
 };
 
 struct search {
-	const Hotasm__Code *code;
+	const struct profile_code *code;
 	size_t size;
 	uint8_t *lengths, *kinds;
-	u32_vec starts; /* still to be followed */
+	u32_vec starts; /* offsets from which control flow is still to be followed */
 	bool has_indirect_jump;
 };
 
-/* Decodes at an offset, unless that would run into something that is known to begin inside the instruction. */
+/* Decodes the instruction at an offset. Fails if it overlaps a sampled address or an instruction found earlier, since
+ * the offset is then no true instruction boundary or has been decoded already. */
 static bool decode(const struct search *search, size_t offset, struct decoded *ret)
 {
-	const Hotasm__Code *code = search->code;
-	struct cursor bytes = cursor_of(code->data.data, code->data.len);
-	if (offset >= search->size || search->kinds[offset] == CLAIMED || cursor_skip(&bytes, offset) < 0 ||
-	    disasm_decode(code->is_32_bit ? DISASM_32_BIT : DISASM_64_BIT, bytes, code->address + offset, ret) < 0)
+	const struct profile_code *code = search->code;
+	struct cursor bytes = code->bytes;
+	if (offset >= search->size || search->kinds[offset] == CLAIMED)
+		return false;
+	if (cursor_skip(&bytes, offset) < 0)
+		return false;
+	if (code->isa->decode(bytes, code->address + offset, ret) < 0)
 		return false;
 	for (size_t i = offset + 1; i < MIN(offset + ret->length, search->size); i++)
 		if (search->kinds[i] != UNCLAIMED)
@@ -28,7 +32,7 @@ static bool decode(const struct search *search, size_t offset, struct decoded *r
 	return true;
 }
 
-static bool goes_on(enum flow flow)
+static bool falls_through(enum flow flow)
 {
 	return flow != FLOW_JUMP && flow != FLOW_RETURN && flow != FLOW_TRAP;
 }
@@ -43,13 +47,14 @@ static void follow(struct search *search)
 			if (instruction.target && instruction.target - search->code->address < search->size)
 				vec_add(&search->starts, (uint32_t)(instruction.target - search->code->address));
 			search->has_indirect_jump |= instruction.flow == FLOW_JUMP && !instruction.target;
-			if (!goes_on(instruction.flow))
+			if (!falls_through(instruction.flow))
 				break;
 		}
 	}
 }
 
-/* How much of a gap that no path was found to can be taken for instructions. */
+/* A gap is a run of bytes that following the control flow did not reach. Returns how many of its leading bytes to
+ * list as instructions, which depends on how likely this kind of code is to hold data. */
 static size_t code_in_gap(const struct search *search, size_t start, size_t end)
 {
 	size_t offset = start, padding_end = start;
@@ -64,9 +69,11 @@ static size_t code_in_gap(const struct search *search, size_t start, size_t end)
 	}
 	if (search->code->layout == HOTASM__CODE__LAYOUT__SOLID)
 		return offset - start;
-	/* A compiler's function has blocks that only a jump table or an exception leads to. */
+	/* Compiled functions have blocks that only a jump table or an exception reaches. Take the gap for such a block
+	 * if it decodes exactly to its end, and either the function has an indirect jump or the gap ends as a block
+	 * does. */
 	if (search->code->layout == HOTASM__CODE__LAYOUT__COMPILED && offset == end &&
-	    (search->has_indirect_jump || last == FLOW_CALL || !goes_on(last)))
+	    (search->has_indirect_jump || last == FLOW_CALL || !falls_through(last)))
 		return end - start;
 	return padding_end == end || search->code->layout == HOTASM__CODE__LAYOUT__COMPILED ? padding_end - start : 0;
 }
@@ -83,19 +90,20 @@ static void fill_gaps(struct search *search)
 	}
 }
 
-uint8_t *boundaries_find(const Hotasm__Code *code, const struct spot *spots, size_t spot_count)
+uint8_t *boundaries_find(const struct profile_code *code, const struct sampled_address *addresses, size_t address_count)
 {
-	struct search search = { code, MIN(code->size, code->data.len), xcalloc(code->size, 1),
+	struct search search = { code, MIN(code->size, code->bytes.left), xcalloc(code->size, 1),
 				 xcalloc(code->size, 1) };
-	for (size_t i = spot_count; i-- > 0;) {
-		search.kinds[spots[i].offset] = SAMPLED;
-		vec_add(&search.starts, spots[i].offset);
+	for (size_t i = address_count; i-- > 0;) {
+		search.kinds[addresses[i].offset] = SAMPLED;
+		vec_add(&search.starts, addresses[i].offset);
 	}
 	follow(&search);
 	if (code->layout != HOTASM__CODE__LAYOUT__FRAGMENT)
 		vec_add(&search.starts, 0);
-	/* The runtime's own marks: entry points, handlers and polls. */
-	vec_append(&search.starts, code->comment_offsets, code->n_comment_offsets);
+	/* The runtime annotates entry points, exception handlers and safepoint polls, each at an instruction's start.
+	 */
+	profile_code_annotated_offsets(code, &search.starts);
 	follow(&search);
 	fill_gaps(&search);
 	vec_free(&search.starts);

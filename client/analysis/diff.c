@@ -1,12 +1,14 @@
 #include "client/analysis/diff.h"
 
-/* A profile has hundreds of rows, so the usual two deviations would flag some in every comparison. Samples are not
- * quite independent either, which the smallest change allows for. */
+/* A change is noise unless it exceeds this many standard deviations and this many percentage points. A diff tests
+ * hundreds of rows, so the usual two deviations would flag some by chance. The floor in points allows for samples
+ * that are not quite independent. */
 #define DEVIATIONS 4.0
 #define SMALLEST_POINTS 0.5
 
-/* A hidden class, such as a lambda's, has an address in its name that differs from run to run. */
-static const char *lasting_name(struct diff *diff, const char *name)
+/* Interns a name without the "+0x..." address that the JVM gives a hidden class, such as a lambda's. The address
+ * differs from run to run, and would keep the method from matching. */
+static const char *stable_name(struct diff *diff, const char *name)
 {
 	_cleanup_free_ char *copy = xstrdup(name);
 	char *address = strstr(copy, "+0x"),
@@ -16,34 +18,34 @@ static const char *lasting_name(struct diff *diff, const char *name)
 	return string_table_get(&diff->names, string_table_add(&diff->names, copy));
 }
 
-static double cpu_ns_of(const struct summary *summary, const struct tally *tally)
+static double cpu_ns_of(const struct summary *summary, const struct totals *totals)
 {
-	if (profile_is_time(summary->profile, summary->main_event))
-		return (double)tally->weight[summary->main_event];
+	if (summary->profile->events[summary->main_event].is_time)
+		return (double)totals->weight[summary->main_event];
 	double cpu_ns = 0;
 	vec_foreach(row, &summary->threads.rows)
-		cpu_ns += (double)summary->profile->data->threads[row->key[0]]->cpu_ns;
-	return cpu_ns * tally_share(tally, &summary->total, summary->main_event);
+		cpu_ns += (double)profile_thread(summary->profile, row->key[0])->cpu_ns;
+	return cpu_ns * totals_share(totals, &summary->total, summary->main_event);
 }
 
-/* A tally's squared weights, in units of the summary's mean weight. With equal weights, this is its sample count. */
-static double relative_squares(const struct summary *summary, const struct tally *tally)
+/* Squared weights in units of the summary's mean sample weight. With equal weights, this is the number of samples. */
+static double relative_squares(const struct summary *summary, const struct totals *totals)
 {
 	double samples = (double)summary->total.samples[summary->main_event];
 	double weight = (double)summary->total.weight[summary->main_event];
-	return weight > 0 ? tally->squared_weights * (samples / weight) * (samples / weight) : 0;
+	return weight > 0 ? totals->squared_weights * (samples / weight) * (samples / weight) : 0;
 }
 
 static void add(change_vec *changes, struct map *index, const struct summary *summary, int side, struct change key,
-		const struct tally *tally)
+		const struct totals *totals)
 {
 	uint64_t found = map_get(index, (uintptr_t)key.name, (uintptr_t)key.place);
 	struct change *change = found ? &changes->items[found - 1] : vec_add(changes, key);
 	map_put(index, (uintptr_t)key.name, (uintptr_t)key.place, (uint64_t)(change - changes->items) + 1);
-	change->samples[side] += tally->samples[summary->main_event];
-	change->shares[side] += tally_share(tally, &summary->total, summary->main_event);
-	change->cpu_ns[side] += cpu_ns_of(summary, tally);
-	change->squared_weights += relative_squares(summary, tally);
+	change->samples[side] += totals->samples[summary->main_event];
+	change->shares[side] += totals_share(totals, &summary->total, summary->main_event);
+	change->cpu_ns[side] += cpu_ns_of(summary, totals);
+	change->squared_weights += relative_squares(summary, totals);
 }
 
 static int rank_of(const struct change *change)
@@ -65,10 +67,10 @@ static int compare_changes(const void *a, const void *b)
  * is the usual p(1-p)(1/before + 1/after). */
 static void judge(const struct diff *diff, change_vec *changes)
 {
-	double before = (double)diff->sides[0]->total.samples[diff->sides[0]->main_event];
-	double after = (double)diff->sides[1]->total.samples[diff->sides[1]->main_event];
-	double all = relative_squares(diff->sides[0], &diff->sides[0]->total) +
-		     relative_squares(diff->sides[1], &diff->sides[1]->total);
+	const struct summary *first = diff->sides[0]->summary, *second = diff->sides[1]->summary;
+	double before = (double)first->total.samples[first->main_event];
+	double after = (double)second->total.samples[second->main_event];
+	double all = relative_squares(first, &first->total) + relative_squares(second, &second->total);
 	vec_foreach(change, changes) {
 		double pooled = (change->shares[0] * before + change->shares[1] * after) / (before + after);
 		double inside = change->squared_weights, outside = MAX(all - inside, 0);
@@ -84,11 +86,12 @@ static void choose_shown(struct diff *diff)
 {
 	_cleanup_(map_clear) struct map hottest = { 0 };
 	for (uint64_t side = 0; side < 2; side++) {
-		const struct profile *profile = diff->sides[side]->profile;
+		const struct profile *profile = diff->sides[side]->summary->profile;
 		vec_foreach(region, &diff->sides[side]->regions) {
-			const Hotasm__Code *code = profile->data->codes[region->code];
-			uintptr_t name = (uintptr_t)lasting_name(diff, profile_method(profile, code->method));
-			if (code->data.len > 0 && (region->is_whole || !diff->sides[side]->view->method_pattern) &&
+			const struct profile_code *code = profile_code(profile, region->code);
+			uintptr_t name = (uintptr_t)stable_name(diff, profile_method(profile, code->method));
+			if (code->bytes.left > 0 &&
+			    (region->is_whole || !diff->sides[side]->summary->view->method_pattern) &&
 			    !map_get(&hottest, name, side))
 				map_put_pointer(&hottest, name, side, region);
 		}
@@ -102,23 +105,23 @@ static void choose_shown(struct diff *diff)
 	}
 }
 
-void diff_make(const struct summary *before, const struct summary *after, struct diff *ret)
+void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret)
 {
 	*ret = (struct diff){ { before, after } };
 	_cleanup_(map_clear) struct map index = { 0 };
 	for (int side = 0; side < 2; side++) {
-		const struct summary *summary = ret->sides[side];
+		const struct summary *summary = ret->sides[side]->summary;
 		const struct profile *profile = summary->profile;
 		vec_foreach(row, &summary->methods.rows)
 			add(&ret->methods, &index, summary, side,
-			    (struct change){ lasting_name(ret, profile_method(profile, row->key[1])) }, &row->tally);
+			    (struct change){ stable_name(ret, profile_method(profile, row->key[1])) }, &row->totals);
 		vec_foreach(row, &summary->lines.rows) {
 			_cleanup_free_ char *place =
 				xasprintf("%s:%u", base_name(profile_string(profile, row->key[1])), row->key[2]);
 			add(&ret->lines, &index, summary, side,
-			    (struct change){ lasting_name(ret, profile_method(profile, row->key[0])),
-					     lasting_name(ret, place) },
-			    &row->tally);
+			    (struct change){ stable_name(ret, profile_method(profile, row->key[0])),
+					     stable_name(ret, place) },
+			    &row->totals);
 		}
 	}
 	judge(ret, &ret->methods);

@@ -1,31 +1,31 @@
 #include "client/analysis/listing.h"
 
 #include "client/analysis/boundaries.h"
-#include "client/analysis/regions.h"
 
 #define DATA_BYTES_PER_LINE 8
 
-/* A line before it is formatted. */
+/* The bytes of one line of a listing: an instruction, or a short run of data. */
 struct piece {
 	uint32_t offset, length;
 	bool is_data;
-	const struct tally *tally;
+	const struct totals *totals;
 };
 
 typedef VEC(struct piece) piece_vec;
 
 static void cut_into_pieces(const struct summary *summary, uint32_t code_index, piece_vec *pieces)
 {
-	const Hotasm__Code *code = summary->profile->data->codes[code_index];
+	const struct profile_code *code = profile_code(summary->profile, code_index);
 	struct region whole = regions_whole(summary, code_index);
-	const struct spot *spot = summary->spots.items + whole.first_spot, *spots_end = spot + whole.spot_count;
-	_cleanup_free_ uint8_t *lengths = boundaries_find(code, spot, whole.spot_count);
+	const struct sampled_address *sampled = summary->sampled_addresses.items + whole.first_address,
+				     *sampled_end = sampled + whole.address_count;
+	_cleanup_free_ uint8_t *lengths = boundaries_find(code, sampled, whole.address_count);
 
-	for (uint32_t offset = 0, size = (uint32_t)MIN(code->size, code->data.len); offset < size;) {
+	for (uint32_t offset = 0, size = (uint32_t)MIN(code->size, code->bytes.left); offset < size;) {
 		struct piece piece = { offset, lengths[offset], lengths[offset] == 0, NULL };
-		if (spot < spots_end && spot->offset == offset)
-			piece.tally = spot++->tally;
-		uint32_t limit = MIN(spot < spots_end ? spot->offset : size, size);
+		if (sampled < sampled_end && sampled->offset == offset)
+			piece.totals = sampled++->totals;
+		uint32_t limit = MIN(sampled < sampled_end ? sampled->offset : size, size);
 		while (piece.is_data && piece.length < DATA_BYTES_PER_LINE && offset + piece.length < limit &&
 		       lengths[offset + piece.length] == 0)
 			piece.length++;
@@ -44,7 +44,8 @@ static char *format_data(struct cursor bytes)
 	return xstrdup(text);
 }
 
-static char *describe_operand(const struct profile *profile, const Hotasm__Code *code, const struct decoded *decoded)
+static char *describe_operand(const struct profile *profile, const struct profile_code *code,
+			      const struct decoded *decoded)
 {
 	uint64_t address = decoded->target ? decoded->target : decoded->reference;
 	int64_t offset = (int64_t)(address - code->address);
@@ -53,38 +54,28 @@ static char *describe_operand(const struct profile *profile, const Hotasm__Code 
 	if (address - code->address < code->size)
 		return xasprintf("%s+0x%" PRIx64, profile_method(profile, code->method),
 				 (uint64_t)offset + code->entry_distance);
-	size_t index = partition_point(code->target_offsets, code->n_target_offsets, *it < offset);
-	if (index < code->n_target_offsets && code->target_offsets[index] == offset)
-		return xstrdup(profile_string(profile, code->target_names[index]));
-	return NULL;
+	const char *name = profile_code_target_name(profile, code, offset);
+	return name ? xstrdup(name) : NULL;
 }
 
-static char *find_mark(const struct profile *profile, const Hotasm__Code *code, uint32_t offset)
-{
-	size_t index = partition_point(code->comment_offsets, code->n_comment_offsets, *it < offset);
-	if (index < code->n_comment_offsets && code->comment_offsets[index] == offset)
-		return xstrdup(profile_string(profile, code->comment_texts[index]));
-	return NULL;
-}
-
-static struct instruction format_piece(const struct summary *summary, const Hotasm__Code *code,
+static struct instruction format_piece(const struct summary *summary, const struct profile_code *code,
 				       const struct piece *piece)
 {
 	struct instruction instruction = { code->address + piece->offset, 0,
-					   cursor_of(code->data.data + piece->offset, piece->length), piece->tally };
-	size_t below = partition_point(code->line_offsets, code->n_line_offsets, *it <= piece->offset);
-	instruction.frame = below ? code->line_frames[below - 1] : 0;
-	instruction.mark = find_mark(summary->profile, code, piece->offset);
+					   cursor_of(code->bytes.at + piece->offset, piece->length), piece->totals };
+	instruction.frame = profile_code_frame(code, piece->offset);
+	instruction.annotation = profile_code_annotation(summary->profile, code, piece->offset);
 
-	enum disasm_mode mode = code->is_32_bit ? DISASM_32_BIT : DISASM_64_BIT;
 	struct decoded decoded;
 	char text[256];
-	if (piece->is_data || disasm_decode(mode, instruction.bytes, instruction.address, &decoded) < 0 ||
-	    disasm_format(mode, summary->view->syntax, instruction.bytes, instruction.address, text, sizeof(text)) <
-		    0) {
+	int r = piece->is_data ? -EBADMSG : code->isa->decode(instruction.bytes, instruction.address, &decoded);
+	if (r >= 0)
+		r = code->isa->format(instruction.bytes, instruction.address, summary->view->syntax, text,
+				      sizeof(text));
+	if (r < 0) {
 		instruction.bytes.left = MIN(instruction.bytes.left, DATA_BYTES_PER_LINE);
 		instruction.text = format_data(instruction.bytes);
-		instruction.operand = piece->tally ? xstrdup("an instruction that hotasm cannot decode") : NULL;
+		instruction.operand = piece->totals ? xstrdup("an instruction that hotasm cannot decode") : NULL;
 		return instruction;
 	}
 	instruction.text = xstrdup(text);
@@ -94,15 +85,16 @@ static struct instruction format_piece(const struct summary *summary, const Hota
 	return instruction;
 }
 
-static bool is_context(const Hotasm__Code *code, const struct piece *piece)
+static bool is_context(const struct profile_code *code, const struct piece *piece)
 {
-	/* In a fragment, bytes that were not decoded are most likely code, and tell a reader nothing. */
-	return !piece->tally && !(piece->is_data && code->layout == HOTASM__CODE__LAYOUT__FRAGMENT);
+	/* In a fragment only sampled addresses are known to begin instructions. Its undecoded bytes are most likely
+	 * instructions too, so showing them as .byte lines would tell a reader nothing. */
+	return !piece->totals && !(piece->is_data && code->layout == HOTASM__CODE__LAYOUT__FRAGMENT);
 }
 
 void listing_make(const struct summary *summary, const struct region *region, struct listing *ret)
 {
-	const Hotasm__Code *code = summary->profile->data->codes[region->code];
+	const struct profile_code *code = profile_code(summary->profile, region->code);
 	_cleanup_vec_ piece_vec pieces = { 0 };
 	cut_into_pieces(summary, region->code, &pieces);
 	size_t first = vec_partition_point(&pieces, it->offset < region->start);
@@ -116,7 +108,7 @@ void listing_make(const struct summary *summary, const struct region *region, st
 
 	*ret = (struct listing){ code };
 	for (size_t i = first; i < end; i++)
-		if (pieces.items[i].tally || !region->is_sparse)
+		if (pieces.items[i].totals || !region->is_sparse)
 			vec_add(&ret->instructions, format_piece(summary, code, &pieces.items[i]));
 }
 
@@ -124,7 +116,6 @@ void listing_clear(struct listing *listing)
 {
 	vec_foreach(instruction, &listing->instructions) {
 		free(instruction->text);
-		free(instruction->mark);
 		free(instruction->operand);
 	}
 	vec_free(&listing->instructions);
@@ -140,6 +131,7 @@ ssize_t listing_find(const struct listing *listing, uint64_t address)
 
 char *instruction_comment(const struct instruction *instruction)
 {
-	const char *mark = instruction->mark, *operand = instruction->operand;
-	return xasprintf("%s%s%s", mark ? mark : "", mark && operand ? "; " : "", operand ? operand : "");
+	const char *annotation = instruction->annotation, *operand = instruction->operand;
+	return xasprintf("%s%s%s", annotation ? annotation : "", annotation && operand ? "; " : "",
+			 operand ? operand : "");
 }

@@ -1,29 +1,32 @@
-/* The instructions of a region, with their context. */
+/* A listing: the disassembled instructions of a region and a few on each side, with their samples, inline frames and
+ * annotations. Every format that shows instructions starts from it. */
 #pragma once
 
-#include "client/analysis/summary.h"
+#include "client/analysis/regions.h"
 
 struct instruction {
-	uint64_t address, target; /* of a direct jump, or 0 */
+	uint64_t address;
+	uint64_t target; /* of a direct jump, or 0 */
 	struct cursor bytes;
-	const struct tally *tally; /* NULL without samples */
-	uint32_t frame;
+	const struct totals *totals; /* NULL without samples */
+	uint32_t frame;              /* the innermost inline frame, or 0 */
 	char *text;
-	char *mark;    /* what the runtime says of this place, or NULL */
-	char *operand; /* what the address in it stands for, or NULL */
+	const char *annotation; /* the runtime's, such as a safepoint poll, or NULL */
+	char *operand;          /* the name of the address that it refers to, or NULL */
 };
 
 struct listing {
-	const Hotasm__Code *code;
+	const struct profile_code *code;
 	VEC(struct instruction) instructions;
 };
 
-/* The context stops short of another region's samples, so that a listing holds exactly its region's. */
+/* The instructions around the region (--context) stop before any that has samples, so that the samples in a listing add
+ * up to its region's. */
 void listing_make(const struct summary *summary, const struct region *region, struct listing *ret);
 void listing_clear(struct listing *listing);
 
 /* The index of the instruction at an address, or -1. */
 ssize_t listing_find(const struct listing *listing, uint64_t address);
 
-/* An instruction's mark and operand as one text. The caller frees it. */
+/* An instruction's annotation and operand as one text. The caller frees it. */
 char *instruction_comment(const struct instruction *instruction);

@@ -1,9 +1,24 @@
+/* Hot regions, as in JMH's perfasm: runs of sampled addresses in one code, with no gap wider than --merge-margin. */
 #pragma once
 
 #include "client/analysis/summary.h"
 
-/* Fills a summary's spots and regions from its addresses, and chooses the regions to list. */
-void regions_find(struct summary *summary);
+struct region {
+	struct totals totals;
+	uint32_t code, start, end;           /* start and end are offsets in the code */
+	size_t first_address, address_count; /* its slice of summary.sampled_addresses */
+	bool is_listed;                      /* reports show its instructions */
+	bool is_whole;                       /* it spans all of its code, as with --method */
+	bool is_sparse;                      /* its listing has only the instructions with samples */
+};
 
-/* A region that spans a whole piece of code, with all its samples. */
+typedef VEC(struct region) region_vec;
+
+/* Fills an empty *ret with every region, hottest first, and marks those to list. */
+void regions_find(const struct summary *summary, region_vec *ret);
+
+/* A region that spans a whole code, with all its samples. */
 struct region regions_whole(const struct summary *summary, uint32_t code);
+
+/* A region's samples by the location that called its code, hottest first. */
+void regions_callers(const struct summary *summary, const struct region *region, struct totals_table *ret);

@@ -21,7 +21,7 @@ struct source_files {
 	struct source_roots *roots;
 	struct map by_name;
 	VEC(struct source_file *) all;
-	const char *outside, *missing, *changed, *wide; /* the first of each */
+	const char *outside, *missing, *changed, *wide; /* a file with each problem, to name in its warning; or NULL */
 };
 
 struct source_files *source_files_new(const struct profile *profile, const struct view *view)
@@ -80,25 +80,24 @@ static char *package_path(const char *method)
 	return path;
 }
 
-static struct source_file *find_file(struct source_files *files, uint32_t frame)
+static struct source_file *find_file(struct source_files *files, const struct profile_frame *frame)
 {
 	static const char *const layouts[] = {
 		"", "src/main/java/", "src/jmh/java/", "src/test/java/", "src/main/kotlin/", "src/main/scala/", "src/"
 	};
-	const Hotasm__Profile *data = files->profile->data;
-	const char *name = profile_string(files->profile, data->frame_files[frame]);
-	/* A class file knows only the base name of its source. */
-	_cleanup_free_ char *package = package_path(
-		data->frame_bytecodes[frame] >= 0 ? profile_method(files->profile, data->frame_methods[frame]) : "");
+	bool is_java = frame->bytecode_index >= 0;
+	const char *name = profile_string(files->profile, frame->file);
+	/* A Java class file records only the base name of its source, so the directory comes from the package. */
+	_cleanup_free_ char *package = package_path(is_java ? profile_method(files->profile, frame->method) : "");
 	uint64_t key = hash_bytes(package, strlen(package));
-	struct source_file *file = map_get_pointer(&files->by_name, data->frame_files[frame], key);
+	struct source_file *file = map_get_pointer(&files->by_name, frame->file, key);
 	if (file)
 		return file;
 	file = *vec_add(&files->all, xcalloc(1, sizeof(*file)));
-	map_put_pointer(&files->by_name, data->frame_files[frame], key, file);
+	map_put_pointer(&files->by_name, frame->file, key, file);
 
 	int r = -ENOENT;
-	for (size_t i = 0; i < ARRAY_SIZE(layouts) && r == -ENOENT && data->frame_bytecodes[frame] >= 0; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(layouts) && r == -ENOENT && is_java; i++) {
 		_cleanup_free_ char *path = xasprintf("%s%s%s", layouts[i], package, name);
 		r = read_file(files, path, name, file);
 	}
@@ -111,13 +110,15 @@ static struct source_file *find_file(struct source_files *files, uint32_t frame)
 	return file;
 }
 
-char *source_files_line(struct source_files *files, uint32_t frame)
+char *source_files_line(struct source_files *files, uint32_t frame_id)
 {
-	uint32_t number = files->profile->data->frame_lines[frame];
-	const struct source_file *file = number ? find_file(files, frame) : NULL;
-	if (!file || number > file->lines.count)
+	struct profile_frame frame = profile_frame(files->profile, frame_id);
+	if (frame.line == 0)
 		return NULL;
-	struct cursor line = file->lines.items[number - 1];
+	const struct source_file *file = find_file(files, &frame);
+	if (frame.line > file->lines.count)
+		return NULL;
+	struct cursor line = file->lines.items[frame.line - 1];
 	cursor_trim(&line);
 	line.left = MIN(line.left, MAX_SHOWN_LINE_BYTES);
 	_cleanup_free_ char *raw = cursor_dup(line);

@@ -8,8 +8,8 @@ struct source_files *source_files_new(const struct profile *profile, const struc
 void source_files_free(struct source_files *files);
 DEFINE_CLEANUP(struct source_files *, source_files_free)
 
-/* The plain text of a frame's line, or NULL. The caller frees it. */
-char *source_files_line(struct source_files *files, uint32_t frame);
+/* The sanitized text of a frame's line, or NULL. The caller frees it. */
+char *source_files_line(struct source_files *files, uint32_t frame_id);
 
 /* Warnings about the files that were asked for, one for each call, until it returns NULL. The caller frees each. */
 char *source_files_next_warning(struct source_files *files);

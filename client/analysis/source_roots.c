@@ -43,13 +43,17 @@ static bool is_under_a_root(const struct source_roots *roots, const char *real_p
 	return false;
 }
 
-/* The file is judged and then read through one O_PATH descriptor, so no link can be swapped in between, and a device or
- * a pipe is never opened. */
+/* The file is checked and then reopened through one O_PATH descriptor, so no symbolic link can be swapped in between,
+ * and a device or a pipe is never opened. */
 static int open_under_a_root(const struct source_roots *roots, const char *path)
 {
 	struct stat status;
 	_cleanup_close_ int path_fd = open(path, O_PATH | O_CLOEXEC);
-	if (path_fd < 0 || fstat(path_fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+	if (path_fd < 0)
+		return -ENOENT;
+	if (fstat(path_fd, &status) < 0)
+		return -ENOENT;
+	if (!S_ISREG(status.st_mode) || status.st_size == 0)
 		return -ENOENT;
 
 	char link[32], real_path[PATH_MAX + 1] = "";

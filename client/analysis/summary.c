@@ -2,12 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "client/analysis/regions.h"
-#include "client/analysis/stacks.h"
-#include "client/analysis/warnings.h"
 #include "common/quantity.h"
 
-/* The kernel keeps 15 bytes of a name, so a longer one matches by its beginning. */
+/* Matches --thread or --process against an id or a name. The kernel cuts a task's name to 15 bytes, so a name of that
+ * length also matches any longer one that begins with it. */
 static bool matches_task(const char *wanted, uint32_t id, const char *name)
 {
 	enum {
@@ -25,106 +23,96 @@ static bool matches_task(const char *wanted, uint32_t id, const char *name)
 static void select_threads(struct summary *summary)
 {
 	const struct profile *profile = summary->profile;
-	summary->is_thread_selected = xcalloc(profile->data->n_threads, sizeof(bool));
-	for (uint32_t i = 0; i < profile->data->n_threads; i++) {
-		const Hotasm__Thread *thread = profile->data->threads[i];
-		const Hotasm__Process *process = profile->data->processes[thread->process];
-		if (matches_task(summary->view->thread, thread->tid, profile_string(profile, thread->name)) &&
-		    matches_task(summary->view->process, process->pid, profile_string(profile, process->name))) {
+	summary->is_thread_selected = xcalloc(profile->threads.count, sizeof(bool));
+	for (uint32_t i = 0; i < profile->threads.count; i++) {
+		const struct profile_thread *thread = profile_thread(profile, i);
+		const struct profile_process *process = profile_process(profile, thread->process);
+		if (matches_task(summary->view->thread, thread->tid, thread->name) &&
+		    matches_task(summary->view->process, process->pid, process->name)) {
 			summary->is_thread_selected[i] = true;
-			tally_table_at(&summary->threads, i, 0, 0);
+			totals_table_at(&summary->threads, i, 0, 0);
 		}
 	}
 }
 
-static uint64_t round_to_bucket(const Hotasm__Profile *data, uint64_t time_ns)
+static uint64_t round_to_bucket(const struct profile *profile, uint64_t time_ns)
 {
-	if (time_ns >= data->elapsed_ns || data->bucket_ns == 0)
-		return data->elapsed_ns;
-	return MIN((time_ns + data->bucket_ns / 2) / data->bucket_ns * data->bucket_ns, data->elapsed_ns);
-}
-
-bool summary_selects(const struct summary *summary, size_t row)
-{
-	const Hotasm__Profile *data = summary->profile->data;
-	uint64_t time_ns = data->count_buckets[row] * data->bucket_ns;
-	bool is_in_window =
-		time_ns >= summary->from_ns && (time_ns < summary->to_ns || summary->view->to_ns == UINT64_MAX);
-	return is_in_window && summary->is_thread_selected[data->count_threads[row]];
+	if (time_ns >= profile->elapsed_ns || profile->bucket_ns == 0)
+		return profile->elapsed_ns;
+	return MIN((time_ns + profile->bucket_ns / 2) / profile->bucket_ns * profile->bucket_ns, profile->elapsed_ns);
 }
 
 static void choose_main_event(struct summary *summary)
 {
-	const Hotasm__Profile *data = summary->profile->data;
-	summary->main_event = summary->profile->event_count - 1;
-	for (size_t row = 0; row < data->n_count_events && summary->main_event > 0; row++)
-		if (data->count_samples[row] > 0 && summary_selects(summary, row))
-			summary->main_event = MIN(summary->main_event, data->count_events[row]);
+	const struct profile *profile = summary->profile;
+	summary->main_event = profile->event_count - 1;
+	for (size_t row = 0; row < profile->count_rows && summary->main_event > 0; row++) {
+		struct profile_count count = profile_count(profile, row);
+		if (count.samples > 0 && summary_selects(summary, &count))
+			summary->main_event = MIN(summary->main_event, count.event);
+	}
 }
 
-static double squared_weights(const struct summary *summary, size_t row)
+static void add_count(const struct summary *summary, struct totals *to, const struct profile_count *count)
 {
-	const Hotasm__Profile *data = summary->profile->data;
-	if (data->count_events[row] != summary->main_event || data->count_samples[row] == 0)
-		return 0;
-	double weight = (double)data->count_weights[row];
-	return weight * weight / (double)data->count_samples[row];
+	to->samples[count->event] += count->samples;
+	to->weight[count->event] += count->weight;
+	if (count->event == summary->main_event && count->samples > 0)
+		to->squared_weights += (double)count->weight * (double)count->weight / (double)count->samples;
 }
 
 static void add_counts(struct summary *summary)
 {
-	const Hotasm__Profile *data = summary->profile->data;
-	for (size_t row = 0; row < data->n_count_stacks; row++) {
-		if (!summary_selects(summary, row))
+	const struct profile *profile = summary->profile;
+	for (size_t row = 0; row < profile->count_rows; row++) {
+		struct profile_count count = profile_count(profile, row);
+		if (!summary_selects(summary, &count))
 			continue;
-		struct tally *tallies[] = { &summary->total,
-					    tally_table_at(&summary->stacks, data->count_stacks[row], 0, 0),
-					    tally_table_at(&summary->threads, data->count_threads[row], 0, 0), NULL,
-					    NULL };
-		if (data->n_count_states) {
-			tallies[3] = tally_table_at(&summary->states, data->count_states[row], 0, 0);
-			tallies[4] = tally_table_at(&summary->thread_states, data->count_threads[row],
-						    data->count_states[row], 0);
-		}
-		for (size_t i = 0; i < ARRAY_SIZE(tallies) && tallies[i]; i++) {
-			tallies[i]->samples[data->count_events[row]] += data->count_samples[row];
-			tallies[i]->weight[data->count_events[row]] += data->count_weights[row];
-			tallies[i]->squared_weights += squared_weights(summary, row);
+		add_count(summary, &summary->total, &count);
+		add_count(summary, totals_table_at(&summary->stacks, count.stack, 0, 0), &count);
+		add_count(summary, totals_table_at(&summary->threads, count.thread, 0, 0), &count);
+		if (profile->has_states) {
+			add_count(summary, totals_table_at(&summary->states, count.state, 0, 0), &count);
+			add_count(summary, totals_table_at(&summary->thread_states, count.thread, count.state, 0),
+				  &count);
 		}
 	}
-	vec_foreach(row, &summary->threads.rows)
-		tally_add(tally_table_at(&summary->processes, data->threads[row->key[0]]->process, 0, 0), &row->tally);
+	vec_foreach(row, &summary->threads.rows) {
+		uint32_t process = profile_thread(profile, row->key[0])->process;
+		totals_add(totals_table_at(&summary->processes, process, 0, 0), &row->totals);
+	}
 }
 
-static void add_location(struct summary *summary, uint32_t location, const struct tally *tally)
+static void add_location(struct summary *summary, uint32_t id, const struct totals *totals)
 {
-	const Hotasm__Profile *data = summary->profile->data;
-	const Hotasm__Code *code = profile_code_at(summary->profile, location);
-	tally_add(tally_table_at(&summary->addresses, data->location_codes[location], data->location_offsets[location],
-				 0),
-		  tally);
-	tally_add(tally_table_at(&summary->methods, code->source, code->method, 0), tally);
-	tally_add(tally_table_at(&summary->sources, code->source, 0, 0), tally);
+	struct profile_location location = profile_location(summary->profile, id);
+	const struct profile_code *code = profile_code(summary->profile, location.code);
+	totals_add(totals_table_at(&summary->addresses, location.code, location.offset, 0), totals);
+	totals_add(totals_table_at(&summary->methods, code->origin, code->method, 0), totals);
+	totals_add(totals_table_at(&summary->origins, code->origin, 0, 0), totals);
 	if (code->has_approximate_lines)
 		return;
 
-	uint32_t frame = data->location_frames[location];
-	bool is_inlined = frame && data->frame_parents[frame];
+	struct profile_frame frame = profile_frame(summary->profile, location.frame);
+	bool is_inlined = frame.parent != 0;
 	summary->has_inlining |= is_inlined;
-	tally_add(tally_table_at(&summary->inlined, is_inlined ? data->frame_methods[frame] : code->method, 0, 0),
-		  tally);
-	if (frame && data->frame_lines[frame]) {
+	totals_add(totals_table_at(&summary->inlined, is_inlined ? frame.method : code->method, 0, 0), totals);
+	if (frame.line) {
 		summary->has_lines = true;
-		tally_add(tally_table_at(&summary->lines, data->frame_methods[frame], data->frame_files[frame],
-					 data->frame_lines[frame]),
-			  tally);
+		totals_add(totals_table_at(&summary->lines, frame.method, frame.file, frame.line), totals);
 	}
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	const struct sampled_address *x = a, *y = b;
+	return x->code != y->code ? COMPARE(x->code, y->code) : COMPARE(x->offset, y->offset);
 }
 
 #define SUMMARY_TABLES(s) \
 	{ \
-		&(s)->stacks, &(s)->addresses, &(s)->methods, &(s)->sources, &(s)->threads, &(s)->processes, \
-			&(s)->states, &(s)->thread_states, &(s)->totals, &(s)->lines, &(s)->inlined \
+		&(s)->stacks, &(s)->addresses, &(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, \
+			&(s)->states, &(s)->thread_states, &(s)->lines, &(s)->inlined \
 	}
 
 struct summary *summary_new(const struct profile *profile, const struct view *view)
@@ -132,22 +120,21 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	struct summary *summary = xcalloc(1, sizeof(*summary));
 	summary->profile = profile;
 	summary->view = view;
-	summary->from_ns = round_to_bucket(profile->data, view->from_ns);
-	summary->to_ns = MAX(round_to_bucket(profile->data, view->to_ns), summary->from_ns);
+	summary->from_ns = round_to_bucket(profile, view->from_ns);
+	summary->to_ns = MAX(round_to_bucket(profile, view->to_ns), summary->from_ns);
 	select_threads(summary);
 	choose_main_event(summary);
 	add_counts(summary);
 	vec_foreach(row, &summary->stacks.rows)
-		add_location(summary, profile->data->stack_locations[row->key[0]], &row->tally);
+		add_location(summary, profile_stack(profile, row->key[0]).location, &row->totals);
 
-	struct tally_table *tables[] = SUMMARY_TABLES(summary);
+	struct totals_table *tables[] = SUMMARY_TABLES(summary);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		if (tables[i] != &summary->stacks && tables[i] != &summary->addresses)
-			tally_table_sort(tables[i]);
-	if (profile->data->has_stacks)
-		stacks_totals(summary, &summary->totals);
-	regions_find(summary);
-	warnings_find(summary);
+			totals_table_sort(tables[i]);
+	vec_foreach(row, &summary->addresses.rows)
+		vec_add(&summary->sampled_addresses, { row->key[0], row->key[1], &row->totals });
+	vec_sort(&summary->sampled_addresses, compare_addresses);
 	return summary;
 }
 
@@ -155,14 +142,10 @@ void summary_free(struct summary *summary)
 {
 	if (!summary)
 		return;
-	struct tally_table *tables[] = SUMMARY_TABLES(summary);
+	struct totals_table *tables[] = SUMMARY_TABLES(summary);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		tally_table_clear(tables[i]);
-	vec_foreach(warning, &summary->warnings)
-		free(warning->message);
-	vec_free(&summary->warnings);
-	vec_free(&summary->spots);
-	vec_free(&summary->regions);
+		totals_table_clear(tables[i]);
+	vec_free(&summary->sampled_addresses);
 	free(summary->is_thread_selected);
 	free(summary);
 }
@@ -173,10 +156,4 @@ uint64_t summary_samples(const struct summary *summary)
 	for (size_t i = 0; i < summary->profile->event_count; i++)
 		samples += summary->total.samples[i];
 	return samples;
-}
-
-uint64_t summary_lost(const struct summary *summary, size_t event)
-{
-	const Hotasm__Profile *data = summary->profile->data;
-	return event < data->n_events ? data->events[event]->lost : 0;
 }

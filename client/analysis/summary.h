@@ -1,60 +1,54 @@
-/* The samples that a view selects, added up in each of the ways that reports show. */
+/* The first step of the analysis: the samples that a view selects, added up by each key that reports have a table for.
+ */
 #pragma once
 
-#include "client/analysis/tally.h"
+#include "client/analysis/totals.h"
 #include "client/analysis/view.h"
 #include "client/profile/profile.h"
 
-/* A sampled address. */
-struct spot {
+struct sampled_address {
 	uint32_t code, offset;
-	const struct tally *tally;
-};
-
-struct region {
-	struct tally tally;
-	uint32_t code, start, end; /* offsets */
-	size_t first_spot, spot_count;
-	bool is_listed, is_whole;
-	bool is_sparse; /* list only the instructions that have samples */
-};
-
-struct report_warning {
-	const char *code;
-	char *message;
+	const struct totals *totals;
 };
 
 struct summary {
 	const struct profile *profile;
 	const struct view *view;
-	uint64_t from_ns, to_ns; /* the window, rounded to the profile's time buckets */
+	uint64_t from_ns, to_ns; /* the view's time window, rounded to the profile's time buckets */
 	bool *is_thread_selected;
-	size_t main_event; /* the first that has samples */
-	struct tally total;
+	size_t main_event; /* the first event that has selected samples; a single share or count is of this event */
+	struct totals total;
 
-	struct tally_table stacks;    /* stack */
-	struct tally_table addresses; /* code, offset */
-	struct tally_table methods;   /* source, method */
-	struct tally_table sources;   /* source */
-	struct tally_table threads, processes;
-	struct tally_table states, thread_states; /* state; thread, state. Empty but for the wall event */
-	struct tally_table totals;                /* method, anywhere in the stack. Empty without stacks */
-	struct tally_table lines;                 /* method, file, line */
-	struct tally_table inlined;               /* the innermost method */
+	/* Beside each table is its key. These two are in the order in which the profile's counts reach their rows. */
+	struct totals_table stacks;    /* stack */
+	struct totals_table addresses; /* code, offset */
+
+	/* These are sorted, hottest first. */
+	struct totals_table methods;       /* origin, method */
+	struct totals_table origins;       /* origin */
+	struct totals_table processes;     /* process */
+	struct totals_table threads;       /* thread; has every selected thread, sampled or not */
+	struct totals_table states;        /* state; empty except with the wall event */
+	struct totals_table thread_states; /* thread, state; likewise */
+	struct totals_table lines;         /* method, file, line; leaves out code with approximate lines */
+	struct totals_table inlined;       /* the innermost inlined method; likewise */
 	bool has_lines, has_inlining;
 
-	VEC(struct spot) spots; /* in the order of code and offset */
-	VEC(struct region) regions;
-	VEC(struct report_warning) warnings;
+	VEC(struct sampled_address) sampled_addresses; /* the rows of `addresses`, sorted by code and offset */
 };
 
-/* The profile and the view must outlive the summary. Every table comes hottest first. */
+/* The profile and the view must outlive the summary. */
 struct summary *summary_new(const struct profile *profile, const struct view *view);
 void summary_free(struct summary *summary);
-DEFINE_CLEANUP(struct summary *, summary_free)
 
-/* Whether the view selects a row of the profile's counts. */
-bool summary_selects(const struct summary *summary, size_t row);
+/* Whether a count lies in the view's time window and belongs to one of its threads. */
+static inline bool summary_selects(const struct summary *summary, const struct profile_count *count)
+{
+	uint64_t time_ns = count->bucket * summary->profile->bucket_ns;
+	bool is_in_window =
+		time_ns >= summary->from_ns && (time_ns < summary->to_ns || summary->view->to_ns == UINT64_MAX);
+	return is_in_window && summary->is_thread_selected[count->thread];
+}
 
+/* The number of selected samples, of all events. */
 uint64_t summary_samples(const struct summary *summary);
-uint64_t summary_lost(const struct summary *summary, size_t event);

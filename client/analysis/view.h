@@ -1,7 +1,7 @@
-/* What a reader asks of a report. */
+/* A view: the options of a report. They say which samples to select, how much to list, and in what format. */
 #pragma once
 
-#include "isa/x86/disasm.h"
+#include "isa/isa.h"
 
 enum report_format {
 	FORMAT_TEXT,
@@ -33,7 +33,7 @@ struct view {
 	uint64_t top, context_lines, merge_margin_bytes, too_big_lines;
 	const char *method_pattern, *thread, *process; /* NULL: no filter */
 	uint64_t from_ns, to_ns;
-	enum disasm_syntax syntax;
+	enum syntax syntax;
 	unsigned jumps; /* bits of enum jump_style */
 	enum count_style counts;
 	uint64_t operations;

@@ -5,11 +5,11 @@
 #define FEW_SAMPLES 1000
 #define SHARE_THAT_MATTERS 0.01
 
-_printf_(3) static void warn(struct summary *summary, const char *code, const char *format, ...)
+_printf_(3) static void warn(warning_vec *warnings, const char *code, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	vec_add(&summary->warnings, { code, xvasprintf(format, arguments) });
+	vec_add(warnings, { code, xvasprintf(format, arguments) });
 	va_end(arguments);
 }
 
@@ -18,89 +18,95 @@ static double seconds(uint64_t ns)
 	return (double)ns / NS_PER_S;
 }
 
-static uint64_t total_cpu_ns(const Hotasm__Profile *data)
+static uint64_t total_cpu_ns(const struct profile *profile)
 {
 	uint64_t cpu_ns = 0;
-	for (size_t i = 0; i < data->n_threads; i++)
-		cpu_ns += data->threads[i]->cpu_ns;
+	vec_foreach(thread, &profile->threads)
+		cpu_ns += thread->cpu_ns;
 	return cpu_ns;
 }
 
 static bool is_wall(const struct profile *profile, size_t event)
 {
-	return profile->data->n_count_states > 0 || streq(profile->trial->events[event], "wall");
+	return profile->has_states || streq(profile->trial->events[event], "wall");
 }
 
 static bool has_daemon_warning(const struct profile *profile, const char *code)
 {
-	for (size_t i = 0; i < profile->data->n_warnings; i++)
-		if (streq(profile_string(profile, profile->data->warnings[i]->code), code))
+	vec_foreach(warning, &profile->warnings)
+		if (streq(warning->code, code))
 			return true;
 	return false;
 }
 
-static void explain_empty_view(struct summary *summary)
+static void explain_empty_view(const struct summary *summary, warning_vec *warnings)
 {
-	const Hotasm__Profile *data = summary->profile->data;
+	const struct profile *profile = summary->profile;
 	if (summary->threads.rows.count == 0)
-		warn(summary, "no-samples",
+		warn(warnings, "no-samples",
 		     "No thread matches --thread or --process. Leave them out to see the names and ids that there "
 		     "are.");
-	else if (summary->from_ns > 0 || summary->to_ns < data->elapsed_ns)
-		warn(summary, "no-samples",
+	else if (summary->from_ns > 0 || summary->to_ns < profile->elapsed_ns)
+		warn(warnings, "no-samples",
 		     "The window from --from to --to holds no samples. The trial lasted %.3f s, counted in steps of "
 		     "%.1f s. Widen the window.",
-		     seconds(data->elapsed_ns), seconds(data->bucket_ns));
+		     seconds(profile->elapsed_ns), seconds(profile->bucket_ns));
 	else
-		warn(summary, "no-samples",
+		warn(warnings, "no-samples",
 		     "The threads that --thread or --process selects were never sampled. Choose others, or use --event "
 		     "wall for threads that wait.");
 }
 
-static void explain_empty_event(struct summary *summary, size_t event)
+/* The time between two samples. For a period that is not counted in time, 1 ms stands in. */
+static uint64_t sampling_period_ns(const struct profile *profile, size_t event)
+{
+	if (profile->trial->frequency_hz)
+		return NS_PER_S / profile->trial->frequency_hz;
+	return profile->events[event].is_time ? profile->trial->period : NS_PER_MS;
+}
+
+static void explain_empty_event(const struct summary *summary, warning_vec *warnings, size_t event)
 {
 	const struct profile *profile = summary->profile;
 	const Hotasm__Trial *trial = profile->trial;
 	const char *name = trial->events[event];
-	uint64_t cpu_ns = total_cpu_ns(profile->data), elapsed_ns = profile->data->elapsed_ns;
-	uint64_t period_ns = trial->frequency_hz               ? NS_PER_S / trial->frequency_hz
-			     : profile_is_time(profile, event) ? trial->period
-							       : NS_PER_MS;
+	uint64_t cpu_ns = total_cpu_ns(profile), elapsed_ns = profile->elapsed_ns;
+	uint64_t period_ns = sampling_period_ns(profile, event);
 
-	if (profile->data->n_events == 0)
-		warn(summary, "no-samples",
+	if (!profile->has_checkpoint)
+		warn(warnings, "no-samples",
 		     "There are no samples, because the trial has no checkpoint. Start another.");
-	else if (summary_lost(summary, event) > 0)
-		warn(summary, "no-samples", "Every %s sample was lost.", name);
+	else if (profile->events[event].lost > 0)
+		warn(warnings, "no-samples", "Every %s sample was lost.", name);
 	else if (elapsed_ns == 0 && trial->delay_ns > 0)
-		warn(summary, "no-samples",
+		warn(warnings, "no-samples",
 		     "There are no samples, because the delay of %.3f s had not passed. Shorten --delay.",
 		     seconds(trial->delay_ns));
 	else if (elapsed_ns / 5 < period_ns)
-		warn(summary, "no-samples",
+		warn(warnings, "no-samples",
 		     "There are no %s samples, because the trial was too short: %.3f s%s. Profile for longer, or raise "
 		     "--frequency.",
 		     name, seconds(elapsed_ns), trial->end == HOTASM__END__EXITED ? ", until the target exited" : "");
-	/* Sleep does not explain these two: wall samples sleepers, and the sampler has counted time that cpu_ns lacks.
-	 */
+	/* Do not blame sleep for the wall event, which samples sleeping threads too, or after an "unsampled-time"
+	 * warning, which means that the target used CPU time that cpu_ns lacks. */
 	else if (is_wall(profile, event) || has_daemon_warning(profile, "unsampled-time"))
-		warn(summary, "no-samples", "There are no %s samples.", name);
+		warn(warnings, "no-samples", "There are no %s samples.", name);
 	else if (cpu_ns / 5 < period_ns)
-		warn(summary, "no-samples",
+		warn(warnings, "no-samples",
 		     "There are no %s samples, because the target slept or was stopped: it used %.3f s of CPU in %.3f "
 		     "s. Profile it while it is busy.",
 		     name, seconds(cpu_ns), seconds(elapsed_ns));
 	else
-		warn(summary, "no-samples", "There are no %s samples, though the target used %.3f s of CPU: %s", name,
+		warn(warnings, "no-samples", "There are no %s samples, though the target used %.3f s of CPU: %s", name,
 		     seconds(cpu_ns),
-		     profile_is_time(profile, event)
+		     profile->events[event].is_time
 			     ? "none of it was sampled. Raise --frequency, or check the event's :u or :k."
 			     : "the event was too rare where it was allowed to count, or does not count on this "
 			       "machine. Try --event cpu-clock.");
 }
 
 /* Kish's effective sample size: how many samples of equal weight would give shares that are as exact. */
-static void warn_about_weights(struct summary *summary)
+static void warn_about_weights(const struct summary *summary, warning_vec *warnings)
 {
 	uint64_t samples = summary->total.samples[summary->main_event];
 	double weight = (double)summary->total.weight[summary->main_event];
@@ -108,88 +114,91 @@ static void warn_about_weights(struct summary *summary)
 		return;
 	double effective = weight * weight / summary->total.squared_weights;
 	if (effective < FEW_SAMPLES && effective < (double)samples / 2)
-		warn(summary, "few-samples",
+		warn(warnings, "few-samples",
 		     "The %" PRIu64
 		     " %s samples are so unequal in weight that they are worth about %.0f: the shares are rough. "
 		     "Profile for longer, or give a fixed --period.",
 		     samples, summary->profile->trial->events[summary->main_event], effective);
 }
 
-static void warn_about_counts(struct summary *summary)
+static void warn_about_counts(const struct summary *summary, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
 	uint64_t recorded[MAX_EVENTS] = { 0 };
-	for (size_t row = 0; row < profile->data->n_count_events; row++)
-		recorded[profile->data->count_events[row]] += profile->data->count_samples[row];
+	for (size_t row = 0; row < profile->count_rows; row++) {
+		struct profile_count count = profile_count(profile, row);
+		recorded[count.event] += count.samples;
+	}
 
-	if (profile->data->n_count_events > 0 && summary_samples(summary) == 0)
-		explain_empty_view(summary);
+	if (profile->count_rows > 0 && summary_samples(summary) == 0)
+		explain_empty_view(summary, warnings);
 	for (size_t event = 0; event < profile->event_count; event++) {
-		uint64_t samples = summary->total.samples[event], lost = summary_lost(summary, event);
-		if (recorded[event] == 0 && (event == 0 || profile->data->n_events > 0))
-			explain_empty_event(summary, event);
+		uint64_t samples = summary->total.samples[event], lost = profile->events[event].lost;
+		if (recorded[event] == 0 && (event == 0 || profile->has_checkpoint))
+			explain_empty_event(summary, warnings, event);
 		if (samples > 0 && samples < FEW_SAMPLES)
-			warn(summary, "few-samples",
+			warn(warnings, "few-samples",
 			     "Only %" PRIu64
 			     " %s samples: the shares are rough. Profile for longer, or raise --frequency.",
 			     samples, profile->trial->events[event]);
 		if (lost > 0)
-			warn(summary, "lost-samples",
+			warn(warnings, "lost-samples",
 			     "%" PRIu64 " of %" PRIu64 " %s samples were lost because hotasm fell behind. Lower "
 			     "--frequency, or give the daemon more CPU time.",
 			     lost, lost + recorded[event], profile->trial->events[event]);
 	}
 }
 
-static void warn_about_listing(struct summary *summary)
+static void warn_about_listing(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
 {
 	const struct view *view = summary->view;
 	bool has_listed = false;
-	vec_foreach(region, &summary->regions)
+	vec_foreach(region, regions)
 		has_listed |= region->is_listed;
-	if (summary->regions.count == 0)
+	if (regions->count == 0)
 		return;
 	if (!has_listed)
-		warn(summary, "no-method",
+		warn(warnings, "no-method",
 		     "No sampled method matches --method. Give part of a name from the table of methods, or a pattern "
 		     "with * and ?.");
-	else if (!view->method_pattern && tally_share(&summary->regions.items[0].tally, &summary->total,
-						      summary->main_event) <= view->hot_threshold)
-		warn(summary, "no-hot-region",
+	else if (!view->method_pattern &&
+		 totals_share(&regions->items[0].totals, &summary->total, summary->main_event) <= view->hot_threshold)
+		warn(warnings, "no-hot-region",
 		     "No region has more than %.2f%% of the samples, so the hottest is listed. Lower --hot-threshold "
 		     "to see more.",
 		     100 * view->hot_threshold);
 }
 
-static void warn_about_code(struct summary *summary)
+static void warn_about_code(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
-	_cleanup_(tally_table_clear) struct tally_table caveats = { 0 };
-	vec_foreach(region, &summary->regions)
-		tally_add(tally_table_at(&caveats, profile->data->codes[region->code]->caveat, 0, 0), &region->tally);
-	tally_table_sort(&caveats);
+	_cleanup_(totals_table_clear) struct totals_table caveats = { 0 };
+	vec_foreach(region, regions)
+		totals_add(totals_table_at(&caveats, profile_code(profile, region->code)->caveat, 0, 0),
+			   &region->totals);
+	totals_table_sort(&caveats);
 	vec_foreach(row, &caveats.rows) {
-		const Hotasm__Warning *caveat = profile->data->caveats[row->key[0]];
-		double share = tally_share(&row->tally, &summary->total, summary->main_event);
+		const struct profile_warning *caveat = &profile->caveats.items[row->key[0]];
+		double share = totals_share(&row->totals, &summary->total, summary->main_event);
 		if (row->key[0] != 0 && share >= SHARE_THAT_MATTERS)
-			warn(summary, profile_string(profile, caveat->code), "%.1f%% of the samples %s", 100 * share,
-			     profile_string(profile, caveat->message));
+			warn(warnings, caveat->code, "%.1f%% of the samples %s", 100 * share, caveat->message);
 	}
 }
 
-static void warn_about_stacks(struct summary *summary)
+static void warn_about_stacks(const struct summary *summary, const struct totals_table *method_totals,
+			      warning_vec *warnings)
 {
 	const double share_that_matters = 0.05;
-	vec_foreach(row, &summary->totals.rows) {
-		double share = tally_share(&row->tally, &summary->total, summary->main_event);
+	vec_foreach(row, &method_totals->rows) {
+		double share = totals_share(&row->totals, &summary->total, summary->main_event);
 		if (share >= share_that_matters && streq(profile_method(summary->profile, row->key[0]), "[truncated]"))
-			warn(summary, "truncated-stacks",
+			warn(warnings, "truncated-stacks",
 			     "%.1f%% of the stacks are [truncated]: they were deeper than the copy, or went through "
 			     "code with no unwind information. Raise --stack-bytes.",
 			     100 * share);
 	}
-	if (summary->view->format == FORMAT_COLLAPSED && !summary->profile->data->has_stacks)
-		warn(summary, "no-stacks",
+	if (summary->view->format == FORMAT_COLLAPSED && !summary->profile->has_stacks)
+		warn(warnings, "no-stacks",
 		     "The trial has no stacks, so each line is a single method. Start it with --stacks.");
 }
 
@@ -197,63 +206,72 @@ static void warn_about_stacks(struct summary *summary)
  * a CPU clock tell it: those of the wall event include waiting, and cycles have no fixed length. */
 static double unsampled_share(const struct profile *profile)
 {
-	const Hotasm__Profile *data = profile->data;
 	size_t clock = 0;
-	while (clock < profile->event_count && (!profile_is_time(profile, clock) || is_wall(profile, clock)))
+	while (clock < profile->event_count && (!profile->events[clock].is_time || is_wall(profile, clock)))
 		clock++;
-	double sampled_ns = 0, cpu_ns = (double)total_cpu_ns(data);
-	for (size_t row = 0; row < data->n_count_events; row++)
-		if (data->count_events[row] == clock)
-			sampled_ns += (double)data->count_weights[row];
+	double sampled_ns = 0, cpu_ns = (double)total_cpu_ns(profile);
+	for (size_t row = 0; row < profile->count_rows; row++) {
+		struct profile_count count = profile_count(profile, row);
+		if (count.event == clock)
+			sampled_ns += (double)count.weight;
+	}
 	return sampled_ns > 0 && cpu_ns > 0 ? MAX(1 - sampled_ns / cpu_ns, 0) : -1;
 }
 
-/* The missing time is not all the kernel's: lost samples and a starved guest's lost ticks are in it too. The sampler's
- * own figure, if it sent one, is the better, since it includes threads that ended unsampled. */
-static void warn_about_user_only(struct summary *summary, const char *code, const char *message)
+/* Adds to the "user-only" warning (kernel time was not sampled) how much CPU time the samples miss. That is not all
+ * kernel time: it includes lost samples and the ticks that a starved guest lost. An "unsampled-time" warning from the
+ * sampler has a better figure, which includes threads that ended unsampled, so then none is added. */
+static void warn_about_user_only(const struct summary *summary, warning_vec *warnings, const char *code,
+				 const char *message)
 {
 	const struct profile *profile = summary->profile;
 	double missed = has_daemon_warning(profile, "unsampled-time") ? -1 : unsampled_share(profile);
 	if (missed < 0)
-		warn(summary, code, "%s", message);
+		warn(warnings, code, "%s", message);
 	else if (missed < SHARE_THAT_MATTERS)
-		warn(summary, code, "%s The samples miss under 1%% of the CPU time.", message);
+		warn(warnings, code, "%s The samples miss under 1%% of the CPU time.", message);
 	else
-		warn(summary, code, "%s For this and any other reason, the samples miss about %.0f%% of the CPU time.",
+		warn(warnings, code, "%s For this and any other reason, the samples miss about %.0f%% of the CPU time.",
 		     message, 100 * missed);
 }
 
-void warnings_find(struct summary *summary)
+void warnings_find(const struct summary *summary, const region_vec *regions, const struct totals_table *method_totals,
+		   warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
 	const Hotasm__Trial *trial = profile->trial;
 	if (trial->end == HOTASM__END__LIMIT)
-		warn(summary, "limit",
+		warn(warnings, "limit",
 		     "The trial ended early: %s. An administrator can raise the limit in hotasmd.conf.",
 		     trial->end_detail);
 	if (trial->end == HOTASM__END__INTERRUPTED)
-		warn(summary, "interrupted", "The trial was interrupted: %s. Start another for a whole profile.",
+		warn(warnings, "interrupted", "The trial was interrupted: %s. Start another for a whole profile.",
 		     trial->end_detail);
-	warn_about_counts(summary);
-	warn_about_weights(summary);
-	warn_about_listing(summary);
-	warn_about_stacks(summary);
-	for (size_t i = 0; i < profile->data->n_warnings; i++) {
-		const char *code = profile_string(profile, profile->data->warnings[i]->code);
-		const char *message = profile_string(profile, profile->data->warnings[i]->message);
-		if (streq(code, "user-only"))
-			warn_about_user_only(summary, code, message);
+	warn_about_counts(summary, warnings);
+	warn_about_weights(summary, warnings);
+	warn_about_listing(summary, regions, warnings);
+	warn_about_stacks(summary, method_totals, warnings);
+	vec_foreach(warning, &profile->warnings) {
+		if (streq(warning->code, "user-only"))
+			warn_about_user_only(summary, warnings, warning->code, warning->message);
 		else
-			warn(summary, code, "%s", message);
+			warn(warnings, warning->code, "%s", warning->message);
 	}
-	warn_about_code(summary);
+	warn_about_code(summary, regions, warnings);
+}
+
+void warnings_clear(warning_vec *warnings)
+{
+	vec_foreach(warning, warnings)
+		free(warning->message);
+	vec_free(warnings);
 }
 
 bool warning_applies(const struct report_warning *warning, enum output_kind output)
 {
 	static const struct {
 		const char *code;
-		unsigned outputs;
+		unsigned outputs; /* those that leave the warning out */
 	} exceptions[] = {
 		{ "no-hot-region", OUTPUT_EXPORT | OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "few-samples", OUTPUT_TOP | OUTPUT_THREADS },

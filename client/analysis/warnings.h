@@ -1,18 +1,27 @@
 /* What a reader must know before trusting a profile's numbers. A warning names a cause only if the profile shows it. */
 #pragma once
 
-#include "client/analysis/summary.h"
+#include "client/analysis/regions.h"
 
-/* The outputs other than the text and JSON reports, which show every warning. */
+struct report_warning {
+	const char *code; /* a stable word for scripts, such as "few-samples" */
+	char *message;
+};
+
+typedef VEC(struct report_warning) warning_vec;
+
+/* The outputs that leave some warnings out. The text and JSON reports show them all. */
 enum output_kind {
-	OUTPUT_EXPORT = 1 << 0, /* the page, pprof and collapsed stacks */
+	OUTPUT_EXPORT = 1 << 0, /* HTML, pprof and collapsed stacks */
 	OUTPUT_DIFF = 1 << 1,
 	OUTPUT_TOP = 1 << 2,
 	OUTPUT_THREADS = 1 << 3,
 };
 
-/* Fills a summary's warnings: the daemon's, and what the selected samples call for. */
-void warnings_find(struct summary *summary);
+/* Appends the warnings that the daemon stored in the profile, and those that the selected samples call for. */
+void warnings_find(const struct summary *summary, const region_vec *regions, const struct totals_table *method_totals,
+		   warning_vec *warnings);
+void warnings_clear(warning_vec *warnings);
 
 /* False for a warning about something that this output does not show, or whose remedy it does not have. */
 bool warning_applies(const struct report_warning *warning, enum output_kind output);

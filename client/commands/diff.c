@@ -1,6 +1,9 @@
-#include "client/analysis/diff.h"
+/* The "diff" command: compares two profiles, each a file or a trial, and with --fail-above exits with 3 if a method
+ * grew. */
+
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
+#include "client/render/render.h"
 
 #define EXIT_GREW 3
 
@@ -9,9 +12,11 @@ static int load(const struct options *options, const char *name, struct profile 
 	struct failure failure;
 	_cleanup_vec_ byte_vec file = { 0 };
 	int status = command_load(options, name, &file);
-	if (status == 0 && profile_parse(cursor_of(file.items, file.count), ret, &failure) < 0)
+	if (status != 0)
+		return status;
+	if (profile_parse(cursor_of(file.items, file.count), ret, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", name, failure.message);
-	return status;
+	return 0;
 }
 
 static int check_comparable(const struct options *options, const struct summary *before, const struct summary *after)
@@ -29,18 +34,21 @@ static int check_comparable(const struct options *options, const struct summary 
 int command_diff(struct options *options)
 {
 	_cleanup_(profile_freep) struct profile *first = NULL, *second = NULL;
-	if (load(options, options->arguments.items[0], &first) != 0 ||
-	    load(options, options->arguments.items[1], &second) != 0)
+	if (load(options, options->arguments.items[0], &first) != 0)
 		return EXIT_FAILURE;
-	_cleanup_(summary_freep) struct summary *before = summary_new(first, &options->view),
-						*after = summary_new(second, &options->view);
+	if (load(options, options->arguments.items[1], &second) != 0)
+		return EXIT_FAILURE;
+	_cleanup_(analysis_freep) struct analysis *before = analysis_new(first, &options->view),
+						  *after = analysis_new(second, &options->view);
 	struct output output;
-	if (check_comparable(options, before, after) != 0 || output_open_report(&output, options, &options->view) != 0)
+	if (check_comparable(options, before->summary, after->summary) != 0)
+		return EXIT_FAILURE;
+	if (output_open_report(&output, options, &options->view) != 0)
 		return EXIT_FAILURE;
 
 	_cleanup_(diff_clear) struct diff diff;
 	diff_make(before, after, &diff);
-	diff_print(&diff, output.stream);
+	diff_report_print(&diff, output.stream);
 	if (output_close(&output) != 0)
 		return EXIT_FAILURE;
 	vec_foreach(change, &diff.methods)

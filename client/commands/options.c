@@ -93,7 +93,7 @@ static bool is_offered(const struct flag *flag, unsigned formats, unsigned index
 	return flag->group != OPTIONS_FORMAT || formats & 1U << index;
 }
 
-/* The words of a choice that a command offers. */
+/* A flag's value as help shows it. For --format, that is only the formats that the command has. */
 static char *value_text(const struct flag *flag, unsigned formats)
 {
 	char *text = xcalloc(strlen(flag->value) + 1, 1), *end = text;
@@ -202,7 +202,7 @@ static const struct flag *find_flag(const char *command, unsigned groups, const 
 	return NULL;
 }
 
-/* Returns how many words it took. */
+/* Parses the flag at words[0] and its value. Returns how many words that took, or -EINVAL. */
 static int parse_flag(const char *command, unsigned groups, unsigned formats, char **words, struct options *options)
 {
 	const char *equals = strchr(words[0], '=');
@@ -216,7 +216,11 @@ static int parse_flag(const char *command, unsigned groups, unsigned formats, ch
 		*(bool *)field = true;
 		return equals ? log_failure(-EINVAL, "%s takes no value.", name) : 1;
 	}
-	const char *value = equals ? equals + 1 : words[1] && !starts_with(words[1], "--") ? words[1] : NULL;
+	const char *value = NULL;
+	if (equals)
+		value = equals + 1;
+	else if (words[1] && !starts_with(words[1], "--"))
+		value = words[1];
 	if (!value || parse_value(flag, formats, value, field) < 0)
 		return reject_value(flag, formats, value);
 

@@ -1,4 +1,5 @@
-/* The command line after the command's name. */
+/* Parses the command line after the command's name. One table of flags in options.c drives the parsing, --help and
+ * shell completion. */
 #pragma once
 
 #include "client/analysis/view.h"
@@ -6,7 +7,7 @@
 
 #define EXIT_USAGE 2
 
-/* A command takes the flags of some of these. */
+/* Every flag belongs to one group, and each command names the groups that it accepts. */
 enum option_group {
 	OPTIONS_SOCKET = 1 << 0,
 	OPTIONS_PID = 1 << 1,
@@ -19,7 +20,8 @@ enum option_group {
 	OPTIONS_VIEW = 1 << 8,
 	OPTIONS_LIST = 1 << 9,
 	OPTIONS_DIFF = 1 << 10,
-	/* No flag: the first argument ends the flags, since it begins another program's command line. */
+	/* This group has no flags. It makes the first argument end the flags, since that begins the command line of
+	 * another program. */
 	OPTIONS_COMMAND_LINE = 1 << 15,
 };
 

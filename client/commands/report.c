@@ -1,4 +1,4 @@
-/* The commands that get a profile: stop and report. */
+/* The "stop" and "report" commands, which get a profile from the daemon or a file and pass it to output.c. */
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -16,8 +16,9 @@ int command_stop(struct options *options)
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	_cleanup_vec_ byte_vec file = { 0 };
 	bool wants_profile = options->wants_report || options->save_path;
-	if (daemon_connection_open(&connection, options, false) < 0 ||
-	    daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_STOP, options->arguments.items[0], &reply,
+	if (daemon_connection_open(&connection, options, false) < 0)
+		return daemon_connection_log_failure(&connection);
+	if (daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_STOP, options->arguments.items[0], &reply,
 				  wants_profile ? &file : NULL) < 0)
 		return daemon_connection_log_failure(&connection);
 
@@ -30,8 +31,9 @@ int command_stop(struct options *options)
 	return status;
 }
 
-/* A number is a trial, and a path a file. Any other word is a file if there is one, unless that is plainly something
- * else, such as the program that the trial was named after. */
+/* Whether an argument names a file and not a trial. A path or "-" is a file, and a number is a trial's id. Any other
+ * word is a file if one exists, except for a directory or an executable that is no profile: a trial is often named
+ * after its program. */
 static bool is_file(const char *name)
 {
 	uint64_t id;
@@ -39,10 +41,15 @@ static bool is_file(const char *name)
 	char start[8] = "";
 	if (strchr(name, '/') || streq(name, "-"))
 		return true;
-	if (quantity_parse_count(name, &id) == 0 || stat(name, &status) < 0 || S_ISDIR(status.st_mode))
+	if (quantity_parse_count(name, &id) == 0)
 		return false;
-	return !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR) ||
-	       (io_read_text(AT_FDCWD, name, start, sizeof(start)) > 0 && starts_with(start, "hotasm"));
+	if (stat(name, &status) < 0 || S_ISDIR(status.st_mode))
+		return false;
+	if (!S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR))
+		return true;
+	if (io_read_text(AT_FDCWD, name, start, sizeof(start)) <= 0)
+		return false;
+	return starts_with(start, "hotasm");
 }
 
 static int read_file(const char *path, byte_vec *file)
@@ -64,8 +71,10 @@ int command_load(const struct options *options, const char *name, byte_vec *file
 		return r < 0 ? log_failure(EXIT_FAILURE, "cannot read %s: %s. Check the path.", name, strerror(-r)) : 0;
 	}
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
-	if (daemon_connection_open(&connection, options, false) >= 0 &&
-	    daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_FETCH, name, NULL, file) >= 0)
+	int r = daemon_connection_open(&connection, options, false);
+	if (r >= 0)
+		r = daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_FETCH, name, NULL, file);
+	if (r >= 0)
 		return 0;
 	if (name && strchr(name, '.'))
 		log_error("there is no such file as %s, so it was taken for the name of a trial.", name);

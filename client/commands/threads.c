@@ -1,3 +1,6 @@
+/* The "threads" command: a thread dump. It runs a snapshot trial, which takes one stack of each thread, and prints it.
+ */
+
 #include "client/commands/commands.h"
 #include "client/commands/recording/recording.h"
 #include "client/render/render.h"
@@ -17,7 +20,7 @@ static int try_snapshot(struct recording *recording, struct daemon_connection *c
 		return fail(&connection->failure, -ERESTART, "the daemon keeps restarting. See its log");
 	if (r < 0 || reply->trials[0]->end != HOTASM__END__INTERRUPTED || daemon_connection_is_private(connection))
 		return r;
-	/* A daemon that is going down still serves its old connections. */
+	/* A daemon that is shutting down still serves its open connections, so reconnect to reach the next daemon. */
 	daemon_connection_disconnect(connection);
 	return fail(&connection->failure, -ERESTART, "cannot read the threads of pid %u: %s. Try again",
 		    reply->trials[0]->pid, reply->trials[0]->end_detail);
@@ -46,10 +49,11 @@ int command_threads(struct options *options)
 
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_(profile_freep) struct profile *profile = NULL;
-	if (daemon_connection_open(&connection, options, true) < 0 ||
-	    take_snapshot(&recording, &connection, &profile) < 0)
+	if (daemon_connection_open(&connection, options, true) < 0)
 		return daemon_connection_log_failure(&connection);
-	if (profile->data->n_count_threads == 0)
+	if (take_snapshot(&recording, &connection, &profile) < 0)
+		return daemon_connection_log_failure(&connection);
+	if (profile->count_rows == 0)
 		return log_failure(EXIT_FAILURE, "cannot read the threads of pid %u: %s. Try again.",
 				   profile->trial->pid,
 				   profile->trial->end_detail[0] ? profile->trial->end_detail : "it has exited");

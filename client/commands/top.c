@@ -1,3 +1,6 @@
+/* The "top" command. It runs a transient trial, fetches its profile once a second, and shows the last five seconds.
+ * top_screen.c draws them. */
+
 #include <poll.h>
 
 #include "client/commands/commands.h"
@@ -8,7 +11,7 @@
 #define FIRST_UPDATE_NS (300 * NS_PER_MS)
 #define UPDATE_INTERVAL_NS NS_PER_S
 #define WINDOW_NS (5 * NS_PER_S)
-/* A new trial now and then keeps the time buckets short, and the profile small. */
+/* The trial is replaced after this long, because a trial's time buckets widen and its profile grows as it runs. */
 #define TRIAL_NS (100 * NS_PER_S)
 
 struct top {
@@ -16,10 +19,10 @@ struct top {
 	struct daemon_connection *connection;
 	struct view view;
 	struct profile *profile;
-	struct summary *summary;
+	struct analysis *analysis;
 	struct top_screen screen;
 	bool has_ended;
-	bool needs_trial;         /* the last one was removed, or went with its connection */
+	bool needs_trial;         /* the last trial was removed, or ended when its connection closed */
 	uint64_t outage_since_ns; /* 0 while the daemon is there */
 };
 
@@ -33,12 +36,12 @@ static int fetch(struct top *top)
 		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->connection->failure);
 	if (r < 0)
 		return r;
-	summary_free(top->summary);
+	analysis_free(top->analysis);
 	profile_free(top->profile);
 	top->profile = profile;
-	top->view.from_ns = profile->data->elapsed_ns - MIN(profile->data->elapsed_ns, WINDOW_NS);
-	top->screen.summary = top->summary = summary_new(profile, &top->view);
-	/* The only note about a fetch is that the checkpoint could not be renewed. */
+	top->view.from_ns = profile->elapsed_ns - MIN(profile->elapsed_ns, WINDOW_NS);
+	top->screen.analysis = top->analysis = analysis_new(profile, &top->view);
+	/* The daemon adds a note to a fetch only if the resolver did not deliver a fresh checkpoint. */
 	top->screen.status = reply->n_notes > 0 ? "; out of date, as the resolver does not answer" : "";
 	return 0;
 }
@@ -59,19 +62,20 @@ static int advance(struct top *top)
 		return r;
 	Hotasm__End end = top->profile->trial->end;
 	if (end == HOTASM__END__RUNNING) {
-		if (top->profile->data->elapsed_ns <= TRIAL_NS)
+		if (top->profile->elapsed_ns <= TRIAL_NS)
 			return 0;
 		r = daemon_connection_ask(top->connection, HOTASM__REQUEST__BODY_REMOVE, top->recording->id, NULL,
 					  NULL);
 		return r < 0 ? r : start_trial(top);
 	}
 	top->screen.status = end == HOTASM__END__EXITED ? "; the target has exited" : "; the trial has ended";
-	/* A daemon that is going down interrupts its trials first. Only a later request finds it gone. */
+	/* Keep polling an interrupted trial. A daemon that shuts down interrupts its trials first, and only a later
+	 * request finds it gone and makes top wait for the next one. */
 	top->has_ended = end != HOTASM__END__INTERRUPTED;
 	return 0;
 }
 
-/* Never waits to retry, so that keys still work: the next update is the next try. */
+/* Does not sleep and retry when the daemon is away or busy, since keys would go unread. The next update tries again. */
 static int update(struct top *top)
 {
 	int r = advance(top);
@@ -96,7 +100,7 @@ static int watch(struct top *top, int signal_fd)
 			update_at_ns = now_ns() + UPDATE_INTERVAL_NS;
 		}
 		top_screen_draw(&top->screen);
-		/* A resize interrupts this, and arrives as a key. */
+		/* SIGWINCH interrupts poll(), and ncurses then reports the resize as a key. */
 		struct pollfd wakers[] = { { STDIN_FILENO, POLLIN, 0 }, { signal_fd, POLLIN, 0 } };
 		poll(wakers, ARRAY_SIZE(wakers),
 		     top->has_ended ? (int)(UPDATE_INTERVAL_NS / NS_PER_MS) : timeout_ms(update_at_ns));
@@ -118,8 +122,9 @@ int command_top(struct options *options)
 			"top needs a terminal. In a script, use \"hotasmctl start --pid PID --duration 5 --report\".");
 	recording.request.is_transient = true;
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
-	if (daemon_connection_open(&connection, options, true) < 0 ||
-	    recording_start(&recording, &connection, NULL) < 0)
+	if (daemon_connection_open(&connection, options, true) < 0)
+		return daemon_connection_log_failure(&connection);
+	if (recording_start(&recording, &connection, NULL) < 0)
 		return daemon_connection_log_failure(&connection);
 
 	_cleanup_close_ int signal_fd = recording_catch_signals();
@@ -129,7 +134,7 @@ int command_top(struct options *options)
 	struct top top = { &recording, &connection, options->view, .screen.status = "" };
 	int r = watch(&top, signal_fd);
 	top_screen_close(&top.screen);
-	summary_free(top.summary);
+	analysis_free(top.analysis);
 	profile_free(top.profile);
 	if (r < 0)
 		return daemon_connection_log_failure(&connection);

@@ -5,13 +5,11 @@
 #include <ncurses.h>
 #include <wchar.h>
 
-#include "client/analysis/regions.h"
-#include "client/analysis/warnings.h"
 #include "client/render/text_listing.h"
 #include "common/text.h"
 
 #define HEADER_ROWS 3
-#define SOURCE_WIDTH 16
+#define ORIGIN_WIDTH 16
 #define ESCAPE 27
 
 enum {
@@ -52,7 +50,7 @@ void top_screen_close(struct top_screen *screen)
 	endwin();
 }
 
-/* Cut at the edge, rather than wrapped. */
+/* Prints one row, cut at the screen's right edge, where ncurses would wrap it into the next row. */
 _printf_(3) static void print_row(int row, attr_t style, const char *format, ...)
 {
 	va_list arguments;
@@ -81,7 +79,8 @@ static size_t page_rows(const struct top_screen *screen)
 	return (size_t)MAX(LINES - HEADER_ROWS - screen->warning_rows, 1);
 }
 
-/* Appends the rows of a text that is broken at spaces to fit the screen. A character has no more columns than bytes. */
+/* Breaks a text at spaces into rows that fit the screen. It counts bytes, which is safe because no UTF-8 character
+ * takes more columns than bytes. */
 static void wrap(const char *text, word_vec *rows)
 {
 	size_t width = (size_t)MAX(COLS - 1, 1);
@@ -101,7 +100,7 @@ static void wrap(const char *text, word_vec *rows)
 static void draw_warnings(struct top_screen *screen)
 {
 	_cleanup_vec_ word_vec rows = { 0 };
-	vec_foreach(warning, &screen->summary->warnings) {
+	vec_foreach(warning, &screen->analysis->warnings) {
 		if (!warning_applies(warning, OUTPUT_TOP))
 			continue;
 		_cleanup_free_ char *text = xasprintf("WARNING: %s", warning->message);
@@ -120,18 +119,18 @@ static void draw_warnings(struct top_screen *screen)
 
 static void draw_methods(struct top_screen *screen)
 {
-	const struct summary *summary = screen->summary;
+	const struct summary *summary = screen->analysis->summary;
 	size_t count = summary->methods.rows.count;
 	screen->selected = MIN(screen->selected, MAX(count, 1) - 1);
 	size_t first = screen->selected / page_rows(screen) * page_rows(screen);
-	print_row(2, A_UNDERLINE, "%8s %8s  %-*s %s", "share", "samples", SOURCE_WIDTH, "source", "method");
+	print_row(2, A_UNDERLINE, "%8s %8s  %-*s %s", "share", "samples", ORIGIN_WIDTH, "source", "method");
 	for (size_t i = first; i < MIN(count, first + page_rows(screen)); i++) {
-		const struct tally_row *row = &summary->methods.rows.items[i];
-		double percent = 100 * tally_share(&row->tally, &summary->total, summary->main_event);
-		const char *source = profile_string(summary->profile, row->key[0]);
-		int padding = SOURCE_WIDTH - (int)MIN(text_width(source), SOURCE_WIDTH);
+		const struct totals_row *row = &summary->methods.rows.items[i];
+		double percent = 100 * totals_share(&row->totals, &summary->total, summary->main_event);
+		const char *origin = profile_string(summary->profile, row->key[0]);
+		int padding = ORIGIN_WIDTH - (int)MIN(text_width(origin), ORIGIN_WIDTH);
 		print_row(HEADER_ROWS + (int)(i - first), i == screen->selected ? A_REVERSE : heat_style(percent),
-			  "%7.2f%% %8" PRIu64 "  %s%*s %s", percent, row->tally.samples[summary->main_event], source,
+			  "%7.2f%% %8" PRIu64 "  %s%*s %s", percent, row->totals.samples[summary->main_event], origin,
 			  padding, "", profile_method(summary->profile, row->key[1]));
 	}
 	if (count == 0)
@@ -149,7 +148,7 @@ static void draw_listing(struct top_screen *screen)
 
 void top_screen_draw(struct top_screen *screen)
 {
-	const struct summary *summary = screen->summary;
+	const struct summary *summary = screen->analysis ? screen->analysis->summary : NULL;
 	erase();
 	if (summary)
 		print_row(0, A_BOLD, "%s (pid %u): %" PRIu64 " %s samples in the last %.1f s%s",
@@ -171,16 +170,19 @@ void top_screen_draw(struct top_screen *screen)
 
 static void open_listing(struct top_screen *screen)
 {
-	const struct summary *summary = screen->summary;
+	if (!screen->analysis)
+		return;
+	const struct summary *summary = screen->analysis->summary;
+	if (screen->selected >= summary->methods.rows.count)
+		return;
 	size_t size;
-	FILE *out = summary && screen->selected < summary->methods.rows.count ? open_memstream(&screen->listing, &size)
-									      : NULL;
+	FILE *out = open_memstream(&screen->listing, &size);
 	if (!out)
 		return;
 	const uint32_t *key = summary->methods.rows.items[screen->selected].key;
-	vec_foreach(region, &summary->regions) {
-		const Hotasm__Code *code = summary->profile->data->codes[region->code];
-		if (code->source == key[0] && code->method == key[1]) {
+	vec_foreach(region, &screen->analysis->regions) {
+		const struct profile_code *code = profile_code(summary->profile, region->code);
+		if (code->origin == key[0] && code->method == key[1]) {
 			text_listing_print(&(struct page){ out, summary }, region);
 			fputc('\n', out);
 		}

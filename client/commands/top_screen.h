@@ -1,19 +1,19 @@
-/* What "top" shows: the hottest methods, or the instructions of one. */
+/* The ncurses screen of "top": a table of the hottest methods, or the listing of one, with the warnings below. */
 #pragma once
 
-#include "client/analysis/summary.h"
+#include "client/analysis/analysis.h"
 
 struct top_screen {
-	const struct summary *summary; /* NULL before the first profile */
+	const struct analysis *analysis; /* NULL before the first profile */
 	const char *status;
 	size_t selected;
-	char *listing; /* a still copy of the open method's instructions, or NULL */
+	char *listing; /* the text of the open method's listing, which updates leave as it is; or NULL */
 	VEC(const char *) lines;
 	size_t first_line;
 	int warning_rows; /* as last drawn */
 };
 
-/* Takes over the terminal, and gives it back. */
+/* Opening puts the terminal under ncurses, or returns -ENOTTY. Closing restores it. */
 int top_screen_open(void);
 void top_screen_close(struct top_screen *screen);
 

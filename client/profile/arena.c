@@ -29,6 +29,7 @@ static void *allocate(void *context, size_t size)
 	return arena->next - size;
 }
 
+/* protobuf-c's free function. Memory is released only by arena_free(). */
 static void keep(void *context, void *memory)
 {
 }

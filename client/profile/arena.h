@@ -1,4 +1,5 @@
-/* Memory that is freed all at once, with a cap: a small message can ask protobuf-c for a great deal. */
+/* An arena: memory that is freed all at once. It is also a protobuf-c allocator with a cap, because a small crafted
+ * message can make the decoder allocate many times its own size. */
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>

@@ -12,15 +12,17 @@
 #include "common/text.h"
 
 #define FORMAT_VERSION 1
-/* Real profiles stay far below both; files that are built to be expensive do not. */
+/* Caps on the memory that decoding may take for each byte of the message, and on the Zstandard ratio. They stop a
+ * decompression bomb, and real profiles stay far below both. */
 #define MAX_UNPACKED_PER_BYTE 24
 #define MAX_COMPRESSION_RATIO 1000
 
-/* Enough to tell a file that was damaged as text from one that is no profile. */
+/* How far into a file to look for "hotasm", to tell a profile that a text conversion has mangled from another file. */
 #define SNIFFED_BYTES 16
 
 static const char magic[8] = "hotasm\n";
-/* The header's checksum comes last in the file, where a reader that does not know of it never looks. */
+/* Precedes the header's CRC-32. That comes last in the file, so that older clients, which ignore trailing bytes, still
+ * read the profile. */
 #define CHECKSUM_TAG "hcrc"
 
 void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byte_vec *ret)
@@ -70,10 +72,16 @@ static int damaged(struct failure *failure, const char *what)
 		    "it is damaged (%s). Copy it again, or save it again with \"hotasmctl stop -o FILE\"", what);
 }
 
+static int truncated(struct failure *failure)
+{
+	return fail(failure, -EBADMSG,
+		    "it is truncated. Copy it again, or save it again with \"hotasmctl stop -o FILE\"");
+}
+
 static int split_file(struct cursor file, struct cursor *trial, struct cursor *compressed, struct failure *failure)
 {
 	const uint8_t *start = file.at;
-	uint32_t version = 0, trial_size, checksum;
+	uint32_t version, trial_size, checksum;
 	uint64_t size;
 	if (file.left == 0)
 		return fail(failure, -EBADMSG, "it is empty. Save the profile again with \"hotasmctl stop -o FILE\"");
@@ -83,18 +91,20 @@ static int split_file(struct cursor file, struct cursor *trial, struct cursor *c
 				    "it was damaged by being treated as text. Copy it again, as a binary file");
 		return fail(failure, -EBADMSG, "it is not a hotasm profile. Save one with \"hotasmctl stop -o FILE\"");
 	}
-	if (cursor_skip(&file, sizeof(magic)) == 0 && cursor_read(&file, &version) == 0 &&
-	    le32toh(version) != FORMAT_VERSION)
+	if (cursor_skip(&file, sizeof(magic)) < 0 || cursor_read(&file, &version) < 0)
+		return truncated(failure);
+	if (le32toh(version) != FORMAT_VERSION)
 		return fail(failure, -EBADMSG, "it is in format %u, and this hotasmctl reads format %d. Upgrade hotasm",
 			    le32toh(version), FORMAT_VERSION);
-	if (version == 0 || cursor_read(&file, &trial_size) < 0 || cursor_take(&file, le32toh(trial_size), trial) < 0 ||
-	    cursor_read(&file, &size) < 0 || cursor_take(&file, le64toh(size), compressed) < 0)
-		return fail(failure, -EBADMSG,
-			    "it is truncated. Copy it again, or save it again with \"hotasmctl stop -o FILE\"");
+	if (cursor_read(&file, &trial_size) < 0 || cursor_take(&file, le32toh(trial_size), trial) < 0)
+		return truncated(failure);
+	if (cursor_read(&file, &size) < 0 || cursor_take(&file, le64toh(size), compressed) < 0)
+		return truncated(failure);
 
 	/* An older file has no checksum of its header. The Zstandard frame always has its own. */
-	bool has_checksum = cursor_accept(&file, CHECKSUM_TAG) && cursor_read(&file, &checksum) == 0;
-	if (has_checksum && le32toh(checksum) != libdeflate_crc32(0, start, (size_t)(compressed->at - start)))
+	if (!cursor_accept(&file, CHECKSUM_TAG) || cursor_read(&file, &checksum) < 0)
+		return 0;
+	if (le32toh(checksum) != libdeflate_crc32(0, start, (size_t)(compressed->at - start)))
 		return damaged(failure, "its header's checksum is wrong");
 	return 0;
 }
@@ -112,7 +122,7 @@ static int unpack_data(struct profile *profile, struct cursor compressed, struct
 	return profile->data ? 0 : damaged(failure, "it does not decode");
 }
 
-static char *plain(struct profile *profile, char *text)
+static char *sanitized(struct profile *profile, char *text)
 {
 	return text_is_sanitized(text) ? text : arena_adopt(profile->arena, text_sanitize(text));
 }
@@ -120,18 +130,19 @@ static char *plain(struct profile *profile, char *text)
 static void read_strings(struct profile *profile)
 {
 	Hotasm__Trial *trial = profile->trial;
-	trial->name = plain(profile, trial->name);
-	trial->command = plain(profile, trial->command);
-	trial->end_detail = plain(profile, trial->end_detail);
+	trial->name = sanitized(profile, trial->name);
+	trial->command = sanitized(profile, trial->command);
+	trial->end_detail = sanitized(profile, trial->end_detail);
 	for (size_t i = 0; i < trial->n_events; i++)
-		trial->events[i] = plain(profile, trial->events[i]);
+		trial->events[i] = sanitized(profile, trial->events[i]);
 
 	struct cursor input = cursor_of(profile->data->strings.data, profile->data->strings.len);
 	for (const char *text; cursor_string(&input, &text) == 0;)
-		vec_add(&profile->strings, plain(profile, (char *)text));
+		vec_add(&profile->strings, sanitized(profile, (char *)text));
 }
 
-/* Only an overload that the profile shows code or a line of needs telling apart. */
+/* Appends the signature to a method's name if the profile has another overload of that name. The allowance bounds the
+ * memory, since many methods of a crafted profile can share one long name. */
 static void name_methods(struct profile *profile)
 {
 	const Hotasm__Profile *data = profile->data;
@@ -149,6 +160,73 @@ static void name_methods(struct profile *profile)
 		}
 		vec_add(&profile->method_names, name);
 	}
+}
+
+static struct profile_code code_from(const Hotasm__Code *code)
+{
+	return (struct profile_code){ .method = code->method,
+				      .origin = code->source,
+				      .detail = code->detail,
+				      .path = code->path,
+				      .build_id = code->build_id,
+				      .caveat = code->caveat,
+				      .size = code->size,
+				      .entry_distance = code->entry_distance,
+				      .address = code->address,
+				      .file_address = code->file_address,
+				      .file_offset = code->file_offset,
+				      .bytes = cursor_of(code->data.data, code->data.len),
+				      .layout = code->layout,
+				      .isa = isa_of_format_1(code->is_32_bit),
+				      .has_lines = code->n_line_offsets > 0,
+				      .has_approximate_lines = code->has_approximate_lines,
+				      .message = code };
+}
+
+static struct profile_thread thread_from(const struct profile *profile, const Hotasm__Thread *thread)
+{
+	const char *java_state = thread->java_state ? profile_string(profile, thread->java_state) : NULL;
+	return (struct profile_thread){ thread->process, thread->tid, profile_string(profile, thread->name), java_state,
+					thread->cpu_ns };
+}
+
+static struct profile_warning warning_from(const struct profile *profile, const Hotasm__Warning *warning)
+{
+	return (struct profile_warning){ profile_string(profile, warning->code),
+					 profile_string(profile, warning->message) };
+}
+
+static void read_tables(struct profile *profile)
+{
+	const Hotasm__Profile *data = profile->data;
+	profile->elapsed_ns = data->elapsed_ns;
+	profile->bucket_ns = data->bucket_ns;
+	profile->has_checkpoint = data->n_events > 0;
+	profile->has_stacks = data->has_stacks;
+	profile->has_states = data->n_count_states > 0;
+	profile->program_path = data->program_path;
+	profile->program_build_id = data->program_build_id;
+	profile->frame_count = data->n_frame_methods;
+	profile->location_count = data->n_location_codes;
+	profile->stack_count = data->n_stack_locations;
+	profile->count_rows = data->n_count_stacks;
+
+	for (size_t i = 0; i < data->n_events; i++) {
+		const Hotasm__Event *event = data->events[i];
+		profile->events[i] = (struct profile_event){ event->lost, event->precise, event->is_time };
+	}
+	vec_reserve(&profile->codes, data->n_codes);
+	for (size_t i = 0; i < data->n_codes; i++)
+		vec_add(&profile->codes, code_from(data->codes[i]));
+	for (size_t i = 0; i < data->n_processes; i++)
+		vec_add(&profile->processes,
+			{ data->processes[i]->pid, profile_string(profile, data->processes[i]->name) });
+	for (size_t i = 0; i < data->n_threads; i++)
+		vec_add(&profile->threads, thread_from(profile, data->threads[i]));
+	for (size_t i = 0; i < data->n_warnings; i++)
+		vec_add(&profile->warnings, warning_from(profile, data->warnings[i]));
+	for (size_t i = 0; i < data->n_caveats; i++)
+		vec_add(&profile->caveats, warning_from(profile, data->caveats[i]));
 }
 
 int profile_parse(struct cursor file, struct profile **ret, struct failure *failure)
@@ -172,6 +250,7 @@ int profile_parse(struct cursor file, struct profile **ret, struct failure *fail
 		return damaged(failure, fault);
 	read_strings(profile);
 	name_methods(profile);
+	read_tables(profile);
 	*ret = take_ptr(profile);
 	return 0;
 }
@@ -182,6 +261,47 @@ void profile_free(struct profile *profile)
 		return;
 	vec_free(&profile->strings);
 	vec_free(&profile->method_names);
+	vec_free(&profile->codes);
+	vec_free(&profile->processes);
+	vec_free(&profile->threads);
+	vec_free(&profile->warnings);
+	vec_free(&profile->caveats);
 	arena_free(profile->arena);
 	free(profile);
+}
+
+uint32_t profile_code_frame(const struct profile_code *code, uint32_t offset)
+{
+	const Hotasm__Code *message = code->message;
+	size_t below = partition_point(message->line_offsets, message->n_line_offsets, *it <= offset);
+	return below ? message->line_frames[below - 1] : 0;
+}
+
+const char *profile_code_annotation(const struct profile *profile, const struct profile_code *code, uint32_t offset)
+{
+	const Hotasm__Code *message = code->message;
+	size_t index = partition_point(message->comment_offsets, message->n_comment_offsets, *it < offset);
+	if (index == message->n_comment_offsets || message->comment_offsets[index] != offset)
+		return NULL;
+	return profile_string(profile, message->comment_texts[index]);
+}
+
+void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets)
+{
+	vec_append(offsets, code->message->comment_offsets, code->message->n_comment_offsets);
+}
+
+const char *profile_code_target_name(const struct profile *profile, const struct profile_code *code, int64_t offset)
+{
+	const Hotasm__Code *message = code->message;
+	size_t index = partition_point(message->target_offsets, message->n_target_offsets, *it < offset);
+	if (index == message->n_target_offsets || message->target_offsets[index] != offset)
+		return NULL;
+	return profile_string(profile, message->target_names[index]);
+}
+
+const char *profile_state_name(uint32_t state)
+{
+	static const char *const names[STATE_COUNT] = { "running", "sleeping", "disk", "stopped" };
+	return names[state];
 }

@@ -1,16 +1,104 @@
-/* A profile that has been checked: every index is in range, and every string is plain text. */
+/* A saved profile, checked and presented as plain structs: every index is in range and every string is sanitized (valid
+ * UTF-8 with no control characters), so that the rest of the client can use both without a check.
+ *
+ * proto/profile.proto specifies the file and the meaning of each field. Only format 1 is read. Files of older versions
+ * lack the header's checksum and some fields, which then read as 0. */
 #pragma once
 
+#include "common/bounds.h"
 #include "common/cursor.h"
 #include "common/log.h"
 #include "common/profile_check.h"
+#include "isa/isa.h"
+
+/* A function or one compilation of a method, or a window on a huge or nameless one. */
+struct profile_code {
+	uint32_t method;
+	uint32_t origin;         /* string id: the module or the compiler's tier, which reports call "source" */
+	uint32_t detail;         /* string id, such as "compile id 712" */
+	uint32_t path, build_id; /* string ids; 0 for code that is in no file */
+	uint32_t caveat;         /* index into profile.caveats; 0 for none */
+	uint32_t size;           /* 0 for samples that have no address to show, such as the kernel's */
+	uint32_t entry_distance; /* bytes from the start of the function to the start of a window */
+	uint64_t address, file_address, file_offset;
+	struct cursor bytes; /* empty for code that was only a caller; may run past `size` to finish an instruction */
+	Hotasm__Code__Layout layout;
+	const struct isa *isa;
+	bool has_lines, has_approximate_lines;
+	const Hotasm__Code *message; /* for the profile_code_*() lookups only */
+};
+
+/* An inline frame: a source line, and the frame of the call that was inlined to get there. */
+struct profile_frame {
+	uint32_t method;
+	uint32_t file; /* string id */
+	uint32_t line;
+	int32_t bytecode_index; /* -1 outside Java */
+	uint32_t parent;        /* 0 in the outermost frame, which is not inlined */
+};
+
+/* An address in a code. A caller's lies inside its call instruction. */
+struct profile_location {
+	uint32_t code, offset;
+	uint32_t frame; /* the innermost inline frame, or 0 */
+};
+
+/* A stack is its innermost location and the stack of its caller. A parent has a lower id than its children. */
+struct profile_stack {
+	uint32_t location;
+	uint32_t parent; /* 0 for the outermost */
+};
+
+/* The samples that share a time bucket, thread, event, stack and thread state. */
+struct profile_count {
+	uint32_t bucket, thread, event, stack, state;
+	uint64_t samples, weight;
+};
+
+struct profile_process {
+	uint32_t pid;
+	const char *name;
+};
+
+struct profile_thread {
+	uint32_t process, tid;
+	const char *name;
+	const char *java_state; /* NULL except for a Java thread in a snapshot */
+	uint64_t cpu_ns;
+};
+
+/* An event's name is in the trial's metadata, at the same index. */
+struct profile_event {
+	uint64_t lost;
+	uint32_t precise; /* perf_event_attr.precise_ip */
+	bool is_time;     /* its weights are nanoseconds */
+};
+
+struct profile_warning {
+	const char *code, *message;
+};
 
 struct profile {
 	Hotasm__Trial *trial;
-	Hotasm__Profile *data;
+	uint64_t elapsed_ns, bucket_ns;
+	bool has_checkpoint; /* false if the daemon had stored no data yet, so that all the tables are empty */
+	bool has_stacks;
+	bool has_states;                         /* counts carry a thread state, as only the wall event's do */
+	uint32_t program_path, program_build_id; /* string ids; 0 if unknown */
+
 	size_t event_count;
+	struct profile_event events[MAX_EVENTS];
 	VEC(const char *) strings;
 	VEC(const char *) method_names; /* with a signature where overloads need it */
+	VEC(struct profile_code) codes;
+	VEC(struct profile_process) processes;
+	VEC(struct profile_thread) threads;
+	VEC(struct profile_warning) warnings;
+	VEC(struct profile_warning) caveats; /* each message continues "N% of the samples " */
+
+	/* The large tables stay in the message's columns, to save copying them. Read rows with the accessors below. */
+	size_t frame_count, location_count, stack_count, count_rows;
+	Hotasm__Profile *data;
 	struct arena *arena;
 };
 
@@ -21,7 +109,8 @@ void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byt
  * a device or an endless pipe costs nothing. Returns a negative errno: -EFBIG past MAX_PROFILE_BYTES. */
 int profile_file_read(int fd, byte_vec *ret);
 
-/* Reads the bytes of a profile file, which need not outlive the result. A failure continues "cannot read X: ". */
+/* Reads the bytes of a profile file, which need not outlive the result. The message of a failure is
+ * worded to follow "cannot read FILE: ". */
 int profile_parse(struct cursor file, struct profile **ret, struct failure *failure);
 void profile_free(struct profile *profile);
 DEFINE_CLEANUP(struct profile *, profile_free)
@@ -36,19 +125,71 @@ static inline const char *profile_method(const struct profile *profile, uint32_t
 	return profile->method_names.items[id];
 }
 
-static inline const Hotasm__Code *profile_code_at(const struct profile *profile, uint32_t location)
+static inline const struct profile_code *profile_code(const struct profile *profile, size_t id)
 {
-	return profile->data->codes[profile->data->location_codes[location]];
+	return &profile->codes.items[id];
 }
 
-/* The thread's state in a row of the counts. */
-static inline uint32_t profile_state(const struct profile *profile, size_t row)
+static inline const struct profile_process *profile_process(const struct profile *profile, size_t id)
 {
-	return profile->data->n_count_states ? profile->data->count_states[row] : 0;
+	return &profile->processes.items[id];
 }
 
-/* Whether an event's weights are nanoseconds. */
-static inline bool profile_is_time(const struct profile *profile, size_t event)
+static inline const struct profile_thread *profile_thread(const struct profile *profile, size_t id)
 {
-	return event < profile->data->n_events && profile->data->events[event]->is_time;
+	return &profile->threads.items[id];
 }
+
+/* Id 0 stands for no frame, and gives no method, file or line. */
+static inline struct profile_frame profile_frame(const struct profile *profile, uint32_t id)
+{
+	const Hotasm__Profile *data = profile->data;
+	if (id == 0)
+		return (struct profile_frame){ .bytecode_index = -1 };
+	return (struct profile_frame){ data->frame_methods[id], data->frame_files[id], data->frame_lines[id],
+				       data->frame_bytecodes[id], data->frame_parents[id] };
+}
+
+static inline struct profile_location profile_location(const struct profile *profile, uint32_t id)
+{
+	const Hotasm__Profile *data = profile->data;
+	return (struct profile_location){ data->location_codes[id], data->location_offsets[id],
+					  data->location_frames[id] };
+}
+
+static inline struct profile_stack profile_stack(const struct profile *profile, uint32_t id)
+{
+	return (struct profile_stack){ profile->data->stack_locations[id], profile->data->stack_parents[id] };
+}
+
+static inline struct profile_count profile_count(const struct profile *profile, size_t row)
+{
+	const Hotasm__Profile *data = profile->data;
+	return (struct profile_count){ .bucket = data->count_buckets[row],
+				       .thread = data->count_threads[row],
+				       .event = data->count_events[row],
+				       .stack = data->count_stacks[row],
+				       .state = profile->has_states ? data->count_states[row] : 0,
+				       .samples = data->count_samples[row],
+				       .weight = data->count_weights[row] };
+}
+
+static inline const struct profile_code *profile_code_at(const struct profile *profile, uint32_t location)
+{
+	return profile_code(profile, profile->data->location_codes[location]);
+}
+
+/* The innermost inline frame of the instruction at an offset, or 0. */
+uint32_t profile_code_frame(const struct profile_code *code, uint32_t offset);
+
+/* The runtime's annotation of the instruction at an offset, such as a safepoint poll, or NULL. */
+const char *profile_code_annotation(const struct profile *profile, const struct profile_code *code, uint32_t offset);
+
+/* Appends the offset of every annotated instruction. */
+void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets);
+
+/* The name of a branch target or of data that the code refers to, by its distance from the code's start, or NULL. */
+const char *profile_code_target_name(const struct profile *profile, const struct profile_code *code, int64_t offset);
+
+/* The word for a count's thread state, such as "sleeping". */
+const char *profile_state_name(uint32_t state);

@@ -1,10 +1,10 @@
-/* One line for each stack, as flame graph tools read them. */
+/* --format collapsed: the folded stacks that Brendan Gregg's flamegraph.pl and similar tools read. Each line is
+ * "outer;inner COUNT", for the main event only. The format has no place for lines, threads or warnings. */
 
-#include "client/analysis/stacks.h"
-#include "client/analysis/warnings.h"
 #include "client/render/render.h"
 #include "common/string_table.h"
 
+/* Escapes ";", which separates frames. */
 static void append_name(byte_vec *line, const char *name)
 {
 	for (size_t length; *name; name += length + (name[length] == ';')) {
@@ -22,7 +22,8 @@ static uint64_t in_mean_samples(const struct summary *summary, uint64_t weight)
 	return (uint64_t)((scaled + total / 2) / total);
 }
 
-/* What is rounded is the running sum, so that many light stacks keep their share though each is below one sample. */
+/* The format's counts are whole numbers. Rounding the running sum of the weights, and not each line's, keeps the share
+ * of many light stacks that would each round to 0. */
 static void print_lines(const struct summary *summary, const struct string_table *lines, const u64_vec *weights,
 			FILE *out)
 {
@@ -36,14 +37,16 @@ static void print_lines(const struct summary *summary, const struct string_table
 	}
 }
 
-void collapsed_report_print(const struct summary *summary, FILE *out)
+void collapsed_report_print(const struct analysis *analysis, FILE *out)
 {
+	const struct summary *summary = analysis->summary;
 	_cleanup_(string_table_clear) struct string_table lines = { 0 };
-	_cleanup_vec_ stack_frame_vec frames = { 0 };
+	_cleanup_vec_ call_frame_vec frames = { 0 };
 	_cleanup_vec_ byte_vec line = { 0 };
 	_cleanup_vec_ u64_vec weights = { 0 };
-	vec_foreach(row, &summary->stacks.rows) {
-		stacks_expand(summary->profile, row->key[0], &frames);
+	const struct call_tree *tree = &analysis->call_tree;
+	vec_foreach(node, &tree->sampled_nodes) {
+		call_tree_path(tree, *node, &frames);
 		line.count = 0;
 		for (size_t i = frames.count; i-- > 0;) {
 			append_name(&line, profile_method(summary->profile, frames.items[i].method));
@@ -51,11 +54,11 @@ void collapsed_report_print(const struct summary *summary, FILE *out)
 		}
 		vec_add(&line, 0);
 		*vec_at(&weights, string_table_add(&lines, (const char *)line.items)) +=
-			row->tally.weight[summary->main_event];
+			call_tree_self(tree, *node)[summary->main_event].weight;
 	}
 	print_lines(summary, &lines, &weights, out);
-	/* The format has no place for these. */
-	vec_foreach(warning, &summary->warnings)
+	/* Warnings go to stderr, since tools would take any other line for a stack. */
+	vec_foreach(warning, &analysis->warnings)
 		if (warning_applies(warning, OUTPUT_EXPORT))
 			log_warning("%s", warning->message);
 }

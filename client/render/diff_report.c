@@ -1,7 +1,9 @@
-#include "client/analysis/diff.h"
+/* The output of "diff", as text, Markdown or JSON: the changes of methods and lines, and one method's listings side by
+ * side. */
+
 #include "client/analysis/listing.h"
-#include "client/analysis/warnings.h"
 #include "client/render/json.h"
+#include "client/render/render.h"
 #include "client/render/text_page.h"
 
 #define COLUMN_WIDTH 48
@@ -42,7 +44,8 @@ static json_t *describe_warnings(const struct diff *diff)
 	return list;
 }
 
-/* A code span, in which only these two characters could end it or its cell. */
+/* Prints a target's text as a Markdown code span. Only ` could end the span and only | its table cell, so these two are
+ * escaped. */
 static void print_markdown_name(const char *text, FILE *out)
 {
 	fputc('`', out);
@@ -92,23 +95,23 @@ static void print_changes(const struct page *page, const char *title, const chan
 	fputc('\n', page->out);
 }
 
-/* Indented, it is a block of code in Markdown too. */
+/* Each line is indented by four spaces, which makes the listings a code block in Markdown. */
 static void print_side_by_side(const struct diff *diff, FILE *out)
 {
 	struct listing listings[2];
 	for (int side = 0; side < 2; side++)
-		listing_make(diff->sides[side], diff->shown[side], &listings[side]);
+		listing_make(diff->sides[side]->summary, diff->shown[side], &listings[side]);
 	fprintf(out, "    %-*s | after\n", COLUMN_WIDTH + 9, "before");
 	for (size_t row = 0; row < MAX(listings[0].instructions.count, listings[1].instructions.count); row++) {
 		for (int side = 0; side < 2; side++) {
 			const struct instruction *instruction = row < listings[side].instructions.count
 									? &listings[side].instructions.items[row]
 									: NULL;
-			const struct summary *summary = diff->sides[side];
+			const struct summary *summary = diff->sides[side]->summary;
 			char share[16] = "";
-			if (instruction && instruction->tally)
+			if (instruction && instruction->totals)
 				snprintf(share, sizeof(share), "%.2f%%",
-					 100 * tally_share(instruction->tally, &summary->total, summary->main_event));
+					 100 * totals_share(instruction->totals, &summary->total, summary->main_event));
 			fprintf(out, "%s%7s  %-*s", side ? " | " : "    ", share, side ? 0 : COLUMN_WIDTH,
 				instruction ? instruction->text : "");
 		}
@@ -118,7 +121,7 @@ static void print_side_by_side(const struct diff *diff, FILE *out)
 	listing_clear(&listings[1]);
 }
 
-/* A message can hold a target's paths, so in Markdown it is a code span, like a name. */
+/* A warning can hold a target's paths, so in Markdown it is a code span, where no markup takes effect. */
 static void print_warnings(const struct page *page, const struct diff *diff, bool is_markdown)
 {
 	for (int side = 0; side < 2; side++) {
@@ -148,13 +151,14 @@ static void print_shown_method(const struct page *page, const struct diff *diff,
 	print_side_by_side(diff, page->out);
 }
 
-void diff_print(const struct diff *diff, FILE *out)
+void diff_report_print(const struct diff *diff, FILE *out)
 {
-	struct page page = { out, diff->sides[0] };
+	struct page page = { out, diff->sides[0]->summary };
 	bool is_markdown = page.summary->view->format == FORMAT_MARKDOWN;
 	if (page.summary->view->format == FORMAT_JSON) {
 		json_print(json_pack("{si so so so so so}", "format", JSON_FORMAT_VERSION, "before",
-				     describe_side(diff->sides[0]), "after", describe_side(diff->sides[1]), "methods",
+				     describe_side(diff->sides[0]->summary), "after",
+				     describe_side(diff->sides[1]->summary), "methods",
 				     describe_changes(&diff->methods), "lines", describe_changes(&diff->lines),
 				     "warnings", describe_warnings(diff)),
 			   out);
@@ -164,7 +168,7 @@ void diff_print(const struct diff *diff, FILE *out)
 	fprintf(out,
 		"%" PRIu64 " samples before and %" PRIu64
 		" after. Methods that changed by more than sampling explains: %zu.\n\n",
-		summary_samples(diff->sides[0]), summary_samples(diff->sides[1]), changed);
+		summary_samples(diff->sides[0]->summary), summary_samples(diff->sides[1]->summary), changed);
 	print_changes(&page, "Methods", &diff->methods, is_markdown);
 	print_changes(&page, "Lines", &diff->lines, is_markdown);
 	if (diff->shown_name)

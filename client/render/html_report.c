@@ -1,13 +1,13 @@
-/* One page with its style, its script and its data inside. The script does the adding up, so that it can filter. */
+/* --format html: one self-contained page, made of the files in page/ and the profile's data as JSON. The data has the
+ * selected counts and not their sums, because the page's script adds them up again when the reader filters. */
 
 #include "client/analysis/arrows.h"
-#include "client/analysis/regions.h"
 #include "client/analysis/source_files.h"
-#include "client/analysis/warnings.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
 
-/* Past this many instructions, colder code comes with only those that have samples. */
+/* Bounds the page's size. Once its listings hold this many instructions, those of colder code have only the sampled
+ * ones. */
 #define INSTRUCTION_BUDGET 60000
 
 #define EMBED(name, file) \
@@ -49,27 +49,28 @@ static json_t *make_listing(const struct summary *summary, uint32_t code, size_t
 		is_frame_listed[row->frame] = true;
 		json_array_append_new(rows,
 				      json_pack("[o s s s o o o]", json_count(row->address - listing.code->address),
-						row->text, row->operand ? row->operand : "", row->mark ? row->mark : "",
-						json_count(row->frame), make_lanes(&arrows, i, false),
-						make_lanes(&arrows, i, true)));
+						row->text, row->operand ? row->operand : "",
+						row->annotation ? row->annotation : "", json_count(row->frame),
+						make_lanes(&arrows, i, false), make_lanes(&arrows, i, true)));
 	}
 	return json_pack("{sb so}", "sparse", region.is_sparse, "rows", rows);
 }
 
-static json_t *make_codes(const struct summary *summary, bool *is_frame_listed)
+static json_t *make_codes(const struct analysis *analysis, bool *is_frame_listed)
 {
+	const struct summary *summary = analysis->summary;
 	const struct profile *profile = summary->profile;
 	json_t *codes = json_array();
-	for (size_t i = 0; i < profile->data->n_codes; i++) {
-		const Hotasm__Code *code = profile->data->codes[i];
+	for (size_t i = 0; i < profile->codes.count; i++) {
+		const struct profile_code *code = profile_code(profile, i);
 		json_array_append_new(codes, json_pack("{so ss ss so sb}", "method", json_count(code->method), "source",
-						       profile_string(profile, code->source), "detail",
+						       profile_string(profile, code->origin), "detail",
 						       profile_string(profile, code->detail), "address",
 						       json_address(code->address), "approximate",
 						       code->has_approximate_lines));
 	}
 	size_t budget = INSTRUCTION_BUDGET;
-	vec_foreach(region, &summary->regions) {
+	vec_foreach(region, &analysis->regions) {
 		json_t *code = json_array_get(codes, region->code);
 		if (!json_object_get(code, "listing"))
 			json_object_set_new(code, "listing",
@@ -78,85 +79,103 @@ static json_t *make_codes(const struct summary *summary, bool *is_frame_listed)
 	return codes;
 }
 
-/* The page holds the text of a line only if one of its listings shows it. */
+/* The page gets the text of a source line only if a listing shows that line, so that it discloses no more of a file. */
 static json_t *make_frames(const struct summary *summary, const bool *is_frame_listed)
 {
 	const struct profile *profile = summary->profile;
-	const Hotasm__Profile *data = profile->data;
 	_cleanup_(source_files_freep) struct source_files *files =
 		summary->view->with_source ? source_files_new(profile, summary->view) : NULL;
 	json_t *frames = json_array();
-	for (uint32_t i = 0; i < data->n_frame_methods; i++) {
+	for (uint32_t i = 0; i < profile->frame_count; i++) {
+		struct profile_frame frame = profile_frame(profile, i);
 		_cleanup_free_ char *text = files && i && is_frame_listed[i] ? source_files_line(files, i) : NULL;
-		json_array_append_new(frames, json_pack("[o s o o s*]", json_count(data->frame_methods[i]),
-							base_name(profile_string(profile, data->frame_files[i])),
-							json_count(data->frame_lines[i]),
-							json_count(data->frame_parents[i]), text));
+		json_array_append_new(frames, json_pack("[o s o o s*]", json_count(frame.method),
+							base_name(profile_string(profile, frame.file)),
+							json_count(frame.line), json_count(frame.parent), text));
 	}
-	/* These are for whoever makes the page, and would tell its readers which files that machine has. */
+	/* Warnings about source files go to stderr and not into the page, where they would tell its readers which files
+	 * this machine has. */
 	for (char *message; files && (message = source_files_next_warning(files)); free(message))
 		log_warning("%s", message);
 	return frames;
 }
 
-static json_t *make_column(const uint32_t *values, size_t count)
+/* The script takes locations and stacks as one array for each field, which is smaller than an array for each row. */
+static void add_locations(json_t *data, const struct profile *profile)
 {
-	json_t *column = json_array();
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(column, json_integer(values[i]));
-	return column;
+	json_t *codes = json_array(), *offsets = json_array(), *frames = json_array();
+	for (uint32_t id = 0; id < profile->location_count; id++) {
+		struct profile_location location = profile_location(profile, id);
+		json_array_append_new(codes, json_integer(location.code));
+		json_array_append_new(offsets, json_integer(location.offset));
+		json_array_append_new(frames, json_integer(location.frame));
+	}
+	json_object_set_new(data, "locationCodes", codes);
+	json_object_set_new(data, "locationOffsets", offsets);
+	json_object_set_new(data, "locationFrames", frames);
 }
 
-/* Six numbers for each row that the view selects. */
+static void add_stacks(json_t *data, const struct profile *profile)
+{
+	json_t *locations = json_array(), *parents = json_array();
+	for (uint32_t id = 0; id < profile->stack_count; id++) {
+		struct profile_stack stack = profile_stack(profile, id);
+		json_array_append_new(locations, json_integer(stack.location));
+		json_array_append_new(parents, json_integer(stack.parent));
+	}
+	json_object_set_new(data, "stackLocations", locations);
+	json_object_set_new(data, "stackParents", parents);
+}
+
+/* One flat array, with six numbers for each count that the view selects. */
 static json_t *make_counts(const struct summary *summary)
 {
-	const Hotasm__Profile *data = summary->profile->data;
 	json_t *counts = json_array();
-	for (size_t row = 0; row < data->n_count_stacks; row++) {
-		const uint64_t numbers[] = { data->count_buckets[row], data->count_threads[row],
-					     data->count_events[row],  data->count_stacks[row],
-					     data->count_samples[row], data->count_weights[row] };
-		for (size_t i = 0; i < ARRAY_SIZE(numbers) && summary_selects(summary, row); i++)
+	for (size_t row = 0; row < summary->profile->count_rows; row++) {
+		struct profile_count count = profile_count(summary->profile, row);
+		if (!summary_selects(summary, &count))
+			continue;
+		const uint64_t numbers[] = { count.bucket, count.thread,  count.event,
+					     count.stack,  count.samples, count.weight };
+		for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 			json_array_append_new(counts, json_count(numbers[i]));
 	}
 	return counts;
 }
 
-static json_t *make_data(const struct summary *summary)
+static json_t *make_data(const struct analysis *analysis)
 {
+	const struct summary *summary = analysis->summary;
 	const struct profile *profile = summary->profile;
-	const Hotasm__Profile *data = profile->data;
 	json_t *events = json_array(), *warnings = json_array(), *methods = json_array(), *threads = json_array();
 	for (size_t i = 0; i < profile->event_count; i++)
 		json_array_append_new(events, json_string(profile->trial->events[i]));
-	vec_foreach(warning, &summary->warnings)
+	vec_foreach(warning, &analysis->warnings)
 		if (warning_applies(warning, OUTPUT_EXPORT))
 			json_array_append_new(warnings, json_string(warning->message));
 	vec_foreach(name, &profile->method_names)
 		json_array_append_new(methods, json_string(*name));
 	vec_foreach(row, &summary->threads.rows) {
-		const Hotasm__Thread *thread = data->threads[row->key[0]];
-		if (row->tally.samples[summary->main_event] > 0)
-			json_array_append_new(threads,
-					      json_pack("[o o s]", json_count(row->key[0]), json_count(thread->tid),
-							profile_string(profile, thread->name)));
+		const struct profile_thread *thread = profile_thread(profile, row->key[0]);
+		if (row->totals.samples[summary->main_event] > 0)
+			json_array_append_new(threads, json_pack("[o o s]", json_count(row->key[0]),
+								 json_count(thread->tid), thread->name));
 	}
-	_cleanup_free_ bool *is_frame_listed = xcalloc(data->n_frame_methods + 1, sizeof(bool));
-	json_t *codes = make_codes(summary, is_frame_listed);
+	_cleanup_free_ bool *is_frame_listed = xcalloc(profile->frame_count + 1, sizeof(bool));
+	json_t *codes = make_codes(analysis, is_frame_listed);
 	json_t *frames = make_frames(summary, is_frame_listed);
-	return json_pack("{so so so so so so so so sb so so so so so so so}", "trial",
-			 json_trial(profile->trial, data->elapsed_ns, profile->trial->delay_ns), "events", events,
-			 "warnings", warnings, "methods", methods, "threads", threads, "codes", codes, "frames", frames,
-			 "bucketSeconds", json_seconds(data->bucket_ns), "hasStacks", data->has_stacks, "mainEvent",
-			 json_count(summary->main_event), "locationCodes",
-			 make_column(data->location_codes, data->n_location_codes), "locationOffsets",
-			 make_column(data->location_offsets, data->n_location_codes), "locationFrames",
-			 make_column(data->location_frames, data->n_location_codes), "stackLocations",
-			 make_column(data->stack_locations, data->n_stack_locations), "stackParents",
-			 make_column(data->stack_parents, data->n_stack_locations), "counts", make_counts(summary));
+	json_t *data = json_pack("{so so so so so so so so sb so}", "trial",
+				 json_trial(profile->trial, profile->elapsed_ns, profile->trial->delay_ns), "events",
+				 events, "warnings", warnings, "methods", methods, "threads", threads, "codes", codes,
+				 "frames", frames, "bucketSeconds", json_seconds(profile->bucket_ns), "hasStacks",
+				 profile->has_stacks, "mainEvent", json_count(summary->main_event));
+	add_locations(data, profile);
+	add_stacks(data, profile);
+	json_object_set_new(data, "counts", make_counts(summary));
+	return data;
 }
 
-/* With no "<" in it, nothing in the data can end its element or begin another. */
+/* Escapes "<" in the JSON, so that a target's text cannot close the <script> element that holds it, or open another. */
 static int write_escaped(const char *text, size_t size, void *out)
 {
 	for (size_t i = 0; i < size; i++) {
@@ -168,12 +187,12 @@ static int write_escaped(const char *text, size_t size, void *out)
 	return 0;
 }
 
-void html_report_print(const struct summary *summary, FILE *out)
+void html_report_print(const struct analysis *analysis, FILE *out)
 {
 	const char *end = strstr(page_markup, "</body>");
 	fprintf(out, "%.*s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">",
 		(int)(end - page_markup), page_markup, page_rules);
-	json_t *data = make_data(summary);
+	json_t *data = make_data(analysis);
 	json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_REAL_PRECISION(12));
 	json_decref(data);
 	fprintf(out, "</script>\n<script>\n\"use strict\";\n%s%s%s%s</script>\n%s", page_model, page_flame,

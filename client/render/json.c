@@ -34,15 +34,14 @@ json_t *json_warning(const struct report_warning *warning)
 	return json_pack("{ss ss}", "code", warning->code, "message", warning->message);
 }
 
-void json_append_frames(json_t *list, const struct profile *profile, uint32_t frame, bool is_approximate)
+void json_append_frames(json_t *list, const struct profile *profile, uint32_t innermost, bool is_approximate)
 {
-	const Hotasm__Profile *data = profile->data;
-	for (; frame; frame = data->frame_parents[frame]) {
-		json_t *object = json_pack("{ss ss so}", "method", profile_method(profile, data->frame_methods[frame]),
-					   "file", profile_string(profile, data->frame_files[frame]), "line",
-					   json_count(data->frame_lines[frame]));
-		if (data->frame_bytecodes[frame] >= 0)
-			json_object_set_new(object, "bci", json_integer(data->frame_bytecodes[frame]));
+	for (uint32_t id = innermost; id != 0; id = profile_frame(profile, id).parent) {
+		struct profile_frame frame = profile_frame(profile, id);
+		json_t *object = json_pack("{ss ss so}", "method", profile_method(profile, frame.method), "file",
+					   profile_string(profile, frame.file), "line", json_count(frame.line));
+		if (frame.bytecode_index >= 0)
+			json_object_set_new(object, "bci", json_integer(frame.bytecode_index));
 		if (is_approximate)
 			json_object_set_new(object, "approximate", json_true());
 		json_array_append_new(list, object);

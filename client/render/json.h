@@ -1,9 +1,9 @@
-/* What the JSON outputs share. */
+/* The values that several JSON outputs have in common, built with Jansson. */
 #pragma once
 
 #include <jansson.h>
 
-#include "client/analysis/summary.h"
+#include "client/analysis/warnings.h"
 
 #define JSON_FORMAT_VERSION 1
 
@@ -11,13 +11,13 @@ json_t *json_count(uint64_t value);
 json_t *json_address(uint64_t address);
 json_t *json_seconds(uint64_t ns);
 
-/* The trial's strings must be plain text. */
+/* The trial's strings must be sanitized, since Jansson refuses invalid UTF-8. */
 json_t *json_trial(const Hotasm__Trial *trial, uint64_t elapsed_ns, uint64_t skipped_ns);
 
 json_t *json_warning(const struct report_warning *warning);
 
-/* Appends a frame and those that it is inlined in. */
-void json_append_frames(json_t *list, const struct profile *profile, uint32_t frame, bool is_approximate);
+/* Appends an inline frame and each frame that it is inlined into, innermost first. */
+void json_append_frames(json_t *list, const struct profile *profile, uint32_t innermost, bool is_approximate);
 
 /* Prints a value and frees it. */
 void json_print(json_t *value, FILE *out);

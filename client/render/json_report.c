@@ -1,22 +1,23 @@
+/* --format json. Scripts and the JMH profiler read it, so its keys never change: a code's origin is "source" here. */
+
 #include "client/analysis/listing.h"
-#include "client/analysis/stacks.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
 
 /* Adds "samples" and "weight" to an object, and returns it. */
-static json_t *with_tally(const struct summary *summary, json_t *object, const struct tally *tally)
+static json_t *with_totals(const struct summary *summary, json_t *object, const struct totals *totals)
 {
 	json_t *samples = json_array(), *weight = json_array();
 	for (size_t i = 0; i < summary->profile->event_count; i++) {
-		json_array_append_new(samples, json_count(tally ? tally->samples[i] : 0));
-		json_array_append_new(weight, json_count(tally ? tally->weight[i] : 0));
+		json_array_append_new(samples, json_count(totals ? totals->samples[i] : 0));
+		json_array_append_new(weight, json_count(totals ? totals->weight[i] : 0));
 	}
 	json_object_set_new(object, "samples", samples);
 	json_object_set_new(object, "weight", weight);
 	return object;
 }
 
-static json_t *make_instruction(const struct summary *summary, const Hotasm__Code *code,
+static json_t *make_instruction(const struct summary *summary, const struct profile_code *code,
 				const struct instruction *instruction)
 {
 	char hex[2 * MAX_INSTRUCTION_BYTES + 1] = "";
@@ -30,27 +31,27 @@ static json_t *make_instruction(const struct summary *summary, const Hotasm__Cod
 	if (code->path)
 		json_object_set_new(object, "file_address",
 				    json_address(instruction->address - code->address + code->file_address));
-	return with_tally(summary, object, instruction->tally);
+	return with_totals(summary, object, instruction->totals);
 }
 
-static json_t *make_table(const struct summary *summary, const struct tally_table *table,
+static json_t *make_table(const struct summary *summary, const struct totals_table *table,
 			  json_t *(*make)(const struct profile *, const uint32_t *));
 
 static json_t *make_caller(const struct profile *profile, const uint32_t *key)
 {
-	const Hotasm__Code *code = profile_code_at(profile, key[0]);
+	const struct profile_code *code = profile_code_at(profile, key[0]);
 	json_t *frames = json_array();
-	json_append_frames(frames, profile, profile->data->location_frames[key[0]], false);
-	return json_pack("{ss ss so}", "source", profile_string(profile, code->source), "method",
+	json_append_frames(frames, profile, profile_location(profile, key[0]).frame, false);
+	return json_pack("{ss ss so}", "source", profile_string(profile, code->origin), "method",
 			 profile_method(profile, code->method), "frames", frames);
 }
 
 static json_t *make_region(const struct summary *summary, const struct region *region)
 {
 	const struct profile *profile = summary->profile;
-	const Hotasm__Code *code = profile->data->codes[region->code];
+	const struct profile_code *code = profile_code(profile, region->code);
 	json_t *object = json_pack(
-		"{ss ss ss so so}", "source", profile_string(profile, code->source), "method",
+		"{ss ss ss so so}", "source", profile_string(profile, code->origin), "method",
 		profile_method(profile, code->method), "detail", profile_string(profile, code->detail), "start",
 		json_address(code->address + region->start), "end", json_address(code->address + region->end));
 	if (code->path)
@@ -59,7 +60,7 @@ static json_t *make_region(const struct summary *summary, const struct region *r
 						 "build_id", profile_string(profile, code->build_id), "file_address",
 						 json_address(code->file_address + region->start), "file_offset",
 						 json_address(code->file_offset + region->start)));
-	with_tally(summary, object, &region->tally);
+	with_totals(summary, object, &region->totals);
 
 	json_t *instructions = json_array();
 	_cleanup_(listing_clear) struct listing listing = { 0 };
@@ -68,9 +69,9 @@ static json_t *make_region(const struct summary *summary, const struct region *r
 	vec_foreach(instruction, &listing.instructions)
 		json_array_append_new(instructions, make_instruction(summary, code, instruction));
 	json_object_set_new(object, "instructions", instructions);
-	if (region->is_listed && profile->data->has_stacks) {
-		_cleanup_(tally_table_clear) struct tally_table callers = { 0 };
-		stacks_callers(summary, region, &callers);
+	if (region->is_listed && profile->has_stacks) {
+		_cleanup_(totals_table_clear) struct totals_table callers = { 0 };
+		regions_callers(summary, region, &callers);
 		json_object_set_new(object, "callers", make_table(summary, &callers, make_caller));
 	}
 	return object;
@@ -93,42 +94,41 @@ static json_t *make_line(const struct profile *profile, const uint32_t *key)
 			 profile_string(profile, key[1]), "line", json_count(key[2]));
 }
 
-static json_t *make_source(const struct profile *profile, const uint32_t *key)
+static json_t *make_origin(const struct profile *profile, const uint32_t *key)
 {
 	return json_pack("{ss}", "source", profile_string(profile, key[0]));
 }
 
 static json_t *make_state(const struct profile *profile, const uint32_t *key)
 {
-	return json_pack("{ss}", "state", stacks_state_name(key[0]));
+	return json_pack("{ss}", "state", profile_state_name(key[0]));
 }
 
 static json_t *make_thread_state(const struct profile *profile, const uint32_t *key)
 {
-	return json_pack("{so ss}", "tid", json_count(profile->data->threads[key[0]]->tid), "state",
-			 stacks_state_name(key[1]));
+	return json_pack("{so ss}", "tid", json_count(profile_thread(profile, key[0])->tid), "state",
+			 profile_state_name(key[1]));
 }
 
 static json_t *make_process(const struct profile *profile, const uint32_t *key)
 {
-	const Hotasm__Process *process = profile->data->processes[key[0]];
-	return json_pack("{so ss}", "pid", json_count(process->pid), "name", profile_string(profile, process->name));
+	const struct profile_process *process = profile_process(profile, key[0]);
+	return json_pack("{so ss}", "pid", json_count(process->pid), "name", process->name);
 }
 
 static json_t *make_thread(const struct profile *profile, const uint32_t *key)
 {
-	const Hotasm__Thread *thread = profile->data->threads[key[0]];
-	return json_pack("{so so ss so}", "pid", json_count(profile->data->processes[thread->process]->pid), "tid",
-			 json_count(thread->tid), "name", profile_string(profile, thread->name), "cpu_ns",
-			 json_count(thread->cpu_ns));
+	const struct profile_thread *thread = profile_thread(profile, key[0]);
+	return json_pack("{so so ss so}", "pid", json_count(profile_process(profile, thread->process)->pid), "tid",
+			 json_count(thread->tid), "name", thread->name, "cpu_ns", json_count(thread->cpu_ns));
 }
 
-static json_t *make_table(const struct summary *summary, const struct tally_table *table,
+static json_t *make_table(const struct summary *summary, const struct totals_table *table,
 			  json_t *(*make)(const struct profile *, const uint32_t *))
 {
 	json_t *list = json_array();
 	vec_foreach(row, &table->rows)
-		json_array_append_new(list, with_tally(summary, make(summary->profile, row->key), &row->tally));
+		json_array_append_new(list, with_totals(summary, make(summary->profile, row->key), &row->totals));
 	return list;
 }
 
@@ -137,11 +137,10 @@ static json_t *make_events(const struct summary *summary)
 	const struct profile *profile = summary->profile;
 	json_t *events = json_array();
 	for (size_t i = 0; i < profile->event_count; i++) {
-		json_t *event =
-			json_pack("{ss so so so so}", "name", profile->trial->events[i], "samples",
-				  json_count(summary->total.samples[i]), "lost", json_count(summary_lost(summary, i)),
-				  "count", json_count(summary->total.weight[i]), "precise",
-				  json_count(i < profile->data->n_events ? profile->data->events[i]->precise : 0));
+		json_t *event = json_pack(
+			"{ss so so so so}", "name", profile->trial->events[i], "samples",
+			json_count(summary->total.samples[i]), "lost", json_count(profile->events[i].lost), "count",
+			json_count(summary->total.weight[i]), "precise", json_count(profile->events[i].precise));
 		if (summary->view->operations)
 			json_object_set_new(
 				event, "per_operation",
@@ -151,13 +150,14 @@ static json_t *make_events(const struct summary *summary)
 	return events;
 }
 
-void json_report_print(const struct summary *summary, FILE *out)
+void json_report_print(const struct analysis *analysis, FILE *out)
 {
+	const struct summary *summary = analysis->summary;
 	const Hotasm__Trial *trial = summary->profile->trial;
 	json_t *warnings = json_array(), *regions = json_array();
-	vec_foreach(warning, &summary->warnings)
+	vec_foreach(warning, &analysis->warnings)
 		json_array_append_new(warnings, json_warning(warning));
-	vec_foreach(region, &summary->regions)
+	vec_foreach(region, &analysis->regions)
 		json_array_append_new(regions, make_region(summary, region));
 
 	json_t *report =
@@ -167,10 +167,10 @@ void json_report_print(const struct summary *summary, FILE *out)
 	json_object_set_new(report, "methods", make_table(summary, &summary->methods, make_method));
 	json_object_set_new(report, "inlined_methods", make_table(summary, &summary->inlined, make_inlined_method));
 	json_object_set_new(report, "lines", make_table(summary, &summary->lines, make_line));
-	json_object_set_new(report, "sources", make_table(summary, &summary->sources, make_source));
+	json_object_set_new(report, "sources", make_table(summary, &summary->origins, make_origin));
 	json_object_set_new(report, "processes", make_table(summary, &summary->processes, make_process));
 	json_object_set_new(report, "threads", make_table(summary, &summary->threads, make_thread));
-	json_object_set_new(report, "totals", make_table(summary, &summary->totals, make_inlined_method));
+	json_object_set_new(report, "totals", make_table(summary, &analysis->method_totals, make_inlined_method));
 	json_object_set_new(report, "states", make_table(summary, &summary->states, make_state));
 	json_object_set_new(report, "thread_states", make_table(summary, &summary->thread_states, make_thread_state));
 	json_print(report, out);

@@ -1,8 +1,10 @@
+/* --format pprof: a gzipped Profile message, as proto/profile.proto of github.com/google/pprof specifies it. Our
+ * proto/pprof.proto has the fields that are used. There is one sample for each stack, thread and thread state, with one
+ * value for each event. Instructions and the times of samples are left out. */
+
 #include <ctype.h>
 #include <libdeflate.h>
 
-#include "client/analysis/stacks.h"
-#include "client/analysis/warnings.h"
 #include "client/profile/arena.h"
 #include "client/render/render.h"
 #include "common/os/proc.h"
@@ -12,6 +14,7 @@
 struct writer {
 	const struct summary *summary;
 	const struct profile *profile;
+	const struct call_tree *tree;
 	struct arena *arena;
 	struct string_table strings;
 	struct map mapping_ids, function_ids, location_ids;
@@ -41,16 +44,17 @@ static Pprof__Mapping *new_mapping(struct writer *writer, const char *file, uint
 	mapping->id = writer->mappings.count;
 	mapping->file = add_text(writer, file);
 	mapping->build_id = add_string(writer, build_id);
-	/* Or pprof would go looking for the file. */
+	/* These flags say that the mapping is symbolized already. Without them, pprof would look for the binary. */
 	mapping->has_functions = mapping->has_files = mapping->has_lines = mapping->has_inlined_frames = true;
 	return mapping;
 }
 
-/* One for each file where it was loaded, and one for each other source. */
-static uint64_t add_mapping(struct writer *writer, const Hotasm__Code *code)
+/* Returns the id of a code's mapping. There is one for each file and load address, and one for each origin of code that
+ * is in no file, such as a JIT tier. */
+static uint64_t add_mapping(struct writer *writer, const struct profile_code *code)
 {
 	uint64_t start = code->path ? code->address - code->file_offset : 0,
-		 key = code->path ? code->path : code->source;
+		 key = code->path ? code->path : code->origin;
 	Pprof__Mapping *mapping = map_get_pointer(&writer->mapping_ids, key, start);
 	if (!mapping) {
 		mapping = new_mapping(writer, profile_string(writer->profile, (uint32_t)key), code->build_id);
@@ -61,14 +65,14 @@ static uint64_t add_mapping(struct writer *writer, const Hotasm__Code *code)
 	return mapping->id;
 }
 
-/* A profile that does not name its executable still has the command: the first 15 bytes of that file's name. */
-static bool is_in_program(const struct profile *profile, const Hotasm__Code *code)
+/* Whether code belongs to the trial's executable. If the profile does not name that file, go by the trial's command,
+ * which is the first 15 bytes of the file's name. */
+static bool is_in_program(const struct profile *profile, const struct profile_code *code)
 {
-	const Hotasm__Profile *data = profile->data;
 	if (code->path == 0)
 		return false;
-	if (data->program_path)
-		return code->path == data->program_path && code->build_id == data->program_build_id;
+	if (profile->program_path)
+		return code->path == profile->program_path && code->build_id == profile->program_build_id;
 	return strncmp(base_name(profile_string(profile, code->path)), profile->trial->command, TASK_NAME_BYTES - 1) ==
 	       0;
 }
@@ -78,52 +82,50 @@ static bool is_in_program(const struct profile *profile, const Hotasm__Code *cod
 static void add_program_mapping(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	const Hotasm__Profile *data = profile->data;
-	for (size_t i = 0; i < data->n_codes; i++) {
-		if (is_in_program(profile, data->codes[i])) {
-			add_mapping(writer, data->codes[i]);
+	for (size_t i = 0; i < profile->codes.count; i++) {
+		if (is_in_program(profile, profile_code(profile, i))) {
+			add_mapping(writer, profile_code(profile, i));
 			return;
 		}
 	}
-	if (data->program_path)
-		new_mapping(writer, profile_string(profile, data->program_path), data->program_build_id);
-	else if (data->n_codes > 0)
+	if (profile->program_path)
+		new_mapping(writer, profile_string(profile, profile->program_path), profile->program_build_id);
+	else if (profile->codes.count > 0)
 		new_mapping(writer, profile->trial->command, 0);
 }
 
-static Pprof__Line *make_line(struct writer *writer, const struct stack_frame *frame)
+static Pprof__Line *make_line(struct writer *writer, const struct call_frame *frame)
 {
-	const Hotasm__Profile *data = writer->profile->data;
-	uint32_t file = frame->frame ? data->frame_files[frame->frame] : 0;
 	Pprof__Line *line = new_message(writer, Pprof__Line, PPROF__LINE__INIT);
-	line->line = frame->frame ? data->frame_lines[frame->frame] : 0;
-	line->function_id = map_get(&writer->function_ids, frame->method, file);
+	line->line = frame->line;
+	line->function_id = map_get(&writer->function_ids, frame->method, frame->file);
 	if (line->function_id == 0) {
 		Pprof__Function *function =
 			*vec_add(&writer->functions, new_message(writer, Pprof__Function, PPROF__FUNCTION__INIT));
 		function->id = line->function_id = writer->functions.count;
 		function->name = add_text(writer, profile_method(writer->profile, frame->method));
-		function->file = add_string(writer, file);
-		map_put(&writer->function_ids, frame->method, file, function->id);
+		function->file = add_string(writer, frame->file);
+		map_put(&writer->function_ids, frame->method, frame->file, function->id);
 	}
 	return line;
 }
 
-static uint64_t add_location(struct writer *writer, uint32_t index)
+static uint64_t add_location(struct writer *writer, uint32_t node)
 {
+	uint32_t index = writer->tree->nodes[node].location;
 	uint64_t id = map_get(&writer->location_ids, index, 0);
 	if (id)
 		return id;
-	const Hotasm__Code *code = profile_code_at(writer->profile, index);
+	const struct profile_code *code = profile_code_at(writer->profile, index);
 	Pprof__Location *location =
 		*vec_add(&writer->locations, new_message(writer, Pprof__Location, PPROF__LOCATION__INIT));
 	location->id = writer->locations.count;
 	location->mapping_id = add_mapping(writer, code);
-	location->address = code->address + writer->profile->data->location_offsets[index];
+	location->address = code->address + profile_location(writer->profile, index).offset;
 	map_put(&writer->location_ids, index, 0, location->id);
 
-	_cleanup_vec_ stack_frame_vec frames = { 0 };
-	stacks_add_location(writer->profile, index, &frames);
+	_cleanup_vec_ call_frame_vec frames = { 0 };
+	call_tree_expand(writer->tree, node, &frames);
 	location->lines = new_array(writer, Pprof__Line *, frames.count);
 	vec_foreach(frame, &frames)
 		location->lines[location->n_lines++] = make_line(writer, frame);
@@ -139,26 +141,25 @@ static void add_label(struct writer *writer, Pprof__Sample *sample, const char *
 	label->text = add_text(writer, text);
 }
 
-static void add_sample(struct writer *writer, const struct tally_row *row)
+static void add_sample(struct writer *writer, const struct totals_row *row)
 {
 	const struct profile *profile = writer->profile;
-	const Hotasm__Profile *data = profile->data;
 	Pprof__Sample *sample = *vec_add(&writer->samples, new_message(writer, Pprof__Sample, PPROF__SAMPLE__INIT));
 	u64_vec ids = { 0 };
-	for (uint32_t stack = row->key[0]; stack; stack = data->stack_parents[stack])
-		vec_add(&ids, add_location(writer, data->stack_locations[stack]));
+	for (uint32_t node = row->key[0]; node != 0; node = writer->tree->nodes[node].parent)
+		vec_add(&ids, add_location(writer, node));
 	sample->n_location_ids = ids.count;
 	sample->location_ids = arena_adopt(writer->arena, ids.items);
 	sample->n_values = profile->event_count;
-	sample->values = (int64_t *)row->tally.weight;
+	sample->values = (int64_t *)row->totals.weight;
 
-	const Hotasm__Thread *thread = data->threads[row->key[1]];
+	const struct profile_thread *thread = profile_thread(profile, row->key[1]);
 	sample->labels = new_array(writer, Pprof__Label *, 4);
-	add_label(writer, sample, "thread", xstrdup(profile_string(profile, thread->name)));
+	add_label(writer, sample, "thread", xstrdup(thread->name));
 	add_label(writer, sample, "tid", xasprintf("%u", thread->tid));
-	add_label(writer, sample, "pid", xasprintf("%u", data->processes[thread->process]->pid));
-	if (data->n_count_states)
-		add_label(writer, sample, "state", xstrdup(stacks_state_name(row->key[2])));
+	add_label(writer, sample, "pid", xasprintf("%u", profile_process(profile, thread->process)->pid));
+	if (profile->has_states)
+		add_label(writer, sample, "state", xstrdup(profile_state_name(row->key[2])));
 }
 
 /* Pyroscope refuses a sample type with a hyphen, and files "cpu" as CPU time. That spelling cannot be the default,
@@ -175,7 +176,7 @@ static int64_t add_sample_type(struct writer *writer, const char *event)
 	return add_text(writer, name);
 }
 
-static void describe_trial(struct writer *writer, Pprof__Profile *out)
+static void describe_trial(struct writer *writer, const warning_vec *warnings, Pprof__Profile *out)
 {
 	const struct summary *summary = writer->summary;
 	const struct profile *profile = writer->profile;
@@ -184,7 +185,7 @@ static void describe_trial(struct writer *writer, Pprof__Profile *out)
 		Pprof__ValueType *type = out->sample_types[out->n_sample_types++] =
 			new_message(writer, Pprof__ValueType, PPROF__VALUE_TYPE__INIT);
 		type->type = add_sample_type(writer, profile->trial->events[i]);
-		type->unit = add_text(writer, profile_is_time(profile, i) ? "nanoseconds" : "count");
+		type->unit = add_text(writer, profile->events[i].is_time ? "nanoseconds" : "count");
 	}
 	size_t event = summary->main_event;
 	out->period_type = out->sample_types[event];
@@ -192,8 +193,8 @@ static void describe_trial(struct writer *writer, Pprof__Profile *out)
 	out->period = (int64_t)(summary->total.weight[event] / MAX(summary->total.samples[event], 1));
 	out->time_ns = (int64_t)(profile->trial->started_unix_ns + profile->trial->delay_ns + summary->from_ns);
 	out->duration_ns = (int64_t)(summary->to_ns - summary->from_ns);
-	out->comments = new_array(writer, int64_t, summary->warnings.count);
-	vec_foreach(warning, &summary->warnings)
+	out->comments = new_array(writer, int64_t, warnings->count);
+	vec_foreach(warning, warnings)
 		if (warning_applies(warning, OUTPUT_EXPORT))
 			out->comments[out->n_comments++] = add_text(writer, warning->message);
 }
@@ -216,22 +217,24 @@ static void write_gzip(const Pprof__Profile *message, FILE *out)
 #define hand_over(writer, message, list) \
 	((message).n_##list = (writer).list.count, (message).list = arena_adopt((writer).arena, (writer).list.items))
 
-void pprof_report_print(const struct summary *summary, FILE *out)
+void pprof_report_print(const struct analysis *analysis, FILE *out)
 {
-	const Hotasm__Profile *data = summary->profile->data;
-	struct writer writer = { summary, summary->profile, arena_new() };
-	_cleanup_(tally_table_clear) struct tally_table rows = { 0 };
-	for (size_t i = 0; i < data->n_count_stacks; i++)
-		if (summary_selects(summary, i))
-			tally_table_at(&rows, data->count_stacks[i], data->count_threads[i],
-				       profile_state(summary->profile, i))
-				->weight[data->count_events[i]] += data->count_weights[i];
+	const struct summary *summary = analysis->summary;
+	const struct profile *profile = summary->profile;
+	struct writer writer = { summary, profile, &analysis->call_tree, arena_new() };
+	_cleanup_(totals_table_clear) struct totals_table rows = { 0 };
+	for (size_t i = 0; i < profile->count_rows; i++) {
+		struct profile_count count = profile_count(profile, i);
+		if (summary_selects(summary, &count))
+			totals_table_at(&rows, count.stack, count.thread, count.state)->weight[count.event] +=
+				count.weight;
+	}
 	add_program_mapping(&writer);
 	vec_foreach(row, &rows.rows)
 		add_sample(&writer, row);
 
 	Pprof__Profile message = PPROF__PROFILE__INIT;
-	describe_trial(&writer, &message);
+	describe_trial(&writer, &analysis->warnings, &message);
 	hand_over(writer, message, samples);
 	hand_over(writer, message, mappings);
 	hand_over(writer, message, locations);

@@ -1,15 +1,21 @@
-/* The formats of a report. Errors in writing are left on the stream. */
+/* The renderers, one for each output. Each formats the model of analysis/analysis.h. None checks for write errors: the
+ * caller finds them with ferror() when it closes the stream. */
 #pragma once
 
-#include "client/analysis/summary.h"
+#include "client/analysis/analysis.h"
+#include "client/analysis/diff.h"
 
+/* Analyses a profile and prints the report in the view's format. */
 void render(const struct profile *profile, const struct view *view, FILE *out);
 
-void text_report_print(const struct summary *summary, FILE *out);
-void json_report_print(const struct summary *summary, FILE *out);
-void collapsed_report_print(const struct summary *summary, FILE *out);
-void html_report_print(const struct summary *summary, FILE *out);
-void pprof_report_print(const struct summary *summary, FILE *out);
+void text_report_print(const struct analysis *analysis, FILE *out);
+void json_report_print(const struct analysis *analysis, FILE *out);
+void collapsed_report_print(const struct analysis *analysis, FILE *out);
+void html_report_print(const struct analysis *analysis, FILE *out);
+void pprof_report_print(const struct analysis *analysis, FILE *out);
+
+/* Prints a diff as text, JSON or Markdown, by the format in its first side's view. */
+void diff_report_print(const struct diff *diff, FILE *out);
 
 /* Prints a snapshot, as text or JSON. */
 void threads_report_print(const struct profile *profile, enum report_format format, FILE *out);

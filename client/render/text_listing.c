@@ -1,6 +1,7 @@
 #include "client/render/text_listing.h"
 
 #include "client/analysis/arrows.h"
+#include "client/analysis/frame_text.h"
 #include "client/analysis/source_files.h"
 
 #define INSTRUCTION_WIDTH 36
@@ -13,9 +14,9 @@ struct printer {
 	int address_width;
 };
 
-static void print_margin(const struct printer *printer, size_t index, const struct tally *tally, bool is_above)
+static void print_margin(const struct printer *printer, size_t index, const struct totals *totals, bool is_above)
 {
-	page_counts(printer->page, tally, true);
+	page_counts(printer->page, totals, true);
 	fputs("  ", printer->page->out);
 	arrows_print(&printer->arrows, index, is_above, printer->page->out);
 	fputs(printer->arrows.lane_count ? "  " : "", printer->page->out);
@@ -38,31 +39,33 @@ _printf_(4) static void print_above(const struct printer *printer, size_t index,
 
 static void print_frames(const struct printer *printer, size_t index, uint32_t innermost)
 {
-	const Hotasm__Profile *data = printer->profile->data;
+	const struct profile *profile = printer->profile;
 	const char *doubt = printer->listing.code->has_approximate_lines ? "~" : "";
-	if (innermost == 0)
+	if (innermost == 0) {
 		print_above(printer, index, STYLE_DIM, "; (no line)");
-	for (uint32_t frame = innermost; frame; frame = data->frame_parents[frame]) {
-		_cleanup_free_ char *text = page_frame_text(printer->profile, data->frame_methods[frame],
-							    data->frame_files[frame], data->frame_lines[frame]);
-		char bytecode[24] = "";
-		if (data->frame_bytecodes[frame] >= 0)
-			snprintf(bytecode, sizeof(bytecode), " @%d", data->frame_bytecodes[frame]);
-		print_above(printer, index, STYLE_DIM, "; %s%s%s%s", doubt, frame == innermost ? "" : "inlined in ",
-			    text, bytecode);
+		return;
 	}
-	_cleanup_free_ char *line = printer->page->source_files && innermost
-					    ? source_files_line(printer->page->source_files, innermost)
-					    : NULL;
+	for (uint32_t id = innermost; id != 0; id = profile_frame(profile, id).parent) {
+		struct profile_frame frame = profile_frame(profile, id);
+		_cleanup_free_ char *text = frame_text(profile, frame.method, frame.file, frame.line);
+		char bytecode[24] = "";
+		if (frame.bytecode_index >= 0)
+			snprintf(bytecode, sizeof(bytecode), " @%d", frame.bytecode_index);
+		print_above(printer, index, STYLE_DIM, "; %s%s%s%s", doubt, id == innermost ? "" : "inlined in ", text,
+			    bytecode);
+	}
+	if (!printer->page->source_files)
+		return;
+	_cleanup_free_ char *line = source_files_line(printer->page->source_files, innermost);
 	if (line)
-		print_above(printer, index, "36", ";%s%5u | %s", doubt, data->frame_lines[innermost], line);
+		print_above(printer, index, "36", ";%s%5u | %s", doubt, profile_frame(profile, innermost).line, line);
 }
 
 static void print_instruction(const struct printer *printer, size_t index)
 {
 	const struct instruction *instruction = &printer->listing.instructions.items[index];
 	FILE *out = printer->page->out;
-	print_margin(printer, index, instruction->tally, false);
+	print_margin(printer, index, instruction->totals, false);
 	fprintf(out, "0x%0*" PRIx64 ":  ", printer->address_width, instruction->address);
 	if (instruction->operand && !printer->arrows.reaches_target[index]) {
 		fprintf(out, "%-*s ", INSTRUCTION_WIDTH, instruction->text);
@@ -75,13 +78,13 @@ static void print_instruction(const struct printer *printer, size_t index)
 	fputc('\n', out);
 }
 
-/* A change of bytecode within a line is not worth a comment. */
-static bool is_same_line(const Hotasm__Profile *data, uint32_t a, uint32_t b)
+/* Compares two inline frames without their bytecode index, since a listing names a line only where the line changes. */
+static bool is_same_line(const struct profile *profile, uint32_t a, uint32_t b)
 {
-	return a == b ||
-	       (a && b && data->frame_methods[a] == data->frame_methods[b] &&
-		data->frame_files[a] == data->frame_files[b] && data->frame_lines[a] == data->frame_lines[b] &&
-		data->frame_parents[a] == data->frame_parents[b]);
+	if (a == 0 || b == 0)
+		return a == b;
+	struct profile_frame x = profile_frame(profile, a), y = profile_frame(profile, b);
+	return x.method == y.method && x.file == y.file && x.line == y.line && x.parent == y.parent;
 }
 
 void text_listing_print(const struct page *page, const struct region *region)
@@ -89,12 +92,12 @@ void text_listing_print(const struct page *page, const struct region *region)
 	const struct view *view = page->summary->view;
 	struct printer printer = { page, page->summary->profile };
 	listing_make(page->summary, region, &printer.listing);
-	const Hotasm__Code *code = printer.listing.code;
+	const struct profile_code *code = printer.listing.code;
 	size_t count = printer.listing.instructions.count;
 
 	_cleanup_free_ char *title = page_region_text(printer.profile, region);
-	fprintf(page->out, "%s, %s%s\n\n", profile_string(printer.profile, code->source), title,
-		code->has_approximate_lines && code->n_line_offsets ? ", lines marked ~ are approximate" : "");
+	fprintf(page->out, "%s, %s%s\n\n", profile_string(printer.profile, code->origin), title,
+		code->has_approximate_lines && code->has_lines ? ", lines marked ~ are approximate" : "");
 	if (count == 0)
 		fprintf(page->out, " <no instructions: %s>\n",
 			code->caveat ? "see the warnings" : "kernel code is not shown");
@@ -110,9 +113,9 @@ void text_listing_print(const struct page *page, const struct region *region)
 	uint32_t frame = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct instruction *instruction = &printer.listing.instructions.items[i];
-		if (instruction->mark)
-			print_above(&printer, i, STYLE_BOLD, "[%s]", instruction->mark);
-		if (!is_same_line(printer.profile->data, frame, instruction->frame))
+		if (instruction->annotation)
+			print_above(&printer, i, STYLE_BOLD, "[%s]", instruction->annotation);
+		if (!is_same_line(printer.profile, frame, instruction->frame))
 			print_frames(&printer, i, instruction->frame);
 		frame = instruction->frame;
 		print_instruction(&printer, i);

@@ -1,3 +1,5 @@
+/* A region's listing as text, for the text report and for top: shares, jump arrows, addresses and instructions, with
+ * source lines and annotations between them. */
 #pragma once
 
 #include "client/render/text_page.h"

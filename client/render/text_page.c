@@ -52,42 +52,34 @@ static const char *heat_style(double share)
 	return share >= 0.10 ? "1;31" : share >= 0.02 ? "33" : share >= 0.005 ? "32" : NULL;
 }
 
-void page_counts(const struct page *page, const struct tally *tally, bool is_heat)
+void page_counts(const struct page *page, const struct totals *totals, bool is_heat)
 {
 	const struct summary *summary = page->summary;
 	const struct view *view = summary->view;
 	for (size_t event = 0; event < summary->profile->event_count; event++) {
 		int width = (view->counts == COUNTS_PERCENT ? 8 : 12) + (event > 0);
-		if (!tally || tally->samples[event] == 0) {
+		if (!totals || totals->samples[event] == 0) {
 			fprintf(page->out, "%*s", width, "");
 			continue;
 		}
-		double share = tally_share(tally, &summary->total, event);
+		double share = totals_share(totals, &summary->total, event);
 		const char *style = is_heat ? heat_style(share) : NULL;
 		if (style)
 			page_style(page, style);
 		if (view->counts == COUNTS_PERCENT)
 			fprintf(page->out, "%*.2f%%", width - 1, 100 * share);
 		else if (view->counts == COUNTS_RAW)
-			fprintf(page->out, "%*" PRIu64, width, tally->samples[event]);
+			fprintf(page->out, "%*" PRIu64, width, totals->samples[event]);
 		else
-			fprintf(page->out, "%*.4f", width, (double)tally->weight[event] / (double)view->operations);
+			fprintf(page->out, "%*.4f", width, (double)totals->weight[event] / (double)view->operations);
 		if (style)
 			page_style(page, NULL);
 	}
 }
 
-char *page_frame_text(const struct profile *profile, uint32_t method, uint32_t file, uint32_t line)
-{
-	const char *name = profile_method(profile, method), *file_name = base_name(profile_string(profile, file));
-	if (line)
-		return xasprintf("%s (%s:%u)", name, file_name, line);
-	return file_name[0] ? xasprintf("%s (%s)", name, file_name) : xstrdup(name);
-}
-
 char *page_region_text(const struct profile *profile, const struct region *region)
 {
-	const Hotasm__Code *code = profile->data->codes[region->code];
+	const struct profile_code *code = profile_code(profile, region->code);
 	const char *name = profile_method(profile, code->method), *detail = profile_string(profile, code->detail);
 	if (code->size == 0)
 		return xstrdup(name);

@@ -1,7 +1,7 @@
-/* The pieces that all of a text report is laid out with. */
+/* The parts that text outputs are laid out with: headings, rules, warnings, columns of counts and colours. */
 #pragma once
 
-#include "client/analysis/summary.h"
+#include "client/analysis/regions.h"
 
 #define PAGE_WIDTH 100
 #define STYLE_DIM "2"
@@ -14,7 +14,7 @@ struct page {
 	struct source_files *source_files; /* NULL unless source lines are wanted */
 };
 
-/* "....[Title]....", and a line of dots. */
+/* A heading is "....[Title]....", and a rule is all dots. Both fill the page's width. */
 void page_heading(const struct page *page, const char *format, ...) _printf_(2);
 void page_rule(const struct page *page);
 
@@ -22,13 +22,10 @@ void page_rule(const struct page *page);
 void page_warning(const struct page *page, const char *format, ...) _printf_(2);
 
 /* A column for each event, coloured by heat if is_heat. NULL gives blank columns. */
-void page_counts(const struct page *page, const struct tally *tally, bool is_heat);
+void page_counts(const struct page *page, const struct totals *totals, bool is_heat);
 
-/* Starts a style, or with NULL ends it. Does nothing without colour. */
+/* Starts a style (the parameters of an ANSI SGR sequence), or with NULL ends it. Does nothing without colour. */
 void page_style(const struct page *page, const char *style);
-
-/* "method (File.c:12)". The caller frees it. */
-char *page_frame_text(const struct profile *profile, uint32_t method, uint32_t file, uint32_t line);
 
 /* "method, compile id 7 (14 bytes)". The caller frees it. */
 char *page_region_text(const struct profile *profile, const struct region *region);

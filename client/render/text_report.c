@@ -1,5 +1,8 @@
+/* --format text, laid out like the output of JMH's perfasm: a header, the listings of the hot regions, the tables, and
+ * the warnings. */
+
+#include "client/analysis/frame_text.h"
 #include "client/analysis/source_files.h"
-#include "client/analysis/stacks.h"
 #include "client/render/render.h"
 #include "client/render/text_listing.h"
 #include "client/render/text_table.h"
@@ -28,8 +31,7 @@ static void print_header(const struct page *page)
 		fprintf(out, " Column %zu: %s (%" PRIu64 " events)\n", i + 1, trial->events[i],
 			summary->total.samples[i]);
 
-	uint32_t precise =
-		summary->main_event < profile->data->n_events ? profile->data->events[summary->main_event]->precise : 0;
+	uint32_t precise = profile->events[summary->main_event].precise;
 	fprintf(out, " Backend: %s. ", backend_name(trial->backend));
 	if (precise >= 2)
 		fprintf(out, "Samples are precise (level %u).\n", precise);
@@ -46,11 +48,11 @@ static void print_callers(const struct page *page, const struct region *region)
 	enum {
 		MAX_CALLERS = 5
 	};
-	_cleanup_(tally_table_clear) struct tally_table callers = { 0 };
-	stacks_callers(page->summary, region, &callers);
+	_cleanup_(totals_table_clear) struct totals_table callers = { 0 };
+	regions_callers(page->summary, region, &callers);
 	for (size_t i = 0; i < MIN(callers.rows.count, MAX_CALLERS); i++) {
-		_cleanup_free_ char *text = stacks_location_text(page->summary->profile, callers.rows.items[i].key[0]);
-		page_counts(page, &callers.rows.items[i].tally, false);
+		_cleanup_free_ char *text = frame_text_at(page->summary->profile, callers.rows.items[i].key[0]);
+		page_counts(page, &callers.rows.items[i].totals, false);
 		fprintf(page->out, "  called from %s\n", text);
 	}
 	if (callers.rows.count > MAX_CALLERS) {
@@ -59,7 +61,7 @@ static void print_callers(const struct page *page, const struct region *region)
 	}
 }
 
-static void print_listed_regions(const struct page *page)
+static void print_listed_regions(const struct page *page, const struct analysis *analysis)
 {
 	const struct summary *summary = page->summary;
 	if (summary->view->method_pattern)
@@ -69,15 +71,15 @@ static void print_listed_regions(const struct page *page)
 			100 * summary->view->hot_threshold, summary->profile->trial->events[summary->main_event]);
 
 	size_t number = 0;
-	vec_foreach(region, &summary->regions) {
+	vec_foreach(region, &analysis->regions) {
 		if (!region->is_listed)
 			continue;
 		page_heading(page, "Hottest Region %zu", ++number);
 		text_listing_print(page, region);
 		page_rule(page);
-		page_counts(page, &region->tally, false);
+		page_counts(page, &region->totals, false);
 		fprintf(page->out, "  <total for region %zu>\n", number);
-		if (summary->profile->data->has_stacks)
+		if (summary->profile->has_stacks)
 			print_callers(page, region);
 		fputc('\n', page->out);
 	}
@@ -91,111 +93,111 @@ static char *copy_string(const struct summary *summary, uint32_t string)
 static struct text_row region_row(const struct summary *summary, const void *rows, size_t index)
 {
 	const struct region *region = (const struct region *)rows + index;
-	return (struct text_row){ &region->tally,
-				  copy_string(summary, summary->profile->data->codes[region->code]->source),
+	return (struct text_row){ &region->totals,
+				  copy_string(summary, profile_code(summary->profile, region->code)->origin),
 				  page_region_text(summary->profile, region) };
 }
 
 static struct text_row method_row(const struct summary *summary, const void *rows, size_t index)
 {
-	const struct tally_row *row = (const struct tally_row *)rows + index;
+	const struct totals_row *row = (const struct totals_row *)rows + index;
 	char *text = xstrdup(profile_method(summary->profile, row->key[1]));
-	return (struct text_row){ &row->tally, copy_string(summary, row->key[0]), text };
+	return (struct text_row){ &row->totals, copy_string(summary, row->key[0]), text };
 }
 
 static struct text_row inlined_row(const struct summary *summary, const void *rows, size_t index)
 {
-	const struct tally_row *row = (const struct tally_row *)rows + index;
-	return (struct text_row){ &row->tally, NULL, xstrdup(profile_method(summary->profile, row->key[0])) };
+	const struct totals_row *row = (const struct totals_row *)rows + index;
+	return (struct text_row){ &row->totals, NULL, xstrdup(profile_method(summary->profile, row->key[0])) };
 }
 
 static struct text_row line_row(const struct summary *summary, const void *rows, size_t index)
 {
-	const struct tally_row *row = (const struct tally_row *)rows + index;
+	const struct totals_row *row = (const struct totals_row *)rows + index;
 	char *place = xasprintf("%s:%u", base_name(profile_string(summary->profile, row->key[1])), row->key[2]);
-	return (struct text_row){ &row->tally, place, xstrdup(profile_method(summary->profile, row->key[0])) };
+	return (struct text_row){ &row->totals, place, xstrdup(profile_method(summary->profile, row->key[0])) };
 }
 
-static struct text_row source_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row origin_row(const struct summary *summary, const void *rows, size_t index)
 {
-	const struct tally_row *row = (const struct tally_row *)rows + index;
-	return (struct text_row){ &row->tally, NULL, copy_string(summary, row->key[0]) };
+	const struct totals_row *row = (const struct totals_row *)rows + index;
+	return (struct text_row){ &row->totals, NULL, copy_string(summary, row->key[0]) };
 }
 
 static struct text_row state_row(const struct summary *summary, const void *rows, size_t index)
 {
-	const struct tally_row *row = (const struct tally_row *)rows + index;
-	return (struct text_row){ &row->tally, NULL, xstrdup(stacks_state_name(row->key[0])) };
+	const struct totals_row *row = (const struct totals_row *)rows + index;
+	return (struct text_row){ &row->totals, NULL, xstrdup(profile_state_name(row->key[0])) };
 }
 
 static struct text_row process_row(const struct summary *summary, const void *rows, size_t index)
 {
-	const struct tally_row *row = (const struct tally_row *)rows + index;
-	const Hotasm__Process *process = summary->profile->data->processes[row->key[0]];
-	return (struct text_row){ &row->tally, xasprintf("pid %u", process->pid), copy_string(summary, process->name) };
+	const struct totals_row *row = (const struct totals_row *)rows + index;
+	const struct profile_process *process = profile_process(summary->profile, row->key[0]);
+	return (struct text_row){ &row->totals, xasprintf("pid %u", process->pid), xstrdup(process->name) };
 }
 
 static struct text_row thread_row(const struct summary *summary, const void *rows, size_t index)
 {
-	const struct tally_row *row = (const struct tally_row *)rows + index;
-	const Hotasm__Thread *thread = summary->profile->data->threads[row->key[0]];
-	char *text = xasprintf("%s (%" PRIu64 " samples, %" PRIu64 " ns of CPU)",
-			       profile_string(summary->profile, thread->name), row->tally.samples[summary->main_event],
-			       thread->cpu_ns);
+	const struct totals_row *row = (const struct totals_row *)rows + index;
+	const struct profile_thread *thread = profile_thread(summary->profile, row->key[0]);
+	char *text = xasprintf("%s (%" PRIu64 " samples, %" PRIu64 " ns of CPU)", thread->name,
+			       row->totals.samples[summary->main_event], thread->cpu_ns);
 	for (uint32_t state = 0; state < STATE_COUNT; state++) {
-		const struct tally *part = tally_table_find(&summary->thread_states, row->key[0], state);
-		_cleanup_free_ char *before = part ? text : NULL;
-		if (part)
-			text = xasprintf("%s, %.1f%% %s", before, 100 * tally_share(part, &row->tally, 0),
-					 stacks_state_name(state));
+		const struct totals *part = totals_table_find(&summary->thread_states, row->key[0], state);
+		if (!part)
+			continue;
+		_cleanup_free_ char *before = text;
+		text = xasprintf("%s, %.1f%% %s", before, 100 * totals_share(part, &row->totals, 0),
+				 profile_state_name(state));
 	}
-	return (struct text_row){ &row->tally, xasprintf("tid %u", thread->tid), text };
+	return (struct text_row){ &row->totals, xasprintf("tid %u", thread->tid), text };
 }
 
-static void print_table(const struct page *page, const char *title, const char *others,
-			const struct tally_table *tallies,
+static void print_table(const struct page *page, const char *title, const char *others, const struct totals_table *rows,
 			struct text_row (*row)(const struct summary *, const void *, size_t))
 {
-	text_table_print_tallies(page, (struct text_table){ title, others, .row = row, .remainder = "<no exact line>" },
-				 tallies);
+	text_table_print_totals(page, (struct text_table){ title, others, .row = row, .remainder = "<no exact line>" },
+				rows);
 }
 
-static void print_tables(const struct page *page)
+static void print_tables(const struct page *page, const struct analysis *analysis)
 {
 	const struct summary *summary = page->summary;
-	struct text_table regions = { "Hottest Regions", "warm regions",         summary->regions.count,
-				      region_row,        summary->regions.items, "" };
+	struct text_table regions = { "Hottest Regions", "warm regions",          analysis->regions.count,
+				      region_row,        analysis->regions.items, "" };
 	text_table_print(page, &regions, &summary->total);
 	print_table(page, "Hottest Methods (after inlining)", "warm methods", &summary->methods, method_row);
-	if (summary->totals.rows.count > 0)
-		text_table_print_tallies(
+	if (analysis->method_totals.rows.count > 0)
+		text_table_print_totals(
 			page,
 			(struct text_table){ "Total by Method (self plus callees)", "methods", .row = inlined_row },
-			&summary->totals);
+			&analysis->method_totals);
 	if (summary->has_inlining)
 		print_table(page, "Hottest Methods (innermost inlined)", "warm methods", &summary->inlined,
 			    inlined_row);
 	if (summary->has_lines)
 		print_table(page, "Hottest Lines", "warm lines", &summary->lines, line_row);
-	print_table(page, "Distribution by Source", "sources", &summary->sources, source_row);
-	if (summary->profile->data->n_processes > 1)
+	print_table(page, "Distribution by Source", "sources", &summary->origins, origin_row);
+	if (summary->profile->processes.count > 1)
 		print_table(page, "Processes", "processes", &summary->processes, process_row);
 	if (summary->states.rows.count > 0)
 		print_table(page, "Thread States", "states", &summary->states, state_row);
 	print_table(page, "Threads", "threads", &summary->threads, thread_row);
 }
 
-void text_report_print(const struct summary *summary, FILE *out)
+void text_report_print(const struct analysis *analysis, FILE *out)
 {
+	const struct summary *summary = analysis->summary;
 	_cleanup_(source_files_freep) struct source_files *files =
 		summary->view->with_source ? source_files_new(summary->profile, summary->view) : NULL;
 	struct page page = { out, summary, files };
 	print_header(&page);
-	if (summary->regions.count > 0) {
-		print_listed_regions(&page);
-		print_tables(&page);
+	if (analysis->regions.count > 0) {
+		print_listed_regions(&page, analysis);
+		print_tables(&page, analysis);
 	}
-	vec_foreach(warning, &summary->warnings)
+	vec_foreach(warning, &analysis->warnings)
 		page_warning(&page, "%s", warning->message);
 	for (char *message; files && (message = source_files_next_warning(files)); free(message))
 		page_warning(&page, "%s", message);

@@ -24,7 +24,7 @@ static const struct {
 static struct view view_of(uint8_t choices)
 {
 	struct view view = VIEW_DEFAULTS;
-	view.syntax = choices & 2 ? DISASM_INTEL : DISASM_ATT;
+	view.syntax = choices & 2 ? SYNTAX_INTEL : SYNTAX_ATT;
 	view.method_pattern = choices & 4 ? "*" : NULL;
 	view.thread = choices & 8 ? "*a*" : NULL;
 	view.from_ns = choices & 16 ? 150 * NS_PER_MS : 0;
@@ -38,15 +38,15 @@ static void print_diff(const struct profile *profile, const struct view *view, F
 {
 	struct view start = *view;
 	start.to_ns = view->from_ns + 200 * NS_PER_MS;
-	_cleanup_(summary_freep) struct summary *before = summary_new(profile, &start),
-						*after = summary_new(profile, view);
-	if (summary_samples(before) == 0 || summary_samples(after) == 0) {
+	_cleanup_(analysis_freep) struct analysis *before = analysis_new(profile, &start),
+						  *after = analysis_new(profile, view);
+	if (summary_samples(before->summary) == 0 || summary_samples(after->summary) == 0) {
 		fputs("{}", out);
 		return;
 	}
 	_cleanup_(diff_clear) struct diff diff;
 	diff_make(before, after, &diff);
-	diff_print(&diff, out);
+	diff_report_print(&diff, out);
 }
 
 static void check(const struct profile *profile, enum command command, const struct view *view)

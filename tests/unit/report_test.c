@@ -185,14 +185,14 @@ static char *diff_of(const struct profile *first, const struct profile *second, 
 {
 	struct view view = VIEW_DEFAULTS;
 	view.format = format;
-	_cleanup_(summary_freep) struct summary *before = summary_new(first, &view),
-						*after = summary_new(second, &view);
+	_cleanup_(analysis_freep) struct analysis *before = analysis_new(first, &view),
+						  *after = analysis_new(second, &view);
 	_cleanup_(diff_clear) struct diff diff;
 	diff_make(before, after, &diff);
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	diff_print(&diff, out);
+	diff_report_print(&diff, out);
 	fclose(out);
 	return text;
 }
@@ -513,4 +513,61 @@ TEST(the_page_holds_only_the_source_lines_that_it_lists)
 	_cleanup_free_ char *page = render_as(profile, view, FORMAT_HTML, NULL);
 	assert_non_null(strstr(page, "listed_line();"));
 	assert_null(strstr(page, "unlisted_secret"));
+}
+
+static uint32_t add_stack(Hotasm__Profile *message, uint32_t location, uint32_t parent)
+{
+	add_row(message, stack_locations, location);
+	add_row(message, stack_parents, parent);
+	return (uint32_t)message->n_stack_parents - 1;
+}
+
+/* The index of the count that has a weight. */
+static size_t count_of(const Hotasm__Profile *message, uint64_t weight)
+{
+	size_t row = 0;
+	while (row < message->n_count_weights && message->count_weights[row] != weight)
+		row++;
+	assert_true(row < message->n_count_weights);
+	return row;
+}
+
+TEST(the_call_tree_expands_inlining_and_counts_a_recursive_method_once)
+{
+	_cleanup_(message_freep) Hotasm__Profile *message = make_message();
+	size_t light = count_of(message, 100), heavy = count_of(message, 350);
+	uint32_t in_first = message->stack_locations[message->count_stacks[light]];
+	uint32_t in_second = message->stack_locations[message->count_stacks[heavy]];
+	uint32_t first = message->codes[message->location_codes[in_first]]->method;
+	uint32_t second = message->codes[message->location_codes[in_second]]->method;
+
+	/* first_sled calls second_sled, in which first_sled is inlined. */
+	uint32_t outer = add_frame(message, 0, 7), inlined = add_frame(message, 0, 8);
+	message->frame_methods[inlined] = first;
+	message->frame_parents[inlined] = outer;
+	message->location_frames[in_second] = inlined;
+	message->location_frames[in_first] = 0;
+	uint32_t caller = message->count_stacks[light], callee = add_stack(message, in_second, caller);
+	message->count_stacks[heavy] = callee;
+	message->has_stacks = true;
+
+	_cleanup_(profile_freep) struct profile *profile = open_message(message);
+	struct view view = VIEW_DEFAULTS;
+	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
+	const struct call_tree *tree = &analysis->call_tree;
+	assert_int_equal(call_tree_total(tree, 0)->weight, 1000);
+	assert_int_equal(call_tree_self(tree, caller)->weight, 100);
+	assert_int_equal(call_tree_total(tree, caller)->weight, 450);
+	assert_int_equal(call_tree_total(tree, caller)->samples, 2);
+	assert_int_equal(totals_table_find(&analysis->method_totals, first, 0)->weight[0], 950);
+	assert_int_equal(totals_table_find(&analysis->method_totals, second, 0)->weight[0], 350);
+
+	_cleanup_vec_ call_frame_vec path = { 0 };
+	call_tree_path(tree, callee, &path);
+	const uint32_t methods[] = { first, second, first }, lines[] = { 8, 7, 0 };
+	assert_int_equal(path.count, ARRAY_SIZE(methods));
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
+		assert_int_equal(path.items[i].method, methods[i]);
+		assert_int_equal(path.items[i].line, lines[i]);
+	}
 }

@@ -1,6 +1,6 @@
-#include "client/analysis/tally.h"
+#include "client/analysis/totals.h"
 
-void tally_add(struct tally *to, const struct tally *from)
+void totals_add(struct totals *to, const struct totals *from)
 {
 	for (size_t i = 0; i < MAX_EVENTS; i++) {
 		to->samples[i] += from->samples[i];
@@ -9,7 +9,7 @@ void tally_add(struct tally *to, const struct tally *from)
 	to->squared_weights += from->squared_weights;
 }
 
-int tally_compare(const struct tally *a, const struct tally *b)
+int totals_compare(const struct totals *a, const struct totals *b)
 {
 	for (size_t i = 0; i < MAX_EVENTS; i++)
 		if (a->weight[i] != b->weight[i])
@@ -17,30 +17,30 @@ int tally_compare(const struct tally *a, const struct tally *b)
 	return 0;
 }
 
-double tally_share(const struct tally *part, const struct tally *total, size_t event)
+double totals_share(const struct totals *part, const struct totals *total, size_t event)
 {
 	return total->weight[event] ? (double)part->weight[event] / (double)total->weight[event] : 0;
 }
 
-struct tally *tally_table_at(struct tally_table *table, uint32_t a, uint32_t b, uint32_t c)
+struct totals *totals_table_at(struct totals_table *table, uint32_t a, uint32_t b, uint32_t c)
 {
 	uint64_t found = map_get(&table->index, (uint64_t)a << 32 | b, c);
 	if (found)
-		return &table->rows.items[found - 1].tally;
+		return &table->rows.items[found - 1].totals;
 	map_put(&table->index, (uint64_t)a << 32 | b, c, table->rows.count + 1);
-	return &vec_add(&table->rows, { .key = { a, b, c } })->tally;
+	return &vec_add(&table->rows, { .key = { a, b, c } })->totals;
 }
 
 static int compare_rows(const void *a, const void *b)
 {
-	const struct tally_row *x = a, *y = b;
-	int order = tally_compare(&x->tally, &y->tally);
+	const struct totals_row *x = a, *y = b;
+	int order = totals_compare(&x->totals, &y->totals);
 	for (size_t i = 0; i < ARRAY_SIZE(x->key) && order == 0; i++)
 		order = COMPARE(x->key[i], y->key[i]);
 	return order;
 }
 
-void tally_table_sort(struct tally_table *table)
+void totals_table_sort(struct totals_table *table)
 {
 	vec_sort(&table->rows, compare_rows);
 	for (size_t i = 0; i < table->rows.count; i++) {
@@ -49,14 +49,14 @@ void tally_table_sort(struct tally_table *table)
 	}
 }
 
-void tally_table_clear(struct tally_table *table)
+void totals_table_clear(struct totals_table *table)
 {
 	vec_free(&table->rows);
 	map_clear(&table->index);
 }
 
-const struct tally *tally_table_find(const struct tally_table *table, uint32_t a, uint32_t b)
+const struct totals *totals_table_find(const struct totals_table *table, uint32_t a, uint32_t b)
 {
 	uint64_t found = map_get(&table->index, (uint64_t)a << 32 | b, 0);
-	return found ? &table->rows.items[found - 1].tally : NULL;
+	return found ? &table->rows.items[found - 1].totals : NULL;
 }

@@ -1,0 +1,113 @@
+#include "client/analysis/call_tree.h"
+
+/* Adds the node of a stack, and those of its callers that are not in the tree yet. */
+static void add_path(struct call_tree *tree, uint32_t id)
+{
+	while (id != 0 && !tree->nodes[id].is_in_tree) {
+		struct profile_stack stack = profile_stack(tree->profile, id);
+		struct call_node *node = &tree->nodes[id], *parent = &tree->nodes[stack.parent];
+		node->is_in_tree = true;
+		node->location = stack.location;
+		node->parent = stack.parent;
+		node->next_sibling = parent->first_child;
+		parent->first_child = id;
+		id = stack.parent;
+	}
+}
+
+static void add_weights(const struct call_tree *tree, struct call_weight *to, const struct call_weight *from)
+{
+	for (size_t event = 0; event < tree->profile->event_count; event++) {
+		to[event].samples += from[event].samples;
+		to[event].weight += from[event].weight;
+	}
+}
+
+void call_tree_make(const struct summary *summary, struct call_tree *ret)
+{
+	const struct profile *profile = summary->profile;
+	size_t node_count = MAX(profile->stack_count, 1);
+	*ret = (struct call_tree){ .profile = profile,
+				   .nodes = xcalloc(node_count, sizeof(*ret->nodes)),
+				   .self = xcalloc(node_count * profile->event_count, sizeof(*ret->self)),
+				   .total = xcalloc(node_count * profile->event_count, sizeof(*ret->total)) };
+	vec_foreach(row, &summary->stacks.rows) {
+		uint32_t id = row->key[0];
+		add_path(ret, id);
+		vec_add(&ret->sampled_nodes, id);
+		struct call_weight *self = call_tree_self(ret, id);
+		for (size_t event = 0; event < profile->event_count; event++)
+			self[event] = (struct call_weight){ row->totals.samples[event], row->totals.weight[event] };
+		add_weights(ret, call_tree_total(ret, id), self);
+	}
+	/* A child has a higher id than its parent, so its total is complete by the time that it is passed up. */
+	for (uint32_t id = (uint32_t)node_count - 1; id > 0; id--)
+		if (ret->nodes[id].is_in_tree)
+			add_weights(ret, call_tree_total(ret, ret->nodes[id].parent), call_tree_total(ret, id));
+}
+
+void call_tree_clear(struct call_tree *tree)
+{
+	free(tree->nodes);
+	free(tree->self);
+	free(tree->total);
+	vec_free(&tree->sampled_nodes);
+}
+
+void call_tree_expand(const struct call_tree *tree, uint32_t node, call_frame_vec *frames)
+{
+	const struct profile *profile = tree->profile;
+	uint32_t location = tree->nodes[node].location;
+	struct profile_frame frame = profile_frame(profile, profile_location(profile, location).frame);
+	for (; frame.parent; frame = profile_frame(profile, frame.parent))
+		vec_add(frames, { frame.method, frame.file, frame.line, location });
+	/* The outermost frame is named after the code, which has a name even where there is no line information. */
+	vec_add(frames, { profile_code_at(profile, location)->method, frame.file, frame.line, location });
+}
+
+void call_tree_path(const struct call_tree *tree, uint32_t node, call_frame_vec *frames)
+{
+	for (frames->count = 0; node != 0; node = tree->nodes[node].parent)
+		call_tree_expand(tree, node, frames);
+}
+
+struct totals_walk {
+	const struct call_tree *tree;
+	struct totals_table *table;
+	call_frame_vec path; /* the frames of the nodes that are being visited */
+	uint32_t *on_path;   /* for each method, how many of those frames are its */
+};
+
+/* A recursive method must count once for each sample, so only its outermost frame adds the subtree's weight.
+ * profile_check() limits the depth of this recursion to MAX_STACK_DEPTH. */
+static void add_children(struct totals_walk *walk, uint32_t parent)
+{
+	const struct call_tree *tree = walk->tree;
+	size_t depth = walk->path.count;
+	for (uint32_t node = tree->nodes[parent].first_child; node != 0; node = tree->nodes[node].next_sibling) {
+		const struct call_weight *total = call_tree_total(tree, node);
+		call_tree_expand(tree, node, &walk->path);
+		for (size_t i = depth; i < walk->path.count; i++) {
+			uint32_t method = walk->path.items[i].method;
+			if (walk->on_path[method]++ > 0)
+				continue;
+			struct totals *totals = totals_table_at(walk->table, method, 0, 0);
+			for (size_t event = 0; event < tree->profile->event_count; event++) {
+				totals->samples[event] += total[event].samples;
+				totals->weight[event] += total[event].weight;
+			}
+		}
+		add_children(walk, node);
+		while (walk->path.count > depth)
+			walk->on_path[walk->path.items[--walk->path.count].method]--;
+	}
+}
+
+void call_tree_method_totals(const struct call_tree *tree, struct totals_table *ret)
+{
+	_cleanup_free_ uint32_t *on_path = xcalloc(tree->profile->method_names.count, sizeof(*on_path));
+	struct totals_walk walk = { .tree = tree, .table = ret, .on_path = on_path };
+	add_children(&walk, 0);
+	vec_free(&walk.path);
+	totals_table_sort(ret);
+}

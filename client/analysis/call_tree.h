@@ -1,0 +1,60 @@
+/* The top-down call tree of the samples that a view selects, with self and total weights.
+ *
+ * A node is one physical frame, and expands to a run of call frames: one for each method inlined at its location, and
+ * one for the method that they were compiled into. All of a run have the node's total weight, and the innermost has its
+ * self weight. Runs are expanded when they are read, since storing them would let a crafted profile multiply the
+ * tree's memory by MAX_INLINE_DEPTH. */
+#pragma once
+
+#include "client/analysis/summary.h"
+
+/* A frame as the source code has it, whether or not the compiler inlined it. */
+struct call_frame {
+	uint32_t method;
+	uint32_t file, line; /* a string id and a line number; 0 if unknown */
+	uint32_t location;
+};
+
+typedef VEC(struct call_frame) call_frame_vec;
+
+struct call_weight {
+	uint64_t samples, weight;
+};
+
+/* Links are node ids, and 0 ends a list. */
+struct call_node {
+	uint32_t location;
+	uint32_t parent, first_child, next_sibling;
+	bool is_in_tree; /* false for a stack that no selected sample passes through */
+};
+
+struct call_tree {
+	const struct profile *profile;
+	struct call_node *nodes; /* a node's id is that of its stack in the profile; 0 is the root, and has no frame */
+	struct call_weight *self, *total; /* profile->event_count of each for every node */
+	u32_vec sampled_nodes;            /* the nodes in which samples end, in the order of the profile's counts */
+};
+
+void call_tree_make(const struct summary *summary, struct call_tree *ret);
+void call_tree_clear(struct call_tree *tree);
+
+/* The samples that end in a node, indexed by event. */
+static inline struct call_weight *call_tree_self(const struct call_tree *tree, uint32_t node)
+{
+	return tree->self + node * tree->profile->event_count;
+}
+
+/* The samples that end in a node or below it, indexed by event. */
+static inline struct call_weight *call_tree_total(const struct call_tree *tree, uint32_t node)
+{
+	return tree->total + node * tree->profile->event_count;
+}
+
+/* Appends the call frames of one node, innermost first. */
+void call_tree_expand(const struct call_tree *tree, uint32_t node, call_frame_vec *frames);
+
+/* Replaces *frames with the call frames from a node up to the root, innermost first. */
+void call_tree_path(const struct call_tree *tree, uint32_t node, call_frame_vec *frames);
+
+/* For each method, the samples that have it anywhere in their stack, hottest first. */
+void call_tree_method_totals(const struct call_tree *tree, struct totals_table *ret);
