@@ -60,7 +60,7 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(wildcard $(srcdir)/bpf/*.h) $(srcdir)/comm
 		$(BPFTOOL) gen object bpf/$*.bpf.o bpf/$*.tmp.o && rm bpf/$*.tmp.o && \
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
 
-EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/.shellcheckrc tests/unit/.clang-tidy \
+EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/structure.py tests/.shellcheckrc tests/unit/.clang-tidy \
 	tests/bench tests/package tests/system tests/vm tests/workloads tests/profiles
 
 # The assembler embeds these in the client.

@@ -9,6 +9,7 @@
 #include "common/log.h"
 #include "common/os/proc.h"
 #include "common/os/spawn.h"
+#include "isa/registers.h"
 
 /* Service to sampler: one packet each. */
 
@@ -237,23 +238,6 @@ enum thread_state {
 	STATE_SLEEPING,
 	STATE_DISK,
 	STATE_STOPPED
-};
-
-/* By their numbers in DWARF. */
-enum {
-	REGISTER_AX = 0,
-	REGISTER_BX = 3,
-	REGISTER_BP = 6,
-	REGISTER_SP = 7,
-	REGISTER_13 = 13,
-	REGISTER_PC = 16,
-	REGISTER_COUNT
-};
-#define ALL_REGISTERS ((1U << REGISTER_COUNT) - 1)
-
-struct registers {
-	uint64_t values[REGISTER_COUNT];
-	uint64_t known; /* a bit for each */
 };
 
 /* One sample. In a trial with stacks, the thread's user-mode registers follow, and then a copy of its stack from the

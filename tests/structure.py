@@ -44,12 +44,13 @@ LEAVES = {
 }
 # Each folder below one of these is private: only the table beside it may include it.
 TABLES = {
-    "daemon/resolver/runtimes": "daemon/resolver/runtime_table.c",
-    "isa": "isa/isa.c",
+    "daemon/resolver/runtimes": ["daemon/resolver/runtime_table.c"],
+    "isa": ["isa/isa.c", "isa/registers.h"],
 }
 # A pattern, the folders in which it is looked for, and the paths in which it may stand.
 NAMES = [
-    (r"(?i)x86|zydis|\b[re](ip|sp|bp)\b", "bpf client common daemon elf isa", r"x86|^isa/isa\.c$"),
+    (r"(?i)x86|zydis|\b[re](ip|sp|bp)\b", "bpf client common daemon elf isa", r"x86|^isa/(isa\.c|registers\.h)$"),
+    (r"is_snapshot|is_wall|wall_hz|\b(cpu|wall|snapshot)_collector\b", "daemon/sampler bpf", r"/collectors/"),
     (r"(?i)hotspot|libjvm", "daemon", r"/runtimes/hotspot/|/runtime_table\.c$"),
     (r"Hotasm__(Profile|Code|Thread|Process)\b|profile->data\b", "client/render client/commands", r"^$"),
 ]
@@ -64,10 +65,10 @@ def layer_of(path):
 def may_include(source, header):
     if header in LEAVES and source.startswith(LEAVES[header]):
         return True
-    for parent, table in TABLES.items():
+    for parent, tables in TABLES.items():
         private = re.match(rf"{parent}/[^/]+/", header)
         if private and not source.startswith(private[0]):
-            return source == table
+            return source in tables
     ours, theirs = layer_of(source), layer_of(header)
     return any(ours in layers and theirs in layers[layers.index(ours) :] for layers in LAYERS)
 
@@ -90,7 +91,7 @@ def check_includes(sources):
 def check_names(sources):
     for pattern, folders, allowed in NAMES:
         for path, text in sources.items():
-            found = re.search(pattern, text)
+            found = re.search(pattern, re.sub(r"(?m)^#include .*", "", text))
             if found and path.startswith(tuple(folders.split())) and not re.search(allowed, path):
                 yield f'{path} names "{found[0]}"'
 

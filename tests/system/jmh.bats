@@ -71,7 +71,7 @@ no_trial_runs() {
 	fails_with hotThreshold=lots "needs a share"
 	ctl list --format json | jq -e '.trials == []'
 	reload "trials-per-user = 0"
-	fails_with "" 'the limit "trials-per-user"'
+	fails_with "" '"trials-per-user" is 0'
 }
 
 @test "a trial that is refused only in the fork fails the benchmark, rather than running it unprofiled" {

@@ -412,6 +412,7 @@ launch_idle() {
 	echo >>large
 	run -1 "${CAPPED[@]}" hotasmd --config large --check-config
 	says "1 MiB"
+	cp "$SOURCE/tests/profiles/format-1.hotasm" large
 	truncate -s $((2 ** 30 + 1)) large
 	run -1 ctl report large
 	says "1 GiB"
