@@ -10,6 +10,7 @@
 #include "common/os/proc.h"
 #include "common/os/spawn.h"
 #include "isa/registers.h"
+#include "isa/registers.h"
 
 /* Service to sampler: one packet each. */
 
