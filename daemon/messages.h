@@ -10,7 +10,6 @@
 #include "common/os/proc.h"
 #include "common/os/spawn.h"
 #include "isa/registers.h"
-#include "isa/registers.h"
 
 /* Service to sampler: one packet each. */
 
