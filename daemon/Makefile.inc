@@ -7,6 +7,7 @@ libservice_a_SOURCES = \
 	daemon/service/connection.h \
 	daemon/service/listener.c \
 	daemon/service/listener.h \
+	daemon/service/loop.h \
 	daemon/service/policy/accounts.c \
 	daemon/service/policy/accounts.h \
 	daemon/service/policy/admission.c \
@@ -19,9 +20,11 @@ libservice_a_SOURCES = \
 	daemon/service/policy/config.h \
 	daemon/service/policy/gate.c \
 	daemon/service/policy/gate.h \
+	daemon/service/policy/limits.h \
 	daemon/service/policy/rate.h \
 	daemon/service/policy/refusals.c \
 	daemon/service/policy/refusals.h \
+	daemon/service/policy/retention.h \
 	daemon/service/policy/settings.c \
 	daemon/service/policy/settings.h \
 	daemon/service/policy/storage.c \
@@ -30,10 +33,16 @@ libservice_a_SOURCES = \
 	daemon/service/requests.h \
 	daemon/service/service.c \
 	daemon/service/service.h \
-	daemon/service/trials/record.c \
-	daemon/service/trials/record.h \
-	daemon/service/trials/retention.c \
-	daemon/service/trials/retention.h \
+	daemon/service/trials/eviction.c \
+	daemon/service/trials/eviction.h \
+	daemon/service/trials/lifecycle.c \
+	daemon/service/trials/lifecycle.h \
+	daemon/service/trials/metadata.c \
+	daemon/service/trials/metadata.h \
+	daemon/service/trials/quotas.c \
+	daemon/service/trials/quotas.h \
+	daemon/service/trials/registry.c \
+	daemon/service/trials/registry.h \
 	daemon/service/trials/sampler_process.c \
 	daemon/service/trials/sampler_process.h \
 	daemon/service/trials/selection.c \
@@ -49,7 +58,9 @@ libservice_a_SOURCES = \
 	daemon/service/trials/trial_spec.c \
 	daemon/service/trials/trial_spec.h \
 	daemon/service/trials/trial_table.c \
-	daemon/service/trials/trial_table.h
+	daemon/service/trials/trial_table.h \
+	daemon/service/trials/waiters.c \
+	daemon/service/trials/waiters.h
 
 libsampler_a_SOURCES = \
 	bpf/pace.h \

@@ -7,15 +7,12 @@
 #include "common/os/io.h"
 #include "common/text.h"
 #include "daemon/service/policy/gate.h"
-#include "daemon/service/policy/refusals.h"
-#include "daemon/service/requests.h"
-#include "daemon/service/trials/trial.h"
 
 #define SEND_AT_ONCE_BYTES MIB
-#define REST_NS (250 * NS_PER_MS)
+#define BACKOFF_NS (250 * NS_PER_MS)
 
 struct connection {
-	struct service *service;
+	struct connection_pool *pool;
 	struct account *account;
 	struct caller caller;
 	int fd;
@@ -24,12 +21,13 @@ struct connection {
 		READING,
 		WORKING,
 		WRITING,
-		RESTING /* after a request that was over a quota, so that refusing them does not keep the service busy
-			 */
+		BACKING_OFF /* after a request that was over a quota, so that refusing them does not keep the service
+			     * busy
+			     */
 	} state;
-	bool has_asked, must_rest;
+	bool has_asked, must_back_off;
 	bool is_last_reply; /* what the client sends next can no longer be understood */
-	trial_vec attached_trials;
+	void *peer;         /* what the handlers' on_open returned */
 	byte_vec input, output;
 	size_t output_sent;
 	int profile_fd;
@@ -38,7 +36,9 @@ struct connection {
 
 static void enter(struct connection *connection, int state)
 {
-	static const uint32_t events[] = { [READING] = EPOLLIN, [WORKING] = 0, [WRITING] = EPOLLOUT, [RESTING] = 0 };
+	static const uint32_t events[] = {
+		[READING] = EPOLLIN, [WORKING] = 0, [WRITING] = EPOLLOUT, [BACKING_OFF] = 0
+	};
 	connection->state = state;
 	connection->timer = sd_event_source_disable_unref(connection->timer);
 	sd_event_source_set_io_events(connection->source, events[state]);
@@ -94,25 +94,21 @@ void connection_reply(struct connection *connection, Hotasm__Reply *reply, int p
 		release_reply(connection);
 }
 
-void connection_fail(struct connection *connection, const char *format, ...)
+void connection_fail(struct connection *connection, const char *message)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	_cleanup_free_ char *raw = xvasprintf(format, arguments);
-	va_end(arguments);
-	_cleanup_free_ char *message = text_sanitize(raw);
+	_cleanup_free_ char *sanitized = text_sanitize(message);
 	Hotasm__Reply reply = HOTASM__REPLY__INIT;
-	reply.error = message;
+	reply.error = sanitized;
 	connection_reply(connection, &reply, -1);
 }
 
 void connection_refuse(struct connection *connection, uint32_t pid, const char *reason)
 {
-	refusals_log(connection->service, connection->account, connection->caller.peer.uid, pid, reason);
-	connection_fail(connection, "%s", reason);
+	refusals_log(connection->pool->refusals, connection->account, connection->caller.peer.uid, pid, reason);
+	connection_fail(connection, reason);
 }
 
-static void refuse_for_good(struct connection *connection, const struct failure *failure)
+static void refuse_and_close(struct connection *connection, const struct failure *failure)
 {
 	connection->is_last_reply = true;
 	connection_refuse(connection, 0, failure->message);
@@ -122,11 +118,11 @@ static int on_request_deadline(sd_event_source *source, uint64_t now_us, void *c
 {
 	struct connection *connection = context;
 	if (connection->input.count > 0)
-		refuse_for_good(
+		refuse_and_close(
 			connection,
 			&(struct failure){ "the rest of the request did not come in time. Send it in one piece" });
 	else
-		refuse_for_good(
+		refuse_and_close(
 			connection,
 			&(struct failure){ "the first request did not come in time. Send it right after connecting" });
 	return 0;
@@ -135,19 +131,20 @@ static int on_request_deadline(sd_event_source *source, uint64_t now_us, void *c
 static void serve(struct connection *connection, struct cursor message)
 {
 	struct failure failure;
-	connection->must_rest =
-		gate_admit_request(connection->service, connection->account, !connection->has_asked, &failure) < 0;
+	connection->must_back_off =
+		gate_admit_request(connection->pool->config, connection->account, !connection->has_asked, &failure) < 0;
 	connection->has_asked = true;
-	if (connection->must_rest) {
+	if (connection->must_back_off) {
 		connection_refuse(connection, 0, failure.message);
 		return;
 	}
 	/* A reload may have changed the group. */
-	if (gate_check_group(connection->service, &connection->caller, &failure) < 0) {
-		refuse_for_good(connection, &failure);
+	if (gate_check_group(connection->pool->config, connection->pool->is_private, &connection->caller, &failure) <
+	    0) {
+		refuse_and_close(connection, &failure);
 		return;
 	}
-	requests_handle(connection, message);
+	connection->pool->handlers.on_request(connection->peer, message);
 }
 
 static void handle_request(struct connection *connection)
@@ -157,7 +154,7 @@ static void handle_request(struct connection *connection)
 	enter(connection, WORKING);
 	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	serve(connection, cursor_of(input.items + FRAME_HEADER_BYTES, input.count - FRAME_HEADER_BYTES));
-	gate_charge_time(connection->service, connection->account, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+	gate_charge_time(connection->pool->config, connection->account, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 }
 
 /* Reads no further than the end of one request. Returns false when the client has gone. */
@@ -167,13 +164,13 @@ static bool receive(struct connection *connection)
 	byte_vec *input = &connection->input;
 	for (;;) {
 		size_t length = input->count < FRAME_HEADER_BYTES ? 0 : framing_length(input->items);
-		uint64_t limit = config_machine(connection->service->config)->request_bytes;
+		uint64_t limit = config_machine(connection->pool->config)->request_bytes;
 		if (length > limit) {
 			failure_describe(&failure,
 					 "a request of %zu bytes is past the limit \"request-size\" of %" PRIu64
 					 ". Is this a hotasm client?",
 					 length, limit);
-			refuse_for_good(connection, &failure);
+			refuse_and_close(connection, &failure);
 			return true;
 		}
 		size_t missing = FRAME_HEADER_BYTES + length - input->count;
@@ -188,19 +185,19 @@ static bool receive(struct connection *connection)
 		if (got < 0 && errno == EAGAIN)
 			break;
 		if (got <= 0 && input->count > 0)
-			refuse_for_good(connection,
-					&(struct failure){ "the request ended before the length that it stated" });
+			refuse_and_close(connection,
+					 &(struct failure){ "the request ended before the length that it stated" });
 		if (got <= 0)
 			return input->count > 0;
 		input->count += (size_t)got;
 	}
 	if (input->count > 0 && !connection->timer)
-		service_set_timer(connection->service, &connection->timer, MAX_REQUEST_WAIT_NS, on_request_deadline,
-				  connection);
+		loop_set_timer(connection->pool->loop, &connection->timer, MAX_REQUEST_WAIT_NS, on_request_deadline,
+			       connection);
 	return true;
 }
 
-static int on_rested(sd_event_source *source, uint64_t now_us, void *context)
+static int on_backoff_over(sd_event_source *source, uint64_t now_us, void *context)
 {
 	enter(context, READING);
 	return 0;
@@ -213,27 +210,46 @@ static bool transmit(struct connection *connection)
 	if (r <= 0)
 		return r == 0;
 	release_reply(connection);
-	enter(connection, connection->must_rest ? RESTING : READING);
-	if (connection->must_rest)
-		service_set_timer(connection->service, &connection->timer, REST_NS, on_rested, connection);
+	enter(connection, connection->must_back_off ? BACKING_OFF : READING);
+	if (connection->must_back_off)
+		loop_set_timer(connection->pool->loop, &connection->timer, BACKOFF_NS, on_backoff_over, connection);
 	return !connection->is_last_reply;
+}
+
+static void connection_close(struct connection *connection)
+{
+	struct connection_pool *pool = connection->pool;
+	pool->handlers.on_close(connection->peer);
+	vec_remove_value(&pool->open, connection);
+	connection->account->connections--;
+	release_reply(connection);
+	sd_event_source_disable_unref(connection->source);
+	sd_event_source_disable_unref(connection->timer);
+	caller_clear(&connection->caller);
+	vec_free(&connection->input);
+	close(connection->fd);
+	free(connection);
 }
 
 static int on_socket(sd_event_source *source, int fd, uint32_t events, void *context)
 {
 	struct connection *connection = context;
-	struct service *service = connection->service;
-	bool goes_on = connection->state == READING ? receive(connection)
-						    : connection->state == WRITING && transmit(connection);
+	struct connection_pool *pool = connection->pool;
+	/* The other states poll for no event, so in them a wake-up means a hang-up or an error. */
+	bool goes_on = false;
+	if (connection->state == READING)
+		goes_on = receive(connection);
+	else if (connection->state == WRITING)
+		goes_on = transmit(connection);
 	if (!goes_on) {
 		connection_close(connection);
-		service_check_exit(service);
+		pool->on_hang_up(pool->context);
 	}
 	return 0;
 }
 
 /* A flood of these must cost the service less than it costs its sender, so they never become connections. */
-static void turn_away(int fd, struct failure *failure)
+static void reject(int fd, struct failure *failure)
 {
 	_cleanup_vec_ byte_vec output = { 0 };
 	Hotasm__Reply reply = HOTASM__REPLY__INIT;
@@ -244,61 +260,50 @@ static void turn_away(int fd, struct failure *failure)
 
 /* The caller's pid is looked up at once, since it may be another process's later. The quotas come first: they are
  * cheap to check, and they bound how often a user can have that done. */
-static int admit(struct service *service, struct account *account, struct caller *caller, int fd,
+static int admit(struct connection_pool *pool, struct account *account, struct caller *caller, int fd,
 		 struct failure *failure)
 {
-	int r = gate_admit_connection(service, account, caller, failure);
+	int r = gate_admit_connection(pool->config, pool->is_private, account, caller, failure);
 	if (r < 0)
 		return r;
 	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	r = caller_identify(caller, fd, failure);
-	gate_charge_time(service, account, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+	gate_charge_time(pool->config, account, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 	return r;
 }
 
-void connection_accept(struct service *service, int accepted)
+void connection_accept(struct connection_pool *pool, int accepted)
 {
 	_cleanup_close_ int fd = accepted;
 	_cleanup_(caller_clear) struct caller caller = CALLER_UNKNOWN;
 	struct failure failure;
 	int r = caller_read_ids(&caller, fd, &failure);
-	struct account *account = accounts_get(service->accounts, caller.peer.uid);
-	if (r < 0 || admit(service, account, &caller, fd, &failure) < 0) {
-		refusals_log(service, account, caller.peer.uid, 0, failure.message);
-		turn_away(fd, &failure);
+	struct account *account = accounts_get(pool->accounts, caller.peer.uid);
+	if (r >= 0)
+		r = admit(pool, account, &caller, fd, &failure);
+	if (r < 0) {
+		refusals_log(pool->refusals, account, caller.peer.uid, 0, failure.message);
+		reject(fd, &failure);
 		return;
 	}
 
 	struct connection *connection = xcalloc(1, sizeof(*connection));
-	*connection = (struct connection){ service, account, caller, take_fd(&fd), .profile_fd = -1 };
+	*connection = (struct connection){ pool, account, caller, take_fd(&fd), .profile_fd = -1 };
 	caller = CALLER_UNKNOWN;
 	account->connections++;
-	vec_add(&service->connections, connection);
+	vec_add(&pool->open, connection);
+	connection->peer = pool->handlers.on_open(pool->handlers.context, connection);
 	io_set_nonblocking(connection->fd);
-	service_set_timer(service, &connection->timer, MAX_REQUEST_WAIT_NS, on_request_deadline, connection);
-	if (sd_event_add_io(service->loop, &connection->source, connection->fd, EPOLLIN, on_socket, connection) < 0)
+	loop_set_timer(pool->loop, &connection->timer, MAX_REQUEST_WAIT_NS, on_request_deadline, connection);
+	if (sd_event_add_io(pool->loop, &connection->source, connection->fd, EPOLLIN, on_socket, connection) < 0)
 		connection_close(connection);
 }
 
-void connection_close(struct connection *connection)
+void connection_pool_clear(struct connection_pool *pool)
 {
-	struct service *service = connection->service;
-	trial_forget_connection(service, connection);
-	vec_remove_value(&service->connections, connection);
-	connection->account->connections--;
-	release_reply(connection);
-	sd_event_source_disable_unref(connection->source);
-	sd_event_source_disable_unref(connection->timer);
-	caller_clear(&connection->caller);
-	vec_free(&connection->input);
-	vec_free(&connection->attached_trials);
-	close(connection->fd);
-	free(connection);
-}
-
-struct service *connection_service(const struct connection *connection)
-{
-	return connection->service;
+	while (pool->open.count > 0)
+		connection_close(pool->open.items[pool->open.count - 1]);
+	vec_free(&pool->open);
 }
 
 const struct caller *connection_caller(const struct connection *connection)
@@ -309,9 +314,4 @@ const struct caller *connection_caller(const struct connection *connection)
 struct account *connection_account(const struct connection *connection)
 {
 	return connection->account;
-}
-
-trial_vec *connection_attached_trials(struct connection *connection)
-{
-	return &connection->attached_trials;
 }

@@ -6,13 +6,12 @@
 
 #include "common/os/io.h"
 #include "common/os/unix_socket.h"
-#include "daemon/service/connection.h"
 
 #define RETRY_NS (100 * NS_PER_MS)
 #define ACCEPTS_AT_ONCE 8
 
 struct listener {
-	struct service *service;
+	struct connection_pool *pool;
 	char *own_path;
 	int fd;
 	sd_event_source *source, *retry_timer;
@@ -30,17 +29,33 @@ static int on_connect(sd_event_source *source, int fd, uint32_t events, void *co
 	for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
 		int accepted = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (accepted >= 0) {
-			connection_accept(listener->service, accepted);
+			connection_accept(listener->pool, accepted);
 			continue;
 		}
 		/* Out of descriptors, the socket stays readable, and the loop would spin. */
 		if (errno != EAGAIN) {
 			sd_event_source_set_enabled(source, SD_EVENT_OFF);
-			service_set_timer(listener->service, &listener->retry_timer, RETRY_NS, on_retry, listener);
+			loop_set_timer(listener->pool->loop, &listener->retry_timer, RETRY_NS, on_retry, listener);
 		}
 		break;
 	}
 	return 0;
+}
+
+/* Anyone may connect to the socket file: the service checks each caller itself. */
+static int bind_and_listen(const struct sockaddr_un *address)
+{
+	_cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return negative_errno();
+	mode_t old_mask = umask(0111);
+	int r = bind(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 ? negative_errno() : 0;
+	umask(old_mask);
+	if (r < 0)
+		return r;
+	if (listen(fd, MAX_PENDING_CONNECTIONS) < 0)
+		return negative_errno();
+	return take_fd(&fd);
 }
 
 static int listen_at(const char *path, struct failure *failure)
@@ -59,20 +74,14 @@ static int listen_at(const char *path, struct failure *failure)
 
 	_cleanup_free_ char *directory = xstrdup(path);
 	io_make_directories(dirname(directory), 0755);
-	_cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	mode_t old_mask = umask(0111);
-	int r = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-				listen(fd, MAX_PENDING_CONNECTIONS) < 0
-			? negative_errno()
-			: 0;
-	umask(old_mask);
-	if (r < 0)
-		return fail(failure, r, "cannot listen on %s: %s. Run hotasmd as root, or choose another --socket",
-			    path, strerror(-r));
-	return take_fd(&fd);
+	int fd = bind_and_listen(&address);
+	if (fd < 0)
+		return fail(failure, fd, "cannot listen on %s: %s. Run hotasmd as root, or choose another --socket",
+			    path, strerror(-fd));
+	return fd;
 }
 
-int listener_new(struct service *service, const char *path, struct listener **ret, struct failure *failure)
+int listener_new(struct connection_pool *pool, const char *path, struct listener **ret, struct failure *failure)
 {
 	bool is_passed =
 		sd_listen_fds(true) == 1 && sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) > 0;
@@ -82,8 +91,8 @@ int listener_new(struct service *service, const char *path, struct listener **re
 	io_set_nonblocking(fd);
 
 	struct listener *listener = xcalloc(1, sizeof(*listener));
-	*listener = (struct listener){ .service = service, .own_path = is_passed ? NULL : xstrdup(path), .fd = fd };
-	int r = sd_event_add_io(service->loop, &listener->source, fd, EPOLLIN, on_connect, listener);
+	*listener = (struct listener){ .pool = pool, .own_path = is_passed ? NULL : xstrdup(path), .fd = fd };
+	int r = sd_event_add_io(pool->loop, &listener->source, fd, EPOLLIN, on_connect, listener);
 	if (r < 0) {
 		listener_free(listener);
 		return fail(failure, r, "cannot watch the socket: %s", strerror(-r));

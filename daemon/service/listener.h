@@ -1,9 +1,12 @@
 /* The socket that clients connect to: the one that systemd passes, or else one made at a path. */
 #pragma once
 
-#include "daemon/service/service.h"
+#include "daemon/service/connection.h"
 
-int listener_new(struct service *service, const char *path, struct listener **ret, struct failure *failure);
+struct listener;
+
+/* Hands each connection that it accepts to the pool. `path` is used only if systemd passed no socket. */
+int listener_new(struct connection_pool *pool, const char *path, struct listener **ret, struct failure *failure);
 
 /* Removes the socket file too, if the listener made it. */
 void listener_free(struct listener *listener);

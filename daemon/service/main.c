@@ -1,6 +1,7 @@
 #include <getopt.h>
 
 #include "common/framing.h"
+#include "common/log.h"
 #include "daemon/service/service.h"
 
 #define EXIT_USAGE 2

@@ -1,9 +1,17 @@
 #include "daemon/service/requests.h"
 
 #include "common/framing.h"
-#include "daemon/service/policy/admission.h"
+#include "daemon/service/trials/lifecycle.h"
+#include "daemon/service/trials/quotas.h"
 #include "daemon/service/trials/selection.h"
 #include "daemon/service/trials/trial_spec.h"
+
+/* One connection, in its role as a client of the trials. */
+struct peer {
+	struct trial_client client; /* first, so that its callbacks can cast it back */
+	struct connection *connection;
+	struct registry *registry;
+};
 
 enum access_rule {
 	ACCESS_ANYONE,       /* about the caller's own things */
@@ -12,64 +20,79 @@ enum access_rule {
 };
 
 /* `trial` is set under ACCESS_TRIAL_OWNER. */
-typedef void request_handler(struct connection *connection, const Hotasm__Request *request, struct trial *trial);
+typedef void request_handler(struct peer *peer, const Hotasm__Request *request, struct trial *trial);
 
-static void handle_start(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+static int admit_trial(const struct peer *peer, const Hotasm__Start *start, struct trial_spec *ret,
+		       struct failure *failure)
+{
+	const struct registry *registry = peer->registry;
+	const struct caller *caller = connection_caller(peer->connection);
+	const struct account *account = connection_account(peer->connection);
+	int r = trial_spec_from_request(start, caller, config_user(registry->config, account->uid), ret, failure);
+	if (r < 0)
+		return r;
+	if (registry->is_going_down)
+		return fail(failure, -ESHUTDOWN, "the daemon is going down. Try again when it is back");
+	r = selection_check_name(registry, caller, start->name, failure);
+	if (r < 0)
+		return r;
+	return quotas_admit(registry, account, caller, ret, failure);
+}
+
+static void handle_start(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
 	const Hotasm__Start *start = request->start;
-	const struct user_limits *limits =
-		config_user(connection_service(connection)->config, connection_account(connection)->uid);
-	_cleanup_free_ struct trial_spec *order = xcalloc(1, sizeof(*order));
+	_cleanup_free_ struct trial_spec *spec = xcalloc(1, sizeof(*spec));
 	struct failure failure;
-	if (order_make(start, connection_caller(connection), limits, order, &failure) < 0 ||
-	    admission_check(connection, start, order, &failure) < 0)
-		connection_refuse(connection, start->n_pids ? start->pids[0] : 0, failure.message);
-	else
-		trial_start(connection, start, order);
+	if (admit_trial(peer, start, spec, &failure) < 0) {
+		connection_refuse(peer->connection, start->n_pids ? start->pids[0] : 0, failure.message);
+		return;
+	}
+	lifecycle_start(peer->registry, &peer->client, connection_caller(peer->connection),
+			connection_account(peer->connection), start, spec);
 }
 
-static void handle_stop(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+static void handle_stop(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
-	trial_stop(trial, connection, request->stop->want_profile);
+	lifecycle_stop(trial, &peer->client, request->stop->want_profile);
 }
 
-static void handle_fetch(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+static void handle_fetch(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
-	trial_fetch(trial, connection);
+	lifecycle_fetch(trial, &peer->client);
 }
 
-static void handle_remove(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+static void handle_remove(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
-	trial_stop_and_remove(trial, connection);
+	lifecycle_stop_and_remove(trial, &peer->client);
 }
 
-static void handle_status(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+static void handle_status(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
-	Hotasm__Trial *info = trial_record(trial)->trial;
+	Hotasm__Trial *info = trial_stored(trial)->trial;
 	Hotasm__Reply reply = HOTASM__REPLY__INIT;
 	reply.n_trials = 1;
 	reply.trials = &info;
-	connection_reply(connection, &reply, -1);
+	connection_reply(peer->connection, &reply, -1);
 }
 
-static void handle_list(struct connection *connection, const Hotasm__Request *request, struct trial *trial)
+static void handle_list(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
-	const struct caller *caller = connection_caller(connection);
+	const struct caller *caller = connection_caller(peer->connection);
 	if (request->list->everyone && !caller->is_root) {
-		connection_refuse(connection, 0, "only root may list everyone's trials. Leave out --all");
+		connection_refuse(peer->connection, 0, "only root may list everyone's trials. Leave out --all");
 		return;
 	}
-	const struct service *service = connection_service(connection);
 	_cleanup_vec_ trial_vec all = { 0 };
 	if (request->list->everyone)
-		trial_table_list(&service->trials, &all);
-	const trial_vec *trials = request->list->everyone ? &all : selection_own(service, caller);
+		trial_table_list(&peer->registry->table, &all);
+	const trial_vec *trials = request->list->everyone ? &all : selection_own(peer->registry, caller);
 	_cleanup_vec_ VEC(Hotasm__Trial *) listed = { 0 };
 	vec_foreach(entry, trials)
-		if (trial_has_started(*entry))
-			vec_add(&listed, trial_record(*entry)->trial);
+		if ((*entry)->has_started)
+			vec_add(&listed, trial_stored(*entry)->trial);
 
-	uint64_t evicted = connection_account(connection)->evicted_trials;
+	uint64_t evicted = connection_account(peer->connection)->evicted_trials;
 	_cleanup_free_ char *note = xasprintf(
 		"%" PRIu64 " of your oldest trials were removed to keep within \"storage-per-user\", "
 		"\"stored-trials-per-user\", \"storage-age\" and \"storage\". Keep a profile with \"stop -o FILE\"",
@@ -79,7 +102,7 @@ static void handle_list(struct connection *connection, const Hotasm__Request *re
 	reply.trials = listed.items;
 	reply.n_notes = evicted > 0;
 	reply.notes = &note;
-	connection_reply(connection, &reply, -1);
+	connection_reply(peer->connection, &reply, -1);
 }
 
 static const struct request_row {
@@ -95,7 +118,7 @@ static const struct request_row {
 	{ HOTASM__REQUEST__BODY_LIST, ACCESS_ANYONE, handle_list },
 };
 
-static void dispatch(struct connection *connection, const Hotasm__Request *request, const struct request_row *row)
+static void dispatch(struct peer *peer, const Hotasm__Request *request, const struct request_row *row)
 {
 	struct trial *trial = NULL;
 	struct failure failure;
@@ -103,13 +126,13 @@ static void dispatch(struct connection *connection, const Hotasm__Request *reque
 		/* Every other request about a trial is nothing but a selector, so any member of the union will do. */
 		const Hotasm__Selector *selector =
 			row->type == HOTASM__REQUEST__BODY_STOP ? request->stop->selector : request->fetch;
-		if (selection_find(connection_service(connection), connection_caller(connection), selector, &trial,
-				   &failure) < 0) {
-			connection_refuse(connection, 0, failure.message);
+		if (selection_find(peer->registry, connection_caller(peer->connection), selector, &trial, &failure) <
+		    0) {
+			connection_refuse(peer->connection, 0, failure.message);
 			return;
 		}
 	}
-	row->handle(connection, request, trial);
+	row->handle(peer, request, trial);
 }
 
 /* Returns the first message, this or one inside it, that has a field from a later release. Ignoring that field would
@@ -139,8 +162,10 @@ static const ProtobufCMessage *find_unknown_field(const ProtobufCMessage *messag
 	return NULL;
 }
 
-void requests_handle(struct connection *connection, struct cursor message)
+static void on_request(void *context, struct cursor message)
 {
+	struct peer *peer = context;
+	struct connection *connection = peer->connection;
 	_cleanup_(message_freep) Hotasm__Request *request = hotasm__request__unpack(NULL, message.left, message.at);
 	if (!request || request->version == 0) {
 		connection_refuse(connection, 0, "the request is malformed. Is this a hotasm client?");
@@ -157,11 +182,45 @@ void requests_handle(struct connection *connection, struct cursor message)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(rows) && request->version <= PROTOCOL_VERSION; i++) {
 		if (rows[i].type == request->body_case) {
-			dispatch(connection, request, &rows[i]);
+			dispatch(peer, request, &rows[i]);
 			return;
 		}
 	}
 	connection_refuse(connection, 0,
 			  "hotasmd " PACKAGE_VERSION
 			  " does not know this request or its protocol version. Upgrade and restart the daemon");
+}
+
+static void client_reply(struct trial_client *client, Hotasm__Reply *reply, int profile_fd)
+{
+	connection_reply(((struct peer *)client)->connection, reply, profile_fd);
+}
+
+static void client_reply_error(struct trial_client *client, const char *message)
+{
+	connection_fail(((struct peer *)client)->connection, message);
+}
+
+static void client_refuse(struct trial_client *client, uint32_t pid, const char *reason)
+{
+	connection_refuse(((struct peer *)client)->connection, pid, reason);
+}
+
+static void *on_open(void *registry, struct connection *connection)
+{
+	struct peer peer = { { client_reply, client_reply_error, client_refuse }, connection, registry };
+	return xcopy(&peer, sizeof(peer));
+}
+
+static void on_close(void *context)
+{
+	struct peer *peer = context;
+	lifecycle_forget_client(peer->registry, &peer->client);
+	vec_free(&peer->client.attached);
+	free(peer);
+}
+
+struct connection_handlers requests_handlers(struct registry *registry)
+{
+	return (struct connection_handlers){ on_open, on_request, on_close, registry };
 }

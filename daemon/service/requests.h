@@ -1,6 +1,9 @@
+/* Joins the connections to the trials: decodes each request of proto/control.proto, checks access by one table, and
+ * calls the function that answers it. */
 #pragma once
 
 #include "daemon/service/connection.h"
+#include "daemon/service/trials/registry.h"
 
-/* Answers one request, now or when its trial has got far enough. */
-void requests_handle(struct connection *connection, struct cursor message);
+/* Returns the handlers with which a connection pool serves requests about the registry's trials. */
+struct connection_handlers requests_handlers(struct registry *registry);

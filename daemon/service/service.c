@@ -9,48 +9,51 @@
 
 #include "common/os/install.h"
 #include "common/os/io.h"
-#include "daemon/service/connection.h"
 #include "daemon/service/listener.h"
-#include "daemon/service/policy/accounts.h"
 #include "daemon/service/policy/audit.h"
-#include "daemon/service/policy/refusals.h"
-#include "daemon/service/trials/retention.h"
-#include "daemon/service/trials/trial.h"
+#include "daemon/service/requests.h"
+#include "daemon/service/trials/eviction.h"
+#include "daemon/service/trials/lifecycle.h"
 
-#define TIMER_ACCURACY_US 10000
-
-void service_set_timer(struct service *service, sd_event_source **timer, uint64_t delay_ns,
-		       sd_event_time_handler_t handler, void *context)
-{
-	*timer = sd_event_source_disable_unref(*timer);
-	sd_event_add_time_relative(service->loop, timer, CLOCK_MONOTONIC, delay_ns / NS_PER_US, TIMER_ACCURACY_US,
-				   handler, context);
-}
+struct service {
+	const struct service_options *options;
+	sd_event *loop;
+	struct config *config;
+	struct store *store;
+	struct accounts *accounts;
+	struct refusals refusals;
+	struct registry registry;
+	struct connection_pool connections;
+	struct listener *listener;
+	sd_event_source *shutdown_timer;
+};
 
 static int on_shutdown_deadline(sd_event_source *source, uint64_t now_us, void *context)
 {
 	struct service *service = context;
-	log_warning("gave up waiting for %zu trials to end; they keep their last checkpoints.", service->sampler_count);
+	log_warning("gave up waiting for %zu trials to end; they keep their last checkpoints.",
+		    service->registry.launcher.alive_count);
 	return sd_event_exit(service->loop, EXIT_SUCCESS);
 }
 
 static void go_down(struct service *service)
 {
-	if (service->is_going_down)
+	if (service->registry.is_going_down)
 		return;
-	service->is_going_down = true;
 	sd_notify(0, "STOPPING=1");
 	listener_free(take_ptr(service->listener));
-	vec_foreach(trial, &service->running)
-		trial_interrupt(*trial);
-	service_set_timer(service, &service->expiry_timer, MAX_SHUTDOWN_WAIT_NS, on_shutdown_deadline, service);
+	lifecycle_shut_down(&service->registry);
+	loop_set_timer(service->loop, &service->shutdown_timer, MAX_SHUTDOWN_WAIT_NS, on_shutdown_deadline, service);
 }
 
-void service_check_exit(struct service *service)
+/* Runs after a connection has closed or a sampler has exited, since either may be the last that the service waits for.
+ */
+static void check_exit(void *context)
 {
-	if (service->options->is_private && service->connections.count == 0)
+	struct service *service = context;
+	if (service->options->is_private && service->connections.open.count == 0)
 		go_down(service);
-	if (service->is_going_down && service->sampler_count == 0)
+	if (service->registry.is_going_down && service->registry.launcher.alive_count == 0)
 		sd_event_exit(service->loop, EXIT_SUCCESS);
 }
 
@@ -79,9 +82,9 @@ int service_check_config(const struct service_options *options)
 {
 	struct failure failure;
 	_cleanup_(config_freep) struct config *config = NULL;
-	return read_unambiguous_config(options, &config, &failure) < 0
-		       ? log_failure(EXIT_FAILURE, "%s.", failure.message)
-		       : EXIT_SUCCESS;
+	if (read_unambiguous_config(options, &config, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "%s.", failure.message);
+	return EXIT_SUCCESS;
 }
 
 /* Older releases took ambiguous values, and an upgrade must not leave the daemon down, so only a reload refuses them.
@@ -96,6 +99,7 @@ static int load_config(struct service *service, struct failure *failure)
 		return r;
 	config_free(service->config);
 	service->config = config;
+	service->registry.config = service->connections.config = config;
 	if (config_ambiguity(config) && !service->options->is_private)
 		log_warning("%s. No stored trial is removed until that is corrected and the daemon is reloaded.",
 			    config_ambiguity(config));
@@ -109,12 +113,12 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *inf
 	struct failure failure;
 	if (info->ssi_signo != SIGHUP) {
 		go_down(service);
-		service_check_exit(service);
+		check_exit(service);
 	} else if (load_config(service, &failure) < 0) {
 		log_error("%s. The old settings stay in force.", failure.message);
 	} else {
 		log_info("read the configuration again.");
-		retention_enforce(service);
+		eviction_enforce(&service->registry);
 	}
 	return 0;
 }
@@ -155,75 +159,89 @@ static int make_loop(struct service *service)
 	return r < 0 ? r : sd_event_set_watchdog(service->loop, true);
 }
 
+/* Lends each part the loop, the store and the accounts, and sets the callbacks between them. */
+static void join_parts(struct service *service)
+{
+	service->refusals.loop = service->loop;
+
+	struct registry *registry = &service->registry;
+	registry->loop = service->loop;
+	registry->store = service->store;
+	registry->accounts = service->accounts;
+	registry->launcher.loop = service->loop;
+	registry->launcher.store_fd = store_fd(service->store);
+	registry->launcher.on_exit = check_exit;
+	registry->launcher.context = service;
+
+	struct connection_pool *pool = &service->connections;
+	pool->loop = service->loop;
+	pool->accounts = service->accounts;
+	pool->refusals = &service->refusals;
+	pool->is_private = service->options->is_private;
+	pool->handlers = requests_handlers(registry);
+	pool->on_hang_up = check_exit;
+	pool->context = service;
+}
+
 static int start(struct service *service, struct failure *failure)
 {
+	struct sampler_launcher *launcher = &service->registry.launcher;
 	io_raise_fd_limit();
 	int r = make_loop(service);
-	if (r >= 0 && socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, service->shelf_fds) < 0)
+	if (r >= 0 && socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, launcher->descriptor_store_fds) < 0)
 		r = negative_errno();
 	if (r < 0)
 		return fail(failure, r, "cannot set up the event loop: %s", strerror(-r));
 	r = load_config(service, failure);
 	if (r >= 0)
-		r = open_program("hotasm-sampler", &service->sampler_program_fd, failure);
+		r = open_program("hotasm-sampler", &launcher->sampler_program_fd, failure);
 	if (r >= 0)
-		r = open_program("hotasm-resolver", &service->resolver_program_fd, failure);
+		r = open_program("hotasm-resolver", &launcher->resolver_program_fd, failure);
 	if (r >= 0)
 		r = store_open(service->options->state_path, &service->store, failure);
 	if (r >= 0 && !service->options->is_private)
 		r = store_start_syncing(service->store, failure);
 	if (r < 0)
 		return r;
-	store_load(service->store, trial_restore, service);
-	retention_enforce(service);
+	join_parts(service);
+	store_load(service->store, registry_restore, &service->registry);
+	eviction_enforce(&service->registry);
 
 	if (!service->options->is_private)
-		return listener_new(service, service->options->socket_path, &service->listener, failure);
+		return listener_new(&service->connections, service->options->socket_path, &service->listener, failure);
 	audit_silence();
-	connection_accept(service, SPAWN_FIRST_FD);
-	service_check_exit(service);
+	connection_accept(&service->connections, SPAWN_FIRST_FD);
+	check_exit(service);
 	return 0;
 }
 
 static void clear(struct service *service)
 {
-	service->is_going_down = true;
+	struct sampler_launcher *launcher = &service->registry.launcher;
 	listener_free(take_ptr(service->listener));
-	while (service->connections.count > 0)
-		connection_close(service->connections.items[service->connections.count - 1]);
-	_cleanup_vec_ trial_vec trials = { 0 };
-	trial_table_list(&service->trials, &trials);
-	for (size_t i = trials.count; i-- > 0;) {
-		if (service->options->is_private)
-			trial_discard(trials.items[i]);
-		else
-			trial_free(trials.items[i]);
-	}
+	connection_pool_clear(&service->connections);
+	registry_clear(&service->registry, service->options->is_private);
 	if (service->options->is_private && service->store)
 		unlinkat(store_fd(service->store), "next-id", 0);
-	vec_free(&service->connections);
-	trial_table_clear(&service->trials);
-	vec_free(&service->running);
-	refusals_flush(service);
-	sd_event_source_disable_unref(service->flooding_timer);
-	sd_event_source_disable_unref(service->expiry_timer);
+	refusals_clear(&service->refusals);
+	sd_event_source_disable_unref(service->shutdown_timer);
 	sd_event_unref(service->loop);
 	store_free(service->store);
 	accounts_free(service->accounts);
 	config_free(service->config);
-	closep(&service->sampler_program_fd);
-	closep(&service->resolver_program_fd);
-	closep(&service->shelf_fds[0]);
-	closep(&service->shelf_fds[1]);
+	closep(&launcher->sampler_program_fd);
+	closep(&launcher->resolver_program_fd);
+	closep(&launcher->descriptor_store_fds[0]);
+	closep(&launcher->descriptor_store_fds[1]);
 }
 
 int service_run(const struct service_options *options)
 {
-	_cleanup_(clear) struct service service = { .options = options,
-						    .accounts = accounts_new(),
-						    .sampler_program_fd = -1,
-						    .resolver_program_fd = -1,
-						    .shelf_fds = { -1, -1 } };
+	_cleanup_(clear) struct service service = {
+		.options = options,
+		.accounts = accounts_new(),
+		.registry.launcher = { .sampler_program_fd = -1, .resolver_program_fd = -1, .descriptor_store_fds = { -1, -1 }, },
+	};
 	struct failure failure;
 	int standing_fd = options->is_private ? -1 : open_standing_event();
 	if (start(&service, &failure) < 0)

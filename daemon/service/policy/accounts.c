@@ -29,10 +29,8 @@ void accounts_free(struct accounts *accounts)
 {
 	if (!accounts)
 		return;
-	vec_foreach(account, &accounts->all) {
-		vec_free(&(*account)->trials);
+	vec_foreach(account, &accounts->all)
 		free(*account);
-	}
 	vec_free(&accounts->all);
 	vec_free(&accounts->ranges);
 	map_clear(&accounts->by_uid);

@@ -5,7 +5,6 @@
 
 #include "common/cursor.h"
 #include "daemon/service/policy/rate.h"
-#include "daemon/service/trials/trial_table.h"
 
 struct account {
 	uid_t uid;
@@ -13,7 +12,6 @@ struct account {
 	uint64_t unread_reply_bytes, unread_profile_bytes;
 	struct rate requests, refusals;
 	uint64_t unlogged_refusals;
-	trial_vec trials;            /* running and stored, in the order of their ids */
 	uint64_t stored_bytes;       /* of their profiles */
 	uint64_t disk_bytes;         /* that their files take; see storage.h */
 	uint64_t allowed_disk_bytes; /* when they last grew */

@@ -1,26 +1,12 @@
 #include "daemon/service/policy/admission.h"
 
-#include "daemon/service/policy/budget.h"
-#include "daemon/service/policy/storage.h"
-#include "daemon/service/trials/selection.h"
+#include <errno.h>
+#include <inttypes.h>
 
-static int check_name(const struct service *service, const struct caller *caller, const char *name,
-		      struct failure *failure)
+static int check_quotas(const struct config *config, const usage_vec *running, const struct account *account,
+			struct failure *failure)
 {
-	vec_foreach(trial, &service->running) {
-		const Hotasm__Trial *info = trial_record(*trial)->trial;
-		if (name[0] && streq(info->name, name) && selection_is_own(*trial, caller))
-			return fail(failure, -EEXIST,
-				    "your trial %" PRIu64
-				    " is running under the name \"%s\". Stop it, or choose another name",
-				    info->id, info->name);
-	}
-	return 0;
-}
-
-static int check_quotas(const struct service *service, const struct account *account, struct failure *failure)
-{
-	const struct user_limits *limits = config_user(service->config, account->uid);
+	const struct user_limits *limits = config_user(config, account->uid);
 	if (limits->running_trials == 0)
 		return fail(
 			failure, -EPERM,
@@ -29,37 +15,35 @@ static int check_quotas(const struct service *service, const struct account *acc
 		return fail(failure, -EBUSY,
 			    "you have %" PRIu64 " trials running, the limit \"trials-per-user\". Stop one",
 			    account->running_trials);
-	if (service->running.count >= config_machine(service->config)->running_trials)
+	if (running->count >= config_machine(config)->running_trials)
 		return fail(failure, -EBUSY,
 			    "the daemon is at its limit \"trials\" of running trials. Try again later");
-	return budget_admit(service, account, failure);
+	return budget_admit(config, running, account, failure);
 }
 
-static bool has_trial_of_root(const struct service *service)
+/* Root must be able to profile a machine whose users have used up its limits, so one running trial of root's is exempt
+ * from them. */
+static bool is_exempt(const usage_vec *running, const struct caller *caller)
 {
-	vec_foreach(trial, &service->running)
-		if (trial_is_of_root(*trial))
-			return true;
-	return false;
+	if (!caller->is_root)
+		return false;
+	vec_foreach(trial, running)
+		if (trial->is_of_root)
+			return false;
+	return true;
 }
 
-int admission_check(const struct connection *connection, const Hotasm__Start *request, struct trial_spec *order,
-		    struct failure *failure)
+int admission_check(const struct config *config, const struct machine_load *load, const struct account *account,
+		    const struct caller *caller, struct trial_spec *spec, struct failure *failure)
 {
-	const struct service *service = connection_service(connection);
-	const struct account *account = connection_account(connection);
-	const struct caller *caller = connection_caller(connection);
-	if (service->is_going_down)
-		return fail(failure, -ESHUTDOWN, "the daemon is going down. Try again when it is back");
-	int r = check_name(service, caller, request->name, failure);
-	if (r < 0)
-		return r;
-
-	/* Root must be able to look into a machine that its users have filled. */
-	bool is_reserved = caller->is_root && !has_trial_of_root(service);
-	r = is_reserved ? 0 : check_quotas(service, account, failure);
-	if (r < 0)
-		return r;
-	order->samples_per_second = budget_samples_per_second(service, account, NULL);
-	return caller->is_root ? 0 : storage_admit(service, account, &order->limits.profile_bytes, failure);
+	if (!is_exempt(&load->running, caller)) {
+		int r = check_quotas(config, &load->running, account, failure);
+		if (r < 0)
+			return r;
+	}
+	spec->samples_per_second = budget_samples_per_second(config, &load->running, account, NULL);
+	/* The limit "storage" binds none of root's trials. */
+	if (caller->is_root)
+		return 0;
+	return storage_admit(config, load->disk, account, &spec->limits.profile_bytes, failure);
 }

@@ -4,61 +4,61 @@
 #include <inttypes.h>
 
 /* What the trials of an account use, or of all if it is NULL. */
-static uint64_t total(const struct service *service, const struct account *account, enum resource resource)
+static uint64_t total(const usage_vec *running, const struct account *account, enum resource resource)
 {
 	uint64_t sum = 0;
-	vec_foreach(trial, &service->running)
-		if (!account || trial_account(*trial) == account)
-			sum += trial_usage(*trial, resource);
+	vec_foreach(trial, running)
+		if (!account || trial->account == account)
+			sum += trial->amounts[resource];
 	return sum;
 }
 
-static void end_largest(struct service *service, const struct account *account, enum resource resource,
-			const char *detail)
+static const struct trial_usage *largest_trial(const usage_vec *running, const struct account *account,
+					       enum resource resource)
 {
-	struct trial *largest = NULL;
-	vec_foreach(trial, &service->running)
-		if (trial_account(*trial) == account &&
-		    (!largest || trial_usage(*trial, resource) > trial_usage(largest, resource)))
-			largest = *trial;
-	if (largest)
-		trial_end_at_limit(largest, resource == RESOURCE_HELD, detail);
+	const struct trial_usage *largest = NULL;
+	vec_foreach(trial, running)
+		if (trial->account == account && (!largest || trial->amounts[resource] > largest->amounts[resource]))
+			largest = trial;
+	return largest;
 }
 
-static const struct account *largest_account(const struct service *service, enum resource resource)
+static const struct account *largest_account(const usage_vec *running, enum resource resource)
 {
 	const struct account *largest = NULL;
 	uint64_t most = 0;
-	vec_foreach(trial, &service->running) {
-		uint64_t used = total(service, trial_account(*trial), resource);
+	vec_foreach(trial, running) {
+		uint64_t used = total(running, trial->account, resource);
 		if (used > most) {
 			most = used;
-			largest = trial_account(*trial);
+			largest = trial->account;
 		}
 	}
 	return largest;
 }
 
-int budget_admit(const struct service *service, const struct account *account, struct failure *failure)
+int budget_admit(const struct config *config, const usage_vec *running, const struct account *account,
+		 struct failure *failure)
 {
-	uint64_t own = total(service, account, RESOURCE_MEMORY);
-	if (own + MIN_TRIAL_BYTES > config_user(service->config, account->uid)->memory_bytes)
+	uint64_t own = total(running, account, RESOURCE_MEMORY);
+	if (own + MIN_TRIAL_BYTES > config_user(config, account->uid)->memory_bytes)
 		return fail(failure, -ENOMEM,
 			    "your running trials use %" PRIu64 " MiB, which leaves no room under the limit "
 			    "\"memory-per-user\". Stop one",
 			    (uint64_t)(own / MIB));
 	/* Anyone else gets in, and it is the largest user who then has to make room. */
-	if (total(service, NULL, RESOURCE_MEMORY) + MIN_TRIAL_BYTES > config_machine(service->config)->memory_bytes &&
-	    largest_account(service, RESOURCE_MEMORY) == account)
+	if (total(running, NULL, RESOURCE_MEMORY) + MIN_TRIAL_BYTES > config_machine(config)->memory_bytes &&
+	    largest_account(running, RESOURCE_MEMORY) == account)
 		return fail(failure, -ENOMEM,
 			    "the daemon is at its limit \"memory\", and your trials use the most. Stop one");
 	return 0;
 }
 
-int budget_check_threads(const struct service *service, const struct account *account, struct failure *failure)
+int budget_check_threads(const struct config *config, const usage_vec *running, const struct account *account,
+			 struct failure *failure)
 {
-	uint64_t threads = total(service, account, RESOURCE_THREADS);
-	uint64_t limit = config_user(service->config, account->uid)->threads;
+	uint64_t threads = total(running, account, RESOURCE_THREADS);
+	uint64_t limit = config_user(config, account->uid)->threads;
 	if (threads > limit)
 		return fail(failure, -E2BIG,
 			    "your trials would sample %" PRIu64
@@ -68,45 +68,60 @@ int budget_check_threads(const struct service *service, const struct account *ac
 	return 0;
 }
 
-uint64_t budget_samples_per_second(const struct service *service, const struct account *account,
-				   const struct trial *trial)
+uint64_t budget_samples_per_second(const struct config *config, const usage_vec *running, const struct account *account,
+				   const struct trial_usage *trial)
 {
-	uint64_t budget = config_machine(service->config)->samples_per_second, taken = 0, own_trials = 1;
+	uint64_t budget = config_machine(config)->samples_per_second, taken = 0, own_trials = 1;
 	double other_accounts = 0;
-	vec_foreach(other, &service->running) {
-		if (*other == trial)
+	vec_foreach(other, running) {
+		if (other == trial)
 			continue;
-		taken += trial_usage(*other, RESOURCE_SAMPLES);
-		if (trial_account(*other) == account)
+		taken += other->amounts[RESOURCE_SAMPLES];
+		if (other->account == account)
 			own_trials++;
 		else
-			other_accounts += 1.0 / (double)trial_account(*other)->running_trials;
+			other_accounts += 1.0 / (double)other->account->running_trials;
 	}
 	uint64_t equal_share = (uint64_t)((double)budget / (other_accounts + 1)) / own_trials;
 	return MAX(MAX(budget - MIN(taken, budget), equal_share), 1);
 }
 
-/* A trial that is ending may need more for its profile, so only twice the limit cuts it short. */
-static void enforce_memory(struct service *service, const struct account *account, uint64_t limit, const char *detail)
+/* Judges the trials of one account, or everyone's if it is NULL. */
+static struct budget_verdict judge(const usage_vec *running, const struct account *account, enum resource resource,
+				   uint64_t limit, const char *detail)
 {
-	enum resource resource = total(service, account, RESOURCE_HELD) / 2 > limit ? RESOURCE_HELD : RESOURCE_MEMORY;
-	if (total(service, account, resource) > limit)
-		end_largest(service, account ? account : largest_account(service, resource), resource, detail);
+	if (total(running, account, resource) <= limit)
+		return (struct budget_verdict){ 0 };
+	if (!account)
+		account = largest_account(running, resource);
+	return (struct budget_verdict){ largest_trial(running, account, resource), resource == RESOURCE_HELD, detail };
 }
 
-void budget_enforce(struct service *service, struct trial *trial)
+/* A trial that is ending may need more memory to write its profile. So its memory counts, as RESOURCE_HELD, only when
+ * the total is past twice the limit. */
+static struct budget_verdict judge_memory(const usage_vec *running, const struct account *account, uint64_t limit,
+					  const char *detail)
 {
-	const struct account *account = trial_account(trial);
-	const struct user_limits *limits = config_user(service->config, account->uid);
-	if (total(service, account, RESOURCE_THREADS) > limits->threads)
-		end_largest(service, account, RESOURCE_THREADS,
-			    "its user's trials passed the limit \"threads-per-user\"");
-	if (total(service, account, RESOURCE_STORAGE) > limits->storage_bytes)
-		end_largest(service, account, RESOURCE_STORAGE,
-			    "its user's running trials passed the limit \"storage-per-user\"");
-	enforce_memory(service, account, limits->memory_bytes,
-		       "its user's trials passed the limit \"memory-per-user\"");
-	enforce_memory(service, NULL, config_machine(service->config)->memory_bytes,
-		       "the daemon passed its limit \"memory\", and this user's trials used the most");
-	trial_allow(trial, budget_samples_per_second(service, account, trial));
+	bool is_far_past = total(running, account, RESOURCE_HELD) / 2 > limit;
+	return judge(running, account, is_far_past ? RESOURCE_HELD : RESOURCE_MEMORY, limit, detail);
+}
+
+struct budget_verdict budget_judge(const struct config *config, const usage_vec *running, const struct account *account,
+				   enum budget_limit limit)
+{
+	const struct user_limits *limits = config_user(config, account->uid);
+	switch (limit) {
+	case BUDGET_USER_THREADS:
+		return judge(running, account, RESOURCE_THREADS, limits->threads,
+			     "its user's trials passed the limit \"threads-per-user\"");
+	case BUDGET_USER_STORAGE:
+		return judge(running, account, RESOURCE_STORAGE, limits->storage_bytes,
+			     "its user's running trials passed the limit \"storage-per-user\"");
+	case BUDGET_USER_MEMORY:
+		return judge_memory(running, account, limits->memory_bytes,
+				    "its user's trials passed the limit \"memory-per-user\"");
+	default:
+		return judge_memory(running, NULL, config_machine(config)->memory_bytes,
+				    "the daemon passed its limit \"memory\", and this user's trials used the most");
+	}
 }

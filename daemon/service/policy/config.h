@@ -1,21 +1,8 @@
 /* hotasmd.conf. */
 #pragma once
 
-#include "daemon/messages.h"
-
-/* What can differ from one user to another. */
-struct user_limits {
-	struct trial_limits trial;
-	uint64_t events, connections, requests_per_second, running_trials, threads, memory_bytes;
-	uint64_t storage_bytes, stored_trials, storage_age_ns;
-};
-
-#define ANY_GROUP UINT32_MAX
-
-struct machine_limits {
-	uint64_t request_bytes, running_trials, memory_bytes, samples_per_second, storage_bytes;
-	uint64_t group; /* the gid that alone may connect, or ANY_GROUP */
-};
+#include "common/cursor.h"
+#include "daemon/service/policy/limits.h"
 
 struct config;
 

@@ -5,13 +5,27 @@
 
 #include "common/os/clock.h"
 
-int gate_check_group(const struct service *service, const struct caller *caller, struct failure *failure)
+static bool is_member(const struct caller *caller, uint64_t group)
 {
-	uint64_t group = config_machine(service->config)->group;
-	bool is_member = group == ANY_GROUP || caller->peer.gid == group;
+	if (caller->peer.gid == group)
+		return true;
 	vec_foreach(own, &caller->groups)
-		is_member |= *own == group;
-	if (is_member || caller->is_root || service->options->is_private)
+		if (*own == group)
+			return true;
+	return false;
+}
+
+int gate_check_group(const struct config *config, bool is_private, const struct caller *caller, struct failure *failure)
+{
+	uint64_t group = config_machine(config)->group;
+	if (group == ANY_GROUP)
+		return 0;
+	/* A private daemon's only client is the user who started it. */
+	if (is_private)
+		return 0;
+	if (caller->is_root)
+		return 0;
+	if (is_member(caller, group))
 		return 0;
 	return fail(failure, -EACCES,
 		    "this daemon serves only the members of group %" PRIu64 ", by the setting \"group\". Ask an "
@@ -20,7 +34,7 @@ int gate_check_group(const struct service *service, const struct caller *caller,
 }
 
 /* hotasmctl retries a refusal that says "requests-per-second" or "have not read", so no lasting one may. */
-static int take_turn(const struct user_limits *limits, struct account *account, struct failure *failure)
+static int count_request(const struct user_limits *limits, struct account *account, struct failure *failure)
 {
 	uint64_t now = now_ns();
 	if (!rate_has_room(&account->requests, now))
@@ -31,34 +45,39 @@ static int take_turn(const struct user_limits *limits, struct account *account, 
 	return 0;
 }
 
-int gate_admit_connection(const struct service *service, struct account *account, const struct caller *caller,
-			  struct failure *failure)
+int gate_admit_connection(const struct config *config, bool is_private, struct account *account,
+			  const struct caller *caller, struct failure *failure)
 {
-	const struct user_limits *limits = config_user(service->config, account->uid);
+	const struct user_limits *limits = config_user(config, account->uid);
 	/* Whether uid 0 is root is not known yet; each request checks the group again. */
-	if (caller->peer.uid != 0 && gate_check_group(service, caller, failure) < 0)
-		return -EACCES;
+	if (caller->peer.uid != 0) {
+		int r = gate_check_group(config, is_private, caller, failure);
+		if (r < 0)
+			return r;
+	}
 	if (account->connections >= limits->connections)
 		return fail(failure, -EMFILE,
 			    "you have %" PRIu64 " connections open, the limit \"connections-per-user\". Close some",
 			    account->connections);
-	return take_turn(limits, account, failure);
+	return count_request(limits, account, failure);
 }
 
-int gate_admit_request(const struct service *service, struct account *account, bool is_first, struct failure *failure)
+int gate_admit_request(const struct config *config, struct account *account, bool is_first, struct failure *failure)
 {
-	const struct user_limits *limits = config_user(service->config, account->uid);
+	const struct user_limits *limits = config_user(config, account->uid);
 	/* A profile that is being sent stays on the disk even if its trial is removed. */
 	if (account->unread_reply_bytes > MAX_UNREAD_REPLY_BYTES ||
 	    account->unread_profile_bytes > limits->storage_bytes)
 		return fail(failure, -ENOBUFS,
 			    "your other connections have too many replies that they have not read. Resume or end the "
 			    "programs that hold them");
-	return is_first ? 0 : take_turn(limits, account, failure);
+	if (is_first)
+		return 0;
+	return count_request(limits, account, failure);
 }
 
-void gate_charge_time(const struct service *service, struct account *account, uint64_t cpu_ns)
+void gate_charge_time(const struct config *config, struct account *account, uint64_t cpu_ns)
 {
 	rate_charge(&account->requests, now_ns(), cpu_ns / MAX_REQUEST_CPU_NS,
-		    config_user(service->config, account->uid)->requests_per_second);
+		    config_user(config, account->uid)->requests_per_second);
 }

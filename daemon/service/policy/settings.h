@@ -1,7 +1,7 @@
 /* What hotasmd.conf can set: each setting's name, form, default and range. */
 #pragma once
 
-#include "daemon/service/policy/config.h"
+#include "daemon/service/policy/limits.h"
 
 struct values {
 	struct user_limits user;

@@ -1,5 +1,9 @@
 #include "daemon/service/policy/storage.h"
 
+#include <errno.h>
+
+#include "daemon/profile_header.h"
+
 #define BLOCK_BYTES (4 * KIB)
 
 uint64_t storage_disk_bytes(uint64_t profile_bytes)
@@ -9,27 +13,28 @@ uint64_t storage_disk_bytes(uint64_t profile_bytes)
 
 /* The store leaves a quarter of the space that it could take: to others, and for a profile that is replacing another.
  */
-static uint64_t total_bytes(const struct service *service)
+static uint64_t total_bytes(const struct config *config, struct disk_usage disk)
 {
-	uint64_t limit = config_machine(service->config)->storage_bytes;
-	uint64_t reachable = service->disk_bytes + MIN(store_free_bytes(service->store), INT64_MAX);
+	uint64_t limit = config_machine(config)->storage_bytes;
+	uint64_t reachable = disk.used_bytes + MIN(disk.free_bytes, INT64_MAX);
 	return MIN(limit, reachable / 4 * 3);
 }
 
-uint64_t storage_allowance(const struct service *service, const struct account *account, uint64_t held_bytes)
+uint64_t storage_allowance(const struct config *config, struct disk_usage disk, const struct account *account,
+			   uint64_t held_bytes)
 {
-	uint64_t total = total_bytes(service), others = service->disk_bytes - account->disk_bytes;
+	uint64_t total = total_bytes(config, disk), others = disk.used_bytes - account->disk_bytes;
 	/* Running trials can overshoot, which must not earn their user more. */
 	uint64_t kept = MIN(held_bytes, account->allowed_disk_bytes);
 	return MAX((total - MIN(others, total)) / 2, kept);
 }
 
-int storage_admit(const struct service *service, const struct account *account, uint64_t *profile_bytes,
-		  struct failure *failure)
+int storage_admit(const struct config *config, struct disk_usage disk, const struct account *account,
+		  uint64_t *profile_bytes, struct failure *failure)
 {
-	uint64_t room = storage_allowance(service, account, account->disk_bytes);
+	uint64_t room = storage_allowance(config, disk, account, account->disk_bytes);
 	/* No old trial gives way while the configuration is ambiguous. */
-	if (config_ambiguity(service->config))
+	if (config_ambiguity(config))
 		room -= MIN(account->disk_bytes, room);
 	if (room < storage_disk_bytes(1))
 		return fail(failure, -ENOSPC,

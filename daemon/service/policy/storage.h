@@ -4,14 +4,20 @@
 #pragma once
 
 #include "daemon/service/policy/accounts.h"
-#include "daemon/service/service.h"
+#include "daemon/service/policy/config.h"
+
+struct disk_usage {
+	uint64_t used_bytes; /* by everyone's trials, as storage_disk_bytes() counts them */
+	uint64_t free_bytes; /* on the state directory's file system; UINT64_MAX if it does not say */
+};
 
 /* What a trial with such a profile takes of the disk: whole blocks, and one for its record. */
 uint64_t storage_disk_bytes(uint64_t profile_bytes);
 
 /* The most disk that an account's trials may take, given what they took before the newest profile came. */
-uint64_t storage_allowance(const struct service *service, const struct account *account, uint64_t held_bytes);
+uint64_t storage_allowance(const struct config *config, struct disk_usage disk, const struct account *account,
+			   uint64_t held_bytes);
 
 /* Whether an account has room for one more trial. Lowers *profile_bytes to the largest profile that would fit. */
-int storage_admit(const struct service *service, const struct account *account, uint64_t *profile_bytes,
-		  struct failure *failure);
+int storage_admit(const struct config *config, struct disk_usage disk, const struct account *account,
+		  uint64_t *profile_bytes, struct failure *failure);

@@ -5,7 +5,7 @@
 #include "common/os/pidfd.h"
 
 struct sampler_process {
-	struct service *service;
+	struct sampler_launcher *launcher;
 	sampler_handler *handler; /* NULL after the last report */
 	void *context;
 	int control_fd, pidfd;
@@ -22,7 +22,7 @@ static void sampler_process_free(struct sampler_process *sampler)
 	closep(&sampler->control_fd);
 	if (sampler->pidfd >= 0) {
 		spawn_reap(sampler->pidfd);
-		sampler->service->sampler_count--;
+		sampler->launcher->alive_count--;
 	}
 	closep(&sampler->pidfd);
 	free(sampler);
@@ -37,7 +37,7 @@ static void deliver(struct sampler_process *sampler)
 		handler(sampler->context, &sampler->last);
 }
 
-static void make_up_last_report(struct sampler_process *sampler, const char *reason)
+static void make_up_last_status(struct sampler_process *sampler, const char *reason)
 {
 	sampler->last.type = sampler->has_started ? STATUS_ENDED : STATUS_REFUSED;
 	sampler->last.end = END_INTERRUPTED;
@@ -53,102 +53,103 @@ static int on_deadline(sd_event_source *source, uint64_t now_us, void *context)
 {
 	struct sampler_process *sampler = context;
 	pidfd_kill(sampler->pidfd, SIGKILL);
-	make_up_last_report(sampler, "did not answer in time");
+	make_up_last_status(sampler, "did not answer in time");
 	return 0;
 }
 
 static void expect_exit(struct sampler_process *sampler)
 {
 	if (!sampler->is_ending)
-		service_set_timer(sampler->service, &sampler->timer, MAX_SAMPLER_WAIT_NS, on_deadline, sampler);
+		loop_set_timer(sampler->launcher->loop, &sampler->timer, MAX_SAMPLER_WAIT_NS, on_deadline, sampler);
 	sampler->is_ending = true;
 }
 
 /* Returns whether there was a report. */
-static bool read_report(struct sampler_process *sampler)
+static bool read_status(struct sampler_process *sampler)
 {
-	struct status_message report;
-	ssize_t got = recv(sampler->control_fd, &report, sizeof(report), MSG_DONTWAIT);
+	struct status_message status;
+	ssize_t got = recv(sampler->control_fd, &status, sizeof(status), MSG_DONTWAIT);
 	/* A reset only says that a command went unread; the reports are still there. */
 	if (got < 0 && errno == ECONNRESET)
 		return true;
-	if (got != sizeof(report)) {
+	if (got != sizeof(status)) {
 		if (got >= 0 || errno != EAGAIN)
 			sd_event_source_set_enabled(sampler->control_source, SD_EVENT_OFF);
 		return false;
 	}
-	bool is_first = report.type == STATUS_STARTED || report.type == STATUS_REFUSED;
-	if (is_first == sampler->has_started || report.type > STATUS_ENDED || report.end > END_INTERRUPTED)
+	bool is_first = status.type == STATUS_STARTED || status.type == STATUS_REFUSED;
+	if (is_first == sampler->has_started || status.type > STATUS_ENDED || status.end > END_INTERRUPTED)
 		return true;
-	report.command[sizeof(report.command) - 1] = report.detail.message[sizeof(report.detail.message) - 1] = '\0';
+	status.command[sizeof(status.command) - 1] = '\0';
+	status.detail.message[sizeof(status.detail.message) - 1] = '\0';
 
-	if (report.type == STATUS_STARTED && !sampler->is_ending)
+	if (status.type == STATUS_STARTED && !sampler->is_ending)
 		sampler->timer = sd_event_source_disable_unref(sampler->timer);
-	if (report.end != END_RUNNING)
+	if (status.end != END_RUNNING)
 		expect_exit(sampler);
 	sampler->has_started = true;
-	sampler->last = report;
+	sampler->last = status;
 	deliver(sampler);
 	return true;
 }
 
 static int on_control(sd_event_source *source, int fd, uint32_t events, void *context)
 {
-	read_report(context);
+	read_status(context);
 	return 0;
 }
 
 static int on_exit_event(sd_event_source *source, int fd, uint32_t events, void *context)
 {
 	struct sampler_process *sampler = context;
-	struct service *service = sampler->service;
-	while (read_report(sampler))
+	struct sampler_launcher *launcher = sampler->launcher;
+	while (read_status(sampler))
 		continue;
-	make_up_last_report(sampler, "died");
+	make_up_last_status(sampler, "died");
 	sampler_process_free(sampler);
-	service_check_exit(service);
+	launcher->on_exit(launcher->context);
 	return 0;
 }
 
-static int start(struct sampler_process *sampler, const struct trial_spec *order, const struct caller *caller)
+static int start(struct sampler_process *sampler, const struct trial_spec *spec, const struct caller *caller)
 {
-	struct service *service = sampler->service;
+	struct sampler_launcher *launcher = sampler->launcher;
 	int sockets[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
 		return negative_errno();
 	sampler->control_fd = sockets[0];
 	_cleanup_close_ int theirs = sockets[1];
-	if (send(sampler->control_fd, order, sizeof(*order), MSG_DONTWAIT) < 0)
+	if (send(sampler->control_fd, spec, sizeof(*spec), MSG_DONTWAIT) < 0)
 		return negative_errno();
 
 	char id[32];
-	snprintf(id, sizeof(id), "%" PRIu64, order->id);
+	snprintf(id, sizeof(id), "%" PRIu64, spec->id);
 	char *argv[] = { "hotasm-sampler", id, NULL };
 	int fds[] = { theirs,
-		      store_fd(service->store),
-		      service->resolver_program_fd,
+		      launcher->store_fd,
+		      launcher->resolver_program_fd,
 		      caller->pid_namespace_fd,
 		      caller->user_namespace_fd,
-		      service->shelf_fds[0],
-		      service->shelf_fds[1] };
-	pid_t pid = spawn(service->sampler_program_fd, argv, fds, ARRAY_SIZE(fds), &sampler->pidfd);
+		      launcher->descriptor_store_fds[0],
+		      launcher->descriptor_store_fds[1] };
+	pid_t pid = spawn(launcher->sampler_program_fd, argv, fds, ARRAY_SIZE(fds), &sampler->pidfd);
 	if (pid < 0)
 		return pid;
-	service->sampler_count++;
-	service_set_timer(service, &sampler->timer, MAX_START_WAIT_NS, on_deadline, sampler);
-	int r = sd_event_add_io(service->loop, &sampler->control_source, sampler->control_fd, EPOLLIN, on_control,
+	launcher->alive_count++;
+	loop_set_timer(launcher->loop, &sampler->timer, MAX_START_WAIT_NS, on_deadline, sampler);
+	int r = sd_event_add_io(launcher->loop, &sampler->control_source, sampler->control_fd, EPOLLIN, on_control,
 				sampler);
-	return r < 0 ? r
-		     : sd_event_add_io(service->loop, &sampler->exit_source, sampler->pidfd, EPOLLIN, on_exit_event,
-				       sampler);
+	if (r < 0)
+		return r;
+	return sd_event_add_io(launcher->loop, &sampler->exit_source, sampler->pidfd, EPOLLIN, on_exit_event, sampler);
 }
 
-int sampler_process_start(struct service *service, const struct trial_spec *order, const struct caller *caller,
+int sampler_process_start(struct sampler_launcher *launcher, const struct trial_spec *spec, const struct caller *caller,
 			  sampler_handler *handler, void *context, struct sampler_process **ret)
 {
 	struct sampler_process *sampler = xcalloc(1, sizeof(*sampler));
-	*sampler = (struct sampler_process){ service, handler, context, .control_fd = -1, .pidfd = -1 };
-	int r = start(sampler, order, caller);
+	*sampler = (struct sampler_process){ launcher, handler, context, .control_fd = -1, .pidfd = -1 };
+	int r = start(sampler, spec, caller);
 	if (r < 0) {
 		sampler_process_free(sampler);
 		return r;

@@ -1,13 +1,17 @@
-/* Which trials a caller can see, and which one a request means. */
+/* Decides which trials a caller may see, and which one a request means. A trial's owner is the uid that started it,
+ * in the pid namespace that it was started from, so equal uids in two containers are different owners. */
 #pragma once
 
-#include "daemon/service/trials/trial.h"
+#include "daemon/service/trials/registry.h"
 
-bool selection_is_own(const struct trial *trial, const struct caller *caller);
+/* Returns the caller's own trials, in the order of their ids. Those that have not started yet are included. */
+const trial_vec *selection_own(const struct registry *registry, const struct caller *caller);
 
-/* All of those, in the order of their ids. */
-const trial_vec *selection_own(const struct service *service, const struct caller *caller);
-
-/* Another user's trial gives the same failure as one that does not exist. */
-int selection_find(const struct service *service, const struct caller *caller, const Hotasm__Selector *selector,
+/* Finds the trial that a selector names by id or by name, or else implies. Another user's trial fails in the same words
+ * as one that does not exist, so that the reply reveals nothing. */
+int selection_find(const struct registry *registry, const struct caller *caller, const Hotasm__Selector *selector,
 		   struct trial **ret, struct failure *failure);
+
+/* Fails if one of the caller's running trials has this name already. */
+int selection_check_name(const struct registry *registry, const struct caller *caller, const char *name,
+			 struct failure *failure);

@@ -11,9 +11,9 @@
 #include "daemon/messages.h"
 #include "daemon/service/trials/syncer.h"
 
-#define RECORD_NAME_FORMAT "%" PRIu64 ".trial"
-#define PARTIAL_RECORD_NAME "trial.partial"
-#define MAX_RECORD_BYTES (64 * KIB)
+#define METADATA_NAME_FORMAT "%" PRIu64 ".trial"
+#define PARTIAL_METADATA_NAME "trial.partial"
+#define MAX_METADATA_BYTES (64 * KIB)
 
 struct store {
 	int dir_fd, counter_fd;
@@ -85,10 +85,10 @@ static int remove_profile(const struct store *store, uint64_t id)
 	return remove_file(store, name);
 }
 
-static int sync_record(const struct store *store, uint64_t id)
+static int sync_metadata(const struct store *store, uint64_t id)
 {
 	file_name name;
-	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	snprintf(name, sizeof(name), METADATA_NAME_FORMAT, id);
 	_cleanup_close_ int fd = openat(store->dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	return fd < 0 || fsync(fd) < 0 ? negative_errno() : 0;
 }
@@ -100,7 +100,7 @@ static void sync_trial(void *context, uint64_t id)
 	const struct store *store = context;
 	int r = stored_profile_sync(store->dir_fd, id);
 	if (r == 0 || r == -ENOENT)
-		r = sync_record(store, id);
+		r = sync_metadata(store, id);
 	if (r == 0 || r == -ENOENT)
 		r = fdatasync(store->counter_fd) < 0 ? negative_errno() : 0;
 	if (r == 0)
@@ -132,7 +132,7 @@ uint64_t store_free_bytes(const struct store *store)
 }
 
 /* Gives the ids that have a record, in order, and those that have a profile. */
-static void list_files(struct store *store, u64_vec *records, u64_vec *profiles)
+static void list_files(struct store *store, u64_vec *with_metadata, u64_vec *with_profile)
 {
 	_cleanup_(closedirp) DIR *directory = io_open_directory(store->dir_fd, ".");
 	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
@@ -142,19 +142,19 @@ static void list_files(struct store *store, u64_vec *records, u64_vec *profiles)
 			continue;
 		store->next_id = MAX(store->next_id, id + 1);
 		if (streq((const char *)name.at, ".trial"))
-			vec_add(records, id);
+			vec_add(with_metadata, id);
 		else if (streq((const char *)name.at, ".profile"))
-			vec_add(profiles, id);
+			vec_add(with_profile, id);
 		else if (streq((const char *)name.at, ".partial"))
 			store_remove_partial(store, id);
 	}
-	vec_sort(records, compare_u64);
+	vec_sort(with_metadata, compare_u64);
 }
 
-static bool lacks_record(const struct store *store, uint64_t id)
+static bool lacks_metadata(const struct store *store, uint64_t id)
 {
 	file_name name;
-	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	snprintf(name, sizeof(name), METADATA_NAME_FORMAT, id);
 	return faccessat(store->dir_fd, name, F_OK, 0) < 0 && errno == ENOENT;
 }
 
@@ -173,12 +173,12 @@ static void recover_profile(struct store *store, uint64_t id)
 	}
 }
 
-static void load_record(struct store *store, uint64_t id, store_handler *handler, void *context)
+static void load_metadata(struct store *store, uint64_t id, store_handler *handler, void *context)
 {
 	file_name name;
-	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	snprintf(name, sizeof(name), METADATA_NAME_FORMAT, id);
 	_cleanup_vec_ byte_vec data = { 0 };
-	int r = io_read_file(store->dir_fd, name, MAX_RECORD_BYTES, &data);
+	int r = io_read_file(store->dir_fd, name, MAX_METADATA_BYTES, &data);
 	/* No protobuf message begins with a zero. */
 	if (r == 0 && (data.count == 0 || data.items[0] == 0)) {
 		log_warning("trial %" PRIu64 " had not reached the disk when the machine went down, and is removed.",
@@ -186,10 +186,10 @@ static void load_record(struct store *store, uint64_t id, store_handler *handler
 		store_remove(store, id);
 		return;
 	}
-	_cleanup_(message_freep) Hotasm__StoredTrial *record =
+	_cleanup_(message_freep) Hotasm__StoredTrial *metadata =
 		r == 0 ? hotasm__stored_trial__unpack(NULL, data.count, data.items) : NULL;
-	if (record && record->trial && record->trial->id == id)
-		handler(context, record);
+	if (metadata && metadata->trial && metadata->trial->id == id)
+		handler(context, metadata);
 	else
 		log_warning("%s in the state directory is damaged, and is left alone. Remove it and its profile.",
 			    name);
@@ -197,16 +197,16 @@ static void load_record(struct store *store, uint64_t id, store_handler *handler
 
 void store_load(struct store *store, store_handler *handler, void *context)
 {
-	_cleanup_vec_ u64_vec records = { 0 }, profiles = { 0 };
-	list_files(store, &records, &profiles);
-	vec_foreach(id, &profiles) {
-		if (lacks_record(store, *id))
+	_cleanup_vec_ u64_vec with_metadata = { 0 }, with_profile = { 0 };
+	list_files(store, &with_metadata, &with_profile);
+	vec_foreach(id, &with_profile) {
+		if (lacks_metadata(store, *id))
 			remove_profile(store, *id);
 		else
 			recover_profile(store, *id);
 	}
-	vec_foreach(id, &records)
-		load_record(store, *id, handler, context);
+	vec_foreach(id, &with_metadata)
+		load_metadata(store, *id, handler, context);
 }
 
 /* In place and at a fixed width, which needs no free space. */
@@ -232,21 +232,21 @@ void store_return_id(struct store *store, uint64_t id)
 		store->next_id = id;
 }
 
-int store_save(struct store *store, const Hotasm__StoredTrial *record)
+int store_save(struct store *store, const Hotasm__StoredTrial *metadata)
 {
-	size_t size = hotasm__stored_trial__get_packed_size(record);
+	size_t size = hotasm__stored_trial__get_packed_size(metadata);
 	_cleanup_free_ uint8_t *data = xcalloc(size, 1);
-	hotasm__stored_trial__pack(record, data);
+	hotasm__stored_trial__pack(metadata, data);
 
 	file_name name;
-	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, record->trial->id);
-	_cleanup_close_ int fd =
-		openat(store->dir_fd, PARTIAL_RECORD_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	snprintf(name, sizeof(name), METADATA_NAME_FORMAT, metadata->trial->id);
+	_cleanup_close_ int fd = openat(store->dir_fd, PARTIAL_METADATA_NAME,
+					O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 	int r = fd < 0 ? negative_errno() : io_write_all(fd, data, size);
-	if (r == 0 && renameat(store->dir_fd, PARTIAL_RECORD_NAME, store->dir_fd, name) < 0)
+	if (r == 0 && renameat(store->dir_fd, PARTIAL_METADATA_NAME, store->dir_fd, name) < 0)
 		r = negative_errno();
 	if (r < 0)
-		unlinkat(store->dir_fd, PARTIAL_RECORD_NAME, 0);
+		unlinkat(store->dir_fd, PARTIAL_METADATA_NAME, 0);
 	return r;
 }
 
@@ -265,7 +265,7 @@ int store_remove(struct store *store, uint64_t id)
 	if (r < 0)
 		return r;
 	file_name name;
-	snprintf(name, sizeof(name), RECORD_NAME_FORMAT, id);
+	snprintf(name, sizeof(name), METADATA_NAME_FORMAT, id);
 	return remove_file(store, name);
 }
 

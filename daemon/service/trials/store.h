@@ -19,7 +19,7 @@ int store_fd(const struct store *store);
 
 /* Calls `handler` with each stored trial, in the order of their ids, and removes what a crash left half written. The
  * record is borrowed. */
-typedef void store_handler(void *context, const Hotasm__StoredTrial *record);
+typedef void store_handler(void *context, const Hotasm__StoredTrial *metadata);
 void store_load(struct store *store, store_handler *handler, void *context);
 
 /* Takes an id that no trial has ever had. */
@@ -28,7 +28,7 @@ int store_take_id(struct store *store, uint64_t *ret);
 /* Gives back the id of a trial that never started, if no later one has been taken. */
 void store_return_id(struct store *store, uint64_t id);
 
-int store_save(struct store *store, const Hotasm__StoredTrial *record);
+int store_save(struct store *store, const Hotasm__StoredTrial *metadata);
 
 /* Removes a trial's files. After a failure its record is still there. */
 int store_remove(struct store *store, uint64_t id);

@@ -1,35 +1,72 @@
-/* A trial's life in the service: starting, running, ended; and the clients that wait for each step. */
+/* The state of one trial in the service, and the commands that go to its sampler. registry.c owns the trials, and
+ * lifecycle.c takes each from its start to its end. */
 #pragma once
 
-#include "daemon/service/connection.h"
+#include "daemon/service/policy/accounts.h"
+#include "daemon/service/trials/metadata.h"
+#include "daemon/service/trials/sampler_process.h"
 
-/* Starts a trial from a request that has been checked, and replies once sampling is on or cannot be. */
-void trial_start(struct connection *connection, const Hotasm__Start *request, struct trial_spec *order);
+typedef VEC(struct trial *) trial_vec;
 
-/* Adds a trial from the store. A handler for store_load(). */
-void trial_restore(void *service, const Hotasm__StoredTrial *record);
+/* Whoever makes requests about trials. requests.c fills in one for each connection. A request gets exactly one of the
+ * three answers, and none of them may call back into the trials. */
+struct trial_client {
+	/* Takes over profile_fd, which is -1 if no profile follows the reply. */
+	void (*reply)(struct trial_client *client, Hotasm__Reply *reply, int profile_fd);
+	void (*reply_error)(struct trial_client *client, const char *message);
+	/* Fails the request, and writes that to the audit log with the target's pid. */
+	void (*refuse)(struct trial_client *client, uint32_t pid, const char *reason);
+	trial_vec attached; /* the trials that stop when this client goes away */
+};
 
-/* Each of these replies to the connection, at once or when the trial has got that far. */
-void trial_stop(struct trial *trial, struct connection *connection, bool want_profile);
-void trial_fetch(struct trial *trial, struct connection *connection);
-void trial_stop_and_remove(struct trial *trial, struct connection *connection);
+enum awaited {
+	AWAIT_START,
+	AWAIT_CHECKPOINT,
+	AWAIT_END,
+	AWAIT_PROFILE, /* the end, and then the final profile */
+	AWAIT_REMOVAL
+};
 
-void trial_interrupt(struct trial *trial);
+/* A request that has not been answered yet; see waiters.h. */
+struct waiter {
+	struct trial_client *client;
+	enum awaited what;
+	uint32_t checkpoint; /* the number of the first COMMAND_CHECKPOINT sent after this request */
+};
 
-/* These three are for a trial that has not ended. A small change in what it is allowed is not passed on. */
+struct trial {
+	struct registry *registry;
+	struct account *account;
+	struct trial_metadata metadata;
+	struct sampler_process *sampler; /* NULL once the trial has ended */
+	struct trial_client *attached;   /* whose going away stops the trial, or NULL */
+	VEC(struct waiter) waiters;
+	uint32_t checkpoints_asked, checkpoints_answered;
+	sd_event_source *checkpoint_timer;
+	uint64_t samples_per_second; /* that the sampler was last allowed */
+	bool has_started;            /* until then, no request can name or list the trial */
+	bool is_unwanted;            /* it is to be removed as soon as it has ended */
+	bool is_of_root;             /* false for a trial that was loaded from the store */
+};
+
+static inline const Hotasm__StoredTrial *trial_stored(const struct trial *trial)
+{
+	return &trial->metadata.stored;
+}
+
+static inline bool trial_has_ended(const struct trial *trial)
+{
+	return trial->metadata.info.end != HOTASM__END__RUNNING;
+}
+
+/* Sends the sampler a command that has no arguments. Does nothing if the trial has ended. */
+void trial_command(struct trial *trial, int type);
+
+/* Ends a running trial with the state "limit". If is_urgent, its sampler does not wait for the resolver. */
 void trial_end_at_limit(struct trial *trial, bool is_urgent, const char *detail);
+
+/* Tells a running trial's sampler its share of the samples, unless that has changed by a sixteenth or less. */
 void trial_allow(struct trial *trial, uint64_t samples_per_second);
-uint64_t trial_usage(const struct trial *trial, enum resource resource);
 
-/* Stops the trials that are attached to a connection, and waits for nothing more on its behalf. */
-void trial_forget_connection(struct service *service, struct connection *connection);
-
-/* Takes a trial out of the service's table; trial_discard() takes it out of the store too, or logs why not. */
-void trial_free(struct trial *trial);
-void trial_discard(struct trial *trial);
-
-const Hotasm__StoredTrial *trial_record(const struct trial *trial);
-struct account *trial_account(const struct trial *trial);
-bool trial_is_of_root(const struct trial *trial); /* known only if this daemon started it */
-bool trial_has_started(const struct trial *trial);
-bool trial_has_ended(const struct trial *trial);
+/* Lets the trial outlive the client that it is attached to, if there is one. */
+void trial_detach(struct trial *trial);

@@ -28,7 +28,7 @@ static int copy_ids(const uint32_t *ids, size_t count, const char *kind, int32_t
 	return 0;
 }
 
-static int copy_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_spec *order,
+static int copy_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_spec *spec,
 		       struct failure *failure)
 {
 	if (request->n_events > limits->events)
@@ -40,7 +40,7 @@ static int copy_events(const Hotasm__Start *request, const struct user_limits *l
 		if (!event->name[0] || strlen(event->name) > MAX_EVENT_NAME_BYTES)
 			return fail(failure, -EINVAL, "an event needs a name of at most %d bytes",
 				    MAX_EVENT_NAME_BYTES);
-		order->events[order->event_count++] = (struct event_spec){
+		spec->events[spec->event_count++] = (struct event_spec){
 			event->type,         event->precise,        event->config,  event->config1,
 			event->exclude_user, event->exclude_kernel, event->is_wall,
 		};
@@ -66,31 +66,31 @@ static int check_settings(const Hotasm__Start *request, const struct user_limits
 	return check_name(request->name, failure);
 }
 
-static int check_stacks(const Hotasm__Start *request, struct trial_spec *order, struct failure *failure)
+static int check_stacks(const Hotasm__Start *request, struct trial_spec *spec, struct failure *failure)
 {
 	bool is_wall = false;
-	for (uint32_t i = 0; i < order->event_count; i++)
-		is_wall |= order->events[i].is_wall;
-	if (is_wall ? order->event_count > 1 || request->period : request->is_snapshot)
+	for (uint32_t i = 0; i < spec->event_count; i++)
+		is_wall |= spec->events[i].is_wall;
+	if (is_wall ? spec->event_count > 1 || request->period : request->is_snapshot)
 		return fail(
 			failure, -EINVAL,
 			"the event \"wall\" goes with no other event and no period. Start a second trial for those");
 	if (request->is_snapshot && (request->delay_ns || request->from_exec))
 		return fail(failure, -EINVAL, "a snapshot is taken at once");
-	if (request->stack_bytes > order->limits.stack_bytes && request->stack_bytes != UINT32_MAX)
+	if (request->stack_bytes > spec->limits.stack_bytes && request->stack_bytes != UINT32_MAX)
 		return fail(failure, -E2BIG,
 			    "%u bytes of stack are past the limit \"stack-bytes\" of %" PRIu64 ". Lower --stack-bytes",
-			    request->stack_bytes, order->limits.stack_bytes);
+			    request->stack_bytes, spec->limits.stack_bytes);
 	uint64_t wanted = request->stack_bytes              ? request->stack_bytes
 			  : is_wall || request->with_stacks ? DEFAULT_STACK_BYTES
 							    : 0;
-	order->stack_bytes = (uint32_t)ALIGN_UP(MIN(wanted, order->limits.stack_bytes), 8);
-	order->is_snapshot = request->is_snapshot;
+	spec->stack_bytes = (uint32_t)ALIGN_UP(MIN(wanted, spec->limits.stack_bytes), 8);
+	spec->is_snapshot = request->is_snapshot;
 	return 0;
 }
 
-int order_make(const Hotasm__Start *request, const struct caller *caller, const struct user_limits *limits,
-	       struct trial_spec *ret, struct failure *failure)
+int trial_spec_from_request(const Hotasm__Start *request, const struct caller *caller, const struct user_limits *limits,
+			    struct trial_spec *ret, struct failure *failure)
 {
 	*ret = (struct trial_spec){
 		.caller = { caller->peer.uid, caller->peer.gid, (uint32_t)caller->groups.count, { 0 } },

@@ -3,13 +3,12 @@
 #pragma once
 
 #include "common/map.h"
-
-struct trial;
-typedef VEC(struct trial *) trial_vec;
+#include "daemon/service/trials/trial.h"
 
 struct trial_table {
 	struct map by_id;
-	struct map by_owner; /* from a uid and a pid namespace to a trial_vec */
+	struct map by_owner;   /* from a uid and a pid namespace to a trial_vec */
+	struct map by_account; /* from an account's uid to a trial_vec, which stays when it empties */
 };
 
 /* Trials are added in the order of their ids. */
@@ -25,8 +24,8 @@ struct trial *trial_table_find(const struct trial_table *table, uint64_t id);
 /* One owner's trials in the order of their ids, borrowed until the table changes. */
 const trial_vec *trial_table_owned(const struct trial_table *table, uint32_t uid, uint64_t pid_namespace);
 
+/* The trials that count towards an account, in the order of their ids. Removing one leaves the pointer valid. */
+const trial_vec *trial_table_of_account(const struct trial_table *table, const struct account *account);
+
 /* Fills an empty vector with everyone's, in the order of their ids. */
 void trial_table_list(const struct trial_table *table, trial_vec *ret);
-
-/* Takes a trial out of a vector that is in the order of the ids. */
-void trial_vec_remove(trial_vec *trials, const struct trial *trial);

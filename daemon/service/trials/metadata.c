@@ -1,4 +1,4 @@
-#include "daemon/service/trials/record.h"
+#include "daemon/service/trials/metadata.h"
 
 #include "common/os/clock.h"
 #include "common/text.h"
@@ -12,12 +12,12 @@ static void set_text(char **field, const char *text)
 	*field = text_sanitize(cut);
 }
 
-void record_copy(struct record *record, const Hotasm__StoredTrial *from)
+void metadata_copy(struct trial_metadata *metadata, const Hotasm__StoredTrial *from)
 {
-	Hotasm__Trial *info = &record->info;
-	*record = (struct record){ *from, *from->trial };
-	record->stored.trial = info;
-	record->stored.base.n_unknown_fields = info->base.n_unknown_fields = 0;
+	Hotasm__Trial *info = &metadata->info;
+	*metadata = (struct trial_metadata){ *from, *from->trial };
+	metadata->stored.trial = info;
+	metadata->stored.base.n_unknown_fields = info->base.n_unknown_fields = 0;
 	info->name = info->command = info->end_detail = NULL;
 	set_text(&info->name, from->trial->name);
 	set_text(&info->command, from->trial->command);
@@ -28,8 +28,8 @@ void record_copy(struct record *record, const Hotasm__StoredTrial *from)
 		set_text(&info->events[i], from->trial->events[i]);
 }
 
-void record_from_request(struct record *record, const Hotasm__Start *request, const struct caller *caller,
-			 uid_t account, uint64_t id)
+void metadata_from_request(struct trial_metadata *metadata, const Hotasm__Start *request, const struct caller *caller,
+			   uid_t account, uint64_t id)
 {
 	char *events[MAX_EVENTS] = { 0 }, command[MAX_COMMAND_BYTES];
 	for (size_t i = 0; i < request->n_events; i++)
@@ -52,34 +52,34 @@ void record_from_request(struct record *record, const Hotasm__Start *request, co
 	stored.session = request->session;
 	stored.account = account;
 	stored.is_transient = request->is_transient;
-	record_copy(record, &stored);
+	metadata_copy(metadata, &stored);
 }
 
-void record_clear(struct record *record)
+void metadata_clear(struct trial_metadata *metadata)
 {
-	for (size_t i = 0; i < record->info.n_events; i++)
-		free(record->info.events[i]);
-	free(record->info.events);
-	free(record->info.name);
-	free(record->info.command);
-	free(record->info.end_detail);
+	for (size_t i = 0; i < metadata->info.n_events; i++)
+		free(metadata->info.events[i]);
+	free(metadata->info.events);
+	free(metadata->info.name);
+	free(metadata->info.command);
+	free(metadata->info.end_detail);
 }
 
-void record_start(struct record *record, const struct status_message *report)
+void metadata_start(struct trial_metadata *metadata, const struct status_message *status)
 {
-	Hotasm__Trial *info = &record->info;
-	info->backend = (Hotasm__Backend)report->backend;
-	info->frequency_hz = report->frequency_hz;
-	info->period = report->period;
+	Hotasm__Trial *info = &metadata->info;
+	info->backend = (Hotasm__Backend)status->backend;
+	info->frequency_hz = status->frequency_hz;
+	info->period = status->period;
 	info->started_unix_ns = clock_ns(CLOCK_REALTIME);
 	if (!info->command[0])
-		set_text(&info->command, report->command);
+		set_text(&info->command, status->command);
 	if (info->n_events == 0)
-		set_text(&info->events[info->n_events++], report->default_is_cycles ? "cycles" : "cpu-clock");
+		set_text(&info->events[info->n_events++], status->default_is_cycles ? "cycles" : "cpu-clock");
 }
 
-void record_end(struct record *record, enum trial_end end, const char *detail)
+void metadata_end(struct trial_metadata *metadata, enum trial_end end, const char *detail)
 {
-	record->info.end = (Hotasm__End)(end == END_RUNNING ? END_INTERRUPTED : end);
-	set_text(&record->info.end_detail, detail);
+	metadata->info.end = (Hotasm__End)(end == END_RUNNING ? END_INTERRUPTED : end);
+	set_text(&metadata->info.end_detail, detail);
 }
