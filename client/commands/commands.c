@@ -12,7 +12,8 @@
 struct command {
 	const char *name;
 	int (*run)(struct options *options);
-	unsigned groups, formats;
+	unsigned groups;  /* the OPTIONS_* groups of flags that it takes */
+	unsigned formats; /* a bit for each FORMAT_* that it can print */
 	size_t least_arguments, most_arguments;
 	const char *usage, *purpose, *examples;
 };
@@ -112,7 +113,8 @@ static int run(const struct command *command, char **words, const char *socket_p
 	return command->run(&options);
 }
 
-/* The last word is the one that is being typed. */
+/* Prints the candidates for "hotasmctl __complete WORDS...", which the shells' completion scripts run. The last word
+ * is the one that is being typed. */
 static void complete(char **words, const char *socket_path)
 {
 	size_t count = 0;
@@ -162,11 +164,14 @@ static int dispatch(char **words)
 		return EXIT_SUCCESS;
 	}
 	const struct command *command = find_command(words[wants_help]);
-	return command ? run(command, wants_help ? (char *[]){ "--help", NULL } : words + 1, socket_path) : EXIT_USAGE;
+	if (!command)
+		return EXIT_USAGE;
+	return run(command, wants_help ? (char *[]){ "--help", NULL } : words + 1, socket_path);
 }
 
 int commands_run(char **words)
 {
-	int status = dispatch(words), flushed = output_close(&(struct output){ .stream = stdout });
+	int status = dispatch(words);
+	int flushed = output_close(&(struct output){ .stream = stdout });
 	return status ? status : flushed;
 }

@@ -1,8 +1,10 @@
-/* Each command returns its exit status. */
+/* hotasmctl's commands. commands.c has the table that gives each its name, flags and help, and dispatches from it.
+ * Each function here returns an exit status. */
 #pragma once
 
 #include "client/commands/options.h"
 
+/* Runs a command line, given as the NULL-terminated words after the program's name. */
 int commands_run(char **words);
 
 int command_start(struct options *options);
@@ -18,6 +20,6 @@ int command_list(struct options *options);
 int command_status(struct options *options);
 int command_rm(struct options *options);
 
-/* The bytes of a profile file, from the file or the trial of that name; with NULL, from the implied trial. Returns an
- * exit status. */
+/* Loads the bytes of a profile file, from the file or else the trial that has this name. NULL means the caller's
+ * running or latest trial. Returns an exit status. */
 int command_load(const struct options *options, const char *name, byte_vec *file);

@@ -26,7 +26,7 @@ void complete_trials(const char *socket_path)
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	if (daemon_connection_open(&connection, &(struct options){ .socket_path = socket_path }, false) < 0)
 		return;
-	/* The user's shell waits for this. */
+	/* The user's shell hangs until this returns, so a slow daemon gets one second and no retry. */
 	connection.timeout_ns = NS_PER_S;
 	connection.may_retry = false;
 	if (daemon_connection_list(&connection, false, &reply) < 0)

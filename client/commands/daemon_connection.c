@@ -16,18 +16,21 @@
 #include "common/quantity.h"
 #include "common/text.h"
 
-/* A daemon that starts may wait MAX_SHUTDOWN_WAIT_NS for the last one's samplers. */
+/* A restarting daemon may wait MAX_SHUTDOWN_WAIT_NS for its predecessor's samplers before it answers, so the timeout
+ * is longer than that. */
 #define DEFAULT_TIMEOUT_NS (2 * MAX_SHUTDOWN_WAIT_NS)
 #define MIN_TIMEOUT_NS NS_PER_MS
 #define MAX_TIMEOUT_NS (NS_PER_S * 24 * 3600)
 #define RETRY_INTERVAL_MS 100
-/* So that a request which crashes the daemon is not sent again and again. */
+/* Bounds how often a request is sent again after a hang-up, in case it is what crashes the daemon. */
 #define MAX_HANG_UPS_PER_CALL 3
 
 static const char *chosen_socket(const struct options *options)
 {
 	const char *inherited = getenv("HOTASM_SOCKET");
-	return options->socket_path ? options->socket_path : inherited && inherited[0] ? inherited : NULL;
+	if (options->socket_path)
+		return options->socket_path;
+	return inherited && inherited[0] ? inherited : NULL;
 }
 
 const char *daemon_connection_socket_path(const struct options *options)
@@ -106,7 +109,8 @@ static int connect_to_service(struct daemon_connection *connection)
 int daemon_connection_open(struct daemon_connection *connection, const struct options *options, bool may_go_private)
 {
 	const char *path = connection->path = daemon_connection_socket_path(options);
-	/* A session whose leader is outside this pid namespace, as after nsenter, has no number but is still one. */
+	/* getsid() gives 0 if the session's leader is outside this pid namespace, as after nsenter. To the daemon 0
+	 * means no session, so such sessions share UINT32_MAX. */
 	pid_t session = getsid(0);
 	connection->session = session > 0 ? (uint32_t)session : UINT32_MAX;
 	int r = read_timeout(connection);
@@ -139,7 +143,7 @@ void daemon_connection_close(struct daemon_connection *connection)
 	proxy_server_free(take_ptr(connection->proxy));
 	if (connection->private_pidfd < 0)
 		return;
-	/* It exits by itself, once it has removed its files. */
+	/* A private daemon removes its files and exits when its connection closes. Give it time for that. */
 	poll(&(struct pollfd){ connection->private_pidfd, POLLIN, 0 }, 1, MAX_SHUTDOWN_WAIT_NS / NS_PER_MS);
 	spawn_reap(connection->private_pidfd);
 	closep(&connection->private_pidfd);
@@ -165,7 +169,7 @@ static int receive_bytes(struct daemon_connection *connection, uint64_t size, ui
 	vec_reserve(ret, size);
 	unix_socket_set_timeout(connection->fd, SO_RCVTIMEO, timeout_ns);
 	int r = io_read_exact(connection->fd, ret->items, size);
-	/* What the daemon sends later would be taken for the reply to the next request. */
+	/* After a failed read the socket is dropped, or the late reply would be taken for that of the next request. */
 	if (r < 0)
 		daemon_connection_disconnect(connection);
 	if (r == -EAGAIN)
@@ -193,7 +197,8 @@ static uint64_t work_ns(const Hotasm__Request *request)
 	}
 }
 
-/* A refusal has no code, so those of daemon/service/policy/gate.c that pass by themselves are known by their words. */
+/* Whether a refusal passes with time. Refusals carry no error code, so the two such in daemon/service/policy/gate.c
+ * are recognised by their text. */
 static bool is_temporary(const char *refusal)
 {
 	return strstr(refusal, "\"requests-per-second\"") || strstr(refusal, "have not read");
@@ -257,13 +262,14 @@ static int call_once(struct daemon_connection *connection, Hotasm__Request *requ
 	_cleanup_vec_ byte_vec frame = { 0 }, compressed = { 0 };
 	request->version = PROTOCOL_VERSION;
 	framing_append(&frame, &request->base);
-	/* If this fails, the daemon has hung up, and may have said why. */
+	/* A failed send is ignored: the daemon has hung up, and the reason may be waiting to be read as the reply. */
 	for (ssize_t done = 0, sent = 0; (size_t)done < frame.count && sent >= 0; done += sent)
 		sent = io_send_fds(connection->fd, frame.items + done, frame.count - (size_t)done, NULL, 0, 0);
 
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	r = receive_reply(connection, request, &reply);
-	/* The daemon closes a connection that it turns away. Nothing is attached to that, so nothing is lost. */
+	/* The daemon closes a new connection that is over the rate limit. No trial can be attached to it yet, so it
+	 * does not count as lost. */
 	if (r == -EAGAIN && connection->is_fresh)
 		closep(&connection->fd);
 	connection->is_fresh = false;
@@ -282,13 +288,15 @@ static int call_once(struct daemon_connection *connection, Hotasm__Request *requ
 	return 0;
 }
 
-/* A command's first request is not repeated for the rate, since the limit is there to slow new commands down. */
+/* A command's first request is not retried after a rate limit, since that limit exists to slow new commands down. A
+ * private daemon that has died never comes back. */
 static bool is_worth_retrying(const struct daemon_connection *connection, int error)
 {
 	if (!connection->may_retry)
 		return false;
-	return error == -EAGAIN ? connection->has_served
-				: error == -ECONNRESET && !daemon_connection_is_private(connection);
+	if (error == -EAGAIN)
+		return connection->has_served;
+	return error == -ECONNRESET && !daemon_connection_is_private(connection);
 }
 
 int daemon_connection_call(struct daemon_connection *connection, Hotasm__Request *request, Hotasm__Reply **ret,
@@ -336,8 +344,9 @@ int daemon_connection_ask(struct daemon_connection *connection, Hotasm__Request_
 	if (what != HOTASM__REQUEST__BODY_STOP && what != HOTASM__REQUEST__BODY_REMOVE)
 		return ask_about(connection, what, trial, ret, file);
 
-	/* Ending a trial may rightly take over a minute, so a status comes first: a daemon that is stopped fails that
-	 * much sooner. The status also gives the id, and only an id means the same trial after a restart. */
+	/* A stop or a removal may rightly take over a minute, so a status request goes first, which detects a hung
+	 * daemon much sooner. Its reply also gives the id, and only an id still means the same trial if the request
+	 * is retried after a restart. */
 	_cleanup_message_ Hotasm__Reply *status = NULL;
 	int r = ask_about(connection, HOTASM__REQUEST__BODY_STATUS, trial, &status, NULL);
 	if (r < 0)

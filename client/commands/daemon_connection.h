@@ -1,4 +1,6 @@
-/* A connection to the daemon, which is made anew when the daemon restarts. No wait on it is without a deadline. */
+/* The client's end of the daemon's socket: sends the requests of proto/control.proto, and checks the replies. It
+ * reconnects when the daemon restarts, can start a private daemon when none is running, and has a deadline on every
+ * wait. */
 #pragma once
 
 #include "client/commands/options.h"
@@ -13,20 +15,21 @@ struct daemon_connection {
 	int private_pidfd;     /* of a daemon that runs for this connection alone, or -1 */
 	bool launches_targets; /* set before daemon_connection_open() by a client whose targets are its descendants */
 	struct proxy_server *proxy; /* for a private daemon of such a client, or NULL */
-	uint32_t session;
-	uint64_t timeout_ns; /* how long the daemon may be silent without cause, be away, or refuse for the rate */
-	bool may_retry;      /* whether a call waits for a daemon that is away or asks it to slow down */
-	bool has_served;     /* a request has succeeded */
-	bool is_fresh;       /* the present connection has had no reply yet */
-	unsigned lost_connections; /* each of which has ended the trials that were attached to it */
-	struct failure failure;    /* why the last call failed */
+	uint32_t session;           /* getsid(), by which the daemon prefers this terminal's trials */
+	uint64_t timeout_ns;        /* the wait for an overdue reply, and the time spent on retries */
+	bool may_retry;             /* whether a call is repeated after a hang-up or a rate limit */
+	bool has_served;            /* a request has succeeded */
+	bool is_fresh;              /* the present socket has had no reply yet */
+	unsigned lost_connections;  /* each loss ended the trials attached to that socket */
+	struct failure failure;     /* why the last call failed */
 };
 
 #define DAEMON_CONNECTION_CLOSED ((struct daemon_connection){ .fd = -1, .private_pidfd = -1, .may_retry = true })
 
 const char *daemon_connection_socket_path(const struct options *options);
 
-/* With may_go_private, starts a daemon as the caller if none answers on the default socket. */
+/* Connects to the daemon. With may_go_private, if none listens on the default socket, it starts a private daemon
+ * that runs as this user. */
 int daemon_connection_open(struct daemon_connection *connection, const struct options *options, bool may_go_private);
 void daemon_connection_close(struct daemon_connection *connection);
 
@@ -37,7 +40,7 @@ void daemon_connection_disconnect(struct daemon_connection *connection);
 
 /* Sends a request and waits for the reply. If `file` is not NULL, it receives the bytes of a profile file, and the
  * daemon's notes about it are logged unless the caller takes the reply. A successful reply to anything but a list has
- * exactly one trial, in plain text. Among the failures:
+ * exactly one trial, whose text is sanitized. Among the failures:
  *   -EPERM       the daemon refused
  *   -EAGAIN      it refused for now, because this user asks too much of it
  *   -ECONNRESET  it has gone away
@@ -45,7 +48,8 @@ void daemon_connection_disconnect(struct daemon_connection *connection);
 int daemon_connection_call(struct daemon_connection *connection, Hotasm__Request *request, Hotasm__Reply **ret,
 			   byte_vec *file);
 
-/* Calls with a request about the trial that has a name, or with NULL the implied one. */
+/* Sends a stop, fetch, status or remove request about the trial with this name or id. NULL means HOTASM_TRIAL, or
+ * else the caller's running or latest trial. */
 int daemon_connection_ask(struct daemon_connection *connection, Hotasm__Request__BodyCase what, const char *trial,
 			  Hotasm__Reply **ret, byte_vec *file);
 

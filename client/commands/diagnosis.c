@@ -36,7 +36,7 @@ struct machine diagnosis_read_machine(void)
 	return machine;
 }
 
-/* A refusal has no code, so those of daemon/sampler/events/event_plan.c are known by their words. */
+/* The daemon's refusals carry no error code, so these two, which the sampler words, are recognised by their text. */
 enum probe_result diagnosis_classify_refusal(const char *message)
 {
 	if (strstr(message, "is too old"))
@@ -85,7 +85,8 @@ static void judge_paranoid(const struct machine *machine, FILE *out)
 		verdict = VERDICT_CANNOT;
 		effect = ", so only root may sample. Start hotasmd as root, or set it to 2.";
 	} else if (level > PARANOID_USER_ONLY && machine->probe != PROBE_WORKED) {
-		/* Debian's and Ubuntu's kernels have such levels. To any other they are the same as 2. */
+		/* Only Debian's and Ubuntu's kernels have levels above 2, which can forbid all unprivileged
+		 * sampling. Other kernels treat them as 2. */
 		verdict = VERDICT_LIMITED;
 		effect = ", so only root may sample the kernel, and on Debian and Ubuntu anything. Start hotasmd as "
 			 "root.";
@@ -96,7 +97,7 @@ static void judge_paranoid(const struct machine *machine, FILE *out)
 	diagnosis_say(out, verdict, "paranoid", "kernel.perf_event_paranoid is %ld%s", level, effect);
 }
 
-/* What Yama's scope takes away, or NULL. */
+/* Describes what kernel.yama.ptrace_scope keeps hotasm from reading, or returns NULL if nothing. */
 static const char *yama_effect(const struct machine *machine)
 {
 	if (machine->yama >= YAMA_NOBODY)

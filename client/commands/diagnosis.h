@@ -1,4 +1,5 @@
-/* What "doctor" says about the kernel and its settings. The verdicts follow from a struct machine alone. */
+/* What "hotasmctl doctor" says about the kernel and its sysctls. The verdicts depend on a struct machine alone, so
+ * tests can judge any machine. */
 #pragma once
 
 #include "common/os/kernel_version.h"
@@ -10,8 +11,8 @@ enum verdict {
 	VERDICT_CANNOT
 };
 
-/* How a short trial went. Vendors backport features and give settings meanings of their own, so this outranks what a
- * number suggests. */
+/* The result of doctor's short test trial. It outranks the kernel's version and sysctls, since vendors backport
+ * features and give sysctls meanings of their own. */
 enum probe_result {
 	PROBE_FAILED,    /* for another reason than those below, or no daemon was there to try it */
 	PROBE_FORBIDDEN, /* the kernel let the daemon open no perf event */
@@ -31,7 +32,7 @@ struct machine {
 
 #define SETTING_UNKNOWN INT32_MIN
 
-/* Fills in all but the last two fields. */
+/* Reads the kernel's version and sysctls. The caller fills in has_root_daemon and probe. */
 struct machine diagnosis_read_machine(void);
 
 enum probe_result diagnosis_classify_refusal(const char *message);
@@ -39,5 +40,5 @@ enum probe_result diagnosis_classify_refusal(const char *message);
 /* Prints a line for the kernel, and one for each setting. */
 void diagnosis_judge(const struct machine *machine, FILE *out);
 
-/* Prints one line. The arguments may be untrusted. */
+/* Prints one line of doctor's output. The text is sanitized, so the arguments may be untrusted. */
 void diagnosis_say(FILE *out, enum verdict verdict, const char *topic, const char *format, ...) _printf_(4);

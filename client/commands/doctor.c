@@ -1,4 +1,5 @@
-/* Finds out by trying: each answer about sampling comes from a short trial that leaves nothing behind. */
+/* "hotasmctl doctor": says what this machine can and cannot profile. Each answer about sampling comes from a short
+ * transient trial, not from guessing by versions. */
 
 #include "client/analysis/analysis.h"
 #include "client/commands/commands.h"
@@ -10,7 +11,8 @@
 
 #define say(...) diagnosis_say(stdout, __VA_ARGS__)
 
-/* Runs a trial on this process, and removes it. *ret describes it as it ended. */
+/* Starts a trial on hotasmctl itself, and removes it at once. Unless `ret` is NULL, it gets the reply that describes
+ * the ended trial. */
 static int probe(struct daemon_connection *connection, const struct options *options, Hotasm__Backend backend,
 		 Hotasm__Reply **ret)
 {
@@ -35,14 +37,15 @@ static int probe(struct daemon_connection *connection, const struct options *opt
 	return 0;
 }
 
-/* A daemon without privileges serves its own user only. Any other uid is root's, if perhaps as a container sees it. */
+/* An unprivileged daemon serves only its own user. So a daemon with any other uid is root, whose uid may not read as
+ * 0 inside a user namespace. */
 static bool is_root_daemon(const struct daemon_connection *connection)
 {
 	struct ucred peer;
 	return unix_socket_peer(connection->fd, &peer) == 0 && (peer.uid == 0 || peer.uid != geteuid());
 }
 
-/* Opens the connection, to a private daemon if need be. On failure it has said why. */
+/* Connects to the daemon, or starts a private one. On failure it prints the reason and returns false. */
 static bool reach_daemon(struct daemon_connection *connection, const struct options *options, struct machine *machine)
 {
 	if (daemon_connection_open(connection, options, true) < 0) {
@@ -52,7 +55,8 @@ static bool reach_daemon(struct daemon_connection *connection, const struct opti
 	machine->has_root_daemon = is_root_daemon(connection);
 	if (daemon_connection_is_private(connection))
 		return true;
-	/* A connection proves nothing: the kernel accepts it for a daemon that is stopped. */
+	/* connect() succeeds even while the daemon is stopped, since the kernel queues the connection. Only a reply
+	 * proves that it works. */
 	if (daemon_connection_list(connection, false, NULL) < 0) {
 		say(VERDICT_CANNOT, "daemon", "%s.", connection->failure.message);
 		return false;
@@ -139,9 +143,12 @@ static bool check_process(struct daemon_connection *connection, struct recording
 	_cleanup_(profile_freep) struct profile *profile = NULL;
 	recording->request.is_transient = true;
 	recording->request.duration_ns = PROBE_NS;
-	if (recording_start(recording, connection, NULL) < 0 ||
-	    recording_finish(recording, connection, -1, &file) < 0 ||
-	    profile_parse(cursor_of(file.items, file.count), &profile, &connection->failure) < 0) {
+	int r = recording_start(recording, connection, NULL);
+	if (r >= 0)
+		r = recording_finish(recording, connection, -1, &file);
+	if (r >= 0)
+		r = profile_parse(cursor_of(file.items, file.count), &profile, &connection->failure);
+	if (r < 0) {
 		say(VERDICT_CANNOT, "process", "%s.", connection->failure.message);
 		return false;
 	}

@@ -1,3 +1,6 @@
+/* "hotasmctl jmh": replaces itself with a JVM that runs JMH, with hotasm's plugin (client/jmh) on the class path and
+ * "-prof hotasm" among the arguments. */
+
 #include <limits.h>
 
 #include "client/commands/commands.h"
@@ -38,7 +41,7 @@ int command_jmh(struct options *options)
 	if (options->socket_path)
 		setenv("HOTASM_SOCKET", options->socket_path, true);
 
-	/* "java -jar" would ignore the class path. */
+	/* JMH's main class is named, because "java -jar" would ignore the class path, and so the plugin. */
 	_cleanup_free_ char *class_path = xasprintf("%s:%s", benchmarks, plugin);
 	const char *start[] = { "java", "-cp", class_path, "org.openjdk.jmh.Main", "-prof", "hotasm" };
 	_cleanup_vec_ word_vec command = { 0 };

@@ -19,7 +19,8 @@ int output_open(struct output *output, const char *path)
 	if (!path || streq(path, "-"))
 		return 0;
 	output->path = path;
-	/* A link, a device or a pipe is written through, not replaced. */
+	/* A regular file is written under a temporary name and then renamed. A symbolic link, a device or a pipe is
+	 * written directly, since a rename would replace it. */
 	struct stat status;
 	bool exists = lstat(path, &status) == 0;
 	if (!exists || (S_ISREG(status.st_mode) && access(path, W_OK) == 0)) {
@@ -68,7 +69,10 @@ static int check_path(const char *path)
 
 int output_check_paths(const struct options *options)
 {
-	return check_path(options->save_path) || check_path(options->report_path);
+	int status = check_path(options->save_path);
+	if (status != 0)
+		return status;
+	return check_path(options->report_path);
 }
 
 int output_open_report(struct output *output, const struct options *options, struct view *view)

@@ -1,4 +1,5 @@
-/* Where results go: standard output, or a file that changes only once the new content is whole. */
+/* Where reports and profiles are written: standard output, a pager, or a file, which is replaced only once the new
+ * content is complete. */
 #pragma once
 
 #include "client/commands/options.h"
@@ -11,14 +12,15 @@ struct output {
 	pid_t pager_pid; /* 0 without a pager */
 };
 
-/* These log their own failures, and return an exit status. */
+/* Both log their own failures, and return an exit status. A path of NULL or "-" means standard output. */
 int output_open(struct output *output, const char *path);
 int output_close(struct output *output);
 
-/* The place for a report in that view, which gets colours and a pager if it is text for a terminal. */
+/* Opens the output for a report. Text that goes to a terminal gets a pager, and colours, which this sets in *view. */
 int output_open_report(struct output *output, const struct options *options, struct view *view);
 
-/* Checks, before a trial is spent on it, that the files in the options can be written. */
+/* Checks that the files of -o and --report-to can be written, so that a bad path fails before the trial and not
+ * after it. */
 int output_check_paths(const struct options *options);
 
 /* Saves and reports the bytes of a profile file, as the options ask. `origin` names it in errors. */

@@ -6,19 +6,25 @@
 
 #include "common/base.h"
 
+static const char *pager_command(void)
+{
+	const char *command = getenv("HOTASM_PAGER");
+	if (!command)
+		command = getenv("PAGER");
+	return command ? command : "if command -v less >/dev/null; then exec less; else exec cat; fi";
+}
+
 FILE *pager_open(pid_t *ret_pid)
 {
-	const char *own = getenv("HOTASM_PAGER"), *general = getenv("PAGER");
-	const char *command = own       ? own
-			      : general ? general
-					: "if command -v less >/dev/null; then exec less; else exec cat; fi";
+	const char *command = pager_command();
 	int ends[2];
 	if (!command[0] || pipe2(ends, O_CLOEXEC) < 0)
 		return NULL;
 	_cleanup_close_ int reading = ends[0], writing = ends[1];
 	*ret_pid = fork();
 	if (*ret_pid == 0) {
-		/* Quit at once if it all fits, keep the colours, and leave it on the screen. */
+		/* Unless the user has set LESS: quit if the text fits on one screen (F), pass colours through (R),
+		 * and do not clear the screen (X). */
 		setenv("LESS", "FRX", false);
 		if (dup2(reading, STDIN_FILENO) == STDIN_FILENO)
 			execl("/bin/sh", "sh", "-c", command, NULL);

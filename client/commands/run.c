@@ -1,9 +1,11 @@
+/* "hotasmctl run": profiles a command from its exec to its exit, reports, and exits with the command's status. */
+
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
 #include "client/commands/recording/launch.h"
 #include "client/commands/recording/recording.h"
 
-/* As env(1) and timeout(1) have them. */
+/* The exit statuses for run's own failures, which are those of env(1) and timeout(1). */
 enum {
 	EXIT_RUN_FAILED = 125,
 	EXIT_NOT_EXECUTABLE = 126,
@@ -14,7 +16,9 @@ int command_run(struct options *options)
 {
 	char *const *argv = (char *const *)options->arguments.items;
 	_cleanup_(recording_clear) struct recording recording;
-	if (recording_init(&recording, options, false) != 0 || output_check_paths(options) != 0)
+	if (recording_init(&recording, options, false) != 0)
+		return EXIT_RUN_FAILED;
+	if (output_check_paths(options) != 0)
 		return EXIT_RUN_FAILED;
 	struct launch launch;
 	int r = launch_prepare(&launch, argv);
@@ -26,8 +30,10 @@ int command_run(struct options *options)
 	recording.request.command = (char *)base_name(argv[0]);
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	connection.launches_targets = true;
-	if (daemon_connection_open(&connection, options, true) < 0 ||
-	    recording_start(&recording, &connection, NULL) < 0) {
+	r = daemon_connection_open(&connection, options, true);
+	if (r >= 0)
+		r = recording_start(&recording, &connection, NULL);
+	if (r < 0) {
 		launch_abandon(&launch);
 		daemon_connection_log_failure(&connection);
 		return EXIT_RUN_FAILED;

@@ -1,10 +1,14 @@
+/* "hotasmctl start": starts a trial on running processes. It prints the trial's id and returns, or waits for the end
+ * and delivers the profile. */
+
 #include <signal.h>
 
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
 #include "client/commands/recording/recording.h"
 
-/* A trial whose id reached nobody would run on unnoticed, so it is removed. Returns an exit status. */
+/* Prints the trial's id. If that fails the trial is removed, since it would run on with nobody knowing of it.
+ * Returns an exit status. */
 static int print_id(const struct recording *recording, struct daemon_connection *connection)
 {
 	sighandler_t before = signal(SIGPIPE, SIG_IGN);
@@ -31,8 +35,10 @@ int command_start(struct options *options)
 	recording.request.is_attached = waits;
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (daemon_connection_open(&connection, options, waits) < 0 ||
-	    recording_start(&recording, &connection, &reply) < 0)
+	int r = daemon_connection_open(&connection, options, waits);
+	if (r >= 0)
+		r = recording_start(&recording, &connection, &reply);
+	if (r < 0)
 		return daemon_connection_log_failure(&connection);
 	uint32_t frequency_hz = reply->trials[0]->frequency_hz;
 	if (options->frequency_hz > frequency_hz && options->frequency_hz != UINT32_MAX)

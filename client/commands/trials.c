@@ -1,4 +1,5 @@
-/* The commands about the table of trials: list, status and rm. */
+/* "hotasmctl list", "status" and "rm": the commands that show and remove the daemon's trials without reading their
+ * profiles. */
 
 #include <time.h>
 
@@ -49,8 +50,10 @@ int command_list(struct options *options)
 {
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (daemon_connection_open(&connection, options, false) < 0 ||
-	    daemon_connection_list(&connection, options->everyone, &reply) < 0)
+	int r = daemon_connection_open(&connection, options, false);
+	if (r >= 0)
+		r = daemon_connection_list(&connection, options->everyone, &reply);
+	if (r < 0)
 		return daemon_connection_log_failure(&connection);
 
 	if (options->view.format == FORMAT_JSON) {
@@ -72,9 +75,11 @@ int command_status(struct options *options)
 {
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (daemon_connection_open(&connection, options, false) < 0 ||
-	    daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_STATUS, options->arguments.items[0], &reply,
-				  NULL) < 0)
+	int r = daemon_connection_open(&connection, options, false);
+	if (r >= 0)
+		r = daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_STATUS, options->arguments.items[0],
+					  &reply, NULL);
+	if (r < 0)
 		return daemon_connection_log_failure(&connection);
 
 	const Hotasm__Trial *trial = reply->trials[0];

@@ -24,7 +24,8 @@ int caller_read_ids(struct caller *caller, int socket, struct failure *failure)
 	return 0;
 }
 
-/* Whether the process that connected still has its pid. Before Linux 6.5 there is no way to ask. */
+/* Whether the process that connected is still alive, so that its pid cannot have been reused. Before Linux 6.5 there
+ * is no SO_PEERPIDFD to ask with, and the answer is yes. */
 static bool is_peer_alive(int socket)
 {
 	_cleanup_close_ int pidfd = -1;
@@ -56,8 +57,10 @@ static int find_init_start(int namespace_fd, uint64_t *ret_ns)
 	return -ESRCH;
 }
 
-/* The next container gets the inode number of the last, so the boot and the start of its first process count too. */
-static int name_namespace(int namespace_fd, uint64_t *ret)
+/* Computes the id of a pid namespace, which decides who owns a stored trial. The kernel reuses a dead namespace's
+ * inode number, so the id also hashes the start time of the namespace's first process and the boot id. Otherwise a
+ * new container would own the trials of an old one. */
+static int identify_namespace(int namespace_fd, uint64_t *ret)
 {
 	char boot_id[40] = "";
 	struct stat status;
@@ -135,7 +138,7 @@ int caller_identify(struct caller *caller, int socket, struct failure *failure)
 
 	if (caller->pid_level == 0)
 		return 0;
-	if (name_namespace(caller->pid_namespace_fd, &caller->pid_namespace) < 0)
+	if (identify_namespace(caller->pid_namespace_fd, &caller->pid_namespace) < 0)
 		return fail(failure, -ESRCH, "your pid namespace has no first process any more");
 	return 0;
 }

@@ -21,12 +21,10 @@ struct connection {
 		READING,
 		WORKING,
 		WRITING,
-		BACKING_OFF /* after a request that was over a quota, so that refusing them does not keep the service
-			     * busy
-			     */
+		BACKING_OFF /* after a request over a quota, so that refusals cannot keep the service busy */
 	} state;
 	bool has_asked, must_back_off;
-	bool is_last_reply; /* what the client sends next can no longer be understood */
+	bool is_last_reply; /* the connection closes once this reply is out */
 	void *peer;         /* what the handlers' on_open returned */
 	byte_vec input, output;
 	size_t output_sent;
@@ -44,7 +42,8 @@ static void enter(struct connection *connection, int state)
 	sd_event_source_set_io_events(connection->source, events[state]);
 }
 
-/* Returns 1 once the whole reply is out. */
+/* Sends as much of the reply and its profile as the socket takes. Returns 1 once all is out, 0 if more remains, or a
+ * negative errno. */
 static int send_some(struct connection *connection)
 {
 	byte_vec *output = &connection->output;
@@ -138,7 +137,7 @@ static void serve(struct connection *connection, struct cursor message)
 		connection_refuse(connection, 0, failure.message);
 		return;
 	}
-	/* A reload may have changed the group. */
+	/* The group is checked for each request, since a reload may have changed the setting. */
 	if (gate_check_group(connection->pool->config, connection->pool->is_private, &connection->caller, &failure) <
 	    0) {
 		refuse_and_close(connection, &failure);
@@ -179,7 +178,7 @@ static bool receive(struct connection *connection)
 			return true;
 		}
 
-		/* With no room for control data, the kernel closes any descriptor that a client sends. */
+		/* recv() has no buffer for ancillary data, so the kernel closes any descriptor that a client sends. */
 		vec_reserve(input, missing);
 		ssize_t got = recv(connection->fd, input->items + input->count, missing, MSG_DONTWAIT);
 		if (got < 0 && errno == EAGAIN)
@@ -203,7 +202,8 @@ static int on_backoff_over(sd_event_source *source, uint64_t now_us, void *conte
 	return 0;
 }
 
-/* Returns false when the connection is over. */
+/* Sends more of the reply, and when all is out, moves on to the next request. Returns false if the connection is to
+ * be closed. */
 static bool transmit(struct connection *connection)
 {
 	int r = send_some(connection);
@@ -248,7 +248,8 @@ static int on_socket(sd_event_source *source, int fd, uint32_t events, void *con
 	return 0;
 }
 
-/* A flood of these must cost the service less than it costs its sender, so they never become connections. */
+/* Sends the reason to a socket that was not admitted. It gets no struct connection and no event source, so that a
+ * flood of connections costs the service less than it costs the sender. */
 static void reject(int fd, struct failure *failure)
 {
 	_cleanup_vec_ byte_vec output = { 0 };
@@ -258,8 +259,9 @@ static void reject(int fd, struct failure *failure)
 	send(fd, output.items, output.count, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* The caller's pid is looked up at once, since it may be another process's later. The quotas come first: they are
- * cheap to check, and they bound how often a user can have that done. */
+/* Checks the quotas, and then identifies the caller. Identifying cannot wait for the first request, since the pid
+ * may have been reused by then. The quotas come first because they are cheap, and bound how often a user can make
+ * the service read /proc. */
 static int admit(struct connection_pool *pool, struct account *account, struct caller *caller, int fd,
 		 struct failure *failure)
 {

@@ -32,7 +32,8 @@ static int on_connect(sd_event_source *source, int fd, uint32_t events, void *co
 			connection_accept(listener->pool, accepted);
 			continue;
 		}
-		/* Out of descriptors, the socket stays readable, and the loop would spin. */
+		/* When accept() fails for lack of descriptors, the socket stays readable and the loop would spin, so
+		 * it is ignored for a while. */
 		if (errno != EAGAIN) {
 			sd_event_source_set_enabled(source, SD_EVENT_OFF);
 			loop_set_timer(listener->pool->loop, &listener->retry_timer, RETRY_NS, on_retry, listener);
@@ -97,7 +98,7 @@ int listener_new(struct connection_pool *pool, const char *path, struct listener
 		listener_free(listener);
 		return fail(failure, r, "cannot watch the socket: %s", strerror(-r));
 	}
-	/* Those who are in already come before a flood of connections. */
+	/* Accepting has a lower priority than the open connections, so that a flood of new ones cannot starve them. */
 	sd_event_source_set_priority(listener->source, SD_EVENT_PRIORITY_NORMAL + 1);
 	*ret = listener;
 	return 0;

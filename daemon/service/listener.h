@@ -1,4 +1,5 @@
-/* The socket that clients connect to: the one that systemd passes, or else one made at a path. */
+/* Accepts connections on the daemon's Unix socket: the one that systemd passes by socket activation, or else one
+ * made at a path. */
 #pragma once
 
 #include "daemon/service/connection.h"

@@ -1,3 +1,5 @@
+/* hotasmd's command line. service.h does the rest. */
+
 #include <getopt.h>
 
 #include "common/framing.h"

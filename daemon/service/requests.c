@@ -14,12 +14,12 @@ struct peer {
 };
 
 enum access_rule {
-	ACCESS_ANYONE,       /* about the caller's own things */
-	ACCESS_TARGET_OWNER, /* the sampler asks the kernel */
-	ACCESS_TRIAL_OWNER,
+	ACCESS_ANYONE,       /* the reply has only the caller's own trials, unless root asks */
+	ACCESS_TARGET_OWNER, /* the sampler asks the kernel whether the caller may inspect the target */
+	ACCESS_TRIAL_OWNER,  /* or root; see selection.h */
 };
 
-/* `trial` is set under ACCESS_TRIAL_OWNER. */
+/* `trial` is the one that the request names under ACCESS_TRIAL_OWNER, and NULL under the other rules. */
 typedef void request_handler(struct peer *peer, const Hotasm__Request *request, struct trial *trial);
 
 static int admit_trial(const struct peer *peer, const Hotasm__Start *start, struct trial_spec *ret,
@@ -123,7 +123,8 @@ static void dispatch(struct peer *peer, const Hotasm__Request *request, const st
 	struct trial *trial = NULL;
 	struct failure failure;
 	if (row->access == ACCESS_TRIAL_OWNER) {
-		/* Every other request about a trial is nothing but a selector, so any member of the union will do. */
+		/* The bodies of fetch, status and remove are each a Selector, and share one union, so request->fetch
+		 * reads any of them. */
 		const Hotasm__Selector *selector =
 			row->type == HOTASM__REQUEST__BODY_STOP ? request->stop->selector : request->fetch;
 		if (selection_find(peer->registry, connection_caller(peer->connection), selector, &trial, &failure) <
@@ -135,8 +136,8 @@ static void dispatch(struct peer *peer, const Hotasm__Request *request, const st
 	row->handle(peer, request, trial);
 }
 
-/* Returns the first message, this or one inside it, that has a field from a later release. Ignoring that field would
- * do something other than what was asked. */
+/* Returns the first message, this one or one nested in it, that has a field which this release does not know. Such a
+ * request is refused, since ignoring the field would do something other than what was asked. */
 // NOLINTNEXTLINE(misc-no-recursion): no message of control.proto contains its own type
 static const ProtobufCMessage *find_unknown_field(const ProtobufCMessage *message)
 {

@@ -59,7 +59,9 @@ static void check_exit(void *context)
 
 static int read_config(const struct service_options *options, struct config **ret, struct failure *failure)
 {
-	/* A link to nowhere, or a file out of reach, is not absent: the defaults might remove what it says to keep. */
+	/* Only a file that does not exist means the defaults. A dangling link or an unreachable file is an error,
+	 * since the default limits might evict trials that the file says to keep. A private daemon has no stored
+	 * trials, so it may ignore a file that it cannot reach. */
 	struct stat status;
 	bool is_absent = options->is_config_optional && lstat(options->config_path, &status) < 0 &&
 			 (errno == ENOENT || options->is_private);
@@ -87,8 +89,8 @@ int service_check_config(const struct service_options *options)
 	return EXIT_SUCCESS;
 }
 
-/* Older releases took ambiguous values, and an upgrade must not leave the daemon down, so only a reload refuses them.
- */
+/* Loads the configuration, at the start or for a reload. Only a reload refuses an ambiguous value: older releases
+ * accepted those, and an upgrade must not leave the daemon down. */
 static int load_config(struct service *service, struct failure *failure)
 {
 	struct config *config;
@@ -133,8 +135,8 @@ static int open_program(const char *name, int *ret_fd, struct failure *failure)
 	return 0;
 }
 
-/* The kernel has whoever opens the machine's only event on a task wait for an RCU grace period, which takes longer than
- * all the rest of a start. So the service keeps one on itself, which is disabled and counts nothing. */
+/* Opening a per-task perf event while the machine has no other waits for an RCU grace period, which takes longer
+ * than all the rest of a trial's start. So the service keeps a disabled dummy event open on itself. */
 static int open_standing_event(void)
 {
 	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_DUMMY, .disabled = 1,

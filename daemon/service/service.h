@@ -1,4 +1,5 @@
-/* The event loop, and the state that the parts of the service share. */
+/* hotasmd's main process: sets up the event loop, the configuration, the store and the socket, handles signals, and
+ * shuts down. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,8 +11,8 @@ struct service_options {
 	bool is_private; /* serve the one connection on SPAWN_FIRST_FD, keep nothing, and exit when it closes */
 };
 
-/* Returns the exit status. */
+/* Runs the daemon until it is told to stop. Returns the exit status. */
 int service_run(const struct service_options *options);
 
-/* Only reads the configuration. Returns the exit status. */
+/* Reads the configuration, and logs its first mistake or ambiguity. Returns the exit status. */
 int service_check_config(const struct service_options *options);

@@ -62,7 +62,8 @@ static bool is_named(const char *name, struct suggestion *suggestion)
 
 static bool find_cache_event(struct suggestion *suggestion, Hotasm__EventSpec *ret)
 {
-	/* In the order of the kernel's numbers. */
+	/* The indexes in these tables are the values of perf_hw_cache_id, perf_hw_cache_op_id and
+	 * perf_hw_cache_op_result_id. */
 	static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node" };
 	static const char *const counts[][2] = { { "loads", "load-misses" },
 						 { "stores", "store-misses" },

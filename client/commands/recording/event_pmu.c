@@ -21,9 +21,11 @@ static bool read_entry(int pmu_fd, const char *directory, struct cursor name, ch
 /* Spreads a value over the bits that a format such as "config:0-7,32-35" names. */
 static int place_bits(struct cursor format, uint64_t value, Hotasm__EventSpec *event)
 {
-	uint64_t *field = cursor_accept(&format, "config:")    ? &event->config
-			  : cursor_accept(&format, "config1:") ? &event->config1
-							       : NULL;
+	uint64_t *field = NULL;
+	if (cursor_accept(&format, "config:"))
+		field = &event->config;
+	else if (cursor_accept(&format, "config1:"))
+		field = &event->config1;
 	for (uint64_t first, last; field && cursor_decimal(&format, &first) == 0; cursor_accept(&format, ",")) {
 		if (!cursor_accept(&format, "-") || cursor_decimal(&format, &last) < 0)
 			last = first;
@@ -64,9 +66,9 @@ int event_pmu_parse_terms(const char *name, const char *devices, Hotasm__EventSp
 
 	while (cursor_field(&terms, ',', &term)) {
 		char alias[256];
-		struct cursor meaning = read_entry(pmu_fd, "events", term, alias, sizeof(alias)) ? cursor_of_text(alias)
-												 : term,
-			      part;
+		struct cursor meaning = term, part;
+		if (read_entry(pmu_fd, "events", term, alias, sizeof(alias)))
+			meaning = cursor_of_text(alias);
 		while (cursor_field(&meaning, ',', &part))
 			if (apply_term(pmu_fd, part, ret) < 0)
 				return fail(failure, -EINVAL,
@@ -95,7 +97,8 @@ static void suggest_from_libpfm(void *library, struct suggestion *suggestion)
 	}
 }
 
-/* The library is loaded only now, because relocating its tables would slow every other command by milliseconds. */
+/* libpfm4 is loaded with dlopen() and only here, because relocating its tables would slow every other command by
+ * milliseconds. */
 static bool find_in_libpfm(const char *name, struct suggestion *suggestion, Hotasm__EventSpec *ret)
 {
 	void *library = dlopen(LIBPFM, RTLD_LAZY);
@@ -123,7 +126,8 @@ static bool find_in_libpfm(const char *name, struct suggestion *suggestion, Hota
 
 bool event_pmu_find(const char *name, const char *devices, struct suggestion *suggestion, Hotasm__EventSpec *ret)
 {
-	/* A hybrid CPU has no "cpu", but a PMU for each kind of core. The largest kind that knows the name is taken. */
+	/* A hybrid CPU has no PMU named "cpu", but one for each kind of core. They are tried from the fastest kind
+	 * to the slowest. */
 	static const char *const core_pmus[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower" };
 	for (size_t i = 0; i < ARRAY_SIZE(core_pmus) && name[0]; i++) {
 		struct failure ignored;

@@ -9,8 +9,9 @@
 
 #define SIGNAL_STATUS_BASE 128
 
-/* execvp() says EACCES when the PATH merely has a directory that cannot be entered. */
-static bool is_anywhere(const char *name)
+/* Whether a command exists on the PATH. execvp() fails with EACCES even for one that does not, if the PATH has a
+ * directory that cannot be entered. */
+static bool is_on_path(const char *name)
 {
 	const char *list = getenv("PATH");
 	struct cursor directories = cursor_of_text(list ? list : ""), directory;
@@ -28,7 +29,7 @@ static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd)
 	if (io_read_exact(release_fd, &go, sizeof(go)) == 0) {
 		execvp(argv[0], argv);
 		int error = errno;
-		if (error == EACCES && !is_anywhere(argv[0]))
+		if (error == EACCES && !is_on_path(argv[0]))
 			error = ENOENT;
 		io_write_all(error_fd, &error, sizeof(error));
 	}
@@ -89,12 +90,15 @@ int launch_run(struct launch *launch)
 	closep(&launch->release_fd);
 	closep(&launch->error_fd);
 	for (siginfo_t info; !reap_children(launch->pid, &status);) {
-		/* What the terminal sends has reached the command already. */
+		/* Only signals from kill() are forwarded. The terminal sends its own, such as Ctrl-C, to the whole
+		 * process group, so the command has those already. */
 		if (sigwaitinfo(&set, &info) > 0 && info.si_code == SI_USER && info.si_pid != launch->pid)
 			kill(launch->pid, info.si_signo);
 	}
 	while (sigtimedwait(&set, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	sigprocmask(SIG_SETMASK, &before, NULL);
-	return error ? -error : WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+	if (error)
+		return -error;
+	return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -1,4 +1,5 @@
-/* A command that is forked at once, but runs only when it is released. */
+/* Launches the command of "hotasmctl run" in two steps. The child is forked first and waits, so that a trial can
+ * attach to its pid before it calls exec. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,9 +13,9 @@ struct launch {
 
 int launch_prepare(struct launch *launch, char *const *argv);
 
-/* Ends it without running it. */
+/* Makes the waiting child exit without running the command. */
 void launch_abandon(struct launch *launch);
 
-/* Runs it, passes on the signals that other processes send here, and waits. Returns its status as a shell would give
- * it, or a negative errno if it could not be executed. */
+/* Lets the child exec, forwards the signals that other processes send to hotasmctl, and waits for its exit. Returns
+ * its status as a shell would give it, or a negative errno if the exec failed. */
 int launch_run(struct launch *launch);

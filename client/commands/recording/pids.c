@@ -7,15 +7,17 @@
 #include "common/os/proc.h"
 #include "common/quantity.h"
 
-/* By the kernel's name for it, which is cut short, or by the name that it was started under. */
+/* Whether a live process of the caller's has this name: as its comm, which the kernel cuts to 15 bytes, or as the
+ * base name of its argv[0]. */
 static bool has_name(pid_t pid, const char *name)
 {
 	struct proc_stat stat;
 	struct stat owner;
 	char command[512] = "";
 	_cleanup_close_ int dir_fd = proc_open(pid);
-	if (dir_fd < 0 || fstat(dir_fd, &owner) < 0 || owner.st_uid != geteuid() ||
-	    proc_read_stat(dir_fd, "stat", &stat) < 0 || stat.state == 'Z')
+	if (dir_fd < 0 || fstat(dir_fd, &owner) < 0 || owner.st_uid != geteuid())
+		return false;
+	if (proc_read_stat(dir_fd, "stat", &stat) < 0 || stat.state == 'Z')
 		return false;
 	io_read_text(dir_fd, "cmdline", command, sizeof(command));
 	return streq(stat.name, name) || streq(base_name(command), name);
@@ -64,15 +66,25 @@ static int parse_ids(const word_vec *words, bool allows_names, u32_vec *ids, str
 	return 0;
 }
 
+/* After unshare(1), /proc may still be that of another pid namespace, whose numbers mean other processes. */
+static bool is_proc_of_our_namespace(void)
+{
+	char self[16] = "";
+	if (readlink("/proc/self", self, sizeof(self) - 1) <= 0)
+		return false;
+	return strtol(self, NULL, 10) == getpid();
+}
+
+/* Returns the pid of a thread's process, or the tid itself if the thread is not known to be the caller's. */
 static uint32_t process_of(uint32_t tid)
 {
 	struct proc_status status;
 	_cleanup_close_ int dir_fd = proc_open((pid_t)tid);
-	/* After an unshare, /proc may be that of another pid namespace. */
-	bool is_ours = dir_fd >= 0 && proc_read_status(dir_fd, &status, NULL) == 0 && status.uid == geteuid();
-	char self[16] = "";
-	is_ours = is_ours && readlink("/proc/self", self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid();
-	return is_ours ? (uint32_t)status.tgid : tid;
+	if (dir_fd < 0 || proc_read_status(dir_fd, &status, NULL) < 0)
+		return tid;
+	if (status.uid != geteuid() || !is_proc_of_our_namespace())
+		return tid;
+	return (uint32_t)status.tgid;
 }
 
 int pids_from_options(const struct options *options, u32_vec *pids, u32_vec *tids, struct failure *failure)

@@ -53,22 +53,29 @@ const char *proxy_server_name(const struct proxy_server *server)
 	return server->name;
 }
 
-/* Returns false if the thread is to end instead. */
+/* Waits until fd is readable. Returns false if the thread is told to quit instead. */
 static bool await_input(const struct proxy_server *server, int fd)
 {
 	struct pollfd wakers[] = { { fd, POLLIN, 0 }, { server->quit_fd, POLLIN, 0 } };
 	return TEMP_FAILURE_RETRY(poll(wakers, ARRAY_SIZE(wakers), -1)) > 0 && wakers[1].revents == 0;
 }
 
-/* Anyone can connect to an abstract socket, and serving another process of this user would undo Yama. */
+/* The access check. Anyone can connect to an abstract socket, and serving any process but the sampler, even one of
+ * this user's, would defeat Yama. */
 static bool is_from_sampler(const struct proxy_server *server, int fd)
 {
 	struct ucred peer;
 	struct proc_stat stat;
-	if (unix_socket_peer(fd, &peer) < 0 || peer.uid != geteuid())
+	if (unix_socket_peer(fd, &peer) < 0)
+		return false;
+	if (peer.uid != geteuid())
 		return false;
 	_cleanup_close_ int dir_fd = proc_open(peer.pid);
-	return dir_fd >= 0 && proc_read_stat(dir_fd, "stat", &stat) == 0 && stat.parent == server->daemon_pid;
+	if (dir_fd < 0)
+		return false;
+	if (proc_read_stat(dir_fd, "stat", &stat) < 0)
+		return false;
+	return stat.parent == server->daemon_pid;
 }
 
 static int accept_sampler(const struct proxy_server *server)
@@ -94,7 +101,7 @@ static int read_for(const struct proxy_request *request, char data[static MAX_PR
 	return -EINVAL;
 }
 
-/* Returns false once the sampler has gone. */
+/* Answers one request of the sampler's. Returns false once the sampler has gone. */
 static bool answer(int fd, struct proxy_reply *reply)
 {
 	struct proxy_request request;
@@ -109,16 +116,19 @@ static bool answer(int fd, struct proxy_reply *reply)
 	}
 	vec_foreach(each, &received)
 		close(*each);
+	if (!is_whole)
+		return false;
 
 	size_t size = offsetof(struct proxy_reply, data) + (size_t)MAX(reply->result, 0);
-	return is_whole && io_send_fds(fd, reply, size, &memory_fd, memory_fd >= 0, MSG_DONTWAIT) >= 0;
+	return io_send_fds(fd, reply, size, &memory_fd, memory_fd >= 0, MSG_DONTWAIT) >= 0;
 }
 
 static void *serve(void *context)
 {
 	struct proxy_server *server = context;
 	_cleanup_close_ int fd = accept_sampler(server);
-	/* The sampler connects while it attaches, so the socket is gone before the command runs. */
+	/* The sampler connects while the trial starts, so the listening socket is closed before the profiled command
+	 * runs. */
 	closep(&server->listen_fd);
 	while (fd >= 0 && await_input(server, fd) && answer(fd, &server->reply))
 		continue;

@@ -1,4 +1,5 @@
-/* A thread of "hotasmctl run" that reads its descendants' memory for a private daemon: see common/os/memory_proxy.h. */
+/* A thread of "hotasmctl run" that reads its descendants' memory for a private daemon. Under Yama's ptrace_scope 1
+ * only an ancestor may read a process, and the daemon's sampler is none. common/os/memory_proxy.h has the protocol. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,5 +14,5 @@ void proxy_server_free(struct proxy_server *server);
 /* The value for MEMORY_PROXY_VARIABLE. */
 const char *proxy_server_name(const struct proxy_server *server);
 
-/* Serves the first child of that daemon to connect, which is its sampler, and nobody else. */
+/* Starts the thread. It serves one peer: the first child of that daemon to connect, which is its sampler. */
 int proxy_server_start(struct proxy_server *server, pid_t daemon_pid);

@@ -9,7 +9,7 @@
 #include "common/os/clock.h"
 
 #define STATUS_INTERVAL_NS (100 * NS_PER_MS)
-#define MAX_STATUS_INTERVAL_NS (2 * NS_PER_S) /* to which it doubles while the daemon refuses for the rate */
+#define MAX_STATUS_INTERVAL_NS (2 * NS_PER_S) /* the interval doubles up to this under a rate limit */
 
 static int add_events(struct recording *recording, const char *list, struct failure *failure)
 {
@@ -94,6 +94,7 @@ int recording_catch_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+/* After an outage, adds to the failure how to get the profile later, if the daemon will have kept one. */
 static int name_stored_trial(const struct recording *recording, struct daemon_connection *connection, int error)
 {
 	if (error == -EPERM || error == -EBADMSG || daemon_connection_is_private(connection) ||
@@ -126,7 +127,8 @@ void recording_discard(struct recording *recording, struct daemon_connection *co
 	connection->may_retry = may_retry;
 }
 
-/* Returns 1 if the trial still runs, and 0 if it has ended. It never waits to retry, since signals are held back. */
+/* Polls the trial's status. Returns 1 if it still runs, 0 if it has ended, or a negative errno. It does not retry,
+ * since signals are blocked and Ctrl-C could not end that wait. */
 static int check_progress(const struct recording *recording, struct daemon_connection *connection, bool shows_progress)
 {
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
@@ -142,8 +144,8 @@ static int check_progress(const struct recording *recording, struct daemon_conne
 	return trial->end == HOTASM__END__RUNNING;
 }
 
-/* Returns when the trial has ended or is to be stopped. Any failure but one for the rate means that it has ended, or
- * will now: an attached trial does not outlive its connection. */
+/* Waits until the trial has ended or is to be stopped. Any failure but a rate limit ends the wait too, since the
+ * daemon stops an attached trial when its connection is lost. */
 static int await_end(const struct recording *recording, struct daemon_connection *connection, int signal_fd,
 		     int stop_fd)
 {
@@ -153,7 +155,8 @@ static int await_end(const struct recording *recording, struct daemon_connection
 	bool shows_progress = stop_fd < 0 && isatty(STDERR_FILENO);
 	int r = 1;
 
-	/* The daemon's clock started first, so by the end of ours the trial has ended for its duration. */
+	/* The trial started before end_ns was computed, so by end_ns it has reached its duration, and its end reads
+	 * "duration", not "stopped". */
 	while ((r > 0 || r == -EAGAIN) && now_ns() < end_ns) {
 		struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { stop_fd, POLLIN, 0 } };
 		uint64_t next_ns = stop_fd < 0 ? now_ns() + interval_ns : UINT64_MAX;
@@ -179,6 +182,7 @@ int recording_finish(struct recording *recording, struct daemon_connection *conn
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	return r == -ETIMEDOUT ? name_stored_trial(recording, connection, r)
-			       : recording_stop(recording, connection, file);
+	if (r == -ETIMEDOUT)
+		return name_stored_trial(recording, connection, r);
+	return recording_stop(recording, connection, file);
 }

@@ -1,4 +1,5 @@
-/* A request to start a trial, made from the command line. */
+/* The client's side of one trial, for every command that records: builds the start request from the command line,
+ * waits for the end, and fetches the profile. */
 #pragma once
 
 #include "client/commands/daemon_connection.h"
@@ -7,26 +8,27 @@ struct recording {
 	Hotasm__Start request;
 	u32_vec pids, tids;
 	VEC(Hotasm__EventSpec *) events;
-	char id[24]; /* once it has started */
+	char id[24]; /* the trial's, in decimal, once it has started */
 };
 
 /* Returns 0, or an exit status after logging why. *recording must be cleared afterwards in any case. */
 int recording_init(struct recording *recording, const struct options *options, bool needs_pids);
 void recording_clear(struct recording *recording);
 
-/* Returns when sampling is on. `ret` may be NULL. */
+/* Starts the trial, and returns when sampling is on. `ret` gets the reply, and may be NULL. */
 int recording_start(struct recording *recording, struct daemon_connection *connection, Hotasm__Reply **ret);
 
 /* Stops the trial and gets its file, even from a daemon that has restarted since. It warns if the trial was cut short,
  * and after an outage the connection's failure says how to get the profile later. */
 int recording_stop(struct recording *recording, struct daemon_connection *connection, byte_vec *file);
 
-/* Removes a transient trial, if the daemon is there to do so. The end of the connection removes it too, but later. */
+/* Removes a transient trial now, if the daemon is still connected. Closing the connection would remove it too, but
+ * only after this command may have exited. */
 void recording_discard(struct recording *recording, struct daemon_connection *connection);
 
 /* Waits until the trial ends, the user interrupts, or stop_fd (unless -1) is readable; then stops it and gets its file.
  */
 int recording_finish(struct recording *recording, struct daemon_connection *connection, int stop_fd, byte_vec *file);
 
-/* Holds back the signals that ask a command to end, and returns a descriptor to read them from. */
+/* Blocks SIGINT and SIGTERM, and returns a signalfd to read them from. */
 int recording_catch_signals(void);

@@ -1,4 +1,5 @@
-/* What each user is using. A subordinate uid counts towards its owner. */
+/* An account holds what one user is using, which the quotas are checked against. A user's subordinate uids
+ * (subuid(5), as in a rootless container) count towards that user's account, so that they bring no extra quota. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,10 +13,10 @@ struct account {
 	uint64_t unread_reply_bytes, unread_profile_bytes;
 	struct rate requests, refusals;
 	uint64_t unlogged_refusals;
-	uint64_t stored_bytes;       /* of their profiles */
-	uint64_t disk_bytes;         /* that their files take; see storage.h */
-	uint64_t allowed_disk_bytes; /* when they last grew */
-	uint64_t next_expiry_ns;     /* none of them is too old before this Unix time; 0 if none has ended */
+	uint64_t stored_bytes;       /* the size of its trials' profiles */
+	uint64_t disk_bytes;         /* what its trials' files take of the disk; see storage.h */
+	uint64_t allowed_disk_bytes; /* storage_allowance() as of its latest profile */
+	uint64_t next_expiry_ns;     /* none of its trials expires before this Unix time; 0 if none has ended */
 	uint64_t evicted_trials;     /* removed to keep within the limits, since the daemon started */
 };
 
@@ -24,15 +25,15 @@ typedef VEC(struct account *) account_vec;
 struct accounts *accounts_new(void);
 void accounts_free(struct accounts *accounts);
 
-/* Reads a file in the format of subuid(5), if there is one. */
+/* Replaces the subordinate ranges with those in a file in the format of subuid(5). A missing file has none. */
 void accounts_read_subordinates(struct accounts *accounts, const char *path);
 void accounts_parse_subordinates(struct accounts *accounts, struct cursor input);
 
-/* Those that have been asked for so far. */
+/* Returns the accounts that accounts_get() has made so far. */
 const account_vec *accounts_all(const struct accounts *accounts);
 
-/* The account that a uid counts towards. It lives as long as the table. */
+/* Returns the account that a uid counts towards, which is made on first use and lives until accounts_free(). */
 struct account *accounts_get(struct accounts *accounts, uid_t uid);
 
-/* Takes a user's name or number. Returns 0 or -ENOENT. */
+/* Turns a user's name or decimal uid into a uid. Returns 0, or -ENOENT if there is no such user. */
 int accounts_find_uid(const char *name, uid_t *ret);

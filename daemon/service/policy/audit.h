@@ -1,4 +1,5 @@
-/* The log of who profiled what: to the journal with fields where standard error leads there, else as a line. */
+/* The audit log, which says who profiled what and what was refused. If standard error is the systemd journal, an
+ * entry has HOTASM_* fields; otherwise it is a line on standard error. */
 #pragma once
 
 #include <sys/types.h>
@@ -15,5 +16,5 @@ struct audit_entry {
 
 void audit_log(const struct audit_entry *entry);
 
-/* For a daemon that shares its user's terminal. */
+/* Turns the audit log off, for a private daemon, whose standard error is its user's terminal. */
 void audit_silence(void);

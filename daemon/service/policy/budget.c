@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* What the trials of an account use, or of all if it is NULL. */
+/* Adds up one resource over the running trials of an account, or of everyone if the account is NULL. */
 static uint64_t total(const usage_vec *running, const struct account *account, enum resource resource)
 {
 	uint64_t sum = 0;
@@ -46,7 +46,8 @@ int budget_admit(const struct config *config, const usage_vec *running, const st
 			    "your running trials use %" PRIu64 " MiB, which leaves no room under the limit "
 			    "\"memory-per-user\". Stop one",
 			    (uint64_t)(own / MIB));
-	/* Anyone else gets in, and it is the largest user who then has to make room. */
+	/* When the machine's memory is used up, only the largest account is refused. Any other gets in, and
+	 * budget_judge() then ends a trial of the largest. */
 	if (total(running, NULL, RESOURCE_MEMORY) + MIN_TRIAL_BYTES > config_machine(config)->memory_bytes &&
 	    largest_account(running, RESOURCE_MEMORY) == account)
 		return fail(failure, -ENOMEM,
@@ -79,7 +80,7 @@ uint64_t budget_samples_per_second(const struct config *config, const usage_vec 
 		taken += other->amounts[RESOURCE_SAMPLES];
 		if (other->account == account)
 			own_trials++;
-		else
+		else /* the fractions of one account's trials add up to 1 */
 			other_accounts += 1.0 / (double)other->account->running_trials;
 	}
 	uint64_t equal_share = (uint64_t)((double)budget / (other_accounts + 1)) / own_trials;

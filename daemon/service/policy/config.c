@@ -32,6 +32,7 @@ struct parser {
 	bool has_failed;
 };
 
+/* Fails the parse. Returns 0, which is how a handler reports an error to inih. */
 _printf_(2) static int mistake(struct parser *parser, const char *format, ...)
 {
 	va_list arguments;
@@ -43,7 +44,7 @@ _printf_(2) static int mistake(struct parser *parser, const char *format, ...)
 	return 0;
 }
 
-/* inih would drop whatever follows a section's title. */
+/* Whether a line is like "[limits] trials = 4". inih would silently drop the text after the title. */
 static bool has_text_after_title(struct cursor line)
 {
 	struct cursor title;
@@ -53,7 +54,7 @@ static bool has_text_after_title(struct cursor line)
 	return line.left > 0 && line.at[0] != ';';
 }
 
-/* Keeps the first only, as with mistakes. */
+/* Notes an ambiguous value. Only the first is kept, as only the first mistake is reported. */
 _printf_(2) static void note_ambiguity(struct parser *parser, const char *format, ...)
 {
 	if (config_ambiguity(parser->config))
@@ -65,7 +66,8 @@ _printf_(2) static void note_ambiguity(struct parser *parser, const char *format
 	failure_describe(&parser->config->ambiguity, "%s:%d: %s", parser->path, parser->line, message);
 }
 
-/* Hands inih one line at a time, without the indentation that it would take for a continuation. */
+/* inih's reader callback. Hands over one line without its comment, and without its indentation, which inih would
+ * take for a continuation line. */
 static char *read_line(char *buffer, int size, void *context)
 {
 	struct parser *parser = context;
@@ -162,6 +164,7 @@ static int on_setting(void *context, const char *title, const char *name, const 
 	return 1;
 }
 
+/* Gives each setting that the file left out its default, or in a [user] section the value for everyone. */
 static void fill_in(struct config *config)
 {
 	for (size_t i = 0; i < setting_count; i++) {
@@ -174,7 +177,8 @@ static void fill_in(struct config *config)
 	}
 }
 
-/* Makes every line end a newline, and a no-break space, as text copied from a page has, a plain one. */
+/* Drops a byte order mark, turns CR LF and CR into LF, and turns no-break spaces, which text copied from a web page
+ * has, into spaces. */
 static void normalise(struct cursor text, byte_vec *ret)
 {
 	cursor_accept(&text, "\xef\xbb\xbf");

@@ -33,7 +33,8 @@ int gate_check_group(const struct config *config, bool is_private, const struct 
 		    group);
 }
 
-/* hotasmctl retries a refusal that says "requests-per-second" or "have not read", so no lasting one may. */
+/* Counts one request against the account's rate. hotasmctl retries any refusal whose text has "requests-per-second"
+ * or "have not read", so only a refusal that passes with time may use those words. */
 static int count_request(const struct user_limits *limits, struct account *account, struct failure *failure)
 {
 	uint64_t now = now_ns();
@@ -49,7 +50,8 @@ int gate_admit_connection(const struct config *config, bool is_private, struct a
 			  const struct caller *caller, struct failure *failure)
 {
 	const struct user_limits *limits = config_user(config, account->uid);
-	/* Whether uid 0 is root is not known yet; each request checks the group again. */
+	/* Uid 0 passes for now, since only caller_identify() can tell whether it is root. Its requests get the full
+	 * check. */
 	if (caller->peer.uid != 0) {
 		int r = gate_check_group(config, is_private, caller, failure);
 		if (r < 0)
@@ -65,7 +67,8 @@ int gate_admit_connection(const struct config *config, bool is_private, struct a
 int gate_admit_request(const struct config *config, struct account *account, bool is_first, struct failure *failure)
 {
 	const struct user_limits *limits = config_user(config, account->uid);
-	/* A profile that is being sent stays on the disk even if its trial is removed. */
+	/* Unread profiles count against the storage quota, because an open file keeps its disk space even after its
+	 * trial is removed. */
 	if (account->unread_reply_bytes > MAX_UNREAD_REPLY_BYTES ||
 	    account->unread_profile_bytes > limits->storage_bytes)
 		return fail(failure, -ENOBUFS,

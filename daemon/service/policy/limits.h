@@ -4,7 +4,7 @@
 
 #include "daemon/messages.h"
 
-/* What can differ from one user to another. */
+/* The settings that a [user] section can override. */
 struct user_limits {
 	struct trial_limits trial;
 	uint64_t events, connections, requests_per_second, running_trials, threads, memory_bytes;

@@ -76,7 +76,7 @@ static bool is_unit(const char *text, char letter)
 	return unit[0] == letter && !isalpha((unsigned char)unit[1]);
 }
 
-/* Much of the world writes 1500 as "1.500". */
+/* "1.500" is ambiguous, since many locales write 1500 that way. */
 static const char *find_number_ambiguity(const char *text)
 {
 	text += strspn(text, " \t");
@@ -97,13 +97,14 @@ static const char *find_time_ambiguity(const char *text)
 	return find_number_ambiguity(text);
 }
 
-/* No trial lasts for months, but profiles are kept that long, so here a small "m" is in doubt too. */
+/* For "storage-age" even a lower-case "m" is ambiguous, since profiles, unlike trials, may well last for months. */
 static const char *find_age_ambiguity(const char *text)
 {
 	return find_time_ambiguity(is_unit(text, 'm') ? "1M" : text);
 }
 
-/* Other programs count a bare quota in KiB or MiB. The other sizes either are small or refuse a small number. */
+/* A storage size with no unit is ambiguous, since other programs count quotas in KiB or MiB. The other sizes need no
+ * such check: either they are small, or their range refuses a small number. */
 static const char *find_storage_ambiguity(const char *text)
 {
 	return unit_of(text)[0] ? find_number_ambiguity(text) : "it has no unit. Add one, such as B, K, M or G";

@@ -1,4 +1,5 @@
-/* What hotasmd.conf can set: each setting's name, form, default and range. */
+/* The table of hotasmd.conf's settings: each one's name, syntax, default and range. To add one, add a field in
+ * limits.h and a row in settings.c. */
 #pragma once
 
 #include "daemon/service/policy/limits.h"
@@ -10,19 +11,21 @@ struct values {
 
 struct setting_kind {
 	int (*parse)(const char *text, uint64_t *ret);
-	const char *expected;
-	/* Given text that parses, returns how else its writer may have meant it, or NULL. Optional. */
+	const char *expected; /* the syntax, in words, for an error message */
+	/* Given text that parses, returns why it could be read in another way and how to write it instead, or NULL.
+	 * Optional. */
 	const char *(*find_ambiguity)(const char *text);
 };
 
 struct setting {
 	const char *name;
-	size_t offset;
+	size_t offset; /* in struct values */
 	const struct setting_kind *kind;
-	uint64_t fallback, least, most;
+	uint64_t fallback; /* the default; for an amount of memory, what the RAM is divided by to give it */
+	uint64_t least, most;
 };
 
-/* Fewer than 64. */
+/* There must be fewer than 64, since config.c has a bit for each. */
 extern const struct setting settings[];
 extern const size_t setting_count;
 

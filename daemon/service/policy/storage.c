@@ -11,8 +11,8 @@ uint64_t storage_disk_bytes(uint64_t profile_bytes)
 	return profile_bytes ? ALIGN_UP(sizeof(struct profile_header) + profile_bytes, BLOCK_BYTES) + BLOCK_BYTES : 0;
 }
 
-/* The store leaves a quarter of the space that it could take: to others, and for a profile that is replacing another.
- */
+/* Returns the space for all accounts together. The store takes at most three quarters of what it could reach, which
+ * leaves room for other programs, and for a new checkpoint while the old one still exists. */
 static uint64_t total_bytes(const struct config *config, struct disk_usage disk)
 {
 	uint64_t limit = config_machine(config)->storage_bytes;
@@ -24,7 +24,8 @@ uint64_t storage_allowance(const struct config *config, struct disk_usage disk, 
 			   uint64_t held_bytes)
 {
 	uint64_t total = total_bytes(config, disk), others = disk.used_bytes - account->disk_bytes;
-	/* Running trials can overshoot, which must not earn their user more. */
+	/* Running trials can take an account past its allowance. It may keep only what was allowed, or each
+	 * overshoot would raise the next allowance. */
 	uint64_t kept = MIN(held_bytes, account->allowed_disk_bytes);
 	return MAX((total - MIN(others, total)) / 2, kept);
 }
@@ -33,7 +34,8 @@ int storage_admit(const struct config *config, struct disk_usage disk, const str
 		  uint64_t *profile_bytes, struct failure *failure)
 {
 	uint64_t room = storage_allowance(config, disk, account, account->disk_bytes);
-	/* No old trial gives way while the configuration is ambiguous. */
+	/* Nothing is evicted while the configuration is ambiguous, so the space of the account's old trials is not
+	 * available. */
 	if (config_ambiguity(config))
 		room -= MIN(account->disk_bytes, room);
 	if (room < storage_disk_bytes(1))

@@ -38,7 +38,7 @@ static uint64_t expiry_of(const struct registry *registry, const struct trial *t
 
 static int on_expiry(sd_event_source *source, uint64_t now_us, void *context);
 
-/* Has the timer look at an account's trials no later than at that Unix time. */
+/* Makes sure that an account's trials are checked for their age by a Unix time. One timer serves all accounts. */
 static void schedule(struct registry *registry, struct account *account, uint64_t expiry_ns)
 {
 	if (account->next_expiry_ns == 0 || expiry_ns < account->next_expiry_ns)

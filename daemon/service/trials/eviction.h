@@ -1,12 +1,13 @@
-/* Removes the ended trials that are too old, and a user's oldest until the rest are within that user's limits. A user's
- * only trial goes with age alone. Nothing is removed while the configuration is ambiguous. */
+/* Removes the ended trials that break the rules of policy/retention.h: those that are too old, and an account's
+ * oldest until the rest are within its quotas. Nothing is evicted while the configuration is ambiguous or the daemon
+ * is going down. */
 #pragma once
 
 #include "daemon/service/trials/registry.h"
 
-/* Goes through everyone's trials, as after a start or a reload. */
+/* Checks everyone's trials, as is needed after a start or a reload. */
 void eviction_enforce(struct registry *registry);
 
-/* Called when a trial has ended or stored a profile. Removes others of its account, also until they take no more disk
- * than it is allowed, if that can be. Takes time only for those that it removes. */
+/* Call it when a trial has ended or stored a profile. Evicts other trials of its account until that is within its
+ * quotas and its disk allowance, and schedules the expiry of an ended trial. It does not scan the trials that stay. */
 void eviction_make_room(const struct trial *trial);

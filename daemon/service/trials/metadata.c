@@ -22,7 +22,7 @@ void metadata_copy(struct trial_metadata *metadata, const Hotasm__StoredTrial *f
 	set_text(&info->name, from->trial->name);
 	set_text(&info->command, from->trial->command);
 	set_text(&info->end_detail, from->trial->end_detail);
-	/* With room for the default event. */
+	/* A request with no event gets the default from metadata_start(), which needs a slot for it. */
 	info->events = xcalloc(MAX(info->n_events, 1), sizeof(char *));
 	for (size_t i = 0; i < info->n_events; i++)
 		set_text(&info->events[i], from->trial->events[i]);

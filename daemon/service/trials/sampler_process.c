@@ -6,7 +6,7 @@
 
 struct sampler_process {
 	struct sampler_launcher *launcher;
-	sampler_handler *handler; /* NULL after the last report */
+	sampler_handler *handler; /* NULL after the last status message */
 	void *context;
 	int control_fd, pidfd;
 	sd_event_source *control_source, *exit_source, *timer;
@@ -37,7 +37,7 @@ static void deliver(struct sampler_process *sampler)
 		handler(sampler->context, &sampler->last);
 }
 
-static void make_up_last_status(struct sampler_process *sampler, const char *reason)
+static void synthesize_last_status(struct sampler_process *sampler, const char *reason)
 {
 	sampler->last.type = sampler->has_started ? STATUS_ENDED : STATUS_REFUSED;
 	sampler->last.end = END_INTERRUPTED;
@@ -53,7 +53,7 @@ static int on_deadline(sd_event_source *source, uint64_t now_us, void *context)
 {
 	struct sampler_process *sampler = context;
 	pidfd_kill(sampler->pidfd, SIGKILL);
-	make_up_last_status(sampler, "did not answer in time");
+	synthesize_last_status(sampler, "did not answer in time");
 	return 0;
 }
 
@@ -64,12 +64,12 @@ static void expect_exit(struct sampler_process *sampler)
 	sampler->is_ending = true;
 }
 
-/* Returns whether there was a report. */
+/* Reads one status message. Returns whether more may be waiting. */
 static bool read_status(struct sampler_process *sampler)
 {
 	struct status_message status;
 	ssize_t got = recv(sampler->control_fd, &status, sizeof(status), MSG_DONTWAIT);
-	/* A reset only says that a command went unread; the reports are still there. */
+	/* ECONNRESET only means that the sampler exited with a command unread. Its messages are still queued. */
 	if (got < 0 && errno == ECONNRESET)
 		return true;
 	if (got != sizeof(status)) {
@@ -77,6 +77,7 @@ static bool read_status(struct sampler_process *sampler)
 			sd_event_source_set_enabled(sampler->control_source, SD_EVENT_OFF);
 		return false;
 	}
+	/* Exactly one of these two comes, and comes first. A message out of order or out of range is dropped. */
 	bool is_first = status.type == STATUS_STARTED || status.type == STATUS_REFUSED;
 	if (is_first == sampler->has_started || status.type > STATUS_ENDED || status.end > END_INTERRUPTED)
 		return true;
@@ -105,7 +106,7 @@ static int on_exit_event(sd_event_source *source, int fd, uint32_t events, void 
 	struct sampler_launcher *launcher = sampler->launcher;
 	while (read_status(sampler))
 		continue;
-	make_up_last_status(sampler, "died");
+	synthesize_last_status(sampler, "died");
 	sampler_process_free(sampler);
 	launcher->on_exit(launcher->context);
 	return 0;
@@ -125,6 +126,7 @@ static int start(struct sampler_process *sampler, const struct trial_spec *spec,
 	char id[32];
 	snprintf(id, sizeof(id), "%" PRIu64, spec->id);
 	char *argv[] = { "hotasm-sampler", id, NULL };
+	/* In the order of the SAMPLER_FD_* constants. */
 	int fds[] = { theirs,
 		      launcher->store_fd,
 		      launcher->resolver_program_fd,

@@ -1,4 +1,5 @@
-/* A sampler, as the service sees it: a child that takes commands and sends reports. */
+/* The service's end of a hotasm-sampler: spawns it, sends it the trial spec and commands, reads its status messages,
+ * and kills it if it misses a deadline. */
 #pragma once
 
 #include "daemon/service/caller.h"
@@ -16,18 +17,21 @@ struct sampler_launcher {
 	void *context;
 };
 
-/* Gets each report that is in order. The last is STATUS_REFUSED or STATUS_ENDED, made up here if the sampler dies or
- * misses a deadline; after it the object must not be used, and frees itself once the process has gone. */
+/* Gets each valid status message. The last is STATUS_REFUSED or STATUS_ENDED, and is synthesized if the sampler dies
+ * or misses a deadline. After that the sampler_process must not be used: it frees itself once the process has
+ * exited. */
 typedef void sampler_handler(void *context, const struct status_message *status);
 
 int sampler_process_start(struct sampler_launcher *launcher, const struct trial_spec *spec, const struct caller *caller,
 			  sampler_handler *handler, void *context, struct sampler_process **ret);
 
-/* After a command to end, the sampler has a deadline to do so. */
+/* Sends a command. One that ends the trial gives the sampler MAX_SAMPLER_WAIT_NS to exit, and after it only
+ * COMMAND_CUT_SHORT is sent. */
 void sampler_process_command(struct sampler_process *sampler, struct sampler_command command);
 
-/* As of its last status; once it is ending, 0 for all but RESOURCE_HELD. */
+/* Returns what the sampler used by its latest status message. Once it is ending, that is 0 for all but
+ * RESOURCE_HELD. */
 uint64_t sampler_process_usage(const struct sampler_process *sampler, enum resource resource);
 
-/* Kills it, with no further report. */
+/* Kills the sampler. The handler is not called again. */
 void sampler_process_abandon(struct sampler_process *sampler);

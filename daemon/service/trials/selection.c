@@ -58,7 +58,8 @@ static int find_named(const struct registry *registry, const struct caller *call
 	return 0;
 }
 
-/* Whether a request that names no trial can mean this one. */
+/* Whether a request that names no trial can mean this one. With `session`, only a trial started from that session
+ * can. */
 static bool can_be_implied(const struct trial *trial, const struct caller *caller, const uint32_t *session)
 {
 	const Hotasm__StoredTrial *metadata = trial_stored(trial);
@@ -78,8 +79,8 @@ static struct trial *find_latest(const struct registry *registry, const struct c
 	return NULL;
 }
 
-/* Among the caller's trials, or those of one session: the only running one, or the latest. -ENOENT if there are none.
- */
+/* Finds the trial that a request with no name means: the caller's only running trial, or if none runs, the latest.
+ * With `session`, only that session's trials count. Returns -ENOENT if there is none, and -EEXIST if several run. */
 static int find_implied(const struct registry *registry, const struct caller *caller, const uint32_t *session,
 			struct trial **ret, struct failure *failure)
 {

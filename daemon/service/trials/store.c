@@ -18,12 +18,13 @@
 struct store {
 	int dir_fd, counter_fd;
 	uint64_t next_id;
-	struct syncer *syncer; /* NULL unless the store is durable */
+	struct syncer *syncer; /* NULL until store_start_syncing() */
 };
 
 typedef char file_name[32];
 
-/* Samplers inherit the lock on the directory. Those of a daemon that was killed may still be storing their profiles. */
+/* Waits, up to a deadline, for the samplers of a daemon that was killed, which may still be storing their profiles.
+ * They have inherited that daemon's flock on the directory, so taking it means that they have exited. */
 static void await_samplers(int dir_fd)
 {
 	enum {
@@ -93,8 +94,8 @@ static int sync_metadata(const struct store *store, uint64_t id)
 	return fd < 0 || fsync(fd) < 0 ? negative_errno() : 0;
 }
 
-/* Runs on the syncer's thread, and so uses only the store's descriptors. A trial may have no profile yet, or be gone.
- */
+/* Runs on the syncer's thread, so it may use nothing of the store but its descriptors. -ENOENT is no failure: a
+ * trial may have no profile, or have been removed. */
 static void sync_trial(void *context, uint64_t id)
 {
 	const struct store *store = context;
@@ -131,7 +132,8 @@ uint64_t store_free_bytes(const struct store *store)
 	return (uint64_t)status.f_bavail * status.f_frsize;
 }
 
-/* Gives the ids that have a record, in order, and those that have a profile. */
+/* Lists the ids that have a metadata file, sorted, and those that have a profile. Also removes partial profiles, and
+ * moves next_id past every id that it sees. */
 static void list_files(struct store *store, u64_vec *with_metadata, u64_vec *with_profile)
 {
 	_cleanup_(closedirp) DIR *directory = io_open_directory(store->dir_fd, ".");
@@ -179,7 +181,8 @@ static void load_metadata(struct store *store, uint64_t id, store_handler *handl
 	snprintf(name, sizeof(name), METADATA_NAME_FORMAT, id);
 	_cleanup_vec_ byte_vec data = { 0 };
 	int r = io_read_file(store->dir_fd, name, MAX_METADATA_BYTES, &data);
-	/* No protobuf message begins with a zero. */
+	/* After a power failure a file can be empty or filled with zeroes. No valid protobuf message begins with a
+	 * zero byte. */
 	if (r == 0 && (data.count == 0 || data.items[0] == 0)) {
 		log_warning("trial %" PRIu64 " had not reached the disk when the machine went down, and is removed.",
 			    id);
@@ -209,7 +212,7 @@ void store_load(struct store *store, store_handler *handler, void *context)
 		load_metadata(store, *id, handler, context);
 }
 
-/* In place and at a fixed width, which needs no free space. */
+/* Overwrites next-id in place and at a fixed width, so that it works on a full disk. */
 static int write_counter(const struct store *store, uint64_t next_id)
 {
 	char text[32];
@@ -259,7 +262,7 @@ void store_remove_partial(struct store *store, uint64_t id)
 
 int store_remove(struct store *store, uint64_t id)
 {
-	/* The record goes last, so that a profile that cannot be removed keeps its owner. */
+	/* The metadata goes last, so that a profile that cannot be removed still has an owner. */
 	store_remove_partial(store, id);
 	int r = remove_profile(store, id);
 	if (r < 0)

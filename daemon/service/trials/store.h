@@ -1,6 +1,6 @@
-/* The state directory. For each trial it holds ID.trial, a StoredTrial, and ID.profile, which the sampler writes; and
- * it holds next-id. A file is complete before it gets its name, but reaches the disk only later: store_load() removes
- * what a power failure has torn in between. */
+/* The state directory. For each trial it holds ID.trial, the metadata as a StoredTrial message, and ID.profile,
+ * which the sampler writes. The file next-id holds the next trial's id. A file is complete before it is renamed into
+ * place, but is synced only later, so store_load() removes the files that a power failure tore in between. */
 #pragma once
 
 #include "common/log.h"
@@ -12,13 +12,13 @@ struct store;
 /* Creates the directory if need be, and locks it against other daemons. */
 int store_open(const char *path, struct store **ret, struct failure *failure);
 
-/* Waits for the syncs that were asked for. */
+/* Waits until every store_sync() has been carried out, and frees the store. */
 void store_free(struct store *store);
 
 int store_fd(const struct store *store);
 
-/* Calls `handler` with each stored trial, in the order of their ids, and removes what a crash left half written. The
- * record is borrowed. */
+/* Calls `handler` with each stored trial's metadata, which is borrowed, in the order of the ids. Removes what a
+ * crash left half written. */
 typedef void store_handler(void *context, const Hotasm__StoredTrial *metadata);
 void store_load(struct store *store, store_handler *handler, void *context);
 
@@ -30,20 +30,20 @@ void store_return_id(struct store *store, uint64_t id);
 
 int store_save(struct store *store, const Hotasm__StoredTrial *metadata);
 
-/* Removes a trial's files. After a failure its record is still there. */
+/* Removes a trial's files. After a failure its metadata file is still there. */
 int store_remove(struct store *store, uint64_t id);
 
-/* Has a trial's files, or their removal, brought to the disk in the background. A store that is not durable skips it.
- */
+/* Queues an fsync of a trial's files and of the directory, which also makes a removal durable. Does nothing unless
+ * store_start_syncing() was called. */
 void store_sync(struct store *store, uint64_t id);
 
-/* Makes the store durable. Signals must have been blocked. */
+/* Starts the thread that carries out store_sync(). Block signals first, since the thread inherits the mask. */
 int store_start_syncing(struct store *store, struct failure *failure);
 
-/* What the file system has free for ordinary users; UINT64_MAX if it does not say. */
+/* Returns the bytes that the file system has free for ordinary users, or UINT64_MAX if it does not say. */
 uint64_t store_free_bytes(const struct store *store);
 
-/* Removes what a killed sampler left half written. */
+/* Removes ID.partial, the half-written profile that a killed sampler leaves. */
 void store_remove_partial(struct store *store, uint64_t id);
 
 /* Returns 0, or -ENOENT if the trial has no profile. */

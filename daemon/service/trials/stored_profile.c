@@ -39,7 +39,7 @@ void stored_profile_close(struct stored_profile *file)
 	closep(&file->fd);
 }
 
-/* A file that cannot be read is not known to be torn, here or below. */
+/* A read error gives false, since it does not prove the file torn, and a torn file gets removed. */
 static bool has_wrong_checksum(const struct stored_profile *file)
 {
 	uint8_t buffer[64 * KIB];
@@ -60,7 +60,8 @@ bool stored_profile_is_torn(const struct stored_profile *file)
 	if (file->header.magic == PROFILE_HEADER_MAGIC)
 		return file->bytes != file->header.profile_bytes || has_wrong_checksum(file);
 
-	/* Either it is from an older release, and begins with Zstandard's magic number, or its header is lost. */
+	/* A file without a header is either from an older release, and begins with Zstandard's magic number, or was
+	 * torn: then it is empty, zeroed, or cut off inside the header. */
 	uint32_t magic;
 	int r = io_read_exact_at(file->fd, &magic, sizeof(magic), 0);
 	return r == -ENODATA || (r == 0 && (magic == 0 || magic == PROFILE_HEADER_MAGIC));
@@ -77,7 +78,7 @@ int stored_profile_sync(int dir_fd, uint64_t id)
 	if (file.header.magic != PROFILE_HEADER_MAGIC)
 		return 0;
 
-	/* If the mark itself is lost, the next daemon merely checks the sum. */
+	/* The is_synced flag needs no fsync of its own: if it is lost, the next daemon merely verifies the checksum. */
 	uint64_t is_synced = true;
 	if (pwrite(file.fd, &is_synced, sizeof(is_synced), offsetof(struct profile_header, is_synced)) < 0)
 		return negative_errno();

@@ -1,4 +1,5 @@
-/* Reads a trial's ID.profile: its header (see daemon/profile_header.h), but never the profile's meaning. */
+/* Opens, verifies and syncs a trial's ID.profile. Only the header (daemon/profile_header.h) is interpreted: the rest
+ * comes from an unprivileged resolver, and root never parses it. */
 #pragma once
 
 #include "common/base.h"
@@ -6,7 +7,7 @@
 
 struct stored_profile {
 	int fd;         /* at the first byte of the profile; -1 if there is none */
-	uint64_t bytes; /* from there on */
+	uint64_t bytes; /* of the profile, without the header */
 	uint64_t stored_unix_ns;
 	struct profile_header header; /* all zeroes if the file has none */
 };
@@ -17,7 +18,8 @@ struct stored_profile {
 int stored_profile_open(int dir_fd, uint64_t id, struct stored_profile *ret);
 void stored_profile_close(struct stored_profile *file);
 
-/* Whether only a part of the file reached the disk before a power failure. Reads all of one that was never synced. */
+/* Whether only a part of the file reached the disk before a power failure. A file that is not marked as synced is
+ * read in full, for its checksum. */
 bool stored_profile_is_torn(const struct stored_profile *file);
 
 /* Brings the file to the disk, and then marks it as synced. Blocks. */

@@ -6,11 +6,13 @@
 
 struct syncer;
 
-/* `sync` runs on the thread, once for each id that is added. Signals must have been blocked. */
+/* Starts the thread, which calls `sync` once for each id that is added. Block signals first, since the thread
+ * inherits the mask. */
 int syncer_new(void (*sync)(void *context, uint64_t id), void *context, struct syncer **ret);
 
-/* Never blocks. With thousands of ids waiting, one more is left to the kernel's own writeback. */
+/* Queues an id, and never blocks. If the pipe is full, the id is dropped, and that trial is left to the kernel's own
+ * writeback. */
 void syncer_add(struct syncer *syncer, uint64_t id);
 
-/* Waits for the ids that were added. */
+/* Waits until every queued id has been synced, and ends the thread. */
 void syncer_free(struct syncer *syncer);

@@ -71,7 +71,8 @@ static int check_stacks(const Hotasm__Start *request, struct trial_spec *spec, s
 	bool is_wall = false;
 	for (uint32_t i = 0; i < spec->event_count; i++)
 		is_wall |= spec->events[i].is_wall;
-	if (is_wall ? spec->event_count > 1 || request->period : request->is_snapshot)
+	bool is_wall_mixed = is_wall && (spec->event_count > 1 || request->period);
+	if (is_wall_mixed || (request->is_snapshot && !is_wall))
 		return fail(
 			failure, -EINVAL,
 			"the event \"wall\" goes with no other event and no period. Start a second trial for those");
@@ -81,9 +82,9 @@ static int check_stacks(const Hotasm__Start *request, struct trial_spec *spec, s
 		return fail(failure, -E2BIG,
 			    "%u bytes of stack are past the limit \"stack-bytes\" of %" PRIu64 ". Lower --stack-bytes",
 			    request->stack_bytes, spec->limits.stack_bytes);
-	uint64_t wanted = request->stack_bytes              ? request->stack_bytes
-			  : is_wall || request->with_stacks ? DEFAULT_STACK_BYTES
-							    : 0;
+	uint64_t wanted = request->stack_bytes;
+	if (wanted == 0 && (is_wall || request->with_stacks))
+		wanted = DEFAULT_STACK_BYTES;
 	spec->stack_bytes = (uint32_t)ALIGN_UP(MIN(wanted, spec->limits.stack_bytes), 8);
 	spec->is_snapshot = request->is_snapshot;
 	return 0;

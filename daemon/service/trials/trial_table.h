@@ -1,5 +1,5 @@
-/* Every trial, running or stored, by its id and by its owner, so that a request costs the same however many trials
- * other users have. All zeroes is an empty table. */
+/* Indexes every trial, running or stored, by id, by owner and by account, so that a request costs the same however
+ * many trials other users have. All zeroes is an empty table. */
 #pragma once
 
 #include "common/map.h"
@@ -11,14 +11,14 @@ struct trial_table {
 	struct map by_account; /* from an account's uid to a trial_vec, which stays when it empties */
 };
 
-/* Trials are added in the order of their ids. */
+/* Trials must be added in the order of their ids, which keeps each list sorted. */
 void trial_table_add(struct trial_table *table, struct trial *trial);
 void trial_table_remove(struct trial_table *table, struct trial *trial);
 
 /* Frees a table that is empty. */
 void trial_table_clear(struct trial_table *table);
 
-/* NULL if there is none. */
+/* Returns the trial with an id, or NULL. */
 struct trial *trial_table_find(const struct trial_table *table, uint64_t id);
 
 /* One owner's trials in the order of their ids, borrowed until the table changes. */
@@ -27,5 +27,5 @@ const trial_vec *trial_table_owned(const struct trial_table *table, uint32_t uid
 /* The trials that count towards an account, in the order of their ids. Removing one leaves the pointer valid. */
 const trial_vec *trial_table_of_account(const struct trial_table *table, const struct account *account);
 
-/* Fills an empty vector with everyone's, in the order of their ids. */
+/* Fills an empty vector with everyone's trials, in the order of their ids. */
 void trial_table_list(const struct trial_table *table, trial_vec *ret);

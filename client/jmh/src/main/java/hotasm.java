@@ -3,7 +3,7 @@ import org.openjdk.jmh.profile.ProfilerException;
 
 /** JMH knows a profiler only by the full name of its class, so this name and package are what "-prof hotasm" finds. */
 public final class hotasm extends HotasmProfiler {
-	/** For the service loader, which takes all of "-lprof" down if this throws. */
+	/** For Java's ServiceLoader. It must not throw, or JMH's "-lprof" would list no profiler at all. */
 	public hotasm() {
 	}
 

@@ -23,8 +23,9 @@ import org.openjdk.jmh.results.TextResult;
 import org.openjdk.jmh.runner.IterationType;
 
 /**
- * JMH makes separate objects of this class. The one in the fork gets the iteration hooks and records; the one in the
- * host gets the trial hooks and reports. A system property tells the first where the second expects the profile.
+ * The JMH profiler behind "-prof hotasm". JMH makes one instance in each forked JVM, which gets the iteration hooks and
+ * records, and one in the host JVM, which gets the beforeTrial and afterTrial hooks and reports. The host tells the
+ * fork where to save the profile through a system property.
  */
 public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 	private static final String PROFILE_PROPERTY = "hotasm.profile", LABEL = "asm";
@@ -47,7 +48,8 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 	protected HotasmProfiler(String line) throws ProfilerException {
 		options = new Options(line);
 		reports = new Reports(options);
-		/* If this threw in a fork, JMH would say nothing and run without the profiler. */
+		/* The options are tried with a dry run, once and only in the host. If this constructor threw in a
+		 * fork, JMH would silently run without the profiler. */
 		if (isInFork || CHECKED.contains(line))
 			return;
 		try {
@@ -70,7 +72,7 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 			if (profile == null && isInFork) {
 				profile = Paths.get(System.getProperty(PROFILE_PROPERTY));
 			} else if (profile == null) {
-				/* afterTrial() is skipped when a fork fails, so it cannot be left to clean up. */
+				/* The files are deleted at exit, since JMH skips afterTrial() when a fork fails. */
 				Path directory = Files.createTempDirectory("hotasm-jmh");
 				profile = directory.resolve("fork.hotasm");
 				directory.toFile().deleteOnExit();
@@ -162,7 +164,7 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 		try {
 			trial.stop();
 			trial = null;
-			/* Without forks, JMH never calls afterTrial(). */
+			/* With "-f 0" JMH never calls afterTrial(), so the report is made here. */
 			return isInFork || hasFailed ? Collections.emptyList()
 						     : result(reports.describe(profile(), benchmark, 0, operations));
 		} catch (IOException failure) {

@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** Runs the client. */
+/** Runs hotasmctl as a child process. The plugin never talks to the daemon itself. */
 final class Hotasmctl {
 	private final String program;
 
@@ -21,7 +21,7 @@ final class Hotasmctl {
 		return new File("/proc/self").getCanonicalFile().getName();
 	}
 
-	/** Its standard error is merged into its output. */
+	/** Starts hotasmctl, with its standard error merged into its output. */
 	Process start(List<String> flags, String... words) throws IOException {
 		List<String> command = new ArrayList<>();
 		command.add(program);
@@ -37,7 +37,7 @@ final class Hotasmctl {
 		}
 	}
 
-	/** Ends its input, and returns the rest of its output, or throws that if it fails. */
+	/** Closes hotasmctl's input and waits. Returns the rest of its output, or throws that text if it failed. */
 	static String finish(Process process) throws IOException {
 		process.getOutputStream().close();
 		ByteArrayOutputStream bytes = new ByteArrayOutputStream();

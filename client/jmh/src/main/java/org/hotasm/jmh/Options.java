@@ -8,7 +8,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.openjdk.jmh.profile.ProfilerException;
 
-/** What follows "-prof hotasm:", turned into hotasmctl's flags, which checks their values. */
+/** Parses the options after "-prof hotasm:" and turns them into hotasmctl's flags. hotasmctl checks the values. */
 final class Options {
 	private static final String[][] RECORD_FLAGS = {
 		{ "events", "--event" },
@@ -59,7 +59,8 @@ final class Options {
 		names.addAll(SWITCHES);
 		names.addAll(VALUES);
 		names.addAll(NEEDLESS);
-		/* JMH's own parser takes any prefix that fits one name, so "event=" is in many scripts. */
+		/* An unambiguous prefix of a name is accepted, as by JMH's own parser: many scripts say "event=" for
+		 * "events=". */
 		List<String> fitting = new ArrayList<>();
 		for (String name : names) {
 			if (name.equalsIgnoreCase(typed))
@@ -94,7 +95,7 @@ final class Options {
 		return Boolean.parseBoolean(get(name, name.equals("drawIntraJumps") ? "true" : "false"));
 	}
 
-	/** -1 unless it was given. */
+	/** Returns the value of an option that is a time, or -1 if it was not given. */
 	long milliseconds(String name) {
 		return Long.parseLong(get(name, "-1"));
 	}

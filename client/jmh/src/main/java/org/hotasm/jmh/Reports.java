@@ -12,7 +12,7 @@ import java.util.Locale;
 import org.openjdk.jmh.infra.BenchmarkParams;
 import org.openjdk.jmh.results.Result;
 
-/** The text and the files that come of the profiles of one benchmark. */
+/** Makes the text that JMH prints for each fork of one benchmark, and saves the files that the options ask for. */
 final class Reports {
 	private static final int PAGE_WIDTH = 100, METHODS_PER_FORK = 3, MAX_NAME_LENGTH = 200;
 
@@ -59,7 +59,7 @@ final class Reports {
 		return "Report saved to " + destination + "\n";
 	}
 
-	/** Null if that kind of file is not wanted. */
+	/** Returns where to save the file that an option asks for, or null if it is not wanted. */
 	private Path destination(String option, BenchmarkParams benchmark, int fork, String extension)
 		throws IOException {
 		String file = options.get(option + "ToFile", null), directory = options.get(option + "To", null);
