@@ -1,4 +1,4 @@
-/* What the BPF programs and the sampler share. */
+/* The structs that the BPF programs and the sampler share: the programs' settings, and the records that they write. */
 #pragma once
 
 #include <asm/ptrace.h>
@@ -6,21 +6,22 @@
 
 #include "common/bounds.h"
 
-/* Where the running kernel keeps things, in bytes. The sampler looks these up only when a program needs them, which
- * takes a tenth of the time of relocating the program. */
+/* Byte offsets of fields in the running kernel's task_struct, pid, upid and pid_namespace. The sampler reads them from
+ * BTF, and only when a program needs them, which takes a tenth of the time of CO-RE relocation. */
 struct kernel_layout {
 	__u32 task_tid, task_pid, task_pids, task_leader;
 	__u32 task_state, task_exit_state, task_on_cpu, task_voluntary_switches, task_forced_switches;
 	__u32 pids_level, pids_numbers, number_bytes, number_id, number_namespace, namespace_inode;
-	__u32 own_namespace; /* the inode of the daemon's pid namespace; 0 if that is the first one */
+	__u32 own_namespace; /* the inode of the daemon's pid namespace; 0 if that is the initial one */
 };
 
-/* Fixed for each copy of the sampling program. An inherited event keeps its program, but not a cookie. */
+/* Constants in .rodata. The program is loaded once per counter and attach round, because an inherited perf event gets
+ * its parent's BPF program but not its bpf_cookie. */
 struct sample_settings {
 	__u16 counter, round;
 	__u32 stack_bytes;
 	__u64 wake_bytes;       /* the sampler is woken only once the ring holds this much */
-	__u64 pace_interval_ns; /* between the samples to keep of an event with a period of 1; 0 keeps them all */
+	__u64 pace_interval_ns; /* the mean time between kept samples (see pace.h); 0 keeps them all */
 };
 
 struct bpf_sample {
@@ -31,18 +32,19 @@ struct bpf_sample {
 	__u16 sampling_shift; /* it stands for 2 to the power of this many samples */
 };
 
-/* With stacks, this follows the sample, and the copy follows it. */
+/* In a trial with stacks, this follows each struct bpf_sample, and is followed by copied_bytes of the stack. */
 struct bpf_stack {
 	struct pt_regs registers;
 	__u64 copied_bytes;
 };
 
-/* A guess that costs only a failed copy when it is wrong, so threads may share a slot. */
+/* The size of the cache of stack ends, which is indexed by tid. Threads may share a slot: a miss costs only a new probe
+ * of the stack, and an outdated entry one short or failed copy. */
 #define STACK_END_SLOTS 1024
 
 struct stack_end {
 	__u64 tid, readable_from, readable_to;
-	__u64 end; /* 0 if it lies beyond what was looked at */
+	__u64 end; /* of the stack; 0 if it lies beyond readable_to */
 };
 
 struct bpf_task {

@@ -1,4 +1,5 @@
-/* Reserves room in a BPF ring that many CPUs share. Whoever includes this declares the helpers, so a test can too. */
+/* Reserves room in a BPF ring buffer that many CPUs share. The including file declares the BPF helpers, so that a unit
+ * test can supply its own. */
 #pragma once
 
 #include <linux/bpf.h>

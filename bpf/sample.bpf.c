@@ -16,9 +16,9 @@ char LICENSE[] SEC("license") = "GPL";
 
 const volatile struct sample_settings settings;
 __u64 lost;
-volatile __u32 sampling_shift; /* of the frequency; the sampler changes it */
+volatile __u32 sampling_shift; /* keep 1 in 2^shift samples; the sampler sets it while the program runs */
 
-/* What is known of a sample before there is room for it. */
+/* The fields of a sample that are known before its room in the ring is reserved. */
 struct origin {
 	struct bpf_perf_event_data *context;
 	__u64 ids, period;
@@ -66,7 +66,8 @@ static __always_inline void submit(void *record)
 					   : BPF_RB_NO_WAKEUP);
 }
 
-/* How much of the stack above `start` is in use, up to the limit. A fault is slow, so its answer is remembered. */
+/* The number of readable bytes from the stack pointer `start` up, at most settings.stack_bytes. A probe that faults is
+ * slow, so the result is cached in *known. */
 static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_end *known)
 {
 	__u64 wanted = start + settings.stack_bytes;
@@ -85,7 +86,7 @@ static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_
 	return (end < wanted ? end : wanted) - start;
 }
 
-/* The size of a reservation must be a constant, so there is a copy of this for each of several. */
+/* The verifier needs the size of a reservation to be a constant, so this is inlined once for each value of `room`. */
 static __always_inline int write_with_stack(const struct origin *origin, const struct pt_regs *registers, __u64 size,
 					    const __u64 room, struct stack_end *known)
 {
@@ -95,6 +96,7 @@ static __always_inline int write_with_stack(const struct origin *origin, const s
 	struct bpf_stack *stack = (void *)(sample + 1);
 	describe(sample, origin);
 	stack->registers = *registers;
+	/* Keeps the compiler from dropping the bounds check below, which the verifier needs to see. */
 	asm volatile("" : "+r"(size));
 	if (size > room)
 		size = room;
@@ -161,7 +163,8 @@ int hotasm_sample(struct bpf_perf_event_data *context)
 	if (origin.sampling_shift && bpf_get_prandom_u32() & ((1U << origin.sampling_shift) - 1))
 		return 0;
 	origin.ids = layout.own_namespace ? ids_of(bpf_get_current_task()) : bpf_get_current_pid_tgid();
-	if ((settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin)) < 0)
+	int r = settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin);
+	if (r < 0)
 		__sync_fetch_and_add(&lost, 1);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* A task's ids as the daemon sees them, for the BPF programs. */
+/* Reads a task's pid and tid as they are in the daemon's pid namespace, for both BPF programs. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -18,7 +18,8 @@ const volatile struct kernel_layout layout;
 		value_; \
 	})
 
-/* The kernel's own helper fails for a task in a namespace below the one asked about. */
+/* Searches the task's upids for the daemon's namespace. bpf_get_ns_current_pid_tgid() will not do: it fails for a task
+ * in a namespace below the one asked about. */
 static __always_inline __u32 id_in_own_namespace(__u64 task)
 {
 	__u64 pids = read_field(__u64, task, layout.task_pids);

@@ -1,4 +1,5 @@
-/* Lists the threads of one process, each with its state and the registers that it left user mode with. */
+/* A task iterator that writes a struct bpf_task for each live thread: its state, its context-switch count, and the
+ * registers with which it left user mode. From Linux 6.1 the sampler limits it to one process. */
 
 #include "bpf/task_ids.h"
 

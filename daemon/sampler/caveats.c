@@ -17,7 +17,8 @@ static bool misses_core_types(const struct event_plan *plan, unsigned event)
 static void describe_multiplexing(const struct attachment *attachment, FILE *text)
 {
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
-		/* Time on another kind of core reads like time without a counter, but scaling cannot make up for it. */
+		/* On a core that lacks the event, time_running falls behind as it does under multiplexing. But scaling
+		 * the counts would be wrong there, so such an event is skipped. */
 		if (!attachment->plan.events[i].is_hardware || misses_core_types(&attachment->plan, i))
 			continue;
 		double share = event_set_counted_share(attachment->events, i);

@@ -1,3 +1,5 @@
+/* Warns of what the kernel and the hardware did to a trial's samples: throttling, multiplexing, hybrid cores, imprecise
+ * stacks, and time or threads that this daemon may not see. */
 #pragma once
 
 #include "daemon/sampler/targets/attachment.h"

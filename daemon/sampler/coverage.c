@@ -29,7 +29,7 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 	double most_missed = (double)(thread_count * counts_per_thread);
 	double delivered = (double)(coverage->sampled_periods + attachment->backend->lost[0]);
 	double least_that_matters = MAX(MISSED_SHARE_THAT_MATTERS * delivered, MISSED_PERIODS_THAT_MATTER);
-	/* Reading the kernel's counts takes a system call for each thread. */
+	/* Reading the kernel's counts takes a system call for each thread, so skip it if no result could matter. */
 	if (most_missed < least_that_matters && !coverage->has_warned_of_short_threads)
 		return;
 
@@ -37,9 +37,9 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 	uint64_t count = event_set_total(attachment->events, 0, threads) - coverage->count_before;
 	double counted = (double)count / (double)event->period;
 	double missed = MAX(counted - delivered, 0);
-	/* Much more than partial periods can explain has another cause, such as time in the kernel. */
+	/* A gap that is much larger than partial periods can explain has another cause, such as time in the kernel. */
 	bool matters = missed >= least_that_matters && missed <= 2 * most_missed;
-	/* A warning cannot be taken back, so it is kept up to date. */
+	/* A warning can be replaced but not withdrawn, so once it has been sent, its figures are kept up to date. */
 	if (!matters && !coverage->has_warned_of_short_threads)
 		return;
 	coverage->has_warned_of_short_threads = true;

@@ -1,4 +1,5 @@
-/* Keeps track of what a trial's samples do not cover, and warns of it. */
+/* Counts what a trial's profile leaves out, and warns of it: samples that the caller may not see, samples with unknown
+ * mappings, and the work of threads that end before their first sample. */
 #pragma once
 
 #include "daemon/sampler/targets/attachment.h"
@@ -11,10 +12,12 @@ struct coverage {
 	bool has_warned_of_short_threads;
 };
 
-/* Call this when a trial begins later than its events were enabled. */
+/* Notes the kernel's event count so far. Call this when a trial begins later than its events were enabled, as with
+ * --delay. */
 void coverage_begin(struct coverage *coverage, const struct attachment *attachment);
 
-/* Takes each sample that the backend delivers, before duplicates are removed: the kernel counts those twice too. */
+/* Takes each sample before duplicates are removed, since the kernel's count, which it is compared with, includes the
+ * duplicates too. */
 void coverage_count_sample(struct coverage *coverage, const struct event_plan *plan, const struct sample *sample);
 
 void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct send_queue *queue);

@@ -4,7 +4,7 @@
 
 #include "common/os/io.h"
 
-/* The table has no sizes. This far past a symbol, the address is more likely in code that has none. */
+/* /proc/kallsyms gives no sizes. An address this far past a symbol is more likely in code that has no symbol. */
 #define MAX_FUNCTION_BYTES (64 * KIB)
 
 struct symbol {
@@ -52,7 +52,7 @@ static void load(struct kernel_names *names)
 		if (cursor_hex(&line, &address) < 0 || address == 0 || cursor_read(&line, &type) < 0 ||
 		    !cursor_field(&line, '\t', &name))
 			continue;
-		/* The name of a BPF program is another user's business. */
+		/* BPF programs stay unnamed, since their names would show what other users run. */
 		bool is_code = strchr("tTwW", type[1]) && !cursor_accept(&line, "[bpf]");
 		vec_add(&names->symbols,
 			{ address, (uint32_t)(name.at - names->text.items), is_code ? (uint16_t)name.left : 0 });

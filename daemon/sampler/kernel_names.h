@@ -1,11 +1,12 @@
-/* Replaces kernel addresses with function names, so that no address leaves the sampler. */
+/* Replaces kernel addresses with function names from /proc/kallsyms, whose lines are "ADDRESS TYPE NAME\t[MODULE]". No
+ * kernel address leaves the sampler, since one would defeat KASLR. */
 #pragma once
 
 #include "daemon/messages.h"
 
 struct kernel_names;
 
-/* The table is read when it is first needed. */
+/* The file is read at the first lookup, so a trial with no sample in the kernel does not pay for it. */
 struct kernel_names *kernel_names_new(const char *kallsyms_path);
 void kernel_names_free(struct kernel_names *names);
 

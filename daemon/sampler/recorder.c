@@ -23,7 +23,7 @@ struct recorder {
 	uint64_t begin_ns, end_ns; /* samples count between these */
 	uint64_t threads_updated_ns;
 	bool has_begun;
-	int unknown_cpu;  /* one that was plugged in during the trial, or -1 */
+	int unknown_cpu;  /* a CPU that was plugged in during the trial, or -1 */
 	int timing_event; /* the event whose samples stand for CPU time, or -1 */
 	uint64_t samples, dropped[MAX_EVENTS];
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
@@ -54,7 +54,8 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 	struct attachment *attachment = &recorder->attachment;
 	const struct counter *counter = &attachment->plan.counters.items[sample->counter];
 	const struct planned_event *event = &attachment->plan.events[counter->event];
-	/* An interrupt can be late, so even an event that excludes the kernel can land in it. */
+	/* Because of skid, even an event that excludes the kernel can have a kernel address, which must not leave the
+	 * sampler. */
 	bool is_kernel = sample->is_kernel || sample->address > INT64_MAX;
 	enum sample_place place = is_kernel ? PLACE_KERNEL : PLACE_USER;
 	struct {

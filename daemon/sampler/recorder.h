@@ -1,4 +1,5 @@
-/* Samples a trial's targets, and turns what the kernel delivers into records for the resolvers. */
+/* Records one trial: attaches to its targets, drains the backend into the trial's collector, queues the samples that
+ * the collector emits for the resolvers, and decides when the trial is over. */
 #pragma once
 
 #include <poll.h>
@@ -9,13 +10,13 @@
 
 struct recorder;
 
-/* Returns once sampling is on, with the first records queued and the settings in *report. On failure, the
- * report says why. The order and the resolvers must outlive the recorder. */
+/* Returns once sampling is on, with the first records queued and the settings in *status. On failure, status->detail
+ * says why. The spec and the resolvers must outlive the recorder. */
 int recorder_start(const struct trial_spec *spec, struct resolvers *resolvers, struct status_message *status,
 		   struct recorder **ret);
 void recorder_free(struct recorder *recorder);
 
-/* What to wait on between drains. */
+/* The descriptors that become readable when a process has exited or a ring needs draining. */
 void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORDER_WAKE_FDS]);
 
 /* When recorder_drain() must next be called, at the latest. */
@@ -25,7 +26,7 @@ uint64_t recorder_deadline_ns(const struct recorder *recorder);
 enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd woken[RECORDER_WAKE_FDS],
 			      struct failure *detail);
 
-/* Turns sampling off, and queues the rest. */
+/* Disables the events, and queues the samples that are still in the rings or pending in the collector. */
 void recorder_stop(struct recorder *recorder);
 
 /* Queues the totals and the warnings, then a request for a profile. */
@@ -37,7 +38,7 @@ void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);
 /* Whether the trial ends as soon as its collector has what it needs, so that a request to stop should wait for that. */
 bool recorder_ends_by_itself(const struct recorder *recorder);
 
-/* Sets the threads, the samples a second, and the memory of the rings. */
+/* Fills in RESOURCE_THREADS, RESOURCE_SAMPLES, and as RESOURCE_MEMORY the size of the rings. */
 void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT]);
 
 uint64_t recorder_samples(const struct recorder *recorder);

@@ -7,23 +7,24 @@
 #include "common/os/io.h"
 #include "daemon/sampler/recorder.h"
 
-/* Samples go to the resolver this often while it meets new code that may soon be gone, and else less often. */
+/* The rings are drained at the quick rate for QUICK_FOR_NS after a resolver last met new JIT code, since it must read
+ * such code before it is freed. Otherwise the slow rate saves wake-ups. */
 #define QUICK_TICK_NS (10 * NS_PER_MS)
 #define SLOW_TICK_NS (80 * NS_PER_MS)
 #define QUICK_FOR_NS (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 #define CHECKPOINT_INTERVAL_NS (5 * NS_PER_S)
-#define CHECKPOINT_NS_PER_BYTE (5 * NS_PER_US) /* a larger profile is sent less often */
+#define CHECKPOINT_NS_PER_BYTE (5 * NS_PER_US) /* stretches the interval, so a large profile is written less often */
 
 struct sampler {
 	struct trial_spec spec;
-	struct status_message status; /* its end is set once, when sampling stops */
+	struct status_message status; /* status.end is set when sampling stops */
 	struct resolvers *resolvers;
 	struct recorder *recorder;
 	pollfd_vec fds;
 	bool has_service, is_stop_wanted, is_done;
 	uint32_t checkpoint_commands;
-	uint32_t commands_before_request; /* how many of those the profile being made will answer */
+	uint32_t commands_before_request; /* how many checkpoint commands the pending profile will answer */
 	uint64_t drain_at_ns, quick_until_ns, progress_at_ns, checkpoint_at_ns;
 	uint64_t heard_ns, stopped_ns;
 	uint64_t process_bytes; /* of this process and the resolvers, when last measured */
@@ -41,7 +42,8 @@ static void send_status(struct sampler *sampler, int type)
 		uint64_t *usage = sampler->status.usage;
 		recorder_usage(sampler->recorder, usage);
 		usage[RESOURCE_STORAGE] = resolvers_stored_bytes(sampler->resolvers);
-		usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY] += sampler->process_bytes;
+		usage[RESOURCE_MEMORY] += sampler->process_bytes;
+		usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY];
 		sampler->status.samples = recorder_samples(sampler->recorder);
 		sampler->status.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
 	}
@@ -101,7 +103,8 @@ static void read_command(struct sampler *sampler)
 	} else if (command.type == COMMAND_INTERRUPT) {
 		stop_for(sampler, END_INTERRUPTED, "the daemon went down");
 	} else {
-		/* A target that was gone before the request came has ended the trial first. */
+		/* COMMAND_STOP. Drain once more first, so that a target that has already exited ends the trial as
+		 * "exited" and not as "stopped". */
 		sampler->drain_at_ns = 0;
 		sampler->is_stop_wanted = !recorder_ends_by_itself(sampler->recorder);
 	}
@@ -188,7 +191,7 @@ static void run_once(struct sampler *sampler)
 		sampler->heard_ns = now_ns();
 	wait_until(fds, next_deadline_ns(sampler));
 
-	/* First, since anything else can start a resolver that was not polled. */
+	/* Resolvers come first: the steps below can start a new one, which would have no entry in `fds`. */
 	receive_from_resolvers(sampler);
 	if (fds->items[POLL_SERVICE].revents && !sampler->is_done)
 		read_command(sampler);
@@ -233,7 +236,8 @@ int sampler_run(void)
 	if (r >= 0)
 		send_status(sampler, STATUS_ENDED);
 
-	/* The events go first: a resolver that is stuck in a file system may take long to die. */
+	/* Kill the resolvers now but reap them last, after the store's lock and the events have been released: one that
+	 * is stuck in a file system may take long to die. */
 	if (sampler->resolvers)
 		resolvers_kill(sampler->resolvers);
 	close(SAMPLER_FD_STORE);

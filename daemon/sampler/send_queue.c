@@ -4,8 +4,8 @@
 
 #include "common/os/io.h"
 
-/* Descriptors that cannot be had in another way are queued beyond MAX_QUEUED_FDS, up to this. It leaves room for all
- * the processes that a trial may start with. */
+/* Optional descriptors stop at MAX_QUEUED_FDS. Those that a resolver cannot open by itself, such as a process's root
+ * and memory, may go up to this, which leaves room for all the processes that a trial may start with. */
 #define MAX_QUEUED_NEEDED_FDS (4 * DEFAULT_PROCESSES + MAX_QUEUED_FDS)
 
 struct queued_fd {
@@ -101,7 +101,8 @@ static ssize_t send_some(struct send_queue *queue, int socket)
 	size_t fd_count = MIN(queue->fds.count, IO_MAX_FDS), size = send_queue_queued_bytes(queue);
 	for (size_t i = 0; i < fd_count; i++)
 		fds[i] = queue->fds.items[i].fd;
-	/* A record must not overtake its descriptors. */
+	/* If the descriptors do not all fit in this message, stop before the first record whose descriptors are left
+	 * out: a record must not arrive before them. */
 	if (fd_count < queue->fds.count)
 		size = queue->fds.items[fd_count].position - queue->position;
 

@@ -1,4 +1,5 @@
-/* The records on their way to the resolver. Nothing here ever waits for it. */
+/* The queue of records and descriptors on their way to one resolver. It never blocks, so a slow or stuck resolver
+ * cannot keep the sampler from draining the rings. Past its bounds it refuses records instead. */
 #pragma once
 
 #include "daemon/messages.h"

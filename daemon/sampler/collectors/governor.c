@@ -10,7 +10,8 @@ static void judge_window(struct governor *governor, uint64_t time_ns)
 {
 	uint64_t length_ns = MAX(time_ns - MIN(governor->window_ns, time_ns), 1);
 	governor->offered_per_second = (uint64_t)((double)governor->offered * NS_PER_S / (double)length_ns);
-	/* Speeding up takes a margin, so that a rate near the line does not swing. */
+	/* The ratio is lowered only with an eighth of the allowance to spare, so that it does not oscillate at a rate
+	 * near the limit. */
 	uint64_t needed = governor->offered_per_second, allowed = governor->allowed_per_second;
 	while (governor->ratio > 1 && needed + needed / 8 <= allowed * (governor->ratio / 2))
 		governor->ratio /= 2;
@@ -36,7 +37,7 @@ static uint32_t next_random(struct governor *governor)
 uint32_t governor_admit(struct governor *governor, const struct sample *sample)
 {
 	governor_advance(governor, sample->time_ns);
-	/* A sudden flood is judged once it has used twice a window's allowance. */
+	/* End the window early once it has kept twice its allowance, so that a sudden flood is cut down at once. */
 	if (governor->kept > FEWEST_TO_JUDGE_BY + governor->allowed_per_second / (NS_PER_S / WINDOW_NS) * 2)
 		judge_window(governor, sample->time_ns);
 

@@ -9,8 +9,8 @@
 
 struct governor {
 	uint64_t allowed_per_second;
-	uint64_t offered_per_second; /* before thinning, in the last window */
-	uint32_t ratio, highest_ratio;
+	uint64_t offered_per_second;       /* before downsampling, in the last window */
+	uint32_t ratio, highest_ratio;     /* the downsampling ratio, a power of two: now, and the highest so far */
 	uint64_t window_ns, offered, kept; /* the start of the present window, and its samples */
 	uint64_t random;
 };
@@ -19,10 +19,11 @@ struct governor {
 	((struct governor){ \
 		.allowed_per_second = (allowed), .ratio = 1, .highest_ratio = 1, .random = 0x9e3779b97f4a7c15 })
 
-/* How many samples this one now stands for, or 0 if it is to be left out. */
+/* Decides whether to keep a sample. Returns how many samples it then stands for, or 0 if it is to be dropped. */
 uint32_t governor_admit(struct governor *governor, const struct sample *sample);
 
-/* Lets time pass, which samples do too. */
+/* Recomputes the downsampling ratio if a window has ended by time_ns. governor_admit() does so too, but is not called
+ * while the target is idle. */
 void governor_advance(struct governor *governor, uint64_t time_ns);
 
 /* The samples a second that are being kept. */

@@ -8,7 +8,7 @@
 #define MIN_TICKS 30
 #define DEVIATIONS 4.5
 #define MIN_VARIANCE 0.1    /* near 0% and 100%, counts stray further than the normal distribution says */
-#define MIN_DIFFERENCE 0.03 /* the scheduler leaves out interrupts and the running turn */
+#define MIN_DIFFERENCE 0.03 /* schedstat leaves out interrupts and the current time slice */
 
 uint64_t running_check_read(pid_t pid, pid_t tid)
 {
@@ -42,12 +42,12 @@ bool running_check_fails(struct running_check *check, uint64_t now_ns, uint64_t 
 {
 	if (runnable_ns == 0)
 		return false;
-	/* A count that went down is another thread's, with the same id. */
+	/* Begin the check, or begin it again if the runnable time went down: the tid then belongs to a new thread. */
 	if (check->start_ns == 0 || runnable_ns < check->start_runnable_ns) {
 		*check = (struct running_check){ now_ns, runnable_ns };
 		return false;
 	}
-	/* Ticks of unequal weight tell less than their number. */
+	/* The effective sample size (Kish's), which is below the number of ticks when their weights differ. */
 	double ticks = check->all_ns > 0 ? check->all_ns * check->all_ns / check->sum_of_squares : 0;
 	if (ticks < MIN_TICKS || now_ns <= check->start_ns)
 		return false;

@@ -13,6 +13,7 @@
 
 #include "bpf/tasks.skel.h"
 
+/* Bits of task_struct.__state, from the kernel's include/linux/sched.h. */
 enum {
 	TASK_UNINTERRUPTIBLE = 0x2,
 	TASK_STOPPED_OR_TRACED = 0xc,
@@ -24,6 +25,8 @@ struct thread_probe {
 	int program_fd; /* negative without BPF */
 };
 
+/* Loading the iterator takes tens of milliseconds. So the first sampler to load it leaves it in the service's
+ * descriptor store, and later ones peek at it there. */
 static int load_program(void)
 {
 	char byte = 0;
@@ -34,12 +37,15 @@ static int load_program(void)
 
 	struct kernel_layout layout;
 	bpf_support_silence();
-	struct tasks_bpf *program = bpf_support_layout(true, &layout) < 0 ? NULL : tasks_bpf__open();
+	if (bpf_support_layout(true, &layout) < 0)
+		return -EOPNOTSUPP;
+	struct tasks_bpf *program = tasks_bpf__open();
 	if (!program)
 		return -EOPNOTSUPP;
 	program->rodata->layout = layout;
-	int fd = tasks_bpf__load(program) < 0 ? -EOPNOTSUPP
-					      : fcntl(bpf_program__fd(program->progs.hotasm_tasks), F_DUPFD_CLOEXEC, 0);
+	int fd = -EOPNOTSUPP;
+	if (tasks_bpf__load(program) >= 0)
+		fd = fcntl(bpf_program__fd(program->progs.hotasm_tasks), F_DUPFD_CLOEXEC, 0);
 	tasks_bpf__destroy(program);
 	if (fd >= 0)
 		io_send_fds(SAMPLER_FD_DESCRIPTOR_STORE_IN, &byte, 1, &fd, 1, MSG_DONTWAIT);
@@ -48,7 +54,9 @@ static int load_program(void)
 
 struct thread_probe *thread_probe_new(bool may_use_bpf)
 {
-	struct thread_probe probe = { may_use_bpf && geteuid() == 0 ? load_program() : -1 };
+	struct thread_probe probe = { .program_fd = -1 };
+	if (may_use_bpf && geteuid() == 0)
+		probe.program_fd = load_program();
 	return xcopy(&probe, sizeof(probe));
 }
 
@@ -95,7 +103,8 @@ static void list_with_bpf(int program_fd, pid_t pid, thread_view_vec *ret)
 				       registers_from_kernel(&task.registers) });
 }
 
-/* The line has its time on a CPU, and how often it got one. */
+/* schedstat holds a thread's time on a CPU and its number of time slices, so a hash of the line changes whenever the
+ * thread has run. */
 static uint64_t read_switch_count(pid_t pid, pid_t tid)
 {
 	char path[64], text[96];
@@ -121,18 +130,33 @@ void thread_probe_list(struct thread_probe *probe, pid_t pid, thread_view_vec *r
 	vec_sort(ret, compare_views);
 }
 
+/* `letter` is the state in /proc/PID/stat. */
+static enum thread_state state_of_letter(char letter)
+{
+	switch (letter) {
+	case 'R':
+		return STATE_RUNNING;
+	case 'D':
+		return STATE_DISK;
+	case 'T':
+	case 't':
+		return STATE_STOPPED;
+	default:
+		return STATE_SLEEPING;
+	}
+}
+
 void thread_probe_add_details(pid_t pid, struct thread_view *view)
 {
 	char path[64], text[256] = "";
 	struct proc_stat stat;
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, view->tid);
-	if (view->has_details || proc_read_stat(AT_FDCWD, path, &stat) < 0 || strchr("ZX", stat.state))
+	if (view->has_details)
+		return;
+	if (proc_read_stat(AT_FDCWD, path, &stat) < 0 || strchr("ZX", stat.state))
 		return;
 	view->has_details = true;
-	view->state = stat.state == 'R'          ? STATE_RUNNING
-		      : stat.state == 'D'        ? STATE_DISK
-		      : strchr("Tt", stat.state) ? STATE_STOPPED
-						 : STATE_SLEEPING;
+	view->state = state_of_letter(stat.state);
 	if (view->state != STATE_RUNNING)
 		proxy_client_read_syscall(pid, view->tid, text, sizeof(text));
 	view->is_on_cpu = view->state == STATE_RUNNING || starts_with(text, "running");
@@ -143,17 +167,24 @@ void thread_probe_add_details(pid_t pid, struct thread_view *view)
 		view->registers.known = 1U << REGISTER_SP | 1U << REGISTER_PC;
 }
 
+/* `now` is a later list of the same process's threads. */
+static bool has_run_since(const struct thread_view *view, const thread_view_vec *now)
+{
+	size_t index = vec_partition_point(now, it->tid < view->tid);
+	if (index == now->count || now->items[index].tid != view->tid)
+		return true;
+	return now->items[index].is_on_cpu || now->items[index].switch_count != view->switch_count;
+}
+
 void thread_probe_confirm(struct thread_probe *probe, pid_t pid, thread_view_vec *views)
 {
-	_cleanup_vec_ thread_view_vec now = { 0 };
-	if (probe->program_fd >= 0)
-		thread_probe_list(probe, pid, &now);
-	vec_foreach(view, views) {
-		size_t index = vec_partition_point(&now, it->tid < view->tid);
-		const struct thread_view *again =
-			index < now.count && now.items[index].tid == view->tid ? &now.items[index] : NULL;
-		view->is_on_cpu |= probe->program_fd >= 0
-					   ? !again || again->is_on_cpu || again->switch_count != view->switch_count
-					   : read_switch_count(pid, view->tid) != view->switch_count;
+	if (probe->program_fd < 0) {
+		vec_foreach(view, views)
+			view->is_on_cpu |= read_switch_count(pid, view->tid) != view->switch_count;
+		return;
 	}
+	_cleanup_vec_ thread_view_vec now = { 0 };
+	thread_probe_list(probe, pid, &now);
+	vec_foreach(view, views)
+		view->is_on_cpu |= has_run_since(view, &now);
 }

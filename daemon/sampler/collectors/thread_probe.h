@@ -1,13 +1,15 @@
-/* Looks at threads without stopping them: through a BPF task iterator, or else through /proc. */
+/* Reads the state and the user-mode registers of threads without stopping them. Root uses a BPF task iterator
+ * (bpf/tasks.bpf.c), which gives every register. Otherwise /proc/PID/task/TID/{schedstat,stat,syscall} give only the pc
+ * and the stack pointer. */
 #pragma once
 
 #include "daemon/messages.h"
 
 struct thread_view {
 	pid_t tid;
-	uint64_t switch_count; /* changes whenever the thread has run */
-	bool has_details;      /* the rest */
-	bool is_on_cpu;        /* or may be; its registers mean nothing then */
+	uint64_t switch_count; /* its context-switch count, or from /proc a hash of it: only compare for equality */
+	bool has_details;      /* the fields below are filled in */
+	bool is_on_cpu;        /* or it may be, so its registers are not to be used */
 	enum thread_state state;
 	struct registers registers;
 };
@@ -17,7 +19,8 @@ typedef VEC(struct thread_view) thread_view_vec;
 struct thread_probe *thread_probe_new(bool may_use_bpf);
 void thread_probe_free(struct thread_probe *probe);
 
-/* Lists a process's threads, in the order of their ids. The details come too if they cost nothing. */
+/* Lists a process's threads, in the order of their ids. With BPF the views have their details already. From /proc those
+ * cost two more reads, which thread_probe_add_details() makes; a thread that has exited gets none. */
 void thread_probe_list(struct thread_probe *probe, pid_t pid, thread_view_vec *ret);
 void thread_probe_add_details(pid_t pid, struct thread_view *view);
 

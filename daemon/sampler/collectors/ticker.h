@@ -1,4 +1,4 @@
-/* When the wall event looks at threads: once in each interval, at a random moment of it.
+/* Schedules the ticks at which threads are polled: one in each interval, at a random moment of it.
  *
  * Ticks at fixed times fall in step with a periodic thread, and then always find it at the same point of its period.
  * With this stratified sampling every moment is as likely as any other, and the frequency is still exact. */

@@ -1,4 +1,5 @@
-/* Where samples come from. Code past this interface cannot tell one backend from another. */
+/* A backend opens the sampling events and delivers their samples. There are two: perf, with the kernel's mmap rings,
+ * and bpf, with a BPF program and one ring buffer. Both produce the same struct sample. */
 #pragma once
 
 #include "daemon/sampler/events/event_plan.h"
@@ -8,9 +9,9 @@ struct sample {
 	uint64_t period; /* meaningful only where the kernel varies it */
 	pid_t pid, tid;
 	unsigned counter;        /* an index into the plan's counters */
-	unsigned round;          /* of attaching, in which the event was opened */
-	unsigned cpu_index;      /* tells apart the events that one round opens on one thread for one counter */
-	unsigned sampling_shift; /* of the frequency, that the backend has made already */
+	unsigned round;          /* the attach round in which its event was opened */
+	unsigned cpu_index;      /* on perf, which has an event for each CPU: that CPU's ring. On bpf, 0 */
+	unsigned sampling_shift; /* the backend has already downsampled: this stands for 2^shift samples */
 	bool is_kernel;
 	struct registers registers; /* of user mode; none are known without stacks */
 	struct cursor stack;
@@ -25,7 +26,8 @@ struct opened_event {
 
 typedef VEC(struct opened_event) opened_event_vec;
 
-/* How the events on a thread begin and spread. */
+/* Whether a thread's events pass to the tasks that it creates (inherit), and whether its next exec enables them
+ * (enable_on_exec). */
 struct attach_mode {
 	bool is_inherited, from_exec;
 };
@@ -40,7 +42,7 @@ struct backend_ops {
 	/* Hands over the samples up to until_ns, and perhaps a few later ones. */
 	void (*drain)(struct backend *backend, uint64_t until_ns, sample_handler *handler, void *context);
 	void (*free)(struct backend *backend);
-	/* Does ahead whatever would make a round's first attach() slow. May be NULL. */
+	/* Does a round's slow work, such as loading programs, ahead of its first attach(). May be NULL. */
 	void (*prepare)(struct backend *backend, unsigned round);
 };
 
@@ -48,7 +50,7 @@ struct backend {
 	const struct backend_ops *ops;
 	int wake_fd;             /* readable when it is time to drain */
 	size_t ring_bytes;       /* of all its rings */
-	unsigned sampling_shift; /* of the frequency, that it may make from the next drain on if that saves work */
+	unsigned sampling_shift; /* set by the collector: the backend may keep just 1 in 2^shift samples */
 	/* Totals, as of the last drain. */
 	uint64_t lost[MAX_EVENTS], throttled;
 };

@@ -1,4 +1,5 @@
-/* An event for each thread, on any CPU, with a BPF program that writes to one ring for the whole trial. */
+/* The bpf backend: one event for each thread, on any CPU, with a BPF program (bpf/sample.bpf.c) that writes to one ring
+ * for the whole trial. */
 
 #include "daemon/sampler/events/bpf_backend.h"
 
@@ -29,7 +30,7 @@ struct bpf_backend {
 	uint64_t until_ns;
 };
 
-/* Returns the descriptor of the program. */
+/* Loads the copy of the program for a round and a counter, unless it is loaded already. Returns its descriptor. */
 static int load_program(struct bpf_backend *backend, unsigned round, unsigned counter)
 {
 	struct sample_bpf **slot = &backend->programs[round][counter];
@@ -59,7 +60,7 @@ static int load_program(struct bpf_backend *backend, unsigned round, unsigned co
 	return bpf_program__fd(program->progs.hotasm_sample);
 }
 
-/* A failure shows when the round attaches. */
+/* Errors are ignored here: attach() loads the program again, and reports them. */
 static void prepare(struct backend *base, unsigned round)
 {
 	struct bpf_backend *backend = (struct bpf_backend *)base;
@@ -90,7 +91,9 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 		struct perf_event_attr attr =
 			attach_mode_apply(mode, bpf_backend_attr(plan, &plan->counters.items[index]));
 		int program_fd = load_program(backend, round, index);
-		int fd = program_fd < 0 ? program_fd : plan->host->open(&attr, tid, -1);
+		if (program_fd < 0)
+			return program_fd;
+		int fd = plan->host->open(&attr, tid, -1);
 		if (fd < 0)
 			return fd;
 		vec_add(events, { fd, (int)index });
@@ -100,7 +103,7 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 	return 0;
 }
 
-/* So that the program copies no further from now on. */
+/* Tells the BPF program where this thread's stack ends, so that it copies no further in later samples. */
 static void remember_stack_end(const struct bpf_backend *backend, const struct sample *sample)
 {
 	uint32_t slot = (uint32_t)sample->tid % STACK_END_SLOTS;
@@ -148,7 +151,8 @@ static int on_record(void *context, void *data, size_t size)
 	}
 	watch_throttling(backend, &sample);
 	backend->handler(backend->context, &sample);
-	/* libbpf would go on for as long as samples keep coming. */
+	/* Stop at the first sample past until_ns. ring_buffer__consume() would otherwise go on for as long as samples
+	 * keep coming. */
 	return record.time_ns > backend->until_ns ? -EAGAIN : 0;
 }
 
@@ -193,13 +197,16 @@ static int set_up(struct bpf_backend *backend)
 	if (backend->ring_fd < 0)
 		return backend->ring_fd;
 	backend->ring = ring_buffer__new(backend->ring_fd, on_record, backend, NULL);
-	/* The ring itself is readable whenever it holds anything; only its edges tell of a wake-up. */
+	/* The ring polls as readable whenever it holds anything. Edge-triggered epoll fires only on the program's
+	 * forced wake-ups, which come once the ring is a quarter full. */
 	backend->base.wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (!backend->ring || epoll_ctl(backend->base.wake_fd, EPOLL_CTL_ADD, backend->ring_fd,
 					&(struct epoll_event){ .events = EPOLLIN | EPOLLET }) < 0)
 		return negative_errno();
 	int r = bpf_support_layout(false, &backend->layout);
-	return r < 0 ? r : load_program(backend, 0, 0);
+	if (r < 0)
+		return r;
+	return load_program(backend, 0, 0);
 }
 
 const char *bpf_backend_obstacle(const struct event_plan *plan)

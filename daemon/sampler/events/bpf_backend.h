@@ -1,4 +1,4 @@
-/* What sets the bpf backend apart from the others in backend.h. */
+/* The parts of the bpf backend that backend.h does not cover. */
 #pragma once
 
 #include "daemon/sampler/events/backend.h"

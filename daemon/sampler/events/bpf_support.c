@@ -4,7 +4,7 @@
 #include <bpf/libbpf.h>
 #include <sys/stat.h>
 
-#define FIRST_PID_NAMESPACE 0xeffffffcU
+#define FIRST_PID_NAMESPACE 0xeffffffcU /* the kernel's PROC_PID_INIT_INO */
 
 struct member {
 	const struct btf_type *type;
@@ -22,7 +22,7 @@ static const struct btf_type *type_of(const struct btf *btf, int id)
 	return id > 0 ? btf__type_by_id(btf, (uint32_t)id) : NULL;
 }
 
-/* Looks inside members that have no name too. The type of the result is NULL if there is no such member. */
+/* Finds a member by name, also within anonymous structs and unions. The result's type is NULL if there is none. */
 static struct member find_member(const struct btf *btf, struct member outer, const char *name)
 {
 	_cleanup_vec_ VEC(struct member) pending = { 0 };

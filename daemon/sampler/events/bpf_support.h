@@ -1,4 +1,4 @@
-/* What loading any of the BPF programs takes. */
+/* What both BPF programs need before they are loaded: above all the offsets of the kernel's fields, from its BTF. */
 #pragma once
 
 #include "bpf/records.h"
@@ -7,5 +7,6 @@
 /* Keeps libbpf from writing to the log: a kernel without BPF is an ordinary case. */
 void bpf_support_silence(void);
 
-/* Reads the kernel's types, which takes some milliseconds, if `needs_tasks` or if the daemon is in a container. */
+/* Fills in the layout. Its offsets take some milliseconds to read from BTF, so they are read only if `needs_tasks`, or
+ * if the daemon is not in the initial pid namespace and ids must be translated. */
 int bpf_support_layout(bool needs_tasks, struct kernel_layout *ret);

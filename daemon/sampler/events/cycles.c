@@ -3,7 +3,7 @@
 #include "common/os/clock.h"
 
 #define CLOCK_MEASURE_NS (200 * NS_PER_US)
-#define MIN_MEASURED_CLOCK_HZ 1000000000ULL /* less means that the counter was not ours all the time */
+#define MIN_MEASURED_CLOCK_HZ 1000000000ULL /* a lower result means that the counter was multiplexed */
 #define FALLBACK_CLOCK_HZ 3000000000ULL
 
 bool cycles_are_counted(const struct event_plan *plan)
@@ -35,7 +35,8 @@ static uint64_t measure_clock_hz(const struct event_plan *plan)
 		return 0;
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), spent_ns = 0, cycles = 0;
 	while (spent_ns < CLOCK_MEASURE_NS) {
-		/* Reading the clock is a system call, and only user mode is counted. */
+		/* Spin in user mode, which alone is counted, so that the system call that reads the clock is a small
+		 * part of the time. */
 		for (int i = 0; i < 100000; i++)
 			__asm__ volatile("");
 		spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;

@@ -1,6 +1,7 @@
 #include "daemon/sampler/events/duplicates.h"
 
-/* Two events on one thread fire in turn. A longer silence of the kept one means that the tid has a new thread. */
+/* Two events on one thread fire in turn. After this many samples in a row from other rounds, the kept event must be
+ * gone and the tid reused, so another round takes over. */
 #define MAX_FOREIGN_IN_A_ROW (2ULL * MAX_ATTACH_ROUNDS)
 
 bool duplicates_should_drop(struct duplicates *duplicates, const struct sample *sample)

@@ -27,8 +27,8 @@ static int check_permission(struct event_plan *plan, struct failure *failure)
 	return 0;
 }
 
-/* The access check depends on remove_on_exec, which is the newest feature that a trial cannot do without. It is tried
- * rather than told from the version, since RHEL's kernels have features from far later versions than they name. */
+/* The access check depends on remove_on_exec (Linux 5.13), the newest perf feature that a trial cannot do without. It
+ * is probed and not inferred from the version, since RHEL's kernels have features backported from far later ones. */
 static int check_kernel(const struct event_plan *plan, struct failure *failure)
 {
 	struct perf_event_attr attr = perf_host_dummy();

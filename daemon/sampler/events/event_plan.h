@@ -6,7 +6,8 @@
 #include "daemon/sampler/events/perf_host.h"
 #include "daemon/sampler/events/throttle.h"
 
-/* What is opened on each thread: an event, for one kind of core where that matters. */
+/* One perf_event_attr to open on each thread. An event has one counter, or on a hybrid CPU one for each kind of
+ * core. */
 struct counter {
 	struct perf_event_attr attr;
 	unsigned event;
@@ -65,7 +66,7 @@ int event_plan_init(struct event_plan *plan, const struct perf_host *host, const
 		    uint64_t kernel_max_hz, struct failure *failure);
 void event_plan_clear(struct event_plan *plan);
 
-/* Room for what one CPU produces while a busy machine keeps the sampler waiting. */
+/* The ring size for one CPU, which must hold its samples while a busy machine keeps the sampler waiting. */
 size_t event_plan_ring_bytes(const struct event_plan *plan);
 
 /* Whether the stack that perf copies with a sample belongs to the registers that come with it. */

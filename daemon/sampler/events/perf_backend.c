@@ -1,4 +1,5 @@
-/* An event for each thread and CPU, writing to an mmap ring for each CPU. */
+/* The perf backend: an event for each thread and CPU, writing to an mmap ring for each CPU. It needs neither root nor
+ * BPF. */
 
 #include <sys/ioctl.h>
 
@@ -37,7 +38,8 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 		const struct counter *counter = &plan->counters.items[index];
 		struct perf_event_attr attr = attach_mode_apply(mode, counter->attr);
 		attr.sample_id_all = 1;
-		/* Asked for a fixed period, the kernel would sample a software event every time it happens. */
+		/* PERF_SAMPLE_PERIOD is set only in frequency mode. With it, the kernel ignores a software event's
+		 * fixed period and samples every occurrence. */
 		attr.sample_type = RING_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0);
 		if (has_stacks(plan, counter)) {
 			attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -65,8 +67,9 @@ static void on_record(void *context, const struct ring_record *record)
 {
 	struct perf_backend *backend = context;
 	uint64_t origin = map_get(&backend->origins, record->id, 0);
-	if (origin-- == 0)
+	if (origin == 0)
 		return;
+	origin--;
 	unsigned index = (unsigned)(origin / MAX_ATTACH_ROUNDS);
 	const struct counter *counter = &backend->plan->counters.items[index];
 	struct cursor body = record->body;

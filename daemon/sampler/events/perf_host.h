@@ -1,4 +1,5 @@
-/* The machine's side of perf events, replaceable so that tests can stand in for hardware that they lack. */
+/* Access to perf_event_open(2), and to what sysfs and /proc say about CPUs and PMUs. Tests replace struct perf_host to
+ * stand in for hardware that they lack. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -15,7 +16,7 @@ struct perf_host {
 
 extern const struct perf_host perf_host_real;
 
-/* One PMU for each kind of core. A machine whose cores are all alike has none of these. */
+/* One kind of core of a hybrid CPU, with its own PMU. A machine whose cores are all alike has no core types. */
 struct core_type {
 	char name[32];
 	uint32_t pmu_type;
@@ -25,7 +26,7 @@ struct core_type {
 /* Reads a list such as "0-3,8" from a file under sysfs. */
 int perf_host_read_cpus(const struct perf_host *host, const char *path, int_vec *ret);
 
-/* Returns how many there are, ordered by name. The caller frees their lists of CPUs. */
+/* Lists the core types, ordered by name, and returns how many there are. The caller frees their lists of CPUs. */
 size_t perf_host_core_types(const struct perf_host *host, struct core_type ret[MAX_CORE_TYPES]);
 
 /* The highest frequency that the kernel allows now. It lowers that by itself when samples take long. */

@@ -14,7 +14,7 @@ struct ring {
 	int fd;
 	struct perf_event_mmap_page *page;
 	uint64_t head, tail;
-	uint64_t full_at; /* the head, when there was last no room behind it */
+	uint64_t full_at; /* where the head stood when the ring was last nearly full */
 	uint64_t next_ns; /* the time of the record at the tail */
 };
 
@@ -139,7 +139,7 @@ static struct perf_event_header header_at_tail(const struct perf_rings *rings, c
 	return header;
 }
 
-/* Learns the time of a ring's next record. Returns false if it has none. */
+/* Sets ring->next_ns to the time of the ring's next record. Returns false if it has none. */
 static bool peek_next_time(const struct perf_rings *rings, struct ring *ring)
 {
 	if (ring->tail >= ring->head)
@@ -198,7 +198,9 @@ static void hand_over(struct perf_rings *rings, struct ring *ring, ring_handler 
 		handler(context, &record);
 	}
 
-	/* The kernel has had no more room than the old tail left it, up to the moment at which it sees the new one. */
+	/* Publish the new tail, and then read the head. Until the kernel saw the new tail, it had only the room that
+	 * the old one left. If the largest sideband record would not have fitted in that, records may have been dropped
+	 * after that head. */
 	uint64_t old_tail = ring->tail;
 	ring->tail += size;
 	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_SEQ_CST);

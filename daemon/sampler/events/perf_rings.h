@@ -1,4 +1,5 @@
-/* One mmap ring for each CPU, read as one stream in the order of time. */
+/* One perf mmap ring for each CPU, merged into one stream in the order of time. perf_event_open(2) describes the ring,
+ * under "MMAP layout". */
 #pragma once
 
 #include "daemon/sampler/events/perf_host.h"
@@ -6,8 +7,8 @@
 
 struct perf_rings;
 
-/* Follows the last record of a ring that was so full that the kernel may have dropped later ones. The kernel's own
- * notice comes only with the next record that fits. */
+/* A record type of our own, not the kernel's. It follows the last record of a ring that was so full that the kernel may
+ * have dropped later ones. PERF_RECORD_LOST comes only with the next record that fits. */
 #define RING_RECORD_FULL UINT32_MAX
 
 /* The record is valid until the handler returns. */

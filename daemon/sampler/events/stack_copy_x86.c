@@ -1,9 +1,13 @@
+/* stack_copy.h for x86-64. glibc puts a thread's control block (tcbhead_t, in sysdeps/x86_64/nptl/tls.h) right above
+ * its stack, and often another readable mapping follows. The main thread's stack has no such block, and is not
+ * trimmed. */
+
 #include "daemon/sampler/events/stack_copy.h"
 
 #define BLOCK_ALIGNMENT 64
 
-/* glibc puts a thread's control block right above its stack, and often another readable mapping follows. The block
- * points to itself twice. Taking something else for it would only truncate the stack. */
+/* The block is recognised by its first and third words, which both point to the block itself. A false match would only
+ * truncate the stack. */
 bool stack_copy_trim(struct sample *sample)
 {
 	uint64_t start = sample->registers.values[REGISTER_SP];

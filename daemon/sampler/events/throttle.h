@@ -13,15 +13,15 @@ struct throttle_limit {
 	uint64_t max_hz, tick_ns;
 };
 
-/* The highest frequency that is not throttled. If the limit allows one sample a tick, all are, and this is a low one.
- */
+/* The highest frequency that is not throttled. If the limit allows only one sample a tick, every frequency is
+ * throttled, and this returns a quarter of the limit. */
 uint64_t throttle_safe_hz(struct throttle_limit limit);
 
 /* Whether samples at this frequency can be throttled. */
 bool throttle_can_hit(struct throttle_limit limit, uint64_t frequency_hz);
 
-/* Tells throttling from the times of samples, for a backend that gets no PERF_RECORD_THROTTLE. All zeroes is a new one.
- * Threads may share a slot, which can only hide throttling. */
+/* Infers throttling from the times of samples, for a backend that gets no PERF_RECORD_THROTTLE. A zeroed struct is
+ * ready for use. Threads may share a slot, which can hide throttling but not invent it. */
 struct throttle_watch {
 	struct {
 		pid_t tid;

@@ -41,7 +41,7 @@ static int create_file(struct profile_sink *sink)
 		sink->file_fd = memfd_create("profile", MFD_CLOEXEC);
 		return sink->file_fd < 0 ? negative_errno() : 0;
 	}
-	/* The header is known last, so room is left for it. */
+	/* Leave room for the header, whose checksum is known only at the end. */
 	sink->file_fd = openat(sink->store_fd, names_of(sink).partial,
 			       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (sink->file_fd < 0 || lseek(sink->file_fd, sizeof(struct profile_header), SEEK_SET) < 0)
@@ -67,7 +67,9 @@ static int write_header(const struct profile_sink *sink)
 static int finish(struct profile_sink *sink)
 {
 	struct names names = names_of(sink);
-	int r = sink->error < 0 ? sink->error : write_header(sink);
+	int r = sink->error;
+	if (r == 0)
+		r = write_header(sink);
 	if (r == 0 && renameat(sink->store_fd, names.partial, sink->store_fd, names.whole) < 0)
 		r = negative_errno();
 	if (r == 0) {

@@ -1,4 +1,5 @@
-/* Copies the resolver's profiles, unread, into the store, or into memory for the merger. */
+/* Copies a resolver's profiles from its pipe into the store, or into a memfd for the merger. Each comes after its
+ * length as a u64. The sampler is root and a resolver is not trusted, so the bytes are never parsed here. */
 #pragma once
 
 #include "daemon/messages.h"
@@ -12,7 +13,7 @@ struct profile_sink {
 	uint64_t size, received, checksum;
 	size_t size_received;
 	int file_fd, error;
-	uint64_t stored_bytes; /* of the last whole one */
+	uint64_t stored_bytes; /* of the last complete profile */
 };
 
 #define PROFILE_SINK(store, trial, limit) \

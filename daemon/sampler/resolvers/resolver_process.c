@@ -71,8 +71,9 @@ int resolver_process_set_up(struct resolver_process *resolver, const struct setu
 
 bool resolver_process_flush(struct resolver_process *resolver)
 {
-	return resolver->is_set_up && resolver->records_fd >= 0 &&
-	       send_queue_flush(resolver->queue, resolver->records_fd) > 0;
+	if (!resolver->is_set_up || resolver->records_fd < 0)
+		return false;
+	return send_queue_flush(resolver->queue, resolver->records_fd) > 0;
 }
 
 void resolver_process_request_profile(struct resolver_process *resolver, const struct checkpoint_record *record)
@@ -98,7 +99,7 @@ uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_
 
 enum trial_end resolver_process_reap(struct resolver_process *resolver, struct failure *detail)
 {
-	/* Reaping kills, so first give it the time to exit with a status of its own. */
+	/* spawn_reap() kills the child, so first give it the time to exit with a status of its own. */
 	struct pollfd exit = { resolver->pidfd, POLLIN, 0 };
 	poll(&exit, 1, MAX_RESOLVER_SILENCE_NS / NS_PER_MS);
 	int status = spawn_reap(resolver->pidfd);

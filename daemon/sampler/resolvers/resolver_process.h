@@ -10,12 +10,12 @@ struct resolver_process {
 	struct send_queue *queue;
 	bool is_set_up;
 
-	/* Whom it serves. */
+	/* The uid and the root directory of the processes that it serves. */
 	uint32_t uid;
 	uint64_t root_device, root_inode;
 	size_t references; /* by processes and threads */
 
-	/* Each resolver has its own numbers, which count up from 1. */
+	/* Each resolver numbers its processes, threads and kernel names separately, from 1. */
 	uint32_t last_process_number, last_thread_number;
 	struct map kernel_name_numbers;
 

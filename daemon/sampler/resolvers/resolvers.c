@@ -7,7 +7,8 @@
 #include "common/os/pidfd.h"
 #include "daemon/sampler/resolvers/profile_sink.h"
 
-/* So many resolvers with no process left are kept, for a build that enters the same sandboxes again and again. */
+/* Up to this many resolvers stay alive with no process left, for a build that enters the same sandboxes again and
+ * again. */
 #define MAX_IDLE_RESOLVERS 8
 
 struct member {
@@ -262,8 +263,8 @@ static struct profile_sink *choose_sink(struct resolvers *resolvers, struct memb
 {
 	if (!resolvers->merger || member->process == resolvers->merger)
 		return &resolvers->store;
-	/* The first resolver may have been halfway through a profile when the second was started. The merger is asked
-	 * for nothing until that profile is in. */
+	/* The first resolver may have been halfway through writing a profile to the store when the merger was started.
+	 * The rest of that profile must go there too. The merger is asked for nothing until it is in. */
 	bool is_halfway = resolvers->store.size_received > 0 && resolvers->merger->profiles_requested == 0;
 	return member->process == resolvers_first(resolvers) && is_halfway ? &resolvers->store : &member->part;
 }
@@ -310,7 +311,8 @@ static void read_profile(struct resolvers *resolvers, struct member *member, str
 		news->has_stored = true;
 		return;
 	}
-	/* A request from before there was a merger has been answered with a part. */
+	/* The first resolver may have been asked before there was a merger. Its answer has now become a part, so the
+	 * merger must be asked for the whole. */
 	if (resolver == resolvers_first(resolvers))
 		resolvers->is_merge_pending = true;
 	if (pass_to_merger(resolvers, member) < 0)

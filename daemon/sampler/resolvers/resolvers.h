@@ -23,7 +23,7 @@ struct process_identity {
 
 /* What the resolvers have said or done in one call of resolvers_receive(). */
 struct resolver_news {
-	bool is_alive;      /* one has shown that it is not stuck */
+	bool is_alive;      /* some resolver has shown that it is not stuck */
 	bool has_new_code;  /* see SIGNAL_NEW_CODE */
 	bool has_stored;    /* a profile has reached the store */
 	const char *limit;  /* the trial must stop for this reason, or NULL */
@@ -31,7 +31,7 @@ struct resolver_news {
 	struct failure detail;
 };
 
-/* Starts the first resolver, so that it loads while the events are opened. The order must outlive the set. */
+/* Starts the first resolver, so that it loads while the events are opened. The spec must outlive the set. */
 int resolvers_new(const struct trial_spec *spec, struct resolvers **ret);
 
 /* Removes from the store a profile that has arrived only in part. */
@@ -41,7 +41,7 @@ void resolvers_discard_partial(struct resolvers *resolvers);
 void resolvers_kill(struct resolvers *resolvers);
 void resolvers_free(struct resolvers *resolvers);
 
-/* Gives the setup record, but for the ids, that each resolver is to get. Call this before resolvers_find(). */
+/* Sets the setup record that each resolver gets, with its own ids filled in. Call this before resolvers_find(). */
 void resolvers_configure(struct resolvers *resolvers, const struct setup_record *setup);
 
 /* The resolver that takes the trial's warnings, and the processes that ended before they could be inspected. */

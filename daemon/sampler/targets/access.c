@@ -13,7 +13,7 @@
 #include "common/os/pidfd.h"
 
 struct access {
-	int socket, pidfd; /* both -1 when this process asks for itself */
+	int socket, pidfd; /* of the child; both -1 if the sampler makes the check itself */
 	uint32_t question;
 };
 
@@ -21,14 +21,16 @@ struct answer {
 	uint32_t question, is_allowed;
 };
 
-/* The open alone succeeds for anyone on a kernel thread, or on a main thread that has exited. */
+/* The file must be read and not merely opened: anyone can open the empty maps of a kernel thread, or of a main thread
+ * that has exited. */
 static bool can_read_maps(int task_fd)
 {
 	char text[2];
 	return io_read_text(task_fd, "maps", text, sizeof(text)) > 0;
 }
 
-/* Each change of credentials resets these two. */
+/* Keeps the caller from tracing the child, and makes the child die with the sampler. The kernel resets both settings
+ * when credentials change, so this follows each change. */
 static int protect_child(void)
 {
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
@@ -43,11 +45,13 @@ static int become_caller(const struct trial_spec *spec)
 	int r = credentials_become(caller->uid, caller->gid, caller->groups, caller->group_count);
 	if (r < 0)
 		return r;
-	/* Only its capabilities keep the caller from tracing this process until it is not dumpable. */
+	/* The child now has the caller's uid. Until it is non-dumpable, only the capabilities that it still holds keep
+	 * the caller from tracing it. */
 	r = protect_child();
 	if (r < 0)
 		return r;
-	/* Outside the caller's user namespace, its uid could own that namespace and so have every right in it. */
+	/* Join the caller's user namespace. From outside it, the caller's uid could be that namespace's owner, which
+	 * has every capability in it, and the child would have more rights than the caller. */
 	if (is_nested && setns(SAMPLER_FD_CALLER_USER_NAMESPACE, CLONE_NEWUSER) < 0)
 		return negative_errno();
 	r = protect_child();
@@ -81,8 +85,8 @@ static _Noreturn void answer_questions(const struct trial_spec *spec, int socket
 
 	for (int_vec fds = { 0 };; fds.count = 0) {
 		struct answer answer;
-		if (io_receive_fds(STDIN_FILENO, &answer.question, sizeof(answer.question), &fds, 0) <= 0 ||
-		    fds.count != 1)
+		ssize_t got = io_receive_fds(STDIN_FILENO, &answer.question, sizeof(answer.question), &fds, 0);
+		if (got <= 0 || fds.count != 1)
 			_exit(EXIT_SUCCESS);
 		answer.is_allowed = can_read_maps(fds.items[0]);
 		close(fds.items[0]);
@@ -90,7 +94,8 @@ static _Noreturn void answer_questions(const struct trial_spec *spec, int socket
 	}
 }
 
-/* A daemon with no privileges serves only its own user, and the kernel checks each thing that it opens. */
+/* Whether a child must make the check. A daemon without root serves only its own user, so the kernel already checks
+ * each thing that it opens. */
 static bool has_more_rights_than_caller(const struct trial_spec *spec)
 {
 	return !spec->is_caller_root && geteuid() == 0;
@@ -110,9 +115,11 @@ int access_new(const struct trial_spec *spec, struct access **ret)
 			return negative_errno();
 		_cleanup_close_ int ours = sockets[0], theirs = sockets[1];
 		pid_t pid = fork();
+		if (pid < 0)
+			return negative_errno();
 		if (pid == 0)
 			answer_questions(spec, theirs);
-		access.pidfd = pid < 0 ? -1 : pidfd_of(pid);
+		access.pidfd = pidfd_of(pid);
 		if (access.pidfd < 0)
 			return negative_errno();
 		access.socket = take_fd(&ours);
@@ -155,7 +162,8 @@ int access_check(struct access *access, int task_fd)
 	struct answer answer;
 	int r = ask_child(access, task_fd, &answer);
 	if (r < 0) {
-		/* The caller can stop or kill the child. That costs one wait, and every later answer is no. */
+		/* The child has the caller's uid, so the caller can stop or kill it. Closing the socket limits that to
+		 * one timeout, and makes every later check fail. */
 		closep(&access->socket);
 		return r;
 	}

@@ -1,4 +1,5 @@
-/* Asks the kernel whether the caller may read a task's memory map, through a child that has the caller's ids. */
+/* The access check: a caller may profile a task if the kernel lets that caller read /proc/TID/maps. A root sampler
+ * cannot learn that by trying it itself, so it asks a child process that has the caller's ids. */
 #pragma once
 
 #include "daemon/messages.h"
@@ -9,7 +10,7 @@ struct access;
  * fs.suid_dumpable=1 no exec does, so the caller would get samples of setuid programs. */
 bool access_would_outlast_setuid(const struct trial_spec *spec);
 
-/* Call this before opening many descriptors: the child gets a copy of each. */
+/* Forks the child, if one is needed. Call this before opening many descriptors, since fork() copies each of them. */
 int access_new(const struct trial_spec *spec, struct access **ret);
 void access_free(struct access *access);
 

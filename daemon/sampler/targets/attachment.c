@@ -35,7 +35,8 @@ static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *
 	return plan->traits.counts_every_sample && (spec->stack_bytes || plan->frequency_hz >= FREQUENT_HZ);
 }
 
-/* Leaves the backend NULL if it is to be perf. */
+/* Creates the bpf backend if the caller asked for it, or if it suits the trial and loads. Otherwise attachment->backend
+ * stays NULL, and make_rings() creates the perf backend. */
 static int try_bpf(struct attachment *attachment, const struct trial_spec *spec, size_t thread_count,
 		   struct failure *failure)
 {
@@ -101,7 +102,8 @@ static int attach_in_rounds(struct attachment *attachment, const struct trial_sp
 	return 0;
 }
 
-/* Leaves the events disabled. Returns -EAGAIN if a target execed or ended meanwhile. */
+/* Pins the targets, opens their events disabled, and checks access again. Returns -EAGAIN if a target execed or ended
+ * meanwhile. */
 static int open_events(struct attachment *attachment, const struct trial_spec *spec, struct resolvers *resolvers,
 		       target_vec *targets, struct failure *failure)
 {
@@ -147,7 +149,8 @@ static void note_command(struct attachment *attachment, const struct target *tar
 		copy_text(attachment->command, sizeof(attachment->command), stat.name);
 }
 
-/* The tracker is on already, so no mapping falls between the maps files and the sideband records. */
+/* Hands the targets to the tree, which reads their maps files, and enables the events. The tracker is already
+ * collecting sideband records, so no new mapping can be missed in between. */
 static int enable(struct attachment *attachment, target_vec *targets, struct failure *failure)
 {
 	note_command(attachment, &targets->items[0]);
@@ -169,7 +172,8 @@ static int enable(struct attachment *attachment, target_vec *targets, struct fai
 
 	attachment->enabled_ns = now_ns();
 	event_set_enable(attachment->events);
-	/* A thread that was being born just now may have copied its events while they were still off. */
+	/* Enable twice: a thread that was being cloned during the first pass may have inherited its events while they
+	 * were still disabled. */
 	event_set_enable(attachment->events);
 	return 0;
 }

@@ -1,4 +1,8 @@
-/* Gets from an order to enabled events, in the sequence that the access rule depends on. */
+/* Attaches a trial to its targets, and owns all that this opens.
+ *
+ * The access rule depends on the order of the steps: pin each process and check access, open its events disabled, check
+ * again and make sure that it has not execed, and only then enable the events. So no event samples a program that the
+ * caller was not checked against. */
 #pragma once
 
 #include "daemon/sampler/targets/event_set.h"

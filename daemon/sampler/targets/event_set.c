@@ -5,7 +5,7 @@
 
 #include "common/map.h"
 
-/* The events of one thread are a run of the set's. */
+/* A thread's events are event_count consecutive entries of event_set.events. */
 struct attached_thread {
 	size_t target, first_event, event_count;
 	pid_t tid;
@@ -20,7 +20,7 @@ struct event_set {
 	opened_event_vec events;
 	VEC(struct attached_thread) threads;
 	struct map seen_tids;
-	unsigned rounds; /* that opened something */
+	unsigned rounds; /* the attach rounds that found a new thread */
 };
 
 struct event_set *event_set_new(const struct trial_spec *spec, const struct event_plan *plan, struct backend *backend,
@@ -61,7 +61,9 @@ static int attach_thread(struct event_set *set, struct target *target, size_t ta
 {
 	struct attach_mode mode = { set->spec->tid_count == 0, set->spec->from_exec };
 	size_t first = set->events.count;
-	int r = set->tracker ? tracker_attach(set->tracker, tid, &set->events) : 0;
+	int r = 0;
+	if (set->tracker)
+		r = tracker_attach(set->tracker, tid, &set->events);
 	if (r == 0 && event_set_wants(set, tid) && set->plan->traits.opens_events_up_front)
 		r = set->backend->ops->attach(set->backend, tid, set->rounds, mode, &set->events);
 
@@ -107,7 +109,8 @@ static const char *advice_for_descriptors(const struct event_set *set)
 
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure)
 {
-	/* Nothing slow may come between listing a thread and attaching to it: it could start another and end. */
+	/* Do the backend's slow work, such as loading BPF programs, before listing the threads. A thread that has to
+	 * wait for its events could start another and end, and the new one would inherit none. */
 	if (set->backend->ops->prepare && set->plan->traits.opens_events_up_front &&
 	    (set->rounds == 0 || has_new_threads(set, targets)))
 		set->backend->ops->prepare(set->backend, set->rounds);
@@ -180,7 +183,8 @@ void event_set_disable(struct event_set *set)
 	control_sampling(set, PERF_EVENT_IOC_DISABLE);
 }
 
-/* What attach_mode_apply() makes an event read as. It covers the threads that have inherited it, live or not. */
+/* What read() returns for an event, given the read_format of attach_mode_apply(). It includes the threads that have
+ * inherited the event, live or not. */
 struct reading {
 	uint64_t count, enabled_ns, running_ns;
 };
@@ -209,8 +213,8 @@ uint64_t event_set_total(const struct event_set *set, unsigned event, const stru
 
 double event_set_counted_share(const struct event_set *set, unsigned event)
 {
-	/* Each of a thread's events is enabled whenever the thread runs, but runs only on its own CPU or kind of core.
-	 */
+	/* A thread has an event for each CPU or kind of core. Each counts as enabled whenever the thread runs, but as
+	 * running only on its own CPUs. So take the largest time_enabled, and the sum of time_running. */
 	uint64_t enabled_ns = 0, running_ns = 0;
 	vec_foreach(thread, &set->threads) {
 		uint64_t thread_enabled_ns = 0;

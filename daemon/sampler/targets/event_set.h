@@ -1,4 +1,5 @@
-/* The events that a trial has opened on its targets' threads. */
+/* The perf events that a trial has opened on its targets' threads. Threads that are born later inherit them, and need
+ * no descriptors of their own. */
 #pragma once
 
 #include "daemon/sampler/targets/targets.h"
@@ -10,27 +11,30 @@ struct event_set *event_set_new(const struct trial_spec *spec, const struct even
 				struct tracker *tracker);
 void event_set_free(struct event_set *set);
 
-/* Opens events on the threads that have none yet. Threads keep being born meanwhile, so call it until it returns 0,
- * the number of threads that it found, or MAX_ATTACH_ROUNDS times. */
+/* Opens events on the threads that it has not seen yet, and returns how many it found. Threads keep being born
+ * meanwhile, so call it until it returns 0, but at most MAX_ATTACH_ROUNDS times. */
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure);
 
-/* A snapshot opens events only on the threads that it finds running, in the same order: open, check, enable. */
+/* Starts sampling one thread, for a plan that does not open its events up front. As at the start of a trial, the events
+ * are opened, access is checked, and only then are they enabled. */
 void event_set_sample_thread(struct event_set *set, struct tree *tree, pid_t pid, pid_t tid);
 
-/* Whether a thread is one of those that the trial is about. */
+/* Whether a thread is to be sampled: any thread is, unless the caller chose some with --tid. */
 bool event_set_wants(const struct event_set *set, pid_t tid);
 
-/* Whether a thread can have two events for one counter. */
+/* Whether a thread may have both inherited an event and been given its own, which takes a second round. See
+ * duplicates.h. */
 bool event_set_may_overlap(const struct event_set *set);
 
 void event_set_close_dropped(struct event_set *set, const target_vec *targets);
 
-/* These switch the events that sample. Those of a trial that waits for an exec are enabled by the kernel. */
+/* Enable and disable the sampling events, but not the sideband events. If the trial waits for an exec, the kernel
+ * enables them (enable_on_exec), and event_set_enable() does nothing. */
 void event_set_enable(struct event_set *set);
 void event_set_disable(struct event_set *set);
 
-/* How often an event has occurred, by the kernel's count, whether sampled or not. It reads every descriptor, but
- * for those of the threads that `threads`, unless NULL, knows to have been idle. */
+/* How often an event has occurred by the kernel's count, whether sampled or not. It takes a read() of each descriptor.
+ * If `threads` is not NULL, the threads that it knows to have been idle are skipped. */
 uint64_t event_set_total(const struct event_set *set, unsigned event, const struct threads *threads);
 
 /* The part of the threads' time on a CPU for which an event had a hardware counter. */

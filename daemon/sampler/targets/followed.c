@@ -35,7 +35,8 @@ bool followed_is_trusted(const struct followed *process, uint64_t time_ns)
 	return followed_is_visible(process, time_ns) && time_ns >= process->trusted_from_ns;
 }
 
-/* Tells the resolver of a change, with the descriptors that it has not got yet. */
+/* Sends a process record to the resolver, with those descriptors of the latest inspection that have not been sent yet.
+ * A misplaced process sends none, since they are not for that resolver to have. */
 static int announce(struct followed *process, int change)
 {
 	struct resolver_process *resolver = process->owner.resolver;
@@ -132,7 +133,7 @@ static int place(struct followed *process)
 	return 0;
 }
 
-/* Returns 0, -ESRCH if the process cannot be looked at, or -EACCES if the caller may not. */
+/* Inspects the process again. Returns 0, -ESRCH if it cannot be read, or -EACCES if the caller may not profile it. */
 static int inspect(struct followed *process)
 {
 	struct followed_context *context = process->context;
@@ -140,7 +141,8 @@ static int inspect(struct followed *process)
 		inspection_clear(&process->inspection);
 		return -ESRCH;
 	}
-	/* Always anew: what was opened on a child of vfork shows its parent's memory for good. */
+	/* Descriptors are never reused: those that were opened on a child of vfork() keep showing its parent's memory,
+	 * even after the child's exec. */
 	int r = inspection_renew(&process->inspection, process->owner.pid, context->access, context->with_memory);
 	if (r == -EMFILE)
 		return fail(&context->shortfall, -ESRCH,
@@ -206,7 +208,8 @@ void followed_reread(struct followed *process)
 		process->denied_from_ns = MIN(process->denied_from_ns, process->stale_from_ns);
 		process->stale_from_ns = NEVER;
 	} else if (!process->owner.resolver) {
-		/* Its samples still count, though they get no names. */
+		/* The process could not be read at all. Give it to the first resolver, so that its samples count,
+		 * though without names. */
 		move_to(process, resolvers_first(process->context->resolvers));
 		announce(process, PROCESS_FOUND);
 	}
@@ -224,8 +227,8 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 	if (!followed_is_trusted(parent, time_ns))
 		followed_mark_stale(process, time_ns);
 
-	/* The inspection comes up to a tick after the fork. Until then the child was a copy of its parent, whatever it
-	 * has turned into since. */
+	/* The fork record is read up to one drain interval late, and the child may have changed its uid or root by now.
+	 * Until this inspection it counts as a copy of its parent, so a denial or a move applies only from now on. */
 	int r = inspect(process);
 	if (r == -EACCES)
 		process->denied_from_ns = now_ns();
@@ -248,13 +251,15 @@ void followed_execed(struct followed *process, const char *name, uint64_t time_n
 		process->denied_from_ns = MIN(process->denied_from_ns, time_ns);
 		return;
 	}
-	/* A process that has ended cannot be checked. The exec gave it nothing new only if no record was missed. */
+	/* A process that has ended cannot be checked. Its exec is accepted only if no sideband record was lost, since
+	 * the records would have shown a gain of privilege. */
 	if (r < 0 && !followed_is_visible(process, time_ns))
 		return;
 	if (r == 0 && place(process) < 0)
 		return;
 
-	/* All that a process maps after an exec is recorded, so earlier doubts end here. */
+	/* An exec starts from an empty address space, and sideband records report each new mapping. So the process is
+	 * no longer stale. */
 	process->stale_from_ns = process->denied_from_ns = NEVER;
 	process->trusted_from_ns = 0;
 	process->record.time_ns = time_ns;

@@ -1,5 +1,8 @@
 /* One process that a trial follows: what its resolver has been told of it, and for which span of time that can be
- * trusted. */
+ * trusted.
+ *
+ * A process is stale when its mappings are unknown, as after lost sideband records, until /proc has been read again. It
+ * is denied when it has failed an access check. */
 #pragma once
 
 #include "daemon/sampler/resolvers/resolvers.h"
@@ -15,7 +18,7 @@ struct followed_context {
 	struct resolvers *resolvers;
 	bool with_memory;
 	bool has_stale;           /* some process is waiting for followed_reread() */
-	struct failure shortfall; /* if its message is not empty, a process could not be followed for lack of this */
+	struct failure shortfall; /* why a process could not be followed; its message is empty if all could */
 };
 
 struct followed {
@@ -25,13 +28,13 @@ struct followed {
 	struct inspection inspection; /* empty if the last one failed */
 	bool is_misplaced;            /* it has left the uid or the root of its resolver */
 	int pidfd;
-	uint64_t added_ns, gone_ns; /* the second is 0 while it lives */
-	bool has_leader_exited;     /* its main thread */
+	uint64_t added_ns, gone_ns; /* gone_ns is 0 while it lives */
+	bool has_leader_exited;     /* the main thread has exited, though others may live on */
 	bool is_alone_since_exec;   /* it has started no thread since its last exec */
 
 	/* Its maps file was read after this time, so earlier sideband records hold nothing new. */
 	uint64_t read_ns;
-	/* The mappings that its resolver has are right for the samples from the first time until the second. */
+	/* The mappings that its resolver has are right for samples in [trusted_from_ns, stale_from_ns). */
 	uint64_t trusted_from_ns, stale_from_ns;
 	/* From this time on, the caller may learn nothing of it. */
 	uint64_t denied_from_ns;
@@ -50,16 +53,16 @@ void followed_send_inspected(struct followed *process, struct inspection *inspec
 /* Inspects the process and sends its mappings anew. If it has ended or is denied, it stays as stale as it was. */
 void followed_reread(struct followed *process);
 
-/* Sideband records. */
+/* Each of these applies one kind of sideband record, and passes it on to the resolver. */
 void followed_forked(struct followed *process, const struct followed *parent, uint64_t time_ns);
 void followed_execed(struct followed *process, const char *name, uint64_t time_ns);
 void followed_renamed(struct followed *process, const char *name);
 void followed_mapped(struct followed *process, struct mapping_record *record, const char *path);
 
-/* From this time on, its mappings are unknown until it has been read again. */
+/* Notes that the process's mappings are unknown from time_ns on, until followed_reread() has read them. */
 void followed_mark_stale(struct followed *process, uint64_t time_ns);
 
-/* Whether a record of this time is known to be one that the caller may see. A stale process is not: the record of an
+/* Whether the caller may see a sideband record of this time. Not while the process is stale, since the record of an
  * exec that gained privilege may have been lost. */
 bool followed_is_visible(const struct followed *process, uint64_t time_ns);
 

@@ -1,6 +1,6 @@
-/* One look at a process through /proc: the descriptors and ids that its resolver needs, and then the access check.
- * The check comes last and goes through the same directory, so an exec in between cannot leave the caller with more
- * than it may have. */
+/* An inspection reads from /proc the descriptors and ids that a process's resolver needs, and then checks access. The
+ * check comes last and goes through the same /proc directory, so a setuid exec in between fails it, and what was opened
+ * is thrown away. */
 #pragma once
 
 #include "daemon/sampler/targets/access.h"
@@ -21,7 +21,8 @@ struct inspection {
  * the inspection may be used after a failure. */
 int inspection_complete(struct inspection *inspection, struct access *access, bool with_memory);
 
-/* Replaces an inspection with a new one of `pid`, which is empty after a failure. Errors are as above. */
+/* Replaces an inspection with a new one of `pid`, which is empty after a failure. Returns the errors of
+ * inspection_complete(). */
 int inspection_renew(struct inspection *inspection, pid_t pid, struct access *access, bool with_memory);
 
 void inspection_clear(struct inspection *inspection);

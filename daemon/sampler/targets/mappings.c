@@ -8,8 +8,8 @@
 #include "common/os/clock.h"
 #include "common/os/io.h"
 
-/* On overlayfs, some kernels report the inode of the layer's file, which stat() does not give. The resolver has other
- * evidence for those. */
+/* Whether fd can be the file with the mapping's inode. On overlayfs, some kernels give a mapping the inode of the
+ * underlying layer's file, which differs from stat()'s. So any file passes there, and the resolver checks it. */
 static bool may_have_inode(int fd, const struct stat *status, uint64_t inode)
 {
 	struct statfs file_system;
@@ -18,8 +18,9 @@ static bool may_have_inode(int fd, const struct stat *status, uint64_t inode)
 	return fstatfs(fd, &file_system) == 0 && file_system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
-/* Landlock keeps a resolver from opening a file that was mapped before a chroot, so one that anyone may read is opened
- * for it. Any other stays O_PATH, for the resolver to open with the target's rights. */
+/* Opens a mapped file for the resolver. Landlock keeps a resolver from opening a file that was mapped before a chroot,
+ * so a world-readable file is opened for reading here. Any other stays O_PATH, for the resolver to reopen with the
+ * target's rights. */
 static int open_with_inode(int dir_fd, const char *path, uint64_t inode)
 {
 	struct stat status;
@@ -72,7 +73,7 @@ static int send_line(struct send_queue *queue, const struct task_handles *handle
 		.time_ns = now_ns(),
 	};
 	_cleanup_free_ char *path = cursor_dup(mapping->path);
-	/* The kernel writes a newline in a path this way. */
+	/* The maps file escapes a newline in a path as \012. */
 	for (char *escape = path; (escape = strstr(escape, "\\012"));) {
 		*escape++ = '\n';
 		memmove(escape, escape + 3, strlen(escape + 3) + 1);
@@ -83,8 +84,9 @@ static int send_line(struct send_queue *queue, const struct task_handles *handle
 int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint32_t process)
 {
 	_cleanup_vec_ byte_vec text = { 0 };
-	if (handles->maps_fd < 0 || lseek(handles->maps_fd, 0, SEEK_SET) < 0 ||
-	    io_read_all(handles->maps_fd, MAX_PROC_FILE_BYTES, &text) < 0 || text.count == 0)
+	if (handles->maps_fd < 0 || lseek(handles->maps_fd, 0, SEEK_SET) < 0)
+		return -ESRCH;
+	if (io_read_all(handles->maps_fd, MAX_PROC_FILE_BYTES, &text) < 0 || text.count == 0)
 		return -ESRCH;
 
 	struct cursor input = cursor_of(text.items, text.count), line;
@@ -92,7 +94,9 @@ int mappings_send_all(struct send_queue *queue, const struct task_handles *handl
 	for (; cursor_field(&input, '\n', &line) && proc_parse_mapping(line, &mapping) == 0; previous = mapping) {
 		if (!mapping.is_executable || mapping.end > INT64_MAX)
 			continue;
-		/* Text that was copied to huge pages lies right behind the start of its file. */
+		/* A program that copies its code to huge pages leaves an executable mapping that is not its file's,
+		 * right after the file's first mapping. Send that neighbour too, so that the resolver can find the
+		 * file. */
 		if (!previous.is_executable && previous.inode && previous.inode != mapping.inode &&
 		    previous.end == mapping.start)
 			send_line(queue, handles, process, &previous);

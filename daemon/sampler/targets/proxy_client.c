@@ -7,7 +7,8 @@
 #include "common/os/unix_socket.h"
 #include "common/os/yama.h"
 
-/* hotasmctl may be suspended, as by Ctrl-Z, and the rings must still be drained. */
+/* The wait for a reply is bounded, since hotasmctl may be suspended, as by Ctrl-Z, and the rings must still be
+ * drained. */
 #define MAX_PROXY_WAIT_NS (2 * NS_PER_S)
 
 static struct {
@@ -96,7 +97,7 @@ int proxy_client_read_syscall(pid_t pid, pid_t tid, char *text, size_t size)
 	if (!ask_to_read(request, text, &r))
 		r = yama_read_syscall(pid, tid, text, size);
 	text[MAX(r, 0)] = '\0';
-	/* The file of a process that is not this user's cannot even be opened, which gives EACCES. */
+	/* Yama refuses the read with EPERM. EACCES is not Yama's: it comes from opening another user's file. */
 	proxy.was_refused |= r == -EPERM;
 	return r;
 }

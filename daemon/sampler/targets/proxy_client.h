@@ -1,6 +1,8 @@
-/* The reads of common/os/yama.h, with the same results. Under a private "hotasmctl run" that Yama restricts, hotasmctl
- * makes them: see common/os/memory_proxy.h. In any other sampler, or while hotasmctl does not answer, this process
- * does. A sampler has one connection for its whole life. */
+/* Reads a target's memory and /proc/PID/task/TID/syscall, as common/os/yama.h does and with the same results.
+ *
+ * Under Yama's ptrace_scope 1, only an ancestor of the target may make those reads. So the private daemon of a
+ * "hotasmctl run" asks hotasmctl to make them: see common/os/memory_proxy.h. Any other sampler makes them itself, as
+ * does this one while hotasmctl does not answer. */
 #pragma once
 
 #include <sys/types.h>

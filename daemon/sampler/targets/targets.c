@@ -23,7 +23,8 @@ void targets_clear(target_vec *targets)
 	vec_free(targets);
 }
 
-/* An event without a ring always reads as hung up, hence the mapping. */
+/* The tripwire is a dummy event with remove_on_exec, which polls as POLLHUP once its thread has execed or ended. An
+ * event without a ring always polls that way, so one page of it is mapped. */
 static int set_tripwire(struct target *target)
 {
 	struct perf_event_attr attr = perf_host_dummy();
@@ -38,21 +39,33 @@ static int set_tripwire(struct target *target)
 	return 0;
 }
 
+static int open_and_check(struct access *access, struct target *target)
+{
+	target->pidfd = pidfd_of(target->pid);
+	if (target->pidfd < 0)
+		return negative_errno();
+	int r = task_open_directory(target->pid, &target->inspection.handles);
+	if (r < 0)
+		return r;
+	/* Check access before the tripwire, so that no event is ever opened on a process that is plainly not the
+	 * caller's; and after it, since an exec before then would not have tripped it. */
+	r = access_check(access, target->inspection.handles.dir_fd);
+	if (r < 0)
+		return r;
+	r = set_tripwire(target);
+	if (r < 0)
+		return r;
+	return access_check(access, target->inspection.handles.dir_fd);
+}
+
 static int pin(struct access *access, pid_t pid, pid_t named_pid, target_vec *targets)
 {
 	vec_foreach(known, targets)
 		if (known->pid == pid)
 			return 0;
 
-	struct target target = { pid, named_pid, pidfd_of(pid), INSPECTION_EMPTY, .tripwire_fd = -1 };
-	int r = target.pidfd < 0 ? negative_errno() : task_open_directory(pid, &target.inspection.handles);
-	/* Nothing at all is opened on a process that is plainly not the caller's. */
-	if (r == 0)
-		r = access_check(access, target.inspection.handles.dir_fd);
-	if (r == 0)
-		r = set_tripwire(&target);
-	if (r == 0)
-		r = access_check(access, target.inspection.handles.dir_fd);
+	struct target target = { pid, named_pid, -1, INSPECTION_EMPTY, .tripwire_fd = -1 };
+	int r = open_and_check(access, &target);
 	if (r < 0) {
 		target_clear(&target);
 		return r;
@@ -68,7 +81,9 @@ int targets_pin(const struct trial_spec *spec, struct access *access, target_vec
 {
 	for (uint32_t i = 0; i < spec->pid_count; i++) {
 		pid_t named = spec->pids[i], pid = task_from_caller(spec, named);
-		int r = pid < 0 ? pid : pin(access, pid, named, targets);
+		int r = pid;
+		if (pid >= 0)
+			r = pin(access, pid, named, targets);
 		if (r == -ETIMEDOUT)
 			return fail(failure, r, "cannot profile pid %d: the access check did not answer. Try again",
 				    named);

@@ -63,7 +63,8 @@ static int open_if_live(pid_t pid, pid_t tid, struct task_handles *ret)
 	_cleanup_close_ int dir_fd = proc_open(tid);
 	if (dir_fd < 0)
 		return dir_fd;
-	/* A thread that has exited has no root. */
+	/* The thread must belong to `pid` and be alive. One that has exited still has a directory, but its root link is
+	 * gone. */
 	char target[1];
 	if (!task_has_thread(dir_fd, pid) || readlinkat(dir_fd, "root", target, sizeof(target)) < 0)
 		return -ESRCH;
@@ -90,7 +91,7 @@ void task_open_entries(struct task_handles *handles, bool with_memory)
 {
 	handles->maps_fd = openat(handles->dir_fd, "maps", O_RDONLY | O_CLOEXEC);
 	handles->fds[PROCESS_FD_ROOT] = openat(handles->dir_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	/* Without this, a container's mounts would vanish from under its root when its last process exits. */
+	/* Holding the mount namespace keeps a container's mounts under its root after its last process has exited. */
 	handles->fds[PROCESS_FD_MOUNTS] = openat(handles->dir_fd, "ns/mnt", O_PATH | O_CLOEXEC);
 	int memory_fd = with_memory ? proxy_client_open_memory(handles->dir_fd) : -1;
 	handles->fds[PROCESS_FD_MEMORY] = MAX(memory_fd, -1);

@@ -3,7 +3,7 @@
 
 #include "daemon/messages.h"
 
-/* What a process is read through. A descriptor that could not be opened is -1. */
+/* Descriptors of a process's entries in /proc. One that could not be opened is -1. */
 struct task_handles {
 	pid_t tid; /* the live thread that they were opened through */
 	int dir_fd, maps_fd;
@@ -18,7 +18,8 @@ pid_t task_from_caller(const struct trial_spec *spec, pid_t id);
 /* Opens the directory of a thread of pid that has not exited, the main thread if possible. */
 int task_open_directory(pid_t pid, struct task_handles *ret);
 
-/* Opens the rest through that directory. What it opens may be used only if access is checked afterwards. */
+/* Opens the maps file, the root, the mount namespace and optionally the memory, through handles->dir_fd. They may be
+ * used only if access is checked afterwards. */
 void task_open_entries(struct task_handles *handles, bool with_memory);
 void task_close(struct task_handles *handles);
 
@@ -28,7 +29,7 @@ size_t task_read_memory(const struct task_handles *handles, uint64_t address, vo
 
 bool task_has_thread(int dir_fd, pid_t tid);
 
-/* Adds the ids of a process's threads, or of its children. */
+/* These append the ids of a process's threads, or of its child processes. */
 void task_list_threads(pid_t pid, int_vec *tids);
 void task_list_children(pid_t pid, int_vec *pids);
 

@@ -12,9 +12,9 @@ struct thread {
 	struct thread_record record;  /* its number is 0 until the resolver knows it */
 	uint64_t base_ns;             /* its CPU time before the trial */
 	uint64_t read_ns, read_at_ns; /* the last reading, and when it was taken */
-	uint64_t later_ns;            /* what the samples since then stand for */
+	uint64_t later_ns;            /* the CPU time that its samples since that reading stand for */
 	bool has_name, was_sampled, has_changed;
-	bool is_active, has_samples; /* since the trial began: born or sampled; sampled */
+	bool is_active, has_samples; /* is_active: it was born or sampled during the trial */
 	unsigned updates_since_exit; /* 0 while it lives */
 };
 
@@ -23,7 +23,7 @@ struct threads {
 	struct map by_tid;
 	VEC(struct thread *) all;
 	size_t live_count, active_count, unsampled_count;
-	bool has_read_all; /* in the last update */
+	bool has_read_all; /* the last update read every thread's CPU time */
 };
 
 struct threads *threads_new(const struct trial_spec *spec)
@@ -233,7 +233,9 @@ uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner
 	if (!thread || !is_same_owner(thread->owner, owner))
 		thread = add_or_move(threads, owner, tid);
 	mark_active(threads, thread);
-	threads->unsampled_count -= thread->updates_since_exit && !thread->has_samples && threads->unsampled_count;
+	/* A first sample can arrive after the exit record, at which the thread was counted as unsampled. */
+	if (thread->updates_since_exit && !thread->has_samples && threads->unsampled_count > 0)
+		threads->unsampled_count--;
 	thread->has_samples = true;
 	if (thread->record.thread == 0)
 		announce(threads, thread);
@@ -265,8 +267,11 @@ void threads_update(struct threads *threads, bool all)
 	vec_foreach(entry, &threads->all) {
 		struct thread *thread = *entry;
 		update(threads, thread, all || thread->was_sampled);
-		/* The last samples of a thread can come after the record of its exit. */
-		if (thread->updates_since_exit == 0 || thread->updates_since_exit++ < 3) {
+		/* An ended thread is kept for two more updates, since its last samples can arrive after its exit
+		 * record. */
+		if (thread->updates_since_exit > 0)
+			thread->updates_since_exit++;
+		if (thread->updates_since_exit <= 3) {
 			threads->all.items[kept++] = thread;
 			continue;
 		}

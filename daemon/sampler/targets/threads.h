@@ -1,4 +1,5 @@
-/* The threads of a trial: their numbers, names and CPU time. */
+/* The threads of a trial: the numbers by which their resolvers know them, their names, and their CPU time. That is read
+ * from schedstat, and for a thread that has ended since its last reading, completed from its samples. */
 #pragma once
 
 #include "daemon/sampler/resolvers/resolver_process.h"
@@ -9,7 +10,7 @@ struct threads;
 struct thread_owner {
 	pid_t pid;
 	struct resolver_process *resolver;
-	uint32_t number; /* of the process at that resolver; 0 if it could not be told */
+	uint32_t number; /* of the process at that resolver; 0 if the resolver has not been told of it */
 	bool is_nested;  /* it lives in a pid namespace below the daemon's */
 };
 
@@ -30,7 +31,7 @@ void threads_exit_all(struct threads *threads, pid_t pid);
 /* After sideband records were lost: ends the threads that are gone, and reads the names of the others again. */
 void threads_check_all(struct threads *threads);
 
-/* Starts counting CPU time. */
+/* Takes each thread's CPU time so far as its base, so that only what follows is reported. */
 void threads_begin(struct threads *threads);
 
 /* Notes a sample that stands for cpu_ns, and returns the thread's number, which the resolver then knows; or 0 if the
@@ -41,7 +42,8 @@ uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner
 /* Reads the CPU time of the threads that were sampled since the last call, or of all, and tells the resolver. */
 void threads_update(struct threads *threads, bool all);
 
-/* Whether a thread is known not to have run at all since the trial began, which only the last update can tell. */
+/* Whether a thread is known not to have run since the trial began. That is known only after a threads_update() with
+ * `all`. */
 bool threads_is_idle(const struct threads *threads, pid_t tid);
 
 size_t threads_live_count(const struct threads *threads);

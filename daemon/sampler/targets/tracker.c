@@ -19,7 +19,7 @@ struct tracker {
 	/* The list of online CPUs changes before any task can run on a new one. The count of uevents also shows a CPU
 	 * that has gone and come back between two drains. */
 	struct watched_file online, uevent_count;
-	bool is_cpu_pending; /* one is listed as online, but does not take events yet */
+	bool is_cpu_pending; /* a CPU is listed as online, but does not take events yet */
 	int unknown_cpu;
 };
 
@@ -120,13 +120,16 @@ int tracker_wake_fd(const struct tracker *tracker)
 	return perf_rings_wake_fd(tracker->rings);
 }
 
-/* The kernel switches a CPU's events off for good when the CPU goes offline, and their time then stands still. */
+/* Whether a CPU's event still works. The kernel switches it off for good when the CPU goes offline, and its
+ * time_enabled then stands still between two reads. */
 static bool is_running(int event_fd)
 {
 	struct {
 		uint64_t count, enabled_ns;
 	} first, second;
-	if (event_fd < 0 || read(event_fd, &first, sizeof(first)) < 0 || read(event_fd, &second, sizeof(second)) < 0)
+	if (event_fd < 0 || read(event_fd, &first, sizeof(first)) < 0)
+		return false;
+	if (read(event_fd, &second, sizeof(second)) < 0)
 		return false;
 	return second.enabled_ns > first.enabled_ns;
 }
@@ -166,7 +169,8 @@ int tracker_follow_cpus(struct tracker *tracker)
 	return tracker->unknown_cpu;
 }
 
-/* The kernel's own PERF_RECORD_LOST is of no use: it comes only with the next record that fits, which is too late. */
+/* Loss is inferred from a full ring. The kernel's PERF_RECORD_LOST comes only with the next record that fits, by which
+ * time samples would have been resolved with wrong mappings. */
 static void on_record(void *context, const struct ring_record *record)
 {
 	struct tracker *tracker = context;

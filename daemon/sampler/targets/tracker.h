@@ -12,11 +12,12 @@
 
 struct tracker;
 
-/* Records are collected from here on. Returns -ENOMEM if rings of this size cannot be locked in memory. */
+/* Starts collecting sideband records. Returns -ENOMEM if rings of this size cannot be locked in memory. */
 int tracker_new(const struct perf_host *host, size_t ring_bytes, struct tree *tree, struct tracker **ret);
 void tracker_free(struct tracker *tracker);
 
-/* Opens the events that a thread needs, if any, and adds the descriptors to `events`. */
+/* Opens a thread's sideband events and adds their descriptors to `events`. It does nothing if whole CPUs are
+ * watched. */
 int tracker_attach(struct tracker *tracker, pid_t tid, opened_event_vec *events);
 
 int tracker_wake_fd(const struct tracker *tracker);
@@ -27,5 +28,5 @@ size_t tracker_ring_bytes(const struct tracker *tracker);
  * the start, or -1. */
 int tracker_follow_cpus(struct tracker *tracker);
 
-/* Passes every record up to until_ns to the tree. */
+/* Passes every sideband record up to until_ns to the tree. */
 void tracker_drain(struct tracker *tracker, uint64_t until_ns);

@@ -9,8 +9,8 @@
 #include "common/os/pidfd.h"
 #include "daemon/sampler/targets/followed.h"
 
-/* After reading /proc, the tree waits so many times as long before it does so again. A target that keeps overrunning
- * the rings can then take only a small part of a CPU from root. */
+/* After rereading stale processes from /proc, the tree waits this many times the CPU time that it took. A target that
+ * keeps overrunning the rings can then cost root at most a tenth of a CPU. */
 #define REST_PER_REREAD 9
 
 struct tree {
@@ -21,9 +21,9 @@ struct tree {
 	struct map by_pid;
 	VEC(struct followed *) all;
 	size_t gone_count;
-	bool has_execed; /* until then, a launched command is still the client */
+	bool has_execed; /* until the first exec, a launched command is still a fork of hotasmctl */
 	uint64_t created_ns;
-	uint64_t lost_until_ns; /* records from before this time may be missing */
+	uint64_t lost_until_ns; /* sideband records from before this time may be missing */
 	uint64_t recovered_ns, next_reread_ns;
 };
 
@@ -90,7 +90,7 @@ struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct ins
 	return process->owner;
 }
 
-/* Adds a process of the trial that no record announced. */
+/* Adds a process of the trial whose fork record was lost. */
 static struct followed *adopt(struct tree *tree, pid_t pid)
 {
 	struct followed *process = add_process(tree, pid, pidfd_of(pid), now_ns());
@@ -104,7 +104,8 @@ static void on_new_process(struct tree *tree, const struct sideband_record *reco
 	struct followed *known = find(tree, record->pid);
 	if (known && record->time_ns < known->added_ns)
 		return;
-	/* The pid has been given out again, perhaps to another user. */
+	/* A fork with a known pid means that the old process has ended and its pid has been reused, perhaps by another
+	 * user. */
 	if (known) {
 		mark_gone(tree, known);
 		map_put(&tree->by_pid, (uint64_t)record->pid, 0, 0);
@@ -194,14 +195,15 @@ void tree_note_lost_sideband(struct tree *tree)
 
 enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret)
 {
-	/* A process that is sampled has inherited the trial's events. */
+	/* An unknown process can have samples only if it inherited the trial's events, so it belongs to the trial. */
 	struct followed *process = find(tree, pid);
 	if (!process)
 		process = adopt(tree, pid);
 	*ret = process->owner;
 	if (time_ns < process->denied_from_ns)
 		return followed_is_trusted(process, time_ns) ? SAMPLE_TRUSTED : SAMPLE_IN_DOUBT;
-	/* It still has its events, so it gained no privilege, and may make itself dumpable again. */
+	/* A denied process that is still sampled has gained no privilege, or the kernel would have removed its events.
+	 * It may become dumpable again, so mark it stale to have it checked anew. */
 	followed_mark_stale(process, time_ns);
 	return SAMPLE_DENIED;
 }
@@ -229,9 +231,12 @@ bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid)
 	if (!process)
 		return false;
 	int dir_fd = process->inspection.handles.dir_fd;
-	if (dir_fd >= 0 && access_check(tree->context.access, dir_fd) == 0)
+	int r = -ESRCH;
+	if (dir_fd >= 0)
+		r = access_check(tree->context.access, dir_fd);
+	if (r == 0)
 		return task_has_thread(dir_fd, tid);
-	/* The thread that it was opened through may merely have ended. */
+	/* The check also fails if the thread that dir_fd belongs to has ended, so have the process inspected again. */
 	followed_mark_stale(process, now_ns());
 	return false;
 }

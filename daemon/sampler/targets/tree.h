@@ -1,8 +1,8 @@
 /* The processes of a trial. Sideband records keep the set up to date; /proc is read at the start, and again only after
- * records have been lost.
+ * sideband records have been lost.
  *
- * The records may be those of the whole machine. Any that is not of a process of the trial, or of one that the caller
- * may no longer profile, is dropped here. */
+ * The sideband records may be those of the whole machine. Only those of the trial's processes get past this module, and
+ * only while the caller may profile them. */
 #pragma once
 
 #include "daemon/sampler/events/perf_records.h"
@@ -21,7 +21,8 @@ bool tree_may_read_memory(const struct trial_spec *spec);
 /* Adds a process that has passed its inspection, and takes over the inspection and the pidfd. */
 struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection);
 
-/* Sideband records must come in the order of their times, and so must the news that some were lost. */
+/* Apply a sideband record, or note that some were lost, which makes every process stale. Call both in the order of
+ * time. */
 void tree_apply(struct tree *tree, const struct sideband_record *record);
 void tree_note_lost_sideband(struct tree *tree);
 
@@ -35,8 +36,8 @@ enum sample_verdict {
  * could be told of the process. */
 enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret);
 
-/* For the wall event: the live processes that the caller may profile; a read of one's memory, which returns how much
- * there was; and a fresh check of access to one of its threads. */
+/* For polling threads from outside. The first appends the live processes that the caller may profile. The second copies
+ * from one's memory, and returns the number of bytes. The third checks access anew, and must follow any such copy. */
 void tree_list_readable(const struct tree *tree, int_vec *pids);
 size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size);
 bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid);
