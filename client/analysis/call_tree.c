@@ -71,43 +71,57 @@ void call_tree_path(const struct call_tree *tree, uint32_t node, call_frame_vec 
 		call_tree_expand(tree, node, frames);
 }
 
+/* A depth-first walk that adds up the total of each method. */
 struct totals_walk {
 	const struct call_tree *tree;
 	struct totals_table *table;
-	call_frame_vec path; /* the frames of the nodes that are being visited */
-	uint32_t *on_path;   /* for each method, how many of those frames are its */
+	call_frame_vec path; /* the frames of the nodes that have been entered and not yet left */
+	u32_vec starts;      /* for each of those nodes, the index in `path` of its first frame */
+	uint32_t *on_path;   /* for each method, how many frames in `path` are its */
 };
 
-/* A recursive method must count once for each sample, so only its outermost frame adds the subtree's weight.
- * profile_check() limits the depth of this recursion to MAX_STACK_DEPTH. */
-static void add_children(struct totals_walk *walk, uint32_t parent)
+/* A recursive method must count once for each sample, so only its outermost frame adds the subtree's weight. */
+static void enter_node(struct totals_walk *walk, uint32_t node)
 {
-	const struct call_tree *tree = walk->tree;
-	size_t depth = walk->path.count;
-	for (uint32_t node = tree->nodes[parent].first_child; node != 0; node = tree->nodes[node].next_sibling) {
-		const struct call_weight *total = call_tree_total(tree, node);
-		call_tree_expand(tree, node, &walk->path);
-		for (size_t i = depth; i < walk->path.count; i++) {
-			uint32_t method = walk->path.items[i].method;
-			if (walk->on_path[method]++ > 0)
-				continue;
-			struct totals *totals = totals_table_at(walk->table, method, 0, 0);
-			for (size_t event = 0; event < tree->profile->event_count; event++) {
-				totals->samples[event] += total[event].samples;
-				totals->weight[event] += total[event].weight;
-			}
+	const struct call_weight *total = call_tree_total(walk->tree, node);
+	uint32_t start = (uint32_t)walk->path.count;
+	vec_add(&walk->starts, start);
+	call_tree_expand(walk->tree, node, &walk->path);
+	for (size_t i = start; i < walk->path.count; i++) {
+		uint32_t method = walk->path.items[i].method;
+		if (walk->on_path[method]++ > 0)
+			continue;
+		struct totals *totals = totals_table_at(walk->table, method, 0, 0);
+		for (size_t event = 0; event < walk->tree->profile->event_count; event++) {
+			totals->samples[event] += total[event].samples;
+			totals->weight[event] += total[event].weight;
 		}
-		add_children(walk, node);
-		while (walk->path.count > depth)
-			walk->on_path[walk->path.items[--walk->path.count].method]--;
 	}
+}
+
+static void leave_node(struct totals_walk *walk)
+{
+	uint32_t start = walk->starts.items[--walk->starts.count];
+	for (size_t i = start; i < walk->path.count; i++)
+		walk->on_path[walk->path.items[i].method]--;
+	walk->path.count = start;
 }
 
 void call_tree_method_totals(const struct call_tree *tree, struct totals_table *ret)
 {
 	_cleanup_free_ uint32_t *on_path = xcalloc(tree->profile->method_names.count, sizeof(*on_path));
 	struct totals_walk walk = { .tree = tree, .table = ret, .on_path = on_path };
-	add_children(&walk, 0);
+	for (uint32_t next = tree->nodes[0].first_child; next != 0;) {
+		uint32_t node = next;
+		enter_node(&walk, node);
+		next = tree->nodes[node].first_child;
+		/* From a leaf, climb until a node has a sibling that is still to be visited. */
+		for (; next == 0 && node != 0; node = tree->nodes[node].parent) {
+			leave_node(&walk);
+			next = tree->nodes[node].next_sibling;
+		}
+	}
 	vec_free(&walk.path);
+	vec_free(&walk.starts);
 	totals_table_sort(ret);
 }
