@@ -161,6 +161,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/landlock.h \
 	daemon/resolver/merger.c \
 	daemon/resolver/merger.h \
+	daemon/resolver/process/context.c \
+	daemon/resolver/process/context.h \
 	daemon/resolver/process/elf_mapping.c \
 	daemon/resolver/process/elf_mapping.h \
 	daemon/resolver/process/image.c \
@@ -222,6 +224,10 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/jit/jitdump.c \
 	daemon/resolver/runtimes/jit/jitdump.h \
 	daemon/resolver/runtimes/jit/jitdump_lines.c \
+	daemon/resolver/runtimes/jit/named_code.c \
+	daemon/resolver/runtimes/jit/named_code.h \
+	daemon/resolver/runtimes/jit/nameless_code.c \
+	daemon/resolver/runtimes/jit/nameless_code.h \
 	daemon/resolver/runtimes/jit/perf_map.c \
 	daemon/resolver/runtimes/jit/perf_map.h \
 	daemon/resolver/runtimes/jit/range_index.c \

@@ -17,12 +17,12 @@
 struct inbox {
 	byte_vec bytes;
 	int_vec fds;
-	/* One of these two. */
+	/* Exactly one of these is set, as the setup record chooses. */
 	struct resolver *resolver;
 	struct merger *merger;
 };
 
-static void tell(char signal)
+static void send_signal(char signal)
 {
 	send(RESOLVER_FD_RECORDS, &signal, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
@@ -30,12 +30,12 @@ static void tell(char signal)
 static void on_cpu_time(int number)
 {
 	int saved = errno;
-	tell(SIGNAL_WORKING);
+	send_signal(SIGNAL_WORKING);
 	errno = saved;
 }
 
-/* Reading a large file's debug information can take seconds. A heartbeat that CPU time drives tells that apart from
- * being stopped or stuck. */
+/* Reading a large file's debug information can take seconds, and the sampler gives up on a silent resolver. ITIMER_PROF
+ * counts CPU time, so a busy resolver keeps sending SIGNAL_WORKING, and a stopped or blocked one does not. */
 static void start_heartbeat(void)
 {
 	struct timeval interval = { .tv_usec = HEARTBEAT_CPU_US };
@@ -47,7 +47,8 @@ static int set_up(struct inbox *inbox)
 {
 	struct record_header header;
 	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
-	/* The first descriptors may ride on the bytes of this record. */
+	/* Read no further than the setup record, since this process is still privileged. Descriptors of later records
+	 * may arrive with these bytes; they wait in inbox->fds. */
 	for (size_t wanted = sizeof(header) + sizeof(*setup); inbox->bytes.count < wanted;) {
 		vec_reserve(&inbox->bytes, wanted);
 		ssize_t got = io_receive_fds(RESOLVER_FD_RECORDS, inbox->bytes.items + inbox->bytes.count,
@@ -82,10 +83,13 @@ static int send_profile(byte_vec *profile)
 {
 	uint64_t size = profile->count;
 	int r = io_write_all(RESOLVER_FD_PROFILE, &size, sizeof(size));
-	return r < 0 ? r : io_write_all(RESOLVER_FD_PROFILE, profile->items, size);
+	if (r < 0)
+		return r;
+	return io_write_all(RESOLVER_FD_PROFILE, profile->items, size);
 }
 
-/* Handles the whole records. Returns 1 after the last. */
+/* Handles the complete records in the buffer, and keeps a partial one for the next read. Returns 1 after the last
+ * checkpoint. */
 static int handle_records(struct inbox *inbox)
 {
 	struct cursor input = cursor_of(inbox->bytes.items, inbox->bytes.count), body;
@@ -114,10 +118,10 @@ static int handle_records(struct inbox *inbox)
 	return r;
 }
 
-static void tell_news(struct inbox *inbox)
+static void send_signals(struct inbox *inbox)
 {
 	for (enum resolver_signal signal; (signal = resolver_take_signal(inbox->resolver));)
-		tell((char)signal);
+		send_signal((char)signal);
 }
 
 int inbox_run(void)
@@ -135,8 +139,9 @@ int inbox_run(void)
 		r = handle_records(&inbox);
 		if (!inbox.resolver)
 			continue;
-		tell_news(&inbox);
-		has_work = r == 0 && resolver_work(inbox.resolver);
+		send_signals(&inbox);
+		if (r == 0)
+			has_work = resolver_work(inbox.resolver);
 	}
 	return r > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

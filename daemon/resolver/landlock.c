@@ -10,7 +10,7 @@
  * can only be found here. /usr/lib holds the debug files too. Not all of /usr: /usr/local/var can hold the profiles. */
 static const char *const system_paths[] = {
 	"/bin",  "/lib",           "/lib64", "/sbin", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/sbin",
-#ifdef WITH_SANITIZERS /* which read these to write a report */
+#ifdef WITH_SANITIZERS /* the sanitizers read these to write a report */
 	"/proc", "/proc/self/exe",
 #endif
 };
@@ -35,11 +35,13 @@ static int allow_target(int ruleset_fd, int root_fd)
 
 int landlock_confine(int root_fd)
 {
-	/* Seccomp refuses every other access. O_PATH, with which paths are walked, is no access to Landlock. */
+	/* Only reads need handling, since seccomp refuses every other access. Landlock does not restrict O_PATH, so
+	 * target_file.c can still walk paths. */
 	struct landlock_ruleset_attr handled = { .handled_access_fs =
 							 LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR };
 	_cleanup_close_ int ruleset_fd = (int)syscall(__NR_landlock_create_ruleset, &handled, sizeof(handled), 0);
-	/* Not built in, not enabled at boot, or unknown to a container's seccomp filter. */
+	/* These errors mean that Landlock is not built in, not enabled at boot, or blocked by a container's seccomp
+	 * filter. The rest of the sandbox still applies. */
 	if (ruleset_fd < 0)
 		return errno == ENOSYS || errno == EOPNOTSUPP || errno == EPERM ? 0 : negative_errno();
 	int r = allow_target(ruleset_fd, root_fd);

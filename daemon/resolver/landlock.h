@@ -1,4 +1,5 @@
-/* Limits where files can be opened for reading, which seccomp cannot do, since it does not see paths. */
+/* Uses the kernel's Landlock security module to limit which files the resolver can read. Seccomp cannot do that, since
+ * it does not see paths. */
 #pragma once
 
 /* From now on, files open only beneath root_fd and in the daemon's directories of programs and libraries.

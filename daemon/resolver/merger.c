@@ -18,7 +18,7 @@ struct part {
 struct merger {
 	struct setup_record setup;
 	struct memory_budget budget;
-	VEC(struct part) parts; /* by their numbers */
+	VEC(struct part) parts; /* indexed by part_record.number */
 };
 
 struct merger *merger_new(const struct setup_record *setup)
@@ -67,7 +67,8 @@ static int on_part(struct merger *merger, struct cursor body, int fd)
 	return 0;
 }
 
-/* A small message can ask protobuf-c for a great deal of memory. */
+/* The memory that protobuf-c may still allocate for one part. It needs a cap, since a small message can unpack to a
+ * huge one. */
 struct allowance {
 	uint64_t bytes;
 	bool is_passed;
@@ -89,7 +90,7 @@ static void release(void *context, void *memory)
 	free(memory);
 }
 
-/* Returns -ENOMEM if it would take more than max_bytes, as bytes or as a message. */
+/* Decompresses and parses a part. Returns -ENOMEM if its bytes or its parsed message would take more than max_bytes. */
 static int unpack(const byte_vec *compressed, uint64_t max_bytes, Hotasm__Profile **ret)
 {
 	unsigned long long size = ZSTD_getFrameContentSize(compressed->items, compressed->count);
@@ -112,12 +113,15 @@ static int add_part(struct merger *merger, const struct part *part, struct profi
 	if (part->error < 0 || part->compressed.count == 0)
 		return part->error;
 	merger->budget.writing_bytes = profile_sum_writing_bytes(sum);
-	/* The rest of the room is for what the part adds to the sum. */
+	/* Unpacking gets a third of the free memory, to leave room for what the part adds to the sum. */
 	Hotasm__Profile *profile = NULL;
 	int r = unpack(&part->compressed, memory_budget_room(&merger->budget) / 3, &profile);
 	if (r < 0)
 		return r;
-	r = profile_check(profile, merger->setup.event_count) ? -EBADMSG : profile_sum_add(sum, profile);
+	if (profile_check(profile, merger->setup.event_count))
+		r = -EBADMSG;
+	else
+		r = profile_sum_add(sum, profile);
 	hotasm__profile__free_unpacked(profile, NULL);
 	return r;
 }

@@ -11,15 +11,15 @@
 struct resolver {
 	struct resolver_context context;
 	struct counts counts;
-	process_vec processes;
+	VEC(struct process *) processes; /* indexed by their numbers; NULL for those not announced */
 	thread_vec threads;
-	u32_vec kernel_locations; /* by the number of the name */
+	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
 	uint32_t truncated_location;
 	uint64_t begin_ns;
-	size_t next_mapping_search; /* the count of mappings up to which those that are gone are not looked for again */
-	bool has_told_mapping_limit, has_told_memory_limit;
+	size_t next_mapping_search; /* has_too_many_mappings() does not search again below this count */
+	bool has_signalled_mapping_limit, has_signalled_memory_limit;
 };
 
 struct resolver *resolver_new(const struct setup_record *setup)
@@ -78,7 +78,7 @@ static bool is_out_of_memory(struct resolver *resolver)
 static void change_process(struct process *process, const struct process_record *record, struct process *parent,
 			   const int fds[PROCESS_FD_COUNT])
 {
-	/* The runtimes come first, since they may still need the old program's mappings and memory. */
+	/* At an exec the runtimes are told first, since flushing needs the old program's mappings and memory. */
 	if (record->change == PROCESS_EXECED)
 		runtimes_forget(process);
 	if (record->change == PROCESS_FORKED && parent && parent != process && !process->root) {
@@ -93,14 +93,19 @@ static void change_process(struct process *process, const struct process_record 
 static int on_process(struct resolver *resolver, struct cursor body, int *fds, size_t fd_count)
 {
 	struct process_record record;
-	/* Numbers are skipped only for processes that the sampler had no room to announce. */
-	if (cursor_read(&body, &record) < 0 || record.process == 0 ||
-	    record.process > resolver->processes.count + MAX_SKIPPED_PROCESSES ||
+	if (cursor_read(&body, &record) < 0)
+		return -EBADMSG;
+	/* Process numbers count up from 1, with gaps only where the sampler had no room to send a record. The bound on
+	 * the gap keeps a bad number from growing the table. */
+	if (record.process == 0 || record.process > resolver->processes.count + MAX_SKIPPED_PROCESSES ||
 	    (size_t)__builtin_popcount(record.fd_mask) != fd_count)
 		return -EBADMSG;
 	int placed[PROCESS_FD_COUNT];
-	for (unsigned i = 0; i < PROCESS_FD_COUNT; i++)
-		placed[i] = record.fd_mask & 1U << i ? take_fd(fds++) : -1;
+	for (unsigned i = 0; i < PROCESS_FD_COUNT; i++) {
+		placed[i] = -1;
+		if (record.fd_mask & 1U << i)
+			placed[i] = take_fd(fds++);
+	}
 	struct process **slot = vec_at(&resolver->processes, record.process);
 	if (!*slot)
 		*slot = process_new(&resolver->context, record.process);
@@ -110,9 +115,9 @@ static int on_process(struct resolver *resolver, struct cursor body, int *fds, s
 	return 0;
 }
 
-/* The kernel maps a program before its interpreter, but /proc/PID/maps is in the order of addresses, where a shared
- * library can come first. */
-static void note_program(struct catalog *catalog, const struct mapping *mapping)
+/* Takes the first mapped file that is not named like a shared library as the profile's program. The name must be tested
+ * because /proc/PID/maps is sorted by address, and can list a library first. */
+static void record_main_program(struct catalog *catalog, const struct mapping *mapping)
 {
 	if (catalog->program_path || !mapping->image || mapping->is_copy)
 		return;
@@ -128,8 +133,9 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 {
 	struct mapping_record record;
 	const char *path;
-	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &path) < 0 ||
-	    !find_process(resolver, record.process))
+	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &path) < 0)
+		return -EBADMSG;
+	if (!find_process(resolver, record.process))
 		return -EBADMSG;
 	if (is_out_of_memory(resolver))
 		return 0;
@@ -141,15 +147,16 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 		runtime_hint_notice_file(process, path);
 	runtimes_notice_mapping(process, mapping);
 	if (record.process == 1)
-		note_program(&resolver->context.catalog, mapping);
+		record_main_program(&resolver->context.catalog, mapping);
 	return 0;
 }
 
 static int on_thread(struct resolver *resolver, struct cursor body)
 {
 	struct thread_record record;
-	if (cursor_read(&body, &record) < 0 || record.thread == 0 || record.thread > resolver->threads.count ||
-	    !find_process(resolver, record.process))
+	if (cursor_read(&body, &record) < 0)
+		return -EBADMSG;
+	if (record.thread == 0 || record.thread > resolver->threads.count || !find_process(resolver, record.process))
 		return -EBADMSG;
 	_cleanup_free_ char *name = xstrndup(record.name, sizeof(record.name));
 	struct thread *thread = vec_at(&resolver->threads, record.thread);
@@ -161,20 +168,25 @@ static int on_thread(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
+/* Resolves a sample and unwinds its stack, if the trial has stacks. `rest` is what follows the sample_record: the
+ * registers and the copy of the stack. Returns the stack's id in the counts. */
 static uint32_t find_stack(struct resolver *resolver, struct process *process, const struct sample_record *sample,
 			   struct cursor rest)
 {
 	u32_vec *locations = &resolver->locations;
 	struct unwind unwind = { process, sample->time_ns, .is_interrupted = true,
 				 .is_sampled = sample->place == PLACE_USER, .locations = locations };
-	bool has_registers = resolver->setup.has_stacks && cursor_read(&rest, &unwind.registers) == 0;
+	bool has_registers = false;
+	if (resolver->setup.has_stacks)
+		has_registers = cursor_read(&rest, &unwind.registers) == 0;
 	locations->count = 0;
 
 	if (sample->place == PLACE_KERNEL)
 		vec_add(locations, resolver->kernel_locations.items[sample->address]);
 	else if (sample->place != PLACE_USER)
 		vec_add(locations, runtimes_unmapped(&resolver->context.catalog));
-	/* A precise event's address is behind the registers, which have moved on. */
+	/* A precise event's address differs from the pc, which has moved on since, so it gets a frame of its own; see
+	 * skid.h. */
 	else if (!has_registers || unwind.registers.values[REGISTER_PC] != sample->address)
 		unwind_add_frame(&unwind, sample->address);
 
@@ -183,7 +195,9 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	unwind.stack_start = unwind.registers.values[REGISTER_SP];
 	unwind.stack = rest;
 	uint64_t pc = unwind.registers.values[REGISTER_PC];
-	bool is_whole = has_registers ? unwind_stack(&unwind) : !resolver->setup.has_stacks;
+	bool is_whole = !resolver->setup.has_stacks;
+	if (has_registers)
+		is_whole = unwind_stack(&unwind);
 	if (has_registers && sample->place == PLACE_USER && pc != sample->address)
 		is_whole &= skid_repair_stack(&unwind, sample->address, pc);
 	if (!is_whole)
@@ -195,7 +209,8 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	return stack;
 }
 
-/* For the samples that are on their way when the memory runs out. They still count, but add to no table. */
+/* The stack for samples that arrive after the memory budget is spent. They still count, but as [unknown], so that the
+ * catalog stops growing. */
 static uint32_t unresolved_stack(struct resolver *resolver)
 {
 	struct catalog *catalog = &resolver->context.catalog;
@@ -209,9 +224,11 @@ static uint32_t unresolved_stack(struct resolver *resolver)
 static int on_sample(struct resolver *resolver, struct cursor body)
 {
 	struct sample_record sample;
-	if (cursor_read(&body, &sample) < 0 || sample.thread == 0 || sample.thread >= resolver->threads.count ||
-	    sample.state > STATE_STOPPED || sample.event >= resolver->setup.event_count ||
-	    sample.time_ns < resolver->begin_ns || sample.time_ns > INT64_MAX ||
+	if (cursor_read(&body, &sample) < 0)
+		return -EBADMSG;
+	if (sample.thread == 0 || sample.thread >= resolver->threads.count || sample.state > STATE_STOPPED ||
+	    sample.event >= resolver->setup.event_count || sample.time_ns < resolver->begin_ns ||
+	    sample.time_ns > INT64_MAX ||
 	    (sample.place == PLACE_KERNEL && sample.address >= resolver->kernel_locations.count))
 		return -EBADMSG;
 	struct thread *thread = &resolver->threads.items[sample.thread];
@@ -228,8 +245,9 @@ static int on_kernel_name(struct resolver *resolver, struct cursor body)
 {
 	struct kernel_name_record record;
 	const char *name;
-	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &name) < 0 ||
-	    record.number != resolver->kernel_locations.count)
+	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &name) < 0)
+		return -EBADMSG;
+	if (record.number != resolver->kernel_locations.count)
 		return -EBADMSG;
 	vec_add(&resolver->kernel_locations, catalog_placeholder(&resolver->context.catalog, KERNEL_NAME, name, 0));
 	return 0;
@@ -260,7 +278,12 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	while (resolver_work(resolver))
 		continue;
 	counts_warn(&resolver->counts, &resolver->context.catalog);
-	profile_write(&resolver->context.catalog, &resolver->counts, &resolver->processes, &resolver->threads, &record,
+	_cleanup_vec_ process_label_vec labels = { 0 };
+	vec_foreach(process, &resolver->processes)
+		if (*process)
+			*vec_at(&labels, (*process)->number) =
+				(struct process_label){ (*process)->pid, (*process)->name };
+	profile_write(&resolver->context.catalog, &resolver->counts, &labels, &resolver->threads, &record,
 		      &resolver->setup, profile);
 	return record.is_last;
 }
@@ -312,8 +335,8 @@ bool resolver_work(struct resolver *resolver)
 	return runtimes_work(&resolver->context);
 }
 
-/* Only what is still mapped counts. Finding that out takes a read for each mapping, so a trial that stays just below
- * the limit may pass it by an eighth before the next search. */
+/* Only live mappings count towards the limit, but the kernel reports no munmap(). Finding the dead ones costs a read
+ * for each mapping, so after a search the count may grow by an eighth of the limit before the next. */
 static bool has_too_many_mappings(struct resolver *resolver)
 {
 	struct resolver_context *context = &resolver->context;
@@ -329,12 +352,12 @@ static bool has_too_many_mappings(struct resolver *resolver)
 enum resolver_signal resolver_take_signal(struct resolver *resolver)
 {
 	struct resolver_context *context = &resolver->context;
-	if (!resolver->has_told_mapping_limit && has_too_many_mappings(resolver)) {
-		resolver->has_told_mapping_limit = true;
+	if (!resolver->has_signalled_mapping_limit && has_too_many_mappings(resolver)) {
+		resolver->has_signalled_mapping_limit = true;
 		return SIGNAL_MAPPING_LIMIT;
 	}
-	if (!resolver->has_told_memory_limit && context->budget.is_spent) {
-		resolver->has_told_memory_limit = true;
+	if (!resolver->has_signalled_memory_limit && context->budget.is_spent) {
+		resolver->has_signalled_memory_limit = true;
 		return SIGNAL_MEMORY_LIMIT;
 	}
 	bool has_new_code = context->has_new_jit_code;

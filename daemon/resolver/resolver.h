@@ -1,12 +1,13 @@
-/* Takes the sampler's records and makes profiles of them. It takes its time from the records and does no I/O with the
- * sampler, so tests can replay a stream. */
+/* The core of the resolver. It follows the sampler's records of processes, mappings and threads, resolves and counts
+ * each sample, and writes a profile at each checkpoint. It does no I/O with the sampler (inbox.c does), so tests can
+ * replay records through it. */
 #pragma once
 
 #include "daemon/messages.h"
 
 struct resolver;
 
-/* Opens files of its own in /proc, so it comes before the sandbox. */
+/* It opens a file in /proc, so call it before sandbox_enter(). */
 struct resolver *resolver_new(const struct setup_record *setup);
 void resolver_free(struct resolver *resolver);
 DEFINE_CLEANUP(struct resolver *, resolver_free)
@@ -16,8 +17,9 @@ DEFINE_CLEANUP(struct resolver *, resolver_free)
 int resolver_handle(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
 		    byte_vec *profile);
 
-/* Does a little of the work that was put off. Returns false if there was none. */
+/* Does one small step of deferred work, such as reading source lines, while no record is waiting. Returns false if
+ * there was none. */
 bool resolver_work(struct resolver *resolver);
 
-/* The next thing that the sampler should be told, or 0. */
+/* Returns the next signal to send to the sampler, or 0 if there is none. */
 enum resolver_signal resolver_take_signal(struct resolver *resolver);

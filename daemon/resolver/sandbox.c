@@ -60,41 +60,75 @@ static int filter_calls(bool may_open_files)
 	return r;
 }
 
+/* Sets the soft and the hard limit to a value, or to the present hard limit if that is lower. */
 static int limit(int resource, uint64_t value)
 {
 	struct rlimit old;
 	if (getrlimit(resource, &old) < 0)
-		return -1;
+		return negative_errno();
 	value = MIN(value, old.rlim_max);
-	return setrlimit(resource, &(struct rlimit){ value, value });
+	if (setrlimit(resource, &(struct rlimit){ value, value }) < 0)
+		return negative_errno();
+	return 0;
 }
 
-int sandbox_enter(const struct setup_record *setup, int root_fd)
+static int limit_resources(const struct trial_limits *limits)
 {
-	const struct identity *target = &setup->target;
-#ifndef WITH_SANITIZERS /* which reserve terabytes, and must be able to report */
-	/* The daemon's log is no place for what a target could make this process say. */
-	if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0 || limit(RLIMIT_DATA, setup->limits.resolver_bytes) < 0)
+	int r;
+#ifndef WITH_SANITIZERS /* sanitizers map terabytes of shadow memory, and report on stderr */
+	/* stderr is the daemon's log, so it is redirected: a target must not be able to put text there through a
+	 * library's error message. */
+	if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
 		return negative_errno();
+	r = limit(RLIMIT_DATA, limits->resolver_bytes);
+	if (r < 0)
+		return r;
 #endif
-	if (limit(RLIMIT_NOFILE, RLIM_INFINITY) < 0 || limit(RLIMIT_CORE, 0) < 0)
-		return negative_errno();
+	r = limit(RLIMIT_NOFILE, RLIM_INFINITY);
+	if (r < 0)
+		return r;
+	return limit(RLIMIT_CORE, 0);
+}
 
-	/* Without root there are no other ids to take, and in some user namespaces root's groups are fixed. */
-	int r = geteuid() == 0 ? credentials_become(target->uid, target->gid, target->groups,
-						    MIN(target->group_count, MAX_GROUPS))
-			       : 0;
+static int drop_privileges(const struct identity *target)
+{
+	/* Only root can change ids. Failing to is no error if the process has the target's uid and gid already, which
+	 * happens in user namespaces that deny setgroups(). */
+	int r = 0;
+	if (geteuid() == 0)
+		r = credentials_become(target->uid, target->gid, target->groups, MIN(target->group_count, MAX_GROUPS));
 	if (r < 0 && (target->uid != geteuid() || target->gid != getegid()))
 		return r;
-	/* Not dumpable comes first: only its capabilities keep the target's user out until then. */
+	/* Become non-dumpable before dropping capabilities: until now, only holding them has kept the target's user
+	 * from attaching with ptrace. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return negative_errno();
 	r = credentials_set_capabilities(0);
 	if (r < 0)
 		return r;
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-	    limit(RLIMIT_NPROC, 0) < 0)
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return negative_errno();
-	r = root_fd >= 0 ? landlock_confine(root_fd) : 0;
-	return r < 0 ? r : filter_calls(!setup->is_merger);
+	return 0;
+}
+
+int sandbox_enter(const struct setup_record *setup, int root_fd)
+{
+	int r = limit_resources(&setup->limits);
+	if (r < 0)
+		return r;
+	r = drop_privileges(&setup->target);
+	if (r < 0)
+		return r;
+	/* A change of uid clears the parent-death signal, so it is set afterwards. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return negative_errno();
+	r = limit(RLIMIT_NPROC, 0);
+	if (r < 0)
+		return r;
+	if (root_fd >= 0) {
+		r = landlock_confine(root_fd);
+		if (r < 0)
+			return r;
+	}
+	return filter_calls(!setup->is_merger);
 }

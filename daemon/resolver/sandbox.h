@@ -1,7 +1,9 @@
+/* Confines the resolver before it parses anything from a target: resource limits, the target's uid, no capabilities,
+ * Landlock and a seccomp allow-list. A target that exploits a parser then gains nothing that its user lacks. */
 #pragma once
 
 #include "daemon/messages.h"
 
-/* Gives up everything but talking on the descriptors that it was started with, and reading files as the target's user:
- * beneath root_fd, unless that is -1, as landlock.h says. The merger can open nothing. It cannot be undone. */
+/* Afterwards the process can only use the descriptors that it has or is sent, and read files as the target's user.
+ * Unless root_fd is -1, landlock_confine() limits which files. The merger can open none. This cannot be undone. */
 int sandbox_enter(const struct setup_record *setup, int root_fd);

@@ -1,6 +1,6 @@
 #include "daemon/resolver/skid.h"
 
-/* How far a thread gets between an event and its interrupt. */
+/* The most that a thread is assumed to run between a precise event and its interrupt. */
 #define MAX_SKID_FRAMES 4
 #define MAX_SKID_BYTES 128
 
@@ -14,7 +14,8 @@ static const struct code *code_of(const struct unwind *unwind, size_t frame)
 	return unwind->process->context->catalog.codes.items[location_of(unwind, frame)->code];
 }
 
-/* A target of 0 is that of an indirect call. */
+/* Whether a call to `target` can have entered the leaf's function. An indirect call, whose target is given as 0, and a
+ * call through the PLT can lead anywhere. */
 static bool may_lead_to_leaf(const struct unwind *unwind, uint64_t target, uint64_t leaf_address)
 {
 	const struct code *leaf = code_of(unwind, 0);
@@ -25,7 +26,7 @@ static bool may_lead_to_leaf(const struct unwind *unwind, uint64_t target, uint6
 	return name && (ends_with(name, "@plt") || ends_with(name, "$plt"));
 }
 
-/* Whether, in the top frame's function, a call that may have led to the leaf lies shortly before pc. */
+/* Whether the thread has just returned from the leaf's function: a call that can lead there ends shortly before pc. */
 static bool has_just_returned(const struct unwind *unwind, uint64_t leaf_address, uint64_t pc)
 {
 	uint64_t reach = MIN(location_of(unwind, 1)->offset, MAX_SKID_BYTES), target;
@@ -38,7 +39,8 @@ static bool has_just_returned(const struct unwind *unwind, uint64_t leaf_address
 	return has_returned;
 }
 
-/* The frame of an interpreted method has no address of its own, and the interpreter's routines appear above it. */
+/* Whether the leaf is an interpreter's own machine code and the next frame is the method that it is interpreting. Such
+ * a method's code has a size, in bytecodes, but no address. */
 static bool is_interpreted_leaf(const struct unwind *unwind)
 {
 	const struct code *leaf = code_of(unwind, 0), *top = code_of(unwind, 1);

@@ -10,7 +10,9 @@ static bool matches_memory(const struct process *process, uint64_t address, uint
 	return size > 0 && process_read(process, address, live, size) == 0 && memcmp(live, bytes.at, size) == 0;
 }
 
-/* The neighbour may be any segment of the file, and each has its own distance between offsets and addresses. */
+/* Finds the vaddr of an address in an anonymous copy of a file's text. mapping->file_start came from a neighbouring
+ * mapping, which may be any segment of the file, and each segment has its own distance between file offsets and vaddrs.
+ * So each is tried, and the one whose bytes match the live memory wins. */
 static int find_in_copy(const struct process *process, const struct mapping *mapping, const struct elf_file *file,
 			uint64_t address, uint64_t *ret)
 {
@@ -40,10 +42,9 @@ int elf_mapping_vaddr(const struct process *process, const struct mapping *mappi
 const struct elf_file *elf_mapping_find_library(const struct process *process, const char *name, uint64_t *ret_bias)
 {
 	mapping_tree_foreach(mapping, &process->mappings) {
-		const struct elf_file *file =
-			mapping->image && !mapping->is_copy && streq(base_name(mapping->image->path), name)
-				? image_file(mapping->image)
-				: NULL;
+		if (!mapping->image || mapping->is_copy || !streq(base_name(mapping->image->path), name))
+			continue;
+		const struct elf_file *file = image_file(mapping->image);
 		for (size_t i = 0; file && i < file->segments.count; i++) {
 			const GElf_Phdr *segment = &file->segments.items[i];
 			uint64_t start = mapping->file_start + segment->p_offset;

@@ -41,8 +41,9 @@ static uint64_t inode_at(int maps_fd, uint64_t address)
 	return 0;
 }
 
-/* Before Linux 6.8, a mapping of a file on overlayfs shows the inode of the layer's file. stat() gives another once the
- * file has been copied up, or under xino. Mapping the file here shows the layer's. */
+/* The inode number that a mapping of an overlayfs file shows. Before Linux 6.8 that is the inode in the underlying
+ * layer, which differs from stat()'s once the file has been copied up, or with the xino mount option. To learn it, the
+ * resolver maps the file and looks in its own /proc/self/maps. */
 static uint64_t layer_inode(struct mapped_files *files, int fd, const struct stat *status)
 {
 	uint64_t file = hash_pair(status->st_dev, status->st_ino), version = timespec_ns(status->st_ctim);
@@ -68,7 +69,8 @@ static bool is_older_than_mapping(const struct stat *status, const struct mappin
 	return clock_to_monotonic(CLOCK_REALTIME, timespec_ns(status->st_ctim)) <= record->time_ns;
 }
 
-/* The path of a perf record starts at the target's root, and that of a descriptor further up. */
+/* Whether a descriptor refers to a path. Only the end is compared, since a perf record's path starts at the target's
+ * root, and the descriptor's at the daemon's. */
 static bool has_path(int fd, const char *path)
 {
 	char link[32], found[PATH_MAX] = "";
@@ -76,7 +78,8 @@ static bool has_path(int fd, const char *path)
 	return readlinkat(AT_FDCWD, link, found, sizeof(found) - 1) > 0 && ends_with(found, path);
 }
 
-/* The descriptor is of what the process had mapped when the sampler looked, which is a little after the record. */
+/* path_fd is what the process had mapped when the sampler opened it, a little after the record was written, so it may
+ * be a later file and must be verified. */
 static int open_by_descriptor(struct mapped_files *files, const struct mapping_record *record, const char *path,
 			      int path_fd, struct stat *ret_status)
 {
@@ -90,12 +93,17 @@ static int open_by_descriptor(struct mapped_files *files, const struct mapping_r
 	return -ESTALE;
 }
 
-/* What is at the path now counts only if it is the very inode, and was there before it was mapped. */
+/* The file now at the path is accepted only if it has the mapped inode number and has not changed since it was mapped.
+ * The number alone could have been reused. */
 static int open_by_path(struct mapped_files *files, const struct mapping_record *record, const char *path, int root_fd,
 			struct stat *ret_status)
 {
 	_cleanup_close_ int fd = target_file_open(root_fd, path, ret_status);
-	if (fd >= 0 && !(is_older_than_mapping(ret_status, record) && has_inode(files, fd, ret_status, record->inode)))
+	if (fd < 0)
+		return fd;
+	if (!is_older_than_mapping(ret_status, record))
+		return -ESTALE;
+	if (!has_inode(files, fd, ret_status, record->inode))
 		return -ESTALE;
 	return take_fd(&fd);
 }
@@ -103,7 +111,9 @@ static int open_by_path(struct mapped_files *files, const struct mapping_record 
 int mapped_file_open(struct mapped_files *files, const struct mapping_record *record, const char *path, int path_fd,
 		     int root_fd, struct stat *ret_status)
 {
-	int given = path_fd < 0 ? -ESTALE : open_by_descriptor(files, record, path, path_fd, ret_status);
+	int given = -ESTALE;
+	if (path_fd >= 0)
+		given = open_by_descriptor(files, record, path, path_fd, ret_status);
 	if (given >= 0)
 		return given;
 	int inside = open_by_path(files, record, path, root_fd, ret_status);

@@ -1,4 +1,5 @@
-/* Opens the file that a mapping record speaks of, and makes sure that it is the one that was mapped. */
+/* Opens the file of a mapping record, and verifies that it is still the file that was mapped. A path can lead to a
+ * newer file by the time of the open, whose symbols would be wrong. */
 #pragma once
 
 #include <sys/stat.h>
@@ -8,15 +9,15 @@
 
 struct mapped_files {
 	int own_root_fd, own_maps_fd;
-	struct map layer_inodes; /* of files on overlayfs */
+	struct map layer_inodes; /* cached results of layer_inode() */
 };
 
-/* Opens a file in /proc, so it comes before the sandbox. */
+/* It opens a file in /proc, so call it before sandbox_enter(). */
 void mapped_files_init(struct mapped_files *files);
 void mapped_files_clear(struct mapped_files *files);
 
-/* Tries the sampler's descriptor, the path in the target's root, and the path in the daemon's; either descriptor may
- * be -1. Returns a descriptor for reading, -ESTALE if the file is another by now, or -EXDEV if it is only in the
- * daemon's root and cannot be read there. */
+/* Tries the sampler's descriptor path_fd, then the path below the target's root_fd, then the path below the daemon's
+ * root; either descriptor may be -1. Returns a descriptor for reading, -ESTALE if the file has been replaced, or -EXDEV
+ * if it is only in the daemon's root and cannot be read there. */
 int mapped_file_open(struct mapped_files *files, const struct mapping_record *record, const char *path, int path_fd,
 		     int root_fd, struct stat *ret_status);

@@ -35,7 +35,8 @@ static void node_unref(struct mapping_node *node)
 	free(node);
 }
 
-/* Trades a reference for a node that no other tree has, and that may therefore be changed. */
+/* Copy-on-write: takes over a reference to a node, and returns a node with the same contents that no other tree
+ * shares. */
 static struct mapping_node *unshare_node(struct mapping_node *node)
 {
 	if (node->references == 1)
@@ -76,7 +77,7 @@ static void split(struct mapping_node *node, uint64_t address, struct mapping_no
 	}
 }
 
-/* All of `low` must lie below all of `high`. */
+/* Joins two trees into one. All of `low` must lie below all of `high`. */
 static struct mapping_node *join(struct mapping_node *low, struct mapping_node *high)
 {
 	if (!low || !high)
@@ -99,7 +100,7 @@ static struct mapping_node *node_for_part(struct mapping mapping, uint64_t start
 	return node_new(mapping);
 }
 
-/* Puts a node, or nothing, in the place of [start, end). */
+/* Replaces the addresses [start, end) with a node, or with nothing if that is NULL. */
 static void replace(struct mapping_tree *tree, uint64_t start, uint64_t end, struct mapping_node *node)
 {
 	const struct mapping *first = mapping_tree_find(tree, start), *last = mapping_tree_find(tree, end - 1);

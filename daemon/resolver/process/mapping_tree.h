@@ -1,5 +1,6 @@
-/* The executable mappings of one process, by address. A child shares its parent's tree, and a change copies only the
- * nodes on its way, so a fork costs nothing and a new mapping costs the logarithm of their number. */
+/* The executable mappings of one process, in a copy-on-write tree by address. A forked child shares its parent's tree,
+ * and a change copies only the nodes on the path to it, so a fork takes constant time and a new mapping logarithmic
+ * time. */
 #pragma once
 
 #include "daemon/resolver/process/image.h"
@@ -7,7 +8,7 @@
 struct mapping {
 	uint64_t start, end;
 	uint64_t file_start; /* where offset 0 of the file would be */
-	uint32_t path;       /* string */
+	uint32_t path;       /* a string in the catalog; 0 for anonymous memory */
 	int error;           /* why the file could not be opened */
 	struct image *image;
 	uint64_t inode;

@@ -13,10 +13,10 @@
 void memory_budget_init(struct memory_budget *budget, uint64_t limit_bytes)
 {
 	*budget = (struct memory_budget){ limit_bytes, .statm_fd = -1 };
-#ifndef WITH_SANITIZERS /* which reserve terabytes */
+#ifndef WITH_SANITIZERS /* sanitizers map terabytes of shadow memory */
 	budget->statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-	/* A block that has a mapping of its own grows with no copy, and stops counting when it is freed. Left to
-	 * itself, glibc moves blocks of up to 32 MiB to the heap. */
+	/* Have malloc() use mmap() for large blocks: those grow without a copy, and stop counting towards RLIMIT_DATA
+	 * when freed. By default, glibc raises its threshold until blocks of up to 32 MiB come from the heap. */
 	mallopt(M_MMAP_THRESHOLD, MIB);
 	mallopt(M_TRIM_THRESHOLD, MIB);
 #endif
@@ -27,7 +27,7 @@ void memory_budget_clear(struct memory_budget *budget)
 	closep(&budget->statm_fd);
 }
 
-/* What RLIMIT_DATA is held against. */
+/* The process's data size from /proc/self/statm, which is what RLIMIT_DATA limits. */
 static uint64_t data_bytes(const struct memory_budget *budget)
 {
 	char text[128];
@@ -43,8 +43,9 @@ uint64_t memory_budget_room(const struct memory_budget *budget)
 {
 	if (budget->limit_bytes == 0)
 		return UINT64_MAX;
-	/* An array grows by half. A hash table doubles, and holds its old slots meanwhile; two that have a key for each
-	 * sampled address do so at the same time. */
+	/* Reserve room for the worst next step of growth. An array grows by half. A hash table doubles, and keeps its
+	 * old slots while it rehashes; the two tables that have a key for each sampled address can do so at the same
+	 * time. */
 	uint64_t used = data_bytes(budget);
 	uint64_t growth = used / 2 + 3 * MIN(map_largest_bytes(), used / 2);
 	uint64_t needed = used + growth + budget->writing_bytes;

@@ -1,5 +1,6 @@
-/* Tells how much of "resolver-memory" is left. At that limit an allocation ends the process, so the resolver must stop
- * growing while it can still enlarge its tables once more and write its profile. */
+/* Tracks how much of the limit "resolver-memory" is left. The limit is enforced as RLIMIT_DATA, and a failed allocation
+ * ends the process. So the resolver must stop growing early, while it can still enlarge its tables once more and write
+ * its profile. */
 #pragma once
 
 #include "common/base.h"
@@ -10,10 +11,10 @@ struct memory_budget {
 	uint64_t writing_bytes; /* what writing the profile will take; its owner keeps this up to date */
 	int statm_fd;
 	unsigned checks;
-	bool is_spent; /* for good */
+	bool is_spent; /* once set, it stays set */
 };
 
-/* Opens a file in /proc, so it comes before the sandbox. */
+/* It opens a file in /proc, so call it before sandbox_enter(). */
 void memory_budget_init(struct memory_budget *budget, uint64_t limit_bytes);
 void memory_budget_clear(struct memory_budget *budget);
 

@@ -5,44 +5,6 @@
 #include "common/os/clock.h"
 
 #define MAX_VDSO_BYTES (256 * KIB)
-#define PAGE_BYTES 2048 /* half of the kernel's, which is quicker to copy */
-#define CACHED_PAGES 97
-
-struct read_cache {
-	const struct process *owner;
-	unsigned depth;
-	uint64_t pages[CACHED_PAGES];
-	uint8_t bytes[CACHED_PAGES][PAGE_BYTES];
-};
-
-void resolver_context_init(struct resolver_context *context, const struct runtime *const *runtimes,
-			   const struct trial_limits *limits, bool may_read_memory)
-{
-	*context = (struct resolver_context){ .runtimes = runtimes,
-					      .limits = *limits,
-					      .may_read_memory = may_read_memory };
-	mapped_files_init(&context->files);
-	memory_budget_init(&context->budget, limits->resolver_bytes);
-	context->read_cache = xcalloc(1, sizeof(*context->read_cache));
-	catalog_init(&context->catalog, limits->name_bytes);
-}
-
-void resolver_context_clear(struct resolver_context *context)
-{
-	free(context->read_cache);
-	map_clear(&context->frame_shapes);
-	vec_free(&context->lines_jobs);
-	images_clear(&context->images);
-	catalog_clear(&context->catalog);
-	mapped_files_clear(&context->files);
-	memory_budget_clear(&context->budget);
-}
-
-size_t resolver_context_dwarf_bytes(const struct resolver_context *context)
-{
-	uint64_t room = memory_budget_room(&context->budget);
-	return MIN(context->limits.resolver_bytes / 3, room / 3 * 2);
-}
 
 struct process *process_new(struct resolver_context *context, uint32_t number)
 {
@@ -79,7 +41,8 @@ void process_find_unmapped(struct process *process)
 	recount_mappings(process);
 }
 
-/* Each range is tried once more, since mremap() or a file that grew can bring one back with no record. */
+/* Removes the mappings that process_find_unmapped() found gone, once the records have reached the time of that search.
+ * Each is read once more first, since mremap() or a file that grew can bring one back with no record. */
 static void remove_unmapped(struct process *process, uint64_t time_ns)
 {
 	if (time_ns <= process->unmapped_ns)
@@ -163,7 +126,8 @@ static void open_file(struct process *process, const struct mapping_record *reco
 		mapping->image = images_get_file(&context->images, fd, &status, path, process->root);
 }
 
-/* Every 64-bit process has the same one, so it can be read here even if the target is gone. */
+/* All 64-bit processes have the same vDSO, so the resolver's own is used, which works even if the target is gone. A
+ * 32-bit process has another, which is read from its memory. */
 static void open_vdso(struct process *process, struct mapping *mapping)
 {
 	size_t size = MIN(mapping->end - mapping->start, MAX_VDSO_BYTES);
@@ -198,17 +162,19 @@ const struct mapping *process_map(struct process *process, const struct mapping_
 	struct mapping mapping = { record->start, record->end, record->start - record->file_offset,
 				   .inode = record->inode, .is_shared = record->is_shared };
 	const struct mapping *covered = process_mapping(process, record->start);
-	const struct mapping *origin = process->before_next.end == record->start ? &process->before_next : covered;
+	/* Some programs move their text to anonymous huge pages. Anonymous code that replaces a file's mapping, or
+	 * directly follows one, may be such a copy; elf_mapping.c compares the bytes. */
+	const struct mapping *copied = process->before_next.end == record->start ? &process->before_next : covered;
 	if (streq(path, VDSO_NAME)) {
 		mapping.path = catalog_string(&process->context->catalog, path);
 		open_vdso(process, &mapping);
 	} else if (!is_anonymous(path)) {
 		mapping.path = catalog_string(&process->context->catalog, path);
 		open_file(process, record, path, path_fd, &mapping);
-	} else if (origin && origin->image) {
+	} else if (copied && copied->image) {
 		mapping.is_copy = true;
-		mapping.image = image_ref(origin->image);
-		mapping.file_start = origin->file_start;
+		mapping.image = image_ref(copied->image);
+		mapping.file_start = copied->file_start;
 	}
 
 	image_unref(process->before_next.image);
@@ -230,22 +196,24 @@ const struct mapping *process_mapping(const struct process *process, uint64_t ad
 
 static size_t read_memory(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
-	ssize_t got = process->memory_fd < 0 || address > INT64_MAX - size
-			      ? 0
-			      : pread(process->memory_fd, buffer, size, (off_t)address);
+	if (process->memory_fd < 0 || address > INT64_MAX - size)
+		return 0;
+	ssize_t got = pread(process->memory_fd, buffer, size, (off_t)address);
 	return got > 0 ? (size_t)got : 0;
 }
 
 size_t process_read_some(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
 	struct read_cache *cache = process->context->read_cache;
-	uint64_t page = address / PAGE_BYTES, offset = address % PAGE_BYTES, slot = page % CACHED_PAGES;
-	if (cache->depth == 0 || cache->owner != process || page == 0 || size > PAGE_BYTES - offset)
+	uint64_t page = address / READ_CACHE_PAGE_BYTES, offset = address % READ_CACHE_PAGE_BYTES,
+		 slot = page % READ_CACHE_PAGES;
+	if (cache->depth == 0 || cache->owner != process || page == 0 || size > READ_CACHE_PAGE_BYTES - offset)
 		return read_memory(process, address, buffer, size);
-	if (cache->pages[slot] != page)
-		cache->pages[slot] =
-			read_memory(process, page * PAGE_BYTES, cache->bytes[slot], PAGE_BYTES) == PAGE_BYTES ? page
-													      : 0;
+	if (cache->pages[slot] != page) {
+		size_t got =
+			read_memory(process, page * READ_CACHE_PAGE_BYTES, cache->bytes[slot], READ_CACHE_PAGE_BYTES);
+		cache->pages[slot] = got == READ_CACHE_PAGE_BYTES ? page : 0;
+	}
 	if (cache->pages[slot] != page)
 		return 0;
 	memcpy(buffer, cache->bytes[slot] + offset, size);

@@ -43,7 +43,8 @@ uint32_t catalog_string(struct catalog *catalog, const char *text)
 	return string_table_add(&catalog->strings, cut);
 }
 
-/* The index of the row with a key, which is appended if there is none. */
+/* Gives the index in `rows` of the row whose key in the map `ids` is (a, b). If there is none, the last argument is
+ * appended as that row. */
 #define intern(ids, rows, a, b, ...) \
 	({ \
 		uint64_t found_ = map_get(ids, a, b); \
@@ -66,7 +67,8 @@ uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame)
 	frame.depth = catalog->frames.items[frame.parent].depth + 1;
 	if (frame.depth > MAX_INLINE_DEPTH)
 		return frame.parent;
-	/* A bytecode index has 16 bits; a line beyond 24 is nonsense, and ids stay far below 28. */
+	/* Pack the frame into the map's 128-bit key: 28 bits each for the method and the file, 32 for the parent, 24
+	 * for the line and 16 for the bytecode index. A line that does not fit is garbage, and is dropped. */
 	frame.line = frame.line < 1U << 24 ? frame.line : 0;
 	uint64_t a = (uint64_t)frame.method << 36 | (uint64_t)frame.file << 8 | frame.line >> 16;
 	uint64_t b = (uint64_t)frame.parent << 32 | (frame.line & 0xffff) << 16 | (uint16_t)frame.bytecode;

@@ -1,5 +1,6 @@
-/* Everything that the profile says about code: names, bytes, lines, and the places that were sampled. The fields are
- * those of profile.proto. Nothing is ever taken out, so ids and `struct code` pointers stay valid. */
+/* The catalog: all that the profile says about code, namely names, bytes, source lines and sampled addresses. The
+ * runtimes fill it, and profile_writer.c writes it out; proto/profile.proto documents the fields. Strings and rows are
+ * referred to by uint32_t ids. Nothing is ever removed, so ids and `struct code` pointers stay valid. */
 #pragma once
 
 #include "common/string_table.h"
@@ -8,6 +9,7 @@
 
 #define UNKNOWN_NAME "[unknown]"
 
+/* A text that the listing shows for an offset from the start of a code: a comment, or a branch target's name. */
 struct annotation {
 	int64_t offset;
 	uint32_t text;
@@ -15,6 +17,8 @@ struct annotation {
 
 typedef VEC(struct annotation) annotation_vec;
 
+/* One function, compiled method or stub, or a window of a very large or nameless one. Its origin, the profile's
+ * `source`, is the module or the compiler tier that it came from. */
 struct code {
 	uint32_t id, origin, method, detail, path, build_id, caveat;
 	uint64_t address, file_address, file_offset;
@@ -22,22 +26,24 @@ struct code {
 	Hotasm__Code__Layout layout;
 	const struct isa *isa; /* isa_host() unless a runtime sets another */
 	bool is_32_bit, has_approximate_lines;
-	bool is_sampled; /* rather than only a caller */
+	bool is_sampled; /* it has samples of its own; code seen only as a caller gets no bytes */
 	byte_vec data;
 	u32_vec line_offsets, line_frames;
 	annotation_vec comments, branch_targets;
 };
 
+/* A source position. `parent` is the position of the call into which its method was inlined, or 0. */
 struct inline_frame {
 	uint32_t method, file, line;
 	int32_t bytecode;
 	uint32_t parent;
-	uint32_t depth; /* set by the catalog */
+	uint32_t depth; /* of inlining; catalog_frame() sets it */
 };
 
+/* A sampled address or a call site, as an offset into a code. Stacks are made of these. */
 struct location {
 	uint32_t code, offset;
-	uint32_t frame; /* 0: whatever the code's lines say */
+	uint32_t frame; /* an inline frame; 0 means the one that the code's line table gives */
 };
 
 struct string_pair {
@@ -70,8 +76,8 @@ uint32_t catalog_method(struct catalog *catalog, const char *name, const char *s
 uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame);
 uint32_t catalog_location(struct catalog *catalog, const struct code *code, uint64_t offset);
 
-/* Why some code lacks a name, bytes or lines. The message continues "N% of the samples "; the report shows it if that
- * share matters. */
+/* Returns the id of a caveat: the reason why some code lacks a name, bytes or lines. Its message must continue the
+ * words "N% of the samples ". The report shows it if that share is large enough. */
 uint32_t catalog_caveat(struct catalog *catalog, const char *code, const char *format, ...) _printf_(3);
 
 /* The location for samples that have no address to show. */
@@ -80,10 +86,11 @@ uint32_t catalog_placeholder(struct catalog *catalog, const char *origin, const 
 struct code *catalog_add_code(struct catalog *catalog, const char *origin, uint32_t method, uint64_t address,
 			      uint32_t size);
 
-/* Says that from an offset on, which must not be below the last one given, the code belongs to a frame. */
+/* Appends to a code's line table: from `offset` on, its instructions belong to an inline frame. Offsets must not
+ * decrease from call to call. */
 void code_add_line(struct code *code, uint32_t offset, uint32_t frame);
 
-/* A warning that is always shown. It replaces the one with the same code and key. */
+/* Adds a warning which, unlike a caveat, is always shown. It replaces an earlier one with the same code and key. */
 void catalog_warn(struct catalog *catalog, const char *code, uint64_t key, const char *format, ...) _printf_(4);
 
 static inline const char *catalog_text(const struct catalog *catalog, uint32_t string)

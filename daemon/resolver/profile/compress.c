@@ -6,7 +6,8 @@ struct compressor {
 	ProtobufCBuffer base;
 	ZSTD_CCtx *context;
 	byte_vec *out;
-	/* protobuf-c hands over a number at a time, which is too little for a call to Zstandard. */
+	/* A buffer for small writes: protobuf-c emits one number at a time, and a call to Zstandard for each would be
+	 * slow. */
 	size_t gathered_bytes;
 	uint8_t gathered[16384];
 };

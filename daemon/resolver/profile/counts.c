@@ -25,7 +25,8 @@ static uint32_t *find_stack_slot(const struct counts *counts, struct stack_node 
 	}
 }
 
-/* The stacks are their own keys, so the old slots can go before the new ones come. */
+/* Doubles the hash table. It is rebuilt from counts->stacks, so the old slots are freed first, which lowers the peak of
+ * memory. */
 static void grow_stack_slots(struct counts *counts)
 {
 	free(counts->stack_slots);
@@ -55,7 +56,8 @@ static uint32_t last_bucket(const struct counts *counts)
 
 static void add_row(struct counts *counts, struct count_row row)
 {
-	/* Samples from different CPUs can be microseconds out of order. */
+	/* Samples from different CPUs can be microseconds out of order. A late one joins the last bucket, to keep the
+	 * rows sorted. */
 	row.bucket = MAX(row.bucket, last_bucket(counts));
 	if (row.bucket > last_bucket(counts))
 		map_clear(&counts->open_rows);
@@ -71,7 +73,7 @@ static void add_row(struct counts *counts, struct count_row row)
 	map_put(&counts->open_rows, who, row.stack, counts->rows.count);
 }
 
-/* In place: a row is never written past the one that is being read. */
+/* Doubles the bucket width. It works in place, since merging never writes a row past the one that is being read. */
 static void merge_buckets(struct counts *counts)
 {
 	size_t old_count = counts->rows.count;

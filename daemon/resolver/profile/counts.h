@@ -1,5 +1,5 @@
-/* Samples, counted by time bucket, thread, event and stack. Buckets merge pairwise when there are too many, so memory
- * follows the code that ran and not the clock. */
+/* The samples, counted by time bucket, thread, event, thread state and stack. When there are too many buckets,
+ * neighbours merge in pairs, so memory grows with the variety of stacks and not with the length of the trial. */
 #pragma once
 
 #include "common/bounds.h"
@@ -8,6 +8,7 @@
 #define FIRST_BUCKET_NS (100 * NS_PER_MS)
 #define COARSE_TIMELINE_WARNING "coarse-timeline"
 
+/* Stacks form a tree: each is its innermost location and the id of its callers' stack. */
 struct stack_node {
 	uint32_t location, parent;
 };
@@ -26,14 +27,14 @@ struct counts {
 	 * struct map would take six times the memory. */
 	uint32_t *stack_slots;
 	size_t stack_slot_count;
-	struct map open_rows; /* those of the last bucket */
+	struct map open_rows; /* the last bucket's rows, by their keys: index plus 1 */
 	bool is_coarsened;    /* buckets were merged because of the number of rows, and not the length of the trial */
 };
 
 void counts_init(struct counts *counts);
 void counts_clear(struct counts *counts);
 
-/* The stack that is `location` called from `parent`, which is 0 at the root. */
+/* Returns the id of the stack in which `location` is called from the stack `parent`. The empty stack is 0. */
 uint32_t counts_stack(struct counts *counts, uint32_t location, uint32_t parent);
 
 /* Adds a row's samples at a time since the start of the profile. */

@@ -2,16 +2,17 @@
 
 #include "daemon/resolver/profile/profile_writer.h"
 
-/* A resolver has a few dozen codes of warnings, and keeps MAX_WARNINGS_PER_CODE of each. */
+/* The most warnings that a sound part can have: a resolver has a few dozen warning codes, and keeps
+ * MAX_WARNINGS_PER_CODE of each. */
 #define MAX_PART_WARNINGS 512
 
 struct profile_sum {
 	struct catalog catalog;
 	struct counts counts;
-	process_vec processes;
+	process_label_vec processes;
 	thread_vec threads;
-	struct map shared_codes; /* by hashes of what they are and of their bytes */
-	struct map location_ids; /* unlike the catalog's, the key has the frame in it */
+	struct map shared_codes; /* struct code, by hash_identity() and a hash of its bytes */
+	struct map location_ids; /* by code, offset and inline frame; the catalog's key lacks the frame */
 	/* Counts must be added in the order of time, so they wait here for the last part. */
 	VEC(struct timed_row {
 		uint64_t time_ns;
@@ -39,10 +40,10 @@ static void translation_clear(struct translation *ids)
 struct profile_sum *profile_sum_new(void)
 {
 	struct profile_sum *sum = xcalloc(1, sizeof(*sum));
-	/* The resolvers have cut their names already. */
+	/* No limit on names is needed here, since the resolvers have truncated them already. */
 	catalog_init(&sum->catalog, MAX_PROFILE_BYTES);
 	counts_init(&sum->counts);
-	/* Row 0 of the stacks refers to location 0. */
+	/* Stack 0, the empty one, refers to location 0, so that location must exist. */
 	catalog_placeholder(&sum->catalog, UNKNOWN_NAME, UNKNOWN_NAME, 0);
 	vec_at(&sum->processes, 0);
 	vec_at(&sum->threads, 0);
@@ -53,8 +54,6 @@ void profile_sum_free(struct profile_sum *sum)
 {
 	if (!sum)
 		return;
-	vec_foreach(process, &sum->processes)
-		free(*process);
 	vec_free(&sum->processes);
 	vec_free(&sum->threads);
 	vec_free(&sum->rows);
@@ -99,7 +98,7 @@ static void add_names(struct catalog *catalog, const Hotasm__Profile *part, stru
 	}
 }
 
-/* All of a code but its bytes, lines and annotations. */
+/* Converts a part's Code message to the sum's ids, without its bytes, lines and annotations. */
 static struct code translate_code(const Hotasm__Code *in, const struct translation *ids)
 {
 	const uint32_t *strings = ids->strings.items;
@@ -120,8 +119,9 @@ static struct code translate_code(const Hotasm__Code *in, const struct translati
 			      .is_sampled = true };
 }
 
-/* Two root directories can have one file at different paths, which the build id shows, or different files at one path,
- * which the bytes show. */
+/* The key by which parts share a function. It uses the build id in place of the path where there is one, since two root
+ * directories can have one file at different paths. The caller adds a hash of the bytes, since they can also have
+ * different files at one path. */
 static uint64_t hash_identity(const struct code *code)
 {
 	const uint64_t fields[] = { code->origin,
@@ -166,7 +166,8 @@ static void add_codes(struct profile_sum *sum, const Hotasm__Profile *part, stru
 		const Hotasm__Code *in = part->codes[i];
 		struct code *code = find_code(sum, in, ids);
 		vec_add(&ids->codes, code->id);
-		/* Perhaps only one root directory has the file's debug information. */
+		/* Shared code takes its lines from the first part that has any, since only some root directories may
+		 * have the file's debug information. */
 		if (code->line_offsets.count > 0)
 			continue;
 		for (size_t line = 0; line < in->n_line_offsets; line++)
@@ -200,11 +201,8 @@ static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, stru
 {
 	uint32_t first_process = (uint32_t)sum->processes.count;
 	ids->first_thread = (uint32_t)sum->threads.count;
-	for (size_t i = 0; i < part->n_processes; i++) {
-		struct process *process = *vec_add(&sum->processes, process_new(NULL, 0));
-		process->pid = part->processes[i]->pid;
-		process->name = ids->strings.items[part->processes[i]->name];
-	}
+	for (size_t i = 0; i < part->n_processes; i++)
+		vec_add(&sum->processes, { part->processes[i]->pid, ids->strings.items[part->processes[i]->name] });
 	for (size_t i = 0; i < part->n_threads; i++) {
 		const Hotasm__Thread *in = part->threads[i];
 		vec_add(&sum->threads, { first_process + in->process, in->tid, .name = ids->strings.items[in->name],
@@ -236,7 +234,8 @@ static void add_warnings(struct profile_sum *sum, const Hotasm__Profile *part, c
 {
 	for (size_t i = 0; i < part->n_warnings && sum->catalog.warnings.count < MAX_PART_WARNINGS; i++) {
 		const char *code = text_of(&sum->catalog, ids, part->warnings[i]->code);
-		/* That warning gives a width, and the sum may have another. */
+		/* The coarse-timeline warning states a bucket width, and the sum's may be wider, so counts_warn() words
+		 * it anew. */
 		if (streq(code, COARSE_TIMELINE_WARNING))
 			sum->counts.is_coarsened = true;
 		else
@@ -244,7 +243,8 @@ static void add_warnings(struct profile_sum *sum, const Hotasm__Profile *part, c
 	}
 }
 
-/* Widths only ever double, so each bucket of one part lies within a single bucket of a coarser part. */
+/* Whether a width is FIRST_BUCKET_NS times a power of two, as every resolver's is. Each bucket of one part then lies
+ * within a single bucket of a coarser part. */
 static bool is_bucket_width(uint64_t width_ns)
 {
 	return width_ns % FIRST_BUCKET_NS == 0 && __builtin_popcountll(width_ns / FIRST_BUCKET_NS) == 1;
@@ -266,7 +266,7 @@ int profile_sum_add(struct profile_sum *sum, const Hotasm__Profile *part)
 
 uint64_t profile_sum_writing_bytes(const struct profile_sum *sum)
 {
-	/* The rows that wait are sorted, which copies them, and then copied to the counts. */
+	/* sum->rows is copied twice: by the sort, and into the counts. */
 	return profile_writing_bytes(&sum->catalog, &sum->counts, &sum->threads) +
 	       2 * sum->rows.count * sizeof(struct timed_row);
 }

@@ -1,5 +1,6 @@
-/* The sum of several profiles that began at one time and have the same events. Strings, methods, frames, stacks and the
- * functions of files are shared; processes, threads and JIT code stay apart. */
+/* Adds up, for the merger, several profiles (parts) that began at the same time and have the same events. Equal
+ * strings, methods, inline frames, stacks and ELF functions become one row; processes, threads and JIT code stay
+ * apart. */
 #pragma once
 
 #include "daemon/messages.h"

@@ -29,7 +29,7 @@ static void pool_clear(pool *memory)
 			(message)->column[row_] = (rows)->items[row_].field; \
 	} while (0)
 
-/* Makes a repeated field of so many empty messages. */
+/* Fills a repeated field of a message with `total` empty submessages. */
 #define set_messages(message, field, total, init) \
 	do { \
 		__typeof__(**(message)->field) *all_ = allocate(memory, total, sizeof(*all_)); \
@@ -116,8 +116,10 @@ static void write_catalog(pool *memory, const struct catalog *catalog, Hotasm__P
 	}
 }
 
-/* Numbers start at 1, and indexes at 0. A process with no thread worth listing is left out. */
-static void write_tasks(pool *memory, const process_vec *processes, const thread_vec *threads, Hotasm__Profile *out)
+/* The sampler's numbers start at 1 and the profile's indexes at 0. A process that has no thread in `threads` is left
+ * out. */
+static void write_tasks(pool *memory, const process_label_vec *processes, const thread_vec *threads,
+			Hotasm__Profile *out)
 {
 	uint32_t *listed_as = allocate(memory, processes->count, sizeof(*listed_as));
 	size_t thread_count = threads->count ? threads->count - 1 : 0, listed = 0;
@@ -125,7 +127,7 @@ static void write_tasks(pool *memory, const process_vec *processes, const thread
 	set_messages(out, processes, thread_count, hotasm__process__init);
 	for (size_t i = 0; i < thread_count; i++) {
 		const struct thread *thread = &threads->items[i + 1];
-		const struct process *process = processes->items[thread->process];
+		const struct process_label *process = &processes->items[thread->process];
 		if (listed_as[thread->process] == 0) {
 			out->processes[listed]->pid = process->pid;
 			out->processes[listed]->name = process->name;
@@ -140,8 +142,8 @@ static void write_tasks(pool *memory, const process_vec *processes, const thread
 	out->n_processes = listed;
 }
 
-/* Messages that follow each other read as one, with their repeated fields joined. So the counts, which can be many, are
- * packed in slices, and are never copied to columns all at once. */
+/* Protobuf parses concatenated messages as one, and joins their repeated fields. So the count rows, which can be
+ * millions, are packed SLICE_ROWS at a time, and are never all copied to columns at once. */
 static void pack_counts(const struct counts *counts, size_t first, bool has_states, byte_vec *out)
 {
 	_cleanup_(pool_clear) pool blocks = { 0 };
@@ -162,15 +164,16 @@ static void pack_counts(const struct counts *counts, size_t first, bool has_stat
 
 uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads)
 {
-	/* Each row is copied to columns or packed, and then compressed into an array that grows by half. Strings and
-	 * the bytes of code are left out: they take less here than in the catalog. */
+	/* The factors are estimates in bytes for each row, which is copied to columns or packed, and then compressed
+	 * into an array that grows by half. Strings and the bytes of code are left out: they take less here than in the
+	 * catalog. */
 	const uint64_t compressor_bytes = 2 * MIB;
 	return compressor_bytes + 20 * counts->stacks.count + 48 * counts->rows.count + 24 * catalog->locations.count +
 	       40 * catalog->frames.count + 2 * sizeof(Hotasm__Code) * catalog->codes.count +
 	       2 * (sizeof(Hotasm__Thread) + sizeof(Hotasm__Process)) * threads->count;
 }
 
-void profile_write(const struct catalog *catalog, const struct counts *counts, const process_vec *processes,
+void profile_write(const struct catalog *catalog, const struct counts *counts, const process_label_vec *processes,
 		   const thread_vec *threads, const struct checkpoint_record *totals, const struct setup_record *setup,
 		   byte_vec *out)
 {

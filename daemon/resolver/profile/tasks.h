@@ -1,14 +1,19 @@
-/* What the profile says about a trial's threads. */
+/* What the profile says about a trial's processes and threads. */
 #pragma once
 
 #include "common/base.h"
 
+struct process_label {
+	uint32_t pid, name;
+};
+
 struct thread {
 	uint32_t process; /* its number; 0 for a thread that the sampler has not announced */
 	uint32_t tid, inner_tid, name, java_state;
-	uint32_t last_stack;
+	uint32_t last_stack; /* of its latest sample, which a PLACE_AS_BEFORE sample repeats */
 	uint64_t cpu_ns;
 };
 
-/* Indexed by the number that the sampler gave each thread. Numbers start at 1. */
+/* Indexed by the number that the sampler gave each process or thread. Numbers start at 1. */
+typedef VEC(struct process_label) process_label_vec;
 typedef VEC(struct thread) thread_vec;

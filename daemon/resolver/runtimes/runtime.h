@@ -79,7 +79,8 @@ uint32_t runtimes_locate(struct process *process, uint64_t address, uint64_t tim
 /* The placeholder for a sample whose mapping is not known. */
 uint32_t runtimes_unmapped(struct catalog *catalog);
 
-/* Each of these calls the member of `struct runtime` that has its name. runtimes_forget() flushes first. */
+/* Each of these calls the member of the same name in `struct runtime`. runtimes_name() and runtimes_work() stop at the
+ * first runtime that has a result, and runtimes_forget() flushes first. */
 char *runtimes_name(struct process *process, uint64_t address, uint64_t time_ns);
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping);
 void runtimes_inherit(struct process *child, struct process *parent);

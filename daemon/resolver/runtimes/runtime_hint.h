@@ -1,3 +1,5 @@
+/* Guesses from the names of mapped files which JIT compiler a process runs, so that the warning about nameless JIT code
+ * can say how to make it write a perf map. */
 #pragma once
 
 #include "daemon/resolver/process/process.h"
@@ -5,5 +7,5 @@
 /* A sentence on how to make the runtime in a process name its JIT code. */
 const char *runtime_hint(const struct process *process);
 
-/* Takes note of a mapped file, whose name may tell what the runtime is. */
+/* Call this for each file that a process maps as code. It updates process->hint. */
 void runtime_hint_notice_file(struct process *process, const char *path);

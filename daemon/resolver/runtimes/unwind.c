@@ -23,8 +23,8 @@ enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, 
 {
 	unwind->registers.values[REGISTER_PC] = pc;
 	unwind->registers.values[REGISTER_SP] = sp;
-	unwind->registers.values[REGISTER_BP] = fp;
-	unwind->registers.known = 1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_BP;
+	unwind->registers.values[REGISTER_FP] = fp;
+	unwind->registers.known = 1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP;
 	unwind->is_interrupted = false;
 	return UNWIND_CALLER;
 }
@@ -33,7 +33,7 @@ enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame)
 {
 	uint64_t slot = unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes;
 	return unwind_return(unwind, unwind_read(unwind, slot), slot + 8,
-			     frame.has_saved_fp ? unwind_read(unwind, slot - 8) : unwind_register(unwind, REGISTER_BP));
+			     frame.has_saved_fp ? unwind_read(unwind, slot - 8) : unwind_register(unwind, REGISTER_FP));
 }
 
 bool unwind_follows_call(const struct unwind *unwind, uint64_t address, uint64_t *ret_target)

@@ -6,8 +6,8 @@
 struct unwind {
 	struct process *process;
 	uint64_t time_ns;
-	struct registers registers; /* of the frame that is being left */
-	uint64_t stack_start;
+	struct registers registers; /* the current frame's; each step replaces them with its caller's */
+	uint64_t stack_start;       /* the address in the target at which `stack` was copied */
 	struct cursor stack;
 	bool is_interrupted; /* the frame's pc is that of its next instruction, rather than a return address */
 	bool is_sampled;     /* and that instruction is the one that the sample is charged to */
@@ -16,25 +16,28 @@ struct unwind {
 
 void unwind_rules_free(struct unwind_rules *rules);
 
-/* The address that stands for the frame: a return address can be the first byte of another function. */
+/* The address by which to look up the current frame's code. For a caller it is the return address minus 1, which lies
+ * inside the call: after a call that never returns, the return address can be in the next function. */
 static inline uint64_t unwind_address(const struct unwind *unwind)
 {
 	return unwind->registers.values[REGISTER_PC] - !unwind->is_interrupted;
 }
 
-/* Adds the location of an address, and returns it. */
+/* Resolves an address, appends its location to the stack, and returns that location. */
 uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address);
 
-/* 0 outside the copy. */
+/* Reads a word from the copy of the stack. Returns 0 for an address outside the copy. */
 uint64_t unwind_read(const struct unwind *unwind, uint64_t address);
 
-/* 0 if it is not known. */
+/* The current frame's value of a register, by its DWARF number, or 0 if that is not known. */
 uint64_t unwind_register(const struct unwind *unwind, unsigned number);
 
-/* Goes to a caller of which only these three registers are known; a frame pointer of 0 is not. */
+/* Steps to a caller with this pc, stack pointer and frame pointer; all other registers become unknown. Pass 0 for an
+ * unknown frame pointer. */
 enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, uint64_t fp);
 
-/* Whether the bytes before an address are a call. *ret_target is where to, or 0 if that is not in the instruction. */
+/* Whether a call instruction ends at an address, as one must at a real return address. *ret_target is the call's
+ * destination, or 0 for an indirect call. */
 bool unwind_follows_call(const struct unwind *unwind, uint64_t address, uint64_t *ret_target);
 
 /* Steps to the caller of a frame whose size is known. */

@@ -3,6 +3,7 @@
 #include "common/os/clock.h"
 #include "daemon/resolver/process/target_file.h"
 #include "daemon/resolver/runtimes/jit/jitdump.h"
+#include "daemon/resolver/runtimes/jit/perf_map.h"
 
 static void look_for_map(struct jit_files *files, struct process *process)
 {
@@ -13,8 +14,9 @@ static void look_for_map(struct jit_files *files, struct process *process)
 	if (path_fd < 0 || fstat(path_fd, &status) < 0)
 		return;
 	uint64_t identity = hash_pair(status.st_ino, timespec_ns(status.st_ctim));
-	struct jit_table *table =
-		identity == files->refused_inode ? NULL : jit_table_open(&perf_map_format, process, path, path_fd);
+	if (identity == files->refused_inode)
+		return;
+	struct jit_table *table = jit_table_open(&perf_map_format, process, path, path_fd);
 	if (!table) {
 		files->refused_inode = identity;
 		return;
@@ -58,8 +60,13 @@ void jit_files_add_dump(struct jit_files *files, struct process *process, const 
 	int fd = marker->image ? marker->image->fd : found_fd;
 	struct stat status, known;
 	struct jit_table **slot = &files->tables[JIT_OWN_DUMP];
-	if (fd < 0 || fstat(fd, &status) < 0 || (!marker->image && status.st_ino != marker->inode) ||
-	    (*slot && fstat((*slot)->fd, &known) == 0 && known.st_ino == status.st_ino))
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return;
+	/* A file that was found by its path may have replaced the one that was mapped. */
+	if (!marker->image && status.st_ino != marker->inode)
+		return;
+	bool is_open_already = *slot && fstat((*slot)->fd, &known) == 0 && known.st_ino == status.st_ino;
+	if (is_open_already)
 		return;
 	jit_table_unref(*slot);
 	*slot = jit_table_open(&jitdump_format, process, path, fd);

@@ -1,4 +1,5 @@
-/* The files that name one process's JIT code. */
+/* Finds and follows the files that name one process's JIT code: its own jitdump and perf map, and those of the parent
+ * whose code it got by fork(). */
 #pragma once
 
 #include "daemon/resolver/runtimes/jit/jit_table.h"
@@ -14,20 +15,23 @@ enum jit_file {
 
 struct jit_files {
 	struct jit_table *tables[JIT_FILE_COUNT];
-	uint32_t entries_at_fork[JIT_FILE_COUNT];
-	uint64_t searched_ns, refused_inode;
+	uint32_t entries_at_fork[JIT_FILE_COUNT]; /* how many entries each of the parent's files had then */
+	uint64_t searched_ns;                     /* the time of the last poll */
+	uint64_t refused_inode; /* a hash of the inode and ctime of a refused perf map, which is not tried again */
 };
 
-/* An entry of one of those. */
+/* One entry of one of those files. */
 struct jit_entry {
 	struct jit_table *table;
 	uint32_t number; /* or NO_RANGE or RANGE_IN_DOUBT */
 };
 
-/* Brings the files up to now, unless they have been read since time_ns. */
+/* Reads what is new in the files, and looks for a perf map if there is none yet; unless that has been done since
+ * time_ns. */
 void jit_files_poll(struct jit_files *files, struct process *process, uint64_t time_ns);
 struct jit_entry jit_files_find(struct jit_files *files, uint64_t address, uint64_t time_ns, bool is_shared_memory);
-/* A runtime maps the start of its jitdump, so that profilers can find it. */
+/* Opens a jitdump. A JIT compiler maps the start of that file as executable, so that profilers see its path; `marker`
+ * is that mapping. */
 void jit_files_add_dump(struct jit_files *files, struct process *process, const struct mapping *marker);
 void jit_files_inherit(struct jit_files *child, struct jit_files *parent);
 void jit_files_clear(struct jit_files *files);

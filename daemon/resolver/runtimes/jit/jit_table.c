@@ -13,10 +13,13 @@ static uint64_t modified_ns(const struct stat *status)
 
 static const char *kind_of_file(mode_t mode)
 {
-	return S_ISFIFO(mode)  ? "a FIFO"
-	       : S_ISLNK(mode) ? "a symbolic link"
-	       : S_ISDIR(mode) ? "a directory"
-			       : "a special file";
+	if (S_ISFIFO(mode))
+		return "a FIFO";
+	if (S_ISLNK(mode))
+		return "a symbolic link";
+	if (S_ISDIR(mode))
+		return "a directory";
+	return "a special file";
 }
 
 struct jit_table *jit_table_open(const struct jit_format *format, struct process *process, const char *path,
@@ -50,7 +53,8 @@ struct jit_table *jit_table_open(const struct jit_format *format, struct process
 	*table = (struct jit_table){ format, NULL, process->context, 1, xstrdup(path), take_fd(&fd) };
 	table->not_before_ns = process->started_ns;
 	table->clock_offset_ns = process->clock_offset_ns;
-	/* It was left by an earlier process with this pid. What this one appends still counts. */
+	/* A file that is older than the process was left by an earlier one with the same pid. Skip what it holds; what
+	 * this process appends still counts. */
 	if (status.st_size > 0 && modified_ns(&status) < process->started_ns) {
 		table->consumed = (uint64_t)status.st_size;
 		catalog_warn(catalog, "stale-perf-map", key,
@@ -171,7 +175,8 @@ uint32_t jit_table_find(struct jit_table *table, uint64_t address, uint64_t time
 		if (arrival->present_since_ns <= time_ns)
 			return entry;
 		uint32_t older = range_index_find(&table->index, address, entry);
-		/* Without timestamps, a line may be written well after its code first ran. */
+		/* Without timestamps, an entry may be written well after its code first ran. So the oldest entry for an
+		 * address also counts for earlier samples, unless a newer one competes with it. */
 		if (older == NO_RANGE && !table->has_timestamps)
 			return is_newest ? entry : RANGE_IN_DOUBT;
 		if (time_ns > arrival->absent_until_ns)

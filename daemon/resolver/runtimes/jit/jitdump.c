@@ -4,18 +4,18 @@
 #include "daemon/resolver/runtimes/jit/stdio_buffers.h"
 
 #define MAGIC 0x4a695444
-#define V8_PADDING 0xdeadbeef
-#define TIMED_BY_CPU_COUNTER 1
+#define V8_PADDING 0xdeadbeef /* what V8 writes in the header's pad1 field */
+#define JITDUMP_FLAGS_ARCH_TIMESTAMP 1
 #define BUFFER_BYTES (256 * KIB)
 #define MAX_RECORD_BYTES (64 * MIB)
 
 enum {
-	LOAD,
-	MOVE,
-	LINES
+	JIT_CODE_LOAD,
+	JIT_CODE_MOVE,
+	JIT_CODE_DEBUG_INFO
 };
 
-/* Offsets in the file's header, and in a record. */
+/* The byte offsets of fields: in the file's header, in the prefix of every record, and in each kind of record. */
 enum {
 	HEADER_SIZE = 8,
 	HEADER_PADDING = 16,
@@ -40,17 +40,17 @@ enum {
 	MOVE_BYTES = 64
 };
 enum {
-	LINES_ADDRESS = 16,
-	LINES_COUNT = 24,
-	LINES_TABLE = 32
+	DEBUG_INFO_ADDRESS = 16,
+	DEBUG_INFO_COUNT = 24,
+	DEBUG_INFO_ENTRIES = 32
 };
 
 struct jitdump {
 	bool is_swapped, is_damaged;
-	int bias;
-	uint64_t lines_address, lines_offset; /* of the table that waits for its load */
-	u32_vec lines_offsets;                /* for each entry, or 0 */
-	u32_vec entries;                      /* by code index, plus 1 */
+	int bias;                             /* see struct jitdump_lines */
+	uint64_t lines_address, lines_offset; /* of the last debug info record; its load record follows it */
+	u32_vec lines_offsets;                /* for each entry, the file offset of its debug info record, or 0 */
+	u32_vec entries;                      /* for each code_index, its entry's number plus 1; for move records */
 };
 
 bool jitdump_is_name(const char *path)
@@ -70,7 +70,7 @@ int jitdump_read(struct cursor *input, bool is_swapped, size_t width, uint64_t *
 	return 0;
 }
 
-/* 0 if it lies outside the record. */
+/* Reads the field of `width` bytes at an offset in a record. Returns 0 if it lies outside the record. */
 static uint64_t field(const struct jitdump *dump, struct cursor record, size_t offset, size_t width)
 {
 	uint64_t value = 0;
@@ -101,7 +101,7 @@ static bool read_header(struct jit_table *table)
 	dump->bias = field(dump, header, HEADER_PADDING, 4) == V8_PADDING || strstr(table->path, "llvm-IR-jit-")
 			     ? OLD_ELF_HEADER_BYTES
 			     : -1;
-	table->has_timestamps = !(field(dump, header, HEADER_FLAGS, 8) & TIMED_BY_CPU_COUNTER);
+	table->has_timestamps = !(field(dump, header, HEADER_FLAGS, 8) & JITDUMP_FLAGS_ARCH_TIMESTAMP);
 	table->consumed = MAX(table->consumed, dump->is_damaged ? 0 : size);
 	return true;
 }
@@ -125,26 +125,29 @@ static void add_entry(struct jit_table *table, struct range range, uint32_t line
 	    !jit_table_add(table, range.start, range.size, range.file_offset, arrival))
 		return;
 	vec_add(&dump->lines_offsets, lines_offset);
-	/* Indexes count up from 0 or 1, with gaps only for code of size 0. */
+	/* code_index counts up from 0 or 1, with gaps only for code of size 0. A far larger one is ignored, so that it
+	 * cannot make the array huge. */
 	if (index < 2 * dump->lines_offsets.count + KIB)
 		*vec_at(&dump->entries, index) = (uint32_t)dump->lines_offsets.count;
 }
 
-/* `record` has at least the fixed part of any kind that matters. */
+/* `record` may be cut short at the end of the read buffer, but never before MOVE_BYTES, which covers every field that
+ * is read here. */
 static void take_record(struct jit_table *table, struct cursor record, struct arrival now)
 {
 	struct jitdump *dump = table->state;
 	uint64_t kind = field(dump, record, RECORD_KIND, 4), moved = field(dump, record, MOVE_INDEX, 8);
-	if (kind == LINES) {
-		dump->lines_address = field(dump, record, LINES_ADDRESS, 8);
+	if (kind == JIT_CODE_DEBUG_INFO) {
+		dump->lines_address = field(dump, record, DEBUG_INFO_ADDRESS, 8);
 		dump->lines_offset = table->consumed;
-	} else if (kind == LOAD && record.left > LOAD_NAME && field(dump, record, LOAD_SIZE, 8) <= UINT32_MAX) {
+	} else if (kind == JIT_CODE_LOAD && record.left > LOAD_NAME &&
+		   field(dump, record, LOAD_SIZE, 8) <= UINT32_MAX) {
 		struct range range = { field(dump, record, LOAD_ADDRESS, 8),
 				       (uint32_t)field(dump, record, LOAD_SIZE, 8), (uint32_t)table->consumed };
 		add_entry(table, range, range.start == dump->lines_address ? (uint32_t)dump->lines_offset : 0,
 			  field(dump, record, LOAD_INDEX, 8), arrival_of(table, record, now));
 		dump->lines_address = 0;
-	} else if (kind == MOVE && record.left >= MOVE_BYTES && moved < dump->entries.count &&
+	} else if (kind == JIT_CODE_MOVE && record.left >= MOVE_BYTES && moved < dump->entries.count &&
 		   dump->entries.items[moved]) {
 		uint32_t entry = dump->entries.items[moved] - 1;
 		struct range range = table->index.ranges.items[entry];
@@ -157,10 +160,9 @@ static void take_record(struct jit_table *table, struct cursor record, struct ar
 static bool read_some(struct jit_table *table, uint8_t *buffer, uint64_t file_size, struct arrival now)
 {
 	struct jitdump *dump = table->state;
-	size_t got =
-		table->consumed < file_size
-			? jit_table_read(table, buffer, MIN(BUFFER_BYTES, file_size - table->consumed), table->consumed)
-			: 0;
+	if (table->consumed >= file_size)
+		return false;
+	size_t got = jit_table_read(table, buffer, MIN(BUFFER_BYTES, file_size - table->consumed), table->consumed);
 	struct cursor input = cursor_of(buffer, got), record;
 	uint64_t before = table->consumed;
 	while (input.left >= RECORD_PREFIX_BYTES && !table->is_full) {
@@ -182,7 +184,10 @@ static bool read_some(struct jit_table *table, uint8_t *buffer, uint64_t file_si
 
 static void read_dump(struct jit_table *table, const struct stat *status)
 {
-	if ((!table->state && !read_header(table)) || ((struct jitdump *)table->state)->is_damaged)
+	if (!table->state && !read_header(table))
+		return;
+	const struct jitdump *dump = table->state;
+	if (dump->is_damaged)
 		return;
 	struct arrival now = jit_table_arrival_now(table, status);
 	_cleanup_free_ uint8_t *buffer = xreallocarray(NULL, MIN(BUFFER_BYTES, (uint64_t)status->st_size), 1);
@@ -190,7 +195,8 @@ static void read_dump(struct jit_table *table, const struct stat *status)
 		continue;
 }
 
-/* Whether whole records with believable times lead exactly to the end of the pending bytes. */
+/* Whether the pending bytes belong to this file, and not to another stream: whole records with plausible timestamps
+ * must lead from the parsed part exactly to their end. */
 static bool continues_the_file(const struct jit_table *table)
 {
 	uint8_t bytes[RECORD_PREFIX_BYTES];
@@ -208,16 +214,17 @@ static bool continues_the_file(const struct jit_table *table)
 
 static bool take_pending(void *context, byte_vec *pending)
 {
-	struct jit_table *table = context, trial = *table;
+	struct jit_table *table = context, candidate = *table;
 	struct stat status;
-	trial.pending = *pending;
-	trial.pending_offset = (uint64_t)table->status.st_size;
-	/* A flush since the file was last read would have moved the bytes. */
-	if (fstat(table->fd, &status) < 0 || status.st_size != table->status.st_size || !continues_the_file(&trial))
+	candidate.pending = *pending;
+	candidate.pending_offset = (uint64_t)table->status.st_size;
+	/* If the file has grown since the last poll, the writer has flushed, and its buffer no longer starts at
+	 * pending_offset. */
+	if (fstat(table->fd, &status) < 0 || status.st_size != table->status.st_size || !continues_the_file(&candidate))
 		return false;
 	vec_free(&table->pending);
-	table->pending = trial.pending;
-	table->pending_offset = trial.pending_offset;
+	table->pending = candidate.pending;
+	table->pending_offset = candidate.pending_offset;
 	pending->items = NULL;
 	status.st_size += (off_t)table->pending.count;
 	read_dump(table, &status);
@@ -232,7 +239,8 @@ void jitdump_read_pending(struct jit_table *table, struct process *process, uint
 	stdio_buffers_offer(process, take_pending, table);
 }
 
-/* At most max_bytes of the record of a kind at an offset; nothing if that is not what is there. */
+/* Reads at most max_bytes of the record at a file offset into `storage`. The result is empty if no record of that kind
+ * is there. */
 static struct cursor load_record(const struct jit_table *table, uint64_t offset, uint64_t kind, size_t max_bytes,
 				 byte_vec *storage)
 {
@@ -248,7 +256,7 @@ static struct cursor load_record(const struct jit_table *table, uint64_t offset,
 
 static struct cursor load_start(const struct jit_table *table, uint32_t entry, byte_vec *storage)
 {
-	return load_record(table, table->index.ranges.items[entry].file_offset, LOAD,
+	return load_record(table, table->index.ranges.items[entry].file_offset, JIT_CODE_LOAD,
 			   LOAD_NAME + table->context->limits.name_bytes + 1, storage);
 }
 
@@ -268,15 +276,16 @@ static void add_lines(struct jit_table *table, uint32_t entry, struct code *code
 	_cleanup_vec_ byte_vec storage = { 0 };
 	if (dump->lines_offsets.items[entry] == 0)
 		return;
-	struct cursor record = load_record(table, dump->lines_offsets.items[entry], LINES, MAX_RECORD_BYTES, &storage);
+	struct cursor record =
+		load_record(table, dump->lines_offsets.items[entry], JIT_CODE_DEBUG_INFO, MAX_RECORD_BYTES, &storage);
 	struct catalog *catalog = &table->context->catalog;
 	struct jitdump_lines lines = { record,
-				       field(dump, record, LINES_COUNT, 8),
-				       field(dump, record, LINES_ADDRESS, 8),
+				       field(dump, record, DEBUG_INFO_COUNT, 8),
+				       field(dump, record, DEBUG_INFO_ADDRESS, 8),
 				       catalog_text(catalog, catalog->methods.items[code->method].first),
 				       dump->is_swapped,
 				       &dump->bias };
-	if (cursor_skip(&lines.table, LINES_TABLE) == 0)
+	if (cursor_skip(&lines.table, DEBUG_INFO_ENTRIES) == 0)
 		jitdump_lines_add(catalog, &lines, table->index.ranges.items[entry].size, code);
 }
 
@@ -288,7 +297,7 @@ static void check_bytes(struct jit_table *table, uint32_t entry, struct live_cod
 	struct cursor record = load_start(table, entry, &storage);
 	uint64_t record_size = field(table->state, record, RECORD_SIZE, 4);
 	const char *name;
-	/* The code is the end of the record, if it is there at all. */
+	/* The code's bytes are the last part of a load record, but some producers leave them out. */
 	if (cursor_skip(&record, LOAD_NAME) < 0 || cursor_string(&record, &name) < 0 ||
 	    record_size < LOAD_NAME + strlen(name) + 1 + range->size)
 		return;

@@ -1,7 +1,11 @@
+/* Reads the line tables of a jitdump (JIT_CODE_DEBUG_INFO records). Each entry has an address, a line, a discriminator
+ * and a file name, for which "\xff" means that of the previous entry. Producers depart from the specification in ways
+ * that no field announces, so each table is checked before it is used. */
 #include "common/text.h"
 #include "daemon/resolver/runtimes/jit/jitdump.h"
 
-/* Erlang's first entry lies before the code, and a biased one past its end. */
+/* How far outside its code an entry's address may lie. Erlang's first entry lies before the code, and a bias (see
+ * find_bias()) can put the last ones past its end. */
 #define STRAY_BYTES 0x100
 
 struct entry {
@@ -12,7 +16,8 @@ struct entry {
 
 typedef VEC(struct entry) entry_vec;
 
-/* With `script`, every entry's file is taken to be that, and to have left garbage of its length in the table. */
+/* Returns false if the table is malformed. If `script` is given, it is the file of every entry, and each entry's own
+ * file name is skipped as garbage of the same length. */
 static bool read_entries(const struct jitdump_lines *lines, uint64_t code_size, const char *script, entry_vec *entries)
 {
 	struct cursor input = lines->table;
@@ -21,8 +26,10 @@ static bool read_entries(const struct jitdump_lines *lines, uint64_t code_size, 
 	for (uint64_t i = 0; i < lines->count; i++, previous = file) {
 		uint64_t address, line;
 		if (jitdump_read(&input, lines->is_swapped, 8, &address) < 0 ||
-		    jitdump_read(&input, lines->is_swapped, 4, &line) < 0 || cursor_skip(&input, 4) < 0 ||
-		    (script ? cursor_skip(&input, strlen(script) + 1) : cursor_string(&input, &file)) < 0)
+		    jitdump_read(&input, lines->is_swapped, 4, &line) < 0 || cursor_skip(&input, 4) < 0)
+			return false;
+		int r = script ? cursor_skip(&input, strlen(script) + 1) : cursor_string(&input, &file);
+		if (r < 0)
 			return false;
 		file = streq(file, "\xff") ? previous : file;
 		if (address - lines->code_address + STRAY_BYTES > code_size + 2ULL * STRAY_BYTES ||
@@ -43,7 +50,8 @@ static char *script_of(const char *name)
 	return path;
 }
 
-/* Some producers add the size of an ELF header to each address, for the sake of an old perf; no field says so. */
+/* Detects whether the producer adds OLD_ELF_HEADER_BYTES to each address, which no field says. Returns that bias, 0, or
+ * -1 if this table does not tell. */
 static int find_bias(const entry_vec *entries, uint64_t code_size)
 {
 	int bias = -1;
@@ -59,11 +67,14 @@ static int find_bias(const entry_vec *entries, uint64_t code_size)
 void jitdump_lines_add(struct catalog *catalog, const struct jitdump_lines *lines, uint64_t code_size,
 		       struct code *code)
 {
-	/* Node writes garbage, NULs and all, for the name of a CommonJS script. */
+	/* For a CommonJS script, Node writes garbage, which can include NULs, in place of the file name. The second
+	 * attempt takes the name from the function's. */
 	_cleanup_vec_ entry_vec entries = { 0 };
 	_cleanup_free_ char *script = script_of(lines->name);
-	if (!read_entries(lines, code_size, NULL, &entries) &&
-	    !(script[0] && read_entries(lines, code_size, script, &entries)))
+	bool is_sound = read_entries(lines, code_size, NULL, &entries);
+	if (!is_sound && script[0])
+		is_sound = read_entries(lines, code_size, script, &entries);
+	if (!is_sound)
 		return;
 	if (*lines->bias < 0)
 		*lines->bias = find_bias(&entries, code_size);

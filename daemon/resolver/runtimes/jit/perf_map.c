@@ -1,7 +1,6 @@
 #include "daemon/resolver/runtimes/jit/perf_map.h"
 
 #include "common/os/io.h"
-#include "daemon/resolver/runtimes/jit/jit_table.h"
 
 #define BUFFER_BYTES (256 * KIB)
 #define EDGE_BYTES 128
@@ -9,7 +8,8 @@
 struct perf_map {
 	uint64_t edges; /* a hash of the first and the last bytes that were consumed */
 	uint64_t lines, bad_lines, first_bad_line;
-	bool is_inside_line, has_nul;
+	bool is_inside_line; /* the rest of a line longer than the buffer is being skipped */
+	bool has_nul;        /* the first bad line has a NUL byte, so the file is probably not UTF-8 text */
 };
 
 int perf_map_parse_line(struct cursor line, struct perf_map_line *ret)
@@ -74,7 +74,8 @@ static bool read_some(struct jit_table *table, uint8_t *buffer, uint64_t file_si
 static void read_map(struct jit_table *table, const struct stat *status)
 {
 	struct perf_map *map = table->state;
-	/* A snapshot that is written over the last one can be the longer of the two. */
+	/* A map that was rewritten can be longer than before, so its size does not tell it from one that was appended
+	 * to. The bytes at the edges of the parsed part do. */
 	if (map && map->edges != hash_edges(table))
 		jit_table_restart(table);
 	if (!table->state)

@@ -1,7 +1,8 @@
 #include "daemon/resolver/runtimes/jit/range_index.h"
 
-/* A range is chained under the cell of its start, on the first level whose cells are at least its size. Whatever covers
- * an address therefore starts in that address's cell or the one before. */
+/* The index is a hash of grids. Each level divides the address space into cells, 16 times as large as those of the
+ * level below. A range is chained under the cell of its start, on the first level whose cells are at least its size. So
+ * on each level, a range that covers an address starts in that address's cell or the one before. */
 #define FIRST_CELL_BITS 12
 #define BITS_PER_LEVEL 4
 #define LEVELS 6
@@ -42,7 +43,7 @@ void range_index_add(struct range_index *index, uint64_t start, uint32_t size, u
 		link_range(index, i);
 }
 
-/* Looks at the ranges in [first, limit). */
+/* The newest range with a number in [first, limit) that covers an address, or NO_RANGE. */
 static uint32_t search(const struct range_index *index, uint64_t address, uint32_t first, uint32_t limit)
 {
 	uint32_t best = NO_RANGE;

@@ -1,5 +1,6 @@
-/* Address ranges in the order in which they were announced, where a later one wins for the bytes that it covers.
- * Adding takes constant time and 20 bytes. All zeroes is an empty index. */
+/* An index of overlapping address ranges, numbered in the order in which they were added. A later range wins for the
+ * bytes that it covers, as when a JIT compiler reuses memory. Adding takes amortized constant time and about 20 bytes.
+ * All zeroes is an empty index. */
 #pragma once
 
 #include "common/map.h"
@@ -9,15 +10,15 @@
 struct __attribute__((packed)) range {
 	uint64_t start;
 	uint32_t size;
-	uint32_t file_offset; /* of what announced it */
-	uint32_t older;       /* the next in its chain */
+	uint32_t file_offset; /* of its entry in the perf map or jitdump */
+	uint32_t older;       /* the next range in its hash chain */
 };
 
 struct range_index {
 	VEC(struct range) ranges;
-	u32_vec chains; /* the newest range of each, by hash */
+	u32_vec chains; /* the head of each hash chain, which is its newest range */
 	uint32_t levels_used;
-	struct map answers; /* for each address asked about: its newest range, and how many there were */
+	struct map answers; /* a cache by address: its newest range, and the count of ranges then */
 };
 
 void range_index_add(struct range_index *index, uint64_t start, uint32_t size, uint32_t file_offset);

@@ -15,7 +15,7 @@ void stdio_buffers_offer(struct process *process, bool (*take)(void *context, by
 	if (list)
 		process_read(process, list + bias, &next, sizeof(next));
 
-	/* The layout of a stream is part of glibc's ABI. */
+	/* The layout of FILE is part of glibc's ABI, so this program's own headers give the target's offsets. */
 	for (int i = 0; i < MAX_STREAMS && next; i++) {
 		uint8_t bytes[offsetof(FILE, _chain) + sizeof(next)];
 		struct cursor stream = cursor_of(bytes, process_read_some(process, next, bytes, sizeof(bytes)));

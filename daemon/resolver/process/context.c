@@ -1,0 +1,30 @@
+#include "daemon/resolver/process/context.h"
+
+void resolver_context_init(struct resolver_context *context, const struct runtime *const *runtimes,
+			   const struct trial_limits *limits, bool may_read_memory)
+{
+	*context = (struct resolver_context){ .runtimes = runtimes,
+					      .limits = *limits,
+					      .may_read_memory = may_read_memory };
+	mapped_files_init(&context->files);
+	memory_budget_init(&context->budget, limits->resolver_bytes);
+	context->read_cache = xcalloc(1, sizeof(*context->read_cache));
+	catalog_init(&context->catalog, limits->name_bytes);
+}
+
+void resolver_context_clear(struct resolver_context *context)
+{
+	free(context->read_cache);
+	map_clear(&context->frame_shapes);
+	vec_free(&context->lines_jobs);
+	images_clear(&context->images);
+	catalog_clear(&context->catalog);
+	mapped_files_clear(&context->files);
+	memory_budget_clear(&context->budget);
+}
+
+size_t resolver_context_dwarf_bytes(const struct resolver_context *context)
+{
+	uint64_t room = memory_budget_room(&context->budget);
+	return MIN(context->limits.resolver_bytes / 3, room / 3 * 2);
+}

@@ -1,0 +1,49 @@
+/* The resolver context: the state that all of a resolver's processes share, and that every runtime reaches through
+ * process->context. */
+#pragma once
+
+#include "daemon/messages.h"
+#include "daemon/resolver/process/image.h"
+#include "daemon/resolver/process/mapped_file.h"
+#include "daemon/resolver/process/memory_budget.h"
+#include "daemon/resolver/profile/catalog.h"
+
+#define READ_CACHE_PAGE_BYTES 2048 /* half of a kernel page, which is quicker to copy */
+#define READ_CACHE_PAGES 97
+
+/* A direct-mapped cache of one process's memory; see process_cache_reads(). */
+struct read_cache {
+	const struct process *owner;
+	unsigned depth;                   /* of nested process_cache_reads() calls; 0 means that the cache is off */
+	uint64_t pages[READ_CACHE_PAGES]; /* the number of the page in each slot, or 0 */
+	uint8_t bytes[READ_CACHE_PAGES][READ_CACHE_PAGE_BYTES];
+};
+
+/* Native code whose DWARF source lines have not been read yet. That is slow, so it waits until no samples are
+ * queued. */
+struct lines_job {
+	struct image *image;
+	struct code *code;
+};
+
+struct resolver_context {
+	const struct runtime *const *runtimes; /* runtime_table; see runtimes/runtime.h */
+	struct catalog catalog;
+	struct images images;
+	struct trial_limits limits;
+	bool may_read_memory;
+	struct mapped_files files;
+	struct memory_budget budget;
+	struct read_cache *read_cache;
+	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
+	struct map frame_shapes; /* see unwind_frame_pointer.c */
+	VEC(struct lines_job) lines_jobs;
+	bool has_new_jit_code; /* JIT code was copied since the last SIGNAL_NEW_CODE */
+};
+
+void resolver_context_init(struct resolver_context *context, const struct runtime *const *runtimes,
+			   const struct trial_limits *limits, bool may_read_memory);
+void resolver_context_clear(struct resolver_context *context);
+
+/* The most memory that one file's DWARF may take once decompressed. */
+size_t resolver_context_dwarf_bytes(const struct resolver_context *context);
