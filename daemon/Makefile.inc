@@ -175,6 +175,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/process/memory_budget.h \
 	daemon/resolver/process/process.c \
 	daemon/resolver/process/process.h \
+	daemon/resolver/process/shared_fd.c \
+	daemon/resolver/process/shared_fd.h \
 	daemon/resolver/process/target_file.c \
 	daemon/resolver/process/target_file.h \
 	daemon/resolver/profile/catalog.c \
@@ -194,6 +196,7 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtime_table.h \
 	daemon/resolver/runtimes/branch_targets.c \
 	daemon/resolver/runtimes/branch_targets.h \
+	daemon/resolver/runtimes/code_window.h \
 	daemon/resolver/runtimes/hotspot/blob.c \
 	daemon/resolver/runtimes/hotspot/blob.h \
 	daemon/resolver/runtimes/hotspot/comments.c \
@@ -238,6 +241,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/live_code.h \
 	daemon/resolver/runtimes/native/elf_code.c \
 	daemon/resolver/runtimes/native/elf_code.h \
+	daemon/resolver/runtimes/native/native_lines.c \
+	daemon/resolver/runtimes/native/native_lines.h \
 	daemon/resolver/runtimes/native/unwind_cfi.c \
 	daemon/resolver/runtimes/native/unwind_cfi.h \
 	daemon/resolver/runtimes/native/unwind_frame_pointer.c \

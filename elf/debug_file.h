@@ -1,18 +1,25 @@
-/* Finds the debug information that was split off an ELF file. Each result is checked against the file, or is NULL; the
- * caller frees it. Paths are looked up under the target's root and then under the daemon's. */
+/* Finds the debug information that was split off an ELF file, in the places that GDB's manual lists under "Separate
+ * Debug Files". A candidate is accepted only if its build id matches or, for a file without one, its CRC. Split DWARF
+ * (.dwo, .dwp) and debuginfod are not supported. */
 #pragma once
+
+#include <elfutils/libdw.h>
 
 #include "elf/elf_file.h"
 
-/* By build id, and then by .gnu_debuglink. */
-struct elf_file *debug_file_find(const struct elf_file *file, const char *path, int root_fd);
+/* Where and how to look. The paths come from untrusted files, so the caller decides how they are opened. */
+struct debug_search {
+	const char *path; /* of the ELF file; relative links start from its directory */
+	int root_fds[2];  /* each path is tried under these directories in turn; -1 for none */
+	/* Returns a descriptor for reading a regular file, or a negative errno. */
+	int (*open)(int root_fd, const char *path);
+};
 
-/* The part that dwz moved to a file shared among several. */
-struct elf_file *debug_file_find_shared(const struct elf_file *debug, const char *path, int root_fd);
+/* These return a file for the caller to free, or NULL. */
 
-/* The symbols that .gnu_debugdata holds. */
-struct elf_file *debug_file_unpack_mini(const struct elf_file *file);
+/* Finds a file's debug file by its build id, and then by its .gnu_debuglink section. */
+struct elf_file *debug_file_find(const struct elf_file *file, const struct debug_search *search);
 
-/* A file with only the sections that lines and frames are read from, decompressed; NULL if none of them is compressed.
- * libdw would inflate every section, more slowly, and older ones know nothing of Zstandard. */
-struct elf_file *debug_file_decompress(const struct elf_file *debug, size_t max_bytes);
+/* Finds the supplementary file that .gnu_debugaltlink names. The dwz tool moves there the DWARF that several debug
+ * files have in common. */
+struct elf_file *debug_file_find_supplement(Dwarf *dwarf, const struct debug_search *search);

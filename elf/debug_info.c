@@ -4,7 +4,7 @@
 
 #include "common/bounds.h"
 #include "common/map.h"
-#include "elf/debug_file.h"
+#include "elf/decompress.h"
 
 #define MAX_RANGES_PER_ENTRY (1 << 20)
 
@@ -14,9 +14,9 @@ struct dwarf_file {
 };
 
 struct debug_info {
-	struct dwarf_file main, shared;
-	struct elf_file *shared_file;
-	die_range_vec units; /* read only if .debug_aranges fails, since clang leaves it out */
+	struct dwarf_file main, supplement;
+	struct elf_file *supplement_file;
+	die_range_vec units; /* an index by address, built only if .debug_aranges fails; clang omits that section */
 	bool has_units;
 	struct map functions; /* a die_range_vec for each unit's offset */
 };
@@ -24,7 +24,8 @@ struct debug_info {
 static struct dwarf_file open_dwarf(const struct elf_file *file, size_t max_bytes)
 {
 	GElf_Shdr header;
-	struct dwarf_file opened = { debug_file_decompress(file, max_bytes), NULL };
+	struct dwarf_file opened = { decompress_dwarf(file, max_bytes), NULL };
+	/* libdw must not get a file that decompress_dwarf() refused, because it would inflate it without a limit. */
 	bool is_too_large = !opened.decompressed && elf_file_section(file, ".debug_info", &header) &&
 			    header.sh_flags & SHF_COMPRESSED;
 	if (!is_too_large)
@@ -33,7 +34,7 @@ static struct dwarf_file open_dwarf(const struct elf_file *file, size_t max_byte
 	return opened;
 }
 
-struct debug_info *debug_info_open(const struct elf_file *file, const char *path, int root_fd, size_t max_bytes)
+struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search, size_t max_bytes)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
 	info->main = open_dwarf(file, max_bytes);
@@ -41,12 +42,12 @@ struct debug_info *debug_info_open(const struct elf_file *file, const char *path
 		debug_info_free(info);
 		return NULL;
 	}
-	info->shared_file = debug_file_find_shared(file, path, root_fd);
-	if (info->shared_file)
-		info->shared = open_dwarf(info->shared_file, max_bytes);
-	/* The second value is libdw's "looked for, and missing". Left to itself, it would look outside the target's
-	 * root. */
-	dwarf_setalt(info->main.dwarf, info->shared.dwarf ? info->shared.dwarf : (Dwarf *)-1);
+	info->supplement_file = debug_file_find_supplement(info->main.dwarf, search);
+	if (info->supplement_file)
+		info->supplement = open_dwarf(info->supplement_file, max_bytes);
+	/* To libdw, -1 means that the supplementary file was searched for and is missing. With NULL it would search by
+	 * itself, and open a path from an untrusted file without going through `search`. */
+	dwarf_setalt(info->main.dwarf, info->supplement.dwarf ? info->supplement.dwarf : (Dwarf *)-1);
 	return info;
 }
 
@@ -62,10 +63,10 @@ void debug_info_free(struct debug_info *info)
 	map_clear(&info->functions);
 	vec_free(&info->units);
 	dwarf_end(info->main.dwarf);
-	dwarf_end(info->shared.dwarf);
+	dwarf_end(info->supplement.dwarf);
 	elf_file_free(info->main.decompressed);
-	elf_file_free(info->shared.decompressed);
-	elf_file_free(info->shared_file);
+	elf_file_free(info->supplement.decompressed);
+	elf_file_free(info->supplement_file);
 	free(info);
 }
 
@@ -78,7 +79,7 @@ void debug_info_ranges(Dwarf_Die *die, die_range_vec *ranges)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
-	/* The linker leaves code that it has discarded at address 0. */
+	/* A range that starts at 0 is skipped: linkers give that address to the DIEs of code that they discarded. */
 	for (int i = 0; i < MAX_RANGES_PER_ENTRY && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0; i++)
 		if (start > 0 && start < end)
 			vec_add(ranges, { start, end, dwarf_dieoffset(die) });
@@ -98,25 +99,33 @@ int debug_info_unit(struct debug_info *info, uint64_t vaddr, Dwarf_Die *ret)
 	}
 	size_t below = vec_partition_point(&info->units, it->start <= vaddr);
 	const struct die_range *range = below ? &info->units.items[below - 1] : NULL;
-	return range && vaddr < range->end && dwarf_offdie(dwarf, range->die, ret) ? 0 : -ENOENT;
+	if (!range || vaddr >= range->end)
+		return -ENOENT;
+	return dwarf_offdie(dwarf, range->die, ret) ? 0 : -ENOENT;
 }
 
 void debug_info_walk(Dwarf_Die *root, bool (*visit)(void *context, Dwarf_Die *die, size_t depth), void *context)
 {
-	Dwarf_Die path[MAX_INLINE_DEPTH];
+	Dwarf_Die path[MAX_INLINE_DEPTH]; /* the current DIE and its ancestors */
 	size_t depth = 0;
-	for (bool has_more = dwarf_child(root, &path[0]) == 0; has_more;) {
-		if (visit(context, &path[depth], depth) && depth + 2 < ARRAY_SIZE(path) &&
-		    dwarf_child(&path[depth], &path[depth + 1]) == 0) {
+	if (dwarf_child(root, &path[0]) != 0)
+		return;
+	for (;;) {
+		bool wants_children = visit(context, &path[depth], depth);
+		bool may_descend = wants_children && depth + 2 < ARRAY_SIZE(path);
+		if (may_descend && dwarf_child(&path[depth], &path[depth + 1]) == 0) {
 			depth++;
 			continue;
 		}
-		while (!(has_more = dwarf_siblingof(&path[depth], &path[depth]) == 0) && depth > 0)
+		while (dwarf_siblingof(&path[depth], &path[depth]) != 0) {
+			if (depth == 0)
+				return;
 			depth--;
+		}
 	}
 }
 
-/* A function can be defined inside a namespace, a class or another function. */
+/* Collects the ranges of functions, and descends into each kind of DIE in which a function can be defined. */
 static bool collect_function(void *context, Dwarf_Die *die, size_t depth)
 {
 	switch (dwarf_tag(die)) {

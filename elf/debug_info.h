@@ -1,10 +1,15 @@
-/* An ELF file's DWARF, and the functions in it. Units are read only when an address in them is asked about. */
+/* Opens an ELF file's DWARF with libdw, and finds compilation units and functions by address. DWARF describes a program
+ * as a tree of debugging information entries (DIEs). A unit's tree is read only when an address in it is looked up,
+ * since most units of a large program are never sampled.
+ *
+ * Compressed sections and dwz's supplementary files are supported; split DWARF and .debug_sup are not. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
-#include "elf/elf_file.h"
+#include "elf/debug_file.h"
 
+/* One range of the addresses that a DIE covers. `start` comes first, so that compare_u64() sorts by it. */
 struct die_range {
 	uint64_t start, end;
 	Dwarf_Off die;
@@ -14,18 +19,22 @@ typedef VEC(struct die_range) die_range_vec;
 
 struct debug_info;
 
-/* `file` must outlive the result. Returns NULL if it has no DWARF that can be read within max_bytes. */
-struct debug_info *debug_info_open(const struct elf_file *file, const char *path, int root_fd, size_t max_bytes);
+/* `file` must outlive the result. `search` finds its supplementary file. Returns NULL if it has no readable DWARF, or
+ * if decompressing that would take more than max_bytes. */
+struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search, size_t max_bytes);
 void debug_info_free(struct debug_info *info);
 
 Dwarf *debug_info_dwarf(const struct debug_info *info);
+
+/* Finds the compilation unit that covers an address. Returns 0 or -ENOENT. */
 int debug_info_unit(struct debug_info *info, uint64_t vaddr, Dwarf_Die *ret);
 
 /* The functions of a unit, in the order of their addresses. */
 const die_range_vec *debug_info_functions(struct debug_info *info, Dwarf_Die *unit);
 
-/* Calls `visit` on everything below an entry, in order, with the depth from 0, and descends where it returns true. */
+/* Visits the DIEs below `root`, depth first; its children have depth 0. The children of a DIE are visited only if
+ * `visit` returns true for it, and only down to MAX_INLINE_DEPTH. */
 void debug_info_walk(Dwarf_Die *root, bool (*visit)(void *context, Dwarf_Die *die, size_t depth), void *context);
 
-/* Adds the ranges of addresses of an entry. */
+/* Appends the address ranges that a DIE covers. */
 void debug_info_ranges(Dwarf_Die *die, die_range_vec *ranges);

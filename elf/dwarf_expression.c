@@ -4,28 +4,37 @@
 
 #define MAX_DEPTH 16
 
-/* Returns false if the operation is not one that pushes a value. */
-static bool value_of(const struct unwind *unwind, const Dwarf_Op *operation, uint64_t top, uint64_t *ret,
-		     bool *is_value)
+static bool read_register(const struct registers *registers, uint64_t number, uint64_t offset, uint64_t *ret)
+{
+	if (number >= REGISTER_COUNT || !(registers->known & 1U << number))
+		return false;
+	*ret = registers->values[number] + offset;
+	return true;
+}
+
+/* The value that an operation pushes. Returns false for any other kind of operation, and for an unknown register. */
+static bool operand_of(const struct registers *registers, const Dwarf_Op *operation, uint64_t cfa, uint64_t *ret)
 {
 	unsigned atom = operation->atom;
-	uint64_t number = atom == DW_OP_bregx || atom == DW_OP_regx ? operation->number : atom - DW_OP_breg0;
+	if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
+		return read_register(registers, atom - DW_OP_breg0, operation->number, ret);
+	if (atom == DW_OP_bregx)
+		return read_register(registers, operation->number, operation->number2, ret);
+	if (atom == DW_OP_regx)
+		return read_register(registers, operation->number, 0, ret);
+
 	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
 		*ret = atom - DW_OP_lit0;
 	else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
 		*ret = operation->number;
 	else if (atom == DW_OP_call_frame_cfa)
-		*ret = top;
-	else if (number < REGISTER_COUNT && unwind->registers.known & 1U << number)
-		*ret = unwind->registers.values[number] + (atom == DW_OP_regx    ? 0
-							   : atom == DW_OP_bregx ? operation->number2
-										 : operation->number);
+		*ret = cfa;
 	else
 		return false;
-	*is_value |= atom == DW_OP_regx;
 	return true;
 }
 
+/* Applies a binary operator. Returns false for any other operation. */
 static bool combine(unsigned atom, uint64_t *left, uint64_t right)
 {
 	switch (atom) {
@@ -52,7 +61,7 @@ static bool combine(unsigned atom, uint64_t *left, uint64_t right)
 	}
 }
 
-int dwarf_expression_evaluate(const struct unwind *unwind, const Dwarf_Op *operations, size_t count, uint64_t top,
+int dwarf_expression_evaluate(const struct frame_state *state, const Dwarf_Op *operations, size_t count, uint64_t cfa,
 			      uint64_t *ret, bool *ret_is_value)
 {
 	uint64_t stack[MAX_DEPTH];
@@ -60,18 +69,20 @@ int dwarf_expression_evaluate(const struct unwind *unwind, const Dwarf_Op *opera
 	*ret_is_value = false;
 	for (size_t i = 0; i < count; i++) {
 		const Dwarf_Op *operation = &operations[i];
-		if (depth < MAX_DEPTH && value_of(unwind, operation, top, &stack[depth], ret_is_value))
+		if (depth < MAX_DEPTH && operand_of(state->registers, operation, cfa, &stack[depth]))
 			depth++;
 		else if (depth > 0 && operation->atom == DW_OP_plus_uconst)
 			stack[depth - 1] += operation->number;
 		else if (depth > 0 && operation->atom == DW_OP_deref)
-			stack[depth - 1] = unwind_read(unwind, stack[depth - 1]);
+			stack[depth - 1] = frame_state_read(state, stack[depth - 1]);
 		else if (operation->atom == DW_OP_stack_value)
 			*ret_is_value = true;
 		else if (depth > 1 && combine(operation->atom, &stack[depth - 2], stack[depth - 1]))
 			depth--;
 		else
 			return -EOPNOTSUPP;
+		/* DW_OP_regx names the register that holds the value, and not an address. */
+		*ret_is_value |= operation->atom == DW_OP_regx;
 	}
 	if (depth == 0)
 		return -EOPNOTSUPP;

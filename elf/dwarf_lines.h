@@ -1,7 +1,9 @@
+/* Reads source lines and inlining from DWARF 2 to 5: the line table gives each instruction its file and line, and the
+ * DW_TAG_inlined_subroutine entries give the chain of inlined calls that leads to it. Columns are not read. */
 #pragma once
 
-#include "daemon/resolver/profile/catalog.h"
 #include "elf/debug_info.h"
+#include "elf/line_sink.h"
 
-/* Fills in the lines and inlined frames of a piece of code from an ELF file. */
-void dwarf_lines_add(struct catalog *catalog, struct debug_info *info, struct code *code);
+/* Reports nothing if no compilation unit with a line table covers the start of the code. */
+void dwarf_lines_read(struct debug_info *info, const struct line_query *query, const struct line_sink *sink);

@@ -1,23 +1,30 @@
 #include "elf/elf_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <signal.h>
 #include <sys/mman.h>
 
 #include "common/os/io.h"
 
-#define PAGE_BYTES 4096
+/* Segments are searched linearly, so a hostile file must not have many. */
 #define MAX_SEGMENTS 1024
 
+static size_t page_bytes;
+
+/* Reading a mapped page that lies past the end of its file raises SIGBUS. This maps zeroes there, and the read is then
+ * retried. */
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
-	void *page = (void *)((uintptr_t)info->si_addr / PAGE_BYTES * PAGE_BYTES);
-	if (info->si_code != BUS_ADRERR ||
-	    mmap(page, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+	if (info->si_code != BUS_ADRERR)
+		_exit(EXIT_FAILURE);
+	void *page = (void *)((uintptr_t)info->si_addr / page_bytes * page_bytes);
+	if (mmap(page, page_bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
 		_exit(EXIT_FAILURE);
 }
 
 void elf_file_survive_truncation(void)
 {
+	page_bytes = (size_t)getpagesize();
 	sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO }, NULL);
 }
 
@@ -29,22 +36,13 @@ static struct cursor slice(struct cursor bytes, uint64_t offset, uint64_t size)
 	return part;
 }
 
-static void find_build_id(struct elf_file *file, struct cursor notes, uint64_t alignment)
+bool elf_file_format_build_id(const void *bytes, ssize_t size, char text[BUILD_ID_TEXT_BYTES])
 {
-	size_t unit = alignment == 8 ? 8 : 4;
-	for (GElf_Nhdr note; cursor_read(&notes, &note) == 0;) {
-		struct cursor name, description;
-		if (cursor_take(&notes, ALIGN_UP(sizeof(note) + note.n_namesz, unit) - sizeof(note), &name) < 0 ||
-		    cursor_take(&notes, note.n_descsz, &description) < 0)
-			return;
-		cursor_skip(&notes, ALIGN_UP(description.left, unit) - description.left);
-		if (note.n_type != NT_GNU_BUILD_ID || !cursor_accept(&name, "GNU") ||
-		    2 * description.left >= sizeof(file->build_id))
-			continue;
-		char *out = file->build_id;
-		for (uint8_t byte; cursor_read(&description, &byte) == 0; out += 2)
-			snprintf(out, 3, "%02x", byte);
-	}
+	if (size <= 0 || size > MAX_BUILD_ID_BYTES)
+		return false;
+	for (ssize_t i = 0; i < size; i++)
+		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+	return true;
 }
 
 static int read_headers(struct elf_file *file)
@@ -58,7 +56,6 @@ static int read_headers(struct elf_file *file)
 		return -ELF_OTHER_MACHINE;
 	if (elf_getphdrnum(file->elf, &count) != 0 || count > MAX_SEGMENTS || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return -EBADMSG;
-	file->is_32_bit = file->isa->pointer_bytes == 4;
 	file->entry = header.e_entry;
 	const char *bytes = elf_rawfile(file->elf, &size);
 	file->bytes = cursor_of(bytes, bytes ? size : 0);
@@ -67,12 +64,12 @@ static int read_headers(struct elf_file *file)
 		if (!gelf_getphdr(file->elf, (int)i, &segment))
 			return -EBADMSG;
 		vec_add(&file->segments, segment);
-		if (segment.p_type == PT_NOTE)
-			find_build_id(file, slice(file->bytes, segment.p_offset, segment.p_filesz), segment.p_align);
 	}
 	file->is_go = elf_file_section_bytes(file, ".go.buildinfo").left > 0;
-	/* In a file of debug information, the segments no longer say where things are. */
-	find_build_id(file, elf_file_section_bytes(file, ".note.gnu.build-id"), 4);
+
+	const void *id_bytes = NULL;
+	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id_bytes);
+	elf_file_format_build_id(id_bytes, id_size, file->build_id);
 	return 0;
 }
 
@@ -168,38 +165,4 @@ struct cursor elf_file_section_bytes(const struct elf_file *file, const char *na
 	GElf_Shdr header;
 	return elf_file_section(file, name, &header) ? slice(file->bytes, header.sh_offset, header.sh_size)
 						     : cursor_of(NULL, 0);
-}
-
-struct __attribute__((packed)) table_entry {
-	int32_t start, description; /* relative to the table's header */
-};
-
-int elf_file_function_bounds(const struct elf_file *file, uint64_t vaddr, uint64_t *ret_start, uint64_t *ret_end)
-{
-	/* Version 1, with the encodings that every linker uses: 4-byte fields throughout. */
-	const GElf_Phdr *segment = elf_file_segment(file, PT_GNU_EH_FRAME);
-	struct cursor table = segment ? elf_file_bytes_at(file, segment->p_vaddr) : cursor_of(NULL, 0);
-	uint32_t frames, count;
-	if (!segment || !cursor_accept(&table, "\x01\x1b\x03\x3b") || cursor_read(&table, &frames) < 0 ||
-	    cursor_read(&table, &count) < 0 || count > table.left / sizeof(struct table_entry))
-		return -ENOENT;
-	const struct table_entry *entries = (const void *)table.at;
-	size_t below = partition_point(entries, count, segment->p_vaddr + (uint64_t)it->start <= vaddr);
-	if (below == 0)
-		return -ENOENT;
-
-	uint64_t start = segment->p_vaddr + (uint64_t)entries[below - 1].start;
-	uint64_t description_vaddr = segment->p_vaddr + (uint64_t)entries[below - 1].description;
-	struct cursor bytes = elf_file_bytes_at(file, description_vaddr);
-	struct description {
-		uint32_t length, common;
-		int32_t start;
-		uint32_t size;
-	} description;
-	if (cursor_read(&bytes, &description) < 0 || vaddr - start >= description.size ||
-	    description_vaddr + offsetof(struct description, start) + (uint64_t)description.start != start)
-		return -ENOENT;
-	*ret_start = start;
-	*ret_end = start + description.size;
-	return 0;
 }

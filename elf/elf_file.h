@@ -1,45 +1,55 @@
-/* An ELF file, mapped for reading. */
+/* An ELF file, mapped for reading through libelf: its segments, sections and build id. The format is that of the System
+ * V gABI. Only little-endian files for a machine that isa_for() knows are supported.
+ *
+ * A "vaddr" is an address as the file states it. In a process, the address is higher by the file's load bias. */
 #pragma once
 
 #include <gelf.h>
 
 #include "isa/isa.h"
 
-/* An error: "wrong medium type". */
+/* The error for a file of an unsupported architecture. No call that is made here can return this errno itself. */
 #define ELF_OTHER_MACHINE EMEDIUMTYPE
+
+#define MAX_BUILD_ID_BYTES 64
+#define BUILD_ID_TEXT_BYTES (2 * MAX_BUILD_ID_BYTES + 1)
 
 struct elf_file {
 	Elf *elf;
 	struct cursor bytes;
 	uint64_t entry;
 	const struct isa *isa;
-	bool is_32_bit, is_go;
+	bool is_go; /* the file was linked by the Go toolchain */
 	VEC(GElf_Phdr) segments;
-	char build_id[2 * 64 + 1]; /* hex digits, or empty */
-	void *own_memory;
+	char build_id[BUILD_ID_TEXT_BYTES]; /* hex digits, or empty */
+	void *own_memory;                   /* what elf_file_adopt_memory() was given */
 };
 
-/* Makes a page that was cut off a mapped file read as zeroes, where it would end the process. */
+/* Installs a SIGBUS handler, so that this process survives when a file is truncated while it is mapped here. The lost
+ * pages then read as zeroes. */
 void elf_file_survive_truncation(void);
 
-/* The descriptor may be closed afterwards. Return -ENOEXEC for a file that is not ELF, -ELF_OTHER_MACHINE for one that
- * is not for x86, and -EBADMSG for a damaged one. */
+/* Returns -ENOEXEC for a file that is not ELF, -ELF_OTHER_MACHINE for one of an unsupported architecture, and -EBADMSG
+ * for a damaged one. The descriptor may be closed afterwards. */
 int elf_file_open(int fd, struct elf_file **ret);
-int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret); /* from malloc(), even on failure */
+
+/* Opens an ELF file that lies in memory from malloc(). It takes ownership of the memory, even when it fails. */
+int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret);
 void elf_file_free(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_free)
 
-/* The address of a file offset, through the executable segment that holds it. */
+/* The vaddr of a file offset, or -ENOENT. If several segments hold the offset, an executable one is preferred. */
 int elf_file_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *ret);
 
-/* The bytes from an address to the end of its segment; none if the file has none there. */
+/* The bytes from a vaddr to the end of its segment. The cursor is empty if the file holds no bytes for that address. */
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t vaddr);
 
+/* These find the first segment of a type, and the first section of a name that is not SHT_NOBITS; or return NULL. */
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *ret_header);
 
-/* A section's bytes as they are in the file; none if there is no such section. */
+/* A section's bytes as they are stored, which may be compressed. The cursor is empty if there is no such section. */
 struct cursor elf_file_section_bytes(const struct elf_file *file, const char *name);
 
-/* The bounds of the function around an address, by the unwind table, which even a stripped file has. */
-int elf_file_function_bounds(const struct elf_file *file, uint64_t vaddr, uint64_t *ret_start, uint64_t *ret_end);
+/* Writes a build id as hex digits. Returns false, and writes nothing, if `size` is not positive or is too large. */
+bool elf_file_format_build_id(const void *bytes, ssize_t size, char text[BUILD_ID_TEXT_BYTES]);

@@ -3,9 +3,11 @@
 #include <sys/mman.h>
 
 #include "elf/demangle.h"
+#include "elf/eh_frame.h"
 
-/* How many symbols back an enclosing one is looked for. */
+/* How many symbols a lookup steps back to find one that encloses the address. The bound keeps a miss cheap. */
 #define MAX_NESTED 64
+/* The most entries to prefault for a symbol table, whose count includes symbols that are not kept. */
 #define MAX_POPULATED 100000
 
 struct table {
@@ -14,15 +16,15 @@ struct table {
 	bool has_locals;
 };
 
-/* One call is several times cheaper than a fault for each page. */
+/* Prefaults memory that is about to be written: one madvise() is several times cheaper than a fault for each page. */
 static void populate(void *memory, size_t size)
 {
-	const size_t page = 4096;
+	const size_t page = (size_t)getpagesize();
 	if (size > 2 * page)
 		madvise((void *)ALIGN_UP((uintptr_t)memory, page), size - 2 * page, MADV_POPULATE_WRITE);
 }
 
-/* Steps to the next symbol table. Its entries are NULL if it cannot be read. */
+/* Advances *section to the next symbol table, or returns false. ret->entries is NULL if that table is damaged. */
 static bool next_table(const struct elf_file *file, Elf_Scn **section, struct table *ret)
 {
 	for (GElf_Shdr header; (*section = elf_nextscn(file->elf, *section));) {
@@ -52,16 +54,31 @@ static const char *read_entry(const struct table *table, size_t index, GElf_Sym 
 	return (const char *)table->names->d_buf + ret->st_name;
 }
 
+/* Hand-written assembly often gives a function no size. Its FDE in .eh_frame then supplies one; without an FDE the size
+ * stays 0, since a guess could put the name on other code. */
+static uint64_t size_from_fde(const struct elf_file *file, uint64_t vaddr)
+{
+	uint64_t start, end;
+	if (eh_frame_function_bounds(file, vaddr, &start, &end) < 0 || start != vaddr)
+		return 0;
+	return end - start;
+}
+
+static uint8_t kind_of(int type)
+{
+	if (type == STT_OBJECT)
+		return SYMBOL_DATA;
+	return type == STT_GNU_IFUNC ? SYMBOL_IFUNC : SYMBOL_CODE;
+}
+
 static void add_entry(struct symbols *symbols, const struct elf_file *file, const GElf_Sym *entry, const char *name)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE && type != STT_OBJECT)
 		return;
-	/* A symbol with no size reaches only as far as something else says that its function does. */
-	uint64_t size = entry->st_size, start, end;
-	if (size == 0 && type != STT_OBJECT && elf_file_function_bounds(file, entry->st_value, &start, &end) == 0 &&
-	    start == entry->st_value)
-		size = end - start;
+	uint64_t size = entry->st_size;
+	if (size == 0 && type != STT_OBJECT)
+		size = size_from_fde(file, entry->st_value);
 	if (size == 0 || size > UINT32_MAX || entry->st_value > UINT64_MAX - size)
 		return;
 	vec_add(&symbols->all, {
@@ -69,9 +86,7 @@ static void add_entry(struct symbols *symbols, const struct elf_file *file, cons
 				       .name = name,
 				       .size = (uint32_t)size,
 				       .rank = (GELF_ST_BIND(entry->st_info) == STB_LOCAL) + 2 * (type == STT_NOTYPE),
-				       .kind = type == STT_OBJECT      ? SYMBOL_DATA
-					       : type == STT_GNU_IFUNC ? SYMBOL_RESOLVER
-								       : SYMBOL_CODE,
+				       .kind = kind_of(type),
 			       });
 }
 
@@ -99,7 +114,8 @@ void symbols_add_file(struct symbols *symbols, const struct elf_file *file, cons
 	}
 }
 
-/* By radix, since a large program has a million symbols and its first sample waits for this. */
+/* A radix sort, and not qsort(): a large program has a million symbols, and its first sample waits until they are
+ * sorted. */
 void symbols_sort(struct symbols *symbols)
 {
 	enum {
@@ -122,7 +138,6 @@ void symbols_sort(struct symbols *symbols)
 		for (size_t i = 0; i < count; i++)
 			spare[places[from[i].start >> shift & ((1 << BITS) - 1)]++] = from[i];
 		symbols->all.items = spare;
-
 		spare = from;
 	}
 }
@@ -134,8 +149,10 @@ void symbols_merge(struct symbols *symbols, struct symbols *more)
 	symbols->all.count += added;
 	for (struct symbol *all = symbols->all.items; added > 0;) {
 		size_t last = old + added - 1;
-		all[last] = old > 0 && all[old - 1].start > more->all.items[added - 1].start ? all[--old]
-											     : more->all.items[--added];
+		if (old > 0 && all[old - 1].start > more->all.items[added - 1].start)
+			all[last] = all[--old];
+		else
+			all[last] = more->all.items[--added];
 	}
 	vec_free(&more->all);
 }
@@ -147,7 +164,8 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 		return a->rank < b->rank;
 	if (a_underscores != b_underscores)
 		return a_underscores < b_underscores;
-	/* "name@VERSION" is kept only for old programs. */
+	/* "name@VERSION" is an outdated version, kept for old programs; the default one is "name@@VERSION" or has no
+	 * "@". */
 	const char *a_version = strchr(a->name, '@'), *b_version = strchr(b->name, '@');
 	bool is_a_old = a_version && a_version[1] != '@', is_b_old = b_version && b_version[1] != '@';
 	size_t a_length = strcspn(a->name, "@"), b_length = strcspn(b->name, "@");

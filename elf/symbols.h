@@ -1,4 +1,5 @@
-/* The functions and data of one ELF file, by address. */
+/* The symbol table of one ELF file: its functions and variables, from .symtab and .dynsym, sorted by address. Symbols
+ * can nest, and several names (aliases) can share an address; a lookup picks the name that a programmer would know. */
 #pragma once
 
 #include "elf/elf_file.h"
@@ -7,10 +8,10 @@ struct symbol {
 	uint64_t start;
 	const char *name; /* mangled, in the file's memory */
 	uint32_t size;
-	uint8_t rank; /* among those that start together, the lowest is the name that people know */
+	uint8_t rank; /* among aliases the lowest wins: global before local, and typed before untyped */
 	enum __attribute__((packed)) {
 		SYMBOL_CODE,
-		SYMBOL_RESOLVER,
+		SYMBOL_IFUNC,
 		SYMBOL_PLT_STUB,
 		SYMBOL_DATA,
 		SYMBOL_GOT_SLOT
@@ -20,16 +21,16 @@ struct symbol {
 struct symbols {
 	VEC(struct symbol) all;
 	bool has_locals; /* there was a .symtab */
-	bool is_damaged;
+	bool is_damaged; /* a symbol table or the section headers could not be read */
 };
 
 /* Adds the symbols of `from`, which is `file` or holds its debug information, and must outlive the table. */
 void symbols_add_file(struct symbols *symbols, const struct elf_file *file, const struct elf_file *from);
 
-/* Call it after adding, and before finding. */
+/* Sorts the table, which lookups need. Call it after the last symbols_add_file(). */
 void symbols_sort(struct symbols *symbols);
 
-/* Adds the symbols of one sorted table to another, and empties it. */
+/* Moves the symbols of `more` into `symbols`. Both must be sorted, and the result is sorted too. */
 void symbols_merge(struct symbols *symbols, struct symbols *more);
 
 /* The innermost symbol whose size covers an address, or NULL. */
@@ -38,9 +39,9 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr)
 /* Narrows [*start, *end) to the gap between symbols that holds an address. */
 void symbols_narrow_to_gap(const struct symbols *symbols, uint64_t vaddr, uint64_t *start, uint64_t *end);
 
-/* The name for people. The caller frees it. */
+/* The demangled name, with "@plt" or "@got" added for an import. The caller frees it. */
 char *symbol_display_name(const struct symbol *symbol);
 
-/* Looks through a file's tables for several variables at once, whose names have three bytes or more, and sets the
- * address of each that it finds. */
+/* Sets vaddrs[i] for each variable names[i] that the file defines, in one pass over its symbols. Each name must be at
+ * least three bytes long. */
 void symbols_find_by_name(const struct elf_file *file, const char *const *names, size_t count, uint64_t *vaddrs);

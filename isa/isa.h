@@ -42,6 +42,7 @@ struct partial_frame {
 struct isa {
 	uint16_t elf_machine; /* e_machine of the ELF header */
 	uint8_t pointer_bytes;
+	uint8_t trap_byte; /* what JIT compilers fill unused code memory with, other than zeroes */
 
 	/* These decode, or write as text, the instruction at the start of `bytes`, which lies at `address`.
 	 * They return 0 or -EBADMSG. */

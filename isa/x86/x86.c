@@ -2,9 +2,12 @@
 
 #include <elf.h>
 
+#define INT3 0xcc
+
 const struct isa isa_x86_64 = {
 	.elf_machine = EM_X86_64,
 	.pointer_bytes = 8,
+	.trap_byte = INT3,
 	.decode = x86_64_decode,
 	.format = x86_64_format,
 	.relocations = { .relative = R_X86_64_RELATIVE,
@@ -22,6 +25,7 @@ const struct isa isa_x86_64 = {
 const struct isa isa_i386 = {
 	.elf_machine = EM_386,
 	.pointer_bytes = 4,
+	.trap_byte = INT3,
 	.decode = i386_decode,
 	.format = i386_format,
 	.relocations = { .relative = R_386_RELATIVE, .jump_slot = R_386_JMP_SLOT, .glob_dat = R_386_GLOB_DAT },

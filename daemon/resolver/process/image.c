@@ -1,33 +1,17 @@
 #include "daemon/resolver/process/image.h"
 
+#include <fcntl.h>
+
 #include "common/os/clock.h"
-#include "daemon/resolver/runtimes/unwind.h"
-#include "elf/debug_file.h"
+#include "daemon/resolver/process/target_file.h"
+#include "elf/cfi.h"
 #include "elf/debug_info.h"
+#include "elf/decompress.h"
 #include "elf/plt.h"
 
-struct shared_fd *shared_fd_new(int fd)
-{
-	return xcopy(&(struct shared_fd){ fd, 1 }, sizeof(struct shared_fd));
-}
-
-struct shared_fd *shared_fd_ref(struct shared_fd *shared)
-{
-	if (shared)
-		shared->references++;
-	return shared;
-}
-
-void shared_fd_unref(struct shared_fd *shared)
-{
-	if (!shared || --shared->references > 0)
-		return;
-	closep(&shared->fd);
-	free(shared);
-}
-
-/* The change time would do too, but it also moves when the file is merely renamed or deleted. An inode's number cannot
- * be used again while the file is mapped here. */
+/* Compares the size and mtime of one inode at two times. ctime is not used, because it also changes when the file is
+ * merely renamed or unlinked. The inode cannot be another file's by now: its number is not reused while it is mapped.
+ */
 static bool is_same_content(const struct stat *a, const struct stat *b)
 {
 	return a->st_size == b->st_size && timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
@@ -46,7 +30,8 @@ static struct image *add_image(struct images *images, uint64_t a, uint64_t b, co
 struct image *images_get_file(struct images *images, int fd, const struct stat *status, const char *path,
 			      struct shared_fd *root)
 {
-	/* The report calls code by its file's name, so each hard link is an image of its own. */
+	/* A report names code after its file, so the base name is part of the key: hard links with different names are
+	 * different images. */
 	uint64_t link = hash_pair(status->st_dev, hash_bytes(base_name(path), strlen(base_name(path))));
 	struct image *image = map_get_pointer(&images->by_inode, link, status->st_ino);
 	if (!image || !is_same_content(&image->identity, status)) {
@@ -79,7 +64,7 @@ void images_clear(struct images *images)
 		closep(&image->fd);
 		shared_fd_unref(image->root);
 		vec_free(&image->symbols.all);
-		unwind_rules_free(image->rules);
+		cfi_table_free(image->cfi);
 		debug_info_free(image->debug_info);
 		elf_file_free(image->debug_file);
 		elf_file_free(image->mini_debug_file);
@@ -109,17 +94,23 @@ void image_unref(struct image *image)
 	shared_fd_unref(take_ptr(image->root));
 }
 
-bool image_has_changed(struct image *image)
+static bool is_unchanged(const struct image *image)
 {
 	struct stat status;
-	if (image->fd >= 0 && (fstat(image->fd, &status) < 0 || !is_same_content(&image->identity, &status)))
+	return fstat(image->fd, &status) == 0 && is_same_content(&image->identity, &status);
+}
+
+bool image_has_changed(struct image *image)
+{
+	if (image->fd >= 0 && !is_unchanged(image))
 		image->error = -ESTALE;
 	return image->error == -ESTALE;
 }
 
 const struct elf_file *image_file(struct image *image)
 {
-	if (!image->file && image->error == 0 && !image_has_changed(image))
+	bool is_unopened = !image->file && image->error == 0;
+	if (is_unopened && !image_has_changed(image))
 		image->error = elf_file_open(image->fd, &image->file);
 	return image->error ? NULL : image->file;
 }
@@ -130,17 +121,41 @@ static bool has_dwarf(const struct elf_file *file)
 	       elf_file_section_bytes(file, ".zdebug_info").left > 0;
 }
 
+static int open_debug_file(int root_fd, const char *path)
+{
+	struct stat status;
+	return target_file_open(root_fd, path, &status);
+}
+
+/* Debug files are looked for under the target's root and then under the resolver's own, since a container often has
+ * none while its host does. The result owns a descriptor, which end_search() closes. */
+static struct debug_search begin_search(const struct image *image)
+{
+	int own_root_fd = open("/", O_PATH | O_CLOEXEC);
+	return (struct debug_search){ image->path, { shared_fd_get(image->root), own_root_fd }, open_debug_file };
+}
+
+static void end_search(struct debug_search *search)
+{
+	closep(&search->root_fds[1]);
+}
+
 const struct symbols *image_symbols(struct image *image)
 {
 	if (image->has_symbols)
 		return &image->symbols;
 	image->has_symbols = true;
 	symbols_add_file(&image->symbols, image->file, image->file);
-	if (!has_dwarf(image->file))
-		image->debug_file = debug_file_find(image->file, image->path, shared_fd_get(image->root));
+	if (!has_dwarf(image->file)) {
+		_cleanup_(end_search) struct debug_search search = begin_search(image);
+		image->debug_file = debug_file_find(image->file, &search);
+	}
+	/* A stripped file has only its exported symbols. The rest come from the first of these that has a .symtab. */
 	if (!image->symbols.has_locals && image->debug_file)
 		symbols_add_file(&image->symbols, image->file, image->debug_file);
-	if (!image->symbols.has_locals && (image->mini_debug_file = debug_file_unpack_mini(image->file)))
+	if (!image->symbols.has_locals)
+		image->mini_debug_file = decompress_mini_debug_info(image->file);
+	if (image->mini_debug_file)
 		symbols_add_file(&image->symbols, image->file, image->mini_debug_file);
 	symbols_sort(&image->symbols);
 	plt_add_symbols(&image->symbols, image->file);
@@ -149,10 +164,21 @@ const struct symbols *image_symbols(struct image *image)
 
 struct debug_info *image_debug_info(struct image *image, size_t max_bytes)
 {
-	image_symbols(image);
-	const struct elf_file *file = image->debug_file ? image->debug_file : image->file;
-	if (!image->has_debug_info && has_dwarf(file))
-		image->debug_info = debug_info_open(file, image->path, shared_fd_get(image->root), max_bytes);
+	if (image->has_debug_info)
+		return image->debug_info;
 	image->has_debug_info = true;
+	image_symbols(image); /* finds the debug file */
+	const struct elf_file *file = image->debug_file ? image->debug_file : image->file;
+	if (has_dwarf(file)) {
+		_cleanup_(end_search) struct debug_search search = begin_search(image);
+		image->debug_info = debug_info_open(file, &search, max_bytes);
+	}
 	return image->debug_info;
+}
+
+struct cfi_table *image_cfi(struct image *image)
+{
+	if (!image->cfi)
+		image->cfi = cfi_table_new(image->file);
+	return image->cfi;
 }

@@ -1,38 +1,35 @@
-/* A file that processes map as code. All that map one file share one image, which is read when it is first sampled. */
+/* An image is a file that processes map as code, with what has been read from it: symbols, DWARF and call frame
+ * information. All processes that map the file share one image, and each part is read only when a sample needs it. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "common/map.h"
+#include "daemon/resolver/process/shared_fd.h"
 #include "elf/symbols.h"
 
 #define VDSO_NAME "[vdso]"
 
-/* A descriptor that several owners keep open. */
-struct shared_fd {
-	int fd;
-	unsigned references;
-};
-
 struct image {
 	char *path;
-	struct stat identity;
-	int fd; /* open while there are references */
+	struct stat identity; /* when it was first opened */
+	int fd;               /* open while there are references */
 	unsigned references;
-	struct shared_fd *root; /* of a process that maps it, while there are references */
+	struct shared_fd *root; /* the root directory of a process that maps it; held while there are references */
 
-	int error; /* why it has no ELF file, or 0 */
+	int error; /* the negative errno that keeps it from being read as ELF, or 0 */
 	struct elf_file *file;
 	struct symbols symbols;
 	struct elf_file *debug_file, *mini_debug_file;
 	struct debug_info *debug_info;
-	struct unwind_rules *rules;
-	bool has_symbols, has_debug_info;
+	struct cfi_table *cfi;
+	bool has_symbols, has_debug_info; /* reading was tried, whether or not it found any */
 
-	/* What elf_code.c has made of it. */
-	struct map codes, locations;
-	struct map copied; /* the vaddr of each address at which a copy of it was seen */
-	uint64_t bias;     /* address minus vaddr, in the first process that was sampled in it */
+	/* Caches of the native runtime, kept here because they too are shared by all processes. */
+	struct map codes;     /* struct code, by its start and end vaddr */
+	struct map locations; /* location id + 1, by vaddr and is_caller */
+	struct map copied;    /* the vaddr for each address in an anonymous copy of its code */
+	uint64_t bias;        /* the load bias (address minus vaddr) in the first process that was sampled in it */
 	enum {
 		BIAS_UNSET,
 		BIAS_SHARED,
@@ -45,16 +42,8 @@ struct images {
 	VEC(struct image *) all;
 };
 
-struct shared_fd *shared_fd_new(int fd);
-struct shared_fd *shared_fd_ref(struct shared_fd *shared);
-void shared_fd_unref(struct shared_fd *shared);
-
-static inline int shared_fd_get(const struct shared_fd *shared)
-{
-	return shared ? shared->fd : -1;
-}
-
-/* These return a new reference. The first takes over the descriptor. */
+/* These find or add an image, and return a new reference. images_get_file() takes ownership of `fd`;
+ * images_get_memory() copies the bytes, and is for the vDSO. */
 struct image *images_get_file(struct images *images, int fd, const struct stat *status, const char *path,
 			      struct shared_fd *root);
 struct image *images_get_memory(struct images *images, struct cursor bytes, const char *name);
@@ -63,13 +52,15 @@ void images_clear(struct images *images);
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 
-/* NULL if it is not ELF, is damaged or has changed, as image->error then tells. */
+/* The ELF file, or NULL if the image is not ELF, is damaged or has changed; image->error then says which. */
 const struct elf_file *image_file(struct image *image);
 
-/* The image must have a file. */
+/* The next three may be called only after image_file() has succeeded. */
 const struct symbols *image_symbols(struct image *image);
+struct cfi_table *image_cfi(struct image *image);
 
-/* NULL if there is none, in the file or beside it, or if it would take more than max_bytes to decompress. */
+/* The DWARF of the file or of its debug file. NULL if there is none, or if it needs more than max_bytes to decompress.
+ */
 struct debug_info *image_debug_info(struct image *image, size_t max_bytes);
 
 /* Whether the file has been written to since it was opened, in which case nothing read from it can be trusted. */

@@ -5,12 +5,13 @@
 
 #include "common/bounds.h"
 
-/* openat2() would do this walk in one call, but seccomp cannot see its flags, and so could not forbid writing. */
+/* The state of resolving a path one component at a time. openat2() with RESOLVE_IN_ROOT would do that in one call, but
+ * the sandbox must forbid it: its flags lie in a struct that seccomp cannot read, so it could also open for writing. */
 struct walk {
 	int root_fd;
-	int fds[MAX_PATH_DEPTH]; /* the components below the root, so that ".." cannot climb above it */
+	int fds[MAX_PATH_DEPTH]; /* one for each component entered; ".." pops one, and so cannot leave the root */
 	size_t depth, links;
-	char *rest;
+	char *rest; /* the part of the path that is still to be resolved */
 };
 
 static void climb_to(struct walk *walk, size_t depth)
@@ -25,7 +26,7 @@ static void walk_clear(struct walk *walk)
 	free(walk->rest);
 }
 
-/* Takes the first component off the rest of the path, and enters it. */
+/* Takes the first component off walk->rest and enters it. For a symlink, it puts the link's text there instead. */
 static int step(struct walk *walk, bool follow_last)
 {
 	size_t length = strcspn(walk->rest, "/");
@@ -42,7 +43,9 @@ static int step(struct walk *walk, bool follow_last)
 	if (fd < 0)
 		return negative_errno();
 	char link[PATH_MAX];
-	ssize_t link_length = walk->rest[0] || follow_last ? readlinkat(fd, "", link, sizeof(link) - 1) : -1;
+	ssize_t link_length = -1;
+	if (walk->rest[0] || follow_last)
+		link_length = readlinkat(fd, "", link, sizeof(link) - 1);
 	if (link_length <= 0) {
 		if (walk->depth == MAX_PATH_DEPTH)
 			return -ENAMETOOLONG;
@@ -69,7 +72,9 @@ int target_file_find(int root_fd, const char *path, bool follow_last)
 		if (r < 0)
 			return r;
 	}
-	return walk.depth > 0 ? walk.fds[--walk.depth] : -EISDIR;
+	if (walk.depth == 0)
+		return -EISDIR;
+	return walk.fds[--walk.depth];
 }
 
 int target_file_reopen(int path_fd, struct stat *ret_status)
@@ -78,7 +83,8 @@ int target_file_reopen(int path_fd, struct stat *ret_status)
 		return negative_errno();
 	if (!S_ISREG(ret_status->st_mode))
 		return -EINVAL;
-	/* The sampler opens some files itself, since Landlock would refuse those that lie outside the root. */
+	/* The sampler sends some files already open for reading, because Landlock would not let the resolver reopen a
+	 * file that lies outside the target's root. */
 	if (!(fcntl(path_fd, F_GETFL) & O_PATH)) {
 		int copy = fcntl(path_fd, F_DUPFD_CLOEXEC, 0);
 		return copy < 0 ? negative_errno() : copy;

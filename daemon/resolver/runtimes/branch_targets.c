@@ -2,21 +2,24 @@
 
 #include "daemon/resolver/runtimes/runtime.h"
 
+/* Offsets are signed. They are collected with this bit flipped, so that compare_u64() sorts them correctly. */
+#define SIGN_BIT (1ULL << 63)
+
 void branch_targets_collect(const struct code *code, const struct decoded *instruction, u64_vec *offsets)
 {
 	uint64_t target = instruction->target ? instruction->target : instruction->reference;
-	/* With the top bit flipped, signed offsets sort as unsigned ones. */
 	if (target && target - code->address >= code->size)
-		vec_add(offsets, (target - code->address) ^ 1ULL << 63);
+		vec_add(offsets, (target - code->address) ^ SIGN_BIT);
 }
 
-/* Out of step, this finds addresses that the report will never ask about, which does no harm. */
+/* Decodes the code from start to end. Such a linear sweep can misdecode after embedded data and find false branch
+ * targets; they are harmless, because no listing looks them up. */
 static void find_targets(const struct code *code, u64_vec *offsets)
 {
 	struct cursor bytes = cursor_of(code->data.items, code->data.count);
 	for (uint64_t at = 0; at < code->size && bytes.left > 0;) {
 		struct decoded instruction = { .length = 1 };
-		disasm_decode(code->is_32_bit ? DISASM_32_BIT : DISASM_64_BIT, bytes, code->address + at, &instruction);
+		code->isa->decode(bytes, code->address + at, &instruction);
 		branch_targets_collect(code, &instruction, offsets);
 		at += instruction.length;
 		cursor_skip(&bytes, instruction.length);
@@ -28,9 +31,10 @@ static void name_targets(struct catalog *catalog, struct code *code, u64_vec *of
 {
 	vec_sort(offsets, compare_u64);
 	for (size_t i = 0; i < offsets->count; i++) {
-		int64_t offset = (int64_t)(offsets->items[i] ^ 1ULL << 63);
-		_cleanup_free_ char *text =
-			i == 0 || offsets->items[i] != offsets->items[i - 1] ? name(context, offset) : NULL;
+		if (i > 0 && offsets->items[i] == offsets->items[i - 1])
+			continue;
+		int64_t offset = (int64_t)(offsets->items[i] ^ SIGN_BIT);
+		_cleanup_free_ char *text = name(context, offset);
 		if (text)
 			vec_add(&code->branch_targets, { offset, catalog_string(catalog, text) });
 	}

@@ -2,49 +2,46 @@
 
 #include "common/os/clock.h"
 #include "daemon/resolver/runtimes/branch_targets.h"
-#include "isa/x86/disasm.h"
+#include "daemon/resolver/runtimes/code_window.h"
 
-/* A patch changes a call or a few instructions. */
+/* A JIT compiler patches its code in small ways, as when it redirects a call. Code counts as replaced, and not patched,
+ * once more than PATCH_BYTES and more than 1/PATCH_SHARE of its bytes have changed. */
 #define PATCH_BYTES 8
 #define PATCH_SHARE 4
-
-static size_t bytes_to_copy(const struct code *code)
-{
-	bool is_window = code->layout == HOTASM__CODE__LAYOUT__FRAGMENT || code->size == CODE_WINDOW_BYTES;
-	return code->size + (is_window ? MAX_INSTRUCTION_BYTES : 0U);
-}
 
 bool live_code_copy(struct live_code *live, struct process *process)
 {
 	struct code *code = live->code;
 	live->checked_ns = now_ns();
 	code->is_sampled = true;
-	vec_reserve(&code->data, bytes_to_copy(code));
-	code->data.count = process_read_some(process, code->address, code->data.items, bytes_to_copy(code));
+	vec_reserve(&code->data, code_bytes_to_copy(code));
+	code->data.count = process_read_some(process, code->address, code->data.items, code_bytes_to_copy(code));
 	process->context->has_new_jit_code = true;
 	return code->data.count > 0;
 }
 
-/* What runtimes fill unused memory with. */
-static bool is_filler(uint8_t byte)
+/* Whether a byte is one that JIT compilers fill unused code memory with. */
+static bool is_filler(const struct code *code, uint8_t byte)
 {
-	return byte == 0x00 || byte == 0xcc;
+	return byte == 0x00 || byte == code->isa->trap_byte;
 }
 
-static void look_again(struct live_code *live, const struct process *process)
+/* Reads the code from the process again, and records whether and how much it has changed. */
+static void poll_memory(struct live_code *live, const struct process *process)
 {
 	const byte_vec *copy = &live->code->data;
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, copy->count, 1);
 	live->checked_ns = now_ns();
-	/* Memory that is gone tells nothing. */
-	if (process_read(process, live->code->address, bytes, copy->count) < 0 ||
-	    memcmp(bytes, live->present.count ? live->present.items : copy->items, copy->count) == 0)
+	/* If the memory was unmapped or the process has exited, the copy is taken to be still right. */
+	if (process_read(process, live->code->address, bytes, copy->count) < 0)
+		return;
+	if (memcmp(bytes, live->present.count ? live->present.items : copy->items, copy->count) == 0)
 		return;
 
 	size_t changed = 0, used = 0;
 	for (size_t i = 0; i < MIN(copy->count, live->code->size); i++) {
-		used += !is_filler(copy->items[i]);
-		changed += !is_filler(copy->items[i]) && bytes[i] != copy->items[i];
+		used += !is_filler(live->code, copy->items[i]);
+		changed += !is_filler(live->code, copy->items[i]) && bytes[i] != copy->items[i];
 	}
 	live->is_replaced = changed > PATCH_BYTES && changed > used / PATCH_SHARE;
 	live->present.count = 0;
@@ -64,7 +61,7 @@ bool live_code_compare(struct live_code *live, struct cursor recorded)
 		vec_append(&live->present, copy->items, recorded.left);
 		live->is_replaced = true;
 	} else {
-		/* There is nothing live to hold them against later. */
+		/* The code could not be read in full from the process, so it is never polled for changes. */
 		live->checked_ns = UINT64_MAX;
 	}
 	copy->count = 0;
@@ -80,6 +77,7 @@ bool live_code_still_holds(const struct live_code *live, const struct code *copy
 				       MIN(end - offset, MAX_INSTRUCTION_BYTES)) == 0;
 }
 
+/* Makes the patched bytes a new piece of code with the same name and lines. Earlier samples keep the old bytes. */
 static void start_version(struct live_code *live, const struct lookup *lookup)
 {
 	struct catalog *catalog = &lookup->process->context->catalog;
@@ -90,7 +88,7 @@ static void start_version(struct live_code *live, const struct lookup *lookup)
 	code->caveat = old->caveat;
 	code->entry_distance = old->entry_distance;
 	code->layout = old->layout;
-	code->is_32_bit = old->is_32_bit;
+	code->isa = old->isa;
 	code->has_approximate_lines = old->has_approximate_lines;
 	code->is_sampled = true;
 	code->data = live->present;
@@ -105,11 +103,12 @@ static void start_version(struct live_code *live, const struct lookup *lookup)
 	lookup->process->context->has_new_jit_code = true;
 }
 
+/* Whether the copy has only filler at an address. A sample there cannot have run the old bytes. */
 static bool was_unused(const struct code *code, uint64_t address)
 {
 	size_t offset = address - code->address;
 	for (size_t i = offset; i < MIN(offset + 4, code->data.count); i++)
-		if (!is_filler(code->data.items[i]))
+		if (!is_filler(code, code->data.items[i]))
 			return false;
 	return true;
 }
@@ -119,7 +118,7 @@ enum live_verdict live_code_check(struct live_code *live, const struct lookup *l
 	if (live->code->data.count == 0)
 		return LIVE_SAME;
 	if (lookup->time_ns >= live->checked_ns)
-		look_again(live, lookup->process);
+		poll_memory(live, lookup->process);
 	if (live->present.count == 0)
 		return LIVE_SAME;
 
@@ -128,7 +127,8 @@ enum live_verdict live_code_check(struct live_code *live, const struct lookup *l
 		return is_after_change ? LIVE_REPLACED : LIVE_IN_DOUBT;
 	if (live_code_still_holds(live, live->code, lookup->address))
 		return LIVE_SAME;
-	if ((!is_after_change && !was_unused(live->code, lookup->address)) || live->versions >= MAX_CODE_VERSIONS)
+	bool ran_new_bytes = is_after_change || was_unused(live->code, lookup->address);
+	if (!ran_new_bytes || live->versions >= MAX_CODE_VERSIONS)
 		return LIVE_IN_DOUBT;
 	start_version(live, lookup);
 	return LIVE_SAME;

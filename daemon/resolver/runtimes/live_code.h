@@ -1,15 +1,17 @@
-/* Keeps copies of code that a process can change, and decides which copy a sample belongs to. */
+/* Keeps copies of JIT code, which a process can patch or overwrite at any time, and decides which copy a sample belongs
+ * to. Samples arrive some time after they were taken, and nothing announces a change. So the memory is read again
+ * whenever a sample is newer than the last check, and a sample that may have run either version is "in doubt". */
 #pragma once
 
 #include "daemon/resolver/runtimes/runtime.h"
 
-/* One range of addresses. */
+/* The copies of the code at one range of addresses. */
 struct live_code {
-	struct code *code; /* the latest copy */
-	uint64_t checked_ns;
-	byte_vec present;          /* the bytes at the last check, if they are not the copy's */
-	uint64_t present_since_ns; /* when they were first seen */
-	bool is_replaced;          /* they are other code altogether, rather than a patch */
+	struct code *code;         /* the latest copy */
+	uint64_t checked_ns;       /* when the memory was last read */
+	byte_vec present;          /* the bytes at the last check; empty until they first differ from the copy */
+	uint64_t present_since_ns; /* when `present` was first seen */
+	bool is_replaced;          /* `present` is different code, and not a patched version */
 	unsigned versions;
 };
 
@@ -22,11 +24,12 @@ enum live_verdict {
 /* Fills a code's bytes from the process. Returns false if they cannot be read. */
 bool live_code_copy(struct live_code *live, struct process *process);
 
-/* Holds the first copy against the bytes that a runtime recorded. Those take its place if there is none, or if it is
- * plainly other code; returns whether they did. */
+/* Compares the first copy with the bytes that the runtime itself recorded, as in a jitdump. The recorded bytes replace
+ * the copy if it is incomplete, or if more than half of it differs. Returns whether they did. */
 bool live_code_compare(struct live_code *live, struct cursor recorded);
 
-/* `is_nameless` code has no identity to lose, so it is never LIVE_REPLACED. */
+/* Decides which bytes a sample ran. LIVE_REPLACED means that the name no longer applies, so it is never returned for
+ * code that `is_nameless`. */
 enum live_verdict live_code_check(struct live_code *live, const struct lookup *lookup, bool is_nameless);
 
 /* Whether the instruction at an address is the same in a copy as it was at the last check. */

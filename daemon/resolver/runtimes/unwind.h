@@ -14,8 +14,6 @@ struct unwind {
 	u32_vec *locations;  /* innermost first */
 };
 
-void unwind_rules_free(struct unwind_rules *rules);
-
 /* The address by which to look up the current frame's code. For a caller it is the return address minus 1, which lies
  * inside the call: after a call that never returns, the return address can be in the next function. */
 static inline uint64_t unwind_address(const struct unwind *unwind)

@@ -2,16 +2,20 @@
 
 #include "daemon/resolver/process/elf_mapping.h"
 #include "daemon/resolver/runtimes/branch_targets.h"
+#include "daemon/resolver/runtimes/code_window.h"
+#include "daemon/resolver/runtimes/native/native_lines.h"
 #include "daemon/resolver/runtimes/native/unwind_cfi.h"
-#include "elf/dwarf_lines.h"
-#include "isa/x86/disasm.h"
+#include "elf/eh_frame.h"
 
+/* The range of vaddrs that becomes one piece of code in the profile. */
 struct extent {
 	uint64_t start, end;
-	uint64_t entry; /* of the function, or 0 if that is not known */
+	uint64_t entry; /* the function's first vaddr, or 0 if that is not known */
 	const struct symbol *symbol;
 };
 
+/* The function around a vaddr, by its symbol or else by its FDE in .eh_frame. Without either, it is an aligned window
+ * that overlaps no symbol. A function that is too large to copy whole is cut into windows too. */
 static struct extent find_extent(struct image *image, uint64_t vaddr)
 {
 	const struct symbols *symbols = image_symbols(image);
@@ -19,7 +23,7 @@ static struct extent find_extent(struct image *image, uint64_t vaddr)
 	if (extent.symbol) {
 		extent.start = extent.entry = extent.symbol->start;
 		extent.end = extent.start + extent.symbol->size;
-	} else if (elf_file_function_bounds(image->file, vaddr, &extent.start, &extent.end) == 0) {
+	} else if (eh_frame_function_bounds(image->file, vaddr, &extent.start, &extent.end) == 0) {
 		extent.entry = extent.start;
 	} else {
 		extent.start = vaddr / NAMELESS_WINDOW_BYTES * NAMELESS_WINDOW_BYTES;
@@ -90,7 +94,7 @@ static struct code *make_code(struct catalog *catalog, struct image *image, cons
 	code->build_id = catalog_string(catalog, image->file->build_id);
 	code->file_address = extent->start;
 	code->file_offset = bytes.left ? (uint64_t)(bytes.at - image->file->bytes.at) : 0;
-	code->is_32_bit = image->file->is_32_bit;
+	code->isa = image->file->isa;
 	code->layout = extent->start == extent->entry ? HOTASM__CODE__LAYOUT__COMPILED : HOTASM__CODE__LAYOUT__FRAGMENT;
 	code->entry_distance = extent->entry ? (uint32_t)(extent->start - extent->entry) : 0;
 	if (!extent->symbol)
@@ -102,14 +106,14 @@ static struct code *make_code(struct catalog *catalog, struct image *image, cons
 static void copy_code(struct catalog *catalog, struct image *image, struct code *code)
 {
 	struct cursor bytes = elf_file_bytes_at(image->file, code->file_address);
-	bool is_window = code->layout == HOTASM__CODE__LAYOUT__FRAGMENT || code->size == CODE_WINDOW_BYTES;
 	code->is_sampled = true;
-	vec_append(&code->data, bytes.at, MIN(bytes.left, code->size + (is_window ? MAX_INSTRUCTION_BYTES : 0U)));
+	vec_append(&code->data, bytes.at, MIN(bytes.left, code_bytes_to_copy(code)));
 	branch_targets_name(catalog, code, name_target, &(struct target_context){ image, code->file_address });
 }
 
-/* A report shows the addresses of the process; where processes disagree, those of the file. */
-static void note_bias(struct image *image, uint64_t bias)
+/* Records an image's load bias. A report shows code at its addresses in the process; once two processes have loaded the
+ * file at different addresses, it shows the file's vaddrs instead. */
+static void record_bias(struct image *image, uint64_t bias)
 {
 	if (image->bias_state == BIAS_UNSET) {
 		image->bias = bias;
@@ -131,11 +135,12 @@ static uint32_t locate(const struct lookup *lookup)
 	uint64_t vaddr;
 	if (elf_mapping_vaddr(lookup->process, lookup->mapping, lookup->address, &vaddr) < 0)
 		return NO_LOCATION;
-	note_bias(image, lookup->address - vaddr);
+	record_bias(image, lookup->address - vaddr);
 	uint64_t known = map_get(&image->locations, vaddr, lookup->is_caller);
 	if (known)
 		return (uint32_t)(known - 1);
 
+	/* The file is checked before and after it is read, so that no name or byte comes from an overwritten one. */
 	if (image_has_changed(image))
 		return NO_LOCATION;
 	struct extent extent = find_extent(image, vaddr);
@@ -143,7 +148,7 @@ static uint32_t locate(const struct lookup *lookup)
 	if (!code) {
 		code = make_code(catalog, image, &extent);
 		if (!lookup->process->skips_debug_files || !image->debug_file)
-			vec_add(&lookup->process->context->lines_jobs, { image_ref(image), code });
+			native_lines_queue(lookup->process->context, image, code);
 	}
 	if (!lookup->is_caller && !code->is_sampled)
 		copy_code(catalog, image, code);
@@ -155,26 +160,6 @@ static uint32_t locate(const struct lookup *lookup)
 	return location;
 }
 
-static bool read_lines(struct resolver_context *context)
-{
-	if (context->lines_jobs.count == 0)
-		return false;
-	struct lines_job job = context->lines_jobs.items[--context->lines_jobs.count];
-	struct debug_info *info = NULL;
-	if (memory_budget_check_spent(&context->budget))
-		catalog_warn(&context->catalog, "resolver-memory", 0,
-			     "Some code has no source lines, because the trial reached the limit \"resolver-memory\" "
-			     "before they were read. An administrator can raise it in hotasmd.conf.");
-	else if (!image_has_changed(job.image))
-		info = image_debug_info(job.image, resolver_context_dwarf_bytes(context));
-	if (info)
-		dwarf_lines_add(&context->catalog, info, job.code);
-	if (info && image_has_changed(job.image))
-		job.code->line_offsets.count = job.code->line_frames.count = 0;
-	image_unref(job.image);
-	return true;
-}
-
 static char *name(const struct lookup *lookup)
 {
 	uint64_t vaddr;
@@ -183,4 +168,9 @@ static char *name(const struct lookup *lookup)
 	return name_vaddr(lookup->mapping->image, vaddr);
 }
 
-const struct runtime native_runtime = { .locate = locate, .name = name, .unwind = unwind_by_cfi, .work = read_lines };
+const struct runtime native_runtime = {
+	.locate = locate,
+	.name = name,
+	.unwind = unwind_by_cfi,
+	.work = native_lines_read_next,
+};

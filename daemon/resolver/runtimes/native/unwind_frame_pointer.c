@@ -2,17 +2,30 @@
 
 #include "daemon/resolver/runtimes/unwind.h"
 
+/* How much code after the pc is read to recognize a prologue or an epilogue. */
 #define CODE_BYTES 32
+/* How far after a program's entry point its start-up code is taken to reach. */
 #define START_BYTES 64
 
-/* What the code around an address says, kept for each location. */
+/* How to leave the frame at one location. Finding that out means reading the process's memory, so it is cached. */
 enum {
-	SHAPE_CHAINED = 1,
-	SHAPE_UNUSABLE,
-	SHAPE_ROOT,
-	SHAPE_FIRST_KNOWN
+	SHAPE_CHAINED = 1, /* the frame is complete: follow the frame pointer */
+	SHAPE_UNUSABLE,    /* the code is not known to keep a frame pointer */
+	SHAPE_ROOT,        /* the frame is the thread's outermost */
+	SHAPE_PARTIAL      /* this and all higher values encode a struct partial_frame */
 };
 
+static uint64_t encode_partial(struct partial_frame frame)
+{
+	return SHAPE_PARTIAL + ((uint64_t)frame.bytes << 1 | frame.has_saved_fp);
+}
+
+static struct partial_frame decode_partial(uint64_t shape)
+{
+	return (struct partial_frame){ (int64_t)((shape - SHAPE_PARTIAL) >> 1), (shape - SHAPE_PARTIAL) & 1 };
+}
+
+/* Go and JIT compilers keep a frame pointer, and so do V8's "Builtins_*", which are part of its ELF file. */
 static bool keeps_frame_pointers(const struct unwind *unwind, const struct mapping *mapping, const struct code *code)
 {
 	const struct catalog *catalog = &unwind->process->context->catalog;
@@ -27,7 +40,8 @@ static uint64_t find_shape(const struct unwind *unwind, const struct mapping *ma
 	static const char *const roots[] = { "runtime.goexit", "runtime.mstart.abi0", "runtime.rt0_go" };
 	const struct catalog *catalog = &unwind->process->context->catalog;
 	const struct code *code = catalog->codes.items[location->code];
-	/* In old programs and in the dynamic linker, the first code to run has no unwind rules. */
+	/* The start-up code of old programs and of the dynamic linker has no CFI to mark it as the outermost frame, so
+	 * it is recognized by lying just after the ELF entry point. */
 	if (code->path && mapping->image->file->entry && !ends_with(mapping->image->path, ".so") &&
 	    code->file_address + location->offset - mapping->image->file->entry < START_BYTES)
 		return SHAPE_ROOT;
@@ -40,21 +54,23 @@ static uint64_t find_shape(const struct unwind *unwind, const struct mapping *ma
 	uint8_t bytes[CODE_BYTES];
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
 	struct cursor ahead = cursor_of(bytes, process_read_some(unwind->process, pc, bytes, sizeof(bytes)));
-	struct frame_rest rest = unwind_frame_before_return(ahead);
-	/* At "push %rbp; mov %rsp,%rbp", in either encoding, or between the two. */
-	bool is_before_push = cursor_accept(&ahead, "\x55");
-	if (unwind->is_interrupted && (cursor_accept(&ahead, "\x48\x89\xe5") || cursor_accept(&ahead, "\x48\x8b\xec")))
-		rest = (struct frame_rest){ is_before_push ? 0 : 8, false };
-	return rest.bytes < 0 ? SHAPE_CHAINED : SHAPE_FIRST_KNOWN + ((uint64_t)rest.bytes << 1 | rest.has_saved_fp);
+	struct partial_frame frame = PARTIAL_FRAME_UNKNOWN;
+	if (unwind->is_interrupted)
+		frame = isa_host()->frame_before_link(ahead);
+	if (frame.bytes < 0)
+		frame = isa_host()->frame_before_return(ahead);
+	return frame.bytes < 0 ? SHAPE_CHAINED : encode_partial(frame);
 }
 
-/* A function with no frame has on top of the stack the return address of a call to itself. */
+/* Whether an interrupted function has built no frame, as leaf functions often do not. The word on top of the stack is
+ * then a return address, and the instruction before that address is a call to this very function. */
 static bool is_frameless(const struct unwind *unwind, const struct location *location)
 {
+	if (!unwind->is_interrupted)
+		return false;
 	uint64_t target, entry = unwind_address(unwind) - location->offset;
-	return unwind->is_interrupted &&
-	       unwind_follows_call(unwind, unwind_read(unwind, unwind_register(unwind, REGISTER_SP)), &target) &&
-	       target == entry;
+	uint64_t return_address = unwind_read(unwind, unwind_register(unwind, REGISTER_SP));
+	return unwind_follows_call(unwind, return_address, &target) && target == entry;
 }
 
 static enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const struct mapping *mapping)
@@ -69,13 +85,13 @@ static enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const str
 	}
 	if (shape == SHAPE_UNUSABLE || shape == SHAPE_ROOT)
 		return shape == SHAPE_ROOT ? UNWIND_ROOT : UNWIND_STUCK;
-	if (shape >= SHAPE_FIRST_KNOWN)
-		return unwind_leave(unwind, (struct frame_rest){ (int64_t)((shape - SHAPE_FIRST_KNOWN) >> 1),
-								 (shape - SHAPE_FIRST_KNOWN) & 1 });
+	if (shape >= SHAPE_PARTIAL)
+		return unwind_leave(unwind, decode_partial(shape));
 	if (is_frameless(unwind, location))
-		return unwind_leave(unwind, (struct frame_rest){ 0, false });
+		return unwind_leave(unwind, (struct partial_frame){ 0, false });
 
-	uint64_t fp = unwind_register(unwind, REGISTER_BP);
+	/* The frame pointer points to two words: the caller's frame pointer, and the return address. */
+	uint64_t fp = unwind_register(unwind, REGISTER_FP);
 	if (fp % 8 || fp < unwind_register(unwind, REGISTER_SP))
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), fp + 16, unwind_read(unwind, fp));

@@ -1,0 +1,75 @@
+#include "daemon/resolver/runtimes/native/native_lines.h"
+
+#include "elf/dwarf_lines.h"
+
+/* The context of the line sink, which stores in the catalog what elf/ reports. */
+struct destination {
+	struct catalog *catalog;
+	struct code *code;
+};
+
+static uint32_t intern_function(void *context, const char *name)
+{
+	const struct destination *to = context;
+	return catalog_method(to->catalog, name ? name : UNKNOWN_NAME, "");
+}
+
+static uint32_t intern_file(void *context, const char *path)
+{
+	const struct destination *to = context;
+	return catalog_string(to->catalog, path);
+}
+
+static uint32_t intern_frame(void *context, uint32_t function, uint32_t file, uint32_t line, uint32_t caller)
+{
+	const struct destination *to = context;
+	struct inline_frame frame = {
+		.method = function, .file = file, .line = line, .bytecode = -1, .parent = caller
+	};
+	return catalog_frame(to->catalog, frame);
+}
+
+static void add_line(void *context, uint32_t offset, uint32_t frame)
+{
+	const struct destination *to = context;
+	code_add_line(to->code, offset, frame);
+}
+
+static void read_lines(struct resolver_context *context, struct image *image, struct code *code)
+{
+	if (image_has_changed(image))
+		return;
+	struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
+	if (!info)
+		return;
+
+	struct catalog *catalog = &context->catalog;
+	const char *name = catalog_text(catalog, catalog->methods.items[code->method].first);
+	struct line_query query = { code->file_address, code->size, code->method, strchr(name, '(') != NULL };
+	struct destination destination = { catalog, code };
+	struct line_sink sink = { &destination, intern_function, intern_file, intern_frame, add_line };
+	dwarf_lines_read(info, &query, &sink);
+	/* If the file was overwritten during the read, the lines may be those of another build. */
+	if (image_has_changed(image))
+		code->line_offsets.count = code->line_frames.count = 0;
+}
+
+void native_lines_queue(struct resolver_context *context, struct image *image, struct code *code)
+{
+	vec_add(&context->lines_jobs, { image_ref(image), code });
+}
+
+bool native_lines_read_next(struct resolver_context *context)
+{
+	if (context->lines_jobs.count == 0)
+		return false;
+	struct lines_job job = context->lines_jobs.items[--context->lines_jobs.count];
+	if (memory_budget_check_spent(&context->budget))
+		catalog_warn(&context->catalog, "resolver-memory", 0,
+			     "Some code has no source lines, because the trial reached the limit \"resolver-memory\" "
+			     "before they were read. An administrator can raise it in hotasmd.conf.");
+	else
+		read_lines(context, job.image, job.code);
+	image_unref(job.image);
+	return true;
+}
