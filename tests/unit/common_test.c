@@ -5,7 +5,6 @@
 #include "common/os/proc.h"
 #include "common/quantity.h"
 #include "common/text.h"
-#include "isa/x86/disasm.h"
 
 TEST(numbers_read_back_as_printed_and_overflow_is_refused)
 {
@@ -76,37 +75,6 @@ TEST(a_maps_line_keeps_a_path_with_spaces)
 	_cleanup_free_ char *path = cursor_dup(mapping.path);
 	assert_string_equal(path, "/a b/c (deleted)");
 	assert_true(mapping.is_executable && mapping.is_shared && mapping.file_offset == 0x1000 && mapping.inode == 42);
-}
-
-/* The expected texts are objdump's, but for the names of x87 registers. */
-TEST(instructions_are_spelled_as_objdump_spells_them)
-{
-	static const struct {
-		const char *bytes;
-		size_t length;
-		const char *text;
-	} cases[] = {
-		{ "\x42\x03\x44\x96\x10", 5, "add    0x10(%rsi,%r10,4),%eax" },
-		{ "\x74\x02", 2, "je     0x1004" },
-		{ "\xff\xd0", 2, "call   *%rax" },
-		{ "\xff\x25\x10\x00\x00\x00", 6, "jmp    *0x10(%rip)" },
-		{ "\xf7\x71\x08", 3, "divl   0x8(%rcx)" },
-		{ "\x48\x63\xf6", 3, "movslq %esi,%rsi" },
-		{ "\x0f\xb6\x07", 3, "movzbl (%rdi),%eax" },
-		{ "\xf2\x0f\x10\x07", 4, "movsd  (%rdi),%xmm0" },
-		{ "\xdb\x6c\x24\x18", 4, "fldt   0x18(%rsp)" },
-		{ "\xde\xe1", 2, "fsubp  %st0,%st1" },
-		{ "\x48\x98", 2, "cltq" },
-		{ "\xf0\x83\x04\x24\x00", 5, "lock addl $0x0,(%rsp)" },
-		{ "\x62\xf1\x7f\xc9\x6f\x0f", 6, "vmovdqu8 (%rdi),%zmm1{%k1}{z}" },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		char text[128];
-		assert_int_equal(disasm_format(DISASM_64_BIT, DISASM_ATT, cursor_of(cases[i].bytes, cases[i].length),
-					       0x1000, text, sizeof(text)),
-				 0);
-		assert_string_equal(text, cases[i].text);
-	}
 }
 
 TEST(width_is_in_terminal_columns_even_in_the_c_locale)

@@ -1,0 +1,91 @@
+#include "isa/isa.h"
+
+#include <elf.h>
+
+#include "tests/unit/test.h"
+
+#define CODE(bytes) cursor_of(bytes, sizeof(bytes) - 1)
+
+/* The expected texts are objdump's, but for the names of x87 registers. */
+TEST(instructions_are_spelled_as_objdump_spells_them)
+{
+	static const struct {
+		const char *bytes;
+		size_t length;
+		const char *text;
+	} cases[] = {
+		{ "\x42\x03\x44\x96\x10", 5, "add    0x10(%rsi,%r10,4),%eax" },
+		{ "\x74\x02", 2, "je     0x1004" },
+		{ "\xff\xd0", 2, "call   *%rax" },
+		{ "\xff\x25\x10\x00\x00\x00", 6, "jmp    *0x10(%rip)" },
+		{ "\xf7\x71\x08", 3, "divl   0x8(%rcx)" },
+		{ "\x48\x63\xf6", 3, "movslq %esi,%rsi" },
+		{ "\x0f\xb6\x07", 3, "movzbl (%rdi),%eax" },
+		{ "\xf2\x0f\x10\x07", 4, "movsd  (%rdi),%xmm0" },
+		{ "\xdb\x6c\x24\x18", 4, "fldt   0x18(%rsp)" },
+		{ "\xde\xe1", 2, "fsubp  %st0,%st1" },
+		{ "\x48\x98", 2, "cltq" },
+		{ "\xf0\x83\x04\x24\x00", 5, "lock addl $0x0,(%rsp)" },
+		{ "\x62\xf1\x7f\xc9\x6f\x0f", 6, "vmovdqu8 (%rdi),%zmm1{%k1}{z}" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char text[128];
+		assert_int_equal(isa_for(EM_X86_64)->format(cursor_of(cases[i].bytes, cases[i].length), 0x1000,
+							    SYNTAX_ATT, text, sizeof(text)),
+				 0);
+		assert_string_equal(text, cases[i].text);
+	}
+}
+
+TEST(each_machine_decodes_the_same_bytes_its_own_way)
+{
+	struct decoded instruction;
+	/* 0x48 is a REX prefix on x86-64, and "dec %eax" on i386. */
+	assert_int_equal(isa_for(EM_X86_64)->decode(CODE("\x48\x98"), 0, &instruction), 0);
+	assert_int_equal(instruction.length, 2);
+	assert_int_equal(isa_for(EM_386)->decode(CODE("\x48\x98"), 0, &instruction), 0);
+	assert_int_equal(instruction.length, 1);
+	assert_null(isa_for(EM_SPARC));
+}
+
+TEST(a_plt_stub_tells_its_got_slot)
+{
+	/* endbr64; jmp *0x20(%rip) */
+	assert_int_equal(isa_for(EM_X86_64)->plt_slot(CODE("\xf3\x0f\x1e\xfa\xff\x25\x20\0\0\0"), 0x1000, 0), 0x102a);
+	const struct isa *isa = isa_for(EM_386);
+	/* jmp *0x20, and jmp *0x20(%ebx) */
+	assert_int_equal(isa->plt_slot(CODE("\xff\x25\x20\0\0\0"), 0x1000, 0x4000), 0x20);
+	assert_int_equal(isa->plt_slot(CODE("\xff\xa3\x20\0\0\0"), 0x1000, 0x4000), 0x4020);
+	assert_int_equal(isa->plt_slot(CODE("\xff\xa3\x20\0\0\0"), 0x1000, 0), 0);
+}
+
+static void assert_frame(struct partial_frame frame, int64_t bytes, bool has_saved_fp)
+{
+	assert_int_equal(frame.bytes, bytes);
+	assert_int_equal(frame.has_saved_fp, has_saved_fp);
+}
+
+TEST(prologues_and_epilogues_tell_how_much_of_a_frame_exists)
+{
+	const struct isa *isa = isa_for(EM_X86_64);
+	/* push %rbp; sub $0x10,%rsp */
+	assert_frame(isa->frame_after_entry(CODE("\x55\x48\x83\xec\x10"), 0x18), 0x18, true);
+	assert_frame(isa->frame_after_entry(CODE("\x55\x48\x83\xec\x10\x90"), 0x18), -1, false);
+	/* push %rbp; mov %rsp,%rbp */
+	assert_frame(isa->frame_before_link(CODE("\x55\x48\x89\xe5")), 0, false);
+	assert_frame(isa->frame_before_link(CODE("\x48\x89\xe5")), 8, false);
+	/* add $0x10,%rsp; pop %rbp; ret. The second pops another register. */
+	assert_frame(isa->frame_before_return(CODE("\x48\x83\xc4\x10\x5d\xc3")), 0x18, true);
+	assert_frame(isa->frame_before_return(CODE("\x48\x83\xc4\x10\x5b\xc3")), -1, false);
+}
+
+TEST(a_return_address_follows_a_call)
+{
+	const struct isa *isa = isa_for(EM_X86_64);
+	uint64_t target;
+	assert_true(isa->ends_with_call(CODE("\x90\xe8\x10\0\0\0"), 0x1000, &target));
+	assert_int_equal(target, 0x1010);
+	assert_true(isa->ends_with_call(CODE("\xff\xd0"), 0x1000, &target));
+	assert_int_equal(target, 0);
+	assert_false(isa->ends_with_call(CODE("\xff\xd0\x90"), 0x1000, &target));
+}
