@@ -40,6 +40,7 @@ struct partial_frame {
 #define PARTIAL_FRAME_UNKNOWN ((struct partial_frame){ -1, false })
 
 struct isa {
+	const char *family;   /* the name that messages to users give it */
 	uint16_t elf_machine; /* e_machine of the ELF header */
 	uint8_t pointer_bytes;
 	uint8_t trap_byte; /* what JIT compilers fill unused code memory with, other than zeroes */

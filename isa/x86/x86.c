@@ -5,6 +5,7 @@
 #define INT3 0xcc
 
 const struct isa isa_x86_64 = {
+	.family = "x86",
 	.elf_machine = EM_X86_64,
 	.pointer_bytes = 8,
 	.trap_byte = INT3,
@@ -23,6 +24,7 @@ const struct isa isa_x86_64 = {
 };
 
 const struct isa isa_i386 = {
+	.family = "x86",
 	.elf_machine = EM_386,
 	.pointer_bytes = 4,
 	.trap_byte = INT3,
