@@ -150,14 +150,16 @@ static int inspect(struct followed *process)
 	return r == -ETIMEDOUT ? -EACCES : r;
 }
 
-static void note_program(struct followed *process)
+/* The name is read even for the same program, since a lost sideband record may have been a rename. */
+static void note_program(struct followed *process, bool is_new_program)
 {
 	struct proc_stat stat;
 	char path[32];
 	snprintf(path, sizeof(path), "task/%d/stat", process->owner.pid);
 	if (proc_read_stat(process->inspection.handles.dir_fd, path, &stat) < 0)
 		return;
-	process->record.time_ns = clock_to_monotonic(CLOCK_BOOTTIME, stat.started_ns);
+	if (is_new_program)
+		process->record.time_ns = clock_to_monotonic(CLOCK_BOOTTIME, stat.started_ns);
 	copy_text(process->record.name, sizeof(process->record.name), stat.name);
 }
 
@@ -166,8 +168,7 @@ static void send_with_mappings(struct followed *process, bool is_new_program)
 	if (place(process) < 0)
 		return;
 	int change = is_new_program ? PROCESS_EXECED : PROCESS_INVALIDATED;
-	if (is_new_program)
-		note_program(process);
+	note_program(process, is_new_program);
 	process->read_ns = process->inspection.time_ns;
 	process->has_leader_exited = process->inspection.handles.tid != process->owner.pid;
 	process->stale_from_ns = process->denied_from_ns = NEVER;
@@ -244,7 +245,9 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 
 void followed_execed(struct followed *process, const char *name, uint64_t time_ns)
 {
-	if (time_ns < process->read_ns)
+	/* An exec from before the process was added is covered by its first read, or is that of an earlier process with
+	 * this pid. A later one counts even if /proc has been read since, because a reread can miss it. */
+	if (time_ns < process->added_ns)
 		return;
 	int r = inspect(process);
 	if (r == -EACCES) {
@@ -261,7 +264,7 @@ void followed_execed(struct followed *process, const char *name, uint64_t time_n
 	/* An exec starts from an empty address space, and sideband records report each new mapping. So the process is
 	 * no longer stale. */
 	process->stale_from_ns = process->denied_from_ns = NEVER;
-	process->trusted_from_ns = 0;
+	process->trusted_from_ns = process->read_ns = 0;
 	process->record.time_ns = time_ns;
 	copy_text(process->record.name, sizeof(process->record.name), name);
 	announce(process, PROCESS_EXECED);
