@@ -1,6 +1,7 @@
 # Stacks and the wall event. This file runs once for each backend.
 
 load helpers
+load wall
 
 # reaches PERCENT PATTERN [FLAGS...]: there are at least 100 samples, and at least that share of them has a collapsed
 # stack that matches.
@@ -90,24 +91,8 @@ reaches() {
 	ctl report | grep -qE 'alternating .*[0-9]% running, .*% sleeping'
 }
 
-# runnable_and_elapsed TID: the thread's nanoseconds on a CPU or waiting for one, and the time.
-runnable_and_elapsed() {
-	awk -v now="$(date +%s%N)" '{ printf "%.0f %s\n", $1 + $2, now }' "/proc/$PID/task/$1/schedstat"
-}
-
 @test "the wall event does not fall in step with a thread whose period is the tick's" {
-	launch "$WORK/waiter" 1250 3750
-	wait_for "the thread's name" sh -c "ps -L -p $PID | grep -q alternating"
-	tid=$(ps -L -o tid=,comm= -p "$PID" | awk '$2 == "alternating" { print $1 }')
-	begin --event wall --frequency 200
-	read -r runnable_before time_before < <(runnable_and_elapsed "$tid")
-	await_samples 1200
-	read -r runnable time < <(runnable_and_elapsed "$tid")
-	finish --thread alternating
-	# 25%, or more on a busy machine, where the thread also waits for a CPU. The tolerance is five standard deviations.
-	truth=$((100 * (runnable - runnable_before) / (time - time_before)))
-	expect "total as \$n | \$n > 400 and (100 * (.states[] | select(.state == \"running\") | .weight[0]) / .events[0].count |
-		near($truth; 250 / (\$n | sqrt)))"
+	sees_a_quarter 1200
 }
 
 @test "the wall event runs at 49 Hz, and slower for very many threads" {

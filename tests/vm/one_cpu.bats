@@ -2,6 +2,7 @@
 # In a guest with one CPU, whose clock follows its instructions, so that shares and rates can be checked.
 
 load helpers
+load ../system/wall
 
 # While the guest is idle its clock is the host's, and a busy host wakes it late.
 never_idle() {
@@ -107,7 +108,5 @@ never_idle() {
 @test "the wall event shows a quarter for a thread that works for a quarter of each tick, on the sampler's own CPU" {
 	start_daemon
 	never_idle
-	launch "$WORK/waiter" 1250 3750
-	ctl start --pid "$PID" --event wall --frequency 200 --duration 3 --thread alternating --format json >report.json
-	expect 'total > 450 and (percent(.states[] | select(.state == "running")) | near(25; 9))'
+	sees_a_quarter 1200
 }
