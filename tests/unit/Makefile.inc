@@ -1,5 +1,6 @@
 tests_unit_unit_tests_SOURCES = \
 	tests/unit/bpf_test.c \
+	tests/unit/budget_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
 	tests/unit/diagnosis_test.c \
