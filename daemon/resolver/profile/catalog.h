@@ -25,7 +25,7 @@ struct code {
 	uint32_t size, entry_distance;
 	Hotasm__Code__Layout layout;
 	const struct isa *isa; /* isa_host() unless a runtime sets another */
-	bool is_32_bit, has_approximate_lines;
+	bool has_approximate_lines;
 	bool is_sampled; /* it has samples of its own; code seen only as a caller gets no bytes */
 	byte_vec data;
 	u32_vec line_offsets, line_frames;

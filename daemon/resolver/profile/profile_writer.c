@@ -51,7 +51,7 @@ static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
 	out->file_address = code->file_address;
 	out->file_offset = code->file_offset;
 	out->layout = code->layout;
-	out->is_32_bit = code->is_32_bit || code->isa->pointer_bytes == 4;
+	out->is_32_bit = code->isa->pointer_bytes == 4;
 	out->has_approximate_lines = code->has_approximate_lines;
 	out->caveat = code->caveat;
 	out->entry_distance = code->entry_distance;

@@ -9,11 +9,10 @@ static uint32_t explain_file(struct catalog *catalog, const char *path, int erro
 		return catalog_caveat(catalog, "no-symbols",
 				      "are in %s, which is a damaged ELF file. Rebuild or reinstall it.", path);
 	if (error == -ELF_OTHER_MACHINE)
-		return catalog_caveat(
-			catalog, "no-symbols",
-			"are in %s, whose ELF header says that it is for another machine than x86, so its "
-			"symbols were not used. List its code in a perf map.",
-			path);
+		return catalog_caveat(catalog, "no-symbols",
+				      "are in %s, whose ELF header says that it is for another machine than %s, so its "
+				      "symbols were not used. List its code in a perf map.",
+				      path, isa_host()->family);
 	if (error == -EXDEV)
 		return catalog_caveat(
 			catalog, "no-symbols",
