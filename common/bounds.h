@@ -59,7 +59,7 @@
 
 /* The sampler. */
 #define MAX_ATTACH_ATTEMPTS 3
-#define MAX_ATTACH_ROUNDS 4
+#define MAX_ATTACH_ROUNDS 16
 #define MAX_CORE_TYPES 4
 #define MIN_HARDWARE_PERIOD 1000  /* shorter ones make the kernel lower the sample rate for everyone */
 #define MAX_RING_BYTES (64 * MIB) /* locked memory of one set of rings */

@@ -8,6 +8,9 @@
 #define MANY_PERF_EVENTS 512
 #define MANY_CPUS 16
 
+#define USUAL_ROUNDS 4
+#define ENOUGH_COMPLETE_ROUNDS 3
+
 #define TRACKER_RING_BYTES (256 * KIB)
 
 static int fail_rings(int error, struct failure *failure)
@@ -85,7 +88,9 @@ static void close_events(struct attachment *attachment)
 	attachment->backend = NULL;
 }
 
-/* Opens events in rounds, since threads and processes are born meanwhile, until a round finds no new thread. */
+/* Opens events in rounds, since threads and processes are born meanwhile, until a round finds no new thread. A
+ * target that keeps starting threads always has new ones, but after a few complete rounds those have inherited their
+ * events. On a busy machine, where threads end before the sampler gets to them, that takes more rounds. */
 static int attach_in_rounds(struct attachment *attachment, const struct trial_spec *spec, target_vec *targets,
 			    struct failure *failure)
 {
@@ -98,6 +103,9 @@ static int attach_in_rounds(struct attachment *attachment, const struct trial_sp
 		int found = event_set_attach_round(attachment->events, targets, failure);
 		if (found <= 0)
 			return found;
+		if (round + 1 >= USUAL_ROUNDS &&
+		    event_set_complete_rounds(attachment->events) >= ENOUGH_COMPLETE_ROUNDS)
+			break;
 	}
 	return 0;
 }

@@ -20,6 +20,7 @@ struct event_set {
 	opened_event_vec events;
 	VEC(struct attached_thread) threads;
 	struct map seen_tids;
+	unsigned complete_rounds;
 	unsigned rounds; /* the attach rounds that found a new thread */
 };
 
@@ -115,6 +116,7 @@ int event_set_attach_round(struct event_set *set, target_vec *targets, struct fa
 	    (set->rounds == 0 || has_new_threads(set, targets)))
 		set->backend->ops->prepare(set->backend, set->rounds);
 	int found = 0;
+	bool has_missed = false;
 	for (size_t index = 0; index < targets->count; index++) {
 		struct target *target = &targets->items[index];
 		_cleanup_vec_ int_vec tids = { 0 };
@@ -127,6 +129,7 @@ int event_set_attach_round(struct event_set *set, target_vec *targets, struct fa
 			map_put(&set->seen_tids, (uint64_t)tid, 0, 1);
 			found++;
 			int r = attach_thread(set, target, index, tid);
+			has_missed |= r == -ESRCH;
 			if (r == -EMFILE || r == -ENFILE)
 				return targets_fail_descriptors(targets, advice_for_descriptors(set), failure);
 			if (r < 0 && r != -ESRCH)
@@ -135,8 +138,14 @@ int event_set_attach_round(struct event_set *set, target_vec *targets, struct fa
 		}
 	}
 	set->rounds += found > 0;
+	set->complete_rounds += !has_missed;
 	int r = check_wanted(set, failure);
 	return r < 0 ? r : found;
+}
+
+unsigned event_set_complete_rounds(const struct event_set *set)
+{
+	return set->complete_rounds;
 }
 
 void event_set_sample_thread(struct event_set *set, struct tree *tree, pid_t pid, pid_t tid)

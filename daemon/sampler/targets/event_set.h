@@ -15,6 +15,10 @@ void event_set_free(struct event_set *set);
  * meanwhile, so call it until it returns 0, but at most MAX_ATTACH_ROUNDS times. */
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure);
 
+/* How many rounds have reached every thread that they listed. A thread that ends before its turn may have started
+ * another, which then has no events. */
+unsigned event_set_complete_rounds(const struct event_set *set);
+
 /* Starts sampling one thread, for a plan that does not open its events up front. As at the start of a trial, the events
  * are opened, access is checked, and only then are they enabled. */
 void event_set_sample_thread(struct event_set *set, struct tree *tree, pid_t pid, pid_t tid);

@@ -175,11 +175,10 @@ void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t 
 		return;
 	struct thread *parent = find(threads, parent_tid), *thread = add(threads, owner, tid);
 	mark_active(threads, thread);
-	if (parent && !parent->has_name) {
+	if (parent && !parent->has_name)
 		read_identity(threads, parent);
-		parent->has_name = true;
-	}
-	if (parent)
+	/* If the parent ended before its name could be read, the new thread's own is read later. */
+	if (parent && parent->has_name)
 		threads_rename(threads, thread->tid, parent->record.name);
 }
 
