@@ -197,27 +197,34 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/branch_targets.c \
 	daemon/resolver/runtimes/branch_targets.h \
 	daemon/resolver/runtimes/code_window.h \
+	daemon/resolver/runtimes/hotspot/annotations.c \
+	daemon/resolver/runtimes/hotspot/annotations.h \
 	daemon/resolver/runtimes/hotspot/blob.c \
 	daemon/resolver/runtimes/hotspot/blob.h \
-	daemon/resolver/runtimes/hotspot/comments.c \
-	daemon/resolver/runtimes/hotspot/comments.h \
+	daemon/resolver/runtimes/hotspot/code_cache.c \
+	daemon/resolver/runtimes/hotspot/code_cache.h \
+	daemon/resolver/runtimes/hotspot/frames.h \
 	daemon/resolver/runtimes/hotspot/frames_x86.c \
-	daemon/resolver/runtimes/hotspot/hotspot_code.c \
-	daemon/resolver/runtimes/hotspot/hotspot_code.h \
+	daemon/resolver/runtimes/hotspot/hotspot.c \
+	daemon/resolver/runtimes/hotspot/hotspot.h \
 	daemon/resolver/runtimes/hotspot/java_method.c \
 	daemon/resolver/runtimes/hotspot/java_method.h \
 	daemon/resolver/runtimes/hotspot/java_threads.c \
 	daemon/resolver/runtimes/hotspot/java_threads.h \
 	daemon/resolver/runtimes/hotspot/layout.c \
 	daemon/resolver/runtimes/hotspot/layout.h \
-	daemon/resolver/runtimes/hotspot/routines.c \
-	daemon/resolver/runtimes/hotspot/routines.h \
+	daemon/resolver/runtimes/hotspot/locator.c \
+	daemon/resolver/runtimes/hotspot/locator.h \
+	daemon/resolver/runtimes/hotspot/safepoint_polls.h \
+	daemon/resolver/runtimes/hotspot/safepoint_polls_x86.c \
 	daemon/resolver/runtimes/hotspot/scopes.c \
 	daemon/resolver/runtimes/hotspot/scopes.h \
-	daemon/resolver/runtimes/hotspot/tables.c \
-	daemon/resolver/runtimes/hotspot/tables.h \
+	daemon/resolver/runtimes/hotspot/stubs.c \
+	daemon/resolver/runtimes/hotspot/stubs.h \
 	daemon/resolver/runtimes/hotspot/vm.c \
 	daemon/resolver/runtimes/hotspot/vm.h \
+	daemon/resolver/runtimes/hotspot/vm_structs.c \
+	daemon/resolver/runtimes/hotspot/vm_structs.h \
 	daemon/resolver/runtimes/jit/jit_code.c \
 	daemon/resolver/runtimes/jit/jit_code.h \
 	daemon/resolver/runtimes/jit/jit_files.c \

@@ -1,6 +1,6 @@
 #include "daemon/resolver/runtime_table.h"
 
-#include "daemon/resolver/runtimes/hotspot/hotspot_code.h"
+#include "daemon/resolver/runtimes/hotspot/hotspot.h"
 #include "daemon/resolver/runtimes/jit/jit_code.h"
 #include "daemon/resolver/runtimes/native/elf_code.h"
 #include "daemon/resolver/runtimes/native/unwind_frame_pointer.h"

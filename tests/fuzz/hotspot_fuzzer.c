@@ -1,4 +1,5 @@
-/* The input is the memory of a JVM whose libjvm.so is fixtures/jvm.c. Its entry point leads to the samples. */
+/* Fuzzes the HotSpot runtime. The input is the memory of a JVM whose libjvm.so is fixtures/jvm.c. The e_entry of its
+ * ELF header points to an array of struct fuzz_sample, which are replayed as samples. */
 #include "tests/fuzz/fuzz.h"
 
 #include <elf.h>
@@ -31,7 +32,7 @@ static struct cursor samples_of(struct cursor memory)
 	return memory_at(memory, entry);
 }
 
-/* The fixture's method is first met as a caller, and is replaced before its bytes are needed. */
+/* An nmethod that is first seen as a caller, and replaced before its first sample, keeps its name but has no bytes. */
 static void check_code_that_cannot_be_copied(struct cursor library)
 {
 	static const int32_t compile_id_to_entry_bci[] = { 7, 4, 0, -1 };
@@ -46,7 +47,7 @@ static void check_code_that_cannot_be_copied(struct cursor library)
 	replay_precise_stack(resolver, 0, &registers, cursor_of(NULL, 0));
 	ssize_t written = pwrite(memory_fd, "\x08", 1, (off_t)FUZZ_BASE + (compile_id - library.at));
 	assert(written == 1);
-	/* From before the method was read, so that it is taken to have been there. */
+	/* The sample is dated before the nmethod was read, so the code cache attributes it to that nmethod. */
 	replay_sample(resolver, 1, registers.values[REGISTER_PC], 100);
 
 	_cleanup_vec_ byte_vec profile = { 0 };
@@ -75,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzz_finish(resolver);
 		return 0;
 	}
-	/* The seed itself must be understood, or its mutations would test nothing. */
+	/* The unchanged seed must resolve fully; otherwise its mutations would never reach the parsers. */
 	_cleanup_vec_ byte_vec profile = { 0 };
 	replay_end(resolver, NS_PER_S, &profile);
 	_cleanup_free_ char *text = replay_render(&profile, &VIEW_DEFAULTS);

@@ -1,54 +1,74 @@
-/* The things in the code cache: compiled methods, and everything else. */
+/* Reads one CodeBlob: an allocation in the code cache. A blob is an nmethod (a compiled Java method or a JNI wrapper),
+ * a runtime stub, or a container of many small stubs, such as the interpreter.
+ *
+ * Follows memory/heap.cpp, code/codeBlob.hpp and code/nmethod.hpp. */
 #pragma once
 
-#include "daemon/resolver/runtimes/hotspot/vm.h"
+#include "daemon/resolver/runtimes/hotspot/scopes.h"
 
-enum blob_mark {
-	MARK_ENTRY,
-	MARK_VERIFIED_ENTRY,
-	MARK_OSR_ENTRY,
-	MARK_STUBS,
-	MARK_EXCEPTION,
-	MARK_DEOPT,
-	MARK_HANDLE_DEOPT,
-	MARK_COUNT
+/* The places in an nmethod's code that its header points to, and that -XX:+PrintAssembly labels. */
+enum landmark {
+	LANDMARK_ENTRY,          /* checks the receiver's class for an inline cache */
+	LANDMARK_VERIFIED_ENTRY, /* past that check, where the prologue starts */
+	LANDMARK_OSR_ENTRY,      /* where on-stack replacement enters a running loop */
+	LANDMARK_STUB_CODE,
+	LANDMARK_EXCEPTION_HANDLER,
+	LANDMARK_DEOPT_HANDLER,
+	LANDMARK_DEOPT_MH_HANDLER, /* for method-handle call sites */
+	LANDMARK_COUNT
 };
 
 struct blob {
 	uint64_t address, end, code_begin, code_end;
-	uint32_t frame_bytes;
-	uint32_t name; /* string; of the Java method, if there is one */
-	byte_vec header;
+	uint32_t frame_bytes; /* including the return address; 0 if the blob declares no frame */
+	uint32_t name;        /* a catalog string: an nmethod's Java method, or else CodeBlob::_name */
+	byte_vec header;      /* a copy of the CodeBlob or nmethod structure */
 
-	/* Only for an nmethod, which its address and compile id identify. */
+	/* The rest of this group is set only for an nmethod. Addresses are reused, so compile_id is part of its
+	 * identity. */
 	bool is_nmethod;
-	uint32_t compile_id, level, method;
-	int32_t osr_bytecode;       /* or -1 */
-	uint64_t marks[MARK_COUNT]; /* addresses; 0 for those that it lacks */
-	struct scopes *scopes;      /* read when first needed */
+	uint32_t compile_id;
+	uint32_t comp_level;                /* 0 for a native wrapper, 1 to 3 for C1, 4 for C2 or JVMCI */
+	uint32_t method;                    /* the catalog's id */
+	int32_t osr_bci;                    /* -1 unless it was compiled for on-stack replacement */
+	uint64_t landmarks[LANDMARK_COUNT]; /* addresses; 0 for those that the nmethod lacks */
+	struct scopes *scopes;              /* read when first needed */
 
-	/* It is known to have been there after the first time and until the second, and was running at the third. */
-	uint64_t valid_after_ns, confirmed_ns, ran_ns;
-	struct map learned; /* from its instructions; see frames.c */
-	struct code *code;
-	uint32_t samples;
+	/* The code cache's evidence of when the blob was at this address. */
+	uint64_t valid_after_ns; /* earlier samples may belong to a previous blob at this address */
+	uint64_t confirmed_ns;   /* when its header last read back unchanged */
+	uint64_t ran_ns;         /* its latest sample */
+
+	struct map unwind_facts; /* what the unwinder has learned by decoding instructions, by address */
+	struct code *code;       /* an nmethod's entry in the catalog, or NULL until it is on a sampled stack */
+	uint32_t samples;        /* how many had their pc in this nmethod */
 };
 
-/* The blob that was at an address at a time when a thread was running it or was to return to it. -ENOENT if there is
- * none, and -ESTALE if it cannot be told which. The blob is valid until the next call. */
-int blob_find(struct vm *vm, uint64_t address, uint64_t time_ns, struct blob **ret);
-
-/* The one that was last found around an address, or NULL. It may have been freed since. */
-struct blob *blob_known(struct vm *vm, uint64_t address);
-
-/* The one that is there now, or NULL. The caller frees it. */
-struct blob *blob_read(struct vm *vm, uint64_t address);
-
-/* Whether it is still there, so that what was just read of it belongs to it. */
-bool blob_is_intact(const struct vm *vm, const struct blob *blob);
+/* Reads the blob whose code contains an address now, or returns NULL. The caller frees it. */
+struct blob *blob_read(struct method_cache *methods, uint64_t address);
 void blob_free(struct blob *blob);
 DEFINE_CLEANUP(struct blob *, blob_free)
 
+/* Whether the blob is still allocated, with the same identity. Call it after reading something that the blob owns, to
+ * prove that the JVM did not free it meanwhile. */
+bool blob_is_intact(const struct vm *vm, const struct blob *blob);
+
+/* The catalog's innermost inline frame for the instruction at an offset in an nmethod's code, or 0. */
+uint32_t blob_frame_at(struct blob *blob, struct method_cache *methods, uint64_t offset);
+
+/* Whether an nmethod has a PcDesc for exactly this code offset, as it has after a call and at a safepoint. */
+bool blob_has_pc_desc(const struct vm *vm, struct blob *blob, uint64_t offset);
+
+/* Gives `code` the line table of an nmethod. That table replaces blob_frame_at(), which returns 0 from then on. */
+void blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code);
+
+/* Whether this is the blob that holds the template interpreter's codelets. */
+static inline bool blob_is_interpreter(const struct vm *vm, const struct blob *blob)
+{
+	return !blob->is_nmethod && streq(catalog_text(vm->catalog, blob->name), "Interpreter");
+}
+
+/* A field of the blob's header, as it was when the blob was read. */
 static inline uint64_t blob_field(const struct blob *blob, struct vm_field field)
 {
 	return vm_field_get(field, cursor_of(blob->header.items, blob->header.count));

@@ -1,9 +1,9 @@
 #include "daemon/resolver/runtimes/hotspot/java_method.h"
 
-#define MAX_CONSTANT_PART_BYTES MIB
-#define HAS_LINE_TABLE 1
+#define MAX_CONST_METHOD_BYTES MIB
+#define HAS_LINENUMBER_TABLE 1 /* in ConstMethod::_flags */
 
-/* Java writes a character beyond 16 bits as two surrogates of three bytes each. */
+/* Converts modified UTF-8, in which a Symbol stores a character above U+FFFF as two three-byte surrogates, to UTF-8. */
 static void join_surrogates(char *text)
 {
 	uint8_t *out = (uint8_t *)text;
@@ -25,16 +25,18 @@ static void join_surrogates(char *text)
 char *java_symbol_read(const struct vm *vm, uint64_t address)
 {
 	const struct vm_layout *layout = &vm->layout;
-	uint8_t start[160];
+	uint8_t start[160]; /* most Symbols fit, which saves a second read */
 	struct cursor copy = cursor_of(start, process_read_some(vm->process, address, start, sizeof(start)));
-	size_t length = (uint16_t)(layout->method.symbol_length.width
-					   ? vm_field_get(layout->method.symbol_length, copy)
-					   : vm_field_get(layout->method.symbol_length_and_count, copy) >> 16);
+	size_t length =
+		(uint16_t)(layout->symbol.length.width ? vm_field_get(layout->symbol.length, copy)
+						       : vm_field_get(layout->symbol.length_and_refcount, copy) >> 16);
 	_cleanup_free_ char *text = xcalloc(length + 1, 1);
-	if (cursor_skip(&copy, layout->method.symbol_text.place) < 0 ||
-	    (cursor_copy(&copy, text, length) < 0 &&
-	     process_read(vm->process, address + layout->method.symbol_text.place, text, length) < 0) ||
-	    length == 0 || strlen(text) != length)
+	if (length == 0 || cursor_skip(&copy, layout->symbol.body.place) < 0)
+		return NULL;
+	int r = cursor_copy(&copy, text, length);
+	if (r < 0)
+		r = process_read(vm->process, address + layout->symbol.body.place, text, length);
+	if (r < 0 || strlen(text) != length)
 		return NULL;
 	join_surrogates(text);
 	return take_ptr(text);
@@ -42,13 +44,15 @@ char *java_symbol_read(const struct vm *vm, uint64_t address)
 
 char *java_pool_symbol(const struct vm *vm, uint64_t pool, uint64_t index)
 {
-	if (index == 0 || index >= vm_read(vm, vm->layout.method.pool_length, pool))
+	if (index == 0 || index >= vm_read(vm, vm->layout.constant_pool.length, pool))
 		return NULL;
-	/* JDK 8 keeps a tag in the low bit. */
+	/* The slots follow the ConstantPool's header. JDK 8 tags a Symbol pointer in its low bit. */
 	return java_symbol_read(
-		vm, vm_read_word(vm->process, pool + vm->layout.method.pool_bytes + index * sizeof(uint64_t)) & ~1ULL);
+		vm,
+		vm_read_word(vm->process, pool + vm->layout.constant_pool.bytes + index * sizeof(uint64_t)) & ~1ULL);
 }
 
+/* Prints one field descriptor (JVM specification, 4.3.2) as in Java source, without its package. */
 static bool print_type(struct cursor *input, FILE *out)
 {
 	static const char letters[] = "BCDFIJSZ";
@@ -76,57 +80,77 @@ static bool print_type(struct cursor *input, FILE *out)
 	return true;
 }
 
+static bool print_parameters(struct cursor input, FILE *out)
+{
+	if (!cursor_accept(&input, "("))
+		return false;
+	fputc('(', out);
+	for (const char *separator = ""; !cursor_accept(&input, ")"); separator = ", ") {
+		fputs(separator, out);
+		if (!print_type(&input, out))
+			return false;
+	}
+	return fputc(')', out) != EOF;
+}
+
 char *java_signature_text(const char *signature)
 {
 	_cleanup_free_ char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	struct cursor input = cursor_of_text(signature);
-	bool is_sound = out && cursor_accept(&input, "(");
-	for (const char *separator = "("; is_sound && !cursor_accept(&input, ")"); separator = ", ")
-		is_sound = fputs(separator, out) >= 0 && print_type(&input, out);
-	if (out) {
-		fputs(ftell(out) ? ")" : "()", out);
-		fclose(out);
-	}
-	return is_sound ? take_ptr(text) : NULL;
+	if (!out)
+		return NULL;
+	bool is_valid = print_parameters(cursor_of_text(signature), out);
+	fclose(out);
+	return is_valid ? take_ptr(text) : NULL;
 }
 
-static int read_change(const struct vm *vm, struct cursor *input, uint32_t *value)
+/* Adds a signed UNSIGNED5 number, which keeps its sign in the low bit, to *value. */
+static int add_signed_delta(const struct vm *vm, struct cursor *input, uint32_t *value)
 {
 	uint32_t coded;
-	if (vm_read_number(vm, input, &coded) < 0)
+	if (vm_read_unsigned5(vm, input, &coded) < 0)
 		return -EBADMSG;
 	*value += coded >> 1 ^ -(coded & 1);
 	return 0;
 }
 
+/* Each byte of the line number table advances the bci by its upper five bits and the line by its lower three. 0xff
+ * introduces two deltas that do not fit, and 0 ends the table. */
 static void read_lines(const struct vm *vm, struct cursor table, struct java_method *method)
 {
-	uint32_t bytecode = 0, line = 0;
+	uint32_t bci = 0, line = 0;
 	for (uint8_t step; cursor_read(&table, &step) == 0 && step != 0;) {
 		if (step != 0xff) {
-			bytecode += step >> 3;
+			bci += step >> 3;
 			line += step & 7;
-		} else if (read_change(vm, &table, &bytecode) < 0 || read_change(vm, &table, &line) < 0) {
-			return;
+		} else {
+			if (add_signed_delta(vm, &table, &bci) < 0)
+				return;
+			if (add_signed_delta(vm, &table, &line) < 0)
+				return;
 		}
-		vec_add(&method->lines, { (uint16_t)bytecode, (uint16_t)line });
+		vec_add(&method->lines, { (uint16_t)bci, (uint16_t)line });
 	}
 }
 
-static bool read_names(struct vm *vm, struct cursor constant_part, struct java_method *method)
+static bool read_names(struct vm *vm, struct cursor const_method, struct java_method *method)
 {
 	const struct vm_layout *layout = &vm->layout;
-	uint64_t pool = vm_field_get(layout->method.pool, constant_part),
-		 class = vm_read(vm, layout->method.pool_class, pool);
+	uint64_t pool = vm_field_get(layout->const_method.constants, const_method);
+	uint64_t klass = vm_read(vm, layout->constant_pool.pool_holder, pool);
 	_cleanup_free_ char *signature =
-		java_pool_symbol(vm, pool, vm_field_get(layout->method.signature_index, constant_part));
-	_cleanup_free_ char *parameters = signature ? java_signature_text(signature) : NULL;
+		java_pool_symbol(vm, pool, vm_field_get(layout->const_method.signature_index, const_method));
+	if (!signature)
+		return false;
+	_cleanup_free_ char *parameters = java_signature_text(signature);
+	if (!parameters)
+		return false;
 	_cleanup_free_ char *name =
-		parameters ? java_pool_symbol(vm, pool, vm_field_get(layout->method.name_index, constant_part)) : NULL;
-	_cleanup_free_ char *class_name =
-		name ? java_symbol_read(vm, vm_read(vm, layout->method.class_name, class)) : NULL;
+		java_pool_symbol(vm, pool, vm_field_get(layout->const_method.name_index, const_method));
+	if (!name)
+		return false;
+	_cleanup_free_ char *class_name = java_symbol_read(vm, vm_read(vm, layout->klass.name, klass));
 	if (!class_name)
 		return false;
 	for (char *slash = class_name; (slash = strchr(slash, '/'));)
@@ -135,79 +159,99 @@ static bool read_names(struct vm *vm, struct cursor constant_part, struct java_m
 	method->name = catalog_string(vm->catalog, full_name);
 	method->method = catalog_method(vm->catalog, full_name, parameters);
 
-	/* In the class's own pool: a method-handle intrinsic has a tiny one of its own. */
-	uint64_t class_pool = vm_read(vm, layout->method.class_pool, class);
-	uint64_t index = layout->method.pool_source_index.width
-				 ? vm_read(vm, layout->method.pool_source_index, class_pool)
-				 : vm_read(vm, layout->method.class_source_index, class);
-	_cleanup_free_ char *file = java_pool_symbol(vm, class_pool, index);
+	/* The source file's index refers to the class's ConstantPool. That is not always the method's: a method-handle
+	 * intrinsic has a private pool of three slots. */
+	uint64_t klass_pool = vm_read(vm, layout->klass.constants, klass);
+	uint64_t index = layout->constant_pool.source_file_name_index.width
+				 ? vm_read(vm, layout->constant_pool.source_file_name_index, klass_pool)
+				 : vm_read(vm, layout->klass.source_file_name_index, klass);
+	_cleanup_free_ char *file = java_pool_symbol(vm, klass_pool, index);
 	method->file = file ? catalog_string(vm->catalog, file) : 0;
 	return true;
 }
 
-static struct java_method *read_method(struct vm *vm, uint64_t constant_part)
+/* A ConstMethod's header is followed by the bytecodes, and those by the line number table. */
+static struct java_method *read_method(struct vm *vm, uint64_t address)
 {
 	const struct vm_layout *layout = &vm->layout;
-	uint64_t words = vm_read(vm, layout->method.words, constant_part), size = words * sizeof(uint64_t);
-	if (constant_part % sizeof(uint64_t) || words > MAX_CONSTANT_PART_BYTES / sizeof(uint64_t) ||
-	    size < layout->method.constant_part_bytes)
+	if (address == 0 || address % sizeof(uint64_t))
+		return NULL;
+	uint64_t const_method = vm_read(vm, layout->method.const_method, address);
+	uint64_t words = vm_read(vm, layout->const_method.size, const_method), size = words * sizeof(uint64_t);
+	if (const_method % sizeof(uint64_t) || words > MAX_CONST_METHOD_BYTES / sizeof(uint64_t) ||
+	    size < layout->const_method.bytes)
 		return NULL;
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, size, 1);
-	struct cursor copy = cursor_of(bytes, process_read_some(vm->process, constant_part, bytes, size));
-	struct java_method method = { .bytecodes = constant_part + layout->method.constant_part_bytes,
-				      .collections = vm->collections,
-				      .read_ns = vm->looked_ns };
-	/* The collection that has already been counted may be about to free it, unless it has run since. */
-	if (vm->witness_ns <= vm->collected_ns)
-		method.collections = UINT64_MAX;
+	struct cursor copy = cursor_of(bytes, process_read_some(vm->process, const_method, bytes, size));
+	struct java_method method = { .bytecodes = const_method + layout->const_method.bytes };
 	if (!read_names(vm, copy, &method))
 		return NULL;
-	method.bytecode_count = (uint16_t)vm_field_get(layout->method.code_size, copy);
-	if (vm_field_get(layout->method.flags, copy) & HAS_LINE_TABLE &&
-	    cursor_skip(&copy, layout->method.constant_part_bytes + method.bytecode_count) == 0)
+	method.code_size = (uint16_t)vm_field_get(layout->const_method.code_size, copy);
+	bool has_lines = vm_field_get(layout->const_method.flags, copy) & HAS_LINENUMBER_TABLE;
+	if (has_lines && cursor_skip(&copy, layout->const_method.bytes + method.code_size) == 0)
 		read_lines(vm, copy, &method);
 	return xcopy(&method, sizeof(method));
 }
 
-const struct java_method *java_method_get(struct vm *vm, uint64_t address)
-{
-	struct java_method *known = map_get_pointer(&vm->methods, address, 0);
-	if (known && (known->collections == vm->collections || (vm->witness_ns && vm->witness_ns < known->read_ns) ||
-		      vm->is_gone))
-		return known;
-	java_method_free(known);
-	bool may_be_one = address && address % sizeof(uint64_t) == 0;
-	process_cache_reads(vm->process);
-	struct java_method *method =
-		may_be_one ? read_method(vm, vm_read(vm, vm->layout.method.constant_part, address)) : NULL;
-	process_uncache_reads(vm->process);
-	map_put_pointer(&vm->methods, address, 0, method);
-	return method;
-}
-
-void java_method_forget(struct vm *vm, uint64_t address)
-{
-	java_method_free(map_get_pointer(&vm->methods, address, 0));
-	map_put(&vm->methods, address, 0, 0);
-}
-
-void java_method_free(struct java_method *method)
+static void free_method(struct java_method *method)
 {
 	if (method)
 		vec_free(&method->lines);
 	free(method);
 }
 
-uint32_t java_method_frame(struct vm *vm, const struct java_method *method, uint32_t bytecode, uint32_t parent)
+/* An entry is used if no collection has begun since it was read, or if reading the Method again could not give a better
+ * answer: the sample is older than the entry, or the JVM has exited. */
+static bool is_usable(const struct method_cache *cache, const struct java_method *method)
 {
-	/* The table need not be sorted. As in the JVM, the first exact match wins, or else the last of the nearest. */
+	bool is_sample_older = cache->sample_ns && cache->sample_ns < method->read_ns;
+	return method->collections == cache->vm->collections || is_sample_older || cache->vm->is_gone;
+}
+
+const struct java_method *method_cache_get(struct method_cache *cache, uint64_t address)
+{
+	struct vm *vm = cache->vm;
+	struct java_method *method = map_get_pointer(&cache->by_address, address, 0);
+	if (method && is_usable(cache, method))
+		return method;
+	free_method(method);
+	process_cache_reads(vm->process);
+	method = read_method(vm, address);
+	process_uncache_reads(vm->process);
+	if (method) {
+		method->read_ns = vm->polled_ns;
+		/* A collection is counted when it begins, so the latest one may yet unload this Method without changing
+		 * the count. Only a sample from after that collection began proves that the Method survives it. */
+		method->collections = cache->sample_ns > vm->collected_ns ? vm->collections : UINT64_MAX;
+	}
+	map_put_pointer(&cache->by_address, address, 0, method);
+	return method;
+}
+
+void method_cache_remove(struct method_cache *cache, uint64_t address)
+{
+	free_method(map_get_pointer(&cache->by_address, address, 0));
+	map_put(&cache->by_address, address, 0, 0);
+}
+
+void method_cache_clear(struct method_cache *cache)
+{
+	for (size_t i = 0; i < cache->by_address.capacity; i++)
+		free_method((struct java_method *)cache->by_address.slots[i].value);
+	map_clear(&cache->by_address);
+}
+
+uint32_t java_method_frame(struct vm *vm, const struct java_method *method, uint32_t bci, uint32_t parent)
+{
+	/* The line number table need not be sorted. As in Method::line_number_from_bci(), the first entry for exactly
+	 * this bci wins, or else the last entry with the greatest bci below it. */
 	const struct line_start *best = NULL;
 	vec_foreach(start, &method->lines) {
-		if (start->bytecode <= bytecode && (!best || start->bytecode >= best->bytecode))
+		if (start->bci <= bci && (!best || start->bci >= best->bci))
 			best = start;
-		if (start->bytecode == bytecode)
+		if (start->bci == bci)
 			break;
 	}
 	return catalog_frame(vm->catalog, (struct inline_frame){ method->method, method->file, best ? best->line : 0,
-								 (int32_t)bytecode, parent });
+								 (int32_t)bci, parent });
 }

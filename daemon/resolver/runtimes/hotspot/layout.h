@@ -1,52 +1,85 @@
-/* Where one JVM keeps what hotasm reads. Releases differ in which fields exist, and that alone decides how they are
- * read; only the encoding of numbers goes by the version. */
+/* The offsets and sizes, in one JVM, of the structures that hotasm reads. Members are named after HotSpot's fields, and
+ * the table in layout.c gives each one's full name.
+ *
+ * Update releases add and move fields too, so readers choose a layout by which fields exist. Only what vmStructs does
+ * not describe goes by `major_version`. */
 #pragma once
 
-#include "daemon/resolver/runtimes/hotspot/tables.h"
+#include "daemon/resolver/runtimes/hotspot/vm_structs.h"
 
+/* In each group, `bytes` is the size of that structure. */
 struct vm_layout {
 	uint64_t symbols[VM_SYMBOL_COUNT];
 	unsigned major_version;
-	bool has_exact_lines;
-	const char *top_tier; /* the source of code at level 4 */
+	bool has_debug_non_safepoints; /* -XX:+DebugNonSafepoints, without which lines between safepoints are inexact */
+	const char *level_4_origin;    /* names the compiler of tier 4, for the profile */
 
 	struct {
-		struct vm_field single, list, list_items, memory, map, segment_bits, low, end, is_used;
-		uint64_t block_bytes;
-	} heap;
+		struct vm_field heap, heaps, heaps_data;
+	} code_cache;
 	struct {
-		struct vm_field name, size, frame_words, code_begin, code_end, code_offset, data_offset;
+		struct vm_field memory, segmap, log2_segment_size;
+		struct vm_field low, high_boundary; /* of a VirtualSpace, which `memory` and `segmap` both are */
+	} code_heap;
+	struct {
+		struct vm_field used;
+		uint64_t bytes;
+	} heap_block;
+	struct {
+		struct vm_field name, size, frame_size, code_begin, code_end, code_offset, data_offset;
 	} blob;
 	struct {
-		struct vm_field method, compile_id, level, state, entry_bci, original_pc_offset;
-		struct vm_field entry, entry_offset, verified_entry, verified_entry_offset, osr_entry;
-		struct vm_field stub_offset, exception_offset, deopt, deopt_offset, handle_deopt, handle_deopt_offset;
-		struct vm_field metadata_offset, scopes, scopes_offset, pcs_offset, pcs_end_offset;
-		struct vm_field side, side_size, mutable_side, mutable_side_size, relocation_size;
-		struct vm_field pc_offset, pc_scope;
-		uint64_t bytes, pc_bytes;
+		struct vm_field method, compile_id, comp_level, state, entry_bci, orig_pc_offset;
+		struct vm_field entry_point, entry_offset, verified_entry_point, verified_entry_offset, osr_entry_point;
+		struct vm_field stub_offset, exception_offset, deopt_handler_begin, deopt_handler_offset;
+		struct vm_field deopt_mh_handler_begin, deopt_mh_handler_offset, metadata_offset;
+		struct vm_field scopes_data_begin, scopes_data_offset, scopes_pcs_offset, dependencies_offset;
+		struct vm_field immutable_data, immutable_data_size, mutable_data, mutable_data_size, relocation_size;
+		uint64_t bytes;
 	} nmethod;
 	struct {
-		struct vm_field constant_part, pool, words, flags, code_size, name_index, signature_index;
-		struct vm_field pool_class, pool_length, pool_source_index, class_name, class_pool, class_source_index;
-		struct vm_field symbol_length, symbol_length_and_count, symbol_text;
-		uint64_t constant_part_bytes, pool_bytes;
+		struct vm_field pc_offset, scope_decode_offset;
+		uint64_t bytes;
+	} pc_desc;
+	struct {
+		struct vm_field const_method;
 	} method;
 	struct {
-		struct vm_field queue, buffer, begin, end, size, description, call_stub_return;
+		struct vm_field constants, size, flags, code_size, name_index, signature_index;
+		uint64_t bytes;
+	} const_method;
+	struct {
+		struct vm_field pool_holder, length, source_file_name_index;
+		uint64_t bytes;
+	} constant_pool;
+	struct {
+		struct vm_field name, constants, source_file_name_index, fields, java_fields_count, fieldinfo_stream;
+	} klass;
+	struct {
+		struct vm_field length, length_and_refcount, body;
+	} symbol;
+	struct {
+		struct vm_field code, stub_buffer, queue_begin, queue_end, codelet_size, codelet_description;
+		struct vm_field call_stub_return_address;
 		uint64_t codelet_bytes;
 	} interpreter;
 	struct {
-		struct vm_field first, next, list, list_length, list_items, os_thread, tid, object;
-		struct vm_field thread_class, holder_class, string_class, field_array, field_count, field_stream;
-		struct vm_field reference_base, reference_shift;
-		unsigned array_length_offset;
-		bool has_handles, has_narrow_references, has_coloured_references;
+		struct vm_field thread_list, next, java_thread_list, list_length, list_threads;
+		struct vm_field osthread, thread_id, thread_obj, thread_klass, field_holder_klass, string_klass;
+		bool has_oop_handles; /* thread_obj is an OopHandle, which points to the oop, and not the oop itself */
 	} thread;
 	struct {
-		struct vm_field heap, collections;
+		struct vm_field base, shift; /* a compressed oop stands for base + (oop << shift) */
+		unsigned array_length_offset;
+		bool are_compressed;
+		bool are_coloured; /* generational ZGC keeps GC state in each pointer, which only its barriers can
+				      decode */
+	} oops;
+	struct {
+		struct vm_field collected_heap, total_collections;
 	} gc;
 };
 
-/* Returns NULL, or the name of the first thing that this JVM lacks. */
+/* Fills in a layout whose `symbols` are set. Returns NULL on success, or else the name of the first required field or
+ * type that this JVM lacks, followed by its alternative names after spaces. */
 const char *vm_layout_read(struct vm_layout *layout, const struct process *process);

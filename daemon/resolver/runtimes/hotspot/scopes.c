@@ -1,90 +1,83 @@
 #include "daemon/resolver/runtimes/hotspot/scopes.h"
 
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#define MAX_SPAN_BYTES (16 * MIB)
 
-#define MAX_PART_BYTES (16 * MIB)
+/* A PcDesc describes the instructions that end at its pc_offset, not those that start there. */
+struct pc_desc {
+	uint32_t pc_offset;
+	uint32_t scope_decode_offset; /* of the innermost ScopeDesc in scopes_data, or 0 if there is none */
+};
 
-/* It describes the code that ends at its offset. */
-struct pc_record {
-	uint32_t offset, scope;
+struct scope_desc {
+	uint32_t decode_offset;
+	uint32_t sender_decode_offset; /* of the caller's ScopeDesc, or 0 in the outermost method */
+	uint32_t bci;
+	uint64_t method;
 };
 
 struct scopes {
-	VEC(struct pc_record) records;
+	uint64_t method; /* the address of the nmethod's own Method, where every chain of ScopeDescs must end */
+	VEC(struct pc_desc) pc_descs;
 	byte_vec data, metadata;
-	struct map frames; /* by the offset of the scope */
-};
-
-struct span {
-	uint64_t begin, end;
+	struct map frames; /* the catalog's inline frame for each ScopeDesc decoded so far, by its decode offset */
 };
 
 static bool copy_span(const struct vm *vm, struct span span, byte_vec *ret)
 {
-	if (span.end - span.begin > MAX_PART_BYTES)
+	if (span.end - span.begin > MAX_SPAN_BYTES)
 		return false;
 	vec_reserve(ret, span.end - span.begin);
 	ret->count = span.end - span.begin;
 	return process_read(vm->process, span.begin, ret->items, ret->count) == 0;
 }
 
-/* Newer releases keep these parts outside the code cache. */
-static void find_parts(const struct vm *vm, const struct blob *blob, struct span *records, struct span *data,
-		       struct span *metadata)
+static bool parse_pc_descs(const struct vm *vm, struct cursor input, struct scopes *scopes)
 {
-	const __typeof__(vm->layout.nmethod) *fields = &vm->layout.nmethod;
-	uint64_t base = fields->side.width ? blob_field(blob, fields->side) : blob->address;
-	data->begin = fields->scopes.width ? blob_field(blob, fields->scopes)
-					   : base + blob_field(blob, fields->scopes_offset);
-	records->begin = base + blob_field(blob, fields->pcs_offset);
-	data->end = fields->side.width ? base + blob_field(blob, fields->side_size) : records->begin;
-	records->end = fields->side.width ? data->begin : base + blob_field(blob, fields->pcs_end_offset);
-
-	if (fields->mutable_side.width) {
-		uint64_t side = blob_field(blob, fields->mutable_side);
-		*metadata = (struct span){ side + blob_field(blob, fields->relocation_size),
-					   side + blob_field(blob, fields->mutable_side_size) };
-	} else if (fields->side.width) {
-		*metadata = (struct span){ blob->address + blob_field(blob, vm->layout.blob.data_offset) +
-						   blob_field(blob, fields->metadata_offset),
-					   blob->end };
-	} else {
-		*metadata = (struct span){ blob->address + blob_field(blob, fields->metadata_offset), data->begin };
-	}
-}
-
-static bool read_records(const struct vm *vm, const byte_vec *bytes, struct scopes *scopes)
-{
-	const __typeof__(vm->layout.nmethod) *fields = &vm->layout.nmethod;
-	struct cursor input = cursor_of(bytes->items, bytes->count), entry;
-	if (cursor_take(&input, fields->pc_bytes, &entry) < 0 || (int32_t)vm_field_get(fields->pc_offset, entry) != -1)
+	const __typeof__(vm->layout.pc_desc) *fields = &vm->layout.pc_desc;
+	struct cursor entry;
+	if (cursor_take(&input, fields->bytes, &entry) < 0)
 		return false;
-	for (uint32_t last = 0; cursor_take(&input, fields->pc_bytes, &entry) == 0;) {
-		struct pc_record record = { (uint32_t)vm_field_get(fields->pc_offset, entry),
-					    (uint32_t)vm_field_get(fields->pc_scope, entry) };
-		if (record.offset < last)
+	/* The first PcDesc is a sentinel with offset -1. Anything else means that this memory holds no PcDescs. */
+	if ((int32_t)vm_field_get(fields->pc_offset, entry) != -1)
+		return false;
+	for (uint32_t last = 0; cursor_take(&input, fields->bytes, &entry) == 0;) {
+		struct pc_desc desc = { (uint32_t)vm_field_get(fields->pc_offset, entry),
+					(uint32_t)vm_field_get(fields->scope_decode_offset, entry) };
+		if (desc.pc_offset < last)
 			return false;
-		last = vec_add(&scopes->records, record)->offset;
+		vec_add(&scopes->pc_descs, desc);
+		last = desc.pc_offset;
 	}
 	return input.left == 0;
 }
 
-static struct scopes *scopes_of(const struct vm *vm, struct blob *blob)
+static bool read_spans(const struct vm *vm, const struct scope_spans *spans, struct scopes *scopes)
 {
-	if (blob->scopes)
-		return blob->scopes;
-	struct scopes *scopes = blob->scopes = xcalloc(1, sizeof(*scopes));
-	struct span records, data, metadata;
-	_cleanup_vec_ byte_vec bytes = { 0 };
-	find_parts(vm, blob, &records, &data, &metadata);
-	if (!blob->is_nmethod || !copy_span(vm, records, &bytes) || !read_records(vm, &bytes, scopes) ||
-	    !copy_span(vm, data, &scopes->data) || !copy_span(vm, metadata, &scopes->metadata) ||
-	    !blob_is_intact(vm, blob))
-		vec_free(&scopes->records);
+	_cleanup_vec_ byte_vec pcs = { 0 };
+	if (!copy_span(vm, spans->scopes_pcs, &pcs))
+		return false;
+	if (!parse_pc_descs(vm, cursor_of(pcs.items, pcs.count), scopes))
+		return false;
+	if (!copy_span(vm, spans->scopes_data, &scopes->data))
+		return false;
+	return copy_span(vm, spans->metadata, &scopes->metadata);
+}
+
+struct scopes *scopes_read(const struct vm *vm, const struct scope_spans *spans, uint64_t method)
+{
+	struct scopes *scopes = xcalloc(1, sizeof(*scopes));
+	scopes->method = method;
+	if (!read_spans(vm, spans, scopes))
+		scopes_invalidate(scopes);
 	return scopes;
 }
 
-static void forget_frames(struct scopes *scopes)
+void scopes_invalidate(struct scopes *scopes)
+{
+	vec_free(&scopes->pc_descs);
+}
+
+static void free_scope_descs(struct scopes *scopes)
 {
 	vec_free(&scopes->data);
 	vec_free(&scopes->metadata);
@@ -95,88 +88,89 @@ void scopes_free(struct scopes *scopes)
 {
 	if (!scopes)
 		return;
-	vec_free(&scopes->records);
-	forget_frames(scopes);
+	vec_free(&scopes->pc_descs);
+	free_scope_descs(scopes);
 	free(scopes);
 }
 
-struct scope {
-	uint32_t offset, bytecode;
-	uint64_t method;
-};
-
-/* Returns the offset of the caller's scope, which is 0 for the outermost, or -EBADMSG. */
-static int64_t read_scope(const struct vm *vm, const struct scopes *scopes, uint32_t offset, struct scope *ret)
+static int decode_scope_desc(const struct vm *vm, const struct scopes *scopes, uint32_t offset, struct scope_desc *ret)
 {
 	struct cursor input = cursor_of(scopes->data.items, scopes->data.count);
-	uint32_t caller, index, bytecode_plus_one;
-	if (cursor_skip(&input, offset) < 0 || vm_read_number(vm, &input, &caller) < 0 ||
-	    vm_read_number(vm, &input, &index) < 0 || vm_read_number(vm, &input, &bytecode_plus_one) < 0 ||
-	    caller >= offset || index == 0 ||
-	    cursor_peek(cursor_of(scopes->metadata.items, scopes->metadata.count), (index - 1ULL) * sizeof(uint64_t),
-			&ret->method) < 0)
+	struct cursor metadata = cursor_of(scopes->metadata.items, scopes->metadata.count);
+	uint32_t sender, method_index, bci_plus_one;
+	if (cursor_skip(&input, offset) < 0)
 		return -EBADMSG;
-	ret->offset = offset;
-	/* One below zero is the method's entry; Graal has further such marks. */
-	ret->bytecode = (int32_t)bytecode_plus_one > 0 ? bytecode_plus_one - 1 : 0;
-	return caller;
+	/* A caller's ScopeDesc is written before its callee's. Requiring that rules out loops in a damaged chain. */
+	if (vm_read_unsigned5(vm, &input, &sender) < 0 || sender >= offset)
+		return -EBADMSG;
+	/* Indices into the metadata start at 1; 0 stands for a null pointer. */
+	if (vm_read_unsigned5(vm, &input, &method_index) < 0 || method_index == 0)
+		return -EBADMSG;
+	if (vm_read_unsigned5(vm, &input, &bci_plus_one) < 0)
+		return -EBADMSG;
+	if (cursor_peek(metadata, (method_index - 1ULL) * sizeof(uint64_t), &ret->method) < 0)
+		return -EBADMSG;
+	ret->decode_offset = offset;
+	ret->sender_decode_offset = sender;
+	/* A bci of -1 (InvocationEntryBci) is the method's entry, and Graal has more negative ones. All count as bci
+	 * 0. */
+	ret->bci = (int32_t)bci_plus_one > 0 ? bci_plus_one - 1 : 0;
+	return 0;
 }
 
-static uint32_t frame_of(struct vm *vm, struct blob *blob, uint32_t innermost)
+/* The catalog's inline frame for a ScopeDesc, or 0 if its chain of callers is malformed. A frame needs its parent's id,
+ * so this decodes outwards as far as the first ScopeDesc that has a frame, and then adds frames inwards. */
+static uint32_t frame_of(struct scopes *scopes, struct method_cache *methods, uint32_t decode_offset)
 {
-	struct scopes *scopes = blob->scopes;
-	struct scope chain[MAX_INLINE_DEPTH];
+	struct scope_desc chain[MAX_INLINE_DEPTH];
 	size_t depth = 0;
 	uint32_t frame = 0;
-	for (int64_t offset = innermost;
-	     offset != 0 && !(frame = (uint32_t)map_get(&scopes->frames, (uint64_t)offset, 0)); depth++) {
-		offset = depth < ARRAY_SIZE(chain) ? read_scope(vm, scopes, (uint32_t)offset, &chain[depth]) : -E2BIG;
-		if (offset < 0)
+	while (decode_offset != 0) {
+		frame = (uint32_t)map_get(&scopes->frames, decode_offset, 0);
+		if (frame)
+			break;
+		if (depth == ARRAY_SIZE(chain))
 			return 0;
+		if (decode_scope_desc(methods->vm, scopes, decode_offset, &chain[depth]) < 0)
+			return 0;
+		decode_offset = chain[depth++].sender_decode_offset;
 	}
-	if (depth > 0 && frame == 0 && chain[depth - 1].method != blob_field(blob, vm->layout.nmethod.method))
+	if (depth > 0 && frame == 0 && chain[depth - 1].method != scopes->method)
 		return 0;
 	while (depth-- > 0) {
-		const struct java_method *method = java_method_get(vm, chain[depth].method);
-		if (!method || chain[depth].bytecode >= MAX(method->bytecode_count, 1))
+		const struct java_method *method = method_cache_get(methods, chain[depth].method);
+		if (!method || chain[depth].bci >= MAX(method->code_size, 1))
 			return 0;
-		frame = java_method_frame(vm, method, chain[depth].bytecode, frame);
-		map_put(&scopes->frames, chain[depth].offset, 0, frame);
+		frame = java_method_frame(methods->vm, method, chain[depth].bci, frame);
+		map_put(&scopes->frames, chain[depth].decode_offset, 0, frame);
 	}
 	return frame;
 }
 
-uint32_t scopes_frame_at(struct vm *vm, struct blob *blob, uint64_t offset)
+uint32_t scopes_frame_at(struct scopes *scopes, struct method_cache *methods, uint64_t offset, bool *ret_is_new)
 {
-	const struct scopes *scopes = scopes_of(vm, blob);
-	size_t index = vec_partition_point(&scopes->records, it->offset <= offset), known = scopes->frames.count;
-	uint32_t frame = index < scopes->records.count ? frame_of(vm, blob, scopes->records.items[index].scope) : 0;
-	/* Its methods are alive only for as long as it is. */
-	if (scopes->frames.count > known && !blob_is_intact(vm, blob)) {
-		vec_free(&blob->scopes->records);
-		return 0;
-	}
+	size_t index = vec_partition_point(&scopes->pc_descs, it->pc_offset <= offset), known = scopes->frames.count;
+	uint32_t frame = 0;
+	if (index < scopes->pc_descs.count)
+		frame = frame_of(scopes, methods, scopes->pc_descs.items[index].scope_decode_offset);
+	*ret_is_new = scopes->frames.count > known;
 	return frame;
 }
 
-bool scopes_has_record(struct vm *vm, struct blob *blob, uint64_t offset)
+bool scopes_has_pc_desc(const struct scopes *scopes, uint64_t offset)
 {
-	const struct scopes *scopes = scopes_of(vm, blob);
-	size_t index = vec_partition_point(&scopes->records, it->offset < offset);
-	return index < scopes->records.count && scopes->records.items[index].offset == offset;
+	size_t index = vec_partition_point(&scopes->pc_descs, it->pc_offset < offset);
+	return index < scopes->pc_descs.count && scopes->pc_descs.items[index].pc_offset == offset;
 }
 
-void scopes_add_lines(struct vm *vm, struct blob *blob, struct code *code)
+void scopes_add_lines(struct scopes *scopes, struct method_cache *methods, struct code *code)
 {
-	const struct scopes *scopes = scopes_of(vm, blob);
 	uint32_t start = 0;
-	process_cache_reads(vm->process);
-	vec_foreach(record, &scopes->records) {
-		code_add_line(code, start, frame_of(vm, blob, record->scope));
-		start = record->offset;
+	process_cache_reads(methods->vm->process);
+	vec_foreach(desc, &scopes->pc_descs) {
+		code_add_line(code, start, frame_of(scopes, methods, desc->scope_decode_offset));
+		start = desc->pc_offset;
 	}
-	process_uncache_reads(vm->process);
-	forget_frames(blob->scopes);
-	if (!blob_is_intact(vm, blob))
-		code->line_offsets.count = code->line_frames.count = blob->scopes->records.count = 0;
+	process_uncache_reads(methods->vm->process);
+	free_scope_descs(scopes);
 }

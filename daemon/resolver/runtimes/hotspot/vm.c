@@ -2,13 +2,13 @@
 
 #include "common/os/clock.h"
 #include "daemon/resolver/process/elf_mapping.h"
-#include "daemon/resolver/runtimes/hotspot/blob.h"
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
 
+/* How long after attaching a change of the epoch counts among early_epoch_changes. */
 #define CHURN_WINDOW_NS (250 * NS_PER_MS)
 #define MAX_HEAPS 8
 
-/* An address that is sure to be mapped, with which to try whether the memory can be read. */
+/* The start of a library's code. It is always mapped, so a failed read there means no access to the process's
+ * memory. */
 static uint64_t first_code_vaddr(const struct elf_file *file)
 {
 	vec_foreach(segment, &file->segments)
@@ -24,7 +24,9 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 	*ret_lacking = NULL;
 	uint64_t bias;
 	const struct elf_file *libjvm = elf_mapping_find_library(process, "libjvm.so", &bias);
-	if (!libjvm || libjvm->is_32_bit || process_read(process, bias + first_code_vaddr(libjvm), &byte, 1) < 0)
+	if (!libjvm || libjvm->isa != isa_host())
+		return NULL;
+	if (process_read(process, bias + first_code_vaddr(libjvm), &byte, 1) < 0)
 		return NULL;
 	vm_symbols_find(libjvm, bias, vm->layout.symbols);
 	process_cache_reads(process);
@@ -34,9 +36,9 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 		return NULL;
 	vm->process = process;
 	vm->catalog = &process->context->catalog;
-	vm_look(vm, UINT64_MAX);
-	vm->changed_ns = vm->collected_ns = 0;
-	vm->attached_ns = vm->looked_ns;
+	vm_poll(vm, UINT64_MAX);
+	vm->epoch_changed_ns = vm->collected_ns = 0;
+	vm->attached_ns = vm->polled_ns;
 	return take_ptr(vm);
 }
 
@@ -44,94 +46,101 @@ void vm_free(struct vm *vm)
 {
 	if (!vm)
 		return;
-	vec_foreach(blob, &vm->blobs)
-		blob_free(*blob);
-	for (size_t i = 0; i < vm->methods.capacity; i++)
-		java_method_free((struct java_method *)vm->methods.slots[i].value);
-	map_clear(&vm->methods);
 	vec_free(&vm->heaps);
-	vec_free(&vm->blobs);
-	vec_free(&vm->routines);
 	free(vm);
 }
 
 bool vm_has_epoch(const struct vm *vm)
 {
-	return vm->layout.symbols[VM_SWEEPS] || vm->layout.symbols[VM_GC_EPOCH];
+	return vm->layout.symbols[VM_SWEEP_COUNT] || vm->layout.symbols[VM_GC_EPOCH];
 }
 
-void vm_look(struct vm *vm, uint64_t time_ns)
+/* Up to JDK 19, an nmethod is freed only after a later sweep finds it on no stack, so an unchanged
+ * NMethodSweeper::_traversals proves that sampled code is still there. From JDK 20, CodeCache::_gc_epoch proves the
+ * same. With neither symbol, this gives another readable address, so that a poll still notices the JVM's exit. */
+static uint64_t epoch_address(const struct vm_layout *layout)
 {
-	if (vm->looked_ns > time_ns || vm->is_gone)
+	if (layout->symbols[VM_SWEEP_COUNT])
+		return layout->symbols[VM_SWEEP_COUNT];
+	if (layout->symbols[VM_GC_EPOCH])
+		return layout->symbols[VM_GC_EPOCH];
+	return layout->symbols[VM_STRUCTS];
+}
+
+void vm_poll(struct vm *vm, uint64_t time_ns)
+{
+	if (vm->polled_ns > time_ns || vm->is_gone)
 		return;
-	/* The sweeper frees nothing that it has not missed on every stack since; without it, the collector does both.
-	 */
 	const struct vm_layout *layout = &vm->layout;
-	uint64_t now = now_ns(), heap = vm_read(vm, layout->gc.heap, 0), epoch = 0;
-	uint64_t collections = heap ? vm_read(vm, layout->gc.collections, heap) : now;
-	uint64_t counter = layout->symbols[layout->symbols[VM_SWEEPS] ? VM_SWEEPS
-					   : vm_has_epoch(vm)         ? VM_GC_EPOCH
-								      : VM_STRUCTS];
-	if (process_read(vm->process, counter, &epoch, sizeof(epoch)) < 0) {
+	uint64_t now = now_ns(), epoch = 0;
+	uint64_t heap = vm_read(vm, layout->gc.collected_heap, 0);
+	/* Without a CollectedHeap to ask, the time stands in for the count, so that every poll assumes a collection. */
+	uint64_t collections = heap ? vm_read(vm, layout->gc.total_collections, heap) : now;
+	if (process_read(vm->process, epoch_address(layout), &epoch, sizeof(epoch)) < 0) {
 		vm->is_gone = true;
 		return;
 	}
 	epoch = vm_has_epoch(vm) ? epoch : collections;
 	if (epoch != vm->epoch)
-		vm->changed_ns = now_ns();
+		vm->epoch_changed_ns = now_ns();
 	if (epoch != vm->epoch && now < vm->attached_ns + CHURN_WINDOW_NS)
-		vm->early_changes++;
+		vm->early_epoch_changes++;
 	if (collections != vm->collections)
 		vm->collected_ns = now_ns();
 	vm->epoch = epoch;
 	vm->collections = collections;
-	vm->looked_ns = now;
+	vm->polled_ns = now;
 }
 
 static void add_heap(struct vm *vm, uint64_t address)
 {
 	const struct vm_layout *layout = &vm->layout;
 	struct code_heap heap = {
-		.low = vm_read(vm, layout->heap.low, address + layout->heap.memory.place),
-		.end = vm_read(vm, layout->heap.end, address + layout->heap.memory.place),
-		.map = vm_read(vm, layout->heap.low, address + layout->heap.map.place),
-		.segment_bits = (unsigned)vm_read(vm, layout->heap.segment_bits, address),
+		.low = vm_read(vm, layout->code_heap.low, address + layout->code_heap.memory.place),
+		.high_boundary = vm_read(vm, layout->code_heap.high_boundary, address + layout->code_heap.memory.place),
+		.segmap = vm_read(vm, layout->code_heap.low, address + layout->code_heap.segmap.place),
+		.log2_segment_size = (unsigned)vm_read(vm, layout->code_heap.log2_segment_size, address),
 	};
-	if (heap.low && heap.low < heap.end && heap.map && heap.segment_bits >= 4 && heap.segment_bits <= 12)
+	if (heap.low && heap.low < heap.high_boundary && heap.segmap && heap.log2_segment_size >= 4 &&
+	    heap.log2_segment_size <= 12)
 		vec_add(&vm->heaps, heap);
 }
 
 const struct code_heap *vm_heap_of(struct vm *vm, uint64_t address)
 {
 	const struct vm_layout *layout = &vm->layout;
-	if (vm->heaps.count == 0 && layout->heap.list.width) {
-		uint64_t list = vm_read(vm, layout->heap.list, 0), items = vm_read(vm, layout->heap.list_items, list);
+	/* A starting JVM has no heaps yet. JDK 8 has one, and later releases a GrowableArray that begins with its
+	 * length. */
+	if (vm->heaps.count == 0 && layout->code_cache.heaps.width) {
+		uint64_t list = vm_read(vm, layout->code_cache.heaps, 0);
+		uint64_t items = vm_read(vm, layout->code_cache.heaps_data, list);
 		uint32_t count = (uint32_t)vm_read_word(vm->process, list);
 		for (uint32_t i = 0; i < MIN(count, MAX_HEAPS); i++)
 			add_heap(vm, vm_read_word(vm->process, items + i * sizeof(uint64_t)));
 	} else if (vm->heaps.count == 0) {
-		add_heap(vm, vm_read(vm, layout->heap.single, 0));
+		add_heap(vm, vm_read(vm, layout->code_cache.heap, 0));
 	}
 	vec_foreach(heap, &vm->heaps)
-		if (address >= heap->low && address < heap->end)
+		if (address >= heap->low && address < heap->high_boundary)
 			return heap;
 	return NULL;
 }
 
-int vm_read_number(const struct vm *vm, struct cursor *input, uint32_t *ret)
+int vm_read_unsigned5(const struct vm *vm, struct cursor *input, uint32_t *ret)
 {
 	enum {
-		FIRST_WITHOUT_ZERO_BYTES = 20,
-		CONTINUES = 192,
+		FIRST_JDK_WITHOUT_ZERO_BYTES = 20,
+		FIRST_CONTINUATION_BYTE = 192,
 		MAX_BYTES = 5
 	};
-	uint32_t value = 0, excluded = vm->layout.major_version >= FIRST_WITHOUT_ZERO_BYTES;
+	/* From JDK 20 the encoding never uses a zero byte, so each byte is stored plus one. */
+	uint32_t value = 0, excluded = vm->layout.major_version >= FIRST_JDK_WITHOUT_ZERO_BYTES;
 	for (unsigned i = 0; i < MAX_BYTES; i++) {
 		uint8_t byte;
 		if (cursor_read(input, &byte) < 0 || byte < excluded)
 			return -EBADMSG;
 		value += (byte - excluded) << 6 * i;
-		if (byte < CONTINUES)
+		if (byte < FIRST_CONTINUATION_BYTE)
 			break;
 	}
 	*ret = value;

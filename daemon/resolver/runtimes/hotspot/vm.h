@@ -1,61 +1,55 @@
-/* One HotSpot JVM, read from outside while it runs. Nothing in it is locked, so whatever is read is checked. */
+/* Reads the memory of one running HotSpot JVM: its fields, the bounds of its code heaps, and the counters that tell
+ * when it may have freed code or metadata. Nothing in the JVM is locked, so callers must check whatever they read.
+ *
+ * Follows memory/heap.hpp, code/codeCache.hpp, runtime/sweeper.cpp (up to JDK 19) and utilities/unsigned5.hpp. */
 #pragma once
 
 #include "daemon/resolver/runtimes/hotspot/layout.h"
 
+/* A CodeHeap: one contiguous part of the code cache, which is allocated in segments. */
 struct code_heap {
-	uint64_t low, end, map;
-	unsigned segment_bits;
+	uint64_t low, high_boundary; /* the reserved addresses */
+	uint64_t segmap;             /* the address of the segment map, which has one byte for each segment */
+	unsigned log2_segment_size;
 };
-
-/* A named stretch of a blob that holds many: a piece of the interpreter, or a stub. */
-struct routine {
-	uint64_t start, end;
-	uint32_t name; /* string */
-	struct code *code;
-};
-
-typedef VEC(struct routine) routine_vec;
 
 struct vm {
 	struct process *process;
 	struct catalog *catalog;
 	struct vm_layout layout;
 	VEC(struct code_heap) heaps;
-	VEC(struct blob *) blobs; /* in the order of their addresses */
-	size_t last_found;        /* among those; one frame takes several lookups */
-	struct map methods;       /* struct java_method, by the address of the Method */
-	routine_vec routines;     /* in the order of their addresses */
-	uint64_t routines_read_ns;
 
-	/* Code that was running at some time is freed only after the epoch has moved on since; the same holds for
-	 * methods and the count of collections. */
+	/* `epoch` is the sweep count up to JDK 19, and the GC epoch from JDK 20: an nmethod that was seen running is
+	 * not freed until it changes. Likewise a Method that was seen running is not unloaded until `collections`, the
+	 * number of garbage collections, changes. */
 	uint64_t epoch, collections;
-	uint64_t looked_ns;    /* when both were last read */
-	uint64_t changed_ns;   /* when the epoch was last seen to have moved */
-	uint64_t collected_ns; /* the same for the count of collections */
-	uint64_t attached_ns;
-	uint32_t highest_compile_id; /* seen so far */
-	uint64_t witness_ns;         /* when the code that is being read was running; 0 if it is only referred to */
-	unsigned early_changes;      /* of the epoch, in the moments after that */
-	bool is_gone;
+	uint64_t polled_ns;           /* when `epoch` and `collections` were last read */
+	uint64_t epoch_changed_ns;    /* when a poll last found a new `epoch`, or 0 */
+	uint64_t collected_ns;        /* when a poll last found a new `collections`, or 0 */
+	uint64_t attached_ns;         /* the first poll */
+	unsigned early_epoch_changes; /* how many polls found a new `epoch` just after attaching */
+	bool is_gone;                 /* the process's memory can no longer be read */
 };
 
-/* Returns NULL if this is no JVM that can be read; *ret_lacking then names what it lacks, if it is a JVM at all. */
+/* Returns NULL if the process has no JVM that can be read. If that is because vmStructs lacks something, *ret_lacking
+ * names it as vm_layout_read() does; otherwise it is NULL. */
 struct vm *vm_attach(struct process *process, const char **ret_lacking);
 void vm_free(struct vm *vm);
 
-/* Reads the epoch, unless it has been read since time_ns. */
-void vm_look(struct vm *vm, uint64_t time_ns);
+/* Updates `epoch` and `collections`, unless they were read after time_ns. UINT64_MAX forces a read. */
+void vm_poll(struct vm *vm, uint64_t time_ns);
 
-/* Whether the epoch can be relied on, which takes a libjvm that has not been stripped. */
+/* Whether `epoch` is the JVM's own counter. A stripped libjvm.so has no symbol for it; `epoch` then follows
+ * `collections`, which does not prove that no code was freed. */
 bool vm_has_epoch(const struct vm *vm);
 
+/* The CodeHeap that contains an address, or NULL if the address is outside the code cache. */
 const struct code_heap *vm_heap_of(struct vm *vm, uint64_t address);
 
-/* HotSpot's variable-length numbers. */
-int vm_read_number(const struct vm *vm, struct cursor *input, uint32_t *ret);
+/* Decodes one number in UNSIGNED5, HotSpot's variable-length encoding. Returns 0 or -EBADMSG. */
+int vm_read_unsigned5(const struct vm *vm, struct cursor *input, uint32_t *ret);
 
+/* Reads a field of the structure at an address, or with address 0 a static variable. Returns 0 if it cannot. */
 static inline uint64_t vm_read(const struct vm *vm, struct vm_field field, uint64_t address)
 {
 	return vm_field_read(vm->process, field, address);

@@ -1,18 +1,19 @@
-#include "daemon/resolver/runtimes/hotspot/tables.h"
+#include "daemon/resolver/runtimes/hotspot/vm_structs.h"
 
 #define MAX_TABLE_ENTRIES 16384
 #define NAME_BYTES 160
 
+/* The kinds of entry in the index. */
 enum {
-	FIELDS,
-	SIZES,
-	FLAGS
+	FIELDS, /* "Type::field" to an index into `fields` */
+	SIZES,  /* a type's name to its size << 1 | is_signed */
+	FLAGS,  /* a -XX flag's name to the address of its value */
 };
 
-struct vm_tables {
+struct vm_structs {
 	const struct process *process;
-	uint64_t exported[VM_SYMBOL_COUNT];
-	struct map entries; /* by kind and the hash of the name */
+	uint64_t exported[VM_SYMBOL_COUNT]; /* the value of each variable in enum vm_symbol */
+	struct map entries;                 /* the index, keyed by the kind of entry and the hash of its name */
 	VEC(struct vm_field) fields;
 };
 
@@ -34,7 +35,7 @@ void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[
 		[VM_TYPE_IS_UNSIGNED] = "gHotSpotVMTypeEntryIsUnsignedOffset",
 		[VM_STUB_LIST] = "_ZN12StubCodeDesc5_listE",
 		[VM_VTABLE_STUBS] = "_ZN11VtableStubs6_tableE",
-		[VM_SWEEPS] = "_ZN14NMethodSweeper11_traversalsE",
+		[VM_SWEEP_COUNT] = "_ZN14NMethodSweeper11_traversalsE",
 		[VM_GC_EPOCH] = "_ZN9CodeCache9_gc_epochE",
 	};
 	memset(ret, 0, VM_SYMBOL_COUNT * sizeof(*ret));
@@ -43,40 +44,41 @@ void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[
 		ret[i] += ret[i] ? bias : 0;
 }
 
-static uint64_t word(const struct vm_tables *tables, uint64_t address)
+static uint64_t word(const struct vm_structs *tables, uint64_t address)
 {
 	return vm_read_word(tables->process, address);
 }
 
-static uint64_t exported(const struct vm_tables *tables, enum vm_symbol symbol)
+static uint64_t exported(const struct vm_structs *tables, enum vm_symbol symbol)
 {
 	return tables->exported[symbol];
 }
 
-static uint64_t member(struct vm_tables *tables, uint64_t entry, enum vm_symbol offset)
+/* Reads a member of a VMStructEntry or VMTypeEntry. libjvm.so exports each member's offset as a variable. */
+static uint64_t member(struct vm_structs *tables, uint64_t entry, enum vm_symbol offset)
 {
 	return word(tables, entry + exported(tables, offset));
 }
 
-static bool read_name(const struct vm_tables *tables, uint64_t address, char name[static NAME_BYTES])
+static bool read_name(const struct vm_structs *tables, uint64_t address, char name[static NAME_BYTES])
 {
 	return vm_read_text(tables->process, address, name, NAME_BYTES);
 }
 
-/* Values are kept plus one, since 0 means none. */
-static void put(struct vm_tables *tables, int kind, const char *name, uint64_t value)
+/* The index stores each value plus one, because map_get() returns 0 for a missing key. */
+static void put(struct vm_structs *tables, int kind, const char *name, uint64_t value)
 {
 	map_put(&tables->entries, (uint64_t)kind, hash_bytes(name, strlen(name)), value + 1);
 }
 
-static bool get(const struct vm_tables *tables, int kind, struct cursor name, uint64_t *ret)
+static bool get(const struct vm_structs *tables, int kind, struct cursor name, uint64_t *ret)
 {
 	uint64_t found = map_get(&tables->entries, (uint64_t)kind, hash_bytes(name.at, name.left));
 	*ret = found - 1;
 	return found;
 }
 
-static void read_types(struct vm_tables *tables)
+static void read_types(struct vm_structs *tables)
 {
 	char name[NAME_BYTES];
 	uint64_t entry = exported(tables, VM_TYPES);
@@ -88,29 +90,33 @@ static void read_types(struct vm_tables *tables)
 	}
 }
 
-static struct vm_field describe_field(struct vm_tables *tables, uint64_t entry)
+/* A field is as wide as its declared type. Pointers, and types that are unknown or larger, are read as one word. */
+static struct vm_field describe_field(struct vm_structs *tables, uint64_t entry)
 {
 	bool is_static = (uint32_t)member(tables, entry, VM_STRUCT_IS_STATIC);
 	struct vm_field field = { member(tables, entry, is_static ? VM_STRUCT_ADDRESS : VM_STRUCT_OFFSET),
 				  sizeof(uint64_t), false };
 	char type[NAME_BYTES];
 	uint64_t size;
-	if (read_name(tables, member(tables, entry, VM_STRUCT_FIELD_TYPE), type) && !ends_with(type, "*") &&
-	    get(tables, SIZES, cursor_of_text(type), &size) && size >> 1 > 0 && size >> 1 < sizeof(uint64_t)) {
+	if (!read_name(tables, member(tables, entry, VM_STRUCT_FIELD_TYPE), type) || ends_with(type, "*"))
+		return field;
+	if (!get(tables, SIZES, cursor_of_text(type), &size))
+		return field;
+	if (size >> 1 > 0 && size >> 1 < sizeof(uint64_t)) {
 		field.width = (uint8_t)(size >> 1);
 		field.is_signed = size & 1;
 	}
 	return field;
 }
 
-static void read_fields(struct vm_tables *tables)
+static void read_fields(struct vm_structs *tables)
 {
 	char type[NAME_BYTES], field[NAME_BYTES], name[2 * NAME_BYTES + 8];
 	uint64_t entry = exported(tables, VM_STRUCTS);
 	for (int i = 0; i < MAX_TABLE_ENTRIES && read_name(tables, member(tables, entry, VM_STRUCT_TYPE), type); i++) {
 		read_name(tables, member(tables, entry, VM_STRUCT_FIELD), field);
-		const char *suffix = strstr(field, "_klass_knum"),
-			   *class = suffix ? memrchr(field, ':', (size_t)(suffix - field)) : NULL;
+		const char *suffix = strstr(field, "_klass_knum");
+		const char *class = suffix ? memrchr(field, ':', (size_t)(suffix - field)) : NULL;
 		if (class)
 			snprintf(name, sizeof(name), "class::%.*s", (int)(suffix - class - 1), class + 1);
 		else
@@ -121,22 +127,22 @@ static void read_fields(struct vm_tables *tables)
 	}
 }
 
-static void read_flags(struct vm_tables *tables)
+static void read_flags(struct vm_structs *tables)
 {
-	uint64_t entry = word(tables, vm_tables_field(tables, "JVMFlag::flags Flag::flags").place);
-	uint64_t count = word(tables, vm_tables_field(tables, "JVMFlag::numFlags Flag::numFlags").place);
-	uint64_t name_offset = vm_tables_field(tables, "JVMFlag::_name Flag::_name").place;
-	uint64_t value_offset = vm_tables_field(tables, "JVMFlag::_addr Flag::_addr").place,
-		 size = vm_tables_size(tables, "JVMFlag Flag");
+	uint64_t entry = word(tables, vm_structs_field(tables, "JVMFlag::flags Flag::flags").place);
+	uint64_t count = word(tables, vm_structs_field(tables, "JVMFlag::numFlags Flag::numFlags").place);
+	uint64_t name_offset = vm_structs_field(tables, "JVMFlag::_name Flag::_name").place;
+	uint64_t value_offset = vm_structs_field(tables, "JVMFlag::_addr Flag::_addr").place;
+	uint64_t size = vm_structs_size(tables, "JVMFlag Flag");
 	char name[NAME_BYTES];
 	for (uint64_t i = 0; i < MIN(count, MAX_TABLE_ENTRIES); i++, entry += size)
 		if (read_name(tables, word(tables, entry + name_offset), name))
 			put(tables, FLAGS, name, word(tables, entry + value_offset));
 }
 
-struct vm_tables *vm_tables_read(const struct process *process, const uint64_t symbols[VM_SYMBOL_COUNT])
+struct vm_structs *vm_structs_read(const struct process *process, const uint64_t symbols[VM_SYMBOL_COUNT])
 {
-	struct vm_tables *tables = xcopy(&(struct vm_tables){ .process = process }, sizeof(*tables));
+	struct vm_structs *tables = xcopy(&(struct vm_structs){ .process = process }, sizeof(*tables));
 	for (size_t i = 0; i < VM_SYMBOL_COUNT; i++)
 		tables->exported[i] = word(tables, symbols[i]);
 	read_types(tables);
@@ -145,7 +151,7 @@ struct vm_tables *vm_tables_read(const struct process *process, const uint64_t s
 	return tables;
 }
 
-void vm_tables_free(struct vm_tables *tables)
+void vm_structs_free(struct vm_structs *tables)
 {
 	if (!tables)
 		return;
@@ -155,7 +161,7 @@ void vm_tables_free(struct vm_tables *tables)
 	free(tables);
 }
 
-static bool get_first(const struct vm_tables *tables, int kind, const char *names, uint64_t *ret)
+static bool get_first(const struct vm_structs *tables, int kind, const char *names, uint64_t *ret)
 {
 	struct cursor list = cursor_of_text(names), name;
 	while (cursor_field(&list, ' ', &name))
@@ -164,19 +170,19 @@ static bool get_first(const struct vm_tables *tables, int kind, const char *name
 	return false;
 }
 
-struct vm_field vm_tables_field(const struct vm_tables *tables, const char *names)
+struct vm_field vm_structs_field(const struct vm_structs *tables, const char *names)
 {
 	uint64_t index;
 	return get_first(tables, FIELDS, names, &index) ? tables->fields.items[index] : (struct vm_field){ 0 };
 }
 
-uint64_t vm_tables_size(const struct vm_tables *tables, const char *names)
+uint64_t vm_structs_size(const struct vm_structs *tables, const char *names)
 {
 	uint64_t size;
 	return get_first(tables, SIZES, names, &size) ? size >> 1 : 0;
 }
 
-bool vm_tables_flag(struct vm_tables *tables, const char *name, bool fallback)
+bool vm_structs_flag(struct vm_structs *tables, const char *name, bool fallback)
 {
 	uint64_t address;
 	return get_first(tables, FLAGS, name, &address) ? (uint8_t)word(tables, address) : fallback;

@@ -1,0 +1,61 @@
+#include "daemon/resolver/runtimes/hotspot/annotations.h"
+
+#include "daemon/resolver/runtimes/branch_targets.h"
+#include "daemon/resolver/runtimes/hotspot/safepoint_polls.h"
+
+static const char *const landmark_names[LANDMARK_COUNT] = {
+	[LANDMARK_ENTRY] = "Entry Point",
+	[LANDMARK_VERIFIED_ENTRY] = "Verified Entry Point",
+	[LANDMARK_OSR_ENTRY] = "OSR Entry Point",
+	[LANDMARK_STUB_CODE] = "Stub Code",
+	[LANDMARK_EXCEPTION_HANDLER] = "Exception Handler",
+	[LANDMARK_DEOPT_HANDLER] = "Deopt Handler Code",
+	[LANDMARK_DEOPT_MH_HANDLER] = "Deopt MH Handler Code",
+};
+
+/* Of landmarks at one address the last wins, as the more specific: a static method's entry is its verified entry
+ * too. */
+static const char *landmark_at(const struct blob *blob, uint64_t address)
+{
+	for (size_t i = LANDMARK_COUNT; i-- > 0;)
+		if (blob->landmarks[i] == address)
+			return landmark_names[i];
+	return NULL;
+}
+
+static uint64_t next_landmark(const struct blob *blob, uint64_t address)
+{
+	uint64_t next = blob->code_end;
+	for (size_t i = 0; i < LANDMARK_COUNT; i++)
+		if (blob->landmarks[i] > address)
+			next = MIN(next, blob->landmarks[i]);
+	return next;
+}
+
+void annotations_add(struct vm *vm, struct blob *blob, struct code *code, uint64_t time_ns)
+{
+	const struct isa *isa = isa_host();
+	_cleanup_vec_ u64_vec targets = { 0 };
+	struct cursor bytes = cursor_of(code->data.items, code->data.count), previous = { 0 };
+	for (uint64_t offset = 0, landmark = code->address; bytes.left > 0;) {
+		uint64_t address = code->address + offset;
+		const char *text = NULL;
+		if (address == landmark) {
+			text = landmark_at(blob, address);
+			landmark = next_landmark(blob, address);
+		}
+		/* A landmark always starts an instruction, so none is decoded across one. That brings the linear sweep
+		 * back in step after embedded data. */
+		struct cursor before_landmark = cursor_of(bytes.at, MIN(bytes.left, landmark - address));
+		struct decoded instruction = { .length = 1 };
+		int r = isa->decode(before_landmark, address, &instruction);
+		if (r == 0 && !text)
+			text = safepoint_poll_at(vm, blob, offset, bytes, previous, &instruction);
+		if (text)
+			vec_add(&code->comments, { (int64_t)offset, catalog_string(vm->catalog, text) });
+		branch_targets_collect(code, &instruction, &targets);
+		cursor_take(&bytes, instruction.length, &previous);
+		offset += instruction.length;
+	}
+	branch_targets_name_collected(vm->process, code, &targets, time_ns);
+}

@@ -1,0 +1,180 @@
+/* The runtime for HotSpot, the JVM of OpenJDK. It names, copies and unwinds the code in the JVM's code cache by reading
+ * the JVM's memory from outside, with no agent, flag or safepoint. The JVM's own C++ code is the native runtime's.
+ *
+ * How it works, and the files under src/hotspot/share/ of the JDK that each step follows:
+ *
+ * 1. libjvm.so exports vmStructs, tables of the offsets and sizes of its structures (runtime/vmStructs.cpp). They are
+ *    read once for each process, so few offsets are built in. See vm_structs.h, layout.h and vm.h.
+ * 2. The segment map of a CodeHeap leads from a pc to the CodeBlob around it (memory/heap.cpp, code/codeBlob.hpp). See
+ *    blob.h.
+ * 3. If the blob is an nmethod, which is a compiled Java method (code/nmethod.hpp), its PcDescs lead from the pc to a
+ *    chain of ScopeDescs: one Method and bytecode index (bci) for each inlined method (code/scopeDesc.cpp). See
+ *    scopes.h. A Method's ConstMethod gives its name and lines (oops/constMethod.hpp). See java_method.h.
+ * 4. Other code is named after the interpreter codelet or the stub that holds the pc, or else its blob. See stubs.h.
+ * 5. A compiled frame is unwound by its blob's fixed frame size, and an interpreted one by its frame pointer, beside
+ *    which it keeps its Method and its current bytecode. See frames.h.
+ *
+ * The JVM keeps running meanwhile, and may free code between a sample and its lookup. code_cache.h decides whether a
+ * blob is still the one that was sampled; if that cannot be proved, the sample is [unknown]. locator.h puts the
+ * results into the profile.
+ *
+ * What differs between releases (8, 11, 17, 21 and 25 are tested):
+ *
+ *   JDK 8    has one CodeHeap, where later releases have a list of them, and one slot fewer in an interpreted frame.
+ *   11 to 21 keep pointers to the parts of a blob, where 8 and 25 keep mostly offsets.
+ *   20       replaces the sweeper: the GC frees nmethods, so the GC epoch takes the place of the sweep count. Its
+ *            UNSIGNED5 numbers no longer use zero bytes.
+ *   21       describes a class's fields by a stream of such numbers, and has threadStatus in Thread.FieldHolder.
+ *   23       moves PcDescs and ScopeDescs out of the code cache, into the nmethod's immutable data.
+ *   25       has the nmethod's Method pointers outside too, in its mutable data.
+ *
+ * What is unsupported:
+ *
+ * - Other JVMs, such as OpenJ9, 32-bit JVMs, and a HotSpot whose vmStructs lack a required field. Their code is left to
+ *   the JIT runtime, which needs a perf map.
+ * - Exact lines between safepoints, unless the JVM runs with -XX:+DebugNonSafepoints. Without it, PcDescs exist mainly
+ *   at calls and safepoints, so the lines and inlined methods of the sampled frame are marked as approximate.
+ * - The frames that a virtual thread has left on the Java heap. Its stack ends at the continuation's return barrier.
+ * - The Java names and states of threads under generational ZGC.
+ * - In a stripped libjvm.so, the names of stub routines, the sweep count and the GC epoch, which only .symtab gives. */
+
+#include "daemon/resolver/runtimes/hotspot/hotspot.h"
+
+#include "daemon/resolver/runtimes/hotspot/frames.h"
+#include "daemon/resolver/runtimes/hotspot/java_threads.h"
+
+/* The state for one process. */
+struct hotspot {
+	struct vm *vm; /* NULL if the process has no JVM that can be read; the other members are then unused */
+	struct code_cache cache;
+	struct locator locator;
+};
+
+static struct hotspot *attach(struct process *process)
+{
+	struct hotspot *hotspot = xcalloc(1, sizeof(*hotspot));
+	const char *lacking;
+	hotspot->vm = vm_attach(process, &lacking);
+	if (lacking)
+		catalog_warn(
+			&process->context->catalog, "unknown-jvm", 0,
+			"hotasm cannot read this JVM from outside: it does not describe %.*s. Its code is named by "
+			"its perf map instead, which \"jcmd PID Compiler.perfmap\" writes.",
+			(int)strcspn(lacking, " "), lacking);
+	code_cache_init(&hotspot->cache, hotspot->vm);
+	hotspot->locator.cache = &hotspot->cache;
+	return hotspot;
+}
+
+/* The state of a process that has a readable JVM, or NULL. A failure to attach is remembered, so it is paid once. */
+static struct hotspot *hotspot_of(struct process *process)
+{
+	void **state = runtime_state(process, &hotspot_runtime);
+	if (!*state)
+		*state = attach(process);
+	struct hotspot *hotspot = *state;
+	return hotspot->vm ? hotspot : NULL;
+}
+
+/* The locator of a process's JVM if the address lies in its code cache, which is anonymous memory; otherwise NULL. */
+static struct locator *locator_for(struct process *process, const struct mapping *mapping, uint64_t address)
+{
+	if (mapping->path)
+		return NULL;
+	struct hotspot *hotspot = hotspot_of(process);
+	if (!hotspot || !vm_heap_of(hotspot->vm, address))
+		return NULL;
+	return &hotspot->locator;
+}
+
+static uint32_t locate(const struct lookup *lookup)
+{
+	struct locator *locator = locator_for(lookup->process, lookup->mapping, lookup->address);
+	return locator ? locator_locate(locator, lookup) : NO_LOCATION;
+}
+
+static char *name(const struct lookup *lookup)
+{
+	struct locator *locator = locator_for(lookup->process, lookup->mapping, lookup->address);
+	return locator ? locator_name(locator, lookup) : NULL;
+}
+
+static enum unwind_step unwind_frame(struct unwind *unwind, const struct mapping *mapping)
+{
+	struct locator *locator = locator_for(unwind->process, mapping, unwind->registers.values[REGISTER_PC]);
+	return locator ? frames_unwind(locator, unwind) : UNWIND_NOT_MINE;
+}
+
+static void forget(struct process *process)
+{
+	_cleanup_free_ struct hotspot *hotspot = take_ptr(*runtime_state(process, &hotspot_runtime));
+	if (!hotspot)
+		return;
+	locator_clear(&hotspot->locator);
+	code_cache_clear(&hotspot->cache);
+	vm_free(hotspot->vm);
+}
+
+/* A process can run other JIT code before it loads a JVM, so mapping libjvm.so cancels an earlier failure to attach. */
+static void notice_mapping(struct process *process, const struct mapping *mapping)
+{
+	const struct hotspot *hotspot = *runtime_state(process, &hotspot_runtime);
+	if (hotspot && !hotspot->vm && mapping->image && streq(base_name(mapping->image->path), "libjvm.so"))
+		forget(process);
+}
+
+/* Reads ahead what the stacks of every JVM need: the lists of stubs, and the symbols of libjvm.so. */
+static void prepare_snapshot(struct process *process)
+{
+	struct hotspot *hotspot = hotspot_of(process);
+	if (!hotspot)
+		return;
+	/* Decompressing libc's separate debug file for its line numbers would take longer than the rest of the
+	 * snapshot. */
+	process->skips_debug_files = true;
+	stubs_load(&hotspot->cache.stubs);
+	mapping_tree_foreach(mapping, &process->mappings) {
+		if (!mapping->image || !ends_with(mapping->image->path, "/libjvm.so"))
+			continue;
+		if (image_file(mapping->image))
+			image_symbols(mapping->image);
+	}
+}
+
+static void describe_threads(struct process *process, thread_vec *threads)
+{
+	if (process->memory_fd < 0)
+		return;
+	struct hotspot *hotspot = hotspot_of(process);
+	if (!hotspot)
+		return;
+	_cleanup_vec_ java_thread_vec java = { 0 };
+	java_threads_read(hotspot->vm, &java);
+	for (size_t i = 1; i < threads->count && java.count > 0; i++) {
+		struct thread *thread = &threads->items[i];
+		size_t index = vec_partition_point(&java, it->tid < thread->inner_tid);
+		if (thread->process != process->number || index == java.count ||
+		    java.items[index].tid != thread->inner_tid)
+			continue;
+		if (java.items[index].name)
+			thread->name = java.items[index].name;
+		thread->java_state = java.items[index].state;
+	}
+}
+
+static const struct runtime_hint hint = {
+	"libjvm.so", "This JVM could not be read from outside. That needs \"read-memory\" on in hotasmd.conf and, "
+		     "where kernel.yama.ptrace_scope is not 0, a daemon that runs as root. Or run \"jcmd PID "
+		     "Compiler.perfmap\" during the trial."
+};
+
+const struct runtime hotspot_runtime = {
+	.locate = locate,
+	.name = name,
+	.unwind = unwind_frame,
+	.notice_mapping = notice_mapping,
+	.forget = forget,
+	.prepare_snapshot = prepare_snapshot,
+	.describe_threads = describe_threads,
+	.hint = &hint,
+};

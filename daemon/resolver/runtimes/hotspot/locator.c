@@ -1,0 +1,242 @@
+#include "daemon/resolver/runtimes/hotspot/locator.h"
+
+#include "daemon/resolver/runtimes/branch_targets.h"
+#include "daemon/resolver/runtimes/hotspot/annotations.h"
+#include "daemon/resolver/runtimes/live_code.h"
+
+#define STUB_ORIGIN "runtime stub"
+#define INTERPRETER_ORIGIN "interpreter"
+/* A call in a new nmethod goes to a resolving stub until its first use patches it. After this many samples the calls on
+ * the hot path have been patched, so a second copy of the code shows their real targets. */
+#define SAMPLES_BEFORE_SECOND_COPY 64
+/* With this many changes of the epoch just after attaching, the JVM counts as freeing code all the time. */
+#define CHURN_EPOCH_CHANGES 2
+#define NMETHOD_IN_USE 0 /* a value of nmethod::_state */
+
+void locator_clear(struct locator *locator)
+{
+	map_clear(&locator->windows);
+	map_clear(&locator->interpreted);
+	map_clear(&locator->stub_names);
+	vec_free(&locator->early_locations);
+}
+
+static uint32_t replaced_code_location(struct catalog *catalog)
+{
+	uint32_t caveat =
+		catalog_caveat(catalog, "code-replaced",
+			       "were in compiled code that the JVM freed, or may have freed, before it could be read. "
+			       "Profile once it has warmed up, or give it a larger -XX:ReservedCodeCacheSize.");
+	return catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat);
+}
+
+static uint32_t lines_caveat(struct catalog *catalog, const struct code *code)
+{
+	if (!code->has_approximate_lines)
+		return 0;
+	return catalog_caveat(catalog, "approximate-lines",
+			      "are in compiled Java code whose lines and inlined methods are only approximate. "
+			      "Listings mark them ~ and the tables of lines and inlined methods omit them, but stacks "
+			      "and totals show them unmarked. For exact ones, start the JVM with "
+			      "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
+}
+
+static const char *nmethod_origin(const struct vm *vm, const struct blob *blob)
+{
+	static const char *const origins[] = { STUB_ORIGIN, "c1, level 1", "c1, level 2", "c1, level 3" };
+	return blob->comp_level < ARRAY_SIZE(origins) ? origins[blob->comp_level] : vm->layout.level_4_origin;
+}
+
+static struct code *add_nmethod_code(struct vm *vm, const struct blob *blob)
+{
+	char detail[96];
+	int length = snprintf(detail, sizeof(detail), "%scompile id %u", blob->comp_level ? "" : "native wrapper, ",
+			      blob->compile_id);
+	if (blob->osr_bci >= 0)
+		snprintf(detail + length, sizeof(detail) - (size_t)length, ", OSR at bci %d", blob->osr_bci);
+
+	struct code *code = catalog_add_code(vm->catalog, nmethod_origin(vm, blob), blob->method, blob->code_begin,
+					     (uint32_t)(blob->code_end - blob->code_begin));
+	code->detail = catalog_string(vm->catalog, detail);
+	code->layout = HOTASM__CODE__LAYOUT__SOLID;
+	code->has_approximate_lines = blob->comp_level > 0 && !vm->layout.has_debug_non_safepoints;
+	code->caveat = lines_caveat(vm->catalog, code);
+	return code;
+}
+
+/* Copies the instructions of `code`, which lies in `blob`, and annotates them. If that fails, an earlier copy stays. */
+static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint64_t time_ns)
+{
+	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, code->size, 1);
+	code->is_sampled = true;
+	vm->process->context->has_new_jit_code = true;
+	int r = process_read(vm->process, code->address, bytes, code->size);
+	if (r < 0 || !blob_is_intact(vm, blob)) {
+		if (code->data.count == 0)
+			code->caveat = live_code_explain_no_bytes(vm->process->context);
+		return;
+	}
+	code->caveat = lines_caveat(vm->catalog, code);
+	code->data.count = code->branch_targets.count = code->comments.count = 0;
+	vec_append(&code->data, bytes, code->size);
+	if (blob->is_nmethod)
+		annotations_add(vm, blob, code, time_ns);
+	else
+		branch_targets_name_live(vm->process, code, time_ns);
+}
+
+/* An nmethod's bytes and line table are read at its first sample. One that is only ever a caller needs neither. */
+static void count_sample(struct code_cache *cache, struct blob *blob, uint64_t time_ns)
+{
+	struct vm *vm = cache->vm;
+	blob->samples++;
+	if (blob->samples == 1) {
+		blob_add_lines(blob, &cache->methods, blob->code);
+		copy_bytes(vm, blob, blob->code, time_ns);
+	} else if (blob->samples == SAMPLES_BEFORE_SECOND_COPY) {
+		/* Making an nmethod not entrant overwrites its entry with a jump, which would spoil the first copy. */
+		uint8_t state = (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address);
+		if (state == NMETHOD_IN_USE)
+			copy_bytes(vm, blob, blob->code, time_ns);
+	}
+}
+
+static uint32_t locate_in_nmethod(struct locator *locator, struct blob *blob, const struct lookup *lookup)
+{
+	struct vm *vm = locator->cache->vm;
+	struct catalog *catalog = vm->catalog;
+	if (!blob->code)
+		blob->code = add_nmethod_code(vm, blob);
+	if (!lookup->is_caller)
+		count_sample(locator->cache, blob, lookup->time_ns);
+
+	uint64_t offset = lookup->address - blob->code->address;
+	size_t known = catalog->locations.count;
+	uint32_t location = catalog_location(catalog, blob->code, offset);
+	/* Code that has not been sampled has no line table, so each new location in it needs an inline frame of its
+	 * own. */
+	if (location >= known && !blob->code->is_sampled) {
+		uint32_t frame = blob_frame_at(blob, &locator->cache->methods, offset);
+		catalog->locations.items[location].frame = frame;
+	}
+	if (lookup->time_ns >= vm->attached_ns || lookup->is_caller)
+		return location;
+
+	/* An early sample gets a duplicate of the location, which can be invalidated without touching later samples. */
+	uint32_t duplicate = (uint32_t)catalog->locations.count;
+	vec_add(&catalog->locations, catalog->locations.items[location]);
+	vec_add(&locator->early_locations, duplicate);
+	return duplicate;
+}
+
+static struct code *add_stub_code(struct vm *vm, const struct blob *blob, uint32_t name, uint64_t start, uint64_t end)
+{
+	const char *origin = blob_is_interpreter(vm, blob) ? INTERPRETER_ORIGIN : STUB_ORIGIN;
+	uint32_t method = catalog_method(vm->catalog, catalog_text(vm->catalog, name), "");
+	return catalog_add_code(vm->catalog, origin, method, start, (uint32_t)(end - start));
+}
+
+/* The stub at an address in a blob, or NULL. An nmethod, a blob with a frame size and an I2C/C2I adapter contain no
+ * stubs, and asking for one there would only cause the JVM's lists to be read again. */
+static struct stub *stub_in(struct code_cache *cache, const struct blob *blob, const struct lookup *lookup)
+{
+	if (blob->is_nmethod || blob->frame_bytes || strstr(catalog_text(cache->vm->catalog, blob->name), "I2C"))
+		return NULL;
+	struct stub *stub = stubs_find(&cache->stubs, lookup->address, lookup->time_ns);
+	return stub && stub->start >= blob->code_begin ? stub : NULL;
+}
+
+static struct code *code_of_stub(struct vm *vm, const struct blob *blob, struct stub *stub)
+{
+	if (stub->code)
+		return stub->code;
+	stub->code = add_stub_code(vm, blob, stub->name, stub->start, stub->end);
+	/* A codelet begins with padding and has several entry points, so its first byte need not start an
+	 * instruction. */
+	stub->code->layout =
+		blob_is_interpreter(vm, blob) ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__ENTERED;
+	return stub->code;
+}
+
+/* Code that is in no known stub takes its blob's name. Such a blob can be large, so it is kept in windows. */
+static struct code *code_of_window(struct locator *locator, const struct blob *blob, uint64_t address)
+{
+	uint64_t start = address - (address - blob->code_begin) % CODE_WINDOW_BYTES;
+	uint64_t end = MIN(start + CODE_WINDOW_BYTES, blob->code_end), key = (end - start) << 32 | blob->name;
+	struct code *code = map_get_pointer(&locator->windows, start, key);
+	if (code)
+		return code;
+	code = add_stub_code(locator->cache->vm, blob, blob->name, start, end);
+	bool starts_at_entry = blob->frame_bytes && start == blob->code_begin;
+	code->layout = starts_at_entry ? HOTASM__CODE__LAYOUT__ENTERED : HOTASM__CODE__LAYOUT__FRAGMENT;
+	map_put_pointer(&locator->windows, start, key, code);
+	return code;
+}
+
+static uint32_t locate_in_stub(struct locator *locator, struct blob *blob, const struct lookup *lookup)
+{
+	struct vm *vm = locator->cache->vm;
+	struct stub *stub = stub_in(locator->cache, blob, lookup);
+	struct code *code = stub ? code_of_stub(vm, blob, stub) : code_of_window(locator, blob, lookup->address);
+	size_t known = vm->catalog->locations.count;
+	uint32_t location = catalog_location(vm->catalog, code, lookup->address - code->address);
+	/* The JVM keeps adding stubs to a blob without a frame size, so a window of one is copied again for each new
+	 * pc. */
+	bool may_be_outdated = location >= known && !stub && !blob->frame_bytes;
+	if (!lookup->is_caller && (!code->is_sampled || may_be_outdated))
+		copy_bytes(vm, blob, code, lookup->time_ns);
+	return location;
+}
+
+uint32_t locator_locate_bytecode(struct locator *locator, const struct java_method *method, uint64_t bci)
+{
+	struct vm *vm = locator->cache->vm;
+	struct code *code = map_get_pointer(&locator->interpreted, method->method, method->code_size);
+	if (!code) {
+		code = catalog_add_code(vm->catalog, INTERPRETER_ORIGIN, method->method, 0, method->code_size);
+		map_put_pointer(&locator->interpreted, method->method, method->code_size, code);
+	}
+	uint32_t location = catalog_location(vm->catalog, code, bci);
+	if (vm->catalog->locations.items[location].frame == 0)
+		vm->catalog->locations.items[location].frame = java_method_frame(vm, method, (uint32_t)bci, 0);
+	return location;
+}
+
+static void invalidate_early_samples(struct catalog *catalog, u32_vec *early)
+{
+	uint32_t replaced = replaced_code_location(catalog);
+	vec_foreach(location, early)
+		catalog->locations.items[*location] = catalog->locations.items[replaced];
+	early->count = 0;
+}
+
+uint32_t locator_locate(struct locator *locator, const struct lookup *lookup)
+{
+	const struct vm *vm = locator->cache->vm;
+	struct blob *blob;
+	int r = code_cache_find(locator->cache, lookup->address, lookup->time_ns, &blob);
+	if (r == -ENOENT)
+		return NO_LOCATION;
+	if (locator->early_locations.count > 0 && vm->early_epoch_changes >= CHURN_EPOCH_CHANGES)
+		invalidate_early_samples(vm->catalog, &locator->early_locations);
+	if (r < 0 || (blob->is_nmethod && blob->code_end - blob->code_begin > MAX_CODE_BYTES))
+		return replaced_code_location(vm->catalog);
+	return blob->is_nmethod ? locate_in_nmethod(locator, blob, lookup) : locate_in_stub(locator, blob, lookup);
+}
+
+/* Most calls go to a few stubs, which the JVM never frees, so their names are cached. An nmethod is read each time. */
+char *locator_name(struct locator *locator, const struct lookup *lookup)
+{
+	const struct catalog *catalog = locator->cache->vm->catalog;
+	const char *name = map_get_pointer(&locator->stub_names, lookup->address, 0);
+	if (name)
+		return xstrdup(name);
+	_cleanup_(blob_freep) struct blob *blob = code_cache_read_target(locator->cache, lookup->address);
+	if (!blob)
+		return NULL;
+	const struct stub *stub = stub_in(locator->cache, blob, lookup);
+	name = catalog_text(catalog, stub ? stub->name : blob->name);
+	if (!blob->is_nmethod)
+		map_put_pointer(&locator->stub_names, lookup->address, 0, name);
+	return xstrdup(name);
+}

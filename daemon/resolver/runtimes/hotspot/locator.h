@@ -1,0 +1,27 @@
+/* Turns addresses in a JVM's code cache into the catalog's code and locations: the names, bytes and lines that the
+ * profile shows. */
+#pragma once
+
+#include "daemon/resolver/runtimes/hotspot/code_cache.h"
+#include "daemon/resolver/runtimes/runtime.h"
+
+/* Starts out zeroed, except for `cache`, which is borrowed. */
+struct locator {
+	struct code_cache *cache;
+	struct map windows;     /* struct code for each window of a blob in which no stub is known */
+	struct map interpreted; /* struct code for each interpreted method; its offsets are bytecode indices */
+	struct map stub_names;  /* the names of the branch targets outside nmethods, by address */
+	/* One location for each sample that was taken in an nmethod before the JVM was first polled. Nothing tells
+	 * whether code was freed in that gap, so these become [unknown] if the JVM turns out to be freeing code all the
+	 * time. */
+	u32_vec early_locations;
+};
+
+void locator_clear(struct locator *locator);
+
+/* These implement `locate` and `name` of struct runtime, for an address in the code cache. */
+uint32_t locator_locate(struct locator *locator, const struct lookup *lookup);
+char *locator_name(struct locator *locator, const struct lookup *lookup);
+
+/* The location of a bytecode index in a method that is being interpreted. */
+uint32_t locator_locate_bytecode(struct locator *locator, const struct java_method *method, uint64_t bci);

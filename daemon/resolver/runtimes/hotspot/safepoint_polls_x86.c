@@ -1,0 +1,47 @@
+/* HotSpot's safepoint polls on x86-64, as LIR_Assembler::safepoint_poll() and MacroAssembler::safepoint_poll() emit
+ * them (src/hotspot/cpu/x86/ in the JDK). A `test` reads a page that the JVM makes unreadable to stop the thread.
+ *
+ *   JDK 8:   test %eax,offset(%rip)
+ *   JDK 11+: mov offset(%r15),%reg; test %eax,(%reg)    where r15 holds the JavaThread
+ *   JDK 17+: cmp offset(%r15),%rsp; ja slow_path        at a return only */
+
+#include "daemon/resolver/runtimes/hotspot/safepoint_polls.h"
+
+/* "test %eax,(%reg)" or "test %eax,offset(%rip)". */
+static bool is_test_of_memory(struct cursor bytes)
+{
+	uint8_t modrm;
+	cursor_accept(&bytes, "\x41"); /* the REX prefix for r8 to r15 */
+	if (!cursor_accept(&bytes, "\x85"))
+		return false;
+	return cursor_read(&bytes, &modrm) == 0 && (modrm & 0xf8) == 0;
+}
+
+/* "mov offset(%r15),%reg", which loads a field of the JavaThread. */
+static bool is_load_from_thread(struct cursor bytes)
+{
+	uint8_t modrm;
+	if (!cursor_accept(&bytes, "\x49\x8b") && !cursor_accept(&bytes, "\x4d\x8b"))
+		return false;
+	return cursor_read(&bytes, &modrm) == 0 && (modrm & 7) == 7;
+}
+
+/* "cmp offset(%r15),%rsp", with an offset of 8 or 32 bits. */
+static bool is_return_poll(struct cursor bytes)
+{
+	return cursor_accept(&bytes, "\x49\x3b\x67") || cursor_accept(&bytes, "\x49\x3b\xa7");
+}
+
+const char *safepoint_poll_at(const struct vm *vm, struct blob *blob, uint64_t offset, struct cursor bytes,
+			      struct cursor previous, const struct decoded *instruction)
+{
+	if (is_return_poll(bytes))
+		return "safepoint poll at return";
+	if (!is_test_of_memory(bytes))
+		return NULL;
+	/* The compiler may schedule other instructions between the load and the test. Such a poll is known by its
+	 * PcDesc. */
+	if (instruction->reference || is_load_from_thread(previous) || blob_has_pc_desc(vm, blob, offset))
+		return "safepoint poll";
+	return NULL;
+}
