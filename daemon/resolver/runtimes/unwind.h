@@ -40,8 +40,3 @@ bool unwind_follows_call(const struct unwind *unwind, uint64_t address, uint64_t
 
 /* Steps to the caller of a frame whose size is known. */
 enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame);
-
-/* Old names, until their callers use isa_host(). */
-#define frame_rest partial_frame
-#define unwind_frame_before_return isa_host()->frame_before_return
-#define unwind_frame_after_entry isa_host()->frame_after_entry
