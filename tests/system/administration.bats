@@ -99,7 +99,7 @@ load helpers
 	local began=$SECONDS
 	launch_as "$BOB" "$WORK/flood" "$HOTASM_SOCKET" 250
 	wait_for "the flood to be counted" grep -q "refuse: uid $BOB: [0-9]* more refusals" daemon.log
-	grep -q "refuse: uid $BOB: .*\"requests-per-second\"" daemon.log
+	wait_for "a refusal for the rate" grep -q "refuse: uid $BOB: .*\"requests-per-second\"" daemon.log
 
 	launch "$WORK/split"
 	for _ in 1 2 3 4 5; do

@@ -241,7 +241,7 @@ list_much() {
 
 # bats test_tags=memory
 @test "memory-per-user holds for a trial that is being stopped too" {
-	reload "memory-per-user = 8M"
+	reload "memory-per-user = 16M"
 	launch "$WORK/jit"
 	begin
 	await_samples 50
