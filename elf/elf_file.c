@@ -57,7 +57,6 @@ static int read_headers(struct elf_file *file)
 	if (elf_getphdrnum(file->elf, &count) != 0 || count > MAX_SEGMENTS || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return -EBADMSG;
 	file->entry = header.e_entry;
-	file->is_32_bit = file->isa->pointer_bytes == 4;
 	const char *bytes = elf_rawfile(file->elf, &size);
 	file->bytes = cursor_of(bytes, bytes ? size : 0);
 	for (size_t i = 0; i < count; i++) {

@@ -20,7 +20,6 @@ struct elf_file {
 	uint64_t entry;
 	const struct isa *isa;
 	bool is_go; /* the file was linked by the Go toolchain */
-	bool is_32_bit;
 	VEC(GElf_Phdr) segments;
 	char build_id[BUILD_ID_TEXT_BYTES]; /* hex digits, or empty */
 	void *own_memory;                   /* what elf_file_adopt_memory() was given */

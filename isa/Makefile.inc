@@ -2,7 +2,6 @@ libisa_a_SOURCES = \
 	isa/isa.c \
 	isa/isa.h \
 	isa/registers.h \
-	isa/x86/disasm.h \
 	isa/x86/frames.c \
 	isa/x86/instructions.c \
 	isa/x86/mnemonic.c \
