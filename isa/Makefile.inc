@@ -4,6 +4,7 @@ libisa_a_SOURCES = \
 	isa/registers.h \
 	isa/x86/frames.c \
 	isa/x86/instructions.c \
+	isa/x86/machines.h \
 	isa/x86/mnemonic.c \
 	isa/x86/mnemonic.h \
 	isa/x86/plt_stubs.c \

@@ -1,7 +1,7 @@
 #include "isa/isa.h"
 
 #include "isa/registers.h"
-#include "isa/x86/x86.h"
+#include "isa/x86/machines.h"
 
 static const struct isa *const isas[] = { &isa_x86_64, &isa_i386 };
 

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "isa/isa.h"
-
-extern const struct isa isa_x86_64, isa_i386;
+#include "isa/x86/machines.h"
 
 /* instructions.c */
 int x86_64_decode(struct cursor bytes, uint64_t address, struct decoded *ret);
