@@ -135,17 +135,16 @@ check_work_then_exec() {
 	build private-program gcc behave.c
 	launch "$WORK/split"
 	begin
-	local target=$PID
 	background 0 strace -o records -s 1000000 -e trace=sendmsg -p "$(sampler_pid)"
 	wait_for "strace to attach" grep -q "TracerPid:.$PID" "/proc/$(sampler_pid)/status"
 	touch go
 	as "$BOB" ./private-program spawn go 20 ./private-program brief 0
 	as "$ALICE" ./private-program spawn go 20 ./private-program brief 0
 	await_samples 300
-	kill -KILL "$target"
-	await_end
-	wait "$PID"
-	grep -q split records
+	wait_for "a record of the target's thread" grep -q split records
+	ctl report >/dev/null
+	kill "$PID"
+	wait "$PID" || true
 	run -1 grep -e private-prog -e libc records
 }
 
