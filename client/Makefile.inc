@@ -19,11 +19,15 @@ libclient_a_SOURCES = \
 	client/analysis/source_files.h \
 	client/analysis/source_roots.c \
 	client/analysis/source_roots.h \
+	client/analysis/stack_warnings.c \
+	client/analysis/stack_warnings.h \
 	client/analysis/summary.c \
 	client/analysis/summary.h \
 	client/analysis/totals.c \
 	client/analysis/totals.h \
 	client/analysis/view.h \
+	client/analysis/warning_list.c \
+	client/analysis/warning_list.h \
 	client/analysis/warnings.c \
 	client/analysis/warnings.h \
 	client/commands/commands.c \

@@ -1,17 +1,10 @@
 #include "client/analysis/warnings.h"
 
+#include "client/analysis/stack_warnings.h"
 #include "common/trial_names.h"
 
 #define FEW_SAMPLES 1000
 #define SHARE_THAT_MATTERS 0.01
-
-_printf_(3) static void warn(warning_vec *warnings, const char *code, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	vec_add(warnings, { code, xvasprintf(format, arguments) });
-	va_end(arguments);
-}
 
 static double seconds(uint64_t ns)
 {
@@ -43,18 +36,21 @@ static void explain_empty_view(const struct summary *summary, warning_vec *warni
 {
 	const struct profile *profile = summary->profile;
 	if (summary->threads.rows.count == 0)
-		warn(warnings, "no-samples",
-		     "No thread matches --thread or --process. Leave them out to see the names and ids that there "
-		     "are.");
+		warnings_add(
+			warnings, "no-samples",
+			"No thread matches --thread or --process. Leave them out to see the names and ids that there "
+			"are.");
 	else if (summary->from_ns > 0 || summary->to_ns < profile->elapsed_ns)
-		warn(warnings, "no-samples",
-		     "The window from --from to --to holds no samples. The trial lasted %.3f s, counted in steps of "
-		     "%.1f s. Widen the window.",
-		     seconds(profile->elapsed_ns), seconds(profile->bucket_ns));
+		warnings_add(
+			warnings, "no-samples",
+			"The window from --from to --to holds no samples. The trial lasted %.3f s, counted in steps of "
+			"%.1f s. Widen the window.",
+			seconds(profile->elapsed_ns), seconds(profile->bucket_ns));
 	else
-		warn(warnings, "no-samples",
-		     "The threads that --thread or --process selects were never sampled. Choose others, or use --event "
-		     "wall for threads that wait.");
+		warnings_add(warnings, "no-samples",
+			     "The threads that --thread or --process selects were never sampled. Choose others, or use "
+			     "--event "
+			     "wall for threads that wait.");
 }
 
 /* The time between two samples. For a period that is not counted in time, 1 ms stands in. */
@@ -74,35 +70,39 @@ static void explain_empty_event(const struct summary *summary, warning_vec *warn
 	uint64_t period_ns = sampling_period_ns(profile, event);
 
 	if (!profile->has_checkpoint)
-		warn(warnings, "no-samples",
-		     "There are no samples, because the trial has no checkpoint. Start another.");
+		warnings_add(warnings, "no-samples",
+			     "There are no samples, because the trial has no checkpoint. Start another.");
 	else if (profile->events[event].lost > 0)
-		warn(warnings, "no-samples", "Every %s sample was lost.", name);
+		warnings_add(warnings, "no-samples", "Every %s sample was lost.", name);
 	else if (elapsed_ns == 0 && trial->delay_ns > 0)
-		warn(warnings, "no-samples",
-		     "There are no samples, because the delay of %.3f s had not passed. Shorten --delay.",
-		     seconds(trial->delay_ns));
+		warnings_add(warnings, "no-samples",
+			     "There are no samples, because the delay of %.3f s had not passed. Shorten --delay.",
+			     seconds(trial->delay_ns));
 	else if (elapsed_ns / 5 < period_ns)
-		warn(warnings, "no-samples",
-		     "There are no %s samples, because the trial was too short: %.3f s%s. Profile for longer, or raise "
-		     "--frequency.",
-		     name, seconds(elapsed_ns), trial->end == HOTASM__END__EXITED ? ", until the target exited" : "");
+		warnings_add(warnings, "no-samples",
+			     "There are no %s samples, because the trial was too short: %.3f s%s. Profile for longer, "
+			     "or raise "
+			     "--frequency.",
+			     name, seconds(elapsed_ns),
+			     trial->end == HOTASM__END__EXITED ? ", until the target exited" : "");
 	/* Do not blame sleep for the wall event, which samples sleeping threads too, or after an "unsampled-time"
 	 * warning, which means that the target used CPU time that cpu_ns lacks. */
 	else if (is_wall(profile, event) || has_daemon_warning(profile, "unsampled-time"))
-		warn(warnings, "no-samples", "There are no %s samples.", name);
+		warnings_add(warnings, "no-samples", "There are no %s samples.", name);
 	else if (cpu_ns / 5 < period_ns)
-		warn(warnings, "no-samples",
-		     "There are no %s samples, because the target slept or was stopped: it used %.3f s of CPU in %.3f "
-		     "s. Profile it while it is busy.",
-		     name, seconds(cpu_ns), seconds(elapsed_ns));
+		warnings_add(warnings, "no-samples",
+			     "There are no %s samples, because the target slept or was stopped: it used %.3f s of CPU "
+			     "in %.3f "
+			     "s. Profile it while it is busy.",
+			     name, seconds(cpu_ns), seconds(elapsed_ns));
 	else
-		warn(warnings, "no-samples", "There are no %s samples, though the target used %.3f s of CPU: %s", name,
-		     seconds(cpu_ns),
-		     profile->events[event].is_time
-			     ? "none of it was sampled. Raise --frequency, or check the event's :u or :k."
-			     : "the event was too rare where it was allowed to count, or does not count on this "
-			       "machine. Try --event cpu-clock.");
+		warnings_add(
+			warnings, "no-samples", "There are no %s samples, though the target used %.3f s of CPU: %s",
+			name, seconds(cpu_ns),
+			profile->events[event].is_time
+				? "none of it was sampled. Raise --frequency, or check the event's :u or :k."
+				: "the event was too rare where it was allowed to count, or does not count on this "
+				  "machine. Try --event cpu-clock.");
 }
 
 /* Kish's effective sample size: how many samples of equal weight would give shares that are as exact. */
@@ -114,11 +114,12 @@ static void warn_about_weights(const struct summary *summary, warning_vec *warni
 		return;
 	double effective = weight * weight / summary->total.squared_weights;
 	if (effective < FEW_SAMPLES && effective < (double)samples / 2)
-		warn(warnings, "few-samples",
-		     "The %" PRIu64
-		     " %s samples are so unequal in weight that they are worth about %.0f: the shares are rough. "
-		     "Profile for longer, or give a fixed --period.",
-		     samples, summary->profile->trial->events[summary->main_event], effective);
+		warnings_add(
+			warnings, "few-samples",
+			"The %" PRIu64
+			" %s samples are so unequal in weight that they are worth about %.0f: the shares are rough. "
+			"Profile for longer, or give a fixed --period.",
+			samples, summary->profile->trial->events[summary->main_event], effective);
 }
 
 static void warn_about_counts(const struct summary *summary, warning_vec *warnings)
@@ -137,15 +138,16 @@ static void warn_about_counts(const struct summary *summary, warning_vec *warnin
 		if (recorded[event] == 0 && (event == 0 || profile->has_checkpoint))
 			explain_empty_event(summary, warnings, event);
 		if (samples > 0 && samples < FEW_SAMPLES)
-			warn(warnings, "few-samples",
-			     "Only %" PRIu64
-			     " %s samples: the shares are rough. Profile for longer, or raise --frequency.",
-			     samples, profile->trial->events[event]);
+			warnings_add(warnings, "few-samples",
+				     "Only %" PRIu64
+				     " %s samples: the shares are rough. Profile for longer, or raise --frequency.",
+				     samples, profile->trial->events[event]);
 		if (lost > 0)
-			warn(warnings, "lost-samples",
-			     "%" PRIu64 " of %" PRIu64 " %s samples were lost because hotasm fell behind. Lower "
-			     "--frequency, or give the daemon more CPU time.",
-			     lost, lost + recorded[event], profile->trial->events[event]);
+			warnings_add(warnings, "lost-samples",
+				     "%" PRIu64 " of %" PRIu64
+				     " %s samples were lost because hotasm fell behind. Lower "
+				     "--frequency, or give the daemon more CPU time.",
+				     lost, lost + recorded[event], profile->trial->events[event]);
 	}
 }
 
@@ -158,15 +160,17 @@ static void warn_about_listing(const struct summary *summary, const region_vec *
 	if (regions->count == 0)
 		return;
 	if (!has_listed)
-		warn(warnings, "no-method",
-		     "No sampled method matches --method. Give part of a name from the table of methods, or a pattern "
-		     "with * and ?.");
+		warnings_add(warnings, "no-method",
+			     "No sampled method matches --method. Give part of a name from the table of methods, or a "
+			     "pattern "
+			     "with * and ?.");
 	else if (!view->method_pattern &&
 		 totals_share(&regions->items[0].totals, &summary->total, summary->main_event) <= view->hot_threshold)
-		warn(warnings, "no-hot-region",
-		     "No region has more than %.2f%% of the samples, so the hottest is listed. Lower --hot-threshold "
-		     "to see more.",
-		     100 * view->hot_threshold);
+		warnings_add(warnings, "no-hot-region",
+			     "No region has more than %.2f%% of the samples, so the hottest is listed. Lower "
+			     "--hot-threshold "
+			     "to see more.",
+			     100 * view->hot_threshold);
 }
 
 static void warn_about_code(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
@@ -181,25 +185,8 @@ static void warn_about_code(const struct summary *summary, const region_vec *reg
 		const struct profile_warning *caveat = &profile->caveats.items[row->key[0]];
 		double share = totals_share(&row->totals, &summary->total, summary->main_event);
 		if (row->key[0] != 0 && share >= SHARE_THAT_MATTERS)
-			warn(warnings, caveat->code, "%.1f%% of the samples %s", 100 * share, caveat->message);
+			warnings_add(warnings, caveat->code, "%.1f%% of the samples %s", 100 * share, caveat->message);
 	}
-}
-
-static void warn_about_stacks(const struct summary *summary, const struct totals_table *method_totals,
-			      warning_vec *warnings)
-{
-	const double share_that_matters = 0.05;
-	vec_foreach(row, &method_totals->rows) {
-		double share = totals_share(&row->totals, &summary->total, summary->main_event);
-		if (share >= share_that_matters && streq(profile_method(summary->profile, row->key[0]), "[truncated]"))
-			warn(warnings, "truncated-stacks",
-			     "%.1f%% of the stacks are [truncated]: they were deeper than the copy, or went through "
-			     "code with no unwind information. Raise --stack-bytes.",
-			     100 * share);
-	}
-	if (summary->view->format == FORMAT_COLLAPSED && !summary->profile->has_stacks)
-		warn(warnings, "no-stacks",
-		     "The trial has no stacks, so each line is a single method. Start it with --stacks.");
 }
 
 /* The share of the CPU time that no sample stands for, or a negative number if that cannot be told. Only the weights of
@@ -227,12 +214,13 @@ static void warn_about_user_only(const struct summary *summary, warning_vec *war
 	const struct profile *profile = summary->profile;
 	double missed = has_daemon_warning(profile, "unsampled-time") ? -1 : unsampled_share(profile);
 	if (missed < 0)
-		warn(warnings, code, "%s", message);
+		warnings_add(warnings, code, "%s", message);
 	else if (missed < SHARE_THAT_MATTERS)
-		warn(warnings, code, "%s The samples miss under 1%% of the CPU time.", message);
+		warnings_add(warnings, code, "%s The samples miss under 1%% of the CPU time.", message);
 	else
-		warn(warnings, code, "%s For this and any other reason, the samples miss about %.0f%% of the CPU time.",
-		     message, 100 * missed);
+		warnings_add(warnings, code,
+			     "%s For this and any other reason, the samples miss about %.0f%% of the CPU time.",
+			     message, 100 * missed);
 }
 
 void warnings_find(const struct summary *summary, const region_vec *regions, const struct totals_table *method_totals,
@@ -241,30 +229,23 @@ void warnings_find(const struct summary *summary, const region_vec *regions, con
 	const struct profile *profile = summary->profile;
 	const Hotasm__Trial *trial = profile->trial;
 	if (trial->end == HOTASM__END__LIMIT)
-		warn(warnings, "limit",
-		     "The trial ended early: %s. An administrator can raise the limit in hotasmd.conf.",
-		     trial->end_detail);
+		warnings_add(warnings, "limit",
+			     "The trial ended early: %s. An administrator can raise the limit in hotasmd.conf.",
+			     trial->end_detail);
 	if (trial->end == HOTASM__END__INTERRUPTED)
-		warn(warnings, "interrupted", "The trial was interrupted: %s. Start another for a whole profile.",
-		     trial->end_detail);
+		warnings_add(warnings, "interrupted",
+			     "The trial was interrupted: %s. Start another for a whole profile.", trial->end_detail);
 	warn_about_counts(summary, warnings);
 	warn_about_weights(summary, warnings);
 	warn_about_listing(summary, regions, warnings);
-	warn_about_stacks(summary, method_totals, warnings);
+	stack_warnings_find(summary, method_totals, warnings);
 	vec_foreach(warning, &profile->warnings) {
 		if (streq(warning->code, "user-only"))
 			warn_about_user_only(summary, warnings, warning->code, warning->message);
 		else
-			warn(warnings, warning->code, "%s", warning->message);
+			warnings_add(warnings, warning->code, "%s", warning->message);
 	}
 	warn_about_code(summary, regions, warnings);
-}
-
-void warnings_clear(warning_vec *warnings)
-{
-	vec_foreach(warning, warnings)
-		free(warning->message);
-	vec_free(warnings);
 }
 
 bool warning_applies(const struct report_warning *warning, enum output_kind output)

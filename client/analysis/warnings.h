@@ -2,13 +2,7 @@
 #pragma once
 
 #include "client/analysis/regions.h"
-
-struct report_warning {
-	const char *code; /* a stable word for scripts, such as "few-samples" */
-	char *message;
-};
-
-typedef VEC(struct report_warning) warning_vec;
+#include "client/analysis/warning_list.h"
 
 /* The outputs that leave some warnings out. The text and JSON reports show them all. */
 enum output_kind {
@@ -21,7 +15,6 @@ enum output_kind {
 /* Appends the warnings that the daemon stored in the profile, and those that the selected samples call for. */
 void warnings_find(const struct summary *summary, const region_vec *regions, const struct totals_table *method_totals,
 		   warning_vec *warnings);
-void warnings_clear(warning_vec *warnings);
 
 /* False for a warning about something that this output does not show, or whose remedy it does not have. */
 bool warning_applies(const struct report_warning *warning, enum output_kind output);

@@ -1,0 +1,8 @@
+/* The warnings about stacks that are truncated or missing. */
+#pragma once
+
+#include "client/analysis/summary.h"
+#include "client/analysis/warning_list.h"
+
+void stack_warnings_find(const struct summary *summary, const struct totals_table *method_totals,
+			 warning_vec *warnings);
