@@ -10,6 +10,8 @@ SOURCE=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 BACKEND=${HOTASM_TEST_BACKEND:-auto}
 export ALICE BOB WORK SOURCE BACKEND
 export PATH=$HOTASM_PREFIX/bin:$HOTASM_PREFIX/sbin:$PATH
+# No test may ask a server that it did not start.
+unset DEBUGINFOD_URLS
 
 setup() {
 	enter_directory

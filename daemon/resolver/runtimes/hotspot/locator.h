@@ -11,9 +11,10 @@ struct locator {
 	struct map windows;     /* struct code for each window of a blob in which no stub is known */
 	struct map interpreted; /* struct code for each interpreted method; its offsets are bytecode indices */
 	struct map stub_names;  /* the names of the branch targets outside nmethods, by address */
-	/* One location for each sample that was taken in an nmethod before the JVM was first polled. Nothing tells
-	 * whether code was freed in that gap, so these become [unknown] if the JVM turns out to be freeing code all the
-	 * time. */
+	/* The samples in nmethods from between the trial's start and the first reading of the JVM's sweep count or GC
+	 * epoch. With no earlier reading to compare, nothing proves that the sampled nmethod was not replaced by then.
+	 * That is likely only in a JVM whose count then moves CHURN_EPOCH_CHANGES times, and there these become
+	 * [unknown]. */
 	u32_vec early_locations;
 };
 
