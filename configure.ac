@@ -68,6 +68,7 @@ AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], 
 AS_IF([test -z "$have_demangle"], [AC_MSG_ERROR([demangle.h is missing; on Debian, install libiberty-dev])])
 AC_SUBST([IBERTY_LIBS], [-liberty])
 NEED_LIBRARY([PFM], [perfmon/pfmlib.h], [], [libpfm4-dev])
+NEED_LIBRARY([DEBUGINFOD], [elfutils/debuginfod.h], [], [libdebuginfod-dev])
 
 AC_ARG_WITH([jmh], [AS_HELP_STRING([--without-jmh], [leave out the JMH plugin, which is built if Maven is present])])
 AC_ARG_VAR([MVNFLAGS], [flags for Maven, such as --offline])

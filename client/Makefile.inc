@@ -62,6 +62,14 @@ libclient_a_SOURCES = \
 	client/commands/report.c \
 	client/commands/run.c \
 	client/commands/start.c \
+	client/commands/symbols/debuginfod.c \
+	client/commands/symbols/debuginfod.h \
+	client/commands/symbols/symbol_files.c \
+	client/commands/symbols/symbol_files.h \
+	client/commands/symbols/symbolize.c \
+	client/commands/symbols/symbolize.h \
+	client/commands/symbols/symbolizer_process.c \
+	client/commands/symbols/symbolizer_process.h \
 	client/commands/threads.c \
 	client/commands/top.c \
 	client/commands/top_screen.c \
@@ -69,6 +77,8 @@ libclient_a_SOURCES = \
 	client/commands/trials.c \
 	client/profile/arena.c \
 	client/profile/arena.h \
+	client/profile/code_tables.c \
+	client/profile/code_tables.h \
 	client/profile/profile.c \
 	client/profile/profile.h \
 	client/render/collapsed_report.c \

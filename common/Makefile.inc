@@ -37,6 +37,7 @@ libcommon_a_SOURCES = \
 	common/string_table.h \
 	common/suggest.c \
 	common/suggest.h \
+	common/symbolizer_messages.h \
 	common/text.c \
 	common/text.h \
 	common/trial_names.h

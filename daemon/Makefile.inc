@@ -264,5 +264,9 @@ libresolver_a_SOURCES = \
 	daemon/resolver/sandbox.h \
 	daemon/resolver/skid.c \
 	daemon/resolver/skid.h \
+	daemon/resolver/symbolizer/renaming.c \
+	daemon/resolver/symbolizer/renaming.h \
+	daemon/resolver/symbolizer/symbolizer.c \
+	daemon/resolver/symbolizer/symbolizer.h \
 	daemon/resolver/unwind_stack.c \
 	daemon/resolver/unwind_stack.h

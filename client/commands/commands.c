@@ -35,7 +35,8 @@ static const struct command commands[] = {
 	{ "report", command_report, VIEW, REPORT_FORMATS, 0, 1, "[TRIAL or FILE] [FLAGS]",
 	  "Show a trial, running or ended, or a saved profile",
 	  "  hotasmctl report --method parse --syntax intel\n"
-	  "  hotasmctl report before.hotasm --from 2s --format json\n" },
+	  "  hotasmctl report before.hotasm --from 2s --format json\n"
+	  "  hotasmctl report stripped.hotasm --symbols app.debug -o named.hotasm\n" },
 	{ "list", command_list, OPTIONS_LIST | OPTIONS_FORMAT, TEXT_OR_JSON, 0, 0, "[FLAGS]", "List your trials",
 	  "  hotasmctl list\n" },
 	{ "status", command_status, OPTIONS_FORMAT, TEXT_OR_JSON, 0, 1, "[TRIAL] [FLAGS]", "Show how a trial is doing",

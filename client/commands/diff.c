@@ -3,20 +3,36 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
+#include "client/commands/symbols/symbolize.h"
 #include "client/render/render.h"
 
 #define EXIT_GREW 3
 
-static int load(const struct options *options, const char *name, struct profile **ret)
+static int parse(const byte_vec *file, const char *name, struct profile **ret)
 {
 	struct failure failure;
-	_cleanup_vec_ byte_vec file = { 0 };
-	int status = command_load(options, name, &file);
-	if (status != 0)
-		return status;
-	if (profile_parse(cursor_of(file.items, file.count), ret, &failure) < 0)
+	if (profile_parse(cursor_of(file->items, file->count), ret, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", name, failure.message);
 	return 0;
+}
+
+/* The two get their symbols together, since a file of --symbols need match only one of them. */
+static int load(const struct options *options, struct profile **ret_first, struct profile **ret_second)
+{
+	const char *const *names = options->arguments.items;
+	byte_vec files[2] = { 0 };
+	int status = command_load(options, names[0], &files[0]);
+	if (status == 0)
+		status = command_load(options, names[1], &files[1]);
+	if (status == 0) {
+		symbolize(&options->symbol_paths, files, ARRAY_SIZE(files));
+		status = parse(&files[0], names[0], ret_first);
+	}
+	if (status == 0)
+		status = parse(&files[1], names[1], ret_second);
+	vec_free(&files[0]);
+	vec_free(&files[1]);
+	return status;
 }
 
 static int check_comparable(const struct options *options, const struct summary *before, const struct summary *after)
@@ -34,9 +50,7 @@ static int check_comparable(const struct options *options, const struct summary 
 int command_diff(struct options *options)
 {
 	_cleanup_(profile_freep) struct profile *first = NULL, *second = NULL;
-	if (load(options, options->arguments.items[0], &first) != 0)
-		return EXIT_FAILURE;
-	if (load(options, options->arguments.items[1], &second) != 0)
+	if (load(options, &first, &second) != 0)
 		return EXIT_FAILURE;
 	_cleanup_(analysis_freep) struct analysis *before = analysis_new(first, &options->view),
 						  *after = analysis_new(second, &options->view);

@@ -76,6 +76,8 @@ static const struct flag flags[] = {
 	  "show the text of source lines, from files under the source roots" },
 	{ "--source-root", "DIR", WORDS, OPTIONS_VIEW, AT(view.source_roots),
 	  "a directory that --source may read; repeatable (the current one)" },
+	{ "--symbols", "FILE|DIR", WORDS, OPTIONS_VIEW, AT(symbol_paths),
+	  "add names and lines from files of the same build; repeatable" },
 	{ "--jumps", "none|inside|leaving|all", CHOICE, OPTIONS_VIEW, AT(view.jumps),
 	  "which jumps get arrows (inside)" },
 	{ "--merge-margin", "BYTES", COUNT, OPTIONS_VIEW, AT(view.merge_margin_bytes),
@@ -251,6 +253,15 @@ static int check_source_roots(const word_vec *roots)
 	return 0;
 }
 
+static int check_symbol_paths(const word_vec *paths)
+{
+	vec_foreach(path, paths)
+		if (access(*path, R_OK) < 0)
+			return log_failure(-EINVAL, "cannot use --symbols %s: %s. Check the path.", *path,
+					   strerror(errno));
+	return 0;
+}
+
 static int check_together(struct options *options, unsigned formats)
 {
 	const char *saved = options->save_path;
@@ -274,6 +285,8 @@ static int check_together(struct options *options, unsigned formats)
 	    formats & 1U << FORMAT_HTML)
 		options->view.format = FORMAT_HTML;
 	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_FORMAT);
+	if (check_symbol_paths(&options->symbol_paths) < 0)
+		return -EINVAL;
 	return check_source_roots(&options->view.source_roots);
 }
 
@@ -307,6 +320,7 @@ void options_clear(struct options *options)
 	vec_free(&options->pids);
 	vec_free(&options->tids);
 	vec_free(&options->events);
+	vec_free(&options->symbol_paths);
 	vec_free(&options->view.source_roots);
 }
 

@@ -40,6 +40,7 @@ struct options {
 	double fail_above;
 	bool wants_report, everyone, may_page;
 	const char *save_path, *report_path;
+	word_vec symbol_paths;
 	struct view view;
 };
 

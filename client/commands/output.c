@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "client/commands/pager.h"
+#include "client/commands/symbols/symbolize.h"
 #include "client/render/render.h"
 
 static int fail_to_write(const char *path, int error)
@@ -114,8 +115,10 @@ static int report(const struct options *options, const byte_vec *file, const cha
 	return output_close(&output);
 }
 
-int output_deliver(const struct options *options, const byte_vec *file, const char *origin)
+int output_deliver(const struct options *options, byte_vec *file, const char *origin)
 {
+	if (options->wants_report)
+		symbolize(&options->symbol_paths, file, 1);
 	int saved = options->save_path ? save(options->save_path, file) : 0;
 	int reported = options->wants_report ? report(options, file, origin) : 0;
 	return saved ? saved : reported;

@@ -23,5 +23,6 @@ int output_open_report(struct output *output, const struct options *options, str
  * after it. */
 int output_check_paths(const struct options *options);
 
-/* Saves and reports the bytes of a profile file, as the options ask. `origin` names it in errors. */
-int output_deliver(const struct options *options, const byte_vec *file, const char *origin);
+/* Saves and reports the bytes of a profile file, as the options ask. For a report, it first adds to them the
+ * symbols that it can find. `origin` names the profile in errors. */
+int output_deliver(const struct options *options, byte_vec *file, const char *origin);

@@ -72,7 +72,7 @@ static int limit(int resource, uint64_t value)
 	return 0;
 }
 
-static int limit_resources(const struct trial_limits *limits)
+static int limit_resources(uint64_t memory_bytes)
 {
 	int r;
 #ifndef WITH_SANITIZERS /* sanitizers map terabytes of shadow memory, and report on stderr */
@@ -80,7 +80,7 @@ static int limit_resources(const struct trial_limits *limits)
 	 * library's error message. */
 	if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
 		return negative_errno();
-	r = limit(RLIMIT_DATA, limits->resolver_bytes);
+	r = limit(RLIMIT_DATA, memory_bytes);
 	if (r < 0)
 		return r;
 #endif
@@ -111,12 +111,12 @@ static int drop_privileges(const struct identity *target)
 	return 0;
 }
 
-int sandbox_enter(const struct setup_record *setup, int root_fd)
+static int enter(const struct identity *identity, uint64_t memory_bytes, int root_fd, bool may_open_files)
 {
-	int r = limit_resources(&setup->limits);
+	int r = limit_resources(memory_bytes);
 	if (r < 0)
 		return r;
-	r = drop_privileges(&setup->target);
+	r = drop_privileges(identity);
 	if (r < 0)
 		return r;
 	/* A change of uid clears the parent-death signal, so it is set afterwards. */
@@ -130,5 +130,15 @@ int sandbox_enter(const struct setup_record *setup, int root_fd)
 		if (r < 0)
 			return r;
 	}
-	return filter_calls(!setup->is_merger);
+	return filter_calls(may_open_files);
+}
+
+int sandbox_enter(const struct setup_record *setup, int root_fd)
+{
+	return enter(&setup->target, setup->limits.resolver_bytes, root_fd, !setup->is_merger);
+}
+
+int sandbox_enter_without_files(uint64_t memory_bytes)
+{
+	return enter(&(struct identity){ .uid = geteuid(), .gid = getegid() }, memory_bytes, -1, false);
 }

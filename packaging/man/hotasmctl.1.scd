@@ -89,6 +89,10 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 	A directory from which *--source* may read, in place of the current one. It can be repeated. Links that lead out
 	of it are not followed, and hidden files below it are not read.
 
+*--symbols* _file_|_dir_
+	Add names, lines and inlining from an unstripped program or a debug file, or from those below a directory, if
+	the build id matches. It can be repeated. With *-o*, the profile is saved with what was found.
+
 *--pprof-names* perf|pyroscope
 	How the pprof format spells events: _cpu-clock_ and _page-faults_, or _cpu_ and _page\_faults_.
 
@@ -106,6 +110,12 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *HOTASM_TIMEOUT*
 	How long to wait for a daemon that has gone away or does not answer; 20s if unset. A start or a stop gets its own
 	time on top.
+
+*DEBUGINFOD_URLS*
+	Servers that a report asks for the symbols of sampled code that lacks names or lines.
+
+*DEBUGINFOD_MAXTIME*, *DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_MAXSIZE*
+	The seconds for all fetches (30), the seconds that a server may stall (10), and the bytes of one file (2 GiB).
 
 *HOTASM_PAGER*, *PAGER*, *NO_COLOR*
 	How a report is shown on a terminal.

@@ -1,0 +1,250 @@
+#include "daemon/resolver/symbolizer/renaming.h"
+
+#include "common/framing.h"
+#include "common/profile_check.h"
+#include "common/symbolizer_messages.h"
+#include "daemon/resolver/profile/profile_writer.h"
+#include "daemon/resolver/runtimes/branch_targets.h"
+#include "daemon/resolver/runtimes/runtime.h"
+#include "elf/dwarf_lines.h"
+#include "elf/symbols.h"
+
+struct renaming {
+	const Hotasm__Profile *old;
+	const struct elf_file *file;
+	struct debug_info *info;
+	struct symbols symbols;
+	struct catalog catalog;
+	struct map codes; /* struct code, by the old code's index and the symbol that it was cut to, or NULL */
+};
+
+/* A code of the new catalog, and the old one that it is, or is a part of. */
+struct piece {
+	struct renaming *renaming;
+	const Hotasm__Code *old;
+	struct code *code;
+	uint32_t start; /* its offset in the old one */
+};
+
+/* Interns the old rows in their order. A resolver writes no row twice, so each keeps its index. */
+static bool load_names(struct catalog *catalog, const Hotasm__Profile *old)
+{
+	struct cursor strings = cursor_of(old->strings.data, old->strings.len);
+	const char *text;
+	for (uint32_t i = 0; cursor_string(&strings, &text) == 0; i++)
+		if (string_table_add(&catalog->strings, text) != i)
+			return false;
+	for (size_t i = 1; i < old->n_method_names; i++)
+		if (catalog_method(catalog, catalog_text(catalog, old->method_names[i]),
+				   catalog_text(catalog, old->method_signatures[i])) != i)
+			return false;
+	for (size_t i = 1; i < old->n_caveats; i++)
+		if (catalog_caveat(catalog, catalog_text(catalog, old->caveats[i]->code), "%s",
+				   catalog_text(catalog, old->caveats[i]->message)) != i)
+			return false;
+	for (size_t i = 1; i < old->n_frame_methods; i++) {
+		struct inline_frame frame = { old->frame_methods[i], old->frame_files[i], old->frame_lines[i],
+					      old->frame_bytecodes[i], .parent = old->frame_parents[i] };
+		if (catalog_frame(catalog, frame) != i)
+			return false;
+	}
+	return true;
+}
+
+static const char *method_name(const struct catalog *catalog, uint32_t method)
+{
+	return catalog_text(catalog, catalog->methods.items[method].first);
+}
+
+static bool is_of_file(const struct renaming *renaming, const Hotasm__Code *old)
+{
+	return old->size > 0 && old->build_id != 0 &&
+	       streq(catalog_text(&renaming->catalog, old->build_id), renaming->file->build_id);
+}
+
+static bool is_nameless(const struct catalog *catalog, const Hotasm__Code *old)
+{
+	return is_offset_name(method_name(catalog, old->method), catalog_text(catalog, old->source));
+}
+
+/* Copies `size` bytes of the old code, from piece->start on, without the names of its branch targets. */
+static struct code *copy_code(const struct piece *piece, uint32_t size)
+{
+	const Hotasm__Code *old = piece->old;
+	uint32_t start = piece->start;
+	struct code *code = catalog_add_code(&piece->renaming->catalog, "", old->method, old->address + start, size);
+	code->origin = old->source;
+	code->detail = old->detail;
+	code->path = old->path;
+	code->build_id = old->build_id;
+	code->caveat = old->caveat;
+	code->file_address = old->file_address + start;
+	code->file_offset = old->file_offset + start;
+	code->entry_distance = old->entry_distance;
+	code->layout = old->layout;
+	code->isa = isa_of_format_1(old->is_32_bit);
+	code->has_approximate_lines = old->has_approximate_lines;
+	code->is_sampled = old->data.len > 0 || old->n_line_offsets > 0 || old->n_comment_offsets > 0;
+
+	/* The last piece also gets the bytes that finish the last instruction. */
+	size_t end = start + size == old->size ? old->data.len : MIN(old->data.len, (size_t)start + size);
+	if (start < end)
+		vec_append(&code->data, old->data.data + start, end - start);
+	size_t below = partition_point(old->line_offsets, old->n_line_offsets, *it <= start);
+	for (size_t i = below ? below - 1 : 0; i < old->n_line_offsets && old->line_offsets[i] < start + size; i++)
+		code_add_line(code, MAX(old->line_offsets[i], start) - start, old->line_frames[i]);
+	for (size_t i = 0; i < old->n_comment_offsets; i++)
+		if (old->comment_offsets[i] - start < size)
+			vec_add(&code->comments, { old->comment_offsets[i] - start, old->comment_texts[i] });
+	return code;
+}
+
+static void cut_to_symbol(struct piece *piece, const struct symbol *symbol)
+{
+	const Hotasm__Code *old = piece->old;
+	uint64_t start = MAX(symbol->start, old->file_address);
+	uint64_t size = MIN(symbol->size - (start - symbol->start), old->size - (start - old->file_address));
+	piece->start = (uint32_t)(start - old->file_address);
+	struct code *code = piece->code = copy_code(piece, (uint32_t)size);
+	_cleanup_free_ char *name = symbol_display_name(symbol);
+	code->method = catalog_method(&piece->renaming->catalog, name, "");
+	code->entry_distance = (uint32_t)(start - symbol->start);
+	code->layout = code->entry_distance ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__COMPILED;
+	code->caveat = 0;
+}
+
+/* A name from the recording wins unless it is only an offset, since a debug file does not tell of PLT stubs. */
+static char *name_target(void *context, int64_t offset)
+{
+	const struct piece *piece = context;
+	const struct catalog *catalog = &piece->renaming->catalog;
+	const Hotasm__Code *old = piece->old;
+	int64_t old_offset = (int64_t)((uint64_t)offset + piece->start);
+	size_t index = partition_point(old->target_offsets, old->n_target_offsets, *it < old_offset);
+	bool was_named = index < old->n_target_offsets && old->target_offsets[index] == old_offset;
+	const char *old_name = was_named ? catalog_text(catalog, old->target_names[index]) : NULL;
+	if (was_named && !is_offset_name(old_name, catalog_text(catalog, old->source)))
+		return xstrdup(old_name);
+
+	uint64_t vaddr = piece->code->file_address + (uint64_t)offset;
+	const struct symbol *symbol = symbols_find(&piece->renaming->symbols, vaddr);
+	if (symbol)
+		return name_with_offset(symbol_display_name(symbol), vaddr - symbol->start);
+	return was_named ? xstrdup(old_name) : NULL;
+}
+
+static uint32_t intern_function(void *context, const char *name)
+{
+	const struct piece *piece = context;
+	return catalog_method(&piece->renaming->catalog, name ? name : UNKNOWN_NAME, "");
+}
+
+static uint32_t intern_file(void *context, const char *path)
+{
+	const struct piece *piece = context;
+	return catalog_string(&piece->renaming->catalog, path);
+}
+
+static uint32_t intern_frame(void *context, uint32_t function, uint32_t file, uint32_t line, uint32_t caller)
+{
+	const struct piece *piece = context;
+	return catalog_frame(&piece->renaming->catalog, (struct inline_frame){ function, file, line, -1, caller });
+}
+
+static void add_line(void *context, uint32_t offset, uint32_t frame)
+{
+	const struct piece *piece = context;
+	code_add_line(piece->code, offset, frame);
+}
+
+static void read_lines(struct piece *piece)
+{
+	const struct code *code = piece->code;
+	struct line_query query = { .vaddr = code->file_address, .size = code->size, .function = code->method };
+	struct line_sink sink = { piece, intern_function, intern_file, intern_frame, add_line };
+	dwarf_lines_read(piece->renaming->info, &query, &sink);
+}
+
+/* The recording's caveat advises to get the symbols, which has now been done. */
+static void revise_caveat(const struct piece *piece, bool has_name)
+{
+	struct catalog *catalog = &piece->renaming->catalog;
+	struct code *code = piece->code;
+	const char *kind = catalog_text(catalog, catalog->caveats.items[code->caveat].first);
+	const char *path = catalog_text(catalog, code->path);
+	bool has_lines = code->line_offsets.count > 0;
+	if (!has_name && code->caveat != 0)
+		code->caveat = catalog_caveat(
+			catalog, "no-symbols",
+			"are in parts of %s that its symbol file does not name, and are named by their offsets.", path);
+	else if (has_lines && streq(kind, "no-lines"))
+		code->caveat = 0;
+	else if (!has_lines && code->method != piece->old->method)
+		code->caveat = catalog_caveat(
+			catalog, "no-lines", "are in parts of %s for which its symbol file has no source lines.", path);
+}
+
+static struct code *make_code(struct renaming *renaming, const Hotasm__Code *old, const struct symbol *symbol)
+{
+	struct piece piece = { renaming, old };
+	if (symbol)
+		cut_to_symbol(&piece, symbol);
+	else
+		piece.code = copy_code(&piece, old->size);
+	if (!is_of_file(renaming, old)) {
+		for (size_t i = 0; i < old->n_target_offsets; i++)
+			vec_add(&piece.code->branch_targets, { old->target_offsets[i], old->target_names[i] });
+		return piece.code;
+	}
+	branch_targets_name(&renaming->catalog, piece.code, name_target, &piece);
+	if (renaming->info && piece.code->line_offsets.count == 0)
+		read_lines(&piece);
+	revise_caveat(&piece, symbol || !is_nameless(&renaming->catalog, old));
+	return piece.code;
+}
+
+static void move_location(struct renaming *renaming, size_t index)
+{
+	uint32_t old_id = renaming->old->location_codes[index];
+	const Hotasm__Code *old = renaming->old->codes[old_id];
+	uint64_t vaddr = old->file_address + renaming->old->location_offsets[index];
+	const struct symbol *symbol = NULL;
+	if (is_of_file(renaming, old) && is_nameless(&renaming->catalog, old) && vaddr >= old->file_address)
+		symbol = symbols_find(&renaming->symbols, vaddr);
+
+	struct code *code = map_get_pointer(&renaming->codes, old_id, (uintptr_t)symbol);
+	if (!code) {
+		code = make_code(renaming, old, symbol);
+		map_put_pointer(&renaming->codes, old_id, (uintptr_t)symbol, code);
+	}
+	/* Without a frame of its own, a location gets that of its code's new lines. */
+	uint32_t frame = symbol ? 0 : renaming->old->location_frames[index];
+	vec_add(&renaming->catalog.locations, { code->id, (uint32_t)(vaddr - code->file_address), frame });
+}
+
+static void write_tables(const struct catalog *catalog, byte_vec *out)
+{
+	static const struct setup_record no_events;
+	profile_write(catalog, &(struct counts){ 0 }, &(process_label_vec){ 0 }, &(thread_vec){ 0 },
+		      &(struct checkpoint_record){ 0 }, &no_events, out);
+}
+
+void renaming_run(struct cursor tables, const struct elf_file *file, struct debug_info *info, byte_vec *out)
+{
+	_cleanup_(message_freep) Hotasm__Profile *old = hotasm__profile__unpack(NULL, tables.left, tables.at);
+	if (!old || profile_check(old, 0))
+		return;
+	struct renaming renaming = { old, file, info };
+	catalog_init(&renaming.catalog, MAX_PROFILE_BYTES);
+	if (load_names(&renaming.catalog, old)) {
+		renaming.catalog.max_name_bytes = DEFAULT_NAME_BYTES;
+		symbols_add_file(&renaming.symbols, file, file);
+		symbols_sort(&renaming.symbols);
+		for (size_t i = 0; i < old->n_location_codes; i++)
+			move_location(&renaming, i);
+		write_tables(&renaming.catalog, out);
+	}
+	vec_free(&renaming.symbols.all);
+	map_clear(&renaming.codes);
+	catalog_clear(&renaming.catalog);
+}
