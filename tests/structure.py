@@ -38,6 +38,7 @@ LAYERS = [
 # Headers that all of a process may include.
 LEAVES = {
     "daemon/messages.h": "daemon/",
+    "daemon/stack_record.h": "daemon/",
     "daemon/sampler/send_queue.h": "daemon/sampler/",
     "daemon/service/caller.h": "daemon/service/",
     "daemon/service/loop.h": "daemon/service/",

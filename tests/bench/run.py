@@ -29,6 +29,7 @@ def main(build, *rows):
     if os.geteuid() != 0 or not set(rows) <= set(ROWS):
         sys.exit(f"run.py: it needs root, and takes the rows {' '.join(ROWS)}.")
     os.umask(0o022)
+    os.environ.pop("DEBUGINFOD_URLS", None)
     with tempfile.TemporaryDirectory(prefix="hotasm-bench.") as directory:
         os.chmod(directory, 0o777)
         for name in ("hotasmctl", "hotasmd", "hotasm-sampler", "hotasm-resolver", "hotasm-jmh.jar"):
