@@ -32,10 +32,12 @@ struct bpf_sample {
 	__u16 sampling_shift; /* it stands for 2 to the power of this many samples */
 };
 
-/* In a trial with stacks, this follows each struct bpf_sample, and is followed by copied_bytes of the stack. */
+/* In a trial with stacks, this follows each struct bpf_sample, and is followed by RED_ZONE_BYTES for the
+ * memory below the stack pointer, and by copied_bytes from there up. */
 struct bpf_stack {
 	struct pt_regs registers;
-	__u64 copied_bytes;
+	__u32 copied_bytes;
+	__u32 red_zone_bytes; /* RED_ZONE_BYTES, or 0 if that memory could not be read */
 };
 
 /* The size of the cache of stack ends, which is indexed by tid. Threads may share a slot: a miss costs only a new probe

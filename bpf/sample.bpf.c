@@ -66,8 +66,9 @@ static __always_inline void submit(void *record)
 					   : BPF_RB_NO_WAKEUP);
 }
 
-/* The number of readable bytes from the stack pointer `start` up, at most settings.stack_bytes. A probe that faults is
- * slow, so the result is cached in *known. */
+/* The number of readable bytes from the stack pointer `start` up, at most settings.stack_bytes. It is found by trying
+ * to read each page. A read that faults is slow, so the address at which this thread's stack ends is remembered in
+ * *known. */
 static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_end *known)
 {
 	__u64 wanted = start + settings.stack_bytes;
@@ -90,7 +91,8 @@ static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_
 static __always_inline int write_with_stack(const struct origin *origin, const struct pt_regs *registers, __u64 size,
 					    const __u64 room, struct stack_end *known)
 {
-	struct bpf_sample *sample = ring_reserve(&ring, sizeof(*sample) + sizeof(struct bpf_stack) + room);
+	struct bpf_sample *sample =
+		ring_reserve(&ring, sizeof(*sample) + sizeof(struct bpf_stack) + BPF_RED_ZONE_BYTES + room);
 	if (!sample)
 		return -1;
 	struct bpf_stack *stack = (void *)(sample + 1);
@@ -100,9 +102,15 @@ static __always_inline int write_with_stack(const struct origin *origin, const s
 	asm volatile("" : "+r"(size));
 	if (size > room)
 		size = room;
-	if (bpf_probe_read_user(stack + 1, size, (void *)regs_sp(registers)) < 0) {
-		known->tid = 0;
-		size = 0;
+	char *copy = (char *)(stack + 1), *sp = (char *)regs_sp(registers);
+	stack->red_zone_bytes = BPF_RED_ZONE_BYTES;
+	if (bpf_probe_read_user(copy, BPF_RED_ZONE_BYTES + size, sp - BPF_RED_ZONE_BYTES) < 0) {
+		/* The red zone may reach into a page that the thread has never touched. */
+		stack->red_zone_bytes = 0;
+		if (bpf_probe_read_user(copy + BPF_RED_ZONE_BYTES, size, sp) < 0) {
+			known->tid = 0;
+			size = 0;
+		}
 	}
 	stack->copied_bytes = size;
 	submit(sample);

@@ -5,6 +5,8 @@
 
 #define USER_PRIVILEGE_LEVEL 3 /* in the low two bits of the code segment selector */
 
+#define BPF_RED_ZONE_BYTES 128 /* RED_ZONE_BYTES, whose header needs libc */
+
 #define regs_pc(regs) ((regs)->rip)
 #define regs_sp(regs) ((regs)->rsp)
 #define regs_are_kernel(regs) (((regs)->cs & USER_PRIVILEGE_LEVEL) != USER_PRIVILEGE_LEVEL)

@@ -60,7 +60,8 @@ libservice_a_SOURCES = \
 	daemon/service/trials/trial_table.c \
 	daemon/service/trials/trial_table.h \
 	daemon/service/trials/waiters.c \
-	daemon/service/trials/waiters.h
+	daemon/service/trials/waiters.h \
+	daemon/stack_record.h
 
 libsampler_a_SOURCES = \
 	bpf/pace.h \
@@ -268,5 +269,7 @@ libresolver_a_SOURCES = \
 	daemon/resolver/symbolizer/renaming.h \
 	daemon/resolver/symbolizer/symbolizer.c \
 	daemon/resolver/symbolizer/symbolizer.h \
+	daemon/resolver/truncation.c \
+	daemon/resolver/truncation.h \
 	daemon/resolver/unwind_stack.c \
 	daemon/resolver/unwind_stack.h

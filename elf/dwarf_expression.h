@@ -13,13 +13,31 @@ struct frame_state {
 	struct registers *registers;
 	uint64_t stack_start; /* the address that the copy starts at */
 	struct cursor stack;
+	uint8_t word_bytes;
+	uint64_t *missed_address; /* set by the first read outside the copy */
 };
 
-/* The word at an address, or 0 if that lies outside the copy of the stack. */
+/* Reads the word at an address. Returns false if that lies outside the copy of the stack. */
+static inline bool frame_state_peek(const struct frame_state *state, uint64_t address, uint64_t *ret)
+{
+	uint32_t narrow;
+	if (state->word_bytes == sizeof(*ret))
+		return cursor_peek(state->stack, address - state->stack_start, ret) == 0;
+	if (cursor_peek(state->stack, address - state->stack_start, &narrow) < 0)
+		return false;
+	*ret = narrow;
+	return true;
+}
+
+/* The word at an address. If the copy lacks it, this notes the address and returns 0. */
 static inline uint64_t frame_state_read(const struct frame_state *state, uint64_t address)
 {
 	uint64_t value;
-	return cursor_peek(state->stack, address - state->stack_start, &value) < 0 ? 0 : value;
+	if (frame_state_peek(state, address, &value))
+		return value;
+	if (*state->missed_address == 0)
+		*state->missed_address = address;
+	return 0;
 }
 
 /* `cfa` is the frame's canonical frame address. *ret_is_value is false if *ret is the address at which the value is

@@ -2,9 +2,10 @@
  * time: registers come from this machine's kernel, and only threads of its own ISA are unwound.
  *
  * The host's header defines REGISTER_SP, REGISTER_FP, REGISTER_PC, REGISTER_COUNT, CALLEE_SAVED_REGISTERS (a bit for
- * each), HOST_ISA and HOST_ISA_32_BIT. */
+ * each), RED_ZONE_BYTES, HOST_ISA and HOST_ISA_32_BIT. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __x86_64__
@@ -18,4 +19,5 @@
 struct registers {
 	uint64_t values[REGISTER_COUNT];
 	uint64_t known; /* bit N is set if values[N] is valid */
+	bool is_32_bit; /* the thread runs 32-bit code; each register is in the slot of the one that it is part of */
 };

@@ -1,16 +1,56 @@
 #include "client/analysis/stack_warnings.h"
 
+#define SHARE_THAT_MATTERS 0.05
+#define LEAST_SHARE_OF_A_CAUSE 0.005
+
+/* Adds up the truncated stacks by the caveat of their marker, which is 0 in a profile that records no causes. */
+static void count_causes(const struct summary *summary, struct totals_table *causes, struct totals *all)
+{
+	const struct profile *profile = summary->profile;
+	_cleanup_free_ uint32_t *root_locations = xcalloc(MAX(profile->stack_count, 1), sizeof(*root_locations));
+	for (uint32_t id = 1; id < profile->stack_count; id++) {
+		struct profile_stack stack = profile_stack(profile, id);
+		root_locations[id] = stack.parent ? root_locations[stack.parent] : stack.location;
+	}
+	vec_foreach(row, &summary->stacks.rows) {
+		const struct profile_code *root = profile_code_at(profile, root_locations[row->key[0]]);
+		if (!streq(profile_method(profile, root->method), "[truncated]"))
+			continue;
+		totals_add(totals_table_at(causes, root->caveat, 0, 0), &row->totals);
+		totals_add(all, &row->totals);
+	}
+	totals_table_sort(causes);
+}
+
+/* The text of the warning, with each cause and its share, or NULL if few stacks are truncated. */
+static char *explain_truncation(const struct summary *summary)
+{
+	_cleanup_(totals_table_clear) struct totals_table causes = { 0 };
+	struct totals all = { 0 };
+	if (!summary->profile->has_stacks)
+		return NULL;
+	count_causes(summary, &causes, &all);
+	double share = totals_share(&all, &summary->total, summary->main_event);
+	if (share < SHARE_THAT_MATTERS)
+		return NULL;
+
+	char *text = xasprintf("%.1f%% of the stacks are [truncated].", 100 * share);
+	vec_foreach(cause, &causes.rows) {
+		share = totals_share(&cause->totals, &summary->total, summary->main_event);
+		if (cause->key[0] == 0 || share < LEAST_SHARE_OF_A_CAUSE)
+			continue;
+		_cleanup_free_ char *before = text;
+		text = xasprintf("%s %.1f%% of the samples %s", before, 100 * share,
+				 summary->profile->caveats.items[cause->key[0]].message);
+	}
+	return text;
+}
+
 void stack_warnings_find(const struct summary *summary, const struct totals_table *method_totals, warning_vec *warnings)
 {
-	const double share_that_matters = 0.05;
-	vec_foreach(row, &method_totals->rows) {
-		double share = totals_share(&row->totals, &summary->total, summary->main_event);
-		if (share >= share_that_matters && streq(profile_method(summary->profile, row->key[0]), "[truncated]"))
-			warnings_add(warnings, "truncated-stacks",
-				     "%.1f%% of the stacks are [truncated]: they were deeper than the copy, or went "
-				     "through code with no unwind information. Raise --stack-bytes.",
-				     100 * share);
-	}
+	_cleanup_free_ char *truncation = explain_truncation(summary);
+	if (truncation)
+		warnings_add(warnings, "truncated-stacks", "%s", truncation);
 	if (summary->view->format == FORMAT_COLLAPSED && !summary->profile->has_stacks)
 		warnings_add(warnings, "no-stacks",
 			     "The trial has no stacks, so each line is a single method. Start it with --stacks.");

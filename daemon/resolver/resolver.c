@@ -4,6 +4,7 @@
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/runtimes/runtime_hint.h"
 #include "daemon/resolver/skid.h"
+#include "daemon/resolver/truncation.h"
 #include "daemon/resolver/unwind_stack.h"
 
 #define KERNEL_NAME "[kernel]"
@@ -16,7 +17,6 @@ struct resolver {
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
-	uint32_t truncated_location;
 	uint64_t begin_ns;
 	size_t next_mapping_search; /* has_too_many_mappings() does not search again below this count */
 	bool has_signalled_mapping_limit, has_signalled_memory_limit;
@@ -29,9 +29,6 @@ struct resolver *resolver_new(const struct setup_record *setup)
 	counts_init(&resolver->counts);
 	resolver->setup = *setup;
 	resolver->setup.event_count = MIN(setup->event_count, MAX_EVENTS);
-	if (setup->has_stacks)
-		resolver->truncated_location =
-			catalog_placeholder(&resolver->context.catalog, UNKNOWN_NAME, "[truncated]", 0);
 	vec_add(&resolver->kernel_locations,
 		catalog_placeholder(&resolver->context.catalog, KERNEL_NAME, KERNEL_NAME, 0));
 	vec_at(&resolver->threads, 0);
@@ -168,17 +165,25 @@ static int on_thread(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
-/* Resolves a sample and unwinds its stack, if the trial has stacks. `rest` is what follows the sample_record: the
- * registers and the copy of the stack. Returns the stack's id in the counts. */
+/* Resolves a sample and unwinds its stack, if the trial has stacks. `rest` is what follows the sample_record: a
+ * stack_record and the copy of the stack. Returns the stack's id in the counts. */
 static uint32_t find_stack(struct resolver *resolver, struct process *process, const struct sample_record *sample,
 			   struct cursor rest)
 {
 	u32_vec *locations = &resolver->locations;
-	struct unwind unwind = { process, sample->time_ns, .is_interrupted = true,
-				 .is_sampled = sample->place == PLACE_USER, .locations = locations };
+	uint64_t missed_address = 0;
+	struct unwind unwind = { process,
+				 sample->time_ns,
+				 .is_interrupted = true,
+				 .is_sampled = sample->place == PLACE_USER,
+				 .locations = locations,
+				 .missed_address = &missed_address };
+	struct stack_record record = { 0 };
 	bool has_registers = false;
 	if (resolver->setup.has_stacks)
-		has_registers = cursor_read(&rest, &unwind.registers) == 0;
+		has_registers = cursor_read(&rest, &record) == 0;
+	unwind.registers = record.registers;
+	unwind.truncation = has_registers ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_COPY;
 	locations->count = 0;
 
 	if (sample->place == PLACE_KERNEL)
@@ -192,16 +197,19 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 
 	size_t known = locations->count;
 	unwind.is_sampled &= known == 0;
-	unwind.stack_start = unwind.registers.values[REGISTER_SP];
+	unwind.stack_start = unwind.registers.values[REGISTER_SP] - record.red_zone_bytes;
 	unwind.stack = rest;
 	uint64_t pc = unwind.registers.values[REGISTER_PC];
 	bool is_whole = !resolver->setup.has_stacks;
 	if (has_registers)
 		is_whole = unwind_stack(&unwind);
-	if (has_registers && sample->place == PLACE_USER && pc != sample->address)
-		is_whole &= skid_repair_stack(&unwind, sample->address, pc);
+	if (has_registers && sample->place == PLACE_USER && pc != sample->address &&
+	    !skid_repair_stack(&unwind, sample->address, pc)) {
+		is_whole = false;
+		unwind.truncation = TRUNCATION_SKID;
+	}
 	if (!is_whole)
-		vec_add(locations, resolver->truncated_location);
+		vec_add(locations, truncation_locate(&unwind, &record));
 
 	uint32_t stack = 0;
 	for (size_t i = locations->count; i-- > 0;)

@@ -1,5 +1,7 @@
 #include "daemon/resolver/unwind_stack.h"
 
+#define MAX_SIGNAL_FRAME_BYTES (16 * KIB)
+
 static enum unwind_step unwind_frame(struct unwind *unwind, const struct mapping *mapping)
 {
 	runtimes_foreach(runtime, unwind->process->context) {
@@ -10,6 +12,15 @@ static enum unwind_step unwind_frame(struct unwind *unwind, const struct mapping
 	return UNWIND_STUCK;
 }
 
+/* Whether the last step left a signal handler that ran on an alternate stack. On the thread's own stack, the kernel's
+ * signal frame lies right below the interrupted code's, and holds little more than the registers. */
+static bool has_switched_stacks(const struct unwind *unwind, uint64_t callee_sp)
+{
+	uint64_t sp = unwind_register(unwind, REGISTER_SP);
+	bool is_in_copy = sp - unwind->stack_start < unwind->stack.left;
+	return unwind->is_interrupted && !is_in_copy && sp - callee_sp > MAX_SIGNAL_FRAME_BYTES;
+}
+
 bool unwind_stack(struct unwind *unwind)
 {
 	size_t first = unwind->locations->count;
@@ -18,19 +29,29 @@ bool unwind_stack(struct unwind *unwind)
 		uint64_t sp = unwind_register(unwind, REGISTER_SP);
 		const struct mapping *mapping = process_mapping(unwind->process, unwind_address(unwind));
 		if (!mapping || sp == 0) {
+			if (mapping && unwind->locations->count == first)
+				unwind->truncation = TRUNCATION_NO_COPY;
 			/* A return address outside every mapping is garbage, but the sampled address always counts. */
 			if (mapping || unwind->is_sampled)
 				unwind_add_frame(unwind, unwind_address(unwind));
 			return false;
 		}
 
+		*unwind->missed_address = 0;
 		enum unwind_step step = unwind_frame(unwind, mapping);
 		unwind->is_sampled = false;
 		if (step != UNWIND_CALLER)
 			return step == UNWIND_ROOT;
+		if (has_switched_stacks(unwind, sp)) {
+			if (process_mapping(unwind->process, unwind_address(unwind)))
+				unwind_add_frame(unwind, unwind_address(unwind));
+			unwind->truncation = TRUNCATION_STACK_SWITCH;
+			return false;
+		}
 		/* Stacks grow down, so a caller's frame cannot lie below its callee's. */
 		if (unwind_register(unwind, REGISTER_SP) < sp)
 			return false;
 	}
+	unwind->truncation = TRUNCATION_DEPTH;
 	return false;
 }

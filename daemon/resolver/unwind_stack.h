@@ -4,6 +4,6 @@
 
 #include "daemon/resolver/runtimes/unwind.h"
 
-/* Appends to unwind->locations. Returns true if they reach the thread's outermost frame, false if they are truncated.
- */
+/* Appends to unwind->locations. Returns true if they reach the thread's outermost frame, and otherwise sets
+ * unwind->truncation. */
 bool unwind_stack(struct unwind *unwind);

@@ -4,8 +4,10 @@
 #include "daemon/sampler/caveats.h"
 #include "daemon/sampler/collectors/collector.h"
 #include "daemon/sampler/coverage.h"
+#include "daemon/sampler/events/bpf_backend.h"
 #include "daemon/sampler/events/duplicates.h"
 #include "daemon/sampler/kernel_names.h"
+#include "daemon/stack_record.h"
 
 #define THREAD_UPDATE_INTERVAL_NS (250 * NS_PER_MS)
 
@@ -23,8 +25,9 @@ struct recorder {
 	uint64_t begin_ns, end_ns; /* samples count between these */
 	uint64_t threads_updated_ns;
 	bool has_begun;
-	int unknown_cpu;  /* a CPU that was plugged in during the trial, or -1 */
-	int timing_event; /* the event whose samples stand for CPU time, or -1 */
+	bool could_copy_red_zone; /* see struct stack_record */
+	int unknown_cpu;          /* a CPU that was plugged in during the trial, or -1 */
+	int timing_event;         /* the event whose samples stand for CPU time, or -1 */
 	uint64_t samples, dropped[MAX_EVENTS];
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
 };
@@ -60,7 +63,7 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 	enum sample_place place = is_kernel ? PLACE_KERNEL : PLACE_USER;
 	struct {
 		struct sample_record sample;
-		struct registers registers;
+		struct stack_record stack;
 	} record = { {
 			     .event = (uint16_t)counter->event,
 			     .place = details.is_repeat ? PLACE_AS_BEFORE : place,
@@ -69,7 +72,10 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 			     .weight = details.weight,
 			     .address = is_kernel ? 0 : sample->address,
 		     },
-		     sample->registers };
+		     { .registers = sample->registers,
+		       .red_zone_bytes = sample->red_zone_bytes,
+		       .is_cut = sample->stack.left >= recorder->spec->stack_bytes + sample->red_zone_bytes,
+		       .could_copy_red_zone = recorder->could_copy_red_zone && details.state == STATE_RUNNING } };
 
 	struct thread_owner owner;
 	enum sample_verdict verdict = tree_place_sample(attachment->tree, sample->pid, sample->time_ns, &owner);
@@ -161,6 +167,8 @@ int recorder_start(const struct trial_spec *spec, struct resolvers *resolvers, s
 	}
 
 	recorder->timing_event = find_timing_event(plan);
+	/* The automatic choice comes to perf only where bpf does not work. */
+	recorder->could_copy_red_zone = spec->backend == BACKEND_PERF && geteuid() == 0 && !bpf_backend_obstacle(plan);
 	bool may_see_kernel_names = spec->is_caller_root || spec->limits.kernel == KERNEL_NAMES;
 	if (may_see_kernel_names && plan->traits.names_kernel_functions)
 		recorder->kernel_names = kernel_names_new("/proc/kallsyms");

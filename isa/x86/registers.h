@@ -15,5 +15,8 @@ enum {
 /* rbx, rbp, and r12 to r15. */
 #define CALLEE_SAVED_REGISTERS (1U << REGISTER_BX | 1U << REGISTER_BP | 0xfU << 12)
 
+/* How far below the stack pointer a function may keep data, which signal handlers leave alone. */
+#define RED_ZONE_BYTES 128
+
 #define HOST_ISA isa_x86_64
 #define HOST_ISA_32_BIT isa_i386

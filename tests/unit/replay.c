@@ -7,6 +7,7 @@
 #include "client/render/render.h"
 #include "common/os/clock.h"
 #include "common/os/io.h"
+#include "daemon/stack_record.h"
 
 static void feed(struct resolver *resolver, enum record_type type, const void *record, size_t size, struct cursor tail,
 		 int_vec *fds)
@@ -96,8 +97,9 @@ void replay_precise_stack(struct resolver *resolver, uint64_t address, const str
 {
 	struct {
 		struct sample_record sample;
-		struct registers registers;
-	} record = { { .thread = 1, .time_ns = now_ns(), .weight = 1, .address = address }, *registers };
+		struct stack_record stack;
+	} record = { { .thread = 1, .time_ns = now_ns(), .weight = 1, .address = address },
+		     { .registers = *registers } };
 	feed(resolver, RECORD_SAMPLE, &record, sizeof(record), stack, NULL);
 }
 

@@ -8,10 +8,17 @@ uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address)
 			runtimes_locate(unwind->process, address, unwind->time_ns, !unwind->is_sampled));
 }
 
+struct frame_state unwind_frame_state(struct unwind *unwind, uint8_t word_bytes)
+{
+	return (struct frame_state){ &unwind->registers, unwind->stack_start, unwind->stack, word_bytes,
+				     unwind->missed_address };
+}
+
 uint64_t unwind_read(const struct unwind *unwind, uint64_t address)
 {
-	uint64_t value;
-	return cursor_peek(unwind->stack, address - unwind->stack_start, &value) < 0 ? 0 : value;
+	struct frame_state state = { NULL, unwind->stack_start, unwind->stack, unwind->registers.is_32_bit ? 4 : 8,
+				     unwind->missed_address };
+	return frame_state_read(&state, address);
 }
 
 uint64_t unwind_register(const struct unwind *unwind, unsigned number)

@@ -2,6 +2,21 @@
 #pragma once
 
 #include "daemon/resolver/runtimes/runtime.h"
+#include "elf/dwarf_expression.h"
+
+/* Why a stack is not whole. truncation.c words each for the user. */
+enum truncation {
+	TRUNCATION_BAD_FRAME,     /* the frame leads to no valid caller */
+	TRUNCATION_NO_TABLE,      /* nothing describes the frame */
+	TRUNCATION_STACK_SWITCH,  /* the callers are on another stack */
+	TRUNCATION_LOST_REGISTER, /* the frame is found through a register whose value is not known */
+	TRUNCATION_DEPTH,         /* the limit "frames" */
+	TRUNCATION_SKID,          /* see skid.h */
+	/* An unwinder need not report the rest, which follow from missed_address. */
+	TRUNCATION_COPY,
+	TRUNCATION_RED_ZONE,
+	TRUNCATION_NO_COPY,
+};
 
 struct unwind {
 	struct process *process;
@@ -12,7 +27,16 @@ struct unwind {
 	bool is_interrupted; /* the frame's pc is that of its next instruction, rather than a return address */
 	bool is_sampled;     /* and that instruction is the one that the sample is charged to */
 	u32_vec *locations;  /* innermost first */
+	enum truncation truncation;
+	uint64_t *missed_address; /* of the first word that the latest step needed and the copy lacks, or 0 */
 };
+
+/* Ends the walk, for a known cause. A bare UNWIND_STUCK stands for TRUNCATION_BAD_FRAME. */
+static inline enum unwind_step unwind_stop(struct unwind *unwind, enum truncation cause)
+{
+	unwind->truncation = cause;
+	return UNWIND_STUCK;
+}
 
 /* The address by which to look up the current frame's code. For a caller it is the return address minus 1, which lies
  * inside the call: after a call that never returns, the return address can be in the next function. */
@@ -23,6 +47,9 @@ static inline uint64_t unwind_address(const struct unwind *unwind)
 
 /* Resolves an address, appends its location to the stack, and returns that location. */
 uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address);
+
+/* What unwind rules can read, for code with words of this size. */
+struct frame_state unwind_frame_state(struct unwind *unwind, uint8_t word_bytes);
 
 /* Reads a word from the copy of the stack. Returns 0 for an address outside the copy. */
 uint64_t unwind_read(const struct unwind *unwind, uint64_t address);

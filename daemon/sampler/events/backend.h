@@ -15,6 +15,7 @@ struct sample {
 	bool is_kernel;
 	struct registers registers; /* of user mode; none are known without stacks */
 	struct cursor stack;
+	uint32_t red_zone_bytes; /* how far below the stack pointer that copy starts */
 };
 
 typedef void sample_handler(void *context, const struct sample *sample);

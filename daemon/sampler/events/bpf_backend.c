@@ -107,8 +107,8 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 static void remember_stack_end(const struct bpf_backend *backend, const struct sample *sample)
 {
 	uint32_t slot = (uint32_t)sample->tid % STACK_END_SLOTS;
-	struct stack_end known = { (uint32_t)sample->tid,
-				   .end = sample->registers.values[REGISTER_SP] + sample->stack.left };
+	struct stack_end known = { (uint32_t)sample->tid, .end = sample->registers.values[REGISTER_SP] -
+								 sample->red_zone_bytes + sample->stack.left };
 	bpf_map_update_elem(bpf_map__fd(backend->programs[sample->round][sample->counter]->maps.stack_ends), &slot,
 			    &known, 0);
 }
@@ -145,7 +145,9 @@ static int on_record(void *context, void *data, size_t size)
 	struct bpf_stack stack;
 	if (cursor_read(&input, &stack) == 0) {
 		sample.registers = registers_from_kernel(&stack.registers);
-		cursor_take(&input, stack.copied_bytes, &sample.stack);
+		sample.red_zone_bytes = stack.red_zone_bytes;
+		cursor_skip(&input, RED_ZONE_BYTES - stack.red_zone_bytes);
+		cursor_take(&input, (uint64_t)stack.red_zone_bytes + stack.copied_bytes, &sample.stack);
 		if (stack_copy_trim(&sample))
 			remember_stack_end(backend, &sample);
 	}

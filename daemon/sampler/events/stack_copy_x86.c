@@ -10,12 +10,12 @@
  * truncate the stack. */
 bool stack_copy_trim(struct sample *sample)
 {
-	uint64_t start = sample->registers.values[REGISTER_SP];
+	uint64_t start = sample->registers.values[REGISTER_SP] - sample->red_zone_bytes;
 	struct {
 		uint64_t self, table, self_again;
 	} block;
-	for (uint64_t offset = -start % BLOCK_ALIGNMENT; cursor_peek(sample->stack, offset, &block) == 0;
-	     offset += BLOCK_ALIGNMENT) {
+	for (uint64_t offset = sample->red_zone_bytes + -(start + sample->red_zone_bytes) % BLOCK_ALIGNMENT;
+	     cursor_peek(sample->stack, offset, &block) == 0; offset += BLOCK_ALIGNMENT) {
 		if (block.self == start + offset && block.self_again == block.self && block.table != block.self) {
 			sample->stack.left = offset;
 			return true;

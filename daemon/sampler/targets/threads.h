@@ -48,6 +48,7 @@ bool threads_is_idle(const struct threads *threads, pid_t tid);
 
 size_t threads_live_count(const struct threads *threads);
 
-/* How many threads have been born or sampled in the trial, and how many of those have ended with no sample. */
+/* For the warning about short threads: how many threads, ended ones included, were born or sampled during the
+ * trial; and how many of those ended with no sample. */
 size_t threads_active_count(const struct threads *threads);
 size_t threads_unsampled_count(const struct threads *threads);

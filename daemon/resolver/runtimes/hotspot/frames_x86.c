@@ -174,7 +174,7 @@ static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwi
 	/* Beyond a continuation's return barrier, a virtual thread's frames are on the Java heap, which a sample does
 	 * not copy. The stub is "Cont thaw return barrier" in JDK 21 and "cont_returnBarrier" in JDK 25. */
 	if (strcasestr(name, "barrier") && strcasestr(name, "cont"))
-		return UNWIND_STUCK;
+		return unwind_stop(unwind, TRUNCATION_STACK_SWITCH);
 	if (!unwind->is_interrupted)
 		return blob->frame_bytes ? unwind_leave(unwind, complete_frame(blob)) : leave_by_frame_pointer(unwind);
 	if (strstr(name, "I2C"))

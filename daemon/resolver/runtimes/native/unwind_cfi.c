@@ -36,6 +36,6 @@ enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapp
 	unwind->is_interrupted = row->is_signal_frame;
 	if (row->is_outermost)
 		return UNWIND_ROOT;
-	struct frame_state state = { &unwind->registers, unwind->stack_start, unwind->stack };
+	struct frame_state state = unwind_frame_state(unwind, mapping->image->file->isa->pointer_bytes);
 	return cfi_row_apply(row, &state) ? UNWIND_CALLER : UNWIND_STUCK;
 }

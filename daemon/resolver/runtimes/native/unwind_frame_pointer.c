@@ -84,7 +84,7 @@ static enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const str
 		map_put(&context->frame_shapes, id, unwind->is_interrupted, shape);
 	}
 	if (shape == SHAPE_UNUSABLE || shape == SHAPE_ROOT)
-		return shape == SHAPE_ROOT ? UNWIND_ROOT : UNWIND_STUCK;
+		return shape == SHAPE_ROOT ? UNWIND_ROOT : unwind_stop(unwind, TRUNCATION_NO_TABLE);
 	if (shape >= SHAPE_PARTIAL)
 		return unwind_leave(unwind, decode_partial(shape));
 	if (is_frameless(unwind, location))
