@@ -226,6 +226,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/vm.h \
 	daemon/resolver/runtimes/hotspot/vm_structs.c \
 	daemon/resolver/runtimes/hotspot/vm_structs.h \
+	daemon/resolver/runtimes/jit/compilers.c \
+	daemon/resolver/runtimes/jit/compilers.h \
 	daemon/resolver/runtimes/jit/jit_code.c \
 	daemon/resolver/runtimes/jit/jit_code.h \
 	daemon/resolver/runtimes/jit/jit_files.c \
@@ -239,6 +241,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/jit/named_code.h \
 	daemon/resolver/runtimes/jit/nameless_code.c \
 	daemon/resolver/runtimes/jit/nameless_code.h \
+	daemon/resolver/runtimes/jit/nameless_reason.c \
+	daemon/resolver/runtimes/jit/nameless_reason.h \
 	daemon/resolver/runtimes/jit/perf_map.c \
 	daemon/resolver/runtimes/jit/perf_map.h \
 	daemon/resolver/runtimes/jit/range_index.c \
@@ -255,6 +259,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/native/unwind_cfi.h \
 	daemon/resolver/runtimes/native/unwind_frame_pointer.c \
 	daemon/resolver/runtimes/native/unwind_frame_pointer.h \
+	daemon/resolver/runtimes/program_traits.c \
+	daemon/resolver/runtimes/program_traits.h \
 	daemon/resolver/runtimes/runtime.c \
 	daemon/resolver/runtimes/runtime.h \
 	daemon/resolver/runtimes/runtime_hint.c \

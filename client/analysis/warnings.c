@@ -5,6 +5,8 @@
 
 #define FEW_SAMPLES 1000
 #define SHARE_THAT_MATTERS 0.01
+/* Nearly every program spends a little time in a library that has no lines. */
+#define SHARE_WITHOUT_LINES_THAT_MATTERS 0.05
 
 static double seconds(uint64_t ns)
 {
@@ -32,25 +34,31 @@ static bool has_daemon_warning(const struct profile *profile, const char *code)
 	return false;
 }
 
+/* How to get more samples. A higher rate is no remedy for a trial that was held to a limit. */
+static const char *advice_for_more_samples(const struct profile *profile)
+{
+	if (has_daemon_warning(profile, "frequency-clamped") || has_daemon_warning(profile, "frequency-lowered"))
+		return "Profile for longer.";
+	return profile->trial->frequency_hz ? "Profile for longer, or raise --frequency."
+					    : "Profile for longer, or shorten --period.";
+}
+
 static void explain_empty_view(const struct summary *summary, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
 	if (summary->threads.rows.count == 0)
-		warnings_add(
-			warnings, "no-samples",
-			"No thread matches --thread or --process. Leave them out to see the names and ids that there "
-			"are.");
+		warnings_add(warnings, "no-samples",
+			     "No thread that ran matches --thread or --process. Leave them out to see the names and "
+			     "ids that there are.");
 	else if (summary->from_ns > 0 || summary->to_ns < profile->elapsed_ns)
-		warnings_add(
-			warnings, "no-samples",
-			"The window from --from to --to holds no samples. The trial lasted %.3f s, counted in steps of "
-			"%.1f s. Widen the window.",
-			seconds(profile->elapsed_ns), seconds(profile->bucket_ns));
+		warnings_add(warnings, "no-samples",
+			     "The window from --from to --to holds no samples. The trial lasted %.3f s, counted in "
+			     "steps of %.1f s. Widen the window.",
+			     seconds(profile->elapsed_ns), seconds(profile->bucket_ns));
 	else
 		warnings_add(warnings, "no-samples",
 			     "The threads that --thread or --process selects were never sampled. Choose others, or use "
-			     "--event "
-			     "wall for threads that wait.");
+			     "--event wall for threads that wait.");
 }
 
 /* The time between two samples. For a period that is not counted in time, 1 ms stands in. */
@@ -80,11 +88,9 @@ static void explain_empty_event(const struct summary *summary, warning_vec *warn
 			     seconds(trial->delay_ns));
 	else if (elapsed_ns / 5 < period_ns)
 		warnings_add(warnings, "no-samples",
-			     "There are no %s samples, because the trial was too short: %.3f s%s. Profile for longer, "
-			     "or raise "
-			     "--frequency.",
-			     name, seconds(elapsed_ns),
-			     trial->end == HOTASM__END__EXITED ? ", until the target exited" : "");
+			     "There are no %s samples, because the trial was too short: %.3f s%s. %s", name,
+			     seconds(elapsed_ns), trial->end == HOTASM__END__EXITED ? ", until the target exited" : "",
+			     advice_for_more_samples(profile));
 	/* Do not blame sleep for the wall event, which samples sleeping threads too, or after an "unsampled-time"
 	 * warning, which means that the target used CPU time that cpu_ns lacks. */
 	else if (is_wall(profile, event) || has_daemon_warning(profile, "unsampled-time"))
@@ -92,17 +98,16 @@ static void explain_empty_event(const struct summary *summary, warning_vec *warn
 	else if (cpu_ns / 5 < period_ns)
 		warnings_add(warnings, "no-samples",
 			     "There are no %s samples, because the target slept or was stopped: it used %.3f s of CPU "
-			     "in %.3f "
-			     "s. Profile it while it is busy.",
+			     "in %.3f s. Profile it while it is busy.",
 			     name, seconds(cpu_ns), seconds(elapsed_ns));
 	else
-		warnings_add(
-			warnings, "no-samples", "There are no %s samples, though the target used %.3f s of CPU: %s",
-			name, seconds(cpu_ns),
-			profile->events[event].is_time
-				? "none of it was sampled. Raise --frequency, or check the event's :u or :k."
-				: "the event was too rare where it was allowed to count, or does not count on this "
-				  "machine. Try --event cpu-clock.");
+		warnings_add(warnings, "no-samples",
+			     "There are no %s samples, though the target used %.3f s of CPU: %s", name, seconds(cpu_ns),
+			     profile->events[event].is_time
+				     ? "none of it was sampled. Its threads were shorter than a period, or ran where "
+				       "the event's :u or :k does not count."
+				     : "the event was too rare where it was allowed to count, or does not count on "
+				       "this machine. Try --event cpu-clock.");
 }
 
 /* Kish's effective sample size: how many samples of equal weight would give shares that are as exact. */
@@ -114,12 +119,10 @@ static void warn_about_weights(const struct summary *summary, warning_vec *warni
 		return;
 	double effective = weight * weight / summary->total.squared_weights;
 	if (effective < FEW_SAMPLES && effective < (double)samples / 2)
-		warnings_add(
-			warnings, "few-samples",
-			"The %" PRIu64
-			" %s samples are so unequal in weight that they are worth about %.0f: the shares are rough. "
-			"Profile for longer, or give a fixed --period.",
-			samples, summary->profile->trial->events[summary->main_event], effective);
+		warnings_add(warnings, "few-samples",
+			     "The %" PRIu64 " %s samples are so unequal in weight that they are worth about %.0f: the "
+			     "shares are rough. Profile for longer.",
+			     samples, summary->profile->trial->events[summary->main_event], effective);
 }
 
 static void warn_about_counts(const struct summary *summary, warning_vec *warnings)
@@ -138,16 +141,14 @@ static void warn_about_counts(const struct summary *summary, warning_vec *warnin
 		if (recorded[event] == 0 && (event == 0 || profile->has_checkpoint))
 			explain_empty_event(summary, warnings, event);
 		if (samples > 0 && samples < FEW_SAMPLES)
-			warnings_add(warnings, "few-samples",
-				     "Only %" PRIu64
-				     " %s samples: the shares are rough. Profile for longer, or raise --frequency.",
-				     samples, profile->trial->events[event]);
+			warnings_add(warnings, "few-samples", "Only %" PRIu64 " %s samples: the shares are rough. %s",
+				     samples, profile->trial->events[event], advice_for_more_samples(profile));
 		if (lost > 0)
 			warnings_add(warnings, "lost-samples",
-				     "%" PRIu64 " of %" PRIu64
-				     " %s samples were lost because hotasm fell behind. Lower "
-				     "--frequency, or give the daemon more CPU time.",
-				     lost, lost + recorded[event], profile->trial->events[event]);
+				     "%" PRIu64 " of %" PRIu64 " %s samples were lost because hotasm fell behind. %s, "
+				     "or give the daemon more CPU time.",
+				     lost, lost + recorded[event], profile->trial->events[event],
+				     profile->trial->frequency_hz ? "Lower --frequency" : "Raise --period");
 	}
 }
 
@@ -162,14 +163,12 @@ static void warn_about_listing(const struct summary *summary, const region_vec *
 	if (!has_listed)
 		warnings_add(warnings, "no-method",
 			     "No sampled method matches --method. Give part of a name from the table of methods, or a "
-			     "pattern "
-			     "with * and ?.");
+			     "pattern with * and ?.");
 	else if (!view->method_pattern &&
 		 totals_share(&regions->items[0].totals, &summary->total, summary->main_event) <= view->hot_threshold)
 		warnings_add(warnings, "no-hot-region",
 			     "No region has more than %.2f%% of the samples, so the hottest is listed. Lower "
-			     "--hot-threshold "
-			     "to see more.",
+			     "--hot-threshold to see more.",
 			     100 * view->hot_threshold);
 }
 
@@ -184,7 +183,9 @@ static void warn_about_code(const struct summary *summary, const region_vec *reg
 	vec_foreach(row, &caveats.rows) {
 		const struct profile_warning *caveat = &profile->caveats.items[row->key[0]];
 		double share = totals_share(&row->totals, &summary->total, summary->main_event);
-		if (row->key[0] != 0 && share >= SHARE_THAT_MATTERS)
+		if (row->key[0] == 0)
+			continue;
+		if (share >= (streq(caveat->code, "no-lines") ? SHARE_WITHOUT_LINES_THAT_MATTERS : SHARE_THAT_MATTERS))
 			warnings_add(warnings, caveat->code, "%.1f%% of the samples %s", 100 * share, caveat->message);
 	}
 }
@@ -258,6 +259,7 @@ bool warning_applies(const struct report_warning *warning, enum output_kind outp
 		{ "few-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "no-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "user-only", OUTPUT_THREADS },
+		{ "no-lines", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "truncated-stacks", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(exceptions); i++)

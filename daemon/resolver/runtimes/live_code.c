@@ -49,13 +49,21 @@ static void poll_memory(struct live_code *live, const struct process *process)
 	live->present_since_ns = now_ns();
 }
 
+bool live_code_is_blank(struct cursor bytes)
+{
+	return bytes.left == 0 || memcmp(bytes.at, bytes.at + 1, bytes.left - 1) == 0;
+}
+
 bool live_code_compare(struct live_code *live, struct cursor recorded)
 {
 	byte_vec *copy = &live->code->data;
-	size_t changed = 0;
-	for (size_t i = 0; i < MIN(copy->count, recorded.left); i++)
-		changed += copy->items[i] != recorded.at[i];
-	if (copy->count >= recorded.left && (changed <= PATCH_BYTES || changed <= recorded.left / 2))
+	/* Filler in a record stands for what was not yet written, such as an address that the linker fills in. */
+	size_t changed = 0, used = 0;
+	for (size_t i = 0; i < MIN(copy->count, recorded.left); i++) {
+		used += !is_filler(live->code, recorded.at[i]);
+		changed += !is_filler(live->code, recorded.at[i]) && copy->items[i] != recorded.at[i];
+	}
+	if (copy->count >= recorded.left && (changed <= PATCH_BYTES || changed <= used / 2))
 		return false;
 	if (copy->count >= recorded.left) {
 		vec_append(&live->present, copy->items, recorded.left);
@@ -134,18 +142,21 @@ enum live_verdict live_code_check(struct live_code *live, const struct lookup *l
 	return LIVE_SAME;
 }
 
-uint32_t live_code_explain_no_bytes(struct resolver_context *context)
+uint32_t live_code_explain_no_bytes(const struct process *process)
 {
-	if (!context->may_read_memory)
-		return catalog_caveat(&context->catalog, "no-memory",
+	struct catalog *catalog = &process->context->catalog;
+	if (!process->context->may_read_memory)
+		return catalog_caveat(catalog, "no-memory",
 				      "are in JIT code whose instructions cannot be shown, because \"read-memory\" is "
-				      "off for this daemon. "
-				      "An administrator can turn it on in hotasmd.conf.");
-	return catalog_caveat(
-		&context->catalog, "no-memory",
-		"are in JIT code whose instructions could not be read: it was gone too soon, or "
-		"kernel.yama.ptrace_scope "
-		"keeps a daemon that is not root from reading it. Let it run longer, or use the root daemon.");
+				      "off for this daemon. An administrator can turn it on in hotasmd.conf.");
+	if (process->memory_fd < 0)
+		return catalog_caveat(
+			catalog, "no-memory",
+			"are in JIT code whose instructions cannot be shown, because the process's memory "
+			"could not be opened: it ended too soon, or kernel.yama.ptrace_scope forbids it. "
+			"At 1 or 2, that setting does not bind a daemon that runs as root.");
+	return catalog_caveat(catalog, "no-memory",
+			      "are in JIT code that was gone before its instructions could be read.");
 }
 
 void live_code_free(struct live_code *live)

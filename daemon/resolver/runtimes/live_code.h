@@ -24,8 +24,11 @@ enum live_verdict {
 /* Fills a code's bytes from the process. Returns false if they cannot be read. */
 bool live_code_copy(struct live_code *live, struct process *process);
 
+/* Whether bytes are one value repeated, as in memory that no code has been written to yet. */
+bool live_code_is_blank(struct cursor bytes);
+
 /* Compares the first copy with the bytes that the runtime itself recorded, as in a jitdump. The recorded bytes replace
- * the copy if it is incomplete, or if more than half of it differs. Returns whether they did. */
+ * the copy if it is incomplete, or if more than half of them, not counting filler, differ. Returns whether they did. */
 bool live_code_compare(struct live_code *live, struct cursor recorded);
 
 /* Decides which bytes a sample ran. LIVE_REPLACED means that the name no longer applies, so it is never returned for
@@ -36,6 +39,6 @@ enum live_verdict live_code_check(struct live_code *live, const struct lookup *l
 bool live_code_still_holds(const struct live_code *live, const struct code *copy, uint64_t address);
 
 /* The caveat for code that has a name but no bytes. */
-uint32_t live_code_explain_no_bytes(struct resolver_context *context);
+uint32_t live_code_explain_no_bytes(const struct process *process);
 
 void live_code_free(struct live_code *live);

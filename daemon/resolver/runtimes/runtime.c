@@ -6,8 +6,7 @@ uint32_t runtimes_unmapped(struct catalog *catalog)
 		catalog, UNKNOWN_NAME, UNKNOWN_NAME,
 		catalog_caveat(catalog, "unknown-mapping",
 			       "were at addresses where hotasm could not be sure what was mapped: the "
-			       "process changed or ended before its mappings could be read. Give the daemon more CPU "
-			       "time, or let the process run longer."));
+			       "process changed or ended before its mappings could be read."));
 }
 
 /* The wall event counts a thread even if it could not learn where the thread is, and gives 0 for its address. */
@@ -17,7 +16,7 @@ static uint32_t without_address(struct catalog *catalog)
 		catalog, UNKNOWN_NAME, UNKNOWN_NAME,
 		catalog_caveat(catalog, "no-registers",
 			       "are of threads whose registers could not be read: they ran only in the kernel, ended, "
-			       "or are shielded by Yama. A daemon that runs as root sees more."));
+			       "or are shielded by Yama."));
 }
 
 uint32_t runtimes_locate(struct process *process, uint64_t address, uint64_t time_ns, bool is_caller)

@@ -25,11 +25,6 @@ enum unwind_step {
 	UNWIND_STUCK,    /* the caller cannot be found, so the stack is shown as truncated */
 };
 
-/* What to tell the user about JIT code without names, in a process that maps a file whose name starts with `file`. */
-struct runtime_hint {
-	const char *file, *advice;
-};
-
 /* Any member may be NULL. */
 struct runtime {
 	/* Adds the address's code to the catalog and returns its location, or NO_LOCATION if it is another runtime's.
@@ -58,7 +53,9 @@ struct runtime {
 	 * whole trial; the process's own have its `number`. */
 	void (*describe_threads)(struct process *process, thread_vec *threads);
 
-	const struct runtime_hint *hint;
+	/* A sentence on how code of this runtime that it could not name can get names, or NULL if there is no such
+	 * code. */
+	const char *(*advise)(struct process *process);
 };
 
 /* Where a runtime keeps its own state for a process. The pointer there is NULL until the runtime sets it. */

@@ -4,8 +4,5 @@
 
 #include "daemon/resolver/process/process.h"
 
-/* A sentence on how to make the runtime in a process name its JIT code. */
-const char *runtime_hint(const struct process *process);
-
 /* Call this for each file that a process maps as code. It updates process->hint. */
 void runtime_hint_notice_file(struct process *process, const char *path);

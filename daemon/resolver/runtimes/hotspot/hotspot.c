@@ -42,6 +42,7 @@
 
 #include "daemon/resolver/runtimes/hotspot/frames.h"
 #include "daemon/resolver/runtimes/hotspot/java_threads.h"
+#include "daemon/resolver/runtimes/program_traits.h"
 
 /* The state for one process. */
 struct hotspot {
@@ -56,11 +57,10 @@ static struct hotspot *attach(struct process *process)
 	const char *lacking;
 	hotspot->vm = vm_attach(process, &lacking);
 	if (lacking)
-		catalog_warn(
-			&process->context->catalog, "unknown-jvm", 0,
-			"hotasm cannot read this JVM from outside: it does not describe %.*s. Its code is named by "
-			"its perf map instead, which \"jcmd PID Compiler.perfmap\" writes.",
-			(int)strcspn(lacking, " "), lacking);
+		catalog_warn(&process->context->catalog, "unknown-jvm", 0,
+			     "hotasm cannot read this JVM from outside: it does not describe %.*s. Only a perf map can "
+			     "name its code.",
+			     (int)strcspn(lacking, " "), lacking);
 	code_cache_init(&hotspot->cache, hotspot->vm);
 	hotspot->locator.cache = &hotspot->cache;
 	return hotspot;
@@ -162,11 +162,21 @@ static void describe_threads(struct process *process, thread_vec *threads)
 	}
 }
 
-static const struct runtime_hint hint = {
-	"libjvm.so", "This JVM could not be read from outside. That needs \"read-memory\" on in hotasmd.conf and, "
-		     "where kernel.yama.ptrace_scope is not 0, a daemon that runs as root. Or run \"jcmd PID "
-		     "Compiler.perfmap\" during the trial."
-};
+static const char *advise(struct process *process)
+{
+	if (!program_has_file(process, "libjvm.so", NULL) || hotspot_of(process))
+		return NULL;
+	if (!process->context->may_read_memory)
+		return "The JVM's code is named from its memory, but \"read-memory\" is off for this daemon. An "
+		       "administrator can turn it on in hotasmd.conf.";
+	if (program_has_file(process, "libjvm.so", "Compiler.perfmap"))
+		return "This JVM could not be read from outside. Run \"jcmd PID Compiler.perfmap\" during the trial.";
+	if (process->memory_fd < 0)
+		return "The JVM's memory could not be opened: it ended too soon, or kernel.yama.ptrace_scope forbids "
+		       "it. "
+		       "At 1 or 2, that setting does not bind a daemon that runs as root.";
+	return "This JVM could not be read from outside, and has no command that writes a perf map.";
+}
 
 const struct runtime hotspot_runtime = {
 	.locate = locate,
@@ -176,5 +186,5 @@ const struct runtime hotspot_runtime = {
 	.forget = forget,
 	.prepare_snapshot = prepare_snapshot,
 	.describe_threads = describe_threads,
-	.hint = &hint,
+	.advise = advise,
 };

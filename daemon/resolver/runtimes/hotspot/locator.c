@@ -73,7 +73,7 @@ static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint
 	int r = process_read(vm->process, code->address, bytes, code->size);
 	if (r < 0 || !blob_is_intact(vm, blob)) {
 		if (code->data.count == 0)
-			code->caveat = live_code_explain_no_bytes(vm->process->context);
+			code->caveat = live_code_explain_no_bytes(vm->process);
 		return;
 	}
 	code->caveat = lines_caveat(vm->catalog, code);

@@ -24,13 +24,11 @@ static uint32_t locate(const struct lookup *lookup)
 	struct catalog *catalog = &process->context->catalog;
 	struct jit *jit = jit_of(process);
 	jit_files_poll(&jit->files, process, lookup->time_ns);
+	/* A record that is not yet flushed can replace one that is, so those are read even if there is an entry. */
+	if (jit->files.tables[JIT_OWN_DUMP])
+		jitdump_read_pending(jit->files.tables[JIT_OWN_DUMP], process, lookup->time_ns);
 	struct jit_entry entry =
 		jit_files_find(&jit->files, lookup->address, lookup->time_ns, lookup->mapping->is_shared);
-	struct jit_table *dump = jit->files.tables[JIT_OWN_DUMP];
-	if (entry.number == NO_RANGE && dump) {
-		jitdump_read_pending(dump, process, lookup->time_ns);
-		entry = jit_files_find(&jit->files, lookup->address, lookup->time_ns, lookup->mapping->is_shared);
-	}
 	if (entry.number == NO_RANGE)
 		return nameless_code_locate(&jit->nameless, &jit->files, lookup, entry);
 	if (entry.number == RANGE_IN_DOUBT)
@@ -51,8 +49,6 @@ static uint32_t locate(const struct lookup *lookup)
 	if (verdict == LIVE_IN_DOUBT)
 		return jit_in_doubt(catalog);
 	/* Other code has taken the entry's place. It is nameless until an entry for it appears. */
-	if (dump)
-		jitdump_read_pending(dump, process, lookup->time_ns);
 	return nameless_code_locate(&jit->nameless, &jit->files, lookup, entry);
 }
 
@@ -79,6 +75,9 @@ static void flush(struct process *process)
 
 static void notice_mapping(struct process *process, const struct mapping *mapping)
 {
+	struct jit *jit = *runtime_state(process, &jit_runtime);
+	if (jit && mapping->image)
+		nameless_reason_clear(&jit->nameless.reason);
 	if (jitdump_is_name(catalog_text(&process->context->catalog, mapping->path)))
 		jit_files_add_dump(&jit_of(process)->files, process, mapping);
 }

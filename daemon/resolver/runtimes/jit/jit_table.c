@@ -78,7 +78,7 @@ void jit_table_restart(struct jit_table *table)
 	vec_free(&table->pending);
 	table->format->clear(table);
 	table->consumed = 0;
-	table->is_full = false;
+	table->is_full = table->is_damaged = false;
 	table->status = (struct stat){ 0 };
 	table->generation++;
 }
@@ -93,14 +93,15 @@ void jit_table_unref(struct jit_table *table)
 	free(table);
 }
 
-static void warn_full(struct jit_table *table, const char *limit)
+static void warn_full(struct jit_table *table, const char *limit, bool is_setting)
 {
 	struct catalog *catalog = &table->context->catalog;
 	table->is_full = true;
 	catalog_warn(catalog, "perf-map-limit", catalog_string(catalog, table->path),
 		     "The %s %s is past %s. Its later entries could replace any earlier one, so it names nothing from "
-		     "there on. Have the runtime list less code.",
-		     table->format->noun, table->path, limit);
+		     "there on.%s",
+		     table->format->noun, table->path, limit,
+		     is_setting ? " An administrator can raise the limit in hotasmd.conf." : "");
 }
 
 void jit_table_poll(struct jit_table *table, uint64_t time_ns)
@@ -117,7 +118,7 @@ void jit_table_poll(struct jit_table *table, uint64_t time_ns)
 		if ((uint64_t)status.st_size < (table->pending.count ? table->pending_offset : table->consumed))
 			jit_table_restart(table);
 		if ((uint64_t)status.st_size > MAX_JIT_FILE_BYTES && !table->is_full)
-			warn_full(table, "the size limit of 4 GiB");
+			warn_full(table, "the size limit of 4 GiB", false);
 		if (!table->is_full)
 			table->format->read(table, &status);
 	}
@@ -147,11 +148,11 @@ struct arrival jit_table_arrival_now(const struct jit_table *table, const struct
 bool jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t file_offset, struct arrival arrival)
 {
 	if (table->index.ranges.count >= table->context->limits.jit_entries) {
-		warn_full(table, "the limit \"perf-map-entries\"");
+		warn_full(table, "the limit \"perf-map-entries\"", true);
 		return false;
 	}
 	if (memory_budget_check_spent(&table->context->budget)) {
-		warn_full(table, "what fits in \"resolver-memory\"");
+		warn_full(table, "what fits in \"resolver-memory\"", true);
 		return false;
 	}
 	arrival.first_entry = (uint32_t)table->index.ranges.count;

@@ -46,6 +46,7 @@ struct jit_table {
 	uint32_t generation; /* goes up when the file is rewritten, which invalidates every entry */
 	uint32_t changes;    /* goes up whenever the file changes */
 	bool has_timestamps, is_full;
+	bool is_damaged; /* nothing past `consumed` can be read */
 	struct range_index index;
 	byte_vec pending; /* bytes that the writer has not flushed yet; see stdio_buffers.h */
 	uint64_t pending_offset,

@@ -8,6 +8,8 @@
 #define JITDUMP_FLAGS_ARCH_TIMESTAMP 1
 #define BUFFER_BYTES (256 * KIB)
 #define MAX_RECORD_BYTES (64 * MIB)
+#define MAX_EARLIER_RECORDS 32 /* for one address, that precedes_its_code() reads */
+#define LEAST_TELLING_BYTES 12 /* fewer can be equal by chance, as prologues are */
 
 enum {
 	JIT_CODE_LOAD,
@@ -46,7 +48,7 @@ enum {
 };
 
 struct jitdump {
-	bool is_swapped, is_damaged;
+	bool is_swapped;
 	int bias;                             /* see struct jitdump_lines */
 	uint64_t lines_address, lines_offset; /* of the last debug info record; its load record follows it */
 	u32_vec lines_offsets;                /* for each entry, the file offset of its debug info record, or 0 */
@@ -95,14 +97,14 @@ static bool read_header(struct jit_table *table)
 	struct jitdump *dump = table->state = xcalloc(1, sizeof(*dump));
 	dump->is_swapped = field(dump, header, 0, 4) != MAGIC;
 	uint64_t size = field(dump, header, HEADER_SIZE, 4);
-	dump->is_damaged = field(dump, header, 0, 4) != MAGIC || size < HEADER_BYTES || size > KIB;
-	if (dump->is_damaged)
-		warn(table, "does not begin as one should, so it was not read. Check the program that writes it.");
+	table->is_damaged = field(dump, header, 0, 4) != MAGIC || size < HEADER_BYTES || size > KIB;
+	if (table->is_damaged)
+		warn(table, "does not begin as one should, so it was not read.");
 	dump->bias = field(dump, header, HEADER_PADDING, 4) == V8_PADDING || strstr(table->path, "llvm-IR-jit-")
 			     ? OLD_ELF_HEADER_BYTES
 			     : -1;
 	table->has_timestamps = !(field(dump, header, HEADER_FLAGS, 8) & JITDUMP_FLAGS_ARCH_TIMESTAMP);
-	table->consumed = MAX(table->consumed, dump->is_damaged ? 0 : size);
+	table->consumed = MAX(table->consumed, table->is_damaged ? 0 : size);
 	return true;
 }
 
@@ -112,7 +114,7 @@ static struct arrival arrival_of(struct jit_table *table, struct cursor record, 
 	if (table->has_timestamps && (time_ns + NS_PER_S < table->not_before_ns || time_ns > now_ns())) {
 		table->has_timestamps = false;
 		warn(table, "has times that are not of CLOCK_MONOTONIC, so its records count in the order in which "
-			    "they appear. Check the program that writes it.");
+			    "they appear.");
 	}
 	return table->has_timestamps ? (struct arrival){ 0, time_ns, time_ns } : now;
 }
@@ -167,10 +169,9 @@ static bool read_some(struct jit_table *table, uint8_t *buffer, uint64_t file_si
 	uint64_t before = table->consumed;
 	while (input.left >= RECORD_PREFIX_BYTES && !table->is_full) {
 		uint64_t size = field(dump, input, RECORD_SIZE, 4);
-		dump->is_damaged = size < RECORD_PREFIX_BYTES || size > MAX_RECORD_BYTES;
-		if (dump->is_damaged) {
-			warn(table, "is damaged, so only the records before the damage were read. Check the program "
-				    "that writes it.");
+		table->is_damaged = size < RECORD_PREFIX_BYTES || size > MAX_RECORD_BYTES;
+		if (table->is_damaged) {
+			warn(table, "is damaged, so only the records before the damage were read.");
 			return false;
 		}
 		if (size > file_size - table->consumed || input.left < MIN(size, MOVE_BYTES) ||
@@ -186,8 +187,7 @@ static void read_dump(struct jit_table *table, const struct stat *status)
 {
 	if (!table->state && !read_header(table))
 		return;
-	const struct jitdump *dump = table->state;
-	if (dump->is_damaged)
+	if (table->is_damaged)
 		return;
 	struct arrival now = jit_table_arrival_now(table, status);
 	_cleanup_free_ uint8_t *buffer = xreallocarray(NULL, MIN(BUFFER_BYTES, (uint64_t)status->st_size), 1);
@@ -289,23 +289,66 @@ static void add_lines(struct jit_table *table, uint32_t entry, struct code *code
 		jitdump_lines_add(catalog, &lines, table->index.ranges.items[entry].size, code);
 }
 
-static void check_bytes(struct jit_table *table, uint32_t entry, struct live_code *live)
+/* Reads what an entry recorded for `size` bytes at an address, which it must cover. The result is empty if the record
+ * has no bytes: they are the last part of a load record, but some producers leave them out. */
+static struct cursor recorded_bytes(const struct jit_table *table, uint32_t entry, uint64_t address, size_t size,
+				    byte_vec *storage)
 {
 	const struct range *range = &table->index.ranges.items[entry];
-	struct code *code = live->code;
-	_cleanup_vec_ byte_vec storage = { 0 }, recorded = { 0 };
-	struct cursor record = load_start(table, entry, &storage);
+	struct cursor record = load_start(table, entry, storage), none = { 0 };
 	uint64_t record_size = field(table->state, record, RECORD_SIZE, 4);
 	const char *name;
-	/* The code's bytes are the last part of a load record, but some producers leave them out. */
 	if (cursor_skip(&record, LOAD_NAME) < 0 || cursor_string(&record, &name) < 0 ||
 	    record_size < LOAD_NAME + strlen(name) + 1 + range->size)
+		return none;
+	uint64_t offset = range->file_offset + record_size - range->size + (address - range->start);
+	vec_reserve(storage, size);
+	return jit_table_read(table, storage->items, size, offset) < size ? none : cursor_of(storage->items, size);
+}
+
+static bool have_one_name(struct jit_table *table, uint32_t first, uint32_t second)
+{
+	_cleanup_free_ char *first_name = read_name(table, first), *second_name = read_name(table, second);
+	return first_name && second_name && streq(first_name, second_name);
+}
+
+/* Whether a record was written before its code was in place, and so holds what the memory held earlier. Julia does
+ * that. Fresh memory then gives a blank record. Reused memory gives the bytes of an earlier function, which shows in
+ * the earlier records for the address: one of them is blank, or has these very bytes under another name. */
+static bool precedes_its_code(struct jit_table *table, uint32_t entry, uint64_t address, struct cursor recorded)
+{
+	if (live_code_is_blank(recorded))
+		return true;
+	_cleanup_vec_ byte_vec storage = { 0 };
+	uint32_t older = entry;
+	for (unsigned i = 0; i < MAX_EARLIER_RECORDS; i++) {
+		older = range_index_find(&table->index, address, older);
+		if (older == NO_RANGE)
+			return false;
+		const struct range *range = &table->index.ranges.items[older];
+		size_t shared = MIN(recorded.left, range->start + range->size - address);
+		struct cursor earlier = recorded_bytes(table, older, address, shared, &storage);
+		if (earlier.left == 0 || earlier.left < MIN(recorded.left, LEAST_TELLING_BYTES))
+			continue;
+		/* Only a whole function that is blank tells: the end of one may be padding. */
+		if (live_code_is_blank(earlier) && range->start == address)
+			return true;
+		if (memcmp(earlier.at, recorded.at, earlier.left) == 0 && !have_one_name(table, older, entry))
+			return true;
+	}
+	return false;
+}
+
+static void check_bytes(struct jit_table *table, uint32_t entry, struct live_code *live)
+{
+	struct code *code = live->code;
+	_cleanup_vec_ byte_vec storage = { 0 };
+	struct cursor recorded = recorded_bytes(table, entry, code->address, code->size, &storage);
+	bool is_equal = recorded.left > 0 && code->data.count >= recorded.left &&
+			memcmp(code->data.items, recorded.at, recorded.left) == 0;
+	if (is_equal || precedes_its_code(table, entry, code->address, recorded))
 		return;
-	vec_reserve(&recorded, code->size);
-	if (jit_table_read(table, recorded.items, code->size,
-			   range->file_offset + record_size - range->size + code->entry_distance) < code->size)
-		return;
-	if (live_code_compare(live, cursor_of(recorded.items, code->size)))
+	if (live_code_compare(live, recorded))
 		code->detail = catalog_string(&table->context->catalog, "bytes as recorded");
 }
 

@@ -16,7 +16,7 @@ uint32_t jit_in_doubt(struct catalog *catalog)
 		catalog, UNKNOWN_NAME, UNKNOWN_NAME,
 		catalog_caveat(catalog, "code-replaced",
 			       "fell at moments when one piece of JIT code was replacing another, so they could belong "
-			       "to either. Profile once the program has warmed up."));
+			       "to either. If the program stops compiling once it has warmed up, profile it then."));
 }
 
 struct range jit_entry_extent(struct jit_entry entry, uint64_t address)
@@ -98,7 +98,7 @@ void named_code_copy(struct named_code *named, const struct jit_files *files, st
 	if (is_intact && entry.table->format->check_bytes)
 		entry.table->format->check_bytes(entry.table, entry.number, live);
 	if (code->data.count == 0)
-		code->caveat = live_code_explain_no_bytes(process->context);
+		code->caveat = live_code_explain_no_bytes(process);
 	branch_targets_name_live(process, code, now_ns());
 }
 

@@ -1,57 +1,13 @@
 #include "daemon/resolver/runtimes/jit/nameless_code.h"
 
-#include "daemon/resolver/runtimes/runtime_hint.h"
-
-/* The caveat for code in a mapped file that could not be read as ELF. */
-static uint32_t explain_file(struct catalog *catalog, const char *path, int error)
+/* Code that took the place of listed code has windows of its own, since it has another caveat. */
+static uint64_t window_kind(const struct lookup *lookup, struct jit_entry outdated)
 {
-	if (error == -EBADMSG || error == 0)
-		return catalog_caveat(catalog, "no-symbols",
-				      "are in %s, which is a damaged ELF file. Rebuild or reinstall it.", path);
-	if (error == -ELF_OTHER_MACHINE)
-		return catalog_caveat(catalog, "no-symbols",
-				      "are in %s, whose ELF header says that it is for another machine than %s, so its "
-				      "symbols were not used. List its code in a perf map.",
-				      path, isa_host()->family);
-	if (error == -EXDEV)
-		return catalog_caveat(
-			catalog, "no-symbols",
-			"are in %s, which lies outside the process's root directory or cannot be read by its "
-			"user. Let everyone read it, and use the root daemon.",
-			path);
-	if (error == -ESTALE || error == -ENOENT || error == -ESRCH)
-		return catalog_caveat(catalog, "no-symbols",
-				      "are in %s, which was changed or deleted before hotasm could read it. Leave it "
-				      "in place during the trial.",
-				      path);
-	return catalog_caveat(catalog, "no-symbols",
-			      "are in %s, which the target's user cannot read (%s). Make it readable.", path,
-			      strerror(-error));
-}
-
-/* The caveat for JIT code that no file lists. */
-static uint32_t explain_nameless(const struct jit_files *files, const struct lookup *lookup)
-{
-	struct process *process = lookup->process;
-	struct catalog *catalog = &process->context->catalog;
-	const struct jit_table *table =
-		files->tables[JIT_OWN_MAP] ? files->tables[JIT_OWN_MAP] : files->tables[JIT_OWN_DUMP];
-	const char *name = catalog_text(catalog, process->name);
-	if (table && table->consumed < (uint64_t)table->status.st_size && !table->is_full)
-		return catalog_caveat(catalog, "no-perf-map",
-				      "are in JIT code of %s that %s does not list, and its last entry is unfinished "
-				      "or lacks its newline. "
-				      "Have the runtime flush the file, or stop the trial after it has exited.",
-				      name, table->path);
-	if (table)
-		return catalog_caveat(catalog, "no-perf-map", "are in JIT code of %s that %s does not list. %s", name,
-				      table->path, runtime_hint(process));
-	return catalog_caveat(catalog, "no-perf-map", "are in JIT code of %s, which has no perf map. %s", name,
-			      runtime_hint(process));
+	return (uint64_t)lookup->mapping->path << 1 | (outdated.table != NULL);
 }
 
 static struct live_code *make_window(struct nameless_codes *codes, const struct jit_files *files,
-				     const struct lookup *lookup, uint64_t start)
+				     const struct lookup *lookup, uint64_t start, struct jit_entry outdated)
 {
 	struct catalog *catalog = &lookup->process->context->catalog;
 	const struct mapping *mapping = lookup->mapping;
@@ -62,11 +18,16 @@ static struct live_code *make_window(struct nameless_codes *codes, const struct 
 	struct live_code *window = xcalloc(1, sizeof(*window));
 	window->code = catalog_add_code(catalog, is_file ? base_name(path) : UNKNOWN_NAME,
 					catalog_method(catalog, UNKNOWN_NAME, ""), start, NAMELESS_WINDOW_BYTES);
-	window->code->caveat = is_file ? explain_file(catalog, path, error) : explain_nameless(files, lookup);
+	if (outdated.table)
+		window->code->caveat = nameless_reason_of_replacement(lookup->process, outdated.table);
+	else if (is_file)
+		window->code->caveat = nameless_reason_of_file(catalog, path, error);
+	else
+		window->code->caveat = nameless_reason_of_unlisted(&codes->reason, lookup->process, files);
 	window->code->isa = jit_process_isa(lookup->process);
 	live_code_copy(window, lookup->process);
 	vec_add(&codes->all, window);
-	map_put_pointer(&codes->windows, start, mapping->path, window);
+	map_put_pointer(&codes->windows, start, window_kind(lookup, outdated), window);
 	return window;
 }
 
@@ -75,9 +36,9 @@ uint32_t nameless_code_locate(struct nameless_codes *codes, const struct jit_fil
 {
 	struct catalog *catalog = &lookup->process->context->catalog;
 	uint64_t start = lookup->address / NAMELESS_WINDOW_BYTES * NAMELESS_WINDOW_BYTES;
-	struct live_code *window = map_get_pointer(&codes->windows, start, lookup->mapping->path);
+	struct live_code *window = map_get_pointer(&codes->windows, start, window_kind(lookup, outdated));
 	if (!window)
-		window = make_window(codes, files, lookup, start);
+		window = make_window(codes, files, lookup, start, outdated);
 	if (live_code_check(window, lookup, true) != LIVE_SAME)
 		return jit_in_doubt(catalog);
 
@@ -195,6 +156,7 @@ void nameless_codes_clear(struct nameless_codes *codes)
 {
 	vec_foreach(window, &codes->all)
 		live_code_free(*window);
+	nameless_reason_clear(&codes->reason);
 	map_clear(&codes->windows);
 	vec_free(&codes->all);
 	vec_free(&codes->locations);

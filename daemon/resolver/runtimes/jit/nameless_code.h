@@ -1,9 +1,10 @@
 /* Sampled code that no entry names. It is kept in aligned windows of NAMELESS_WINDOW_BYTES, so that it can still be
- * disassembled, with a caveat that tells how to get names. Many JIT compilers write their perf map late or at exit, so
- * each sampled address is remembered, and is named afterwards if an entry for it appears. */
+ * disassembled, with a caveat that tells why it has no name. Many JIT compilers write their perf map late or at exit,
+ * so each sampled address is remembered, and is named afterwards if an entry for it appears. */
 #pragma once
 
 #include "daemon/resolver/runtimes/jit/named_code.h"
+#include "daemon/resolver/runtimes/jit/nameless_reason.h"
 
 /* A sampled address that may still get a name. */
 struct nameless_location {
@@ -17,9 +18,10 @@ struct nameless_location {
 
 /* Those of one process. All zeroes is an empty set. */
 struct nameless_codes {
-	struct map windows; /* by their start and the path of their mapping */
+	struct map windows; /* by their start and window_kind() */
 	VEC(struct live_code *) all;
 	VEC(struct nameless_location) locations;
+	struct nameless_reason reason;
 };
 
 /* Returns the location of an address in its window. `outdated` is the entry of code that was there before, and has no

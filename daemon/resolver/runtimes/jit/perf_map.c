@@ -95,10 +95,9 @@ static void read_map(struct jit_table *table, const struct stat *status)
 		catalog_warn(catalog, "bad-perf-map", catalog_string(catalog, table->path),
 			     "%" PRIu64 " lines of the perf map %s, the first of them line %" PRIu64
 			     ", are not \"START SIZE NAME\" "
-			     "and were skipped. %s",
+			     "and were skipped.%s",
 			     map->bad_lines, table->path, map->first_bad_line,
-			     map->has_nul ? "It is binary or UTF-16, and must be UTF-8 text."
-					  : "Check the program that writes it.");
+			     map->has_nul ? " It is binary or UTF-16, and must be UTF-8 text." : "");
 }
 
 static char *read_name(struct jit_table *table, uint32_t number)

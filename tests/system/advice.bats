@@ -1,0 +1,238 @@
+# Each test provokes a warning, does what it advises, and sees it go. jit_advice.bats does so for nameless JIT code.
+# bats file_tags=any-backend
+
+load helpers
+
+# warns CODE PATTERN
+warns() {
+	expect "warning(\"$1\") | test(\"$2\")"
+}
+
+is_gone() {
+	expect "total > 0 and warning(\"$1\") == \"\""
+}
+
+# briefly FLAGS...: a trial on $PID that ends by itself.
+briefly() {
+	begin "$@"
+	await_end
+	finish
+}
+
+launch_unlisted() {
+	launch "$WORK/jit" unlisted
+	MAP=/tmp/perf-$PID.map
+	LINE="$(head -n 1 "out.$PID") e listed"
+}
+
+write_map() {
+	as "$ALICE" tee "$MAP" >/dev/null
+}
+
+@test "no samples and few samples: a longer trial, a higher rate, another event, no delay, a busy target" {
+	launch "$WORK/split"
+	briefly --frequency 1 --duration 10ms
+	warns no-samples "too short.*raise --frequency"
+	briefly --event cpu-clock --period 1000000000 --duration 10ms
+	warns no-samples "too short.*shorten --period"
+	profile 10 --frequency 100
+	warns few-samples "Profile for longer"
+	profile 1000 --frequency 9999
+	is_gone no-samples
+	is_gone few-samples
+	begin --delay 1m
+	finish
+	warns no-samples "Shorten --delay"
+	briefly --event emulation-faults --period 1 --duration 400ms
+	warns no-samples "Try --event cpu-clock"
+	kill -STOP "$PID"
+	wait_for "the stop" grep -q stopped "/proc/$PID/status"
+	briefly --duration 50ms
+	warns no-samples "while it is busy"
+	kill -CONT "$PID"
+	profile 5 --event cpu-clock --period 1000000 --delay 1ms
+	is_gone no-samples
+}
+
+@test "an empty or cool view: another thread, window, method or threshold" {
+	launch "$WORK/split"
+	profile 100
+	finish --thread nobody
+	warns no-samples "Leave them out"
+	finish --from 3m
+	warns no-samples "Widen the window"
+	finish --method nothing
+	warns no-method "part of a name"
+	finish --hot-threshold 0.99
+	warns no-hot-region "Lower --hot-threshold"
+	finish --from 0 --hot-threshold 0.1
+	is_gone no-samples
+	is_gone no-hot-region
+	finish --method seven
+	is_gone no-method
+	run -0 ctl report --format collapsed
+	says "Start it with --stacks"
+	profile 20 --stacks
+	run -0 ctl report --format collapsed
+	[[ $output == *";seventy"* && $output != *--stacks* ]]
+}
+
+@test "threads that wait are found by the wall event" {
+	launch /usr/bin/python3 -uc $'import threading, time\nthreading.Thread(target=lambda: [0 for _ in iter(int, 1) if 0]).start()\nprint("ready")\nwhile True: time.sleep(0.02)'
+	profile 3 --event cpu-clock --frequency 10
+	finish --thread "$PID"
+	warns no-samples "--event wall"
+	profile 6 --event wall
+	finish --thread "$PID"
+	is_gone no-samples
+}
+
+@test "limits that an administrator can raise: the trial's length, the frequency, entries, and reading memory" {
+	reload "trial-length = 300ms" "frequency = 500" "perf-map-entries = 1000" "read-memory = off"
+	launch "$WORK/jit"
+	briefly --frequency 2000
+	warns limit "raise the limit"
+	warns frequency-clamped "raise the limit"
+	warns no-memory "turn it on"
+	expect 'warning("few-samples") | endswith("Profile for longer.")'
+	seq -f '%g 1 filler' 1001 | as "$ALICE" tee -a "/tmp/perf-$PID.map" >/dev/null
+	briefly
+	warns perf-map-limit "raise the limit"
+	warns no-perf-map "could not be read to its end.$"
+	reload
+	briefly --frequency 2000 --duration 400ms
+	expect 'method("alpha loop") > 50 and [.warnings[].code] - ["few-samples", "no-lines"] == []'
+}
+
+@test "a share of the machine's samples: a lower frequency, or fewer threads" {
+	reload "samples-per-second = 1000"
+	launch "$WORK/split"
+	begin --event cpu-clock --frequency 20000
+	is_lowered() {
+		ctl report --format json >report.json && warns frequency-lowered "Lower --frequency"
+	}
+	wait_for "a lower rate" is_lowered
+	finish
+	profile 100 --event cpu-clock --frequency 300
+	is_gone frequency-lowered
+	kill -KILL "$PID"
+	reload
+	launch "$WORK/crowd" 200 never
+	profile 1 --event wall --frequency 1000
+	warns frequency-clamped "Choose threads with --tid"
+	profile 1 --event wall --frequency 1000 --tid "$PID"
+	is_gone frequency-clamped
+}
+
+@test "a perf map that is missing, unfinished, unreadable or in the way" {
+	launch_unlisted
+	profile 20
+	warns no-perf-map "START SIZE NAME"
+	as "$ALICE" mkfifo "$MAP"
+	profile 20
+	warns bad-perf-map "Remove it"
+	warns no-perf-map "was not read.$"
+	rm "$MAP"
+	as "$BOB" touch "$MAP"
+	profile 20
+	warns bad-perf-map "Have its owner remove it"
+	as "$BOB" rm "$MAP"
+	echo "$LINE" | write_map
+	touch -d '1 hour ago' "$MAP"
+	profile 20
+	warns stale-perf-map "Remove it"
+	rm "$MAP"
+	echo "$LINE" | iconv -t UTF-16 | write_map
+	profile 20
+	warns bad-perf-map "must be UTF-8"
+	printf %s "$LINE" | write_map
+	profile 20
+	warns no-perf-map "flush the file"
+	echo >>"$MAP"
+	chmod 0 "$MAP"
+	profile 20
+	warns bad-perf-map "Make it readable"
+	chmod 600 "$MAP"
+	profile 20
+	expect 'method("listed") > 50 and all(.warnings[]; .code | test("perf-map") | not)'
+}
+
+@test "a program that cannot be read" {
+	cp "$WORK/split" program
+	launch ./program
+	chmod 0 program
+	profile 20
+	warns no-symbols "Make it readable"
+	chmod 755 program
+	profile 20
+	is_gone no-symbols
+}
+
+@test "code that was being replaced is named once the program has warmed up" {
+	build early gcc early_jitdump.c
+	launch ./early alpha +first "$DIR/go" beta
+	begin
+	await_samples 50
+	ctl report >/dev/null
+	kill -STOP "$(resolver_pid)"
+	await_samples "$(($(ctl status --format json | jq .trial.samples) + 50))"
+	touch go
+	wait_for "the new code" awk 'END { exit NR < 2 }' "out.$PID"
+	kill -CONT "$(resolver_pid)"
+	finish
+	warns code-replaced "warmed up"
+	profile 50
+	is_gone code-replaced
+}
+
+@test "an interrupted trial is followed by a whole one" {
+	launch "$WORK/split"
+	begin
+	await_samples 20
+	kill -KILL "$(resolver_pid)"
+	await_end
+	finish
+	warns interrupted "Start another"
+	profile 20
+	is_gone interrupted
+}
+
+@test "a process that is not dumpable is profiled by root" {
+	local program=$'import ctypes, os\nctypes.CDLL(None).prctl(4, 0)\nos.wait() if os.fork() else sum(range(10**7))'
+	ctl run --format json --report-to report.json -- /usr/bin/python3 -c "$program"
+	warns denied-samples "Root can profile it"
+	hotasmctl run --format json --report-to root.json -- setpriv --reuid "$ALICE" /usr/bin/python3 -c "$program"
+	expect 'total > 0 and warning("denied-samples") == ""' root.json
+}
+
+@test "short threads and their periods: a higher frequency, a fixed period, or the bpf backend" {
+	sample() {
+		ctl run --format json --report-to report.json "$@" >/dev/null
+	}
+	local program='
+import threading, time
+def spin(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end: pass
+for _ in range(150):
+    threading.Thread(target=spin, args=[0.0006]).start()
+    while threading.active_count() > 1: time.sleep(0.001)
+    spin(0.001)'
+	sample --event cpu-clock -- /usr/bin/python3 -c "$program"
+	warns unsampled-time "Raise --frequency"
+	sample --event cpu-clock --frequency 10000 -- /usr/bin/python3 -c "$program"
+	is_gone unsampled-time
+	sample --backend perf --event page-faults -- ls
+	warns varying-period "Use --backend bpf, or a small --period"
+	sample --backend perf --event page-faults --period 1 -- ls
+	is_gone varying-period
+	sample --backend bpf --event page-faults -- /usr/bin/python3 -c 'b"x" * 10**7'
+	is_gone varying-period
+}
+
+@test "time in the kernel is sampled by a daemon that runs as root" {
+	without_service run --event cpu-clock --format json --report-to report.json -- "$WORK/split" 0.05
+	warns user-only "Start hotasmd as root"
+	ctl run --event cpu-clock --format json --report-to report.json -- "$WORK/split" 0.05
+	is_gone user-only
+}
