@@ -17,7 +17,19 @@ libelffile_a_SOURCES = \
 	elf/eh_frame.h \
 	elf/elf_file.c \
 	elf/elf_file.h \
+	elf/embedded.c \
+	elf/embedded.h \
+	elf/functions/call_targets.h \
+	elf/functions/call_targets_x86.c \
+	elf/functions/function_bounds.c \
+	elf/functions/function_bounds.h \
+	elf/functions/function_starts.c \
+	elf/functions/function_starts.h \
 	elf/line_sink.h \
+	elf/names/dynamic_symbols.c \
+	elf/names/dynamic_symbols.h \
+	elf/names/rust_legacy.c \
+	elf/names/rust_legacy.h \
 	elf/plt.c \
 	elf/plt.h \
 	elf/symbols.c \

@@ -4,6 +4,7 @@
 
 #include "common/base.h"
 #include "common/bounds.h"
+#include "elf/names/rust_legacy.h"
 
 #define HAVE_DECL_BASENAME 1
 #ifdef HAVE_LIBIBERTY_DEMANGLE_H
@@ -12,8 +13,11 @@
 #include <demangle.h>
 #endif
 
-/* libiberty's demanglers use stack space in proportion to the length of a symbol, so longer ones stay mangled. */
-#define MAX_MANGLED_BYTES (16 * KIB)
+/* libiberty's demanglers work on the stack. A symbol that could need more of it than this, out of the usual 8 MiB,
+ * stays mangled. */
+#define MAX_DEMANGLER_STACK_BYTES (6 * MIB)
+/* For each byte of a symbol: its share of libiberty's arrays, and one level of recursion. */
+#define STACK_BYTES_PER_BYTE 256
 
 typedef int demangler(const char *symbol, int options, demangle_callbackref callback, void *context);
 
@@ -34,30 +38,90 @@ static void on_text(const char *text, size_t length, void *context)
 	output->length += length;
 }
 
-static char *try_demangler(demangler *run, const char *symbol)
+static char *try_demangler(demangler *run, const char *symbol, int options)
 {
 	struct output output;
 	output.length = 0;
 	if (setjmp(output.too_long) != 0)
 		return NULL;
-	if (!run(symbol, DMGL_PARAMS | DMGL_ANSI, on_text, &output))
+	if (!run(symbol, DMGL_PARAMS | DMGL_ANSI | options, on_text, &output))
 		return NULL;
 	return xstrndup(output.text, output.length);
 }
 
+/* An upper bound on the stack that demangling takes. To print a name, libiberty makes an array with two pointers for
+ * each pair of a template ("I") and a reference to a template parameter, and may count each of those twice. */
+static uint64_t stack_bytes(const char *symbol)
+{
+	uint64_t length = 0, templates = 0, references = 0;
+	for (const char *at = symbol; *at; at++, length++) {
+		templates += at[0] == 'I';
+		references += (at[0] == 'R' || at[0] == 'O') && (at[1] == 'T' || at[1] == 'S');
+	}
+	return length * STACK_BYTES_PER_BYTE + 2 * templates * 2 * references * 2 * sizeof(void *);
+}
+
+/* The length of the clone suffix at the start of `text`, such as ".part.0", or 0. gcc's ".lto_priv.N" is none: it tells
+ * apart two functions of one name. */
+static size_t clone_suffix_length(const char *text)
+{
+	static const char *const kinds[] = { ".part", ".isra",   ".constprop",   ".cold",      ".clone",
+					     ".llvm", ".__uniq", ".specialized", ".localalias" };
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!starts_with(text, kinds[i]))
+			continue;
+		size_t length = strlen(kinds[i]);
+		while (text[length] == '.' && text[length + 1] >= '0' && text[length + 1] <= '9')
+			length += 1 + strspn(text + length + 1, "0123456789");
+		return length;
+	}
+	return 0;
+}
+
+/* The length of a symbol without the clone suffixes at its end. */
+static size_t length_without_clones(const char *symbol)
+{
+	size_t kept = 0, at = 0;
+	while (symbol[at]) {
+		size_t suffix = at > 0 && symbol[at] == '.' ? clone_suffix_length(symbol + at) : 0;
+		at += MAX(suffix, 1);
+		if (suffix == 0)
+			kept = at;
+	}
+	return kept;
+}
+
+bool demangle_is_clone(const char *symbol)
+{
+	return symbol[length_without_clones(symbol)] != '\0';
+}
+
+static char *without_additions(const char *symbol)
+{
+	if (starts_with(symbol, GLIBC_ALIAS_PREFIX) && symbol[strlen(GLIBC_ALIAS_PREFIX)])
+		symbol += strlen(GLIBC_ALIAS_PREFIX);
+	char *bare = xstrdup(symbol);
+	/* A name with a slash is a Go package path, whose "@" and dots are its own. */
+	if (!bare[0] || strchr(bare, '/'))
+		return bare;
+	*strchrnul(bare + 1, '@') = '\0';
+	bare[length_without_clones(bare)] = '\0';
+	return bare;
+}
+
 char *demangle(const char *symbol)
 {
-	/* The version follows an "@". A name with a slash is not versioned: it is a Go package path, which may have
-	 * one. */
-	const char *version = symbol[0] ? strchr(symbol + 1, '@') : NULL;
-	_cleanup_free_ char *bare =
-		version && !strchr(symbol, '/') ? xstrndup(symbol, (size_t)(version - symbol)) : xstrdup(symbol);
-	if (bare[0] != '_' || strlen(bare) > MAX_MANGLED_BYTES)
+	_cleanup_free_ char *bare = without_additions(symbol);
+	/* Rust's legacy symbols come first, because they are also valid C++ symbols. */
+	char *name = rust_legacy_demangle(bare);
+	if (name)
+		return name;
+	if (bare[0] != '_' || strlen(bare) > DEFAULT_NAME_BYTES || stack_bytes(bare) > MAX_DEMANGLER_STACK_BYTES)
 		return take_ptr(bare);
-	/* Rust is tried first, because its legacy symbols are also valid C++ symbols, which would demangle differently.
-	 */
-	char *name = try_demangler(rust_demangle_callback, bare);
-	if (!name)
-		name = try_demangler(cplus_demangle_v3_callback, bare);
+	/* libiberty's own limit for C++ refuses every symbol of more than 1,024 bytes. */
+	if (starts_with(bare, "_R"))
+		name = try_demangler(rust_demangle_callback, bare, 0);
+	else
+		name = try_demangler(cplus_demangle_v3_callback, bare, DMGL_NO_RECURSE_LIMIT);
 	return name ? name : take_ptr(bare);
 }

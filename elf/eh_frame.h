@@ -9,3 +9,6 @@
 
 /* Returns 0, or -ENOENT if no FDE covers the address. */
 int eh_frame_function_bounds(const struct elf_file *file, uint64_t vaddr, uint64_t *ret_start, uint64_t *ret_end);
+
+/* Narrows [*start, *end) to the gap between FDEs that holds an address. */
+void eh_frame_narrow_to_gap(const struct elf_file *file, uint64_t vaddr, uint64_t *start, uint64_t *end);

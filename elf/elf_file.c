@@ -95,6 +95,19 @@ int elf_file_open(int fd, struct elf_file **ret)
 	return finish_opening(file, ret);
 }
 
+int elf_file_open_embedded(int fd, uint64_t offset, size_t size, struct elf_file **ret)
+{
+	/* libelf may write to memory that it is given. */
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, (off_t)offset);
+	if (memory == MAP_FAILED)
+		return negative_errno();
+	elf_version(EV_CURRENT);
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+	file->own_mapping = cursor_of(memory, size);
+	file->elf = elf_memory(memory, size);
+	return finish_opening(file, ret);
+}
+
 int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret)
 {
 	elf_version(EV_CURRENT);
@@ -111,6 +124,8 @@ void elf_file_free(struct elf_file *file)
 	elf_end(file->elf);
 	vec_free(&file->segments);
 	free(file->own_memory);
+	if (file->own_mapping.left > 0)
+		munmap((void *)file->own_mapping.at, file->own_mapping.left);
 	free(file);
 }
 

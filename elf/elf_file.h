@@ -23,6 +23,7 @@ struct elf_file {
 	VEC(GElf_Phdr) segments;
 	char build_id[BUILD_ID_TEXT_BYTES]; /* hex digits, or empty */
 	void *own_memory;                   /* what elf_file_adopt_memory() was given */
+	struct cursor own_mapping;          /* what elf_file_open_embedded() mapped */
 };
 
 /* Installs a SIGBUS handler, so that this process survives when a file is truncated while it is mapped here. The lost
@@ -32,6 +33,9 @@ void elf_file_survive_truncation(void);
 /* Returns -ENOEXEC for a file that is not ELF, -ELF_OTHER_MACHINE for one of an unsupported architecture, and -EBADMSG
  * for a damaged one. The descriptor may be closed afterwards. */
 int elf_file_open(int fd, struct elf_file **ret);
+
+/* Opens the ELF file that starts at a page boundary inside another file, and lies in the `size` bytes from there. */
+int elf_file_open_embedded(int fd, uint64_t offset, size_t size, struct elf_file **ret);
 
 /* Opens an ELF file that lies in memory from malloc(). It takes ownership of the memory, even when it fails. */
 int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret);

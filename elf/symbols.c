@@ -3,12 +3,19 @@
 #include <sys/mman.h>
 
 #include "elf/demangle.h"
-#include "elf/eh_frame.h"
+#include "elf/names/dynamic_symbols.h"
+#include "elf/names/rust_legacy.h"
 
 /* How many symbols a lookup steps back to find one that encloses the address. The bound keeps a miss cheap. */
 #define MAX_NESTED 64
 /* The most entries to prefault for a symbol table, whose count includes symbols that are not kept. */
 #define MAX_POPULATED 100000
+
+/* The bits of a symbol's rank. */
+enum {
+	RANK_LOCAL = 1,
+	RANK_UNTYPED = 2
+};
 
 struct table {
 	Elf_Data *entries, *names;
@@ -24,22 +31,25 @@ static void populate(void *memory, size_t size)
 		madvise((void *)ALIGN_UP((uintptr_t)memory, page), size - 2 * page, MADV_POPULATE_WRITE);
 }
 
-/* Advances *section to the next symbol table, or returns false. ret->entries is NULL if that table is damaged. */
+/* The result's `entries` is NULL if the table is damaged. */
+static struct table make_table(const struct elf_file *file, Elf_Data *entries, Elf_Data *names, bool has_locals)
+{
+	if (!entries || !names || !names->d_buf || names->d_size == 0)
+		return (struct table){ 0 };
+	if (((const char *)names->d_buf)[names->d_size - 1] != '\0')
+		return (struct table){ 0 };
+	size_t count = entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+	return (struct table){ entries, names, MIN(count, INT32_MAX), has_locals };
+}
+
+/* Advances *section to the next symbol table, or returns false. */
 static bool next_table(const struct elf_file *file, Elf_Scn **section, struct table *ret)
 {
 	for (GElf_Shdr header; (*section = elf_nextscn(file->elf, *section));) {
 		if (!gelf_getshdr(*section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
 			continue;
-		*ret = (struct table){ elf_getdata(*section, NULL),
-				       elf_getdata(elf_getscn(file->elf, header.sh_link), NULL), 0,
-				       header.sh_type == SHT_SYMTAB };
-		const Elf_Data *names = ret->names;
-		if (!names || !names->d_buf || names->d_size == 0 ||
-		    ((const char *)names->d_buf)[names->d_size - 1] != '\0')
-			ret->entries = NULL;
-		if (ret->entries)
-			ret->count =
-				MIN(ret->entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT), INT32_MAX);
+		Elf_Data *names = elf_getdata(elf_getscn(file->elf, header.sh_link), NULL);
+		*ret = make_table(file, elf_getdata(*section, NULL), names, header.sh_type == SHT_SYMTAB);
 		return true;
 	}
 	return false;
@@ -54,14 +64,26 @@ static const char *read_entry(const struct table *table, size_t index, GElf_Sym 
 	return (const char *)table->names->d_buf + ret->st_name;
 }
 
-/* Hand-written assembly often gives a function no size. Its FDE in .eh_frame then supplies one; without an FDE the size
- * stays 0, since a guess could put the name on other code. */
-static uint64_t size_from_fde(const struct elf_file *file, uint64_t vaddr)
+/* Whether an untyped symbol marks a place rather than a function: the linker's bounds of a section, a mapping symbol
+ * such as "$x", or a label inside a function, such as ".L3" or nasm's "function.loop". */
+static bool is_marker(const GElf_Sym *entry, const char *name)
 {
-	uint64_t start, end;
-	if (eh_frame_function_bounds(file, vaddr, &start, &end) < 0 || start != vaddr)
-		return 0;
-	return end - start;
+	if (name[0] == '$' || starts_with(name, "__start_") || starts_with(name, "__stop_"))
+		return true;
+	return GELF_ST_BIND(entry->st_info) == STB_LOCAL && strchr(name, '.');
+}
+
+/* Whether a symbol without a size starts some code. Hand-written assembly often gives its functions no size. */
+static bool starts_code(const struct elf_file *from, const GElf_Sym *entry, const char *name)
+{
+	int type = GELF_ST_TYPE(entry->st_info);
+	/* mold calls its stubs "name$plt". plt.c gives them the same names with every linker. */
+	if (type == STT_OBJECT || strstr(name, "$plt") || (type == STT_NOTYPE && is_marker(entry, name)))
+		return false;
+	GElf_Shdr section;
+	if (!gelf_getshdr(elf_getscn(from->elf, entry->st_shndx), &section))
+		return type != STT_NOTYPE;
+	return section.sh_flags & SHF_EXECINSTR && entry->st_value - section.sh_addr < section.sh_size;
 }
 
 static uint8_t kind_of(int type)
@@ -71,23 +93,38 @@ static uint8_t kind_of(int type)
 	return type == STT_GNU_IFUNC ? SYMBOL_IFUNC : SYMBOL_CODE;
 }
 
-static void add_entry(struct symbols *symbols, const struct elf_file *file, const GElf_Sym *entry, const char *name)
+static void add_entry(struct symbols *symbols, const struct elf_file *from, const GElf_Sym *entry, const char *name)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE && type != STT_OBJECT)
 		return;
 	uint64_t size = entry->st_size;
-	if (size == 0 && type != STT_OBJECT)
-		size = size_from_fde(file, entry->st_value);
-	if (size == 0 || size > UINT32_MAX || entry->st_value > UINT64_MAX - size)
+	if (size > UINT32_MAX || entry->st_value > UINT64_MAX - size || (size == 0 && !starts_code(from, entry, name)))
 		return;
+	bool is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+	symbols->has_local_functions |= is_local && type == STT_FUNC;
 	vec_add(&symbols->all, {
 				       .start = entry->st_value,
 				       .name = name,
 				       .size = (uint32_t)size,
-				       .rank = (GELF_ST_BIND(entry->st_info) == STB_LOCAL) + 2 * (type == STT_NOTYPE),
+				       .rank = is_local * RANK_LOCAL + (type == STT_NOTYPE) * RANK_UNTYPED,
 				       .kind = kind_of(type),
+				       .is_verbatim = from->is_go && name[0] != '_',
 			       });
+}
+
+static void add_table(struct symbols *symbols, const struct elf_file *from, const struct table *table)
+{
+	symbols->is_damaged |= !table->entries;
+	symbols->has_locals |= table->has_locals;
+	vec_reserve(&symbols->all, table->count);
+	populate(symbols->all.items + symbols->all.count, MIN(table->count, MAX_POPULATED) * sizeof(struct symbol));
+	for (size_t i = 0; i < table->count; i++) {
+		GElf_Sym entry;
+		const char *name = read_entry(table, i, &entry);
+		if (name)
+			add_entry(symbols, from, &entry, name);
+	}
 }
 
 void symbols_add_file(struct symbols *symbols, const struct elf_file *file, const struct elf_file *from)
@@ -99,18 +136,13 @@ void symbols_add_file(struct symbols *symbols, const struct elf_file *file, cons
 		symbols->is_damaged = true;
 
 	struct table table;
-	for (Elf_Scn *section = NULL; next_table(from, &section, &table);) {
-		symbols->is_damaged |= !table.entries;
-		symbols->has_locals |= table.entries && table.has_locals;
-		vec_reserve(&symbols->all, table.count);
-		populate(symbols->all.items + symbols->all.count,
-			 MIN(table.count, MAX_POPULATED) * sizeof(struct symbol));
-		for (size_t i = 0; i < table.count; i++) {
-			GElf_Sym entry;
-			const char *name = read_entry(&table, i, &entry);
-			if (name)
-				add_entry(symbols, file, &entry, name);
-		}
+	bool has_table = false;
+	for (Elf_Scn *section = NULL; next_table(from, &section, &table); has_table = true)
+		add_table(symbols, from, &table);
+	Elf_Data *entries, *names;
+	if (!has_table && from == file && dynamic_symbols_find(file, &entries, &names) == 0) {
+		table = make_table(file, entries, names, false);
+		add_table(symbols, file, &table);
 	}
 }
 
@@ -162,6 +194,9 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
 	if (a->rank != b->rank)
 		return a->rank < b->rank;
+	bool is_a_internal = starts_with(a->name, GLIBC_ALIAS_PREFIX);
+	if (is_a_internal != starts_with(b->name, GLIBC_ALIAS_PREFIX))
+		return !is_a_internal;
 	if (a_underscores != b_underscores)
 		return a_underscores < b_underscores;
 	/* "name@VERSION" is an outdated version, kept for old programs; the default one is "name@@VERSION" or has no
@@ -177,30 +212,95 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr)
 {
 	size_t below = vec_partition_point(&symbols->all, it->start <= vaddr);
-	const struct symbol *best = NULL;
+	const struct symbol *best = NULL, *label = NULL;
 	for (size_t i = below; i-- > 0 && below - i <= MAX_NESTED;) {
 		const struct symbol *symbol = &symbols->all.items[i];
 		if (best && symbol->start != best->start)
 			break;
 		if (vaddr - symbol->start < symbol->size && (!best || is_better_alias(symbol, best)))
 			best = symbol;
+		if (symbol->size == 0 && symbol->start == vaddr && (!label || is_better_alias(symbol, label)))
+			label = symbol;
 	}
-	return best;
+	return best ? best : label;
+}
+
+/* Whether two names of one address are mere spellings of each other, as "malloc" and "__libc_malloc" are. */
+static bool is_spelling_of(const char *a, const char *b)
+{
+	a += strspn(a, "_");
+	b += strspn(b, "_");
+	return streq(a, b) || (ends_with(a, b) && a[strlen(a) - strlen(b) - 1] == '_') ||
+	       (ends_with(b, a) && b[strlen(b) - strlen(a) - 1] == '_');
+}
+
+char *symbols_folded_name(const struct symbols *symbols, const struct symbol *symbol)
+{
+	size_t first = vec_partition_point(&symbols->all, it->start < symbol->start);
+	_cleanup_free_ char *name = NULL;
+	for (size_t i = first; i < MIN(symbols->all.count, first + MAX_NESTED); i++) {
+		const struct symbol *other = &symbols->all.items[i];
+		if (other->start != symbol->start)
+			break;
+		if (other->size != symbol->size || other->rank & RANK_UNTYPED || streq(other->name, symbol->name))
+			continue;
+		if (!name)
+			name = symbol_display_name(symbol);
+		_cleanup_free_ char *other_name = symbol_display_name(other);
+		if (!is_spelling_of(name, other_name))
+			return take_ptr(other_name);
+	}
+	return NULL;
+}
+
+/* Whether a local symbol can be a static function. The copies of a Rust generic, and the clones of a C++ inline
+ * function, are local to many files as well, but they come from one function in the source. */
+static bool may_be_static(const char *name)
+{
+	_cleanup_free_ char *rust_name = rust_legacy_demangle(name);
+	if (rust_name || starts_with(name, "_R"))
+		return false;
+	if (!starts_with(name, "_Z") || !demangle_is_clone(name))
+		return true;
+	return starts_with(name, "_ZL") || strstr(name, "_GLOBAL__N");
+}
+
+/* A symbol table lists the local symbols of each source file after a symbol of type STT_FILE. */
+struct symbol_scope symbol_find_scope(const struct symbol *symbol, const struct elf_file *from)
+{
+	if (!(symbol->rank & RANK_LOCAL) || !may_be_static(symbol->name))
+		return (struct symbol_scope){ 0 };
+	struct table table;
+	for (Elf_Scn *section = NULL; next_table(from, &section, &table);) {
+		struct symbol_scope scope = { 0 };
+		GElf_Sym entry;
+		for (size_t i = 0; i < table.count && gelf_getsym(table.entries, (int)i, &entry); i++) {
+			if (GELF_ST_BIND(entry.st_info) != STB_LOCAL || entry.st_name >= table.names->d_size)
+				break;
+			const char *name = (const char *)table.names->d_buf + entry.st_name;
+			if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+				scope = name[0] ? (struct symbol_scope){ name, i } : (struct symbol_scope){ 0 };
+			else if (name == symbol->name && entry.st_value == symbol->start)
+				return scope;
+		}
+	}
+	return (struct symbol_scope){ 0 };
 }
 
 void symbols_narrow_to_gap(const struct symbols *symbols, uint64_t vaddr, uint64_t *start, uint64_t *end)
 {
 	size_t below = vec_partition_point(&symbols->all, it->start <= vaddr);
 	const struct symbol *all = symbols->all.items;
-	if (below > 0 && all[below - 1].start + all[below - 1].size <= vaddr)
-		*start = MAX(*start, all[below - 1].start + all[below - 1].size);
+	for (size_t i = below; i-- > 0 && below - i <= MAX_NESTED;)
+		if (all[i].start + all[i].size <= vaddr)
+			*start = MAX(*start, all[i].start + all[i].size);
 	if (below < symbols->all.count)
 		*end = MIN(*end, all[below].start);
 }
 
 char *symbol_display_name(const struct symbol *symbol)
 {
-	_cleanup_free_ char *name = demangle(symbol->name);
+	_cleanup_free_ char *name = symbol->is_verbatim ? xstrdup(symbol->name) : demangle(symbol->name);
 	if (symbol->kind == SYMBOL_PLT_STUB || symbol->kind == SYMBOL_GOT_SLOT)
 		return xasprintf("%s@%s", name, symbol->kind == SYMBOL_PLT_STUB ? "plt" : "got");
 	return take_ptr(name);

@@ -23,5 +23,6 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/skid_test.c \
 	tests/unit/spawn_test.c \
 	tests/unit/store_test.c \
+	tests/unit/symbols_test.c \
 	tests/unit/test.h \
 	tests/unit/wall_test.c

@@ -95,7 +95,7 @@ TEST(hard_links_that_run_in_turn_are_one_image_each)
 	_cleanup_(images_clear) struct images images = { 0 };
 	const struct stat status = { .st_dev = 1, .st_ino = 2 };
 	for (int i = 0; i < 100; i++)
-		image_unref(images_get_file(&images, -1, &status, i % 2 ? "/bin/first" : "/bin/second", NULL));
+		image_unref(images_get_file(&images, -1, &status, 0, i % 2 ? "/bin/first" : "/bin/second", NULL));
 	assert_int_equal(images.all.count, 2);
 }
 

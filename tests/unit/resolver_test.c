@@ -149,8 +149,8 @@ TEST(a_damaged_elf_file_gives_only_symbols_that_cover_the_address)
 		for (uint64_t vaddr = 0; vaddr < bytes.count; vaddr += 64) {
 			const struct symbol *symbol = symbols_find(&symbols, vaddr);
 			found += symbol != NULL;
-			assert_true(!symbol ||
-				    (vaddr - symbol->start < symbol->size && strlen(symbol->name) < bytes.count));
+			assert_true(!symbol || (vaddr - symbol->start < MAX(symbol->size, 1) &&
+						strlen(symbol->name) < bytes.count));
 		}
 		vec_free(&symbols.all);
 	}

@@ -27,16 +27,17 @@ static struct image *add_image(struct images *images, uint64_t a, uint64_t b, co
 	return image;
 }
 
-struct image *images_get_file(struct images *images, int fd, const struct stat *status, const char *path,
-			      struct shared_fd *root)
+struct image *images_get_file(struct images *images, int fd, const struct stat *status, uint64_t offset,
+			      const char *path, struct shared_fd *root)
 {
 	/* A report names code after its file, so the base name is part of the key: hard links with different names are
 	 * different images. */
-	uint64_t link = hash_pair(status->st_dev, hash_bytes(base_name(path), strlen(base_name(path))));
+	uint64_t link = hash_pair(status->st_dev, hash_bytes(base_name(path), strlen(base_name(path)))) + offset;
 	struct image *image = map_get_pointer(&images->by_inode, link, status->st_ino);
 	if (!image || !is_same_content(&image->identity, status)) {
 		image = add_image(images, link, status->st_ino, path);
 		image->identity = *status;
+		image->offset = offset;
 	}
 	if (image->fd < 0)
 		image->fd = take_fd(&fd);
@@ -72,6 +73,8 @@ void images_clear(struct images *images)
 		map_clear(&image->codes);
 		map_clear(&image->locations);
 		map_clear(&image->copied);
+		map_clear(&image->namesakes);
+		function_starts_clear(&image->starts);
 		free(image->path);
 		free(image);
 	}
@@ -107,11 +110,19 @@ bool image_has_changed(struct image *image)
 	return image->error == -ESTALE;
 }
 
+static int open_elf(struct image *image)
+{
+	if (image->offset == 0)
+		return elf_file_open(image->fd, &image->file);
+	size_t size = (uint64_t)image->identity.st_size - image->offset;
+	return elf_file_open_embedded(image->fd, image->offset, size, &image->file);
+}
+
 const struct elf_file *image_file(struct image *image)
 {
 	bool is_unopened = !image->file && image->error == 0;
 	if (is_unopened && !image_has_changed(image))
-		image->error = elf_file_open(image->fd, &image->file);
+		image->error = open_elf(image);
 	return image->error ? NULL : image->file;
 }
 

@@ -6,13 +6,14 @@
 
 #include "common/map.h"
 #include "daemon/resolver/process/shared_fd.h"
-#include "elf/symbols.h"
+#include "elf/functions/function_bounds.h"
 
 #define VDSO_NAME "[vdso]"
 
 struct image {
 	char *path;
 	struct stat identity; /* when it was first opened */
+	uint64_t offset;      /* of the ELF file, which is not 0 if that lies inside another file */
 	int fd;               /* open while there are references */
 	unsigned references;
 	struct shared_fd *root; /* the root directory of a process that maps it; held while there are references */
@@ -20,6 +21,7 @@ struct image {
 	int error; /* the negative errno that keeps it from being read as ELF, or 0 */
 	struct elf_file *file;
 	struct symbols symbols;
+	struct function_starts starts;
 	struct elf_file *debug_file, *mini_debug_file;
 	struct debug_info *debug_info;
 	struct cfi_table *cfi;
@@ -28,6 +30,7 @@ struct image {
 	/* Caches of the native runtime, kept here because they too are shared by all processes. */
 	struct map codes;     /* struct code, by its start and end vaddr */
 	struct map locations; /* location id + 1, by vaddr and is_caller */
+	struct map namesakes; /* see namesakes.c */
 	struct map copied;    /* the vaddr for each address in an anonymous copy of its code */
 	uint64_t bias;        /* the load bias (address minus vaddr) in the first process that was sampled in it */
 	enum {
@@ -44,8 +47,8 @@ struct images {
 
 /* These find or add an image, and return a new reference. images_get_file() takes ownership of `fd`;
  * images_get_memory() copies the bytes, and is for the vDSO. */
-struct image *images_get_file(struct images *images, int fd, const struct stat *status, const char *path,
-			      struct shared_fd *root);
+struct image *images_get_file(struct images *images, int fd, const struct stat *status, uint64_t offset,
+			      const char *path, struct shared_fd *root);
 struct image *images_get_memory(struct images *images, struct cursor bytes, const char *name);
 void images_clear(struct images *images);
 

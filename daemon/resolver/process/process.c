@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "common/os/clock.h"
+#include "elf/embedded.h"
 
 #define MAX_VDSO_BYTES (256 * KIB)
 
@@ -62,7 +63,7 @@ static void forget_program(struct process *process)
 	remove_mappings(process);
 	process->has_jit_memory = false;
 	process->hint = NULL;
-	image_unref(take_ptr(process->before_next.image));
+	image_unref(take_ptr(process->last_file.image));
 	closep(&process->memory_fd);
 }
 
@@ -122,8 +123,13 @@ static void open_file(struct process *process, const struct mapping_record *reco
 	struct stat status;
 	int fd = mapped_file_open(&context->files, record, path, path_fd, shared_fd_get(process->root), &status);
 	mapping->error = MIN(fd, 0);
-	if (fd >= 0)
-		mapping->image = images_get_file(&context->images, fd, &status, path, process->root);
+	if (fd < 0)
+		return;
+	/* A shared mapping is a JIT compiler's second view of its memory, which would be searched in vain. */
+	bool may_be_embedded = record->is_executable && !record->is_shared;
+	uint64_t offset = may_be_embedded ? embedded_elf_find(fd, record->file_offset) : 0;
+	mapping->file_start += offset;
+	mapping->image = images_get_file(&context->images, fd, &status, offset, path, process->root);
 }
 
 /* All 64-bit processes have the same vDSO, so the resolver's own is used, which works even if the target is gone. A
@@ -149,6 +155,37 @@ static bool is_anonymous(const char *path)
 	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV");
 }
 
+/* Whether a range lies where the ELF file of a mapping has code. The mapping may be of any segment, so each is tried.
+ */
+static bool is_in_text_of(const struct mapping *mapping, uint64_t start, uint64_t end)
+{
+	const struct elf_file *file = mapping->image ? image_file(mapping->image) : NULL;
+	if (!file)
+		return false;
+	vec_foreach(mapped, &file->segments) {
+		if (mapped->p_type != PT_LOAD)
+			continue;
+		uint64_t bias = mapping->file_start + mapped->p_offset - mapped->p_vaddr;
+		vec_foreach(text, &file->segments) {
+			bool is_text = text->p_type == PT_LOAD && text->p_flags & PF_X;
+			if (is_text && bias + text->p_vaddr < end && start < bias + text->p_vaddr + text->p_filesz)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Some programs move their text to anonymous huge pages. Anonymous code may be such a copy if it replaces a file's
+ * mapping or, when that happened before the trial, lies in the text of the file that /proc lists before it. This gives
+ * that file's mapping, or NULL; elf_mapping.c compares the bytes. */
+static const struct mapping *find_original(const struct process *process, const struct mapping_record *record)
+{
+	const struct mapping *covered = process_mapping(process, record->start);
+	if (covered && covered->image)
+		return covered;
+	return is_in_text_of(&process->last_file, record->start, record->end) ? &process->last_file : NULL;
+}
+
 const struct mapping *process_map(struct process *process, const struct mapping_record *record,
 				  const char *recorded_path, int path_fd)
 {
@@ -161,26 +198,28 @@ const struct mapping *process_map(struct process *process, const struct mapping_
 
 	struct mapping mapping = { record->start, record->end, record->start - record->file_offset,
 				   .inode = record->inode, .is_shared = record->is_shared };
-	const struct mapping *covered = process_mapping(process, record->start);
-	/* Some programs move their text to anonymous huge pages. Anonymous code that replaces a file's mapping, or
-	 * directly follows one, may be such a copy; elf_mapping.c compares the bytes. */
-	const struct mapping *copied = process->before_next.end == record->start ? &process->before_next : covered;
 	if (streq(path, VDSO_NAME)) {
 		mapping.path = catalog_string(&process->context->catalog, path);
 		open_vdso(process, &mapping);
 	} else if (!is_anonymous(path)) {
 		mapping.path = catalog_string(&process->context->catalog, path);
 		open_file(process, record, path, path_fd, &mapping);
-	} else if (copied && copied->image) {
-		mapping.is_copy = true;
-		mapping.image = image_ref(copied->image);
-		mapping.file_start = copied->file_start;
+		image_unref(process->last_file.image);
+		process->last_file = mapping;
+		image_ref(mapping.image);
+	} else {
+		const struct mapping *original = find_original(process, record);
+		if (original) {
+			mapping.is_copy = true;
+			mapping.image = image_ref(original->image);
+			mapping.file_start = original->file_start;
+		}
 	}
 
-	image_unref(process->before_next.image);
-	process->before_next = record->is_executable ? (struct mapping){ 0 } : mapping;
-	if (!record->is_executable)
+	if (!record->is_executable) {
+		image_unref(mapping.image);
 		return NULL;
+	}
 	remove_unmapped(process, record->time_ns);
 	mapping_tree_put(&process->mappings, mapping);
 	recount_mappings(process);

@@ -29,7 +29,7 @@ struct process {
 	size_t counted_mappings;            /* its share of context->mapping_count */
 	bool has_jit_memory;                /* it has had a mapping whose code can change */
 	const struct runtime_hint *hint;    /* see runtime_hint.h */
-	struct mapping before_next;         /* the last mapping, if it was not executable; see process_map() */
+	struct mapping last_file;           /* the last mapping of a file, executable or not; see find_original() */
 	void *runtime_states[MAX_RUNTIMES]; /* see runtime_state() */
 };
 

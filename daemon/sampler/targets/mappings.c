@@ -8,6 +8,9 @@
 #include "common/os/clock.h"
 #include "common/os/io.h"
 
+/* Text that is aligned for huge pages can start this far after the segment before it. */
+#define HUGE_PAGE_BYTES (2 * MIB)
+
 /* Whether fd can be the file with the mapping's inode. On overlayfs, some kernels give a mapping the inode of the
  * underlying layer's file, which differs from stat()'s. So any file passes there, and the resolver checks it. */
 static bool may_have_inode(int fd, const struct stat *status, uint64_t inode)
@@ -97,8 +100,8 @@ int mappings_send_all(struct send_queue *queue, const struct task_handles *handl
 		/* A program that copies its code to huge pages leaves an executable mapping that is not its file's,
 		 * right after the file's first mapping. Send that neighbour too, so that the resolver can find the
 		 * file. */
-		if (!previous.is_executable && previous.inode && previous.inode != mapping.inode &&
-		    previous.end == mapping.start)
+		bool is_near = mapping.start - previous.end <= (mapping.inode ? 0 : HUGE_PAGE_BYTES);
+		if (!previous.is_executable && previous.inode && previous.inode != mapping.inode && is_near)
 			send_line(queue, handles, process, &previous);
 		int r = send_line(queue, handles, process, &mapping);
 		if (r < 0)

@@ -3,9 +3,9 @@
 #include "daemon/resolver/process/elf_mapping.h"
 #include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/code_window.h"
+#include "daemon/resolver/runtimes/native/namesakes.h"
 #include "daemon/resolver/runtimes/native/native_lines.h"
 #include "daemon/resolver/runtimes/native/unwind_cfi.h"
-#include "elf/eh_frame.h"
 
 /* The range of vaddrs that becomes one piece of code in the profile. */
 struct extent {
@@ -14,25 +14,11 @@ struct extent {
 	const struct symbol *symbol;
 };
 
-/* The function around a vaddr, by its symbol or else by its FDE in .eh_frame. Without either, it is an aligned window
- * that overlaps no symbol. A function that is too large to copy whole is cut into windows too. */
+/* The function around a vaddr. One that is too large to copy whole is cut into windows. */
 static struct extent find_extent(struct image *image, uint64_t vaddr)
 {
-	const struct symbols *symbols = image_symbols(image);
-	struct extent extent = { .symbol = symbols_find(symbols, vaddr) };
-	if (extent.symbol) {
-		extent.start = extent.entry = extent.symbol->start;
-		extent.end = extent.start + extent.symbol->size;
-	} else if (eh_frame_function_bounds(image->file, vaddr, &extent.start, &extent.end) == 0) {
-		extent.entry = extent.start;
-	} else {
-		extent.start = vaddr / NAMELESS_WINDOW_BYTES * NAMELESS_WINDOW_BYTES;
-		extent.end = extent.start + NAMELESS_WINDOW_BYTES;
-		vec_foreach(segment, &image->file->segments)
-			if (segment->p_type == PT_LOAD && segment->p_vaddr <= vaddr)
-				extent.start = MAX(extent.start, segment->p_vaddr);
-		symbols_narrow_to_gap(symbols, vaddr, &extent.start, &extent.end);
-	}
+	struct function_bounds bounds = function_bounds_find(image->file, image_symbols(image), &image->starts, vaddr);
+	struct extent extent = { bounds.start, bounds.end, bounds.has_entry ? bounds.start : 0, bounds.symbol };
 	if (extent.end - extent.start > MAX_WHOLE_CODE_BYTES) {
 		extent.start += (vaddr - extent.start) / CODE_WINDOW_BYTES * CODE_WINDOW_BYTES;
 		extent.end = MIN(extent.end, extent.start + CODE_WINDOW_BYTES);
@@ -52,7 +38,10 @@ static char *name_vaddr(struct image *image, uint64_t vaddr)
 	struct extent extent = find_extent(image, vaddr);
 	if (!extent.symbol && extent.entry != vaddr)
 		return NULL;
-	return name_with_offset(extent_name(image, &extent), vaddr - extent.entry);
+	_cleanup_free_ char *name = extent_name(image, &extent);
+	/* A jump to a function's cold part must not read as a jump to its start. */
+	bool is_cold = extent.symbol && strstr(extent.symbol->name, ".cold") && !strstr(name, ".cold");
+	return name_with_offset(xasprintf("%s%s", name, is_cold ? ".cold" : ""), vaddr - extent.entry);
 }
 
 struct target_context {
@@ -76,28 +65,55 @@ static uint32_t explain_missing_symbol(struct catalog *catalog, const struct ima
 				      "are in %s, whose symbol table is damaged, and are named by their offsets. "
 				      "Rebuild or reinstall it.",
 				      image->path);
+	if (image->symbols.has_local_functions)
+		return catalog_caveat(
+			catalog, "no-symbols",
+			"are in parts of %s that its symbol table does not cover, such as assembly with no "
+			"label, and are named by their offsets.",
+			image->path);
+	if (image->symbols.has_locals)
+		return catalog_caveat(
+			catalog, "no-symbols",
+			"are in parts of %s that have no symbols, and are named by their offsets. Its symbol "
+			"table lists no local functions, as after \"strip -x\".",
+			image->path);
 	return catalog_caveat(
 		catalog, "no-symbols",
-		"are in parts of %s that have no symbols, and are named by their offsets. Install its debug "
-		"symbols, or build it without stripping.",
-		image->path);
+		"are in parts of %s that have no symbols, and are named by their offsets. The file is stripped: "
+		"%sinstall its debug symbols, or build it without stripping.",
+		image->path, image->file->build_id[0] ? "give the report its debug file with --symbols, " : "");
 }
 
-static struct code *make_code(struct catalog *catalog, struct image *image, const struct extent *extent)
+/* Notes that the samples of a function may as well be those of another, with which it was folded. */
+static uint32_t describe_folding(struct catalog *catalog, const struct image *image, const struct symbol *symbol)
 {
+	_cleanup_free_ char *other = symbols_folded_name(&image->symbols, symbol);
+	if (!other)
+		return 0;
+	_cleanup_free_ char *detail = xasprintf("shares its address with %s", other);
+	return catalog_string(catalog, detail);
+}
+
+static struct code *make_code(struct resolver_context *context, struct image *image, const struct extent *extent)
+{
+	struct catalog *catalog = &context->catalog;
 	_cleanup_free_ char *name = extent_name(image, extent);
+	uint32_t method = extent->symbol ? namesakes_method(context, image, extent->symbol, name)
+					 : catalog_method(catalog, name, "");
 	struct cursor bytes = elf_file_bytes_at(image->file, extent->start);
-	struct code *code = catalog_add_code(catalog, base_name(image->path), catalog_method(catalog, name, ""),
+	struct code *code = catalog_add_code(catalog, base_name(image->path), method,
 					     extent->start + (image->bias_state == BIAS_VARIES ? 0 : image->bias),
 					     (uint32_t)(extent->end - extent->start));
 	code->path = catalog_string(catalog, image->path);
 	code->build_id = catalog_string(catalog, image->file->build_id);
 	code->file_address = extent->start;
-	code->file_offset = bytes.left ? (uint64_t)(bytes.at - image->file->bytes.at) : 0;
+	code->file_offset = bytes.left ? image->offset + (uint64_t)(bytes.at - image->file->bytes.at) : 0;
 	code->isa = image->file->isa;
 	code->layout = extent->start == extent->entry ? HOTASM__CODE__LAYOUT__COMPILED : HOTASM__CODE__LAYOUT__FRAGMENT;
 	code->entry_distance = extent->entry ? (uint32_t)(extent->start - extent->entry) : 0;
-	if (!extent->symbol)
+	if (extent->symbol)
+		code->detail = describe_folding(catalog, image, extent->symbol);
+	else
 		code->caveat = explain_missing_symbol(catalog, image);
 	map_put_pointer(&image->codes, extent->start, extent->end, code);
 	return code;
@@ -146,7 +162,7 @@ static uint32_t locate(const struct lookup *lookup)
 	struct extent extent = find_extent(image, vaddr);
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);
 	if (!code) {
-		code = make_code(catalog, image, &extent);
+		code = make_code(lookup->process->context, image, &extent);
 		if (!lookup->process->skips_debug_files || !image->debug_file)
 			native_lines_queue(lookup->process->context, image, code);
 	}

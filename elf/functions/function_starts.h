@@ -1,0 +1,25 @@
+/* Finds where functions start in code that has neither symbols nor unwind tables, by decoding it. A function starts at
+ * an instruction that the one before does not run into, if something calls it or if no jump before it leads there or
+ * beyond. A file is examined in blocks, each when it is first asked for, so that the cost does not grow with its size.
+ */
+#pragma once
+
+#include "common/map.h"
+#include "elf/elf_file.h"
+
+struct vaddr_range {
+	uint64_t start, end;
+};
+
+/* What has been found in one file. All zeroes is an empty cache. */
+struct function_starts {
+	struct map called; /* a sorted u64_vec of call targets, by block */
+	struct map starts; /* a sorted u64_vec of starts, by block and the start of the gap */
+};
+
+void function_starts_clear(struct function_starts *cache);
+
+/* Narrows *gap, which holds vaddr and begins where other code ends, to the function around vaddr. Returns whether the
+ * result begins at the function's start. If not, it is padding, or a window on a very long function. */
+bool function_starts_narrow(struct function_starts *cache, const struct elf_file *file, uint64_t vaddr,
+			    struct vaddr_range *gap);
