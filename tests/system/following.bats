@@ -170,6 +170,20 @@ check_work_then_exec() {
 	done
 }
 
+@test "a second trial that finds too little lockable memory has samples, or is refused" {
+	stop_daemon
+	# Root without CAP_IPC_LOCK is held to the limit as any user is.
+	start_daemon prlimit --memlock=131072 setpriv --bounding-set -ipc_lock
+	launch "$WORK/split"
+	BACKEND=perf begin --stacks
+	run ctl start --pid "$PID" --backend perf --stacks --duration 300ms --format json --report-to report.json
+	if ((status == 0)); then
+		expect 'total > 20'
+	else
+		says "cannot lock memory"
+	fi
+}
+
 @test "a tree that needs more descriptors than there are is told so" {
 	stop_daemon
 	start_daemon prlimit --nofile=300
