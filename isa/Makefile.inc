@@ -2,8 +2,16 @@ libisa_a_SOURCES = \
 	isa/isa.c \
 	isa/isa.h \
 	isa/registers.h \
+	isa/x86/att_prefixes.c \
+	isa/x86/att_prefixes.h \
+	isa/x86/att_syntax.c \
+	isa/x86/att_syntax.h \
 	isa/x86/frames.c \
+	isa/x86/instruction.h \
 	isa/x86/instructions.c \
+	isa/x86/intel_syntax.c \
+	isa/x86/intel_syntax.h \
+	isa/x86/line.h \
 	isa/x86/machines.h \
 	isa/x86/mnemonic.c \
 	isa/x86/mnemonic.h \

@@ -27,8 +27,9 @@ enum flow {
 struct decoded {
 	uint8_t length;
 	enum flow flow;
-	uint64_t target;    /* the destination of a direct call or jump, or 0 */
-	uint64_t reference; /* the address of a pc-relative operand, or a 64-bit immediate, or 0 */
+	uint64_t target;     /* the destination of a direct call or jump, or 0 */
+	uint64_t reference;  /* the address of a pc-relative operand, or a 64-bit immediate, or 0 */
+	bool is_pc_relative; /* `reference` is certainly an address, which an immediate need not be */
 };
 
 /* The part of a stack frame that exists at one instruction. In a prologue or an epilogue it is not the whole frame. */

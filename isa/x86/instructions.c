@@ -1,8 +1,9 @@
-/* Decodes and formats x86 instructions with Zydis. The text imitates objdump's, which is what users know. */
+/* Decodes x86 instructions with Zydis, and hands them to the writer of a syntax. */
 
 #include <Zydis/Zydis.h>
 
-#include "isa/x86/mnemonic.h"
+#include "isa/x86/att_syntax.h"
+#include "isa/x86/intel_syntax.h"
 #include "isa/x86/x86.h"
 
 static void init_decoder(bool is_i386, ZydisDecoder *ret)
@@ -63,7 +64,9 @@ static int decode(bool is_i386, struct cursor bytes, uint64_t address, struct de
 	uint64_t next = address + instruction.length;
 	bool is_rip_relative = !is_i386 && instruction.raw.disp.size == 32 && instruction.raw.modrm.mod == 0 &&
 			       instruction.raw.modrm.rm == 5;
-	*ret = (struct decoded){ .length = instruction.length, .flow = flow_of(&instruction) };
+	*ret = (struct decoded){ .length = instruction.length,
+				 .flow = flow_of(&instruction),
+				 .is_pc_relative = is_rip_relative };
 	if (instruction.raw.imm[0].is_relative)
 		ret->target = next + (uint64_t)instruction.raw.imm[0].value.s;
 	else if (instruction.raw.imm[0].size == 64)
@@ -75,79 +78,22 @@ static int decode(bool is_i386, struct cursor bytes, uint64_t address, struct de
 	return 0;
 }
 
-static void init_formatter(enum syntax syntax, ZydisFormatter *ret)
-{
-	static const ZydisFormatterProperty unpadded[] = {
-		ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-		ZYDIS_FORMATTER_PROP_ADDR_PADDING_RELATIVE,
-		ZYDIS_FORMATTER_PROP_DISP_PADDING,
-		ZYDIS_FORMATTER_PROP_IMM_PADDING,
-	};
-	ZydisFormatterInit(ret, syntax == SYNTAX_INTEL ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
-	for (size_t i = 0; i < ARRAY_SIZE(unpadded); i++)
-		ZydisFormatterSetProperty(ret, unpadded[i], ZYDIS_PADDING_DISABLED);
-	ZydisFormatterSetProperty(ret, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-	ZydisFormatterSetProperty(ret, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
-	ZydisFormatterSetProperty(ret, ZYDIS_FORMATTER_PROP_FORCE_SIZE, syntax == SYNTAX_INTEL);
-}
-
-static void append(char *text, size_t size, const char *more)
-{
-	size_t length = strlen(text);
-	copy_text(text + length, size - length, more);
-}
-
 static int format(bool is_i386, enum syntax syntax, struct cursor bytes, uint64_t address, char *text, size_t size)
 {
 	ZydisDecoder decoder;
-	ZydisFormatter formatter;
-	ZydisDecodedInstruction instruction;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	struct x86_instruction instruction = { address };
 	init_decoder(is_i386, &decoder);
-	init_formatter(syntax, &formatter);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left, &instruction, operands)))
+	if (!ZYAN_SUCCESS(
+		    ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left, &instruction.info, instruction.operands)))
 		return -EBADMSG;
-
 	/* Zydis gives a long nop a register operand that no assembler accepts. */
-	ZyanU8 count = instruction.operand_count_visible;
-	if (instruction.mnemonic == ZYDIS_MNEMONIC_NOP)
-		count = instruction.operand_count_visible = MIN(count, 1);
-	char tokens[512];
-	const ZydisFormatterToken *token;
-	if (!ZYAN_SUCCESS(ZydisFormatterTokenizeInstruction(&formatter, &instruction, operands, count, tokens,
-							    sizeof(tokens), address, &token, NULL)))
-		return -EBADMSG;
+	if (instruction.info.mnemonic == ZYDIS_MNEMONIC_NOP && instruction.info.operand_count_visible > 1)
+		instruction.info.operand_count = instruction.info.operand_count_visible = 1;
 
-	char prefixes[64] = "", arguments[192] = "", mnemonic[32];
-	bool is_past_mnemonic = false;
-	do {
-		ZydisTokenType type;
-		ZyanConstCharPointer value;
-		ZydisFormatterTokenGetValue(token, &type, &value);
-		if (type == ZYDIS_TOKEN_MNEMONIC)
-			is_past_mnemonic = true;
-		else if (!is_past_mnemonic)
-			append(prefixes, sizeof(prefixes), value);
-		else if (type != ZYDIS_TOKEN_WHITESPACE || syntax == SYNTAX_INTEL)
-			append(arguments, sizeof(arguments), value);
-	} while (ZYAN_SUCCESS(ZydisFormatterTokenNext(&token)));
-
-	/* objdump puts no blank before the operands or after a comma, so those that Zydis adds are removed. */
-	char *out = arguments;
-	for (const char *in = arguments; *in; in++)
-		if (*in != ' ' || (out > arguments && out[-1] != ','))
-			*out++ = *in;
-	*out = '\0';
-
-	x86_mnemonic(&instruction, operands, syntax, mnemonic, sizeof(mnemonic));
-	enum flow flow = flow_of(&instruction);
-	bool needs_star = syntax == SYNTAX_ATT && (flow == FLOW_CALL || flow == FLOW_JUMP) &&
-			  operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && arguments[0] != '*';
-	append(prefixes, sizeof(prefixes), mnemonic);
-	if (arguments[0])
-		snprintf(text, size, "%-6s %s%s", prefixes, needs_star ? "*" : "", arguments);
-	else
-		copy_text(text, size, prefixes);
+	struct line line = line_of(text, size);
+	if (syntax == SYNTAX_INTEL)
+		return intel_syntax_write(&instruction, &line);
+	att_syntax_write(&instruction, &line);
 	return 0;
 }
 

@@ -2,9 +2,12 @@
  * operand's size ("div 0x8(%rcx)") and adds ones that no assembler knows ("movsdq"). */
 #pragma once
 
-#include <Zydis/Zydis.h>
+#include "isa/x86/instruction.h"
+#include "isa/x86/line.h"
 
-#include "isa/isa.h"
+void mnemonic_write_intel(const struct x86_instruction *instruction, struct line *line);
+void mnemonic_write_att(const struct x86_instruction *instruction, struct line *line);
 
-void x86_mnemonic(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands, enum syntax syntax,
-		  char *text, size_t size);
+/* A pseudo-op is a mnemonic that stands for an instruction and its immediate, as cmpltsd does for "cmpsd $1".
+ * Returns false, and writes nothing, if the instruction has none. */
+bool mnemonic_write_pseudo_op(const struct x86_instruction *instruction, struct line *line);

@@ -6,7 +6,6 @@
 
 #define CODE(bytes) cursor_of(bytes, sizeof(bytes) - 1)
 
-/* The expected texts are objdump's, but for the names of x87 registers. */
 TEST(instructions_are_spelled_as_objdump_spells_them)
 {
 	static const struct {
@@ -23,7 +22,7 @@ TEST(instructions_are_spelled_as_objdump_spells_them)
 		{ "\x0f\xb6\x07", 3, "movzbl (%rdi),%eax" },
 		{ "\xf2\x0f\x10\x07", 4, "movsd  (%rdi),%xmm0" },
 		{ "\xdb\x6c\x24\x18", 4, "fldt   0x18(%rsp)" },
-		{ "\xde\xe1", 2, "fsubp  %st0,%st1" },
+		{ "\xde\xe1", 2, "fsubp  %st,%st(1)" },
 		{ "\x48\x98", 2, "cltq" },
 		{ "\xf0\x83\x04\x24\x00", 5, "lock addl $0x0,(%rsp)" },
 		{ "\x62\xf1\x7f\xc9\x6f\x0f", 6, "vmovdqu8 (%rdi),%zmm1{%k1}{z}" },
@@ -35,6 +34,41 @@ TEST(instructions_are_spelled_as_objdump_spells_them)
 				 0);
 		assert_string_equal(text, cases[i].text);
 	}
+}
+
+static void assert_intel(struct cursor bytes, const char *expected)
+{
+	char text[128];
+	assert_int_equal(isa_for(EM_X86_64)->format(bytes, 0x1000, SYNTAX_INTEL, text, sizeof(text)), 0);
+	assert_string_equal(text, expected);
+}
+
+TEST(intel_syntax_has_the_destination_first_and_sizes_in_words)
+{
+	assert_intel(CODE("\x42\x03\x44\x96\x10"), "add    eax,dword ptr [rsi+r10*4+0x10]");
+	assert_intel(CODE("\xf0\x83\x04\x24\x00"), "lock add dword ptr [rsp],0x0");
+	assert_intel(CODE("\x74\x02"), "je     0x1004");
+	assert_intel(CODE("\x48\x98"), "cdqe");
+}
+
+TEST(random_instructions_are_written_within_their_buffer)
+{
+	static const uint8_t escapes[] = { 0x0f, 0x62, 0x66, 0x67, 0xc4, 0xc5, 0x8f, 0xf3, 0x48 };
+	unsigned written = 0;
+	for (unsigned round = 0; round < 100000; round++) {
+		uint8_t bytes[MAX_INSTRUCTION_BYTES];
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = i < round % 3 ? escapes[test_random(sizeof(escapes))] : (uint8_t)test_random(256);
+		const struct isa *isa = isa_for(test_random(2) ? EM_X86_64 : EM_386);
+		size_t size = 1 + test_random(80);
+		_cleanup_free_ char *text = xcalloc(size, 1);
+		if (isa->format(cursor_of(bytes, sizeof(bytes)), 0, test_random(2) ? SYNTAX_ATT : SYNTAX_INTEL, text,
+				size) < 0)
+			continue;
+		assert_in_range(strlen(text), size > 1, size - 1);
+		written++;
+	}
+	assert_true(written > 40000);
 }
 
 TEST(each_machine_decodes_the_same_bytes_its_own_way)
