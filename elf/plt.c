@@ -6,22 +6,58 @@ struct imports {
 	const struct elf_file *file;
 	const struct symbols *symbols;
 	uint64_t got_vaddr;
-	struct map names; /* of the imports, by the address of their GOT slots */
+	GElf_Shdr got;      /* the section .got; all zeroes if there is none */
+	struct map names;   /* of what the GOT slots point to, by the slots' addresses */
+	struct map fillers; /* an enum filler for each slot of .got that has an entry in a table of relocations */
 	struct symbols found;
 };
+
+enum filler {
+	FILLED_WITH_ADDRESS = 1,
+	FILLED_OTHERWISE, /* such as with a module or an offset of thread-local storage */
+};
+
+static const char *name_at(const struct imports *imports, uint64_t vaddr)
+{
+	const struct symbol *symbol = symbols_find(imports->symbols, vaddr);
+	return vaddr && symbol && symbol->start == vaddr ? symbol->name : NULL;
+}
+
+/* What the file holds in a slot, before any relocation. */
+static uint64_t stored_in_slot(const struct elf_file *file, uint64_t vaddr)
+{
+	struct cursor bytes = elf_file_bytes_at(file, vaddr);
+	uint64_t value = 0;
+	return cursor_copy(&bytes, &value, file->isa->pointer_bytes) < 0 ? 0 : value;
+}
+
+static bool is_in_got(const struct imports *imports, uint64_t vaddr)
+{
+	return vaddr - imports->got.sh_addr < imports->got.sh_size;
+}
+
+/* Whether a relocation points into the file itself, by an addend and with no symbol. That of a local ifunc points to
+ * its resolver function, which has the ifunc's name. */
+static bool is_local(const struct isa *isa, uint64_t type)
+{
+	return type == isa->relocations.relative || (isa->relocations.irelative && type == isa->relocations.irelative);
+}
+
+static bool is_import(const struct isa *isa, uint64_t type)
+{
+	return type == isa->relocations.jump_slot || type == isa->relocations.glob_dat;
+}
 
 static const char *relocation_name(const struct imports *imports, const GElf_Shdr *header, const GElf_Rela *relocation)
 {
 	Elf *elf = imports->file->elf;
 	const struct isa *isa = imports->file->isa;
 	uint64_t type = GELF_R_TYPE(relocation->r_info);
-	/* The slot of a local ifunc has no symbol. It is named after the resolver function that the addend points to.
-	 */
-	if (isa->relocations.irelative && type == isa->relocations.irelative) {
-		const struct symbol *resolver = symbols_find(imports->symbols, (uint64_t)relocation->r_addend);
-		return resolver && resolver->start == (uint64_t)relocation->r_addend ? resolver->name : NULL;
-	}
-	if (type != isa->relocations.jump_slot && type != isa->relocations.glob_dat)
+	if (is_local(isa, type) && header->sh_type == SHT_REL)
+		return name_at(imports, stored_in_slot(imports->file, relocation->r_offset));
+	if (is_local(isa, type))
+		return name_at(imports, (uint64_t)relocation->r_addend);
+	if (!is_import(isa, type) && !is_in_got(imports, relocation->r_offset))
 		return NULL;
 	Elf_Scn *table = elf_getscn(elf, header->sh_link);
 	GElf_Shdr table_header;
@@ -43,43 +79,72 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *ret)
 	return true;
 }
 
-static bool is_relative(const struct isa *isa, Elf_Data *data, int index)
+/* Whether a table's entry is a relative relocation of an address from `low` to `high`. */
+static bool is_relative_within(const struct isa *isa, Elf_Data *data, int index, uint64_t low, uint64_t high)
 {
 	GElf_Rela relocation;
-	return read_relocation(data, index, &relocation) && GELF_R_TYPE(relocation.r_info) == isa->relocations.relative;
+	return read_relocation(data, index, &relocation) &&
+	       GELF_R_TYPE(relocation.r_info) == isa->relocations.relative && relocation.r_offset >= low &&
+	       relocation.r_offset <= high;
 }
 
-/* The index to start reading a table at. Linkers put the relative relocations first. They name no import, and a large
- * library has a hundred thousand, so a binary search skips them. */
-static int skip_relative(const struct isa *isa, Elf_Data *data)
+/* The index of the last relative relocation in the run that starts at `first` with one of `vaddr`, outside the GOT. A
+ * large library has a hundred thousand, for its data. Linkers sort them by address, so a binary search skips them. */
+static int skip_relative(const struct imports *imports, Elf_Data *data, int first, uint64_t vaddr)
 {
-	if (!is_relative(isa, data, 0))
-		return 0;
-	int last = 0;
+	uint64_t high = vaddr < imports->got.sh_addr ? imports->got.sh_addr - 1 : UINT64_MAX;
+	int last = first;
 	for (int step = 1 << 24; step > 0; step /= 2)
-		if (is_relative(isa, data, last + step))
+		if (step < INT32_MAX - last && is_relative_within(imports->file->isa, data, last + step, vaddr, high))
 			last += step;
 	return last;
 }
 
-static void read_slots(struct imports *imports)
+static void add_slot(struct imports *imports, uint64_t vaddr, const char *name)
+{
+	if (!name || !name[0] || vaddr > INT64_MAX)
+		return;
+	map_put_pointer(&imports->names, vaddr, 0, name);
+	vec_add(&imports->found.all, { vaddr, name, imports->file->isa->pointer_bytes, 0, SYMBOL_GOT_SLOT });
+}
+
+static void read_relocations(struct imports *imports, const GElf_Shdr *header, Elf_Data *data)
 {
 	const struct isa *isa = imports->file->isa;
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(imports->file->elf, section));) {
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
-		    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
+	GElf_Rela relocation;
+	for (int i = 0; i < INT32_MAX && read_relocation(data, i, &relocation); i++) {
+		uint64_t type = GELF_R_TYPE(relocation.r_info), vaddr = relocation.r_offset;
+		if (is_in_got(imports, vaddr)) {
+			bool is_address = is_local(isa, type) || is_import(isa, type);
+			map_put(&imports->fillers, vaddr, 0, is_address ? FILLED_WITH_ADDRESS : FILLED_OTHERWISE);
+		} else if (type == isa->relocations.relative) {
+			i = skip_relative(imports, data, i, vaddr);
 			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		GElf_Rela relocation;
-		for (int i = skip_relative(isa, data); i < INT32_MAX && read_relocation(data, i, &relocation); i++) {
-			const char *name = relocation_name(imports, &header, &relocation);
-			if (!name || !name[0] || relocation.r_offset > INT64_MAX)
-				continue;
-			map_put_pointer(&imports->names, relocation.r_offset, 0, name);
-			vec_add(&imports->found.all,
-				{ relocation.r_offset, name, isa->pointer_bytes, 0, SYMBOL_GOT_SLOT });
 		}
+		add_slot(imports, vaddr, relocation_name(imports, header, &relocation));
+	}
+}
+
+static void read_relocated_slots(struct imports *imports)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(imports->file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
+			read_relocations(imports, &header, elf_getdata(section, NULL));
+}
+
+/* The other slots hold their address in the file: the program is not position-independent, or its relative relocations
+ * are packed (RELR). The exception is the offset of a thread-local variable, which follows the slot for its module. */
+static void read_filled_slots(struct imports *imports)
+{
+	uint8_t slot_bytes = imports->file->isa->pointer_bytes;
+	uint64_t size = MIN(imports->got.sh_size, elf_file_bytes_at(imports->file, imports->got.sh_addr).left);
+	for (uint64_t offset = 0; offset < size; offset += slot_bytes) {
+		uint64_t vaddr = imports->got.sh_addr + offset;
+		if (!map_get(&imports->fillers, vaddr, 0) &&
+		    map_get(&imports->fillers, vaddr - slot_bytes, 0) != FILLED_OTHERWISE)
+			add_slot(imports, vaddr, name_at(imports, stored_in_slot(imports->file, vaddr)));
 	}
 }
 
@@ -114,10 +179,14 @@ void plt_add_symbols(struct symbols *symbols, const struct elf_file *file)
 {
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt" };
 	struct imports imports = { .file = file, .symbols = symbols, .got_vaddr = find_got(file) };
-	read_slots(&imports);
+	if (!elf_file_section(file, ".got", &imports.got))
+		imports.got = (GElf_Shdr){ 0 };
+	read_relocated_slots(&imports);
+	read_filled_slots(&imports);
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		read_stubs(&imports, sections[i]);
 	symbols_sort(&imports.found);
 	symbols_merge(symbols, &imports.found);
 	map_clear(&imports.names);
+	map_clear(&imports.fillers);
 }

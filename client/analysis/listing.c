@@ -55,7 +55,15 @@ static char *describe_operand(const struct profile *profile, const struct profil
 		return xasprintf("%s+0x%" PRIx64, profile_method(profile, code->method),
 				 (uint64_t)offset + code->entry_distance);
 	const char *name = profile_code_target_name(profile, code, offset);
-	return name ? xstrdup(name) : NULL;
+	if (name)
+		return xstrdup(name);
+	/* Constants have no symbols. Their address is given as the file states it, which is how objdump shows it. */
+	if (!decoded->is_pc_relative)
+		return NULL;
+	if (code->path)
+		return xasprintf("%s+0x%" PRIx64, base_name(profile_string(profile, code->path)),
+				 code->file_address + (uint64_t)offset);
+	return xasprintf("0x%" PRIx64, address);
 }
 
 static struct instruction format_piece(const struct summary *summary, const struct profile_code *code,

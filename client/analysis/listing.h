@@ -12,7 +12,7 @@ struct instruction {
 	uint32_t frame;              /* the innermost inline frame, or 0 */
 	char *text;
 	const char *annotation; /* the runtime's, such as a safepoint poll, or NULL */
-	char *operand;          /* the name of the address that it refers to, or NULL */
+	char *operand;          /* what it refers to, by name or else by address, or NULL */
 };
 
 struct listing {
