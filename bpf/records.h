@@ -32,12 +32,20 @@ struct bpf_sample {
 	__u16 sampling_shift; /* it stands for 2 to the power of this many samples */
 };
 
+/* A goroutine's callers; see goroutine.h. The fields are those of struct chain_start (daemon/stack_record.h). */
+struct bpf_chain {
+	__u64 fp, saved_pc, saved_return;
+	__u64 length;
+	__u64 returns[MAX_CHAIN_FRAMES];
+};
+
 /* In a trial with stacks, this follows each struct bpf_sample, and is followed by RED_ZONE_BYTES for the
  * memory below the stack pointer, and by copied_bytes from there up. */
 struct bpf_stack {
 	struct pt_regs registers;
 	__u32 copied_bytes;
 	__u32 red_zone_bytes; /* RED_ZONE_BYTES, or 0 if that memory could not be read */
+	struct bpf_chain chain;
 };
 
 /* The size of the cache of stack ends, which is indexed by tid. Threads may share a slot: a miss costs only a new probe

@@ -4,6 +4,7 @@
 
 #include <linux/bpf_perf_event.h>
 
+#include "bpf/goroutine.h"
 #include "bpf/pace.h"
 #include "bpf/ring.h"
 #include "bpf/x86.h"
@@ -23,6 +24,7 @@ struct origin {
 	struct bpf_perf_event_data *context;
 	__u64 ids, period;
 	__u32 sampling_shift;
+	struct bpf_chain *chain;
 };
 
 /* A placeholder: before loading the program, the sampler replaces it with the ring that the whole trial shares. */
@@ -45,6 +47,14 @@ struct {
 	__type(key, __u32);
 	__type(value, struct pace);
 } paces SEC(".maps");
+
+/* Room for a sample's chain, which is too large for the program's stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct bpf_chain);
+} chains SEC(".maps");
 
 static __always_inline void describe(struct bpf_sample *sample, const struct origin *origin)
 {
@@ -98,6 +108,9 @@ static __always_inline int write_with_stack(const struct origin *origin, const s
 	struct bpf_stack *stack = (void *)(sample + 1);
 	describe(sample, origin);
 	stack->registers = *registers;
+	stack->chain.length = 0;
+	if (origin->chain->length > 0)
+		bpf_probe_read_kernel(&stack->chain, sizeof(stack->chain), origin->chain);
 	/* Keeps the compiler from dropping the bounds check below, which the verifier needs to see. */
 	asm volatile("" : "+r"(size));
 	if (size > room)
@@ -117,7 +130,7 @@ static __always_inline int write_with_stack(const struct origin *origin, const s
 	return 0;
 }
 
-static __always_inline int sample_with_stack(const struct origin *origin)
+static __always_inline int sample_with_stack(struct origin *origin)
 {
 	struct pt_regs registers;
 	__u32 slot = (__u32)origin->ids % STACK_END_SLOTS;
@@ -125,6 +138,11 @@ static __always_inline int sample_with_stack(const struct origin *origin)
 	if (!known || bpf_probe_read_kernel(&registers, sizeof(registers),
 					    (void *)bpf_task_pt_regs(bpf_get_current_task_btf())) < 0)
 		return -1;
+	__u32 only = 0;
+	origin->chain = bpf_map_lookup_elem(&chains, &only);
+	if (!origin->chain)
+		return -1;
+	goroutine_read_chain(&registers, (__u32)origin->ids, origin->chain);
 	__u64 size = measure_stack(regs_sp(&registers), (__u32)origin->ids, known);
 	if (size <= 4 * KIB)
 		return write_with_stack(origin, &registers, size, 4 * KIB, known);

@@ -8,5 +8,7 @@
 #define BPF_RED_ZONE_BYTES 128 /* RED_ZONE_BYTES, whose header needs libc */
 
 #define regs_pc(regs) ((regs)->rip)
+#define regs_fp(regs) ((regs)->rbp)
+#define regs_goroutine(regs) ((regs)->r14) /* Go keeps its g there, since 1.17 */
 #define regs_sp(regs) ((regs)->rsp)
 #define regs_are_kernel(regs) (((regs)->cs & USER_PRIVILEGE_LEVEL) != USER_PRIVILEGE_LEVEL)

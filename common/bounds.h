@@ -91,6 +91,7 @@
 #define MAX_INLINE_DEPTH 256
 #define MAX_CODE_BYTES (4 * MIB) /* of one piece of code in a profile */
 #define MAX_FRAMES 1024
+#define MAX_CHAIN_FRAMES 127 /* of a sample's chain of frame pointers; the default of kernel.perf_event_max_stack */
 #define MAX_STACK_DEPTH (MAX_FRAMES + 2) /* with the marks for the kernel and for truncation */
 
 /* The client. */

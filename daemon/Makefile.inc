@@ -64,6 +64,7 @@ libservice_a_SOURCES = \
 	daemon/stack_record.h
 
 libsampler_a_SOURCES = \
+	bpf/goroutine.h \
 	bpf/pace.h \
 	bpf/records.h \
 	bpf/ring.h \
@@ -198,6 +199,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/branch_targets.c \
 	daemon/resolver/runtimes/branch_targets.h \
 	daemon/resolver/runtimes/code_window.h \
+	daemon/resolver/runtimes/go/go.c \
+	daemon/resolver/runtimes/go/go.h \
 	daemon/resolver/runtimes/hotspot/annotations.c \
 	daemon/resolver/runtimes/hotspot/annotations.h \
 	daemon/resolver/runtimes/hotspot/blob.c \

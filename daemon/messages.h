@@ -240,8 +240,7 @@ enum thread_state {
 	STATE_STOPPED
 };
 
-/* One sample. In a trial with stacks, the thread's user-mode registers follow, and then a copy of its stack from the
- * stack pointer up. */
+/* One sample. In a trial with stacks, a struct stack_record (stack_record.h) follows. */
 struct sample_record {
 	uint32_t thread;
 	uint16_t event;

@@ -5,10 +5,20 @@
 
 #include "isa/registers.h"
 
-/* The copy of the thread's stack follows. */
+/* A sample's chain is the return addresses that lay along a goroutine's frame pointers while its thread was on another
+ * stack. Only the bpf backend has one. */
+struct chain_start {
+	uint64_t fp;
+	uint64_t saved_pc,
+		saved_return; /* on bpf: the pc that Go last saved for the goroutine, and the word at its sp */
+};
+
+/* The chain follows, and then the copy of the thread's stack. */
 struct stack_record {
 	struct registers registers; /* of user mode */
 	uint32_t red_zone_bytes;    /* how far below the stack pointer the copy starts */
 	bool is_cut;                /* the copy is as long as the trial allows, so the stack may go on beyond it */
 	bool could_copy_red_zone;   /* this copy has no red zone, but the bpf backend would work here, and has it */
+	uint8_t chain_length;       /* in words */
+	struct chain_start chain_start;
 };

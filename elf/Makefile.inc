@@ -30,6 +30,10 @@ libelffile_a_SOURCES = \
 	elf/names/dynamic_symbols.h \
 	elf/names/rust_legacy.c \
 	elf/names/rust_legacy.h \
+	elf/pclntab.c \
+	elf/pclntab.h \
+	elf/pclntab_module.c \
+	elf/pclntab_module.h \
 	elf/plt.c \
 	elf/plt.h \
 	elf/symbols.c \

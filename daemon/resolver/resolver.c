@@ -183,6 +183,8 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	if (resolver->setup.has_stacks)
 		has_registers = cursor_read(&rest, &record) == 0;
 	unwind.registers = record.registers;
+	unwind.chain_start = record.chain_start;
+	cursor_take(&rest, record.chain_length * sizeof(uint64_t), &unwind.chain);
 	unwind.truncation = has_registers ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_COPY;
 	locations->count = 0;
 

@@ -64,6 +64,7 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 	struct {
 		struct sample_record sample;
 		struct stack_record stack;
+		uint64_t chain[MAX_CHAIN_FRAMES];
 	} record = { {
 			     .event = (uint16_t)counter->event,
 			     .place = details.is_repeat ? PLACE_AS_BEFORE : place,
@@ -98,7 +99,15 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 
 	bool has_stack = verdict == SAMPLE_TRUSTED && sample->registers.known &&
 			 sample->registers.values[REGISTER_PC] <= INT64_MAX;
-	size_t size = has_stack ? sizeof(record) : sizeof(record.sample);
+	size_t size = sizeof(record.sample);
+	if (has_stack) {
+		struct cursor chain = sample->chain;
+		size_t chain_bytes = MIN(chain.left, sizeof(record.chain));
+		cursor_copy(&chain, record.chain, chain_bytes);
+		record.stack.chain_length = (uint8_t)(chain_bytes / sizeof(record.chain[0]));
+		record.stack.chain_start = sample->chain_start;
+		size += sizeof(record.stack) + chain_bytes;
+	}
 	struct cursor stack = has_stack ? sample->stack : cursor_of(NULL, 0);
 	int r = -ENOBUFS;
 	if (record.sample.thread != 0)

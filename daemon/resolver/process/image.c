@@ -7,6 +7,7 @@
 #include "elf/cfi.h"
 #include "elf/debug_info.h"
 #include "elf/decompress.h"
+#include "elf/pclntab.h"
 #include "elf/plt.h"
 
 /* Compares the size and mtime of one inode at two times. ctime is not used, because it also changes when the file is
@@ -66,6 +67,7 @@ void images_clear(struct images *images)
 		shared_fd_unref(image->root);
 		vec_free(&image->symbols.all);
 		cfi_table_free(image->cfi);
+		pclntab_free(image->pclntab);
 		debug_info_free(image->debug_info);
 		elf_file_free(image->debug_file);
 		elf_file_free(image->mini_debug_file);
@@ -168,6 +170,8 @@ const struct symbols *image_symbols(struct image *image)
 		image->mini_debug_file = decompress_mini_debug_info(image->file);
 	if (image->mini_debug_file)
 		symbols_add_file(&image->symbols, image->file, image->mini_debug_file);
+	image->pclntab = pclntab_open(image->file);
+	pclntab_add_symbols(image->pclntab, &image->symbols);
 	symbols_sort(&image->symbols);
 	plt_add_symbols(&image->symbols, image->file);
 	return &image->symbols;

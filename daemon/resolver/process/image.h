@@ -25,6 +25,7 @@ struct image {
 	struct elf_file *debug_file, *mini_debug_file;
 	struct debug_info *debug_info;
 	struct cfi_table *cfi;
+	struct pclntab *pclntab;          /* Go's table of functions, or NULL; image_symbols() looks for it */
 	bool has_symbols, has_debug_info; /* reading was tried, whether or not it found any */
 
 	/* Caches of the native runtime, kept here because they too are shared by all processes. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/resolver/runtimes/runtime.h"
+#include "daemon/stack_record.h"
 #include "elf/dwarf_expression.h"
 
 /* Why a stack is not whole. truncation.c words each for the user. */
@@ -26,6 +27,8 @@ struct unwind {
 	struct cursor stack;
 	bool is_interrupted; /* the frame's pc is that of its next instruction, rather than a return address */
 	bool is_sampled;     /* and that instruction is the one that the sample is charged to */
+	struct chain_start chain_start;
+	struct cursor chain; /* return addresses; see struct chain_start */
 	u32_vec *locations;  /* innermost first */
 	enum truncation truncation;
 	uint64_t *missed_address; /* of the first word that the latest step needed and the copy lacks, or 0 */

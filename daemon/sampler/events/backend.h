@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/sampler/events/event_plan.h"
+#include "daemon/stack_record.h"
 
 struct sample {
 	uint64_t time_ns, address;
@@ -15,6 +16,8 @@ struct sample {
 	bool is_kernel;
 	struct registers registers; /* of user mode; none are known without stacks */
 	struct cursor stack;
+	struct chain_start chain_start;
+	struct cursor chain;     /* the return addresses along the frame pointers, as 64-bit words; may be empty */
 	uint32_t red_zone_bytes; /* how far below the stack pointer that copy starts */
 };
 

@@ -145,6 +145,12 @@ static int on_record(void *context, void *data, size_t size)
 	struct bpf_stack stack;
 	if (cursor_read(&input, &stack) == 0) {
 		sample.registers = registers_from_kernel(&stack.registers);
+		if (stack.chain.length > 0 && stack.chain.length <= MAX_CHAIN_FRAMES) {
+			sample.chain =
+				cursor_of(stack.chain.returns, stack.chain.length * sizeof(stack.chain.returns[0]));
+			sample.chain_start =
+				(struct chain_start){ stack.chain.fp, stack.chain.saved_pc, stack.chain.saved_return };
+		}
 		sample.red_zone_bytes = stack.red_zone_bytes;
 		cursor_skip(&input, RED_ZONE_BYTES - stack.red_zone_bytes);
 		cursor_take(&input, (uint64_t)stack.red_zone_bytes + stack.copied_bytes, &sample.stack);

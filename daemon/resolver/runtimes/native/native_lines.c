@@ -1,6 +1,7 @@
 #include "daemon/resolver/runtimes/native/native_lines.h"
 
 #include "elf/dwarf_lines.h"
+#include "elf/pclntab.h"
 
 /* The context of the line sink, which stores in the catalog what elf/ reports. */
 struct destination {
@@ -39,16 +40,16 @@ static void read_lines(struct resolver_context *context, struct image *image, st
 {
 	if (image_has_changed(image))
 		return;
-	struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
-	if (!info)
-		return;
-
 	struct catalog *catalog = &context->catalog;
 	const char *name = catalog_text(catalog, catalog->methods.items[code->method].first);
 	struct line_query query = { code->file_address, code->size, code->method, strchr(name, '(') != NULL };
 	struct destination destination = { catalog, code };
 	struct line_sink sink = { &destination, intern_function, intern_file, intern_frame, add_line };
-	dwarf_lines_read(info, &query, &sink);
+	if (!pclntab_read_lines(image->pclntab, &query, &sink)) {
+		struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
+		if (info)
+			dwarf_lines_read(info, &query, &sink);
+	}
 	/* If the file was overwritten during the read, the lines may be those of another build. */
 	if (image_has_changed(image))
 		code->line_offsets.count = code->line_frames.count = 0;
