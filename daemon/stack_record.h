@@ -5,8 +5,9 @@
 
 #include "isa/registers.h"
 
-/* A sample's chain is the return addresses that lay along a goroutine's frame pointers while its thread was on another
- * stack. Only the bpf backend has one. */
+/* A sample's chain is the return addresses that lay along the frame pointers when it was taken. It can reach stacks
+ * that the copy does not hold, but is garbage where code keeps no frame pointer. On perf it starts at the thread's
+ * frame pointer. On bpf only Go has one, which starts at the goroutine's. */
 struct chain_start {
 	uint64_t fp;
 	uint64_t saved_pc,

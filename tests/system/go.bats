@@ -51,12 +51,12 @@ check_stripped() {
 	has_lines
 	of_those . 90 "$MAIN;main.(left|right);[^;]*;main.work"
 
-	[[ $(query .trial.backend) == bpf ]] || return 0
 	sample ./stripped switch
 	of_those 'runtime.systemstack;runtime.callers' 97 "$MAIN;main.left;main.trace;runtime.Callers;.*runtime.systemstack;"
 	of_those 'time.now;' 97 "$MAIN;main.right;main.clock;time.Now;.*time.now;"
 	run -1 grep -E 'main.left;main.clock|main.right;main.trace' stacks
 
+	[[ $(query .trial.backend) == bpf ]] || return 0
 	sample ./stripped grow
 	of_those 'runtime.copystack' 97 '^runtime.goexit;.*(left;main.growLeft|right;main.growRight);(main.descend;)+runtime.morestack;'
 }

@@ -42,7 +42,8 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 		 * fixed period and samples every occurrence. */
 		attr.sample_type = RING_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0);
 		if (has_stacks(plan, counter)) {
-			attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+			attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+			attr.exclude_callchain_kernel = 1;
 			attr.sample_regs_user = registers_perf_mask;
 			attr.sample_stack_user = plan->stack_bytes;
 		}
@@ -88,7 +89,9 @@ static void on_record(void *context, const struct ring_record *record)
 		if (counter->attr.freq)
 			cursor_read(&body, &sample.period);
 		if (has_stacks(backend->plan, counter)) {
+			sample.chain = perf_record_parse_chain(&body);
 			perf_record_parse_stack(body, &sample.registers, &sample.stack);
+			sample.chain_start.fp = sample.registers.values[REGISTER_FP];
 			stack_copy_trim(&sample);
 		}
 		backend->handler(backend->context, &sample);

@@ -120,6 +120,17 @@ int perf_record_parse_sideband(const struct ring_record *record, struct sideband
 	}
 }
 
+struct cursor perf_record_parse_chain(struct cursor *input)
+{
+	uint64_t count, context, pc;
+	struct cursor chain;
+	if (cursor_read(input, &count) < 0 || count > UINT16_MAX || cursor_take(input, count * sizeof(pc), &chain) < 0)
+		return cursor_of(NULL, 0);
+	if (cursor_read(&chain, &context) < 0 || context != PERF_CONTEXT_USER || cursor_read(&chain, &pc) < 0)
+		return cursor_of(NULL, 0);
+	return chain;
+}
+
 void perf_record_parse_stack(struct cursor input, struct registers *ret_registers, struct cursor *ret_stack)
 {
 	uint64_t room, used;

@@ -45,6 +45,9 @@ int perf_record_parse(struct cursor *input, struct ring_record *ret);
 /* Returns -ENOMSG for a record of another type, and -EBADMSG for one that is cut short. */
 int perf_record_parse_sideband(const struct ring_record *record, struct sideband_record *ret);
 
+/* Consumes what PERF_SAMPLE_CALLCHAIN put in a sample, and returns the return addresses of user mode. */
+struct cursor perf_record_parse_chain(struct cursor *input);
+
 /* Reads what PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER put in a sample. *ret_stack stays as it is if the sample
  * has none. */
 void perf_record_parse_stack(struct cursor input, struct registers *ret_registers, struct cursor *ret_stack);
