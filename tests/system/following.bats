@@ -113,7 +113,7 @@ check_work_then_exec() {
 	THREADS=1100
 	follow keep-mapping
 	expect '.events[0].lost == 0 and ([.methods[] | select(.method == "work") | .samples[0]] | add) > 400
-		and source("[unknown]") < 1'
+		and warning("unknown-mapping") == ""'
 }
 
 @test "after sideband records are lost, a library and a child that came meanwhile are found" {

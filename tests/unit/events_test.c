@@ -304,7 +304,7 @@ TEST(a_thread_with_two_events_counts_once_and_its_id_can_be_used_again)
 	assert_int_equal(kept, 100);
 	for (unsigned i = 0; i < 100; i++)
 		kept += !duplicates_should_drop(&duplicates, &(struct sample){ .tid = 7, .round = 2 });
-	assert_in_range(kept, 190, 200);
+	assert_in_range(kept, 200 - 2 * MAX_ATTACH_ROUNDS, 200);
 	map_clear(&duplicates.kept);
 }
 

@@ -148,11 +148,17 @@ static void map_code(long count)
 			"mmap");
 }
 
-/* Starts with 30,000 mappings, and works while it adds more. */
+/* Starts with 30,000 mappings, and works while it adds more and runs code in each. */
 static void keep_mapping(void)
 {
 	for (int i = 0; i < 500; i++) {
-		map_code(1);
+		/* dec %rdi; jnz to the start; ret */
+		static const uint8_t loop[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3 };
+		void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		require(page != MAP_FAILED, "mmap");
+		memcpy(page, loop, sizeof(loop));
+		require(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0, "mprotect");
+		spin_for((spinner *)page, 0.001);
 		spin_for(work, 0.001);
 	}
 }
