@@ -171,3 +171,21 @@ TEST(the_merger_opens_no_file)
 	_cleanup_close_ int fd = open("/bin/true", O_PATH | O_CLOEXEC);
 	assert_int_equal(in_sandbox(&merger, -1, reopening_error, &fd), EPERM);
 }
+
+TEST(the_symbolizer_can_do_nothing_that_the_resolver_cannot_and_opens_no_file)
+{
+	copy_text(file, sizeof(file), test_write("file", "text"));
+	snprintf(other, sizeof(other), "%s/other", test_directory());
+	pid_t pid = fork();
+	if (pid == 0) {
+		writable_fd = fcntl(open(file, O_WRONLY), F_DUPFD, 100);
+		int refused = 0;
+		if (sandbox_enter_without_files(GIB) == 0)
+			while (refused <= FORBIDDEN && try(refused) < 0 && errno == EPERM)
+				refused++;
+		_exit(refused);
+	}
+	int status;
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_int_equal(status, W_EXITCODE(FORBIDDEN + 1, 0));
+}
