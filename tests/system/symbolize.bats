@@ -163,3 +163,12 @@ server.serve_forever()"
 	is_nameless
 	(($(grep -c 'too slow' errors) == 1 && $(grep -c asked "out.$PID") <= 1))
 }
+
+@test "a terminal shows the progress of a fetch, and Ctrl-C skips it" {
+	serve_fake "self.send_response(200); self.send_header('Content-Length', 3 << 20); self.end_headers(); \
+		self.wfile.write(bytes(1 << 20)); time.sleep(600)"
+	{ wait_for "the progress" grep -q 'symbols for app: 1.0 of 3.0 MiB' screen && printf '\003'; } |
+		as "$ALICE" "${ENTER[@]}" script -qefc "exec hotasmctl report app.hotasm --report-to report.json" screen
+	is_nameless
+	grep 'interrupted while fetching the symbols of app' screen
+}

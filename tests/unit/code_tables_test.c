@@ -92,7 +92,8 @@ TEST(symbolizer_keeps_the_address_of_every_location_of_a_damaged_profile)
 		_cleanup_(profile_freep) struct profile *old = replay_open(cursor_of(packed.items, packed.count), 1);
 		_cleanup_(profile_freep) struct profile *renamed = old ? rename_with(old, file) : NULL;
 		for (uint32_t i = 0; renamed && i < old->location_count; i++, checked++)
-			assert_int_equal(profile_code_at(renamed, i)->file_address + profile_location(renamed, i).offset,
+			assert_int_equal(profile_code_at(renamed, i)->file_address +
+						 profile_location(renamed, i).offset,
 					 profile_code_at(old, i)->file_address + profile_location(old, i).offset);
 	}
 	assert_true(checked >= 5);

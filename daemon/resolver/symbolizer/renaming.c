@@ -58,7 +58,7 @@ static const char *method_name(const struct catalog *catalog, uint32_t method)
 
 static bool is_of_file(const struct renaming *renaming, const Hotasm__Code *old)
 {
-	return old->size > 0 && old->build_id != 0 &&
+	return old->size > 0 && old->file_address <= UINT64_MAX - old->size && old->build_id != 0 &&
 	       streq(catalog_text(&renaming->catalog, old->build_id), renaming->file->build_id);
 }
 
@@ -99,13 +99,30 @@ static struct code *copy_code(const struct piece *piece, uint32_t size)
 	return code;
 }
 
+/* The symbol of a vaddr in nameless code. One without a size names the code up to the next symbol, but only within
+ * that code, since the recording has cut it where other functions were known to start. */
+static const struct symbol *find_symbol(const struct symbols *symbols, const Hotasm__Code *old, uint64_t vaddr)
+{
+	const struct symbol *symbol = symbols_find(symbols, vaddr);
+	if (symbol)
+		return symbol;
+	uint64_t start = old->file_address, end = start + old->size;
+	symbols_narrow_to_gap(symbols, vaddr, &start, &end);
+	symbol = symbols_find(symbols, start);
+	return symbol && symbol->size == 0 ? symbol : NULL;
+}
+
 static void cut_to_symbol(struct piece *piece, const struct symbol *symbol)
 {
 	const Hotasm__Code *old = piece->old;
 	uint64_t start = MAX(symbol->start, old->file_address);
-	uint64_t size = MIN(symbol->size - (start - symbol->start), old->size - (start - old->file_address));
+	uint64_t end = old->file_address + old->size;
+	if (symbol->size > 0)
+		end = MIN(end, symbol->start + symbol->size);
+	else
+		symbols_narrow_to_gap(&piece->renaming->symbols, start, &start, &end);
 	piece->start = (uint32_t)(start - old->file_address);
-	struct code *code = piece->code = copy_code(piece, (uint32_t)size);
+	struct code *code = piece->code = copy_code(piece, (uint32_t)(end - start));
 	_cleanup_free_ char *name = symbol_display_name(symbol);
 	code->method = catalog_method(&piece->renaming->catalog, name, "");
 	code->entry_distance = (uint32_t)(start - symbol->start);
@@ -209,8 +226,8 @@ static void move_location(struct renaming *renaming, size_t index)
 	const Hotasm__Code *old = renaming->old->codes[old_id];
 	uint64_t vaddr = old->file_address + renaming->old->location_offsets[index];
 	const struct symbol *symbol = NULL;
-	if (is_of_file(renaming, old) && is_nameless(&renaming->catalog, old) && vaddr >= old->file_address)
-		symbol = symbols_find(&renaming->symbols, vaddr);
+	if (is_of_file(renaming, old) && is_nameless(&renaming->catalog, old))
+		symbol = find_symbol(&renaming->symbols, old, vaddr);
 
 	struct code *code = map_get_pointer(&renaming->codes, old_id, (uintptr_t)symbol);
 	if (!code) {
