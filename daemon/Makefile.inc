@@ -278,6 +278,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/skid.h \
 	daemon/resolver/symbolizer/renaming.c \
 	daemon/resolver/symbolizer/renaming.h \
+	daemon/resolver/symbolizer/symbol_methods.c \
+	daemon/resolver/symbolizer/symbol_methods.h \
 	daemon/resolver/symbolizer/symbolizer.c \
 	daemon/resolver/symbolizer/symbolizer.h \
 	daemon/resolver/truncation.c \

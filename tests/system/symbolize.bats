@@ -4,7 +4,7 @@
 
 load helpers
 
-# Profiles two stripped programs once for all the tests. "bare" has no unwind tables either, so nothing but a symbol
+# Profiles three stripped programs once for all the tests. "bare" has no unwind tables either, so nothing but a symbol
 # tells where its static functions begin.
 setup_file() {
 	unset DEBUGINFOD_URLS
@@ -18,8 +18,22 @@ setup_file() {
 	objcopy --only-keep-debug --compress-debug-sections full debug/deep/app.debug
 	strip -o app full
 	strip -o bare bare.full
+	cat >left.c <<-'END'
+		__attribute__((noipa)) static void work(void) { for (volatile int i = 0; i < 99999;) i++; }
+		void left(void) { work(); }
+	END
+	sed s/left/right/ left.c >right.c
+	cat >odd.c <<-'END'
+		#include <stdio.h>
+		void left(void), right(void), sizeless(void);
+		__asm__(".text; sizeless: mov $200000, %ecx; 1: dec %ecx; jnz 1b; ret");
+		int main(void) { puts("ready"); fflush(stdout); for (;;) { left(); right(); sizeless(); } }
+	END
+	gcc -O1 -g -Wl,--build-id -o odd odd.c left.c right.c
+	objcopy --only-keep-debug odd debug/odd.debug
+	strip odd
 	local program
-	for program in app bare; do
+	for program in app bare odd; do
 		launch "./$program"
 		begin --stacks --frequency 4999
 		await_samples 1500
@@ -119,6 +133,12 @@ server.serve_forever()"
 	run ! grep 'not used' errors
 	grep -q seventy changes
 	grep -q Mixer changes
+}
+
+@test "a symbol without a size names its code, and static functions of one name stay apart" {
+	report odd.hotasm --symbols debug/odd.debug
+	expect 'method("sizeless") > 2 and method("work (left.c)") > 2 and method("work (right.c)") > 2'
+	expect 'matching("^odd\\+0x") == 0'
 }
 
 @test "a file of another build, a stripped one and a damaged one are refused" {

@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <signal.h>
+#ifdef WITH_SANITIZERS
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "common/log.h"
 #include "common/os/clock.h"
@@ -115,6 +118,18 @@ static void set_limits(const struct debuginfod *servers)
 	setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
 }
 
+static int call_library(const struct debuginfod *servers, const char *build_id)
+{
+#ifdef WITH_SANITIZERS /* version 0.188 calls dprintf() with a descriptor of -1, for which glibc leaks a buffer */
+	__lsan_disable();
+#endif
+	int fd = servers->find_debuginfo(servers->client, (const unsigned char *)build_id, 0, NULL);
+#ifdef WITH_SANITIZERS
+	__lsan_enable();
+#endif
+	return fd;
+}
+
 static int find(struct debuginfod *servers, const char *build_id, const char *name)
 {
 	if (servers->spent_ns / NS_PER_S >= servers->max_seconds)
@@ -124,7 +139,7 @@ static int find(struct debuginfod *servers, const char *build_id, const char *na
 	transfer = (__typeof__(transfer)){ name, servers->max_bytes, start_ns + 200 * NS_PER_MS };
 	struct sigaction old_action;
 	sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESTART }, &old_action);
-	int fd = servers->find_debuginfo(servers->client, (const unsigned char *)build_id, 0, NULL);
+	int fd = call_library(servers, build_id);
 	sigaction(SIGINT, &old_action, NULL);
 	servers->spent_ns += now_ns() - start_ns;
 	if (transfer.has_shown_progress)

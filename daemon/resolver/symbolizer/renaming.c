@@ -6,6 +6,7 @@
 #include "daemon/resolver/profile/profile_writer.h"
 #include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/runtime.h"
+#include "daemon/resolver/symbolizer/symbol_methods.h"
 #include "elf/dwarf_lines.h"
 #include "elf/symbols.h"
 
@@ -15,6 +16,7 @@ struct renaming {
 	struct debug_info *info;
 	struct symbols symbols;
 	struct catalog catalog;
+	struct symbol_methods methods;
 	struct map codes; /* struct code, by the old code's index and the symbol that it was cut to, or NULL */
 };
 
@@ -123,8 +125,7 @@ static void cut_to_symbol(struct piece *piece, const struct symbol *symbol)
 		symbols_narrow_to_gap(&piece->renaming->symbols, start, &start, &end);
 	piece->start = (uint32_t)(start - old->file_address);
 	struct code *code = piece->code = copy_code(piece, (uint32_t)(end - start));
-	_cleanup_free_ char *name = symbol_display_name(symbol);
-	code->method = catalog_method(&piece->renaming->catalog, name, "");
+	code->method = symbol_methods_get(&piece->renaming->methods, symbol);
 	code->entry_distance = (uint32_t)(start - symbol->start);
 	code->layout = code->entry_distance ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__COMPILED;
 	code->caveat = 0;
@@ -220,15 +221,21 @@ static struct code *make_code(struct renaming *renaming, const Hotasm__Code *old
 	return piece.code;
 }
 
+/* The symbol that gives a location a new name, or NULL. */
+static const struct symbol *symbol_of_location(const struct renaming *renaming, size_t index)
+{
+	const Hotasm__Code *old = renaming->old->codes[renaming->old->location_codes[index]];
+	if (!is_of_file(renaming, old) || !is_nameless(&renaming->catalog, old))
+		return NULL;
+	return find_symbol(&renaming->symbols, old, old->file_address + renaming->old->location_offsets[index]);
+}
+
 static void move_location(struct renaming *renaming, size_t index)
 {
 	uint32_t old_id = renaming->old->location_codes[index];
 	const Hotasm__Code *old = renaming->old->codes[old_id];
 	uint64_t vaddr = old->file_address + renaming->old->location_offsets[index];
-	const struct symbol *symbol = NULL;
-	if (is_of_file(renaming, old) && is_nameless(&renaming->catalog, old))
-		symbol = find_symbol(&renaming->symbols, old, vaddr);
-
+	const struct symbol *symbol = symbol_of_location(renaming, index);
 	struct code *code = map_get_pointer(&renaming->codes, old_id, (uintptr_t)symbol);
 	if (!code) {
 		code = make_code(renaming, old, symbol);
@@ -257,11 +264,15 @@ void renaming_run(struct cursor tables, const struct elf_file *file, struct debu
 		renaming.catalog.max_name_bytes = DEFAULT_NAME_BYTES;
 		symbols_add_file(&renaming.symbols, file, file);
 		symbols_sort(&renaming.symbols);
+		renaming.methods = (struct symbol_methods){ &renaming.catalog, file };
+		for (size_t i = 0; i < old->n_location_codes; i++)
+			symbol_methods_add(&renaming.methods, symbol_of_location(&renaming, i));
 		for (size_t i = 0; i < old->n_location_codes; i++)
 			move_location(&renaming, i);
 		write_tables(&renaming.catalog, out);
 	}
 	vec_free(&renaming.symbols.all);
+	symbol_methods_clear(&renaming.methods);
 	map_clear(&renaming.codes);
 	catalog_clear(&renaming.catalog);
 }
