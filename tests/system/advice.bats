@@ -168,6 +168,65 @@ write_map() {
 	is_gone no-symbols
 }
 
+@test "code in an ELF file for another machine is named by a perf map" {
+	launch /usr/bin/python3 -uc "
+import ctypes, mmap
+image = bytearray(open('$WORK/split', 'rb').read())
+image[18:20] = b'\\xf3\\0'  # e_machine: RISC-V
+image[4096:4102] = b'\\x48\\x0f\\xaf\\xc0\\xeb\\xfa'  # 1: imul %rax,%rax; jmp 1b
+file = open('foreign', 'w+b', 0)
+file.write(image)
+memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+address = ctypes.addressof(ctypes.c_char.from_buffer(memory)) + 4096
+print('%x 6 listed' % address, 'ready', sep='\\n')
+ctypes.CFUNCTYPE(None)(address)()"
+	profile 50
+	warns no-symbols "List its code in a perf map"
+	head -n 1 "out.$PID" | MAP=/tmp/perf-$PID.map write_map
+	profile 50
+	expect 'method("listed") > 50 and (warning("no-symbols") | test("foreign") | not)'
+}
+
+@test "a program that is deleted too soon, or damaged" {
+	install -o "$ALICE" "$WORK/split" program
+	launch sh -c 'echo ready; until [ -e go ]; do sleep 0.01; done; ./program 0.1; rm program; exec sleep 99'
+	begin
+	kill -STOP "$(sampler_pid)"
+	touch go
+	wait_for "the deletion" test ! -e program
+	kill -CONT "$(sampler_pid)"
+	finish
+	warns no-symbols "Leave it in place"
+	cp "$WORK/split" program
+	printf '\xff\xff\xff\xff\xff\xff\xff\x7f' | dd of=program bs=1 seek=40 conv=notrunc status=none
+	rm report.json
+	ctl run --format json --report-to report.json -- ./program 0.1
+	warns no-symbols "Rebuild or reinstall"
+	cp "$WORK/split" program
+	rm report.json
+	ctl run --format json --report-to report.json -- ./program 0.1
+	expect 'method("seventy") > 30 and (warning("no-symbols") | test("program") | not)'
+}
+
+@test "samples are no longer lost at a lower frequency, with a daemon that gets CPU time" {
+	launch "$WORK/split"
+	cpu_ns() {
+		cut -d ' ' -f 1 "/proc/$PID/schedstat"
+	}
+	has_run_until() {
+		(($(cpu_ns) > $1))
+	}
+	begin --backend perf --stacks --frequency 20000
+	kill -STOP "$(sampler_pid)"
+	wait_for "CPU time" has_run_until $(($(cpu_ns) + 300000000))
+	kill -CONT "$(sampler_pid)"
+	wait_for "CPU time" has_run_until $(($(cpu_ns) + 100000000))
+	finish
+	warns lost-samples "Lower --frequency, or give the daemon more CPU time"
+	profile 5 --backend perf --stacks --frequency 100
+	is_gone lost-samples
+}
+
 @test "code that was being replaced is named once the program has warmed up" {
 	build early gcc early_jitdump.c
 	launch ./early alpha +first "$DIR/go" beta

@@ -125,13 +125,29 @@ is_named() {
 	is_named spin
 }
 
-@test "a JVM whose memory may not be read is told so, and is named once it may" {
-	JDK=${HOTASM_JDKS%%:*}
-	reload "read-memory = off"
-	launch_java demo.Sum
-	profile 300
-	advises read-memory
-	reload
-	profile 300
-	expect 'warning("no-perf-map") == "" and matching("^demo.Sum::") > 0'
+@test "a JVM whose memory may not be read is named once it may, or by jcmd if it has that command" {
+	check() {
+		reload "read-memory = off"
+		launch_java demo.Sum
+		profile 200
+		advises "read-memory"
+		reload
+		profile 200
+		expect 'warning("no-perf-map") == "" and matching("^demo.Sum::") > 0'
+		if ((VERSION < 17)); then
+			ctl report $((TRIAL - 1)) --format json >report.json
+			advises "read-memory" jcmd
+		else
+			reload "read-memory = off"
+			profile 50
+			advises "jcmd PID Compiler.perfmap"
+			begin
+			as "$ALICE" "$JDK/bin/jcmd" "$PID" Compiler.perfmap
+			await_samples 200
+			finish
+			expect 'matching("demo.Sum") > 0 and (warning("no-perf-map") | test("^[0-9]{2,}[.]") | not)'
+		fi
+		kill -KILL "$PID"
+	}
+	each_jdk check
 }

@@ -166,11 +166,15 @@ static const char *advise(struct process *process)
 {
 	if (!program_has_file(process, "libjvm.so", NULL) || hotspot_of(process))
 		return NULL;
-	if (!process->context->may_read_memory)
-		return "The JVM's code is named from its memory, but \"read-memory\" is off for this daemon. An "
-		       "administrator can turn it on in hotasmd.conf.";
 	if (program_has_file(process, "libjvm.so", "Compiler.perfmap"))
-		return "This JVM could not be read from outside. Run \"jcmd PID Compiler.perfmap\" during the trial.";
+		return process->context->may_read_memory ? "This JVM could not be read from outside. Run \"jcmd PID "
+							   "Compiler.perfmap\" during the trial."
+							 : "This JVM is not read from outside, because \"read-memory\" "
+							   "is off. An administrator can turn it on in hotasmd.conf. "
+							   "Or run \"jcmd PID Compiler.perfmap\" during the trial.";
+	if (!process->context->may_read_memory)
+		return "This JVM is not read from outside, because \"read-memory\" is off. An administrator can turn "
+		       "it on in hotasmd.conf.";
 	if (process->memory_fd < 0)
 		return "The JVM's memory could not be opened: it ended too soon, or kernel.yama.ptrace_scope forbids "
 		       "it. "
