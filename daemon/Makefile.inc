@@ -256,6 +256,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/live_code.h \
 	daemon/resolver/runtimes/native/elf_code.c \
 	daemon/resolver/runtimes/native/elf_code.h \
+	daemon/resolver/runtimes/native/missing_lines.c \
+	daemon/resolver/runtimes/native/missing_lines.h \
 	daemon/resolver/runtimes/native/namesakes.c \
 	daemon/resolver/runtimes/native/namesakes.h \
 	daemon/resolver/runtimes/native/native_lines.c \

@@ -11,6 +11,7 @@ libelffile_a_SOURCES = \
 	elf/demangle.h \
 	elf/dwarf_expression.c \
 	elf/dwarf_expression.h \
+	elf/dwarf_fault.h \
 	elf/dwarf_lines.c \
 	elf/dwarf_lines.h \
 	elf/eh_frame.c \
@@ -26,6 +27,18 @@ libelffile_a_SOURCES = \
 	elf/functions/function_starts.c \
 	elf/functions/function_starts.h \
 	elf/line_sink.h \
+	elf/lines/die.c \
+	elf/lines/die.h \
+	elf/lines/dwarf_package.c \
+	elf/lines/dwarf_package.h \
+	elf/lines/dwarf_sections.c \
+	elf/lines/dwarf_sections.h \
+	elf/lines/folded_code.c \
+	elf/lines/folded_code.h \
+	elf/lines/line_table.c \
+	elf/lines/line_table.h \
+	elf/lines/split_dwarf.c \
+	elf/lines/split_dwarf.h \
 	elf/names/dynamic_symbols.c \
 	elf/names/dynamic_symbols.h \
 	elf/names/rust_legacy.c \

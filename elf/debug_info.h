@@ -1,13 +1,13 @@
 /* Opens an ELF file's DWARF with libdw, and finds compilation units and functions by address. DWARF describes a program
  * as a tree of debugging information entries (DIEs). A unit's tree is read only when an address in it is looked up,
  * since most units of a large program are never sampled.
- *
- * Compressed sections and dwz's supplementary files are supported; split DWARF and .debug_sup are not. */
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "elf/debug_file.h"
+#include "elf/lines/line_table.h"
 
 /* One range of the addresses that a DIE covers. `start` comes first, so that compare_u64() sorts by it. */
 struct die_range {
@@ -17,24 +17,37 @@ struct die_range {
 
 typedef VEC(struct die_range) die_range_vec;
 
+struct debug_unit {
+	struct dwarf_fault fault; /* if it is set, the rest must not be used */
+	struct line_table lines;
+	Dwarf_Die root;           /* of the tree that has the functions */
+	struct split_unit *split; /* NULL unless that tree is in a .dwo or .dwp file */
+	die_range_vec functions;  /* in the order of their addresses */
+};
+
 struct debug_info;
 
-/* `file` must outlive the result. `search` finds its supplementary file. Returns NULL if it has no readable DWARF, or
- * if decompressing that would take more than max_bytes. */
+/* `file` must outlive the result. `search` finds its supplementary file. max_bytes limits all that is ever decompressed
+ * for it. DWARF that cannot be read is no error here: debug_info_unit() gives the reason. */
 struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search, size_t max_bytes);
 void debug_info_free(struct debug_info *info);
 
+/* NULL if the DWARF cannot be read. */
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 
-/* Finds the compilation unit that covers an address. Returns 0 or -ENOENT. */
-int debug_info_unit(struct debug_info *info, uint64_t vaddr, Dwarf_Die *ret);
+/* Why the supplementary file cannot be read, if there should be one. */
+struct dwarf_fault debug_info_supplement_fault(const struct debug_info *info);
 
-/* The functions of a unit, in the order of their addresses. */
-const die_range_vec *debug_info_functions(struct debug_info *info, Dwarf_Die *unit);
+/* Finds the compilation unit that covers an address, or says why not. `search` finds split DWARF, and may be NULL. */
+struct dwarf_fault debug_info_unit(struct debug_info *info, uint64_t vaddr, const struct debug_search *search,
+				   struct debug_unit **ret);
+
+/* Whether a function can be defined among the children of a DIE. */
+bool debug_info_may_hold_functions(Dwarf_Die *die);
 
 /* Visits the DIEs below `root`, depth first; its children have depth 0. The children of a DIE are visited only if
  * `visit` returns true for it, and only down to MAX_INLINE_DEPTH. */
 void debug_info_walk(Dwarf_Die *root, bool (*visit)(void *context, Dwarf_Die *die, size_t depth), void *context);
 
-/* Appends the address ranges that a DIE covers. */
-void debug_info_ranges(Dwarf_Die *die, die_range_vec *ranges);
+/* Appends the address ranges that a DIE of the unit covers. Returns -EBADMSG if they cannot be read. */
+int debug_info_ranges(const struct debug_unit *unit, Dwarf_Die *die, die_range_vec *ranges);

@@ -34,22 +34,35 @@ struct elf_file *decompress_mini_debug_info(const struct elf_file *file)
 	return mini;
 }
 
-struct packed_section {
-	struct cursor bytes;
-	uint64_t size;        /* when decompressed */
-	uint32_t compression; /* an ELFCOMPRESS_* value, or 0 for none */
-};
+/* gcc gives each type unit of a .dwo file a .debug_info.dwo section of its own, and puts the compilation unit last. */
+static Elf_Scn *find_last_section(const struct elf_file *file, const char *name, GElf_Shdr *ret_header)
+{
+	Elf_Scn *last = elf_file_section(file, name, ret_header);
+	GElf_Shdr header;
+	for (Elf_Scn *section = last; section && (section = elf_nextscn(file->elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_name == ret_header->sh_name) {
+			last = section;
+			*ret_header = header;
+		}
+	}
+	return last;
+}
 
-static struct packed_section find_section(const struct elf_file *debug, const char *name)
+struct packed_section decompress_find_section(const struct elf_file *file, const char *name)
 {
 	GElf_Shdr header;
 	GElf_Chdr compressed;
-	Elf_Scn *section = elf_file_section(debug, name, &header);
+	Elf_Scn *section = find_last_section(file, name, &header);
 	_cleanup_free_ char *zdebug_name = xasprintf(".z%s", name + 1);
-	struct packed_section found = { elf_file_section_bytes(debug, section ? name : zdebug_name) };
+	struct packed_section found = { 0 };
+	struct cursor rest = file->bytes;
+	if (!section)
+		found.bytes = elf_file_section_bytes(file, zdebug_name);
+	else if (cursor_skip(&rest, header.sh_offset) == 0)
+		cursor_take(&rest, MIN(header.sh_size, rest.left), &found.bytes);
 	found.size = found.bytes.left;
 	if (section && header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &compressed)) {
-		cursor_skip(&found.bytes, gelf_fsize(debug->elf, ELF_T_CHDR, 1, EV_CURRENT));
+		cursor_skip(&found.bytes, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
 		found.size = compressed.ch_size;
 		found.compression = compressed.ch_type;
 	} else if (!section && cursor_accept(&found.bytes, "ZLIB") && cursor_read(&found.bytes, &found.size) == 0) {
@@ -62,8 +75,6 @@ static struct packed_section find_section(const struct elf_file *debug, const ch
 
 static bool unpack(const struct packed_section *section, uint8_t *out)
 {
-	if (section->compression == 0)
-		return cursor_copy(&(struct cursor){ section->bytes.at, section->bytes.left }, out, section->size) == 0;
 	if (section->compression == COMPRESSED_WITH_ZSTD)
 		return ZSTD_decompress(out, section->size, section->bytes.at, section->bytes.left) == section->size;
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
@@ -73,62 +84,8 @@ static bool unpack(const struct packed_section *section, uint8_t *out)
 	return is_whole;
 }
 
-struct elf_file *decompress_dwarf(const struct elf_file *debug, size_t max_bytes)
+void *decompress_section(const struct packed_section *section)
 {
-	/* The sections of the copy. This array is also the content of its table of section names. */
-	static const char names[][24] = { "",
-					  ".shstrtab",
-					  ".debug_info",
-					  ".debug_abbrev",
-					  ".debug_aranges",
-					  ".debug_line",
-					  ".debug_line_str",
-					  ".debug_str",
-					  ".debug_str_offsets",
-					  ".debug_addr",
-					  ".debug_ranges",
-					  ".debug_rnglists",
-					  ".debug_frame",
-					  ".gnu_debugaltlink" };
-	enum {
-		NAMES = 1,
-		COUNT = ARRAY_SIZE(names)
-	};
-	struct {
-		Elf64_Ehdr file;
-		Elf64_Shdr sections[COUNT];
-	} head = { .file = { { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-			     ET_DYN,
-			     debug->isa->elf_machine,
-			     EV_CURRENT,
-			     .e_shoff = sizeof(Elf64_Ehdr),
-			     .e_ehsize = sizeof(Elf64_Ehdr),
-			     .e_shentsize = sizeof(Elf64_Shdr),
-			     .e_shnum = COUNT,
-			     .e_shstrndx = NAMES } };
-	struct packed_section packed[COUNT] = { [NAMES] = { cursor_of(names, sizeof(names)), sizeof(names), 0 } };
-	uint64_t size = sizeof(head);
-	bool is_compressed = false;
-	for (uint32_t i = NAMES; i < COUNT; i++) {
-		if (i != NAMES)
-			packed[i] = find_section(debug, names[i]);
-		if (packed[i].size > max_bytes || size + packed[i].size > max_bytes)
-			return NULL;
-		is_compressed |= packed[i].compression != 0;
-		head.sections[i] = (Elf64_Shdr){ i * sizeof(names[0]), packed[i].size ? SHT_PROGBITS : SHT_NOBITS,
-						 .sh_offset = size, .sh_size = packed[i].size, .sh_addralign = 1 };
-		size += packed[i].size;
-	}
-	if (!is_compressed)
-		return NULL;
-	head.sections[NAMES].sh_type = SHT_STRTAB;
-
-	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, size, 1);
-	memcpy(bytes, &head, sizeof(head));
-	for (size_t i = NAMES; i < COUNT; i++)
-		if (!unpack(&packed[i], bytes + head.sections[i].sh_offset))
-			return NULL;
-	struct elf_file *plain = NULL;
-	elf_file_adopt_memory(take_ptr(bytes), size, &plain);
-	return plain;
+	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, MAX(section->size, 1), 1);
+	return unpack(section, bytes) ? take_ptr(bytes) : NULL;
 }

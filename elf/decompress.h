@@ -1,5 +1,5 @@
 /* Unpacks the compressed parts of an ELF file: MiniDebugInfo (xz), sections flagged SHF_COMPRESSED (zlib or Zstandard)
- * and the older .zdebug_* sections (zlib). Each result is an ELF file in memory, which the caller frees. */
+ * and the older .zdebug_* sections (zlib). The caller frees each result. */
 #pragma once
 
 #include "elf/elf_file.h"
@@ -8,7 +8,15 @@
  * NULL if there is none, or if it is damaged or too large. */
 struct elf_file *decompress_mini_debug_info(const struct elf_file *file);
 
-/* A copy of just the DWARF sections that lines and frames are read from. NULL if none of them is compressed, one is
- * damaged, or they exceed max_bytes. libdw could decompress the file itself, but it inflates every section, more slowly
- * and without a limit, and before elfutils 0.189 it does not know Zstandard. */
-struct elf_file *decompress_dwarf(const struct elf_file *debug, size_t max_bytes);
+struct packed_section {
+	struct cursor bytes;
+	uint64_t size;        /* when decompressed */
+	uint32_t compression; /* an ELFCOMPRESS_* value, or 0 for none */
+};
+
+/* Finds a .debug_* section, compressed or not. Its bytes are empty if there is none. */
+struct packed_section decompress_find_section(const struct elf_file *file, const char *name);
+
+/* The `size` bytes of a compressed section, or NULL if it is damaged. libelf could decompress it too, but more slowly,
+ * and before elfutils 0.189 it does not know Zstandard. */
+void *decompress_section(const struct packed_section *section);

@@ -5,6 +5,8 @@
 #include "common/bounds.h"
 #include "common/map.h"
 #include "elf/demangle.h"
+#include "elf/lines/die.h"
+#include "elf/lines/folded_code.h"
 
 /* A function, or one inlined call of a function. */
 struct scope {
@@ -20,42 +22,24 @@ enum {
 struct builder {
 	const struct line_query *query;
 	const struct line_sink *sink;
-	Dwarf_Die unit;
-	Dwarf_Files *files;
-	const char *directory; /* in which the unit was compiled */
-	struct map ids;        /* the sink's ids, by the address of the name in the DWARF and by ID_OF_* */
+	struct debug_unit *unit;
+	struct folded_choice folded;
+	bool has_unnamed_function, has_unreadable_ranges;
+	struct map
+		ids; /* the sink's ids, by the address of a function's name or the number of a file, and by ID_OF_* */
 	VEC(struct scope) scopes;
 	uint32_t *scope_at;                   /* the innermost scope of each byte of the code */
 	uint32_t enclosing[MAX_INLINE_DEPTH]; /* during a walk: the scope around the DIE at each depth */
 };
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static uint64_t number_attribute(Dwarf_Die *die, unsigned name, uint64_t fallback)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
-}
-
-static uint32_t function_of(struct builder *builder, Dwarf_Die *die, bool is_outermost)
+static uint32_t function_of(struct builder *builder, Dwarf_Die *die)
 {
 	const struct line_sink *sink = builder->sink;
-	const char *mangled = string_attribute(die, DW_AT_linkage_name);
-	if (!mangled)
-		mangled = string_attribute(die, DW_AT_MIPS_linkage_name);
-	const char *name = mangled ? mangled : string_attribute(die, DW_AT_name);
-	/* A C++ function with internal linkage has only its bare name in DWARF, while its symbol also gives its
-	 * namespace and parameters. */
-	bool is_symbol_better = !name || (!mangled && builder->query->name_has_parameters);
-	if (is_outermost && is_symbol_better)
-		return builder->query->function;
-	if (!name)
+	const char *name = die_function_name(die);
+	if (!name) {
+		builder->has_unnamed_function = true;
 		return sink->intern_function(sink->context, NULL);
+	}
 
 	uint32_t function = (uint32_t)map_get(&builder->ids, (uintptr_t)name, ID_OF_FUNCTION);
 	if (function == 0) {
@@ -66,19 +50,34 @@ static uint32_t function_of(struct builder *builder, Dwarf_Die *die, bool is_out
 	return function;
 }
 
-static uint32_t file_of(struct builder *builder, const char *name)
+/* The function of the code's symbol has that symbol's name, so that a report calls it one thing throughout: DWARF may
+ * have another of its aliases, or only the bare name of a C++ function. */
+static uint32_t outermost_function_of(struct builder *builder, Dwarf_Die *die, const struct die_range *range)
 {
-	uint32_t file = (uint32_t)map_get(&builder->ids, (uintptr_t)name, ID_OF_FILE);
-	if (file == 0 && name) {
-		bool is_relative = name[0] != '/' && builder->directory && builder->directory[0] == '/';
-		_cleanup_free_ char *path = is_relative ? xasprintf("%s/%s", builder->directory, name) : xstrdup(name);
-		file = builder->sink->intern_file(builder->sink->context, path);
-		map_put(&builder->ids, (uintptr_t)name, ID_OF_FILE, file);
-	}
+	const struct line_query *query = builder->query;
+	const char *name = die_function_name(die);
+	bool is_of_symbol = query->name && range->start <= query->vaddr && !builder->folded.is_of_other_function;
+	if (name && !is_of_symbol)
+		return function_of(builder, die);
+	if (name)
+		map_put(&builder->ids, (uintptr_t)name, ID_OF_FUNCTION, query->function);
+	return query->function;
+}
+
+static uint32_t file_of(struct builder *builder, uint64_t number)
+{
+	uint32_t file = (uint32_t)map_get(&builder->ids, number, ID_OF_FILE);
+	if (file != 0)
+		return file;
+	_cleanup_free_ char *path = line_table_path(&builder->unit->lines, number);
+	if (!path)
+		return 0;
+	file = builder->sink->intern_file(builder->sink->context, path);
+	map_put(&builder->ids, number, ID_OF_FILE, file);
 	return file;
 }
 
-static uint32_t frame_in(struct builder *builder, uint32_t scope, const char *file, uint64_t line)
+static uint32_t frame_in(struct builder *builder, uint32_t scope, uint64_t file, uint64_t line)
 {
 	const struct scope *found = &builder->scopes.items[scope];
 	return builder->sink->intern_frame(builder->sink->context, found->function, file_of(builder, file),
@@ -108,93 +107,88 @@ static bool visit_inlined(void *context, Dwarf_Die *die, size_t depth)
 		return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 
 	_cleanup_vec_ die_range_vec ranges = { 0 };
-	debug_info_ranges(die, &ranges);
+	builder->has_unreadable_ranges |= debug_info_ranges(builder->unit, die, &ranges) < 0;
 	bool has_code = claim(builder, ranges.items, ranges.count);
 	/* gcc can emit an inlined call without address ranges around another that has some, so children are visited. */
 	if (!has_code && !dwarf_haschildren(die))
 		return false;
-	const char *file = builder->files ? dwarf_filesrc(builder->files,
-							  number_attribute(die, DW_AT_call_file, SIZE_MAX), NULL, NULL)
-					  : NULL;
-	uint32_t caller = frame_in(builder, builder->enclosing[depth], file, number_attribute(die, DW_AT_call_line, 0));
+	uint64_t file = die_number(die, DW_AT_call_file, UINT64_MAX);
+	uint32_t caller = frame_in(builder, builder->enclosing[depth], file, die_number(die, DW_AT_call_line, 0));
 	builder->enclosing[depth + 1] = (uint32_t)builder->scopes.count;
-	vec_add(&builder->scopes, { function_of(builder, die, false), caller });
+	vec_add(&builder->scopes, { function_of(builder, die), caller });
 	return true;
 }
 
-static void find_scopes(struct builder *builder, struct debug_info *info)
+static void add_function(struct builder *builder, const struct die_range *range)
 {
-	const die_range_vec *functions = debug_info_functions(info, &builder->unit);
+	Dwarf_Die function;
+	if (!dwarf_offdie(dwarf_cu_getdwarf(builder->unit->root.cu), range->die, &function) ||
+	    !claim(builder, range, 1))
+		return;
+	builder->enclosing[0] = (uint32_t)builder->scopes.count;
+	vec_add(&builder->scopes, { outermost_function_of(builder, &function, range), 0 });
+	debug_info_walk(&function, visit_inlined, builder);
+}
+
+static void find_scopes(struct builder *builder)
+{
+	const die_range_vec *functions = &builder->unit->functions;
 	uint64_t start = builder->query->vaddr, end = start + builder->query->size;
+	if (builder->folded.sequence) {
+		add_function(builder, &(struct die_range){ start, end, builder->folded.die });
+		return;
+	}
 	size_t first = vec_partition_point(functions, it->start <= start);
-	for (size_t i = first ? first - 1 : 0; i < functions->count && functions->items[i].start < end; i++) {
-		Dwarf_Die function;
-		if (!dwarf_offdie(debug_info_dwarf(info), functions->items[i].die, &function))
-			continue;
-		if (!claim(builder, &functions->items[i], 1))
-			continue;
-		builder->enclosing[0] = (uint32_t)builder->scopes.count;
-		vec_add(&builder->scopes, { function_of(builder, &function, true), 0 });
-		debug_info_walk(&function, visit_inlined, builder);
-	}
+	for (size_t i = first ? first - 1 : 0; i < functions->count && functions->items[i].start < end; i++)
+		add_function(builder, &functions->items[i]);
 }
 
-static uint64_t address_of(Dwarf_Lines *lines, size_t index)
+/* Reports a line wherever the row of the line table or the scope changes. Returns whether there was any. */
+static bool read_rows(struct builder *builder)
 {
-	Dwarf_Addr address;
-	return dwarf_lineaddr(dwarf_onesrcline(lines, index), &address) == 0 ? address : UINT64_MAX;
-}
-
-static uint32_t frame_of_row(struct builder *builder, uint32_t scope, Dwarf_Line *row)
-{
-	bool is_end;
-	int line;
-	if (dwarf_lineendsequence(row, &is_end) != 0 || is_end || dwarf_lineno(row, &line) != 0)
-		return 0;
-	return frame_in(builder, scope, dwarf_linesrc(row, NULL, NULL), (uint32_t)line);
-}
-
-/* Reports a line wherever the row of the line table or the scope changes. */
-static void read_rows(struct builder *builder, Dwarf_Lines *lines, size_t count)
-{
-	const struct line_query *query = builder->query;
-	size_t passed = 0; /* counts the rows at or before the current address; the last of them applies to it */
-	for (size_t high = count; passed < high;) {
-		size_t middle = passed + (high - passed) / 2;
-		if (address_of(lines, middle) <= query->vaddr)
-			passed = middle + 1;
-		else
-			high = middle;
-	}
-	uint64_t next_address = address_of(lines, passed);
-	for (uint32_t offset = 0; offset < query->size; offset++) {
-		bool has_changed = offset == 0 || builder->scope_at[offset] != builder->scope_at[offset - 1];
-		for (; passed < count && next_address <= query->vaddr + offset;
-		     next_address = address_of(lines, ++passed))
-			has_changed = true;
-		if (!has_changed || passed == 0)
+	const struct line_table *table = &builder->unit->lines;
+	const struct line_sequence *sequence = builder->folded.sequence;
+	const struct line_row *row = NULL;
+	bool has_any = false;
+	for (uint32_t offset = 0; offset < builder->query->size; offset++) {
+		uint64_t vaddr = builder->query->vaddr + offset;
+		const struct line_row *previous = row;
+		if (!sequence || vaddr >= sequence->end) {
+			sequence = line_table_next_covering(table, vaddr, NULL);
+			row = NULL;
+		}
+		if (sequence && !row)
+			row = line_table_row(table, sequence, vaddr);
+		while (row && row + 1 < table->rows.items + sequence->end_row && row[1].vaddr <= vaddr)
+			row++;
+		if (row == previous && (!row || builder->scope_at[offset] == builder->scope_at[offset - 1]))
 			continue;
-		uint32_t frame = frame_of_row(builder, builder->scope_at[offset], dwarf_onesrcline(lines, passed - 1));
+		uint32_t frame = row ? frame_in(builder, builder->scope_at[offset], row->file, row->line) : 0;
 		builder->sink->add_line(builder->sink->context, offset, frame);
+		has_any = true;
 	}
+	return has_any;
 }
 
-void dwarf_lines_read(struct debug_info *info, const struct line_query *query, const struct line_sink *sink)
+struct dwarf_fault dwarf_lines_read(struct debug_info *info, const struct line_query *query,
+				    const struct line_sink *sink)
 {
 	struct builder builder = { .query = query, .sink = sink };
-	Dwarf_Lines *lines;
-	size_t count;
-	if (debug_info_unit(info, query->vaddr, &builder.unit) < 0)
-		return;
-	if (dwarf_getsrclines(&builder.unit, &lines, &count) != 0)
-		return;
-	dwarf_getsrcfiles(&builder.unit, &builder.files, NULL);
-	builder.directory = string_attribute(&builder.unit, DW_AT_comp_dir);
+	struct dwarf_fault fault = debug_info_unit(info, query->vaddr, query->search, &builder.unit);
+	if (fault.kind != DWARF_OK)
+		return fault;
+	builder.folded = folded_code_choose(builder.unit, query);
 	builder.scope_at = xcalloc(query->size, sizeof(*builder.scope_at));
 	vec_add(&builder.scopes, { query->function, 0 });
-	find_scopes(&builder, info);
-	read_rows(&builder, lines, count);
+	find_scopes(&builder);
+	if (builder.has_unreadable_ranges)
+		fault.kind = DWARF_DAMAGED;
+	else if (!read_rows(&builder))
+		fault.kind = DWARF_NOT_COVERED;
+	else if (builder.has_unnamed_function)
+		fault = debug_info_supplement_fault(info);
 	free(builder.scope_at);
 	vec_free(&builder.scopes);
 	map_clear(&builder.ids);
+	return fault;
 }

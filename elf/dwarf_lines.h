@@ -5,5 +5,6 @@
 #include "elf/debug_info.h"
 #include "elf/line_sink.h"
 
-/* Reports nothing if no compilation unit with a line table covers the start of the code. */
-void dwarf_lines_read(struct debug_info *info, const struct line_query *query, const struct line_sink *sink);
+/* Returns why it reported nothing or, if a supplementary file is missing, why some functions have no name. */
+struct dwarf_fault dwarf_lines_read(struct debug_info *info, const struct line_query *query,
+				    const struct line_sink *sink);

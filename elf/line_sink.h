@@ -6,12 +6,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct debug_search;
+
 /* The code to read lines for: one function, or a part of one. */
 struct line_query {
 	uint64_t vaddr;
 	uint32_t size;
-	uint32_t function; /* the id of its name from the symbol table, used where the reader has no better one */
-	bool name_has_parameters; /* that name includes a parameter list */
+	uint32_t function; /* the id of the code's name */
+	const char *name;  /* that name if it is a symbol's, which the outermost frames then have too; or NULL */
+	const struct debug_search *search; /* finds the files of split DWARF; may be NULL */
+	bool is_folded;                    /* the symbol of another function has the same address */
 };
 
 struct line_sink {

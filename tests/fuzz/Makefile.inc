@@ -26,10 +26,25 @@ tests/fuzz/rules.seed: tests/fuzz/rules.elf
 tests/fuzz/program-%.elf: tests/fuzz/fixtures/program.c
 	$(AM_V_GEN)$(CC) $(fixture_flags) -shared -fPIC -g -gz=$* -Wl,-e,_ZN4demo7mangledEi -o $@ $<
 
+tests/fuzz/split.elf: tests/fuzz/fixtures/program.c
+	$(AM_V_GEN)$(CC) -O1 -fPIC -g -gsplit-dwarf -c -o tests/fuzz/split.o $< && \
+		$(CC) $(fixture_flags) -shared -Wl,-e,_ZN4demo7mangledEi -o $@ tests/fuzz/split.o
+
+tests/fuzz/split.dwo: tests/fuzz/split.elf ;
+
+tests/fuzz/split.dwp: tests/fuzz/split.dwo
+	$(AM_V_GEN)llvm-dwp -o $@ $<
+
+tests/fuzz/lines-%.seed: tests/fuzz/fixtures/program.c
+	$(AM_V_GEN)$(CC) $(fixture_flags) -shared -fPIC -gdwarf-$* -o $@.tmp $< && \
+		objcopy --dump-section .debug_line=$@ $@.tmp && rm $@.tmp
+
 tests/fuzz/profile.seed: tests/fuzz/fixtures/profile.txt
 	$(AM_V_GEN){ printf '\041' && protoc -I$(srcdir) --encode=hotasm.Profile proto/profile.proto; } < $< > $@.tmp && mv $@.tmp $@
 
 elf_seeds = tests/fuzz/program-none.elf tests/fuzz/program-zlib.elf
+split_dwarf_seeds = tests/fuzz/split.dwo tests/fuzz/split.dwp
+line_table_seeds = tests/fuzz/lines-4.seed tests/fuzz/lines-5.seed
 hotspot_seeds = tests/fuzz/jvm.elf
 unwind_seeds = tests/fuzz/rules.seed
 profile_seeds = tests/fuzz/profile.seed $(wildcard $(srcdir)/tests/profiles/*.hotasm)
@@ -50,5 +65,5 @@ fuzz-search-%: fuzzers
 	$(MKDIR_P) tests/fuzz/corpus/$* && cp $(call seeds_of,$*) tests/fuzz/corpus/$*
 	tests/fuzz/$*_fuzzer $(fuzz_flags) -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 tests/fuzz/corpus/$*
 
-CLEANFILES += tests/fuzz/*_fuzzer tests/fuzz/*.elf tests/fuzz/*.seed
+CLEANFILES += tests/fuzz/*_fuzzer tests/fuzz/*.elf tests/fuzz/*.seed tests/fuzz/split.*
 endif

@@ -9,6 +9,11 @@
 #include "common/os/install.h"
 #include "common/os/io.h"
 
+struct fixture {
+	const char *name;
+	byte_vec bytes;
+};
+
 static char *directory;
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -47,24 +52,33 @@ int fuzz_file(struct cursor bytes, uint64_t offset)
 
 struct cursor fuzz_fixture(const char *name)
 {
-	static byte_vec bytes;
-	if (!bytes.items) {
-		_cleanup_free_ char *path = install_find(name, ".", ".");
-		int r = path ? io_read_file(AT_FDCWD, path, MIB, &bytes) : -ENOENT;
-		assert(r == 0);
-	}
+	static VEC(struct fixture) fixtures;
+	vec_foreach(fixture, &fixtures)
+		if (streq(fixture->name, name))
+			return cursor_of(fixture->bytes.items, fixture->bytes.count);
+	byte_vec bytes = { 0 };
+	_cleanup_free_ char *path = install_find(name, ".", ".");
+	int r = path ? io_read_file(AT_FDCWD, path, MIB, &bytes) : -ENOENT;
+	assert(r == 0);
+	vec_add(&fixtures, { name, bytes });
 	return cursor_of(bytes.items, bytes.count);
+}
+
+static char *finish_with_report(struct resolver *resolver)
+{
+	_cleanup_vec_ byte_vec profile = { 0 };
+	replay_end(resolver, NS_PER_S, &profile);
+	char *text = replay_render(&profile, &VIEW_DEFAULTS);
+	assert(text && !strchr(text, '\033'));
+	return text;
 }
 
 void fuzz_finish(struct resolver *resolver)
 {
-	_cleanup_vec_ byte_vec profile = { 0 };
-	replay_end(resolver, NS_PER_S, &profile);
-	_cleanup_free_ char *text = replay_render(&profile, &VIEW_DEFAULTS);
-	assert(text && !strchr(text, '\033'));
+	free(finish_with_report(resolver));
 }
 
-void fuzz_program(struct cursor program, struct cursor stack)
+char *fuzz_program_report(struct cursor program, struct cursor stack)
 {
 	enum {
 		SAMPLED_BYTES = 160,
@@ -84,7 +98,12 @@ void fuzz_program(struct cursor program, struct cursor stack)
 		registers.values[REGISTER_PC] = (entry + offset) & INT64_MAX;
 		replay_stack(resolver, &registers, stack);
 	}
-	fuzz_finish(resolver);
+	return finish_with_report(resolver);
+}
+
+void fuzz_program(struct cursor program, struct cursor stack)
+{
+	free(fuzz_program_report(program, stack));
 }
 
 static void sample_jit_code(struct resolver *resolver)

@@ -141,14 +141,14 @@ static int open_debug_file(int root_fd, const char *path)
 }
 
 /* Debug files are looked for under the target's root and then under the resolver's own, since a container often has
- * none while its host does. The result owns a descriptor, which end_search() closes. */
-static struct debug_search begin_search(const struct image *image)
+ * none while its host does. The result owns a descriptor, which image_end_search() closes. */
+struct debug_search image_begin_search(const struct image *image)
 {
 	int own_root_fd = open("/", O_PATH | O_CLOEXEC);
 	return (struct debug_search){ image->path, { shared_fd_get(image->root), own_root_fd }, open_debug_file };
 }
 
-static void end_search(struct debug_search *search)
+void image_end_search(struct debug_search *search)
 {
 	closep(&search->root_fds[1]);
 }
@@ -160,7 +160,7 @@ const struct symbols *image_symbols(struct image *image)
 	image->has_symbols = true;
 	symbols_add_file(&image->symbols, image->file, image->file);
 	if (!has_dwarf(image->file)) {
-		_cleanup_(end_search) struct debug_search search = begin_search(image);
+		_cleanup_(image_end_search) struct debug_search search = image_begin_search(image);
 		image->debug_file = debug_file_find(image->file, &search);
 	}
 	/* A stripped file has only its exported symbols. The rest come from the first of these that has a .symtab. */
@@ -185,7 +185,7 @@ struct debug_info *image_debug_info(struct image *image, size_t max_bytes)
 	image_symbols(image); /* finds the debug file */
 	const struct elf_file *file = image->debug_file ? image->debug_file : image->file;
 	if (has_dwarf(file)) {
-		_cleanup_(end_search) struct debug_search search = begin_search(image);
+		_cleanup_(image_end_search) struct debug_search search = image_begin_search(image);
 		image->debug_info = debug_info_open(file, &search, max_bytes);
 	}
 	return image->debug_info;

@@ -6,6 +6,7 @@
 
 #include "common/map.h"
 #include "daemon/resolver/process/shared_fd.h"
+#include "elf/debug_file.h"
 #include "elf/functions/function_bounds.h"
 
 #define VDSO_NAME "[vdso]"
@@ -63,9 +64,12 @@ const struct elf_file *image_file(struct image *image);
 const struct symbols *image_symbols(struct image *image);
 struct cfi_table *image_cfi(struct image *image);
 
-/* The DWARF of the file or of its debug file. NULL if there is none, or if it needs more than max_bytes to decompress.
- */
+/* The DWARF of the file or of its debug file. NULL if there is none. max_bytes limits its decompression. */
 struct debug_info *image_debug_info(struct image *image, size_t max_bytes);
+
+/* Where to look for the files that belong to the image. The search owns a descriptor until it is ended. */
+struct debug_search image_begin_search(const struct image *image);
+void image_end_search(struct debug_search *search);
 
 /* Whether the file has been written to since it was opened, in which case nothing read from it can be trusted. */
 bool image_has_changed(struct image *image);

@@ -1,5 +1,6 @@
 #include "daemon/resolver/runtimes/native/native_lines.h"
 
+#include "daemon/resolver/runtimes/native/missing_lines.h"
 #include "elf/dwarf_lines.h"
 #include "elf/pclntab.h"
 
@@ -36,23 +37,56 @@ static void add_line(void *context, uint32_t offset, uint32_t frame)
 	code_add_line(to->code, offset, frame);
 }
 
+/* Of the functions that a linker folded into one, DWARF may describe only another than the one whose symbol was chosen.
+ * The code then takes that one's name, so that it agrees with its lines. */
+static void name_after_lines(struct catalog *catalog, struct code *code, const char *old_name)
+{
+	if (code->line_frames.count == 0 || code->line_frames.items[0] == 0)
+		return;
+	const struct inline_frame *frame = &catalog->frames.items[code->line_frames.items[0]];
+	while (frame->parent != 0)
+		frame = &catalog->frames.items[frame->parent];
+	if (frame->method == code->method)
+		return;
+	_cleanup_free_ char *detail = xasprintf("shares its address with %s", old_name);
+	code->method = frame->method;
+	code->detail = catalog_string(catalog, detail);
+}
+
+/* Reads Go's own tables, or else DWARF. Returns the caveat for what is missing, or 0. */
+static uint32_t read_tables(struct resolver_context *context, struct image *image, struct code *code)
+{
+	struct catalog *catalog = &context->catalog;
+	struct destination destination = { catalog, code };
+	struct line_sink sink = { &destination, intern_function, intern_file, intern_frame, add_line };
+	struct line_query query = { code->file_address, code->size, code->method, .is_folded = code->detail != 0 };
+	if (pclntab_read_lines(image->pclntab, &query, &sink))
+		return 0;
+	struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
+	if (!info)
+		return missing_lines_explain_no_dwarf(catalog, image);
+
+	/* The name is copied, because the catalog's strings move as the sink adds more. */
+	_cleanup_free_ char *name = xstrdup(catalog_text(catalog, catalog->methods.items[code->method].first));
+	_cleanup_(image_end_search) struct debug_search search = image_begin_search(image);
+	query.name = symbols_find(image_symbols(image), code->file_address) ? name : NULL;
+	query.search = &search;
+	struct dwarf_fault fault = dwarf_lines_read(info, &query, &sink);
+	if (query.is_folded)
+		name_after_lines(catalog, code, name);
+	return missing_lines_explain_fault(catalog, image, fault);
+}
+
 static void read_lines(struct resolver_context *context, struct image *image, struct code *code)
 {
 	if (image_has_changed(image))
 		return;
-	struct catalog *catalog = &context->catalog;
-	const char *name = catalog_text(catalog, catalog->methods.items[code->method].first);
-	struct line_query query = { code->file_address, code->size, code->method, strchr(name, '(') != NULL };
-	struct destination destination = { catalog, code };
-	struct line_sink sink = { &destination, intern_function, intern_file, intern_frame, add_line };
-	if (!pclntab_read_lines(image->pclntab, &query, &sink)) {
-		struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
-		if (info)
-			dwarf_lines_read(info, &query, &sink);
-	}
+	uint32_t caveat = read_tables(context, image, code);
 	/* If the file was overwritten during the read, the lines may be those of another build. */
 	if (image_has_changed(image))
 		code->line_offsets.count = code->line_frames.count = 0;
+	else if (code->caveat == 0 && missing_lines_has_source(&context->catalog, image, code))
+		code->caveat = caveat;
 }
 
 void native_lines_queue(struct resolver_context *context, struct image *image, struct code *code)
