@@ -266,12 +266,12 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/native/unwind_cfi.h \
 	daemon/resolver/runtimes/native/unwind_frame_pointer.c \
 	daemon/resolver/runtimes/native/unwind_frame_pointer.h \
+	daemon/resolver/runtimes/native/unwind_inferred.c \
+	daemon/resolver/runtimes/native/unwind_inferred.h \
 	daemon/resolver/runtimes/program_traits.c \
 	daemon/resolver/runtimes/program_traits.h \
 	daemon/resolver/runtimes/runtime.c \
 	daemon/resolver/runtimes/runtime.h \
-	daemon/resolver/runtimes/runtime_hint.c \
-	daemon/resolver/runtimes/runtime_hint.h \
 	daemon/resolver/runtimes/unwind.c \
 	daemon/resolver/runtimes/unwind.h \
 	daemon/resolver/sandbox.c \

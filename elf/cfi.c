@@ -5,8 +5,10 @@
 #include "common/map.h"
 
 struct cfi_table {
+	const struct elf_file *file;
 	Dwarf_CFI *eh_frame;
-	struct map rows; /* by vaddr */
+	struct map rows;  /* by vaddr, and whether there was a fallback */
+	struct map rules; /* by the pc, and the rest of the site */
 };
 
 /* Cached for an address that has no CFI, so that the search is not repeated. */
@@ -15,6 +17,7 @@ static struct cfi_row no_row;
 struct cfi_table *cfi_table_new(const struct elf_file *file)
 {
 	struct cfi_table *table = xcalloc(1, sizeof(*table));
+	table->file = file;
 	table->eh_frame = dwarf_getcfi_elf(file->elf);
 	return table;
 }
@@ -30,35 +33,44 @@ void cfi_table_free(struct cfi_table *table)
 			free(row);
 		}
 	}
+	for (size_t i = 0; i < table->rules.capacity; i++)
+		free((struct frame_rule *)table->rules.slots[i].value);
+	map_clear(&table->rules);
 	map_clear(&table->rows);
 	dwarf_cfi_end(table->eh_frame);
 	free(table);
 }
 
+static bool is_cfa(const Dwarf_Op *operations, size_t count)
+{
+	return count == 2 && operations[0].atom == DW_OP_call_frame_cfa && operations[1].atom == DW_OP_stack_value;
+}
+
 /* Fills in the fields of a simple row. Returns false if the row is not simple. */
-static bool simplify(Dwarf_Frame *frame, struct cfi_row *row)
+static bool simplify(const struct isa *isa, Dwarf_Frame *frame, struct cfi_row *row)
 {
 	Dwarf_Op storage[3], *operations;
 	size_t count;
 	if (dwarf_frame_cfa(frame, &operations, &count) != 0)
 		return false;
-	if (count != 1 || operations[0].atom != DW_OP_bregx || operations[0].number >= REGISTER_COUNT)
+	if (count != 1 || operations[0].atom != DW_OP_bregx || operations[0].number >= isa->register_count)
 		return false;
-	row->cfa_register = (uint8_t)operations[0].number;
+	row->cfa_register = isa->register_slots[operations[0].number];
 	row->cfa_offset = (int32_t)operations[0].number2;
 
 	bool has_return_address = false;
-	for (int number = 0; number < REGISTER_COUNT; number++) {
-		if (!((CALLEE_SAVED_REGISTERS | 1U << REGISTER_PC) & 1U << number))
-			continue;
+	for (int number = 0; number < isa->register_count; number++) {
+		uint8_t slot = isa->register_slots[number];
 		if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0)
 			return false;
-		if (count == 0)
+		if (count == 0 || (slot == REGISTER_SP && is_cfa(operations, count)))
 			continue;
+		if (row->saved_count == MAX_SIMPLE_SAVES)
+			return false;
 		if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa || operations[1].atom != DW_OP_plus_uconst)
 			return false;
-		has_return_address |= number == REGISTER_PC;
-		row->saved[row->saved_count].number = (uint8_t)number;
+		has_return_address |= slot == REGISTER_PC;
+		row->saved[row->saved_count].number = slot;
 		row->saved[row->saved_count++].offset = (int32_t)operations[1].number;
 	}
 	row->is_outermost = !has_return_address;
@@ -66,13 +78,15 @@ static bool simplify(Dwarf_Frame *frame, struct cfi_row *row)
 }
 
 /* Takes ownership of `frame`. */
-static struct cfi_row *make_row(Dwarf_Frame *frame)
+static struct cfi_row *make_row(const struct isa *isa, Dwarf_Frame *frame, uint64_t vaddr)
 {
 	struct cfi_row *row = xcalloc(1, sizeof(*row));
-	int return_column = dwarf_frame_info(frame, NULL, NULL, &row->is_signal_frame);
+	Dwarf_Addr end = 0;
+	int return_column = dwarf_frame_info(frame, NULL, &end, &row->is_signal_frame);
+	row->ends_here = end == vaddr + 1;
 	/* A signal frame restores every register, and a simple row has room only for the callee-saved ones. */
-	bool may_be_simple = return_column == REGISTER_PC && !row->is_signal_frame;
-	if (may_be_simple && simplify(frame, row))
+	bool may_be_simple = return_column == isa->register_count - 1 && !row->is_signal_frame;
+	if (may_be_simple && simplify(isa, frame, row))
 		free(frame);
 	else
 		row->expressions = frame;
@@ -83,21 +97,38 @@ static struct cfi_row *read_row(const struct cfi_table *table, uint64_t vaddr, c
 {
 	Dwarf_Frame *frame;
 	if (dwarf_cfi_addrframe(table->eh_frame, vaddr, &frame) == 0)
-		return make_row(frame);
-	Dwarf *dwarf = fallback(context);
+		return make_row(table->file->isa, frame, vaddr);
+	Dwarf *dwarf = fallback ? fallback(context) : NULL;
 	if (dwarf && dwarf_cfi_addrframe(dwarf_getcfi(dwarf), vaddr, &frame) == 0)
-		return make_row(frame);
+		return make_row(table->file->isa, frame, vaddr);
 	return &no_row;
 }
 
 const struct cfi_row *cfi_table_find(struct cfi_table *table, uint64_t vaddr, cfi_fallback *fallback, void *context)
 {
-	struct cfi_row *row = map_get_pointer(&table->rows, vaddr, 0);
+	struct cfi_row *row = map_get_pointer(&table->rows, vaddr, fallback != NULL);
 	if (!row) {
 		row = read_row(table, vaddr, fallback, context);
-		map_put_pointer(&table->rows, vaddr, 0, row);
+		map_put_pointer(&table->rows, vaddr, fallback != NULL, row);
 	}
 	return row == &no_row ? NULL : row;
+}
+
+const struct frame_rule *cfi_table_infer(struct cfi_table *table, struct frame_site site)
+{
+	uint64_t key = site.entry << 3 | site.inference << 1 | site.is_interrupted;
+	struct frame_rule *rule = map_get_pointer(&table->rules, site.pc, key);
+	if (rule)
+		return rule;
+	rule = xcalloc(1, sizeof(*rule));
+	map_put_pointer(&table->rules, site.pc, key, rule);
+	vec_foreach(segment, &table->file->segments)
+		if (segment->p_type == PT_LOAD && site.pc - !site.is_interrupted - segment->p_vaddr < segment->p_filesz)
+			site.code_vaddr = segment->p_vaddr;
+	site.code = elf_file_bytes_at(table->file, site.code_vaddr);
+	if (site.pc - site.code_vaddr <= site.code.left)
+		table->file->isa->infer_frame(&site, rule);
+	return rule;
 }
 
 /* 0 if the register's value is not known. */
@@ -106,63 +137,81 @@ static uint64_t value_of(const struct registers *registers, unsigned number)
 	return registers->known & 1U << number ? registers->values[number] : 0;
 }
 
-/* The first step to the caller's frame: the CFA is its stack pointer, and only callee-saved registers survive a call.
- */
-static void enter_caller(struct registers *registers, uint64_t cfa)
+/* A step to a caller's frame that is under way. */
+struct step {
+	const struct frame_state *state;
+	struct registers *caller;
+	uint64_t callee_sp;
+	uint32_t unread;
+};
+
+static void begin_step(struct step *step, uint64_t cfa)
 {
-	registers->known = (registers->known & CALLEE_SAVED_REGISTERS) | 1U << REGISTER_SP;
-	registers->values[REGISTER_SP] = cfa;
+	step->caller->values[REGISTER_SP] = cfa;
+	step->caller->known &= ~(1U << REGISTER_PC);
 }
 
-static bool apply_simple(const struct cfi_row *row, const struct frame_state *state)
+static void restore(struct step *step, unsigned number, uint64_t slot)
 {
-	struct registers *registers = state->registers;
-	uint64_t base = value_of(registers, row->cfa_register);
+	if (frame_state_peek(step->state, slot, &step->caller->values[number])) {
+		step->caller->known |= 1U << number;
+	} else if (slot < step->callee_sp && number != REGISTER_PC) {
+		step->unread |= 1U << number;
+	} else {
+		step->caller->known &= ~(1U << number);
+		frame_state_miss(step->state, slot);
+	}
+}
+
+static bool apply_simple(const struct cfi_row *row, struct step *step)
+{
+	uint64_t base = value_of(step->caller, row->cfa_register);
 	if (base == 0)
 		return false;
-	uint64_t cfa = base + (uint64_t)row->cfa_offset, sp = registers->values[REGISTER_SP];
-	enter_caller(registers, cfa);
-	for (size_t i = 0; i < row->saved_count; i++) {
-		/* In an epilogue, the row still names the slots of registers that have been popped. Such a slot lies
-		 * below the stack pointer, and the register itself holds the caller's value again. */
-		uint64_t slot = cfa + (uint64_t)row->saved[i].offset;
-		if (slot >= sp || row->saved[i].number == REGISTER_PC) {
-			registers->values[row->saved[i].number] = frame_state_read(state, slot);
-			registers->known |= 1U << row->saved[i].number;
-		}
-	}
-	return cfa > sp && value_of(registers, REGISTER_PC);
+	uint64_t cfa = base + (uint64_t)row->cfa_offset;
+	begin_step(step, cfa);
+	for (size_t i = 0; i < row->saved_count; i++)
+		restore(step, row->saved[i].number, cfa + (uint64_t)row->saved[i].offset);
+	return cfa > step->callee_sp;
 }
 
-static bool apply_expressions(Dwarf_Frame *frame, const struct frame_state *state)
+static bool apply_expressions(const struct isa *isa, Dwarf_Frame *frame, struct step *step)
 {
+	/* Every expression reads the callee's registers, so those are kept in a copy. */
+	struct registers callee = *step->caller;
+	struct frame_state state = *step->state;
+	state.registers = &callee;
+
 	Dwarf_Op storage[3], *operations;
 	size_t count;
 	uint64_t cfa, value;
 	bool is_value;
 	if (dwarf_frame_cfa(frame, &operations, &count) != 0)
 		return false;
-	if (dwarf_expression_evaluate(state, operations, count, 0, &cfa, &is_value) < 0)
+	if (dwarf_expression_evaluate(isa, &state, operations, count, 0, &cfa, &is_value) < 0)
 		return false;
-
-	/* Every expression reads the callee's registers, so the caller's are collected in a copy. */
-	struct registers caller = *state->registers;
-	enter_caller(&caller, cfa);
-	for (int number = 0; number < REGISTER_COUNT; number++) {
+	begin_step(step, cfa);
+	for (int number = 0; number < isa->register_count; number++) {
+		uint8_t slot = isa->register_slots[number];
 		if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0 || count == 0)
 			continue;
-		if (dwarf_expression_evaluate(state, operations, count, cfa, &value, &is_value) < 0) {
-			caller.known &= ~(1U << number);
-		} else if (is_value || value >= state->registers->values[REGISTER_SP]) {
-			caller.values[number] = is_value ? value : frame_state_read(state, value);
-			caller.known |= 1U << number;
+		if (dwarf_expression_evaluate(isa, &state, operations, count, cfa, &value, &is_value) < 0) {
+			step->caller->known &= ~(1U << slot);
+		} else if (is_value) {
+			step->caller->values[slot] = value;
+			step->caller->known |= 1U << slot;
+		} else {
+			restore(step, slot, value);
 		}
 	}
-	*state->registers = caller;
-	return value_of(&caller, REGISTER_PC) != 0;
+	return true;
 }
 
-bool cfi_row_apply(const struct cfi_row *row, const struct frame_state *state)
+bool cfi_row_apply(const struct isa *isa, const struct cfi_row *row, const struct frame_state *state,
+		   uint32_t *ret_unread)
 {
-	return row->expressions ? apply_expressions(row->expressions, state) : apply_simple(row, state);
+	struct step step = { state, state->registers, state->registers->values[REGISTER_SP] };
+	bool has_cfa = row->expressions ? apply_expressions(isa, row->expressions, &step) : apply_simple(row, &step);
+	*ret_unread = step.unread;
+	return has_cfa && step.caller->known & 1U << REGISTER_PC;
 }

@@ -1,4 +1,5 @@
 libisa_a_SOURCES = \
+	isa/frame_rule.h \
 	isa/isa.c \
 	isa/isa.h \
 	isa/registers.h \
@@ -6,6 +7,9 @@ libisa_a_SOURCES = \
 	isa/x86/att_prefixes.h \
 	isa/x86/att_syntax.c \
 	isa/x86/att_syntax.h \
+	isa/x86/frame_inference.c \
+	isa/x86/frame_tracker.c \
+	isa/x86/frame_tracker.h \
 	isa/x86/frames.c \
 	isa/x86/instruction.h \
 	isa/x86/instructions.c \

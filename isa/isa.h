@@ -3,7 +3,7 @@
  * may list a profile that was recorded on another machine. Each implementation has a folder below isa/. */
 #pragma once
 
-#include "common/cursor.h"
+#include "isa/frame_rule.h"
 
 /* The length of the longest instruction of any ISA, for sizing buffers. */
 #define MAX_INSTRUCTION_BYTES 15
@@ -62,10 +62,20 @@ struct isa {
 	 * got_vaddr is the address of that table, or 0 if the file has none. */
 	uint64_t (*plt_slot)(struct cursor stub, uint64_t vaddr, uint64_t got_vaddr);
 
-	/* The rest serve the unwinding of code that has no call frame information. Only isa_host() needs them. */
+	/* The rest serve unwinding. */
+
+	/* For each DWARF register number, its slot in struct registers. The last is the return address. */
+	const uint8_t *register_slots;
+	uint8_t register_count;
+	uint32_t callee_saved_registers; /* a bit for each slot */
+	/* Works out from the instructions how to leave a frame that has no call frame information. */
+	void (*infer_frame)(const struct frame_site *site, struct frame_rule *ret);
 
 	/* Whether `before`, the bytes just below `address`, end in a call. *ret_target is 0 for an indirect call. */
 	bool (*ends_with_call)(struct cursor before, uint64_t address, uint64_t *ret_target);
+
+	/* These are for JIT code, and only isa_host() has them. */
+
 	/* The frame, if `ahead`, the code from the pc on, is an epilogue that returns within a few instructions. */
 	struct partial_frame (*frame_before_return)(struct cursor ahead);
 	/* The frame, if `ahead` starts inside the standard prologue that saves and sets the frame pointer. */

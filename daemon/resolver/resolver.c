@@ -2,7 +2,6 @@
 
 #include "daemon/resolver/profile/profile_writer.h"
 #include "daemon/resolver/runtime_table.h"
-#include "daemon/resolver/runtimes/runtime_hint.h"
 #include "daemon/resolver/skid.h"
 #include "daemon/resolver/truncation.h"
 #include "daemon/resolver/unwind_stack.h"
@@ -140,8 +139,6 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	const struct mapping *mapping = process_map(process, &record, path, path_fd);
 	if (!mapping)
 		return 0;
-	if (mapping->path)
-		runtime_hint_notice_file(process, path);
 	runtimes_notice_mapping(process, mapping);
 	if (record.process == 1)
 		record_main_program(&resolver->context.catalog, mapping);

@@ -17,7 +17,7 @@ static bool begins_with(struct cursor code, const char *bytes)
 	return cursor_accept(&code, bytes);
 }
 
-bool x86_64_ends_with_call(struct cursor before, uint64_t address, uint64_t *ret_target)
+static bool ends_with_call(const struct isa *isa, struct cursor before, uint64_t address, uint64_t *ret_target)
 {
 	/* x86 cannot be decoded backwards, so each length that a call can have is tried, the most common first. */
 	static const uint8_t lengths[] = { 5, 2, 3, 6, 7, 4, 8 };
@@ -27,13 +27,23 @@ bool x86_64_ends_with_call(struct cursor before, uint64_t address, uint64_t *ret
 		if (lengths[i] > before.left)
 			continue;
 		cursor_skip(&bytes, before.left - lengths[i]);
-		if (x86_64_decode(bytes, address - lengths[i], &call) == 0 && call.flow == FLOW_CALL &&
+		if (isa->decode(bytes, address - lengths[i], &call) == 0 && call.flow == FLOW_CALL &&
 		    call.length == lengths[i]) {
 			*ret_target = call.target;
 			return true;
 		}
 	}
 	return false;
+}
+
+bool x86_64_ends_with_call(struct cursor before, uint64_t address, uint64_t *ret_target)
+{
+	return ends_with_call(&isa_x86_64, before, address, ret_target);
+}
+
+bool i386_ends_with_call(struct cursor before, uint64_t address, uint64_t *ret_target)
+{
+	return ends_with_call(&isa_i386, before, address, ret_target);
 }
 
 /* The immediate of "add $N,%rsp" or "sub $N,%rsp", whichever modrm selects; 0 for any other instruction. */

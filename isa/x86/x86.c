@@ -4,6 +4,10 @@
 
 #define INT3 0xcc
 
+static const uint8_t x86_64_slots[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, REGISTER_PC };
+/* The i386 psABI numbers them eax, ecx, edx, ebx, esp, ebp, esi, edi and eip. */
+static const uint8_t i386_slots[] = { 0, 2, 1, 3, REGISTER_SP, REGISTER_BP, 4, 5, REGISTER_PC };
+
 const struct isa isa_x86_64 = {
 	.family = "x86",
 	.elf_machine = EM_X86_64,
@@ -17,6 +21,10 @@ const struct isa isa_x86_64 = {
 			 .glob_dat = R_X86_64_GLOB_DAT },
 	.plt_stub_bytes = x86_plt_stub_bytes,
 	.plt_slot = x86_64_plt_slot,
+	.register_slots = x86_64_slots,
+	.register_count = ARRAY_SIZE(x86_64_slots),
+	.callee_saved_registers = CALLEE_SAVED_REGISTERS,
+	.infer_frame = x86_64_infer_frame,
 	.ends_with_call = x86_64_ends_with_call,
 	.frame_before_return = x86_64_frame_before_return,
 	.frame_before_link = x86_64_frame_before_link,
@@ -33,4 +41,9 @@ const struct isa isa_i386 = {
 	.relocations = { .relative = R_386_RELATIVE, .jump_slot = R_386_JMP_SLOT, .glob_dat = R_386_GLOB_DAT },
 	.plt_stub_bytes = x86_plt_stub_bytes,
 	.plt_slot = i386_plt_slot,
+	.register_slots = i386_slots,
+	.register_count = ARRAY_SIZE(i386_slots),
+	.callee_saved_registers = 0xfU << REGISTER_BX, /* ebx, esi, edi and ebp */
+	.infer_frame = i386_infer_frame,
+	.ends_with_call = i386_ends_with_call,
 };

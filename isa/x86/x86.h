@@ -1,7 +1,7 @@
 /* x86-64 and i386, the implementations of struct isa that this folder holds. isa/isa.h gives each function's contract.
  *
  * Zydis decodes and formats the instructions. Relocations and PLT stubs follow the System V psABIs of the two machines.
- * Unsupported: 16-bit code, and unwinding i386 stacks. */
+ * Unsupported: 16-bit code. */
 #pragma once
 
 #include "isa/isa.h"
@@ -18,7 +18,12 @@ size_t x86_plt_stub_bytes(struct cursor stubs, uint64_t entry_size);
 uint64_t x86_64_plt_slot(struct cursor stub, uint64_t vaddr, uint64_t got_vaddr);
 uint64_t i386_plt_slot(struct cursor stub, uint64_t vaddr, uint64_t got_vaddr);
 
+/* frame_inference.c */
+void x86_64_infer_frame(const struct frame_site *site, struct frame_rule *ret);
+void i386_infer_frame(const struct frame_site *site, struct frame_rule *ret);
+
 /* frames.c */
+bool i386_ends_with_call(struct cursor before, uint64_t address, uint64_t *ret_target);
 bool x86_64_ends_with_call(struct cursor before, uint64_t address, uint64_t *ret_target);
 struct partial_frame x86_64_frame_before_return(struct cursor ahead);
 struct partial_frame x86_64_frame_before_link(struct cursor ahead);

@@ -1,5 +1,7 @@
 #include "daemon/resolver/runtimes/unwind.h"
 
+#include "daemon/resolver/process/elf_mapping.h"
+
 #define CALL_BYTES 8 /* enough for the longest call instruction that compilers emit */
 
 uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address)
@@ -46,8 +48,17 @@ enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame)
 bool unwind_follows_call(const struct unwind *unwind, uint64_t address, uint64_t *ret_target)
 {
 	uint8_t bytes[CALL_BYTES];
-	if (!process_mapping(unwind->process, address))
+	const struct mapping *mapping = process_mapping(unwind->process, address - 1);
+	if (!mapping)
 		return false;
+	/* A file can be read without a system call, and after the process has gone. */
+	uint64_t vaddr;
+	if (elf_mapping_vaddr(unwind->process, mapping, address - 1, &vaddr) == 0) {
+		const struct elf_file *file = mapping->image->file;
+		struct cursor code = elf_file_bytes_at(file, vaddr + 1 - sizeof(bytes)), before;
+		if (cursor_take(&code, sizeof(bytes), &before) == 0)
+			return file->isa->ends_with_call(before, address, ret_target);
+	}
 	if (process_read(unwind->process, address - sizeof(bytes), bytes, sizeof(bytes)) < 0)
 		return false;
 	return isa_host()->ends_with_call(cursor_of(bytes, sizeof(bytes)), address, ret_target);

@@ -8,6 +8,6 @@
 /* The sample_regs_user to open an event with, for registers_from_perf() to read its samples. */
 extern const uint64_t registers_perf_mask;
 
-/* Reads the PERF_SAMPLE_REGS_USER part of a sample. Of a 32-bit thread only the pc is marked as known. */
+/* Reads the PERF_SAMPLE_REGS_USER part of a sample. */
 int registers_from_perf(struct cursor *input, struct registers *ret);
 struct registers registers_from_kernel(const struct pt_regs *kernel);

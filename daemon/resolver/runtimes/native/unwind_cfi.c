@@ -1,6 +1,7 @@
 #include "daemon/resolver/runtimes/native/unwind_cfi.h"
 
 #include "daemon/resolver/process/elf_mapping.h"
+#include "daemon/resolver/runtimes/native/unwind_inferred.h"
 #include "elf/cfi.h"
 #include "elf/debug_info.h"
 
@@ -20,6 +21,64 @@ static Dwarf *open_debug_frame(void *argument)
 	return info ? debug_info_dwarf(info) : NULL;
 }
 
+/* Of the registers whose slots could not be read, those that the function has yet to restore from there. */
+static uint32_t find_lost_registers(const struct frame_rule *rule, uint32_t unread)
+{
+	uint32_t lost = 0;
+	for (unsigned number = 0; number < REGISTER_COUNT && rule->kind == FRAME_CALLED; number++) {
+		struct formula value = rule->caller[number];
+		if (value.is_known && value.loads > 0)
+			lost |= 1U << number;
+	}
+	return lost & unread;
+}
+
+/* Whether a row's result needs no check. Hand-written CFI can be wrong in a leaf, and can rest on a register that the
+ * ABI lets a callee overwrite. */
+static bool is_plausible(const struct unwind *unwind, const struct isa *isa, const struct cfi_row *row,
+			 bool was_interrupted)
+{
+	uint64_t pc = unwind->registers.values[REGISTER_PC], target;
+	if (was_interrupted || row->is_signal_frame)
+		return row->is_signal_frame || process_mapping(unwind->process, pc - 1);
+	uint32_t preserved = isa->callee_saved_registers | 1U << REGISTER_SP;
+	if (row->expressions || preserved & 1U << row->cfa_register)
+		return true;
+	return unwind_follows_call(unwind, pc, &target);
+}
+
+static enum unwind_step leave_by_row(struct unwind *unwind, const struct mapping *mapping, const struct cfi_row *row)
+{
+	const struct isa *isa = mapping->image->file->isa;
+	const struct registers callee = unwind->registers;
+	struct registers caller = callee;
+	struct frame_state state = unwind_frame_state(unwind, isa->pointer_bytes);
+	uint32_t unread;
+	state.registers = &caller;
+	if (cfi_row_apply(isa, row, &state, &unread)) {
+		if (unread)
+			caller.known &= ~find_lost_registers(unwind_inferred_rule(unwind, mapping, INFER_ANY), unread);
+		unwind->registers = caller;
+		if (is_plausible(unwind, isa, row, unwind->is_interrupted)) {
+			/* Some coroutine libraries begin a stack with a return address of 0. */
+			bool is_root = caller.values[REGISTER_PC] == 0 && !row->is_signal_frame;
+			unwind->is_interrupted = row->is_signal_frame;
+			return is_root ? UNWIND_ROOT : UNWIND_CALLER;
+		}
+		unwind->registers = callee;
+	}
+
+	/* The instructions may show another way to the caller, unless it lies beyond the copy. */
+	enum unwind_step step = UNWIND_NOT_MINE;
+	if (*unwind->missed_address < callee.values[REGISTER_SP])
+		step = unwind_by_inference(unwind, mapping);
+	if (step != UNWIND_NOT_MINE)
+		return step;
+	bool is_lost = !row->expressions && !(callee.known & 1U << row->cfa_register);
+	return unwind_stop(unwind,
+			   is_lost && !*unwind->missed_address ? TRUNCATION_LOST_REGISTER : TRUNCATION_BAD_FRAME);
+}
+
 enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapping)
 {
 	uint64_t vaddr, address = unwind_address(unwind);
@@ -27,15 +86,22 @@ enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapp
 		return UNWIND_NOT_MINE;
 	struct cfi_owner owner = { unwind->process->context, mapping->image };
 	const struct cfi_row *row = cfi_table_find(image_cfi(mapping->image), vaddr, open_debug_frame, &owner);
+	uint64_t pc = unwind->registers.values[REGISTER_PC];
+	/* No call precedes the next two kinds of return address, so the byte before belongs to other code. */
+	bool may_follow_no_call = !unwind->is_interrupted && (!row || (row->ends_here && !row->is_signal_frame));
+	if (may_follow_no_call && !mapping->image->file->is_go && unwind_is_signal_trampoline(unwind, pc)) {
+		unwind_add_frame(unwind, pc);
+		return unwind_by_inference(unwind, mapping) == UNWIND_CALLER ? UNWIND_CALLER : UNWIND_STUCK;
+	}
+	if (may_follow_no_call && unwind_is_planted(unwind, pc)) {
+		unwind_add_frame(unwind, pc);
+		return UNWIND_ROOT;
+	}
 	if (!row)
 		return UNWIND_NOT_MINE;
 
 	/* A signal handler returns to the first instruction of the signal trampoline, and no call precedes that. So the
 	 * trampoline's frame is shown at the pc itself, and not one byte before it as other callers are. */
-	unwind_add_frame(unwind, row->is_signal_frame ? unwind->registers.values[REGISTER_PC] : address);
-	unwind->is_interrupted = row->is_signal_frame;
-	if (row->is_outermost)
-		return UNWIND_ROOT;
-	struct frame_state state = unwind_frame_state(unwind, mapping->image->file->isa->pointer_bytes);
-	return cfi_row_apply(row, &state) ? UNWIND_CALLER : UNWIND_STUCK;
+	unwind_add_frame(unwind, row->is_signal_frame ? pc : address);
+	return row->is_outermost ? UNWIND_ROOT : leave_by_row(unwind, mapping, row);
 }

@@ -1,6 +1,6 @@
 #include "daemon/resolver/runtimes/native/unwind_frame_pointer.h"
 
-#include "daemon/resolver/runtimes/unwind.h"
+#include "daemon/resolver/runtimes/native/unwind_inferred.h"
 
 /* How much code after the pc is read to recognize a prologue or an epilogue. */
 #define CODE_BYTES 32
@@ -40,12 +40,7 @@ static uint64_t find_shape(const struct unwind *unwind, const struct mapping *ma
 	static const char *const roots[] = { "runtime.goexit", "runtime.mstart.abi0", "runtime.rt0_go" };
 	const struct catalog *catalog = &unwind->process->context->catalog;
 	const struct code *code = catalog->codes.items[location->code];
-	/* The start-up code of old programs and of the dynamic linker has no CFI to mark it as the outermost frame, so
-	 * it is recognized by lying just after the ELF entry point. */
-	if (code->path && mapping->image->file->entry && !ends_with(mapping->image->path, ".so") &&
-	    code->file_address + location->offset - mapping->image->file->entry < START_BYTES)
-		return SHAPE_ROOT;
-	if (!keeps_frame_pointers(unwind, mapping, code))
+	if (!keeps_frame_pointers(unwind, mapping, code) || unwind->registers.is_32_bit)
 		return SHAPE_UNUSABLE;
 	for (size_t i = 0; i < ARRAY_SIZE(roots) && code->path; i++)
 		if (starts_with(catalog_text(catalog, catalog->methods.items[code->method].first), roots[i]))
@@ -73,6 +68,24 @@ static bool is_frameless(const struct unwind *unwind, const struct location *loc
 	return unwind_follows_call(unwind, return_address, &target) && target == entry;
 }
 
+static enum unwind_step leave_unknown_frame(struct unwind *unwind, const struct mapping *mapping,
+					    const struct location *location)
+{
+	const struct code *code = unwind->process->context->catalog.codes.items[location->code];
+	if (!code->path)
+		return unwind_stop(unwind, TRUNCATION_NO_TABLE);
+	enum unwind_step step = unwind_by_inference(unwind, mapping);
+	if (step != UNWIND_NOT_MINE)
+		return step;
+	/* The start-up code of old programs and of the dynamic linker has no CFI to mark it as the outermost frame, so
+	 * it is recognized by lying just after the ELF entry point. A library's entry point is never run. */
+	uint64_t entry = mapping->image->file->entry;
+	bool is_library = ends_with(mapping->image->path, ".so") && !strstr(mapping->image->path, "musl");
+	if (entry && !is_library && code->file_address + location->offset - entry < START_BYTES)
+		return UNWIND_ROOT;
+	return unwind_stop(unwind, *unwind->missed_address ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_TABLE);
+}
+
 static enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const struct mapping *mapping)
 {
 	struct resolver_context *context = unwind->process->context;
@@ -83,8 +96,10 @@ static enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const str
 		shape = find_shape(unwind, mapping, location);
 		map_put(&context->frame_shapes, id, unwind->is_interrupted, shape);
 	}
-	if (shape == SHAPE_UNUSABLE || shape == SHAPE_ROOT)
-		return shape == SHAPE_ROOT ? UNWIND_ROOT : unwind_stop(unwind, TRUNCATION_NO_TABLE);
+	if (shape == SHAPE_UNUSABLE)
+		return leave_unknown_frame(unwind, mapping, location);
+	if (shape == SHAPE_ROOT)
+		return UNWIND_ROOT;
 	if (shape >= SHAPE_PARTIAL)
 		return unwind_leave(unwind, decode_partial(shape));
 	if (is_frameless(unwind, location))
