@@ -40,7 +40,7 @@ static void describe_core_types(const struct event_plan *plan, const uint64_t *c
 		if (counter->core_type && misses_core_types(plan, counter->event))
 			fprintf(text, " Column %u counts on %s, but not on every kind.", counter->event + 1,
 				counter->core_type->name);
-		else if (counter->core_type && totals[counter->event] > 0)
+		else if (counter->core_type && counter_samples[i] > 0 && counter_samples[i] < totals[counter->event])
 			fprintf(text, " Column %u: %.0f%% on %s.", counter->event + 1,
 				100.0 * (double)counter_samples[i] / (double)totals[counter->event],
 				counter->core_type->name);

@@ -77,12 +77,13 @@ static unsigned precise_on_large_cores(uint32_t precise, uint32_t stack_bytes)
 }
 
 /* The caveats' records, with spaces for their NULs. It is valid until the next call. */
-static const char *caveats_text(const struct attachment *attachment)
+static const char *caveats_text_for(const struct attachment *attachment, const uint64_t *counter_samples)
 {
 	static char text[4096];
 	int sockets[2];
 	struct send_queue *queue = send_queue_new(MIB);
-	caveats_report(attachment, (uint64_t[]){ 1, 3 }, queue);
+	send_queue_warn(queue, "first", "The queue is never empty.");
+	caveats_report(attachment, counter_samples, queue);
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
 	_cleanup_close_ int ours = sockets[0], theirs = sockets[1];
 	assert_true(send_queue_flush(queue, ours) > 0);
@@ -91,6 +92,11 @@ static const char *caveats_text(const struct attachment *attachment)
 	for (ssize_t i = read(theirs, text, sizeof(text) - 1); i-- > 0;)
 		text[i] = text[i] ? text[i] : ' ';
 	return text;
+}
+
+static const char *caveats_text(const struct attachment *attachment)
+{
+	return caveats_text_for(attachment, (uint64_t[]){ 1, 3 });
 }
 
 TEST(cycles_open_on_every_core_type_as_precisely_as_leaves_the_counters_free)
@@ -276,6 +282,20 @@ TEST(multiplexing_throttling_precision_and_the_share_of_each_core_type_are_state
 	attachment.plan.throttle.max_hz = 2 * perf_host_max_hz();
 	attachment.plan.frequency_hz = (uint32_t)perf_host_max_hz();
 	assert_contains(caveats_text(&attachment), "the kernel lowered kernel.perf_event_max_sample_rate");
+	detach_self(&attachment);
+}
+
+TEST(pinning_to_one_kind_of_core_and_leaving_out_the_p_end_those_warnings)
+{
+	struct backend backend = { &(struct backend_ops){ BACKEND_PERF, attach_multiplexed } };
+	struct attachment attachment = { .backend = &backend };
+	test_write("bus/event_source/devices/ibs_op/type", "11\n");
+	plan_cycles(&attachment.plan, 0, DEFAULT_STACK_BYTES);
+	attach_self(&attachment);
+	const char *text = caveats_text_for(&attachment, (uint64_t[]){ 0, 4 });
+	assert_contains(text, "took turns");
+	assert_null(strstr(text, "taskset"));
+	assert_null(strstr(text, "modifiers"));
 	detach_self(&attachment);
 }
 
