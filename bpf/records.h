@@ -54,7 +54,9 @@ struct bpf_stack {
 
 struct stack_end {
 	__u64 tid, readable_from, readable_to;
-	__u64 end; /* of the stack; 0 if it lies beyond readable_to */
+	__u64 end;       /* of the stack; 0 if it lies beyond readable_to */
+	__u64 uses_left; /* of an end that a probe found, which may be a page that is only not there yet; 0 for a sure
+			    one */
 };
 
 struct bpf_task {

@@ -11,6 +11,7 @@
 
 /* Every page size is a multiple of this, so probing a stack in such steps finds its first unreadable page. */
 #define PROBE_STEP_BYTES 4096
+#define USES_OF_A_PROBE 16
 #define SAME_STACK_BYTES (128 * KIB) /* further below a known end, the thread may be on another stack */
 
 char LICENSE[] SEC("license") = "GPL";
@@ -82,6 +83,8 @@ static __always_inline void submit(void *record)
 static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_end *known)
 {
 	__u64 wanted = start + settings.stack_bytes;
+	if (known->uses_left && --known->uses_left == 0)
+		known->tid = 0;
 	if (known->tid == tid && known->end > start && known->end - start <= SAME_STACK_BYTES)
 		return (known->end < wanted ? known->end : wanted) - start;
 	if (known->tid == tid && known->readable_from <= start && known->readable_to >= wanted)
@@ -93,7 +96,8 @@ static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_
 			   bpf_probe_read_user(&byte, 1, (void *)end) == 0;
 	     step++)
 		end += PROBE_STEP_BYTES;
-	*known = (struct stack_end){ tid, start / PROBE_STEP_BYTES * PROBE_STEP_BYTES, end, end < wanted ? end : 0 };
+	*known = (struct stack_end){ tid, start / PROBE_STEP_BYTES * PROBE_STEP_BYTES, end, end < wanted ? end : 0,
+				     end < wanted ? USES_OF_A_PROBE : 0 };
 	return (end < wanted ? end : wanted) - start;
 }
 

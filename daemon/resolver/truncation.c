@@ -5,6 +5,21 @@
 /* No frame is taken to be larger than a default stack, so an address further beyond the copy is not on this stack. */
 #define MAX_FRAME_BYTES (8 * MIB)
 
+/* The kernel copies a stack in an interrupt, where it cannot take a page fault. So a copy stops at a page that is not
+ * present, and large frames often have pages that the thread never touches. Reading such a page from here has the
+ * kernel map its shared page of zeroes there, after which copies go through. Returns whether that was the case. */
+static bool fill_absent_pages(const struct unwind *unwind, uint64_t end, uint64_t missed)
+{
+	uint64_t page_bytes = (uint64_t)getpagesize();
+	uint8_t byte;
+	if ((unwind->stack.left > 0 && end % page_bytes != 0) || missed - unwind->stack_start > MAX_STACK_BYTES)
+		return false;
+	for (uint64_t page = end - end % page_bytes; page <= missed; page += page_bytes)
+		if (process_read(unwind->process, page, &byte, 1) < 0)
+			return false;
+	return true;
+}
+
 /* A frame that could not be left may have needed a word that the copy lacks. Where that word lies gives the cause. */
 static enum truncation find_cause(const struct unwind *unwind, const struct stack_record *record)
 {
@@ -16,6 +31,8 @@ static enum truncation find_cause(const struct unwind *unwind, const struct stac
 											       : TRUNCATION_BAD_FRAME;
 	if (record->is_cut && missed < end + MAX_FRAME_BYTES)
 		return TRUNCATION_COPY;
+	if (fill_absent_pages(unwind, end, missed))
+		return TRUNCATION_ABSENT_PAGE;
 	return unwind->stack.left == 0 ? TRUNCATION_NO_COPY : TRUNCATION_BAD_FRAME;
 }
 
@@ -65,6 +82,9 @@ static uint32_t explain(const struct unwind *unwind, const struct stack_record *
 				      context->limits.frames < MAX_FRAMES
 					      ? ". An administrator can raise it in hotasmd.conf."
 					      : ", the most that a profile holds.");
+	case TRUNCATION_ABSENT_PAGE:
+		return catalog_caveat(catalog, CODE,
+				      "have a stack with a page that was not in memory, at which its copy stopped.");
 	case TRUNCATION_RED_ZONE:
 		return catalog_caveat(catalog, CODE,
 				      "are in code that keeps the way to its caller below the stack pointer, where "

@@ -25,6 +25,10 @@ share() {
 	}
 }
 
+has_whole_stack() {
+	ctl report "$TRIAL" --format collapsed | grep -q '^[^[].*;run_thread;outer;sparse;plain '
+}
+
 NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 
 @test "rules that need a scratch register or the red zone reach the start, on both backends" {
@@ -67,8 +71,9 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 	build musl musl-gcc frames.c "${NO_TABLES[@]}"
 	stacks musl in_handler
 	share 90 '^_start;.*;main;outer;in_handler;raise;.*;on_signal;plain '
-	stacks musl thread
-	share 90 '^[^[].*;run_thread;outer;plain '
+	launch ./musl thread
+	begin --stacks
+	wait_for "a whole stack" has_whole_stack
 }
 
 @test "the stubs of every linker have their callers" {
@@ -99,6 +104,19 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 	stacks frames other_stack
 	share 90 '^\[truncated\];.*;on_signal;plain '
 	expect 'warning("truncated-stacks") | test("on another stack") and (test("stack-bytes") | not)'
+}
+
+@test "a frame with untouched pages cuts only the first copies, on both backends" {
+	build frames gcc frames.c -fno-stack-clash-protection
+	local backend
+	for backend in bpf perf; do
+		launch ./frames thread
+		TRIAL=$(ctl start --pid "$PID" --stacks --backend "$backend")
+		wait_for "a whole stack" has_whole_stack
+		finish
+		kill -KILL "$PID"
+		wait "$PID" 2>/dev/null || true
+	done
 }
 
 @test "a deep stack names the limit that cut it, and raising that helps" {

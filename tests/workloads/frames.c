@@ -75,6 +75,15 @@ KEPT static void deep(long count)
 	sink++;
 }
 
+/* Most pages of its frame are never touched. */
+KEPT static void sparse(long count)
+{
+	volatile char buffer[20000];
+	buffer[0] = 0;
+	plain(count);
+	sink = buffer[0];
+}
+
 static void on_signal(int number)
 {
 	for (;;)
@@ -106,7 +115,7 @@ KEPT static void outer(void (*function)(long))
 
 static void *run_thread(void *argument)
 {
-	outer(plain);
+	outer(sparse);
 	return NULL;
 }
 

@@ -15,6 +15,7 @@ enum truncation {
 	TRUNCATION_SKID,          /* see skid.h */
 	/* An unwinder need not report the rest, which follow from missed_address. */
 	TRUNCATION_COPY,
+	TRUNCATION_ABSENT_PAGE,
 	TRUNCATION_RED_ZONE,
 	TRUNCATION_NO_COPY,
 };
