@@ -14,6 +14,10 @@
 #define MAX_BUILD_ID_BYTES 64
 #define BUILD_ID_TEXT_BYTES (2 * MAX_BUILD_ID_BYTES + 1)
 
+struct vaddr_range {
+	uint64_t start, end;
+};
+
 struct elf_file {
 	Elf *elf;
 	struct cursor bytes;

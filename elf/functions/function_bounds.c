@@ -1,7 +1,5 @@
 #include "elf/functions/function_bounds.h"
 
-#include "elf/eh_frame.h"
-
 /* How many sections are searched for an address. Linked files have a few dozen. */
 #define MAX_SECTIONS 1024
 
@@ -39,14 +37,15 @@ static const struct symbol *label_at(const struct symbols *symbols, uint64_t vad
 }
 
 struct function_bounds function_bounds_find(const struct elf_file *file, const struct symbols *symbols,
-					    struct function_starts *cache, uint64_t vaddr)
+					    struct function_starts *cache, uint64_t vaddr, enum bounds_effort effort)
 {
 	const struct symbol *symbol = symbols_find(symbols, vaddr);
 	if (symbol && symbol->size > 0)
 		return (struct function_bounds){ symbol->start, symbol->start + symbol->size, true, symbol };
 
-	struct vaddr_range range;
-	if (eh_frame_function_bounds(file, vaddr, &range.start, &range.end) == 0) {
+	struct eh_frame_neighbours fdes = eh_frame_find(file, &cache->eh_frame, vaddr);
+	struct vaddr_range range = fdes.at_or_before;
+	if (range.start <= vaddr && vaddr < range.end) {
 		uint64_t entry = range.start;
 		symbols_narrow_to_gap(symbols, vaddr, &range.start, &range.end);
 		symbol = label_at(symbols, range.start);
@@ -54,7 +53,10 @@ struct function_bounds function_bounds_find(const struct elf_file *file, const s
 	}
 
 	bool is_code = find_container(file, vaddr, &range);
-	eh_frame_narrow_to_gap(file, vaddr, &range.start, &range.end);
+	if (fdes.at_or_before.end <= vaddr)
+		range.start = MAX(range.start, fdes.at_or_before.end);
+	if (fdes.after.start > vaddr)
+		range.end = MIN(range.end, fdes.after.start);
 	symbols_narrow_to_gap(symbols, vaddr, &range.start, &range.end);
 	if (!is_code)
 		return (struct function_bounds){ range.start, range.end, false, NULL };
@@ -62,6 +64,8 @@ struct function_bounds function_bounds_find(const struct elf_file *file, const s
 	symbol = label_at(symbols, range.start);
 	if (symbol && symbols->has_local_functions)
 		return (struct function_bounds){ range.start, range.end, true, symbol };
+	if (effort == BOUNDS_IF_CHEAP && !function_starts_is_cheap(cache, vaddr))
+		return (struct function_bounds){ vaddr, vaddr + 1, label_at(symbols, vaddr), label_at(symbols, vaddr) };
 	bool has_entry = function_starts_narrow(cache, file, vaddr, &range);
 	symbol = label_at(symbols, range.start);
 	return (struct function_bounds){ range.start, range.end, symbol || has_entry, symbol };

@@ -8,6 +8,8 @@
 #define MARGIN_BYTES ((uint64_t)32 * KIB)
 /* How far from a block its callers are looked for. */
 #define CALLER_REACH_BYTES ((uint64_t)2 * MIB)
+/* A block takes about 5 ms. */
+#define FEW_BLOCKS 8
 
 /* What decoding from low addresses to high ones has learned about the current function. */
 struct sweep {
@@ -32,6 +34,12 @@ void function_starts_clear(struct function_starts *cache)
 {
 	clear_vectors(&cache->called);
 	clear_vectors(&cache->starts);
+	vec_free(&cache->eh_frame.functions);
+}
+
+bool function_starts_is_cheap(const struct function_starts *cache, uint64_t vaddr)
+{
+	return cache->called.count < FEW_BLOCKS || map_get(&cache->called, vaddr / BLOCK_BYTES * BLOCK_BYTES, 0);
 }
 
 static struct vaddr_range around_block(uint64_t block, uint64_t margin)

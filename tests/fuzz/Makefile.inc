@@ -45,6 +45,7 @@ tests/fuzz/profile.seed: tests/fuzz/fixtures/profile.txt
 elf_seeds = tests/fuzz/program-none.elf tests/fuzz/program-zlib.elf
 split_dwarf_seeds = tests/fuzz/split.dwo tests/fuzz/split.dwp
 line_table_seeds = tests/fuzz/lines-4.seed tests/fuzz/lines-5.seed
+embedded_elf_seeds = tests/fuzz/program-none.elf
 hotspot_seeds = tests/fuzz/jvm.elf
 unwind_seeds = tests/fuzz/rules.seed
 profile_seeds = tests/fuzz/profile.seed $(wildcard $(srcdir)/tests/profiles/*.hotasm)

@@ -34,6 +34,13 @@ vaddr() {
 	expect '[.methods[:3][] | select(.method | test("^hidden\\+0x.*[048c]0$"))] | length == 3'
 }
 
+@test "an unwind table without its index still gives the starts" {
+	build full gcc tail_call.c -Wl,--no-eh-frame-hdr
+	strip -o stripped full
+	sample ./stripped
+	expect "method(\"stripped+0x$(vaddr full reached_by_jump)\") > 80"
+}
+
 @test "installing a stripped program's debug symbols ends the warning" {
 	build program gcc sizeless.c -g
 	objcopy --only-keep-debug program program.debug

@@ -93,7 +93,7 @@ TEST(stripped_code_is_split_where_functions_start)
 	_cleanup_(function_starts_clear) struct function_starts cache = { 0 };
 	for (size_t i = 0; i < sizeof(starts); i++) {
 		struct function_bounds bounds =
-			function_bounds_find(file, &(struct symbols){ 0 }, &cache, TEXT_VADDR + i);
+			function_bounds_find(file, &(struct symbols){ 0 }, &cache, TEXT_VADDR + i, BOUNDS_ALWAYS);
 		assert_true(bounds.has_entry);
 		assert_int_equal(bounds.start, TEXT_VADDR + starts[i]);
 	}
@@ -109,7 +109,19 @@ TEST(bounds_in_random_code_hold_their_address)
 	_cleanup_(function_starts_clear) struct function_starts cache = { 0 };
 	for (int i = 0; i < 10000; i++) {
 		uint64_t vaddr = test_random(size + 2 * (size_t)TEXT_VADDR);
-		struct function_bounds bounds = function_bounds_find(file, &(struct symbols){ 0 }, &cache, vaddr);
+		struct function_bounds bounds =
+			function_bounds_find(file, &(struct symbols){ 0 }, &cache, vaddr, BOUNDS_ALWAYS);
 		assert_in_range(vaddr, bounds.start, bounds.end - 1);
 	}
+}
+
+TEST(branch_targets_do_not_make_all_of_a_large_file_be_decoded)
+{
+	const size_t size = 4000000;
+	_cleanup_free_ uint8_t *code = xcalloc(size, 1);
+	_cleanup_(elf_file_freep) struct elf_file *file = file_of(code, size);
+	_cleanup_(function_starts_clear) struct function_starts cache = { 0 };
+	for (uint64_t vaddr = TEXT_VADDR; vaddr < size; vaddr += 10000)
+		function_bounds_find(file, &(struct symbols){ 0 }, &cache, vaddr, BOUNDS_IF_CHEAP);
+	assert_in_range(cache.called.count, 1, 10);
 }

@@ -16,7 +16,8 @@ void in_library(void)
 int main(int argc, char **argv)
 {
 	size_t vaddr = strtoul(argv[3], NULL, 16), page = vaddr / 4096 * 4096;
-	char *base = mmap(NULL, page + 4096, PROT_READ, MAP_PRIVATE, open(argv[1], O_RDONLY), atol(argv[2]));
+	char *base =
+		mmap(NULL, page + 4096, PROT_READ, MAP_PRIVATE, open(argv[1], O_RDONLY), strtol(argv[2], NULL, 10));
 	if (base == MAP_FAILED || mprotect(base + page, 4096, PROT_READ | PROT_EXEC) < 0)
 		return 1;
 	be_ready();

@@ -1,6 +1,6 @@
 /* Compiled twice, under two file names and once with -DMAIN, it has two static functions of one name. They take 75% and
  * 25% of the time. */
-static __attribute__((noipa)) void helper(long rounds)
+static __attribute__((noinline)) void helper(long rounds)
 {
 	for (long x = 1; rounds--;)
 		__asm__ volatile("imul $3, %0" : "+r"(x));

@@ -6,7 +6,7 @@
 
 #define HUGE_PAGE (1 << 21)
 
-__attribute__((noipa, section(".big"), aligned(HUGE_PAGE))) void hot_loop(void)
+__attribute__((noinline, section(".big"), aligned(HUGE_PAGE))) void hot_loop(void)
 {
 	for (long x = 1;;)
 		__asm__ volatile("imul $3, %0" : "+r"(x));

@@ -177,13 +177,14 @@ static bool is_in_text_of(const struct mapping *mapping, uint64_t start, uint64_
 
 /* Some programs move their text to anonymous huge pages. Anonymous code may be such a copy if it replaces a file's
  * mapping or, when that happened before the trial, lies in the text of the file that /proc lists before it. This gives
- * that file's mapping, or NULL; elf_mapping.c compares the bytes. */
-static const struct mapping *find_original(const struct process *process, const struct mapping_record *record)
+ * that file's mapping, or one with no image; elf_mapping.c compares the bytes. */
+static struct mapping find_original(const struct process *process, const struct mapping_record *record)
 {
 	const struct mapping *covered = process_mapping(process, record->start);
 	if (covered && covered->image)
-		return covered;
-	return is_in_text_of(&process->last_file, record->start, record->end) ? &process->last_file : NULL;
+		return *covered;
+	return is_in_text_of(&process->last_file, record->start, record->end) ? process->last_file
+									      : (struct mapping){ 0 };
 }
 
 const struct mapping *process_map(struct process *process, const struct mapping_record *record,
@@ -208,11 +209,11 @@ const struct mapping *process_map(struct process *process, const struct mapping_
 		process->last_file = mapping;
 		image_ref(mapping.image);
 	} else {
-		const struct mapping *original = find_original(process, record);
-		if (original) {
+		struct mapping original = find_original(process, record);
+		if (original.image) {
 			mapping.is_copy = true;
-			mapping.image = image_ref(original->image);
-			mapping.file_start = original->file_start;
+			mapping.image = image_ref(original.image);
+			mapping.file_start = original.file_start;
 		}
 	}
 

@@ -15,9 +15,10 @@ struct extent {
 };
 
 /* The function around a vaddr. One that is too large to copy whole is cut into windows. */
-static struct extent find_extent(struct image *image, uint64_t vaddr)
+static struct extent find_extent(struct image *image, uint64_t vaddr, enum bounds_effort effort)
 {
-	struct function_bounds bounds = function_bounds_find(image->file, image_symbols(image), &image->starts, vaddr);
+	struct function_bounds bounds =
+		function_bounds_find(image->file, image_symbols(image), &image->starts, vaddr, effort);
 	struct extent extent = { bounds.start, bounds.end, bounds.has_entry ? bounds.start : 0, bounds.symbol };
 	if (extent.end - extent.start > MAX_WHOLE_CODE_BYTES) {
 		extent.start += (vaddr - extent.start) / CODE_WINDOW_BYTES * CODE_WINDOW_BYTES;
@@ -35,7 +36,7 @@ static char *extent_name(const struct image *image, const struct extent *extent)
 
 static char *name_vaddr(struct image *image, uint64_t vaddr)
 {
-	struct extent extent = find_extent(image, vaddr);
+	struct extent extent = find_extent(image, vaddr, BOUNDS_IF_CHEAP);
 	if (!extent.symbol && extent.entry != vaddr)
 		return NULL;
 	_cleanup_free_ char *name = extent_name(image, &extent);
@@ -159,7 +160,7 @@ static uint32_t locate(const struct lookup *lookup)
 	/* The file is checked before and after it is read, so that no name or byte comes from an overwritten one. */
 	if (image_has_changed(image))
 		return NO_LOCATION;
-	struct extent extent = find_extent(image, vaddr);
+	struct extent extent = find_extent(image, vaddr, BOUNDS_ALWAYS);
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);
 	if (!code) {
 		code = make_code(lookup->process->context, image, &extent);
