@@ -3,7 +3,7 @@
  * process. Lines come from DWARF (native_lines.c) and callers from call frame information (unwind_cfi.c). The parsers
  * are in elf/.
  *
- * Unsupported: Go's own tables (.gopclntab), so that a stripped Go program has no names; and unwinding 32-bit code. */
+ * Unsupported: unwinding 32-bit code. */
 #pragma once
 
 #include "daemon/resolver/runtimes/runtime.h"
