@@ -115,11 +115,11 @@ lacks_lines() {
 
 @test "DWARF that is too large to unpack is reported, until it is unpacked or the limit is raised" {
 	build plain gcc mix.c -g
-	objcopy --dump-section .debug_str=strings plain
+	objcopy --dump-section .debug_str=debug.str plain
 	# objcopy refuses a section that is ten times as large as its file.
-	head -c 4M /dev/urandom >>strings
-	truncate --size 30M strings
-	objcopy --update-section .debug_str=strings plain
+	head -c 4M /dev/urandom >>debug.str
+	truncate --size 30M debug.str
+	objcopy --update-section .debug_str=debug.str plain
 	objcopy --compress-debug-sections=zstd plain packed
 	has_inlining ./packed
 	reload "resolver-memory = 80M"
