@@ -175,10 +175,11 @@ static void add_line(void *context, uint32_t offset, uint32_t frame)
 	code_add_line(piece->code, offset, frame);
 }
 
-static void read_lines(struct piece *piece)
+static void read_lines(struct piece *piece, bool has_name)
 {
 	const struct code *code = piece->code;
-	struct line_query query = { .vaddr = code->file_address, .size = code->size, .function = code->method };
+	const char *name = has_name ? method_name(&piece->renaming->catalog, code->method) : NULL;
+	struct line_query query = { code->file_address, code->size, code->method, name };
 	struct line_sink sink = { piece, intern_function, intern_file, intern_frame, add_line };
 	dwarf_lines_read(piece->renaming->info, &query, &sink);
 }
@@ -215,9 +216,10 @@ static struct code *make_code(struct renaming *renaming, const Hotasm__Code *old
 		return piece.code;
 	}
 	branch_targets_name(&renaming->catalog, piece.code, name_target, &piece);
+	bool has_name = symbol || !is_nameless(&renaming->catalog, old);
 	if (renaming->info && piece.code->line_offsets.count == 0)
-		read_lines(&piece);
-	revise_caveat(&piece, symbol || !is_nameless(&renaming->catalog, old));
+		read_lines(&piece, has_name);
+	revise_caveat(&piece, has_name);
 	return piece.code;
 }
 
