@@ -23,7 +23,7 @@
 struct path {
 	uint64_t vaddr;
 	struct frame_tracker tracker;
-	/* Of the calls on the way, the one with the least on the stack. */
+	/* Of the calls on the way, the last of those with the least on the stack. */
 	struct formula call_sp;
 	uint64_t call_target;
 	bool is_binding_lazily; /* the last instruction pushed a slot, as a PLT's header does */
@@ -109,7 +109,7 @@ static void return_from_call(struct walk *walk, struct path *path, uint64_t targ
 {
 	struct formula sp = path->tracker.registers[REGISTER_SP];
 	int64_t distance;
-	if (!formula_distance(sp, path->call_sp, &distance) || distance > 0) {
+	if (!formula_distance(sp, path->call_sp, &distance) || distance >= 0) {
 		path->call_sp = sp;
 		path->call_target = target;
 	}
@@ -186,7 +186,9 @@ static bool function_returns(const struct walk *outer, uint64_t entry)
 		enum progress progress;
 		while ((progress = advance(&walk, &path)) == PATH_GOES_ON)
 			continue;
-		if (progress == PATH_RETURNS)
+		/* With more on the stack than at the entry, this is the return of the function that follows. */
+		struct formula sp = path.tracker.registers[REGISTER_SP];
+		if (progress == PATH_RETURNS && (sp.loads > 0 || formula_equals(sp, formula_register(REGISTER_SP))))
 			return true;
 	} while (take_path(&walk, &path));
 	return false;

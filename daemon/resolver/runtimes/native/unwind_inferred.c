@@ -18,7 +18,8 @@ const struct frame_rule *unwind_inferred_rule(struct unwind *unwind, const struc
 	site.pc += !unwind->is_interrupted;
 	/* Only a symbol's bounds are sure. Nameless code may begin at any address that is called, and hold several
 	 * functions. */
-	if (code->layout == HOTASM__CODE__LAYOUT__COMPILED && code->caveat == 0) {
+	bool is_named = symbols_find(image_symbols(mapping->image), code->file_address) != NULL;
+	if (code->layout == HOTASM__CODE__LAYOUT__COMPILED && is_named) {
 		site.entry = code->file_address;
 		site.end = site.entry + code->size;
 	}
