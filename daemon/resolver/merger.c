@@ -148,7 +148,7 @@ static int on_checkpoint(struct merger *merger, struct cursor body, byte_vec *pr
 		damaged += r == -EBADMSG;
 		too_large += r == -ENOMEM;
 	}
-	warn_left_out(sum, damaged, "came damaged. Profile those processes in a trial of their own.");
+	warn_left_out(sum, damaged, "came damaged.");
 	warn_left_out(sum, too_large,
 		      "did not fit in \"resolver-memory\". An administrator can raise it in hotasmd.conf.");
 	profile_sum_write(sum, &record, &merger->setup, profile);

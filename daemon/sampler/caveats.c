@@ -30,8 +30,17 @@ static void describe_multiplexing(const struct attachment *attachment, FILE *tex
 	}
 }
 
+static unsigned count_hardware_events(const struct event_plan *plan)
+{
+	unsigned count = 0;
+	for (unsigned i = 0; i < plan->event_count; i++)
+		count += plan->events[i].is_hardware;
+	return count;
+}
+
 static void describe_core_types(const struct event_plan *plan, const uint64_t *counter_samples, FILE *text)
 {
+	bool is_mixed = false;
 	uint64_t totals[MAX_EVENTS] = { 0 };
 	for (size_t i = 0; i < plan->counters.count; i++)
 		totals[plan->counters.items[i].event] += counter_samples[i];
@@ -40,11 +49,15 @@ static void describe_core_types(const struct event_plan *plan, const uint64_t *c
 		if (counter->core_type && misses_core_types(plan, counter->event))
 			fprintf(text, " Column %u counts on %s, but not on every kind.", counter->event + 1,
 				counter->core_type->name);
-		else if (counter->core_type && counter_samples[i] > 0 && counter_samples[i] < totals[counter->event])
+		if (counter->core_type && counter_samples[i] > 0 && counter_samples[i] < totals[counter->event]) {
 			fprintf(text, " Column %u: %.0f%% on %s.", counter->event + 1,
 				100.0 * (double)counter_samples[i] / (double)totals[counter->event],
 				counter->core_type->name);
+			is_mixed = true;
+		}
 	}
+	if (is_mixed)
+		fputs(" Pin the target with taskset to measure one kind.", text);
 }
 
 static void report_hardware(const struct attachment *attachment, const uint64_t *counter_samples,
@@ -60,14 +73,12 @@ static void report_hardware(const struct attachment *attachment, const uint64_t 
 		describe_core_types(&attachment->plan, counter_samples, second);
 	}
 	if (multiplexing[0])
-		send_queue_warn(queue, "multiplexed",
-				"The events took turns on the hardware counters.%s Sample fewer at once.",
-				multiplexing);
-	if (core_types[0])
 		send_queue_warn(
-			queue, "hybrid-cpu",
-			"This CPU has several kinds of core.%s Pin the target with taskset to measure one kind.",
-			core_types);
+			queue, "multiplexed", "The events took turns on the hardware counters.%s %s", multiplexing,
+			count_hardware_events(&attachment->plan) > 1 ? "Sample fewer at once."
+								     : "Something else on this machine is using them.");
+	if (core_types[0])
+		send_queue_warn(queue, "hybrid-cpu", "This CPU has several kinds of core.%s", core_types);
 }
 
 static void report_throttling(const struct attachment *attachment, struct send_queue *queue)
@@ -107,8 +118,8 @@ static void report_precision(const struct attachment *attachment, struct send_qu
 		send_queue_warn(
 			queue, "precise-stacks",
 			"Precise samples have no callers, because on the perf backend their registers and their "
-			"stack are "
-			"from different moments. Leave out the \"p\" modifiers, or use --backend bpf.");
+			"stack are from different moments. On the bpf backend they have approximate ones. Leave out "
+			"the \"p\" modifiers for exact callers.");
 }
 
 static void report_varying_periods(const struct attachment *attachment, struct send_queue *queue)

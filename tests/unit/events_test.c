@@ -273,8 +273,8 @@ TEST(multiplexing_throttling_precision_and_the_share_of_each_core_type_are_state
 	attach_self(&attachment);
 
 	const char *text = caveats_text(&attachment);
-	assert_contains(text, "Column 1 counted 50% of the time: multiply its counts by 2.00.");
-	assert_contains(text, "25% on cpu_atom. Column 1: 75% on cpu_core.");
+	assert_contains(text, "Column 1 counted 50% of the time: multiply its counts by 2.00. Something else");
+	assert_contains(text, "25% on cpu_atom. Column 1: 75% on cpu_core. Pin the target with taskset");
 	assert_contains(text, "paused sampling about 3 times");
 	assert_contains(text, "come from IBS");
 	assert_contains(text, "Precise samples have no callers");
@@ -282,7 +282,82 @@ TEST(multiplexing_throttling_precision_and_the_share_of_each_core_type_are_state
 	attachment.plan.throttle.max_hz = 2 * perf_host_max_hz();
 	attachment.plan.frequency_hz = (uint32_t)perf_host_max_hz();
 	assert_contains(caveats_text(&attachment), "the kernel lowered kernel.perf_event_max_sample_rate");
+	attachment.plan.frequency_hz /= 10;
+	assert_null(strstr(caveats_text(&attachment), "throttled"));
 	detach_self(&attachment);
+}
+
+/* A CPU with one hardware counter, on which the trial's events take equal turns. */
+static unsigned events_on_one_counter;
+
+static int attach_to_one_counter(struct backend *backend, pid_t tid, unsigned round, struct attach_mode mode,
+				 opened_event_vec *events)
+{
+	/* Each event has a plan's counter for each of the two kinds of core, and the thread runs on the first. */
+	for (unsigned counter = 0; counter < 2 * events_on_one_counter; counter += 2) {
+		int ends[2];
+		uint64_t reading[] = { 0, 100, 100 / events_on_one_counter };
+		assert_true(pipe(ends) == 0 && write(ends[1], reading, sizeof(reading)) == sizeof(reading) &&
+			    close(ends[1]) == 0);
+		vec_add(events, { ends[0], counter });
+	}
+	return 0;
+}
+
+/* The caveats of a trial on that CPU, whose thread has 3e9 cycles a second, under this perf_event_max_sample_rate. */
+static const char *caveats_of_trial(struct trial_spec spec, enum backend_choice choice, uint64_t kernel_max_hz)
+{
+	struct failure failure;
+	struct backend backend = { &(struct backend_ops){ choice, attach_to_one_counter } };
+	struct attachment attachment = { .backend = &backend };
+	counted_cycles = 1;
+	events_on_one_counter = spec.event_count;
+	assert_int_equal(plan_trial(&attachment.plan, &spec, kernel_max_hz, &failure), 0);
+	if (attachment.plan.period)
+		backend.throttled = count_throttling(attachment.plan.throttle, 3000000000 / attachment.plan.period);
+	attach_self(&attachment);
+	const char *text = caveats_text_for(&attachment, (uint64_t[]){ 4, 0, 4, 0 });
+	detach_self(&attachment);
+	return text;
+}
+
+TEST(events_take_no_turns_once_fewer_are_sampled)
+{
+	struct trial_spec spec = { .event_count = 2,
+				   .events = { { PERF_TYPE_HARDWARE },
+					       { PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS } } };
+	assert_contains(caveats_of_trial(spec, BACKEND_PERF, 100000),
+			"multiply its counts by 2.00. Sample fewer at once.");
+	spec.event_count = 1;
+	assert_null(strstr(caveats_of_trial(spec, BACKEND_PERF, 100000), "multiplexed"));
+}
+
+TEST(throttling_ends_with_a_longer_period_or_a_higher_limit)
+{
+	struct trial_spec spec = { .event_count = 1,
+				   .events = { { PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS } },
+				   .period = 300000 };
+	assert_contains(caveats_of_trial(spec, BACKEND_PERF, 5000), "Raise --period, or raise that limit.");
+	assert_null(strstr(caveats_of_trial(spec, BACKEND_PERF, 100000), "paused sampling about"));
+	spec.period *= 10;
+	assert_null(strstr(caveats_of_trial(spec, BACKEND_PERF, 5000), "paused sampling about"));
+}
+
+TEST(leaving_out_the_p_ends_the_warnings_of_ibs_and_precise_stacks_on_both_backends)
+{
+	static const enum backend_choice choices[] = { BACKEND_PERF, BACKEND_BPF };
+	test_write("bus/event_source/devices/ibs_op/type", "11\n");
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
+		struct trial_spec spec = { .event_count = 1,
+					   .events = { { PERF_TYPE_HARDWARE, 1 } },
+					   .stack_bytes = DEFAULT_STACK_BYTES };
+		const char *text = caveats_of_trial(spec, choices[i], 100000);
+		assert_contains(text, "Leave out the \"p\" modifiers to use the ordinary counters.");
+		assert_contains(text, "Leave out the \"p\" modifiers for exact callers.");
+		spec.events[0].precise = 0;
+		text = caveats_of_trial(spec, choices[i], 100000);
+		assert_true(!strstr(text, "IBS") && !strstr(text, "precise-stacks"));
+	}
 }
 
 TEST(pinning_to_one_kind_of_core_and_leaving_out_the_p_end_those_warnings)
@@ -311,6 +386,7 @@ TEST(a_raw_event_on_a_hybrid_cpu_is_said_to_see_one_kind_of_core_and_not_to_take
 	attach_self(&attachment);
 	const char *text = caveats_text(&attachment);
 	assert_contains(text, "Column 1 counts on cpu_core, but not on every kind.");
+	assert_null(strstr(text, "taskset"));
 	assert_null(strstr(text, "took turns"));
 	detach_self(&attachment);
 }

@@ -61,11 +61,8 @@ void governor_warn(const struct governor *governor, uint32_t frequency_hz, struc
 		return;
 	if (frequency_hz)
 		snprintf(lowest, sizeof(lowest), ", or %.4g Hz", (double)frequency_hz / governor->highest_ratio);
-	send_queue_warn(
-		queue, "frequency-lowered",
-		"To stay within the machine's limit \"samples-per-second\", the frequency was lowered, at its "
-		"lowest to "
-		"one sample in %u%s. The weights make up for it, so the shares hold. Lower --frequency, or profile "
-		"fewer threads.",
-		governor->highest_ratio, lowest);
+	send_queue_warn(queue, "frequency-lowered",
+			"To stay within the machine's limit \"samples-per-second\", the frequency was lowered, at its "
+			"lowest to one sample in %u%s. The weights make up for it, so the shares hold. %s.",
+			governor->highest_ratio, lowest, frequency_hz ? "Lower --frequency" : "Raise --period");
 }

@@ -237,9 +237,7 @@ static void check_running_shares(struct wall *wall)
 		send_queue_warn(
 			wall->poller.context.warnings, "wall-skew",
 			"A thread was found running %.0f%% of the time, but the scheduler counts %.0f%%, so its "
-			"shares are "
-			"off. That happens on an overloaded machine, where hotasm cannot look on time. Leave it a "
-			"free CPU.",
+			"shares are off. That happens when hotasm has no free CPU, and so cannot look on time.",
 			100 * shares.sampled, 100 * shares.counted);
 	}
 }

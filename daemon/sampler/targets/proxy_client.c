@@ -111,13 +111,11 @@ const char *proxy_client_explain_refusal(void)
 		return "Threads that wait are [unknown], because kernel.yama.ptrace_scope is 3, which lets nobody read "
 		       "their stacks. Only a reboot can lower it.";
 	if (scope == YAMA_ROOT_ONLY)
-		return "Threads that wait are [unknown], because kernel.yama.ptrace_scope is 2, which lets only root "
-		       "read "
-		       "their stacks. Start hotasmd as root, with \"read-memory = on\".";
+		return "Threads that wait are [unknown], because kernel.yama.ptrace_scope is 2, which lets only a "
+		       "root daemon with \"read-memory = on\" read their stacks.";
 	if (proxy.fd >= 0)
 		return "Some threads that waited are [unknown]: kernel.yama.ptrace_scope is 1, so only hotasmctl could "
-		       "read their stacks, and it did not answer. Do not suspend it, or start hotasmd as root.";
+		       "read their stacks, and it did not answer, as happens while it is suspended.";
 	return "Threads that wait are [unknown], because kernel.yama.ptrace_scope is 1, which keeps a daemon that is "
-	       "not "
-	       "root from reading their stacks. Start hotasmd as root.";
+	       "not root from reading their stacks. Start hotasmd as root.";
 }

@@ -26,7 +26,8 @@ static uint32_t replaced_code_location(struct catalog *catalog)
 	uint32_t caveat =
 		catalog_caveat(catalog, "code-replaced",
 			       "were in compiled code that the JVM freed, or may have freed, before it could be read. "
-			       "Profile once it has warmed up, or give it a larger -XX:ReservedCodeCacheSize.");
+			       "A JVM frees code while it warms up, when it unloads classes, and when its code cache "
+			       "(-XX:ReservedCodeCacheSize) fills.");
 	return catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat);
 }
 
