@@ -104,16 +104,21 @@ write_map() {
 	expect 'method("alpha loop") > 50 and [.warnings[].code] - ["few-samples", "no-lines"] == []'
 }
 
-@test "a share of the machine's samples: a lower frequency, or fewer threads" {
+@test "a share of the machine's samples: a lower frequency, a longer period, or fewer threads" {
 	reload "samples-per-second = 1000"
 	launch "$WORK/split"
 	begin --event cpu-clock --frequency 20000
 	is_lowered() {
-		ctl report --format json >report.json && warns frequency-lowered "Lower --frequency"
+		ctl report --format json >report.json && warns frequency-lowered "$1"
 	}
-	wait_for "a lower rate" is_lowered
+	wait_for "a lower rate" is_lowered "Lower --frequency"
 	finish
 	profile 100 --event cpu-clock --frequency 300
+	is_gone frequency-lowered
+	begin --event cpu-clock --period 50000
+	wait_for "a lower rate" is_lowered "Raise --period"
+	finish
+	profile 100 --event cpu-clock --period 3000000
 	is_gone frequency-lowered
 	kill -KILL "$PID"
 	reload
@@ -216,12 +221,19 @@ ctypes.CFUNCTYPE(None)(address)()"
 	has_run_until() {
 		(($(cpu_ns) > $1))
 	}
-	begin --backend perf --stacks --frequency 20000
-	kill -STOP "$(sampler_pid)"
-	wait_for "CPU time" has_run_until $(($(cpu_ns) + 300000000))
-	kill -CONT "$(sampler_pid)"
-	wait_for "CPU time" has_run_until $(($(cpu_ns) + 100000000))
-	finish
+	starve() {
+		begin --backend perf --stacks "$@"
+		kill -STOP "$(sampler_pid)"
+		wait_for "CPU time" has_run_until $(($(cpu_ns) + 300000000))
+		kill -CONT "$(sampler_pid)"
+		wait_for "CPU time" has_run_until $(($(cpu_ns) + 100000000))
+		finish
+	}
+	starve --event cpu-clock --period 50000
+	warns lost-samples "Raise --period"
+	profile 5 --backend perf --stacks --event cpu-clock --period 10000000
+	is_gone lost-samples
+	starve --frequency 20000
 	warns lost-samples "Lower --frequency, or give the daemon more CPU time"
 	profile 5 --backend perf --stacks --frequency 100
 	is_gone lost-samples
@@ -281,6 +293,10 @@ for _ in range(150):
 	warns unsampled-time "Raise --frequency"
 	sample --event cpu-clock --frequency 10000 -- /usr/bin/python3 -c "$program"
 	is_gone unsampled-time
+	sample --event cpu-clock --period 1000000 -- /usr/bin/python3 -c "$program"
+	warns unsampled-time "Shorten --period"
+	sample --event cpu-clock --period 100000 -- /usr/bin/python3 -c "$program"
+	is_gone unsampled-time
 	sample --backend perf --event page-faults -- ls
 	warns varying-period "Use --backend bpf, or a small --period"
 	sample --backend perf --event page-faults --period 1 -- ls
@@ -294,4 +310,88 @@ for _ in range(150):
 	warns user-only "Start hotasmd as root"
 	ctl run --event cpu-clock --format json --report-to report.json -- "$WORK/split" 0.05
 	is_gone user-only
+}
+
+@test "a library outside its process's root: readable for everyone, with the root daemon" {
+	mkdir jail
+	build libjail.so gcc jail.c -shared -fPIC
+	build libsplit.so gcc split.c -shared -fPIC
+	gcc -o program "$DIR/libsplit.so"
+	launch unshare --map-root-user env LD_PRELOAD="$DIR/libjail.so" ./program
+	local advice="libsplit.so, which lies outside.*Let everyone read it, and use the root daemon"
+	chmod 711 libsplit.so
+	profile 20
+	warns no-symbols "$advice"
+	chmod 755 libsplit.so
+	# Landlock is what keeps a private daemon inside the root. System call 444 gives its version.
+	if python3 -c 'import ctypes; exit(ctypes.CDLL(None).syscall(444, None, 0, 1) < 1)'; then
+		without_service start --pid "$PID" --duration 1s --format json --report-to private.json
+		expect "warning(\"no-symbols\") | test(\"$advice\")" private.json
+	fi
+	profile 50
+	expect 'method("seventy") > 0 and (warning("no-symbols") | test("libsplit") | not)'
+}
+
+@test "source files that cannot be found or shown: their directory, --source-root, or UTF-8" {
+	mkdir built
+	cp "$SOURCE"/tests/workloads/{mix.c,workload.h} built
+	env -C built gcc -O2 -D_GNU_SOURCE -g -fdebug-prefix-map="$DIR/built=." -o mix mix.c
+	launch built/mix
+	profile 100 --frequency 9999
+	kill -KILL "$PID"
+	shows_source() {
+		says "| $(sed -n '6s/^\s*//p' "$SOURCE/tests/workloads/mix.c")"
+		[[ $output != *"source files"* && $output != *UTF-8* ]]
+	}
+	run -0 ctl report --source
+	says "Run this where it was built, or give that directory as --source-root"
+	run -0 as "$ALICE" env -C built hotasmctl report --source
+	shows_source
+	run -0 ctl report --source --source-root built
+	shows_source
+	iconv -t UTF-16 "$SOURCE/tests/workloads/mix.c" >built/mix.c
+	run -0 ctl report --source --source-root built
+	says "Save it as UTF-8"
+	cp "$SOURCE/tests/workloads/mix.c" built
+	run -0 ctl report --source --source-root built
+	shows_source
+}
+
+@test "profiles of different events are recorded again with the same one" {
+	launch "$WORK/split"
+	profile 5 --event cpu-clock
+	profile 5 --event task-clock
+	run -0 ctl diff 1 2
+	says "Record both with the same --event"
+	profile 5 --event cpu-clock
+	run -0 ctl diff 1 3
+	[[ $output != *"Record both"* ]]
+}
+
+@test "a symbol file that is refused: the unstripped one, of the profiled build, with a build id" {
+	# profile_stripped FLAGS...
+	profile_stripped() {
+		build full gcc mix.c -g "$@"
+		strip -o stripped full
+		launch ./stripped
+		profile 20
+		kill -KILL "$PID"
+	}
+	profile_stripped -Wl,--build-id=none
+	run -0 ctl report --symbols full
+	says "Link with -Wl,--build-id"
+	profile_stripped -Wl,--build-id
+	run -0 ctl report --symbols stripped --symbols hotasmd.conf --symbols "$WORK/split"
+	says "it is stripped. Give the unstripped program"
+	says "or is damaged. Give the unstripped program"
+	says "Give the file of the build that was profiled"
+	run -0 ctl report --symbols full
+	says "(mix.c:"
+	[[ $output != *"is not used"* ]]
+	cp full twin
+	dwz -m shared -M /nowhere/shared full twin
+	run -0 ctl report --symbols full
+	says "Add that with --symbols"
+	run -0 ctl report --symbols full --symbols shared
+	[[ $output == *"(mix.c:"* && $output != *"dwz file"* ]]
 }

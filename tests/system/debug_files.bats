@@ -113,6 +113,31 @@ lacks_lines() {
 	has_inlining ./linked
 }
 
+@test "stripped code is reported until its debug package is installed" {
+	mkdir installed
+	stop_daemon
+	start_daemon unshare --mount sh -ec 'mount --bind installed /usr/lib/debug && exec "$@"' sh
+	build mix gcc mix.c -g -rdynamic -Wl,--build-id=0xabcdef0123456789
+	objcopy --only-keep-debug mix mix.debug
+	objcopy --strip-all mix stripped
+	objcopy --strip-all --add-gnu-debuglink=mix.debug mix linked
+	mv mix.debug kept
+	lacks_lines ./stripped 'Install its debug package, or build'
+	lacks_lines ./linked 'Install its debug package, or put'
+	install -D -m 644 kept installed/.build-id/ab/cdef0123456789.debug
+	has_inlining ./stripped
+	has_inlining ./linked
+}
+
+@test "damaged DWARF is reported, until the program is built again" {
+	build mix gcc mix.c -g
+	objcopy --dump-section .debug_line=lines mix
+	head -c "$(stat -c %s lines)" /dev/zero | tr '\0' '\377' >damage
+	objcopy --update-section .debug_line=damage mix damaged
+	lacks_lines ./damaged 'debug information of .*damaged is damaged'
+	has_inlining ./mix
+}
+
 @test "DWARF that is too large to unpack is reported, until it is unpacked or the limit is raised" {
 	build plain gcc mix.c -g
 	objcopy --dump-section .debug_str=debug.str plain

@@ -26,6 +26,21 @@ ends_at() {
 	expect ".trial.end == \"limit\" and total > 0 and (warning(\"limit\") | contains(\"\\\"$1\\\"\"))"
 }
 
+# goes_on: the trial lasts until it is stopped, even past a checkpoint, and reaches no limit.
+goes_on() {
+	await_samples 20
+	ctl report "$TRIAL" >/dev/null
+	finish
+	expect '.trial.end == "stopped" and total > 0 and warning("limit") + warning("resolver-memory") == ""'
+}
+
+# goes_on_with SETTING FLAGS...: as the warning advises, the limit is raised for another trial on $PID.
+goes_on_with() {
+	reload "$1"
+	begin "${@:2}"
+	goes_on
+}
+
 # launch_python CODE [UID]: runs the code once "go" exists, and is busy before and after.
 launch_python() {
 	launch_as "${2:-$ALICE}" /usr/bin/python3 -uc "
@@ -145,8 +160,7 @@ list_much() {
 	go
 	ends_at threads
 	refused threads
-	reload "threads = 4"
-	begin
+	goes_on_with "threads = 4"
 }
 
 @test "threads-per-user, at the start and later" {
@@ -161,6 +175,7 @@ list_much() {
 	ctl list --format json | jq -e '[.trials[].end] | sort == ["limit", "running"]'
 	ctl rm "$first" "$TRIAL"
 	begin
+	goes_on_with "threads-per-user = 8"
 }
 
 @test "processes, at the start and later" {
@@ -170,8 +185,7 @@ list_much() {
 	go
 	ends_at processes
 	refused processes --tree
-	reload "processes = 3"
-	begin --tree
+	goes_on_with "processes = 3" --tree
 }
 
 @test "mappings" {
@@ -180,6 +194,7 @@ list_much() {
 	begin
 	go
 	ends_at mappings
+	goes_on_with "mappings = 1000"
 }
 
 @test "perf-map-entries, a map past 4 GiB, and name-length" {
@@ -218,6 +233,7 @@ list_much() {
 	ctl report >/dev/null
 	list_much 1000000
 	ends_at resolver-memory
+	goes_on_with "resolver-memory = 200M"
 }
 
 # bats test_tags=memory
@@ -232,6 +248,7 @@ list_much() {
 	list_much 1500000
 	ends_at memory-per-user
 	TRIAL=$small trial_is '.end == "running"'
+	goes_on_with "memory-per-user = 1G"
 
 	reload "memory-per-user = 8M"
 	launch "$WORK/behave" idle
@@ -267,6 +284,7 @@ list_much() {
 	list_much 1500000
 	ends_at memory
 	as "$BOB" hotasmctl status --format json | jq -e '.trial.end == "running"'
+	goes_on_with "memory = 1G"
 }
 
 @test "samples-per-second lowers the frequency, keeps the shares and the CPU time, and leaves another user theirs" {
@@ -368,6 +386,12 @@ launch_idle() {
 	grep -q 'trial 2, .*limit: .*share of the limit "storage"' daemon.log
 	ctl stop 1
 	has_stored "$ALICE" '[1]'
+	reload "storage = 10M"
+	begin
+	ctl report "$TRIAL" >/dev/null
+	launch "$WORK/split"
+	begin
+	goes_on
 }
 
 @test "a profile that outgrows storage-per-user ends its trial" {
@@ -377,6 +401,7 @@ launch_idle() {
 	await_samples 200
 	finish
 	expect '.trial.end == "limit" and (warning("limit") | test("storage-per-user"))'
+	goes_on_with "storage-per-user = 10M"
 }
 
 @test "running trials that together outgrow storage-per-user lose one" {

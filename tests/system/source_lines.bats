@@ -90,6 +90,7 @@ has_lines_of_split() {
 	run -1 grep 2654435761U page.html
 	run -0 as "$ALICE" env -C elsewhere hotasmctl report --source --source-root . --source-root ..
 	says "| return value * 2654435761U;"
+	[[ $output != *"left out, such as $DIR"* ]]
 	run -2 ctl report --source --source-root absent
 	says "cannot use --source-root absent"
 

@@ -29,6 +29,13 @@ snapshot() {
 	says "[unknown]"
 	says "kernel.yama.ptrace_scope is 1"
 	[[ $output != *"hotasmctl run"* && $output != *"what was mapped"* ]]
+
+	says "Start hotasmd as root"
+	stop_daemon
+	start_daemon env LD_PRELOAD="$DIR/yama.so"
+	run -0 ctl threads --pid "$PID" --tid "$PID"
+	says "    pause"
+	[[ $output != *ptrace_scope* ]]
 }
 
 @test "a thread that alternates is never sleeping in the function that spins" {

@@ -146,3 +146,24 @@ TEST(a_damaged_part_is_left_out_with_a_warning_and_never_harms_another)
 	}
 	assert_in_range(left_out, 100, 999);
 }
+
+static struct profile *merge_within(uint64_t limit_bytes)
+{
+	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
+	setup->limits.resolver_bytes = limit_bytes;
+	setup->event_count = 1;
+	_cleanup_(merger_freep) struct merger *merger = merger_new(setup);
+	add_part(merger, 0, FIRST, 5, NS_PER_MS);
+	return merge(merger);
+}
+
+TEST(a_part_that_does_not_fit_is_missing_until_the_limit_is_raised)
+{
+	_cleanup_(profile_freep) struct profile *tight = merge_within(100);
+	assert_int_equal(tight->warnings.count, 1);
+	assert_string_equal(tight->warnings.items[0].code, "missing-part");
+	assert_contains(tight->warnings.items[0].message, "\"resolver-memory\". An administrator can raise it");
+	_cleanup_(profile_freep) struct profile *raised = merge_within(GIB);
+	assert_int_equal(raised->warnings.count, 0);
+	assert_int_equal(samples_in(raised, "test_random", UINT64_MAX), 5);
+}

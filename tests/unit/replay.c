@@ -20,12 +20,13 @@ static void feed(struct resolver *resolver, enum record_type type, const void *r
 	assert(r == 0);
 }
 
-struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd)
+static struct resolver *new_within(uint64_t limit_bytes, const char *thread_name, bool has_stacks, int root_fd,
+				   int memory_fd)
 {
 	_cleanup_free_ struct setup_record *setup = xcalloc(1, sizeof(*setup));
 	setup->limits = (struct trial_limits){ .mappings = REPLAY_MAPPING_LIMIT,
 					       .name_bytes = DEFAULT_NAME_BYTES,
-					       .resolver_bytes = 256 * MIB,
+					       .resolver_bytes = limit_bytes,
 					       .jit_entries = DEFAULT_JIT_ENTRIES,
 					       .frames = MAX_FRAMES };
 	setup->event_count = 1;
@@ -48,6 +49,11 @@ struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_f
 	copy_text(thread.name, sizeof(thread.name), thread_name);
 	feed(resolver, RECORD_THREAD, &thread, sizeof(thread), cursor_of(NULL, 0), NULL);
 	return resolver;
+}
+
+struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd)
+{
+	return new_within(REPLAY_MEMORY_LIMIT, thread_name, has_stacks, root_fd, memory_fd);
 }
 
 void replay_mapping(struct resolver *resolver, struct mapping_record mapping, const char *path, int path_fd)
@@ -74,11 +80,16 @@ void replay_own_mappings(struct resolver *resolver)
 	}
 }
 
-struct resolver *replay_begin(const char *thread_name)
+struct resolver *replay_begin_within(uint64_t limit_bytes, const char *thread_name)
 {
-	struct resolver *resolver = replay_new(thread_name, false, -1, -1);
+	struct resolver *resolver = new_within(limit_bytes, thread_name, false, -1, -1);
 	replay_own_mappings(resolver);
 	return resolver;
+}
+
+struct resolver *replay_begin(const char *thread_name)
+{
+	return replay_begin_within(REPLAY_MEMORY_LIMIT, thread_name);
 }
 
 void replay_sample(struct resolver *resolver, uint64_t time_ns, uint64_t address, uint64_t weight)

@@ -8,6 +8,7 @@
 
 /* Small, so that a test can pass it. */
 #define REPLAY_MAPPING_LIMIT 1000
+#define REPLAY_MEMORY_LIMIT (256 * MIB)
 
 /* A resolver that knows pid 42 as process 1, with a thread 1. It takes over the descriptors that are not -1. */
 struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd);
@@ -17,6 +18,9 @@ void replay_mapping(struct resolver *resolver, struct mapping_record mapping, co
 
 /* A resolver whose process has the mappings of this very one. */
 struct resolver *replay_begin(const char *thread_name);
+
+/* The same, with another limit "resolver-memory". */
+struct resolver *replay_begin_within(uint64_t limit_bytes, const char *thread_name);
 
 /* Gives a resolver the mappings of this very process. */
 void replay_own_mappings(struct resolver *resolver);
