@@ -102,6 +102,8 @@ load jit_advice
 
 @test "PostgreSQL is told its setting" {
 	needs HOTASM_POSTGRESQL "the directory with the programs of a PostgreSQL that has LLVM"
+	# LLVM would otherwise leave its jitdump in /tmp/.debug, which only its first user can enter.
+	export JITDUMPDIR=$DIR
 	# initdb wants a user with a name.
 	as "$(id -u nobody)" "$HOTASM_POSTGRESQL/initdb" --no-sync --no-locale --auth trust --username alice data
 	chown -R "$ALICE:$ALICE" data
