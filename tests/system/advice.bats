@@ -266,6 +266,13 @@ ctypes.CFUNCTYPE(None)(address)()"
 	warns interrupted "Start another"
 	profile 20
 	is_gone interrupted
+	begin
+	kill -KILL "$(sampler_pid)"
+	await_end
+	finish
+	warns no-samples "no checkpoint. Start another"
+	profile 20
+	is_gone no-samples
 }
 
 @test "a process that is not dumpable is profiled by root" {

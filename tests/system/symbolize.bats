@@ -175,6 +175,13 @@ server.serve_forever()"
 	report app.hotasm
 	is_nameless
 	grep 'sent for app is not used: it is of another build' errors
+
+	# As the warning advises: the right server, and no wrong file in the cache.
+	serve_fake "self.send_response(200); self.end_headers(); self.wfile.write(open('full', 'rb').read())"
+	rm -r "cache/$(grep -oP 'sent for app .* remove \K[0-9a-f]+' errors)"
+	report app.hotasm
+	is_named
+	run -1 grep -e 'sent for app ' -e 'cannot fetch' errors
 }
 
 @test "a slow server is asked once, and costs a warning" {
@@ -182,6 +189,37 @@ server.serve_forever()"
 	DEBUGINFOD_MAXTIME=1 report app.hotasm
 	is_nameless
 	(($(grep -c 'too slow' errors) == 1 && $(grep -c asked "out.$PID") <= 1))
+}
+
+@test "a slow server answers within a longer time limit" {
+	serve_fake "time.sleep(3 * ('$(readelf -n full | awk '/Build ID/ { print $3 }')' in self.path)); self.send_response(200); self.end_headers(); self.wfile.write(open('full', 'rb').read())"
+	DEBUGINFOD_MAXTIME=1 DEBUGINFOD_TIMEOUT=1 report app.hotasm
+	grep 'too slow' errors
+	DEBUGINFOD_MAXTIME=100 DEBUGINFOD_TIMEOUT=100 report app.hotasm
+	is_named
+	run -1 grep 'too slow' errors
+}
+
+@test "a missing libdebuginfod or resolver is named, and symbols come once it is there" {
+	serve_fake "self.send_response(200); self.end_headers(); self.wfile.write(open('full', 'rb').read())"
+	mkdir libraries
+	touch libraries/libdebuginfod.so.1
+	LD_LIBRARY_PATH=$DIR/libraries report app.hotasm
+	grep 'libdebuginfod.so.1 cannot be loaded' errors
+	report app.hotasm
+	is_named
+	run -1 grep 'cannot be loaded' errors
+
+	unset DEBUGINFOD_URLS
+	# A file beside the program comes before the installed one.
+	cp "$(command -v hotasmctl)" .
+	install -m 755 /dev/null hotasm-resolver
+	as "$ALICE" ./hotasmctl report app.hotasm --symbols full --format json >report.json 2>errors
+	grep 'Install all of hotasm' errors
+	cp "$HOTASM_PREFIX/libexec/hotasm/hotasm-resolver" .
+	as "$ALICE" ./hotasmctl report app.hotasm --symbols full --format json --hot-threshold 0 >report.json 2>errors
+	is_named
+	run -1 grep 'Install all of hotasm' errors
 }
 
 @test "a terminal shows the progress of a fetch, and Ctrl-C skips it" {

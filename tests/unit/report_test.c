@@ -270,6 +270,17 @@ TEST(every_format_gives_shares_by_weight)
 	assert_int_equal(pprof->samples[1]->values[0], 1980);
 }
 
+TEST(unequal_weights_stop_being_rough_in_a_longer_trial)
+{
+	_cleanup_(profile_freep) struct profile *brief = make_weighted(20, 297, 1980);
+	_cleanup_free_ char *brief_text = render_as(brief, VIEW_DEFAULTS, FORMAT_TEXT, NULL);
+	assert_contains(brief_text, "Profile for longer.");
+	_cleanup_(profile_freep) struct profile *longer = make_weighted(40 * 20, 297, 40 * 1980);
+	_cleanup_free_ char *longer_text = render_as(longer, VIEW_DEFAULTS, FORMAT_TEXT, NULL);
+	assert_contains(longer_text, "75.00%");
+	assert_null(strstr(longer_text, "shares are rough"));
+}
+
 TEST(collapsed_stacks_are_plain_counts_for_equal_weights_and_keep_the_share_of_light_stacks)
 {
 	_cleanup_(profile_freep) struct profile *even = make_weighted(1001, 1, 3);

@@ -32,6 +32,9 @@ never_idle() {
 			and (warning("frequency-clamped") | test("perf_event_max_sample_rate"))
 			and (total / (([.threads[].cpu_ns] | add) / 1e9 * .trial.frequency) | near(1; 0.05))'
 	done
+	set_kernel kernel.perf_event_max_sample_rate=100000
+	ctl run --frequency 4999 --format json --report-to report.json -- "$WORK/split" 0.2
+	expect '.trial.frequency == 4999 and warning("frequency-clamped") == ""'
 }
 
 @test "with kptr_restrict 2, root's kernel samples are counted and get no name" {

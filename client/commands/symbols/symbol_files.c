@@ -75,9 +75,7 @@ static void add_path(const char *path, struct symbolizer_process *symbolizer, sy
 	}
 	fts_close(walk);
 	if (count == MAX_DIRECTORY_ENTRIES)
-		log_warning(
-			"only the first %d files below %s were searched for symbols. Give a directory further down.",
-			MAX_DIRECTORY_ENTRIES, path);
+		log_warning("only the first %d files below %s were searched for symbols.", MAX_DIRECTORY_ENTRIES, path);
 }
 
 static int compare_files(const void *a, const void *b)
