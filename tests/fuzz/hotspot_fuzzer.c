@@ -19,9 +19,11 @@ static struct cursor memory_at(struct cursor memory, uint64_t address)
 static struct resolver *start_jvm(struct cursor library, int memory_fd)
 {
 	struct resolver *resolver = replay_new("fuzz", true, -1, memory_fd);
+	/* The code cache comes first. It lies inside the fixture's one segment, so after the library it would be taken
+	 * for the library's own text, moved to anonymous memory. */
+	replay_mapping(resolver, (struct mapping_record){ .start = LIBRARY_END, .end = FUZZ_BASE + MIB }, "//anon", -1);
 	replay_mapping(resolver, (struct mapping_record){ .start = FUZZ_BASE, .end = LIBRARY_END }, "/libjvm.so",
 		       fuzz_file(library, 0));
-	replay_mapping(resolver, (struct mapping_record){ .start = LIBRARY_END, .end = FUZZ_BASE + MIB }, "//anon", -1);
 	return resolver;
 }
 

@@ -183,6 +183,7 @@ static void overrun(void)
 		spin_for(work, 0.2);
 		_exit(0);
 	}
+	spin_for(work, 0.05);
 	say("overrun");
 	await_file(arguments[0]);
 	spin_for(function, 0.2);
