@@ -286,7 +286,7 @@ void att_syntax_write(const struct x86_instruction *instruction, struct line *li
 	}
 	struct operand_list operands = list_operands(instruction);
 	att_prefixes_write(instruction, line);
-	if (mnemonic_write_pseudo_op(instruction, line))
+	if (operands.count > 0 && mnemonic_write_pseudo_op(instruction, line))
 		operands.count--;
 	else
 		mnemonic_write_att(instruction, line);

@@ -8,7 +8,12 @@
 #include <string.h>
 #include <ucontext.h>
 
+/* The tests build this with gcc; clang, which only lints it, lacks the attribute. */
+#if __has_attribute(noipa)
 #define KEPT __attribute__((noipa))
+#else
+#define KEPT __attribute__((noinline))
+#endif
 
 static volatile long sink;
 
@@ -60,6 +65,7 @@ KEPT static void sorting(long count)
 	sink++;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a deep stack is the point
 KEPT static void descend(long depth)
 {
 	if (depth)
@@ -78,7 +84,7 @@ KEPT static void deep(long count)
 /* Most pages of its frame are never touched. */
 KEPT static void sparse(long count)
 {
-	volatile char buffer[20000];
+	volatile unsigned char buffer[20000];
 	buffer[0] = 0;
 	plain(count);
 	sink = buffer[0];
