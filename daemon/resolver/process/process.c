@@ -62,7 +62,6 @@ static void forget_program(struct process *process)
 {
 	remove_mappings(process);
 	process->has_jit_memory = false;
-	process->hint = NULL;
 	image_unref(take_ptr(process->last_file.image));
 	closep(&process->memory_fd);
 }
@@ -80,7 +79,6 @@ void process_inherit(struct process *process, const struct process *parent)
 	process->mappings = mapping_tree_copy(&parent->mappings);
 	recount_mappings(process);
 	process->has_jit_memory = parent->has_jit_memory;
-	process->hint = parent->hint;
 	/* A child that is already gone leaves no root of its own. */
 	process->root = shared_fd_ref(parent->root);
 	process->mounts = shared_fd_ref(parent->mounts);

@@ -28,7 +28,6 @@ struct process {
 	uint64_t unmapped_ns;
 	size_t counted_mappings;            /* its share of context->mapping_count */
 	bool has_jit_memory;                /* it has had a mapping whose code can change */
-	const struct runtime_hint *hint;    /* see runtime_hint.h */
 	struct mapping last_file;           /* the last mapping of a file, executable or not; see find_original() */
 	void *runtime_states[MAX_RUNTIMES]; /* see runtime_state() */
 };
