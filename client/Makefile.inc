@@ -1,35 +1,35 @@
 libclient_a_SOURCES = \
 	client/analysis/analysis.c \
 	client/analysis/analysis.h \
-	client/analysis/arrows.c \
-	client/analysis/arrows.h \
-	client/analysis/boundaries.c \
-	client/analysis/boundaries.h \
 	client/analysis/call_tree.c \
 	client/analysis/call_tree.h \
+	client/analysis/code/arrows.c \
+	client/analysis/code/arrows.h \
+	client/analysis/code/boundaries.c \
+	client/analysis/code/boundaries.h \
+	client/analysis/code/listing.c \
+	client/analysis/code/listing.h \
 	client/analysis/diff.c \
 	client/analysis/diff.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
-	client/analysis/listing.c \
-	client/analysis/listing.h \
 	client/analysis/regions.c \
 	client/analysis/regions.h \
-	client/analysis/source_files.c \
-	client/analysis/source_files.h \
-	client/analysis/source_roots.c \
-	client/analysis/source_roots.h \
-	client/analysis/stack_warnings.c \
-	client/analysis/stack_warnings.h \
+	client/analysis/source/source_files.c \
+	client/analysis/source/source_files.h \
+	client/analysis/source/source_roots.c \
+	client/analysis/source/source_roots.h \
 	client/analysis/summary.c \
 	client/analysis/summary.h \
 	client/analysis/totals.c \
 	client/analysis/totals.h \
 	client/analysis/view.h \
-	client/analysis/warning_list.c \
-	client/analysis/warning_list.h \
-	client/analysis/warnings.c \
-	client/analysis/warnings.h \
+	client/analysis/warnings/stack_warnings.c \
+	client/analysis/warnings/stack_warnings.h \
+	client/analysis/warnings/warning_list.c \
+	client/analysis/warnings/warning_list.h \
+	client/analysis/warnings/warnings.c \
+	client/analysis/warnings/warnings.h \
 	client/commands/commands.c \
 	client/commands/commands.h \
 	client/commands/complete.c \
@@ -86,15 +86,24 @@ libclient_a_SOURCES = \
 	client/render/html_report.c \
 	client/render/json.c \
 	client/render/json.h \
+	client/render/json_loops.c \
+	client/render/json_own_lines.c \
+	client/render/json_processes.c \
 	client/render/json_report.c \
 	client/render/pprof_report.c \
 	client/render/render.c \
 	client/render/render.h \
+	client/render/sections.h \
 	client/render/text_listing.c \
 	client/render/text_listing.h \
+	client/render/text_loops.c \
 	client/render/text_page.c \
 	client/render/text_page.h \
+	client/render/text_processes.c \
 	client/render/text_report.c \
+	client/render/text_source.c \
 	client/render/text_table.c \
 	client/render/text_table.h \
-	client/render/threads_report.c
+	client/render/text_tree.c \
+	client/render/threads_report.c \
+	client/render/trace_report.c

@@ -51,6 +51,7 @@ static bool is_code_sound(const Hotasm__Profile *data, const Hotasm__Code *code,
 	       code->data.len <= MAX_CODE_BYTES &&
 	       is_column(code, line_frames, code->n_line_offsets, data->n_frame_methods) &&
 	       is_column(code, comment_texts, code->n_comment_offsets, strings) &&
+	       is_column(code, note_texts, code->n_note_offsets, strings) && is_ascending(code, note_offsets) &&
 	       is_column(code, target_names, code->n_target_offsets, strings) && is_ascending(code, line_offsets) &&
 	       is_ascending(code, comment_offsets) && is_ascending(code, target_offsets);
 }

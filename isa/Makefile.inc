@@ -3,6 +3,7 @@ libisa_a_SOURCES = \
 	isa/isa.c \
 	isa/isa.h \
 	isa/registers.h \
+	isa/traits.h \
 	isa/x86/att_prefixes.c \
 	isa/x86/att_prefixes.h \
 	isa/x86/att_syntax.c \
@@ -21,5 +22,7 @@ libisa_a_SOURCES = \
 	isa/x86/mnemonic.h \
 	isa/x86/plt_stubs.c \
 	isa/x86/registers.h \
+	isa/x86/traits.c \
+	isa/x86/traits.h \
 	isa/x86/x86.c \
 	isa/x86/x86.h

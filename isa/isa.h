@@ -40,6 +40,8 @@ struct partial_frame {
 
 #define PARTIAL_FRAME_UNKNOWN ((struct partial_frame){ -1, false })
 
+struct instruction_traits;
+
 struct isa {
 	const char *family;   /* the name that messages to users give it */
 	uint16_t elf_machine; /* e_machine of the ELF header */
@@ -50,6 +52,8 @@ struct isa {
 	 * They return 0 or -EBADMSG. */
 	int (*decode)(struct cursor bytes, uint64_t address, struct decoded *ret);
 	int (*format)(struct cursor bytes, uint64_t address, enum syntax syntax, char *text, size_t size);
+	/* What kind of work that instruction does; see isa/traits.h. Returns 0 or -EBADMSG. */
+	int (*traits)(struct cursor bytes, struct instruction_traits *ret);
 
 	/* The numbers of the dynamic relocation types that elf/plt.c reads. irelative is 0 if its relocations have no
 	 * explicit addend, which is where the ifunc resolver's address is taken from. */

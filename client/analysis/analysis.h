@@ -6,7 +6,7 @@
 #include "client/analysis/call_tree.h"
 #include "client/analysis/regions.h"
 #include "client/analysis/summary.h"
-#include "client/analysis/warnings.h"
+#include "client/analysis/warnings/warnings.h"
 
 struct analysis {
 	struct summary *summary;

@@ -9,8 +9,23 @@ enum report_format {
 	FORMAT_COLLAPSED,
 	FORMAT_HTML,
 	FORMAT_PPROF,
-	FORMAT_MARKDOWN
+	FORMAT_MARKDOWN,
+	FORMAT_TRACE
 };
+
+/* The parts of a text report, in the order in which it prints them. */
+enum section {
+	SECTION_REGIONS = 1 << 0,
+	SECTION_TABLES = 1 << 1,
+	SECTION_SOURCE = 1 << 2,
+	SECTION_LOOPS = 1 << 3,
+	SECTION_TREE = 1 << 4,
+	SECTION_PROCESSES = 1 << 5,
+};
+
+/* The columns that text may take where there is no terminal to fit. */
+#define PIPE_WIDTH 140
+
 enum count_style {
 	COUNTS_PERCENT,
 	COUNTS_RAW,
@@ -29,6 +44,8 @@ typedef VEC(const char *) word_vec;
 
 struct view {
 	enum report_format format;
+	unsigned sections; /* bits of enum section */
+	size_t width;      /* the columns that text may take */
 	double hot_threshold;
 	uint64_t top, context_lines, merge_margin_bytes, too_big_lines;
 	const char *method_pattern, *thread, *process; /* NULL: no filter */
@@ -39,11 +56,13 @@ struct view {
 	uint64_t operations;
 	enum pprof_names pprof_names;
 	word_vec source_roots; /* borrowed; empty for the current directory */
-	bool with_source, has_colour;
+	bool with_source, has_colour, has_full_names;
 };
 
 #define VIEW_DEFAULTS \
-	((struct view){ .hot_threshold = 0.10, \
+	((struct view){ .sections = SECTION_REGIONS | SECTION_TABLES, \
+			.width = PIPE_WIDTH, \
+			.hot_threshold = 0.10, \
 			.top = 20, \
 			.context_lines = 10, \
 			.merge_margin_bytes = 32, \

@@ -20,7 +20,8 @@ enum value_kind {
 	SHARE,
 	PERCENT,
 	BYTES,
-	CHOICE
+	CHOICE,
+	CHOICES /* any of the words, with commas between; each is a bit of the value */
 };
 
 struct flag {
@@ -53,14 +54,19 @@ static const struct flag flags[] = {
 	  "how much of the stack to copy for that (32K; at most 60K)" },
 	{ "--backend", "auto|perf|bpf", CHOICE, OPTIONS_RECORD, AT(backend), "how to sample (auto)" },
 	{ "--name", "NAME", TEXT, OPTIONS_RECORD, AT(name), "a name to use in place of the trial's id" },
+	{ "--no-command-lines", NULL, SWITCH, OPTIONS_RECORD, AT(omits_command_lines),
+	  "leave the processes' arguments out of the profile" },
 	{ "--report", NULL, SWITCH, OPTIONS_REPORT, AT(wants_report), "print the report" },
 	{ "-o", "FILE", TEXT, OPTIONS_SAVE, AT(save_path), "save the profile" },
 	{ "--all", NULL, SWITCH, OPTIONS_LIST, AT(everyone), "everyone's trials, for root" },
-	{ "--format", "text|json|collapsed|html|pprof|markdown", CHOICE, OPTIONS_FORMAT, AT(view.format),
+	{ "--format", "text|json|collapsed|html|pprof|markdown|trace", CHOICE, OPTIONS_FORMAT, AT(view.format),
 	  "the form of the output (text)" },
 	{ "--fail-above", "PERCENT", PERCENT, OPTIONS_DIFF, AT(fail_above),
 	  "exit with 3 if a method's share grew by more points" },
 	{ "--report-to", "FILE", TEXT, OPTIONS_VIEW, AT(report_path), "write the report to a file" },
+	{ "--show", "regions|tables|source|loops|tree|processes", CHOICES, OPTIONS_SECTIONS, AT(view.sections),
+	  "the sections of a text report, with commas (regions,tables)" },
+	{ "--full-names", NULL, SWITCH, OPTIONS_VIEW, AT(view.has_full_names), "do not shorten names" },
 	{ "--hot-threshold", "SHARE", SHARE, OPTIONS_VIEW, AT(view.hot_threshold),
 	  "list regions above this: 0.1 or 10% (10%)" },
 	{ "--top", "N", POSITIVE, OPTIONS_VIEW, AT(view.top), "rows in each table (20)" },
@@ -75,7 +81,7 @@ static const struct flag flags[] = {
 	{ "--source", NULL, SWITCH, OPTIONS_VIEW, AT(view.with_source),
 	  "show the text of source lines, from files under the source roots" },
 	{ "--source-root", "DIR", WORDS, OPTIONS_VIEW, AT(view.source_roots),
-	  "a directory that --source may read; repeatable (the current one)" },
+	  "a directory that holds your own code; repeatable (the current one)" },
 	{ "--symbols", "FILE|DIR", WORDS, OPTIONS_VIEW, AT(symbol_paths),
 	  "add names and lines from files of the same build; repeatable" },
 	{ "--jumps", "none|inside|leaving|all", CHOICE, OPTIONS_VIEW, AT(view.jumps),
@@ -119,6 +125,21 @@ static int parse_choice(const struct flag *flag, unsigned formats, const char *t
 	return -EINVAL;
 }
 
+static int parse_choices(const struct flag *flag, unsigned formats, const char *text, unsigned *bits)
+{
+	_cleanup_free_ char *copy = xstrdup(text);
+	unsigned chosen = 0, index;
+	for (char *rest = copy, *word; (word = strsep(&rest, ", "));) {
+		if (!word[0])
+			continue;
+		if (parse_choice(flag, formats, word, &index) < 0)
+			return -EINVAL;
+		chosen |= 1U << index;
+	}
+	*bits |= chosen;
+	return chosen ? 0 : -EINVAL;
+}
+
 static int parse_value(const struct flag *flag, unsigned formats, const char *text, void *field)
 {
 	uint64_t *number = field;
@@ -156,6 +177,8 @@ static int parse_value(const struct flag *flag, unsigned formats, const char *te
 		return quantity_parse_share(text, field);
 	case CHOICE:
 		return parse_choice(flag, formats, text, field);
+	case CHOICES:
+		return parse_choices(flag, formats, text, field);
 	default:
 		return -EINVAL;
 	}
@@ -176,7 +199,7 @@ static int reject_value(const struct flag *flag, unsigned formats, const char *t
 		[SHARE] = "a share from 0 to 1, such as 0.1, or a percentage, such as 10%",
 	};
 	_cleanup_free_ char *words = value_text(flag, formats);
-	const char *wanted = flag->kind == CHOICE ? words : expected[flag->kind];
+	const char *wanted = flag->kind >= CHOICE ? words : expected[flag->kind];
 	if (!text)
 		return log_failure(-EINVAL, "%s needs %s.", flag->name, wanted);
 	return log_failure(-EINVAL, "%s needs %s, not \"%s\".", flag->name, wanted, text);
@@ -212,8 +235,11 @@ static int parse_flag(const char *command, unsigned groups, unsigned formats, ch
 	const struct flag *flag = find_flag(command, groups, name);
 	if (!flag)
 		return -EINVAL;
-	options->given |= flag->group;
 	void *field = (uint8_t *)options + flag->offset;
+	/* The first --show replaces the default sections, and each later one adds to them. */
+	if (flag->kind == CHOICES && !(options->given & flag->group))
+		*(unsigned *)field = 0;
+	options->given |= flag->group;
 	if (flag->kind == SWITCH) {
 		*(bool *)field = true;
 		return equals ? log_failure(-EINVAL, "%s takes no value.", name) : 1;
@@ -284,7 +310,7 @@ static int check_together(struct options *options, unsigned formats)
 	if (!(options->given & OPTIONS_FORMAT) && has_extension(options->report_path, "html") &&
 	    formats & 1U << FORMAT_HTML)
 		options->view.format = FORMAT_HTML;
-	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_FORMAT);
+	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_FORMAT | OPTIONS_SECTIONS);
 	if (check_symbol_paths(&options->symbol_paths) < 0)
 		return -EINVAL;
 	return check_source_roots(&options->view.source_roots);
@@ -347,7 +373,7 @@ bool options_print_values(const char *name, unsigned formats, FILE *out)
 	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
 		if (!streq(flag->name, name) || flag->kind == SWITCH)
 			continue;
-		_cleanup_free_ char *words = flag->kind == CHOICE ? value_text(flag, formats) : NULL;
+		_cleanup_free_ char *words = flag->kind >= CHOICE ? value_text(flag, formats) : NULL;
 		for (char *rest = words; rest;)
 			fprintf(out, "%s\n", strsep(&rest, "|"));
 		return true;

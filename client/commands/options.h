@@ -20,6 +20,7 @@ enum option_group {
 	OPTIONS_VIEW = 1 << 8,
 	OPTIONS_LIST = 1 << 9,
 	OPTIONS_DIFF = 1 << 10,
+	OPTIONS_SECTIONS = 1 << 11,
 	/* This group has no flags. It makes the first argument end the flags, since that begins the command line of
 	 * another program. */
 	OPTIONS_COMMAND_LINE = 1 << 15,
@@ -35,7 +36,7 @@ struct options {
 	const char *name;
 	uint64_t frequency_hz, period, delay_ns, duration_ns, stack_bytes;
 	unsigned backend;
-	bool with_stacks, include_children, is_attached, is_dry_run;
+	bool with_stacks, include_children, is_attached, is_dry_run, omits_command_lines;
 
 	double fail_above;
 	bool wants_report, everyone, may_page;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "client/commands/pager.h"
@@ -84,6 +85,9 @@ int output_open_report(struct output *output, const struct options *options, str
 	bool is_terminal = !output->path && isatty(STDOUT_FILENO);
 	if (is_terminal && view->format == FORMAT_PPROF)
 		return log_failure(EXIT_FAILURE, "the pprof format is binary. Add --report-to FILE.");
+	struct winsize size;
+	if (is_terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+		view->width = size.ws_col;
 	if (!is_terminal || view->format != FORMAT_TEXT || (terminal && streq(terminal, "dumb")))
 		return 0;
 	view->has_colour = !(no_colour && no_colour[0]);

@@ -286,6 +286,23 @@ const char *profile_code_annotation(const struct profile *profile, const struct 
 	return profile_string(profile, message->comment_texts[index]);
 }
 
+char *profile_code_operand_note(const struct profile *profile, const struct profile_code *code, uint32_t offset)
+{
+	enum {
+		MAX_NOTES = 8 /* more than an instruction has operands; a crafted profile could repeat a long string */
+	};
+	const Hotasm__Code *message = code->message;
+	size_t first = partition_point(message->note_offsets, message->n_note_offsets, *it < offset);
+	size_t end = MIN(message->n_note_offsets, first + MAX_NOTES);
+	char *text = NULL;
+	for (size_t i = first; i < end && message->note_offsets[i] == offset; i++) {
+		_cleanup_free_ char *before = text;
+		const char *note = profile_string(profile, message->note_texts[i]);
+		text = before ? xasprintf("%s, %s", before, note) : xstrdup(note);
+	}
+	return text;
+}
+
 void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets)
 {
 	vec_append(offsets, code->message->comment_offsets, code->message->n_comment_offsets);

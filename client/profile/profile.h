@@ -185,6 +185,10 @@ uint32_t profile_code_frame(const struct profile_code *code, uint32_t offset);
 /* The runtime's annotation of the instruction at an offset, such as a safepoint poll, or NULL. */
 const char *profile_code_annotation(const struct profile *profile, const struct profile_code *code, uint32_t offset);
 
+/* What the resolver knew of the operands of the instruction at an offset, joined by commas, or NULL. The caller frees
+ * it. */
+char *profile_code_operand_note(const struct profile *profile, const struct profile_code *code, uint32_t offset);
+
 /* Appends the offset of every annotated instruction. */
 void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets);
 

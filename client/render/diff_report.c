@@ -1,7 +1,7 @@
 /* The output of "diff", as text, Markdown or JSON: the changes of methods and lines, and one method's listings side by
  * side. */
 
-#include "client/analysis/listing.h"
+#include "client/analysis/code/listing.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
 #include "client/render/text_page.h"

@@ -1,8 +1,8 @@
 /* --format html: one self-contained page, made of the files in page/ and the profile's data as JSON. The data has the
  * selected counts and not their sums, because the page's script adds them up again when the reader filters. */
 
-#include "client/analysis/arrows.h"
-#include "client/analysis/source_files.h"
+#include "client/analysis/code/arrows.h"
+#include "client/analysis/source/source_files.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
 

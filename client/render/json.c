@@ -54,3 +54,15 @@ void json_print(json_t *value, FILE *out)
 	fputc('\n', out);
 	json_decref(value);
 }
+
+json_t *json_with_totals(const struct summary *summary, json_t *object, const struct totals *totals)
+{
+	json_t *samples = json_array(), *weight = json_array();
+	for (size_t i = 0; i < summary->profile->event_count; i++) {
+		json_array_append_new(samples, json_count(totals ? totals->samples[i] : 0));
+		json_array_append_new(weight, json_count(totals ? totals->weight[i] : 0));
+	}
+	json_object_set_new(object, "samples", samples);
+	json_object_set_new(object, "weight", weight);
+	return object;
+}

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "client/analysis/warnings.h"
+#include "client/analysis/warnings/warnings.h"
 
 #define JSON_FORMAT_VERSION 1
 
@@ -13,6 +13,9 @@ json_t *json_seconds(uint64_t ns);
 
 /* The trial's strings must be sanitized, since Jansson refuses invalid UTF-8. */
 json_t *json_trial(const Hotasm__Trial *trial, uint64_t elapsed_ns, uint64_t skipped_ns);
+
+/* Adds "samples" and "weight" to an object, and returns it. NULL totals count as zeroes. */
+json_t *json_with_totals(const struct summary *summary, json_t *object, const struct totals *totals);
 
 json_t *json_warning(const struct report_warning *warning);
 

@@ -1,21 +1,9 @@
 /* --format json. Scripts and the JMH profiler read it, so its keys never change: a code's origin is "source" here. */
 
-#include "client/analysis/listing.h"
+#include "client/analysis/code/listing.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
-
-/* Adds "samples" and "weight" to an object, and returns it. */
-static json_t *with_totals(const struct summary *summary, json_t *object, const struct totals *totals)
-{
-	json_t *samples = json_array(), *weight = json_array();
-	for (size_t i = 0; i < summary->profile->event_count; i++) {
-		json_array_append_new(samples, json_count(totals ? totals->samples[i] : 0));
-		json_array_append_new(weight, json_count(totals ? totals->weight[i] : 0));
-	}
-	json_object_set_new(object, "samples", samples);
-	json_object_set_new(object, "weight", weight);
-	return object;
-}
+#include "client/render/sections.h"
 
 static json_t *make_instruction(const struct summary *summary, const struct profile_code *code,
 				const struct instruction *instruction)
@@ -31,7 +19,7 @@ static json_t *make_instruction(const struct summary *summary, const struct prof
 	if (code->path)
 		json_object_set_new(object, "file_address",
 				    json_address(instruction->address - code->address + code->file_address));
-	return with_totals(summary, object, instruction->totals);
+	return json_with_totals(summary, object, instruction->totals);
 }
 
 static json_t *make_table(const struct summary *summary, const struct totals_table *table,
@@ -60,7 +48,7 @@ static json_t *make_region(const struct summary *summary, const struct region *r
 						 "build_id", profile_string(profile, code->build_id), "file_address",
 						 json_address(code->file_address + region->start), "file_offset",
 						 json_address(code->file_offset + region->start)));
-	with_totals(summary, object, &region->totals);
+	json_with_totals(summary, object, &region->totals);
 
 	json_t *instructions = json_array();
 	_cleanup_(listing_clear) struct listing listing = { 0 };
@@ -110,12 +98,6 @@ static json_t *make_thread_state(const struct profile *profile, const uint32_t *
 			 profile_state_name(key[1]));
 }
 
-static json_t *make_process(const struct profile *profile, const uint32_t *key)
-{
-	const struct profile_process *process = profile_process(profile, key[0]);
-	return json_pack("{so ss}", "pid", json_count(process->pid), "name", process->name);
-}
-
 static json_t *make_thread(const struct profile *profile, const uint32_t *key)
 {
 	const struct profile_thread *thread = profile_thread(profile, key[0]);
@@ -128,7 +110,7 @@ static json_t *make_table(const struct summary *summary, const struct totals_tab
 {
 	json_t *list = json_array();
 	vec_foreach(row, &table->rows)
-		json_array_append_new(list, with_totals(summary, make(summary->profile, row->key), &row->totals));
+		json_array_append_new(list, json_with_totals(summary, make(summary->profile, row->key), &row->totals));
 	return list;
 }
 
@@ -168,10 +150,12 @@ void json_report_print(const struct analysis *analysis, FILE *out)
 	json_object_set_new(report, "inlined_methods", make_table(summary, &summary->inlined, make_inlined_method));
 	json_object_set_new(report, "lines", make_table(summary, &summary->lines, make_line));
 	json_object_set_new(report, "sources", make_table(summary, &summary->origins, make_origin));
-	json_object_set_new(report, "processes", make_table(summary, &summary->processes, make_process));
+	json_object_set_new(report, "processes", json_processes(analysis));
 	json_object_set_new(report, "threads", make_table(summary, &summary->threads, make_thread));
 	json_object_set_new(report, "totals", make_table(summary, &analysis->method_totals, make_inlined_method));
 	json_object_set_new(report, "states", make_table(summary, &summary->states, make_state));
 	json_object_set_new(report, "thread_states", make_table(summary, &summary->thread_states, make_thread_state));
+	json_object_set_new(report, "own_lines", json_own_lines(analysis));
+	json_object_set_new(report, "loops", json_loops(analysis));
 	json_print(report, out);
 }

@@ -13,6 +13,7 @@ void json_report_print(const struct analysis *analysis, FILE *out);
 void collapsed_report_print(const struct analysis *analysis, FILE *out);
 void html_report_print(const struct analysis *analysis, FILE *out);
 void pprof_report_print(const struct analysis *analysis, FILE *out);
+void trace_report_print(const struct analysis *analysis, FILE *out);
 
 /* Prints a diff as text, JSON or Markdown, by the format in its first side's view. */
 void diff_report_print(const struct diff *diff, FILE *out);

@@ -1,8 +1,8 @@
 #include "client/render/text_listing.h"
 
-#include "client/analysis/arrows.h"
+#include "client/analysis/code/arrows.h"
 #include "client/analysis/frame_text.h"
-#include "client/analysis/source_files.h"
+#include "client/analysis/source/source_files.h"
 
 #define INSTRUCTION_WIDTH 36
 

@@ -1,7 +1,7 @@
 /* The parts that text outputs are laid out with: headings, rules, warnings, columns of counts and colours. */
 #pragma once
 
-#include "client/analysis/regions.h"
+#include "client/analysis/analysis.h"
 
 #define PAGE_WIDTH 100
 #define STYLE_DIM "2"
@@ -12,6 +12,7 @@ struct page {
 	FILE *out;
 	const struct summary *summary;
 	struct source_files *source_files; /* NULL unless source lines are wanted */
+	const struct analysis *analysis;
 };
 
 /* A heading is "....[Title]....", and a rule is all dots. Both fill the page's width. */

@@ -2,8 +2,9 @@
  * the warnings. */
 
 #include "client/analysis/frame_text.h"
-#include "client/analysis/source_files.h"
+#include "client/analysis/source/source_files.h"
 #include "client/render/render.h"
+#include "client/render/sections.h"
 #include "client/render/text_listing.h"
 #include "client/render/text_table.h"
 #include "common/trial_names.h"
@@ -191,12 +192,22 @@ void text_report_print(const struct analysis *analysis, FILE *out)
 	const struct summary *summary = analysis->summary;
 	_cleanup_(source_files_freep) struct source_files *files =
 		summary->view->with_source ? source_files_new(summary->profile, summary->view) : NULL;
-	struct page page = { out, summary, files };
+	struct page page = { out, summary, files, analysis };
 	print_header(&page);
-	if (analysis->regions.count > 0) {
+	unsigned sections = summary->view->sections;
+	bool has_samples = analysis->regions.count > 0;
+	if (has_samples && sections & SECTION_REGIONS)
 		print_listed_regions(&page, analysis);
+	if (has_samples && sections & SECTION_TABLES)
 		print_tables(&page, analysis);
-	}
+	if (has_samples && sections & SECTION_SOURCE)
+		text_source_print(&page);
+	if (has_samples && sections & SECTION_LOOPS)
+		text_loops_print(&page);
+	if (has_samples && sections & SECTION_TREE)
+		text_tree_print(&page);
+	if (sections & SECTION_PROCESSES)
+		text_processes_print(&page);
 	vec_foreach(warning, &analysis->warnings)
 		page_warning(&page, "%s", warning->message);
 	for (char *message; files && (message = source_files_next_warning(files)); free(message))

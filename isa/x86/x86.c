@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "isa/x86/traits.h"
+
 #define INT3 0xcc
 
 static const uint8_t x86_64_slots[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, REGISTER_PC };
@@ -15,6 +17,7 @@ const struct isa isa_x86_64 = {
 	.trap_byte = INT3,
 	.decode = x86_64_decode,
 	.format = x86_64_format,
+	.traits = x86_64_traits,
 	.relocations = { .relative = R_X86_64_RELATIVE,
 			 .irelative = R_X86_64_IRELATIVE,
 			 .jump_slot = R_X86_64_JUMP_SLOT,
@@ -38,6 +41,7 @@ const struct isa isa_i386 = {
 	.trap_byte = INT3,
 	.decode = i386_decode,
 	.format = i386_format,
+	.traits = i386_traits,
 	.relocations = { .relative = R_386_RELATIVE, .jump_slot = R_386_JMP_SLOT, .glob_dat = R_386_GLOB_DAT },
 	.plt_stub_bytes = x86_plt_stub_bytes,
 	.plt_slot = i386_plt_slot,

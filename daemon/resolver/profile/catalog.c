@@ -18,6 +18,7 @@ void catalog_clear(struct catalog *catalog)
 		vec_free(&code->line_offsets);
 		vec_free(&code->line_frames);
 		vec_free(&code->comments);
+		vec_free(&code->operand_notes);
 		vec_free(&code->branch_targets);
 		free(code);
 	}

@@ -30,6 +30,7 @@ struct code {
 	byte_vec data;
 	u32_vec line_offsets, line_frames;
 	annotation_vec comments, branch_targets;
+	annotation_vec operand_notes; /* in any order; those of one instruction are shown in the order given */
 };
 
 /* A source position. `parent` is the position of the call into which its method was inlined, or 0. */

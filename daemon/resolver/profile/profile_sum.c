@@ -153,6 +153,8 @@ static struct code *find_code(struct profile_sum *sum, const Hotasm__Code *in, c
 	vec_append(&code->data, in->data.data, in->data.len);
 	for (size_t i = 0; i < in->n_comment_offsets; i++)
 		vec_add(&code->comments, { in->comment_offsets[i], ids->strings.items[in->comment_texts[i]] });
+	for (size_t i = 0; i < in->n_note_offsets; i++)
+		vec_add(&code->operand_notes, { in->note_offsets[i], ids->strings.items[in->note_texts[i]] });
 	for (size_t i = 0; i < in->n_target_offsets; i++)
 		vec_add(&code->branch_targets, { in->target_offsets[i], ids->strings.items[in->target_names[i]] });
 	if (can_be_shared)

@@ -39,6 +39,32 @@ static void pool_clear(pool *memory)
 			init((message)->field[i_] = &all_[i_]); \
 	} while (0)
 
+/* Orders pointers into one array of notes by offset, and then by their place in it. */
+static int compare_notes(const void *a, const void *b)
+{
+	const struct annotation *x = *(const struct annotation *const *)a, *y = *(const struct annotation *const *)b;
+	if (x->offset != y->offset)
+		return x->offset < y->offset ? -1 : 1;
+	return (x > y) - (x < y);
+}
+
+static void write_notes(pool *memory, const struct code *code, Hotasm__Code *out)
+{
+	_cleanup_vec_ VEC(const struct annotation *) notes = { 0 };
+	vec_foreach(note, &code->operand_notes)
+		vec_add(&notes, note);
+	vec_sort(&notes, compare_notes);
+	out->n_note_offsets = out->n_note_texts = notes.count;
+	if (notes.count == 0)
+		return;
+	out->note_offsets = allocate(memory, notes.count, sizeof(*out->note_offsets));
+	out->note_texts = allocate(memory, notes.count, sizeof(*out->note_texts));
+	for (size_t i = 0; i < notes.count; i++) {
+		out->note_offsets[i] = (uint32_t)notes.items[i]->offset;
+		out->note_texts[i] = notes.items[i]->text;
+	}
+}
+
 static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
 {
 	out->source = code->origin;
@@ -65,6 +91,7 @@ static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
 	set_column(out, comment_texts, &code->comments, text);
 	set_column(out, target_offsets, &code->branch_targets, offset);
 	set_column(out, target_names, &code->branch_targets, text);
+	write_notes(memory, code, out);
 }
 
 static void write_strings(pool *memory, const struct string_table *strings, Hotasm__Profile *out)

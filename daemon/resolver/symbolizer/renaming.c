@@ -98,6 +98,9 @@ static struct code *copy_code(const struct piece *piece, uint32_t size)
 	for (size_t i = 0; i < old->n_comment_offsets; i++)
 		if (old->comment_offsets[i] - start < size)
 			vec_add(&code->comments, { old->comment_offsets[i] - start, old->comment_texts[i] });
+	for (size_t i = 0; i < old->n_note_offsets; i++)
+		if (old->note_offsets[i] - start < size)
+			vec_add(&code->operand_notes, { old->note_offsets[i] - start, old->note_texts[i] });
 	return code;
 }
 

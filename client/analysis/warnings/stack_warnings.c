@@ -1,4 +1,4 @@
-#include "client/analysis/stack_warnings.h"
+#include "client/analysis/warnings/stack_warnings.h"
 
 #define SHARE_THAT_MATTERS 0.05
 #define LEAST_SHARE_OF_A_CAUSE 0.005

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/analysis/regions.h"
-#include "client/analysis/warning_list.h"
+#include "client/analysis/warnings/warning_list.h"
 
 /* The outputs that leave some warnings out. The text and JSON reports show them all. */
 enum output_kind {

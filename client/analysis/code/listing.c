@@ -1,6 +1,6 @@
-#include "client/analysis/listing.h"
+#include "client/analysis/code/listing.h"
 
-#include "client/analysis/boundaries.h"
+#include "client/analysis/code/boundaries.h"
 
 #define DATA_BYTES_PER_LINE 8
 

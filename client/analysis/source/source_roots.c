@@ -1,4 +1,4 @@
-#include "client/analysis/source_roots.h"
+#include "client/analysis/source/source_roots.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "client/analysis/arrows.h"
+#include "client/analysis/code/arrows.h"
 
 enum cell {
 	EMPTY,

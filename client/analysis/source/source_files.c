@@ -1,8 +1,8 @@
-#include "client/analysis/source_files.h"
+#include "client/analysis/source/source_files.h"
 
 #include <sys/stat.h>
 
-#include "client/analysis/source_roots.h"
+#include "client/analysis/source/source_roots.h"
 #include "common/map.h"
 #include "common/os/clock.h"
 #include "common/os/io.h"

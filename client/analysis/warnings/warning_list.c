@@ -1,4 +1,4 @@
-#include "client/analysis/warning_list.h"
+#include "client/analysis/warnings/warning_list.h"
 
 #include <stdarg.h>
 

@@ -1,6 +1,6 @@
-#include "client/analysis/warnings.h"
+#include "client/analysis/warnings/warnings.h"
 
-#include "client/analysis/stack_warnings.h"
+#include "client/analysis/warnings/stack_warnings.h"
 #include "common/trial_names.h"
 
 #define FEW_SAMPLES 1000

@@ -1,4 +1,4 @@
-#include "client/analysis/boundaries.h"
+#include "client/analysis/code/boundaries.h"
 
 enum byte_kind {
 	UNCLAIMED,

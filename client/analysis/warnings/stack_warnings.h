@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/analysis/summary.h"
-#include "client/analysis/warning_list.h"
+#include "client/analysis/warnings/warning_list.h"
 
 void stack_warnings_find(const struct summary *summary, const struct totals_table *method_totals,
 			 warning_vec *warnings);

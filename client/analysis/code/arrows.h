@@ -1,7 +1,7 @@
 /* Jump arrows: the lines that join jumps to their targets, in lanes (columns) to the left of a listing. */
 #pragma once
 
-#include "client/analysis/listing.h"
+#include "client/analysis/code/listing.h"
 
 struct arrows {
 	size_t lane_count;

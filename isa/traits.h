@@ -1,0 +1,5 @@
+#pragma once
+
+struct instruction_traits {
+	unsigned vector_bits;
+};
