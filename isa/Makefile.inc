@@ -2,6 +2,7 @@ libisa_a_SOURCES = \
 	isa/frame_rule.h \
 	isa/isa.c \
 	isa/isa.h \
+	isa/operands.h \
 	isa/registers.h \
 	isa/traits.h \
 	isa/x86/att_prefixes.c \
@@ -20,6 +21,7 @@ libisa_a_SOURCES = \
 	isa/x86/machines.h \
 	isa/x86/mnemonic.c \
 	isa/x86/mnemonic.h \
+	isa/x86/operands.c \
 	isa/x86/plt_stubs.c \
 	isa/x86/registers.h \
 	isa/x86/traits.c \

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "isa/frame_rule.h"
+#include "isa/operands.h"
 
 /* The length of the longest instruction of any ISA, for sizing buffers. */
 #define MAX_INSTRUCTION_BYTES 15
@@ -54,6 +55,7 @@ struct isa {
 	int (*format)(struct cursor bytes, uint64_t address, enum syntax syntax, char *text, size_t size);
 	/* What kind of work that instruction does; see isa/traits.h. Returns 0 or -EBADMSG. */
 	int (*traits)(struct cursor bytes, struct instruction_traits *ret);
+	int (*operands)(struct cursor bytes, uint64_t address, struct operands *ret);
 
 	/* The numbers of the dynamic relocation types that elf/plt.c reads. irelative is 0 if its relocations have no
 	 * explicit addend, which is where the ifunc resolver's address is taken from. */

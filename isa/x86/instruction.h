@@ -3,13 +3,16 @@
 
 #include <Zydis/Zydis.h>
 
-#include "common/base.h"
+#include "common/cursor.h"
 
 struct x86_instruction {
 	uint64_t address;
 	ZydisDecodedInstruction info;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]; /* in Intel's order: the destination first */
 };
+
+/* Decodes the instruction at the start of `bytes`. Returns 0 or -EBADMSG. */
+int x86_instruction_decode(bool is_i386, struct cursor bytes, uint64_t address, struct x86_instruction *ret);
 
 static inline bool x86_is_64_bit(const struct x86_instruction *instruction)
 {

@@ -78,13 +78,19 @@ static int decode(bool is_i386, struct cursor bytes, uint64_t address, struct de
 	return 0;
 }
 
-static int format(bool is_i386, enum syntax syntax, struct cursor bytes, uint64_t address, char *text, size_t size)
+int x86_instruction_decode(bool is_i386, struct cursor bytes, uint64_t address, struct x86_instruction *ret)
 {
 	ZydisDecoder decoder;
-	struct x86_instruction instruction = { address };
 	init_decoder(is_i386, &decoder);
-	if (!ZYAN_SUCCESS(
-		    ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left, &instruction.info, instruction.operands)))
+	ret->address = address;
+	ZyanStatus status = ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left, &ret->info, ret->operands);
+	return ZYAN_SUCCESS(status) ? 0 : -EBADMSG;
+}
+
+static int format(bool is_i386, enum syntax syntax, struct cursor bytes, uint64_t address, char *text, size_t size)
+{
+	struct x86_instruction instruction;
+	if (x86_instruction_decode(is_i386, bytes, address, &instruction) < 0)
 		return -EBADMSG;
 	/* Zydis gives a long nop a register operand that no assembler accepts. */
 	if (instruction.info.mnemonic == ZYDIS_MNEMONIC_NOP && instruction.info.operand_count_visible > 1)

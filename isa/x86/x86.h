@@ -13,6 +13,10 @@ int i386_decode(struct cursor bytes, uint64_t address, struct decoded *ret);
 int x86_64_format(struct cursor bytes, uint64_t address, enum syntax syntax, char *text, size_t size);
 int i386_format(struct cursor bytes, uint64_t address, enum syntax syntax, char *text, size_t size);
 
+/* operands.c */
+int x86_64_operands(struct cursor bytes, uint64_t address, struct operands *ret);
+int i386_operands(struct cursor bytes, uint64_t address, struct operands *ret);
+
 /* plt_stubs.c */
 size_t x86_plt_stub_bytes(struct cursor stubs, uint64_t entry_size);
 uint64_t x86_64_plt_slot(struct cursor stub, uint64_t vaddr, uint64_t got_vaddr);

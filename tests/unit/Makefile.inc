@@ -11,6 +11,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/frame_inference_test.c \
 	tests/unit/gate_test.c \
 	tests/unit/governor_test.c \
+	tests/unit/isa_operands_test.c \
 	tests/unit/isa_test.c \
 	tests/unit/jitdump_test.c \
 	tests/unit/kernel_version_test.c \
