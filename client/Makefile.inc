@@ -15,10 +15,20 @@ libclient_a_SOURCES = \
 	client/analysis/frame_text.h \
 	client/analysis/regions.c \
 	client/analysis/regions.h \
+	client/analysis/source/library_paths.c \
+	client/analysis/source/library_paths.h \
+	client/analysis/source/own_code.c \
+	client/analysis/source/own_code.h \
+	client/analysis/source/source_evidence.c \
+	client/analysis/source/source_evidence.h \
 	client/analysis/source/source_files.c \
 	client/analysis/source/source_files.h \
+	client/analysis/source/source_index.c \
+	client/analysis/source/source_index.h \
 	client/analysis/source/source_roots.c \
 	client/analysis/source/source_roots.h \
+	client/analysis/source/source_search.c \
+	client/analysis/source/source_search.h \
 	client/analysis/summary.c \
 	client/analysis/summary.h \
 	client/analysis/totals.c \

@@ -4,6 +4,7 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 {
 	struct analysis *analysis = xcalloc(1, sizeof(*analysis));
 	analysis->summary = summary_new(profile, view);
+	analysis->own_code = own_code_new(profile, view);
 	call_tree_make(analysis->summary, &analysis->call_tree);
 	if (profile->has_stacks)
 		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);
@@ -20,6 +21,7 @@ void analysis_free(struct analysis *analysis)
 	vec_free(&analysis->regions);
 	totals_table_clear(&analysis->method_totals);
 	call_tree_clear(&analysis->call_tree);
+	own_code_free(analysis->own_code);
 	summary_free(analysis->summary);
 	free(analysis);
 }

@@ -5,6 +5,7 @@
 
 #include "client/analysis/call_tree.h"
 #include "client/analysis/regions.h"
+#include "client/analysis/source/own_code.h"
 #include "client/analysis/summary.h"
 #include "client/analysis/warnings/warnings.h"
 
@@ -14,6 +15,7 @@ struct analysis {
 	struct totals_table method_totals; /* key: method. Self plus callees, hottest first; empty without stacks */
 	region_vec regions;                /* hottest first */
 	warning_vec warnings;
+	struct own_code *own_code; /* looks at the disk only when it is asked */
 };
 
 /* The profile and the view must outlive the analysis. */

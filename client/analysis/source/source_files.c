@@ -8,7 +8,6 @@
 #include "common/os/io.h"
 #include "common/text.h"
 
-#define MAX_SOURCE_BYTES (64 * MIB)
 #define MAX_SHOWN_LINE_BYTES 200
 
 struct source_file {

@@ -4,6 +4,10 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "common/bounds.h"
+#include "common/os/clock.h"
+#include "common/os/io.h"
+
 struct source_roots {
 	VEC(char *) paths; /* real paths, each with a slash at its end */
 };
@@ -35,12 +39,31 @@ void source_roots_free(struct source_roots *roots)
 	free(roots);
 }
 
-static bool is_under_a_root(const struct source_roots *roots, const char *real_path)
+const char *source_roots_path(const struct source_roots *roots, size_t index)
 {
+	return index < roots->paths.count ? roots->paths.items[index] : NULL;
+}
+
+size_t source_roots_prefix(const struct source_roots *roots, const char *real_path)
+{
+	size_t longest = 0;
 	vec_foreach(root, &roots->paths)
 		if (starts_with(real_path, *root) && !strstr(real_path + strlen(*root) - 1, "/."))
-			return true;
-	return false;
+			longest = MAX(longest, strlen(*root));
+	return longest;
+}
+
+static char *link_to(int fd)
+{
+	return xasprintf("/proc/self/fd/%d", fd);
+}
+
+static char *real_path_of(int fd)
+{
+	_cleanup_free_ char *link = link_to(fd);
+	char real_path[PATH_MAX];
+	ssize_t length = readlink(link, real_path, sizeof(real_path));
+	return xstrndup(real_path, (size_t)MAX(length, 0));
 }
 
 /* The file is checked and then reopened through one O_PATH descriptor, so no symbolic link can be swapped in between,
@@ -56,11 +79,8 @@ static int open_under_a_root(const struct source_roots *roots, const char *path)
 	if (!S_ISREG(status.st_mode) || status.st_size == 0)
 		return -ENOENT;
 
-	char link[32], real_path[PATH_MAX + 1] = "";
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
-	if (readlink(link, real_path, PATH_MAX) < 0)
-		return -ENOENT;
-	if (!is_under_a_root(roots, real_path))
+	_cleanup_free_ char *link = link_to(path_fd), *real_path = real_path_of(path_fd);
+	if (source_roots_prefix(roots, real_path) == 0)
 		return -EXDEV;
 	int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? -ENOENT : fd;
@@ -80,4 +100,26 @@ int source_roots_open(const struct source_roots *roots, const char *path)
 			error = fd;
 	}
 	return error;
+}
+
+int source_roots_find(const struct source_roots *roots, const char *path, char **ret_real_path)
+{
+	_cleanup_close_ int fd = source_roots_open(roots, path);
+	if (fd < 0)
+		return fd;
+	*ret_real_path = real_path_of(fd);
+	return 0;
+}
+
+int source_roots_read(const struct source_roots *roots, const char *path, byte_vec *ret, uint64_t *ret_written_unix_ns)
+{
+	struct stat status;
+	_cleanup_close_ int fd = source_roots_open(roots, path);
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0)
+		return negative_errno();
+	if (ret_written_unix_ns)
+		*ret_written_unix_ns = timespec_ns(status.st_mtim);
+	return io_read_all(fd, MAX_SOURCE_BYTES, ret);
 }
