@@ -1,16 +1,19 @@
 #include "client/analysis/source/library_paths.h"
 
 static const char *const system_directories[] = {
-	"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/usr/local/include/", "/usr/local/lib/",
-	"/usr/local/go/", "/usr/src/debug/", "/nix/store/", "/opt/rh/", "/rustc/", "/rust/deps/",
+	"/usr/include/",       "/usr/lib/",       "/usr/lib64/",    "/usr/share/",
+	"/usr/local/include/", "/usr/local/lib/", "/usr/local/go/", "/usr/src/debug/",
+	"/nix/store/",         "/opt/rh/",        "/rustc/",        "/rust/deps/",
 };
 
 /* These are found under any prefix. */
 static const char *const package_directories[] = {
-	"/include/c++/", "/lib/gcc/", "/lib/clang/", "/libstdc++-v3/", "/sysroot/usr/", "/.conan/", "/.conan2/",
-	"/vcpkg_installed/", "/_deps/", "/rustlib/", "/.rustup/", "/.cargo/", "/cargo/registry/", "/cargo/git/",
-	"/library/core/src/", "/library/alloc/src/", "/library/std/src/", "/pkg/mod/", "/node_modules/",
-	"/site-packages/", "/dist-packages/",
+	"/include/c++/",     "/lib/gcc/",   "/lib/clang/",        "/libstdc++-v3/",
+	"/sysroot/usr/",     "/.conan/",    "/.conan2/",          "/vcpkg_installed/",
+	"/_deps/",           "/rustlib/",   "/.rustup/",          "/.cargo/",
+	"/cargo/registry/",  "/cargo/git/", "/library/core/src/", "/library/alloc/src/",
+	"/library/std/src/", "/pkg/mod/",   "/node_modules/",     "/site-packages/",
+	"/dist-packages/",
 };
 
 bool library_path_below(const char *path, size_t root_length)

@@ -15,7 +15,8 @@ bool own_code_has_frame(struct own_code *own, uint32_t frame);
 /* The innermost frame of an inline chain that is a line of the user's own, or 0. */
 uint32_t own_code_innermost(struct own_code *own, uint32_t frame);
 
-/* Where a frame's file is, or why that is not known. Frames of one file get one pointer, which lives as long as `own`. */
+/* Where a frame's file is, or why that is not known. Frames of one file get one pointer, which lives as long as `own`.
+ */
 const struct source_place *own_code_place(struct own_code *own, uint32_t frame);
 
 const struct source_search *own_code_search(const struct own_code *own);

@@ -56,7 +56,8 @@ static bool is_word_byte(char byte)
 /* Words that compilers put after a function's name: qualifiers, GCC's clones and Go's closures. */
 static bool is_suffix(const char *word)
 {
-	static const char *const suffixes[] = { "const", "operator", "cold", "part", "isra", "constprop", "llvm", "lto_priv" };
+	static const char *const suffixes[] = { "const", "operator",  "cold", "part",
+						"isra",  "constprop", "llvm", "lto_priv" };
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
 		if (streq(word, suffixes[i]))
 			return true;

@@ -1,5 +1,5 @@
-/* Whether a file's text could be what a profile's file was compiled from. Many projects have a util.c or a src/lib.rs, so
- * a file that was found by the tail of its path must also hold the functions that the profile places in it. */
+/* Whether a file's text could be what a profile's file was compiled from. Many projects have a util.c or a src/lib.rs,
+ * so a file that was found by the tail of its path must also hold the functions that the profile places in it. */
 #pragma once
 
 #include "client/profile/profile.h"

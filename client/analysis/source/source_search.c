@@ -32,9 +32,10 @@ struct wanted {
 
 struct candidate {
 	const char *path;
-	size_t shared; /* how many names end both its path and the wanted one */
-	bool is_whole; /* those are all the names of the wanted path */
-	bool is_anchored; /* those are all its names below its root, as when the root is a copy of the build's directory */
+	size_t shared;    /* how many names end both its path and the wanted one */
+	bool is_whole;    /* those are all the names of the wanted path */
+	bool is_anchored; /* those are all its names below its root, as when the root is a copy of the build's directory
+			   */
 };
 
 struct source_search *source_search_new(const struct profile *profile, const struct view *view)

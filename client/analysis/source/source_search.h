@@ -1,8 +1,8 @@
 /* Finds the file under the source roots that a profile's file stands for.
  *
- * A path that leads to a file under a root is taken as it is. Any other may be relative, a Java class's, or from another
- * machine or build directory, and is looked up by its tail: of the files with its last name whose text fits the profile
- * (source_evidence.h), the one that shares the most directories with it wins. */
+ * A path that leads to a file under a root is taken as it is. Any other may be relative, a Java class's, or from
+ * another machine or build directory, and is looked up by its tail: of the files with its last name whose text fits the
+ * profile (source_evidence.h), the one that shares the most directories with it wins. */
 #pragma once
 
 #include "client/analysis/source/source_roots.h"

@@ -158,7 +158,7 @@ static void warn_about_listing(const struct summary *summary, const region_vec *
 	bool has_listed = false;
 	vec_foreach(region, regions)
 		has_listed |= region->is_listed;
-	if (regions->count == 0)
+	if (regions->count == 0 || (view->format == FORMAT_TEXT && !(view->sections & SECTION_REGIONS)))
 		return;
 	if (!has_listed)
 		warnings_add(warnings, "no-method",
