@@ -7,6 +7,8 @@ libclient_a_SOURCES = \
 	client/analysis/code/arrows.h \
 	client/analysis/code/boundaries.c \
 	client/analysis/code/boundaries.h \
+	client/analysis/code/callees.c \
+	client/analysis/code/callees.h \
 	client/analysis/code/listing.c \
 	client/analysis/code/listing.h \
 	client/analysis/diff.c \
