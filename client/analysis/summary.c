@@ -20,6 +20,22 @@ static bool matches_task(const char *wanted, uint32_t id, const char *name)
 	       (strlen(name) == KERNEL_NAME_BYTES && starts_with(wanted, name));
 }
 
+bool summary_matches_process(const struct summary *summary, const struct profile_process *process)
+{
+	return matches_task(summary->view->process, process->pid, process->name);
+}
+
+static bool matches_name(const char *pattern, const char *name)
+{
+	return strstr(name, pattern) || fnmatch(pattern, name, 0) == 0;
+}
+
+bool summary_matches_method(const struct summary *summary, uint32_t method)
+{
+	const char *pattern = summary->view->method_pattern, *name = profile_method(summary->profile, method);
+	return pattern && matches_name(pattern, name);
+}
+
 static void select_threads(struct summary *summary)
 {
 	const struct profile *profile = summary->profile;
@@ -28,7 +44,7 @@ static void select_threads(struct summary *summary)
 		const struct profile_thread *thread = profile_thread(profile, i);
 		const struct profile_process *process = profile_process(profile, thread->process);
 		if (matches_task(summary->view->thread, thread->tid, thread->name) &&
-		    matches_task(summary->view->process, process->pid, process->name)) {
+		    summary_matches_process(summary, process)) {
 			summary->is_thread_selected[i] = true;
 			totals_table_at(&summary->threads, i, 0, 0);
 		}

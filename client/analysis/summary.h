@@ -50,5 +50,11 @@ static inline bool summary_selects(const struct summary *summary, const struct p
 	return is_in_window && summary->is_thread_selected[count->thread];
 }
 
+/* Whether --process, if it is given, matches a process. */
+bool summary_matches_process(const struct summary *summary, const struct profile_process *process);
+
+/* Whether --method is given and matches a method. */
+bool summary_matches_method(const struct summary *summary, uint32_t method);
+
 /* The number of selected samples, of all events. */
 uint64_t summary_samples(const struct summary *summary);
