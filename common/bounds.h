@@ -42,7 +42,9 @@
 #define MAX_SHUTDOWN_WAIT_NS (10 * NS_PER_S)  /* for all samplers, when the service goes down */
 
 /* One trial. */
-#define DEFAULT_FREQUENCY_HZ 1001 /* not round, so that samples do not fall in step with periodic work */
+#define MAX_COMMAND_LINE_BYTES (16 * KIB)      /* of one process; a compiler's takes a few KiB */
+#define MAX_ALL_COMMAND_LINES_BYTES (64 * MIB) /* of one trial; every checkpoint writes them all again */
+#define DEFAULT_FREQUENCY_HZ 1001              /* not round, so that samples do not fall in step with periodic work */
 #define DEFAULT_MAX_FREQUENCY_HZ 20000
 #define DEFAULT_TRIAL_NS (3600 * NS_PER_S)
 #define DEFAULT_THREADS 16384

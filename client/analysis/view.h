@@ -1,6 +1,8 @@
 /* A view: the options of a report. They say which samples to select, how much to list, and in what format. */
 #pragma once
 
+#include <fnmatch.h>
+
 #include "isa/isa.h"
 
 enum report_format {
@@ -69,3 +71,10 @@ struct view {
 			.too_big_lines = 1000, \
 			.to_ns = UINT64_MAX, \
 			.jumps = JUMPS_INSIDE })
+
+/* Whether --method names a method: as a part of its name, or as a pattern for all of it. */
+static inline bool view_asks_for_method(const struct view *view, const char *name)
+{
+	const char *pattern = view->method_pattern;
+	return pattern && (strstr(name, pattern) || fnmatch(pattern, name, 0) == 0);
+}
