@@ -141,6 +141,7 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	select_threads(summary);
 	choose_main_event(summary);
 	add_counts(summary);
+	callees_find(profile, &summary->stacks, &summary->callees);
 	vec_foreach(row, &summary->stacks.rows)
 		add_location(summary, profile_stack(profile, row->key[0]).location, &row->totals);
 
@@ -161,6 +162,7 @@ void summary_free(struct summary *summary)
 	struct totals_table *tables[] = SUMMARY_TABLES(summary);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		totals_table_clear(tables[i]);
+	callees_clear(&summary->callees);
 	vec_free(&summary->sampled_addresses);
 	free(summary->is_thread_selected);
 	free(summary);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "client/analysis/code/callees.h"
 #include "client/analysis/totals.h"
 #include "client/analysis/view.h"
 #include "client/profile/profile.h"
@@ -33,6 +34,7 @@ struct summary {
 	struct totals_table lines;         /* method, file, line; leaves out code with approximate lines */
 	struct totals_table inlined;       /* the innermost inlined method; likewise */
 	bool has_lines, has_inlining;
+	struct callees callees; /* what each call costs */
 
 	VEC(struct sampled_address) sampled_addresses; /* the rows of `addresses`, sorted by code and offset */
 };
