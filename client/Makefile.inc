@@ -5,12 +5,22 @@ libclient_a_SOURCES = \
 	client/analysis/call_tree.h \
 	client/analysis/code/arrows.c \
 	client/analysis/code/arrows.h \
+	client/analysis/code/basic_blocks.c \
+	client/analysis/code/basic_blocks.h \
 	client/analysis/code/boundaries.c \
 	client/analysis/code/boundaries.h \
 	client/analysis/code/callees.c \
 	client/analysis/code/callees.h \
+	client/analysis/code/control_flow.c \
+	client/analysis/code/control_flow.h \
+	client/analysis/code/graph.c \
+	client/analysis/code/graph.h \
 	client/analysis/code/listing.c \
 	client/analysis/code/listing.h \
+	client/analysis/code/loop_forest.c \
+	client/analysis/code/loop_forest.h \
+	client/analysis/code/loops.c \
+	client/analysis/code/loops.h \
 	client/analysis/diff.c \
 	client/analysis/diff.h \
 	client/analysis/frame_text.c \

@@ -1,3 +1,4 @@
+/* The traits of x86 instructions. isa/traits.h says what each means. */
 #pragma once
 
 #include "common/cursor.h"

@@ -15,6 +15,8 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/isa_test.c \
 	tests/unit/jitdump_test.c \
 	tests/unit/kernel_version_test.c \
+	tests/unit/loop_forest_test.c \
+	tests/unit/loops_test.c \
 	tests/unit/main.c \
 	tests/unit/mappings_test.c \
 	tests/unit/merger_test.c \

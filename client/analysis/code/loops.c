@@ -1,0 +1,324 @@
+#include "client/analysis/code/loops.h"
+
+#include "client/analysis/code/control_flow.h"
+#include "client/analysis/code/loop_forest.h"
+
+/* How well a block's last instruction stands for its loop, whose source line is taken from the best. */
+enum latch_rank {
+	LATCH_NONE,
+	LATCH_EXITS,
+	LATCH_REPEATS,
+	LATCH_EXITS_FROM_HEADER,
+	LATCH_EXITS_OR_REPEATS,
+};
+
+/* A loop of the forest, hot or not. */
+struct candidate {
+	struct loop loop;
+	bool is_hot;
+	enum latch_rank latch_rank;
+	uint32_t frame_pointer_accesses;
+	uint32_t framed_instructions; /* those outside its inner loops that have an inline frame */
+};
+
+/* The loops of one code. */
+struct survey {
+	const struct summary *summary;
+	struct region whole;
+	struct basic_blocks blocks;
+	struct graph graph;
+	struct loop_forest forest;
+	struct candidate *candidates; /* for each loop of the forest */
+	/* From a candidate and an inlined call, to how many of the candidate's own instructions that call led to. */
+	struct map inlined_instructions;
+};
+
+typedef VEC(struct loop) loop_vec;
+
+static bool is_hot(const struct summary *summary, const struct region *whole, const struct totals *totals)
+{
+	bool is_asked_for = regions_is_asked_for(summary, profile_code(summary->profile, whole->code));
+	double least = is_asked_for ? 0 : MIN(HOT_LOOP_SHARE, summary->view->hot_threshold);
+	for (size_t event = 0; event < summary->profile->event_count; event++)
+		if (totals->samples[event] > 0 && totals_share(totals, &summary->total, event) >= least)
+			return true;
+	return false;
+}
+
+static struct candidate *candidate_of(const struct survey *survey, uint32_t node)
+{
+	uint32_t index = node == NO_NODE ? NO_NODE : survey->forest.innermost[node];
+	return index == NO_NODE ? NULL : &survey->candidates[index];
+}
+
+static struct candidate *outer_candidate(const struct survey *survey, size_t index)
+{
+	uint32_t parent = survey->forest.loops.items[index].parent;
+	return parent == NO_NODE ? NULL : &survey->candidates[parent];
+}
+
+/* Returns whether any loop is hot. */
+static bool add_samples(struct survey *survey)
+{
+	const struct sampled_address *addresses =
+		survey->summary->sampled_addresses.items + survey->whole.first_address;
+	for (size_t i = 0; i < survey->whole.address_count; i++) {
+		struct candidate *candidate =
+			candidate_of(survey, basic_blocks_at(&survey->blocks, addresses[i].offset));
+		if (candidate)
+			totals_add(&candidate->loop.self, addresses[i].totals);
+	}
+	bool has_hot_loop = false;
+	for (size_t i = 0; i < survey->forest.loops.count; i++) {
+		struct candidate *candidate = &survey->candidates[i], *outer = outer_candidate(survey, i);
+		totals_add(&candidate->loop.totals, &candidate->loop.self);
+		if (outer)
+			totals_add(&outer->loop.totals, &candidate->loop.totals);
+		candidate->is_hot = is_hot(survey->summary, &survey->whole, &candidate->loop.totals);
+		has_hot_loop |= candidate->is_hot;
+	}
+	for (size_t i = survey->forest.loops.count; i-- > 0;) {
+		const struct candidate *outer = outer_candidate(survey, i);
+		survey->candidates[i].loop.depth = outer ? outer->loop.depth + 1 : 1;
+	}
+	return has_hot_loop;
+}
+
+static void add_part(struct candidate *candidate, const struct candidate *part)
+{
+	struct loop *to = &candidate->loop;
+	const struct loop *from = &part->loop;
+	if (from->instructions > 0) {
+		to->start = to->instructions > 0 ? MIN(to->start, from->start) : from->start;
+		to->end = MAX(to->end, from->end);
+	}
+	to->instructions += from->instructions;
+	to->loads += from->loads;
+	to->stores += from->stores;
+	to->stack_accesses += from->stack_accesses;
+	to->calls += from->calls;
+	to->divisions += from->divisions;
+	to->locked += from->locked;
+	to->vector_bits = MAX(to->vector_bits, from->vector_bits);
+	to->computes_in_vectors |= from->computes_in_vectors;
+	to->has_jump_table |= from->has_jump_table;
+	candidate->frame_pointer_accesses += part->frame_pointer_accesses;
+}
+
+static void add_block(const struct survey *survey, struct candidate *candidate, const struct basic_block *block)
+{
+	struct instruction_traits traits = basic_blocks_traits(&survey->blocks, block);
+	struct candidate part = { .loop = { .start = block->start,
+					    .end = block->end,
+					    .instructions = block->instructions,
+					    .loads = traits.loads,
+					    .stores = traits.stores,
+					    .stack_accesses = traits.stack_pointer_accesses,
+					    .calls = block->calls,
+					    .divisions = traits.divisions,
+					    .locked = traits.locked,
+					    .vector_bits = traits.vector_bits,
+					    .computes_in_vectors = traits.computes_in_vectors,
+					    .has_jump_table = block->jumps_indirectly },
+				  .frame_pointer_accesses = traits.frame_pointer_accesses };
+	add_part(candidate, &part);
+}
+
+static void consider_latch(const struct survey *survey, struct candidate *candidate, uint32_t node)
+{
+	uint32_t header = survey->forest.loops.items[survey->forest.innermost[node]].header;
+	bool exits = false, repeats = false;
+	graph_foreach(next, &survey->graph, node) {
+		const struct candidate *other = candidate_of(survey, *next);
+		exits |= !other || (other != candidate && other->loop.depth <= candidate->loop.depth);
+		repeats |= *next == header;
+	}
+	const struct basic_block *block = &survey->blocks.list.items[node];
+	enum latch_rank rank = repeats ? LATCH_REPEATS : LATCH_NONE;
+	if (exits && repeats)
+		rank = LATCH_EXITS_OR_REPEATS;
+	else if (exits)
+		rank = node == header ? LATCH_EXITS_FROM_HEADER : LATCH_EXITS;
+	if ((block->flow == FLOW_BRANCH || block->flow == FLOW_JUMP) && rank > candidate->latch_rank) {
+		candidate->latch_rank = rank;
+		candidate->loop.latch = block->last;
+	}
+}
+
+static void count_inlined_instructions(struct survey *survey, struct candidate *candidate,
+				       const struct basic_block *block)
+{
+	const struct profile *profile = survey->summary->profile;
+	uint64_t index = (uint64_t)(candidate - survey->candidates);
+	for (uint32_t offset = block->start; offset <= block->last; offset += survey->blocks.lengths[offset]) {
+		uint32_t frame = profile_code_frame(survey->blocks.code, offset);
+		candidate->framed_instructions += frame != 0;
+		for (uint32_t call = profile_frame(profile, frame).parent; call;
+		     call = profile_frame(profile, call).parent)
+			map_put(&survey->inlined_instructions, index, call,
+				map_get(&survey->inlined_instructions, index, call) + 1);
+	}
+}
+
+/* The latch's own line may be that of an inlined comparison, such as an iterator's. The line that loops is the
+ * innermost of its chain whose function also holds most of the loop's instructions. */
+static uint32_t find_loop_frame(const struct survey *survey, size_t index)
+{
+	const struct candidate *candidate = &survey->candidates[index];
+	uint32_t frame = profile_code_frame(survey->blocks.code, candidate->loop.latch);
+	if (profile_frame(survey->summary->profile, frame).line == 0)
+		frame = profile_code_frame(survey->blocks.code, candidate->loop.header);
+	for (;;) {
+		uint32_t call = profile_frame(survey->summary->profile, frame).parent;
+		if (call == 0 ||
+		    4 * map_get(&survey->inlined_instructions, index, call) > 3ULL * candidate->framed_instructions)
+			return frame;
+		frame = call;
+	}
+}
+
+static bool has_frame_pointer(const struct basic_blocks *blocks)
+{
+	bool is_set = false;
+	vec_foreach(block, &blocks->list) {
+		struct instruction_traits traits = basic_blocks_traits(blocks, block);
+		if (traits.reuses_frame_pointer)
+			return false;
+		is_set |= traits.sets_frame_pointer;
+	}
+	return is_set;
+}
+
+static void measure(struct survey *survey)
+{
+	for (uint32_t node = 0; node < survey->blocks.list.count; node++) {
+		const struct basic_block *block = &survey->blocks.list.items[node];
+		struct candidate *candidate = candidate_of(survey, node);
+		if (!candidate)
+			continue;
+		add_block(survey, candidate, block);
+		if (candidate->is_hot) {
+			consider_latch(survey, candidate, node);
+			count_inlined_instructions(survey, candidate, block);
+		}
+	}
+
+	bool needs_frame_pointer = false;
+	for (size_t i = 0; i < survey->forest.loops.count; i++) {
+		struct candidate *candidate = &survey->candidates[i], *outer = outer_candidate(survey, i);
+		if (outer)
+			add_part(outer, candidate);
+		needs_frame_pointer |= candidate->is_hot && candidate->frame_pointer_accesses > 0;
+	}
+	if (needs_frame_pointer && has_frame_pointer(&survey->blocks))
+		for (size_t i = 0; i < survey->forest.loops.count; i++)
+			survey->candidates[i].loop.stack_accesses += survey->candidates[i].frame_pointer_accesses;
+}
+
+/* Appends the hot loops, each after the loop around it, and numbers them by their place in `found`. */
+static void collect(struct survey *survey, loop_vec *found)
+{
+	for (size_t i = survey->forest.loops.count; i-- > 0;) {
+		struct candidate *candidate = &survey->candidates[i];
+		const struct candidate *outer = outer_candidate(survey, i);
+		const struct forest_loop *shape = &survey->forest.loops.items[i];
+		struct loop *loop = &candidate->loop;
+		if (!candidate->is_hot)
+			continue;
+		/* A threaded interpreter's loop is headed by its jump table, which has no address. */
+		bool has_block = shape->header < survey->blocks.list.count;
+		loop->code = survey->whole.code;
+		loop->header = has_block ? survey->blocks.list.items[shape->header].start : loop->start;
+		if (candidate->latch_rank == LATCH_NONE)
+			loop->latch = loop->header;
+		loop->frame = find_loop_frame(survey, i);
+		loop->has_side_entry = shape->has_side_entry && !loop->has_jump_table;
+		loop->number = (uint32_t)found->count + 1;
+		loop->outer_number = outer ? outer->loop.number : 0;
+		vec_add(found, *loop);
+	}
+}
+
+static void survey_code(const struct summary *summary, const struct region *whole, loop_vec *found)
+{
+	struct survey survey = { summary, *whole };
+	basic_blocks_find(summary->profile, profile_code(summary->profile, whole->code),
+			  summary->sampled_addresses.items + whole->first_address, whole->address_count,
+			  &survey.blocks);
+	control_flow_make(&survey.blocks, &survey.graph);
+	loop_forest_make(&survey.graph, &survey.forest);
+	survey.candidates = xcalloc(survey.forest.loops.count, sizeof(*survey.candidates));
+	if (add_samples(&survey)) {
+		measure(&survey);
+		collect(&survey, found);
+	}
+	map_clear(&survey.inlined_instructions);
+	free(survey.candidates);
+	loop_forest_clear(&survey.forest);
+	graph_clear(&survey.graph);
+	basic_blocks_clear(&survey.blocks);
+}
+
+static int compare_coldest_first(const void *a, const void *b)
+{
+	const struct loop *x = a, *y = b;
+	int order = totals_compare(&y->totals, &x->totals);
+	if (order)
+		return order;
+	return x->code != y->code ? COMPARE(y->code, x->code) : COMPARE(y->header, x->header);
+}
+
+/* Copies the loops in the order of struct loops, and numbers them anew. */
+static void put_in_order(loop_vec *found, struct loops *ret)
+{
+	_cleanup_vec_ edge_vec nesting = { 0 };
+	vec_sort(found, compare_coldest_first);
+	for (uint32_t i = 0; i < found->count; i++)
+		vec_add(&nesting, { found->items[i].outer_number, i });
+	_cleanup_(graph_clear) struct graph inner_loops;
+	graph_make((uint32_t)found->count + 1, &nesting, &inner_loops);
+
+	_cleanup_vec_ u32_vec pending = { 0 };
+	graph_foreach(outermost, &inner_loops, 0)
+		vec_add(&pending, *outermost);
+	while (pending.count > 0) {
+		struct loop *loop = vec_add(&ret->list, found->items[pending.items[--pending.count]]);
+		graph_foreach(inner, &inner_loops, loop->number) {
+			found->items[*inner].outer_number = (uint32_t)ret->list.count;
+			vec_add(&pending, *inner);
+		}
+		loop->number = (uint32_t)ret->list.count;
+		map_put(&ret->places, loop->code, loop->latch, loop->number);
+		map_put(&ret->places, loop->code, loop->header, loop->number);
+	}
+}
+
+void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret)
+{
+	*ret = (struct loops){ 0 };
+	_cleanup_vec_ loop_vec found = { 0 };
+	for (size_t i = 0; i < summary->sampled_addresses.count;) {
+		struct region whole = regions_whole(summary, summary->sampled_addresses.items[i].code);
+		const struct profile_code *code = profile_code(summary->profile, whole.code);
+		if (code->size == 0 || code->bytes.left == 0)
+			totals_add(&ret->unreadable, &whole.totals);
+		else if (is_hot(summary, &whole, &whole.totals))
+			survey_code(summary, &whole, &found);
+		i += whole.address_count;
+	}
+	vec_foreach(loop, &found)
+		loop->own_frame = own_code_innermost(own_code, loop->frame);
+	put_in_order(&found, ret);
+}
+
+void loops_clear(struct loops *loops)
+{
+	vec_free(&loops->list);
+	map_clear(&loops->places);
+}
+
+const struct loop *loops_at(const struct loops *loops, uint32_t code, uint32_t offset)
+{
+	uint64_t number = map_get(&loops->places, code, offset);
+	return number ? &loops->list.items[number - 1] : NULL;
+}

@@ -1,0 +1,42 @@
+/* The hot loops of a profile, and what each is made of. Every figure of a loop includes the loops inside it. The counts
+ * are of instructions in its body, on all its paths, and not of how often they ran. */
+#pragma once
+
+#include "client/analysis/regions.h"
+#include "client/analysis/source/own_code.h"
+
+/* A loop is hot if it has this share of an event, or that of --hot-threshold if it is lower. Only code with that share
+ * is decoded, which bounds the work on a flat profile. */
+#define HOT_LOOP_SHARE 0.005
+
+struct loop {
+	struct totals totals;
+	struct totals self; /* without the loops inside it */
+	uint32_t code;
+	/* Offsets in the code. Other code can lie between start and end, since a loop's rare paths are often far away.
+	 */
+	uint32_t start, end, header;
+	uint32_t latch;     /* the offset of the branch that decides whether it goes on, or else of its header */
+	uint32_t frame;     /* the inline frame of the source line that loops, or 0 */
+	uint32_t own_frame; /* the innermost of that frame's chain that is a line of the user's, or 0 */
+	uint32_t depth;     /* 1 for an outermost loop */
+	uint32_t number, outer_number; /* its place in the list from 1, and that of the loop around it or 0 */
+	uint32_t instructions, loads, stores, stack_accesses, calls, divisions, locked;
+	uint32_t vector_bits;
+	bool computes_in_vectors; /* false if vectors are only loaded and stored */
+	bool has_side_entry, has_jump_table;
+};
+
+struct loops {
+	/* Each is followed by the loops inside it. Those with the same outer loop, or with none, are hottest first. */
+	VEC(struct loop) list;
+	struct map places;        /* from the code and offset of a header or a latch, to the loop's number */
+	struct totals unreadable; /* the samples in code that the profile has no instructions of */
+};
+
+/* Finds the hot loops, and every sampled loop of a method that --method names. */
+void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret);
+void loops_clear(struct loops *loops);
+
+/* The loop whose header or latch is the instruction at an offset, or NULL. */
+const struct loop *loops_at(const struct loops *loops, uint32_t code, uint32_t offset);
