@@ -9,6 +9,7 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 	if (profile->has_stacks)
 		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);
 	regions_find(analysis->summary, &analysis->regions);
+	loops_find(analysis->summary, analysis->own_code, &analysis->loops);
 	warnings_find(analysis->summary, &analysis->regions, &analysis->method_totals, &analysis->warnings);
 	return analysis;
 }
@@ -18,6 +19,7 @@ void analysis_free(struct analysis *analysis)
 	if (!analysis)
 		return;
 	warnings_clear(&analysis->warnings);
+	loops_clear(&analysis->loops);
 	vec_free(&analysis->regions);
 	totals_table_clear(&analysis->method_totals);
 	call_tree_clear(&analysis->call_tree);

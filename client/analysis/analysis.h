@@ -4,6 +4,7 @@
 #pragma once
 
 #include "client/analysis/call_tree.h"
+#include "client/analysis/code/loops.h"
 #include "client/analysis/regions.h"
 #include "client/analysis/source/own_code.h"
 #include "client/analysis/summary.h"
@@ -14,6 +15,7 @@ struct analysis {
 	struct call_tree call_tree;
 	struct totals_table method_totals; /* key: method. Self plus callees, hottest first; empty without stacks */
 	region_vec regions;                /* hottest first */
+	struct loops loops;
 	warning_vec warnings;
 	struct own_code *own_code; /* looks at the disk only when it is asked */
 };
