@@ -88,7 +88,7 @@ struct trial_spec {
 	uint64_t period, delay_ns, duration_ns;
 	enum backend_choice backend;
 	uint32_t stack_bytes; /* 0: no stacks */
-	bool include_children, from_exec, is_snapshot;
+	bool include_children, from_exec, is_snapshot, with_command_lines;
 	struct trial_limits limits;
 	uint64_t samples_per_second; /* until COMMAND_ALLOW says otherwise */
 };
@@ -187,6 +187,25 @@ enum process_fd {
 	PROCESS_FD_COUNT
 };
 
+/* The values are those of Process.CommandLine in profile.proto. */
+enum command_line_state {
+	COMMAND_LINE_UNKNOWN,
+	COMMAND_LINE_WHOLE,
+	COMMAND_LINE_CUT,
+	COMMAND_LINE_OMITTED,
+	COMMAND_LINE_FORBIDDEN,
+	COMMAND_LINE_DENIED,
+	COMMAND_LINE_NO_ROOM,
+};
+
+/* What stays with a process from its fork to its end, across execs and resolvers. */
+struct job_record {
+	uint32_t id, parent_id; /* they count up from 1 for the whole trial */
+	uint32_t revision;      /* counts the process's records */
+	enum command_line_state command_line;
+	uint64_t start_ns, end_ns; /* end_ns is 0 while it lives */
+};
+
 /* A process has appeared, changed or ended. Pids get reused, so records refer to processes and threads by numbers that
  * the sampler counts up from 1 for each resolver. */
 struct process_record {
@@ -197,6 +216,7 @@ struct process_record {
 		PROCESS_INVALIDATED, /* its mappings are in doubt; the present ones follow */
 		PROCESS_RENAMED,
 		PROCESS_ENDED,
+		PROCESS_DESCRIBED, /* only job.command_line has changed; argument_bytes of it follow */
 	} change;
 	uint32_t process, parent;
 	uint32_t pid;       /* as the caller sees it, or 0 */
@@ -206,13 +226,15 @@ struct process_record {
 	uint64_t time_ns;        /* when it started, forked or execed */
 	int64_t clock_offset_ns; /* of its time namespace */
 	char name[TASK_NAME_BYTES];
+	struct job_record job;
+	uint64_t argument_bytes;
 };
 
 /* A range of a process's memory. The file's path follows, with its NUL. It may come with a descriptor of the file,
  * O_PATH or readable. */
 struct mapping_record {
 	uint32_t process;
-	bool is_shared;
+	bool is_shared, is_writable;
 	bool is_executable; /* if not, it only names the file from which the next mapping's code may be a copy */
 	uint64_t start, end, file_offset, inode, time_ns;
 };

@@ -6,9 +6,25 @@
 #include "client/commands/commands.h"
 #include "client/commands/daemon_connection.h"
 #include "client/commands/output.h"
+#include "client/profile/code_tables.h"
 #include "common/os/io.h"
 #include "common/quantity.h"
 #include "common/trial_names.h"
+
+/* Delivers a profile that may have been recorded with command lines, although the user now wants none. */
+static int deliver(const struct options *options, byte_vec *file, const char *origin)
+{
+	if (options->omits_command_lines && (options->wants_report || options->save_path)) {
+		struct failure failure;
+		_cleanup_(profile_freep) struct profile *profile = NULL;
+		if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
+			return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);
+		profile_omit_command_lines(profile);
+		file->count = 0;
+		code_tables_make_file(profile, profile, file);
+	}
+	return output_deliver(options, file, origin);
+}
 
 int command_stop(struct options *options)
 {
@@ -23,7 +39,7 @@ int command_stop(struct options *options)
 		return daemon_connection_log_failure(&connection);
 
 	const Hotasm__Trial *trial = reply->trials[0];
-	int status = output_deliver(options, &file, "the profile");
+	int status = deliver(options, &file, "the profile");
 	if (status != 0 || (!wants_profile && isatty(STDERR_FILENO)))
 		log_info("trial %" PRIu64 " has ended (%s) with %" PRIu64
 			 " samples. See them with \"hotasmctl report %" PRIu64 "\".",
@@ -87,5 +103,5 @@ int command_report(struct options *options)
 	_cleanup_vec_ byte_vec file = { 0 };
 	options->wants_report = true;
 	int status = command_load(options, name, &file);
-	return status ? status : output_deliver(options, &file, name ? name : "the profile");
+	return status ? status : deliver(options, &file, name ? name : "the profile");
 }

@@ -196,6 +196,38 @@ static struct profile_warning warning_from(const struct profile *profile, const 
 					 profile_string(profile, warning->message) };
 }
 
+static struct profile_process process_from(const struct profile *profile, const Hotasm__Process *message)
+{
+	struct profile_process process = { message->pid, profile_string(profile, message->name) };
+	if (message->id == 0)
+		return process;
+	process.has_ended = message->has_ended && message->end_ns <= profile->elapsed_ns;
+	process.end_ns = process.has_ended ? message->end_ns : profile->elapsed_ns;
+	process.start_ns = MIN(message->start_ns, process.end_ns);
+	if ((unsigned)message->command_line <= HOTASM__PROCESS__COMMAND_LINE__NO_ROOM)
+		process.command_line = message->command_line;
+	if (process.command_line == HOTASM__PROCESS__COMMAND_LINE__WHOLE ||
+	    process.command_line == HOTASM__PROCESS__COMMAND_LINE__CUT)
+		process.raw_arguments = cursor_of(message->arguments.data, message->arguments.len);
+	return process;
+}
+
+static void read_processes(struct profile *profile)
+{
+	const Hotasm__Profile *data = profile->data;
+	for (size_t i = 0; i < data->n_processes; i++)
+		vec_add(&profile->processes, process_from(profile, data->processes[i]));
+
+	_cleanup_(map_clear) struct map by_id = { 0 };
+	for (size_t i = 0; i < data->n_processes; i++)
+		if (data->processes[i]->id)
+			map_put_pointer(&by_id, data->processes[i]->id, 0, &profile->processes.items[i]);
+	profile->has_jobs = by_id.count > 0;
+	for (size_t i = 0; i < data->n_processes; i++)
+		if (data->processes[i]->parent_id < data->processes[i]->id)
+			profile->processes.items[i].parent = map_get_pointer(&by_id, data->processes[i]->parent_id, 0);
+}
+
 static void read_tables(struct profile *profile)
 {
 	const Hotasm__Profile *data = profile->data;
@@ -218,9 +250,7 @@ static void read_tables(struct profile *profile)
 	vec_reserve(&profile->codes, data->n_codes);
 	for (size_t i = 0; i < data->n_codes; i++)
 		vec_add(&profile->codes, code_from(data->codes[i]));
-	for (size_t i = 0; i < data->n_processes; i++)
-		vec_add(&profile->processes,
-			{ data->processes[i]->pid, profile_string(profile, data->processes[i]->name) });
+	read_processes(profile);
 	for (size_t i = 0; i < data->n_threads; i++)
 		vec_add(&profile->threads, thread_from(profile, data->threads[i]));
 	for (size_t i = 0; i < data->n_warnings; i++)
@@ -315,6 +345,34 @@ const char *profile_code_target_name(const struct profile *profile, const struct
 	if (index == message->n_target_offsets || message->target_offsets[index] != offset)
 		return NULL;
 	return profile_string(profile, message->target_names[index]);
+}
+
+void profile_process_arguments(const struct profile_process *process, argument_vec *ret)
+{
+	struct cursor input = process->raw_arguments;
+	input.left = MIN(input.left, MAX_COMMAND_LINE_BYTES);
+	while (input.left > 0) {
+		/* The last argument lacks its NUL if the command line was cut, or if the process wrote over it. */
+		_cleanup_free_ char *argument = xstrndup((const char *)input.at, input.left);
+		cursor_skip(&input, MIN(strlen(argument) + 1, input.left));
+		vec_add(ret, text_sanitize(argument));
+	}
+}
+
+void argument_vec_clear(argument_vec *arguments)
+{
+	vec_foreach(argument, arguments)
+		free(*argument);
+	vec_free(arguments);
+}
+
+void profile_omit_command_lines(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->data->n_processes; i++) {
+		Hotasm__Process *process = profile->data->processes[i];
+		process->arguments = (ProtobufCBinaryData){ 0 };
+		process->command_line = HOTASM__PROCESS__COMMAND_LINE__OMITTED;
+	}
 }
 
 const char *profile_state_name(uint32_t state)

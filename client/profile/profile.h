@@ -58,6 +58,13 @@ struct profile_count {
 struct profile_process {
 	uint32_t pid;
 	const char *name;
+
+	/* The rest is 0 unless profile.has_jobs. */
+	const struct profile_process *parent; /* NULL if it is not in the profile. No chain of parents is a cycle */
+	uint64_t start_ns, end_ns;            /* start_ns <= end_ns <= profile.elapsed_ns */
+	bool has_ended;                       /* if not, end_ns is the end of the profile */
+	Hotasm__Process__CommandLine command_line;
+	struct cursor raw_arguments; /* not sanitized; for profile_process_arguments() only */
 };
 
 struct profile_thread {
@@ -83,6 +90,7 @@ struct profile {
 	uint64_t elapsed_ns, bucket_ns;
 	bool has_checkpoint; /* false if the daemon had stored no data yet, so that all the tables are empty */
 	bool has_stacks;
+	bool has_jobs;                           /* processes have their parents, times and command lines */
 	bool has_states;                         /* counts carry a thread state, as only the wall event's do */
 	uint32_t program_path, program_build_id; /* string ids; 0 if unknown */
 
@@ -194,6 +202,15 @@ void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *of
 
 /* The name of a branch target or of data that the code refers to, by its distance from the code's start, or NULL. */
 const char *profile_code_target_name(const struct profile *profile, const struct profile_code *code, int64_t offset);
+
+typedef VEC(char *) argument_vec;
+
+/* Appends the sanitized arguments of a process's command line, the program first; or none, if it is not known. */
+void profile_process_arguments(const struct profile_process *process, argument_vec *ret);
+void argument_vec_clear(argument_vec *arguments);
+
+/* Takes the command lines out of profile->data, from which a file can then be made. */
+void profile_omit_command_lines(struct profile *profile);
 
 /* The word for a count's thread state, such as "sleeping". */
 const char *profile_state_name(uint32_t state);

@@ -17,6 +17,7 @@ struct resolver {
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
 	uint64_t begin_ns;
+	uint64_t argument_bytes;    /* of all the command lines that have come */
 	size_t next_mapping_search; /* has_too_many_mappings() does not search again below this count */
 	bool has_signalled_mapping_limit, has_signalled_memory_limit;
 };
@@ -47,7 +48,7 @@ void resolver_free(struct resolver *resolver)
 	vec_foreach(process, &resolver->processes) {
 		if (*process)
 			end_process(*process);
-		free(*process);
+		process_free(*process);
 	}
 	vec_free(&resolver->processes);
 	vec_free(&resolver->threads);
@@ -66,7 +67,8 @@ static struct process *find_process(const struct resolver *resolver, uint32_t nu
 static bool is_out_of_memory(struct resolver *resolver)
 {
 	struct resolver_context *context = &resolver->context;
-	context->budget.writing_bytes = profile_writing_bytes(&context->catalog, &resolver->counts, &resolver->threads);
+	context->budget.writing_bytes = profile_writing_bytes(&context->catalog, &resolver->counts, &resolver->threads,
+							      resolver->processes.count, resolver->argument_bytes);
 	return memory_budget_check_spent(&context->budget);
 }
 
@@ -86,10 +88,20 @@ static void change_process(struct process *process, const struct process_record 
 		end_process(process);
 }
 
+static void keep_arguments(struct resolver *resolver, struct process *process, struct cursor arguments)
+{
+	vec_free(&process->arguments);
+	if (is_out_of_memory(resolver))
+		return;
+	vec_append(&process->arguments, arguments.at, arguments.left);
+	resolver->argument_bytes += arguments.left;
+}
+
 static int on_process(struct resolver *resolver, struct cursor body, int *fds, size_t fd_count)
 {
 	struct process_record record;
-	if (cursor_read(&body, &record) < 0)
+	struct cursor arguments;
+	if (cursor_read(&body, &record) < 0 || cursor_take(&body, record.argument_bytes, &arguments) < 0)
 		return -EBADMSG;
 	/* Process numbers count up from 1, with gaps only where the sampler had no room to send a record. The bound on
 	 * the gap keeps a bad number from growing the table. */
@@ -108,6 +120,8 @@ static int on_process(struct resolver *resolver, struct cursor body, int *fds, s
 	if (record.process == 1 && record.change == PROCESS_EXECED)
 		resolver->context.catalog.program_path = resolver->context.catalog.program_build_id = 0;
 	change_process(*slot, &record, find_process(resolver, record.parent), placed);
+	if (arguments.left > 0)
+		keep_arguments(resolver, *slot, arguments);
 	return 0;
 }
 
@@ -271,6 +285,18 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
+static struct process_label label_process(const struct resolver *resolver, const struct process *process)
+{
+	struct process_label label = { process->pid, process->name, process->job, .has_ended = process->job.end_ns != 0,
+				       .arguments = cursor_of(process->arguments.items, process->arguments.count) };
+	label.job.start_ns -= MIN(label.job.start_ns, resolver->begin_ns);
+	label.job.end_ns -= MIN(label.job.end_ns, resolver->begin_ns);
+	bool was_copied = label.job.command_line == COMMAND_LINE_WHOLE || label.job.command_line == COMMAND_LINE_CUT;
+	if (was_copied && label.arguments.left == 0)
+		label.job.command_line = COMMAND_LINE_NO_ROOM;
+	return label;
+}
+
 static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec *profile)
 {
 	struct checkpoint_record record;
@@ -288,8 +314,7 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	_cleanup_vec_ process_label_vec labels = { 0 };
 	vec_foreach(process, &resolver->processes)
 		if (*process)
-			*vec_at(&labels, (*process)->number) =
-				(struct process_label){ (*process)->pid, (*process)->name };
+			*vec_at(&labels, (*process)->number) = label_process(resolver, *process);
 	profile_write(&resolver->context.catalog, &resolver->counts, &labels, &resolver->threads, &record,
 		      &resolver->setup, profile);
 	return record.is_last;

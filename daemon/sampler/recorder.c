@@ -250,6 +250,7 @@ static uint64_t drain(struct recorder *recorder)
 	if (recorder->collector->on_drained)
 		recorder->collector->on_drained(recorder->collector_state, until_ns);
 	tracker_drain(attachment->tracker, until_ns);
+	tree_copy_command_lines(attachment->tree);
 	tree_update(attachment->tree, until_ns);
 	return until_ns;
 }
@@ -299,6 +300,7 @@ void recorder_stop(struct recorder *recorder)
 	uint64_t now = now_ns();
 	recorder->end_ns = MIN(recorder->end_ns, now);
 	event_set_disable(recorder->attachment.events);
+	tree_note_exits(recorder->attachment.tree);
 	drain(recorder);
 	if (recorder->collector->finish)
 		recorder->collector->finish(recorder->collector_state);
@@ -329,6 +331,11 @@ void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)
 {
 	if (recorder->collector->allow)
 		recorder->collector->allow(recorder->collector_state, samples_per_second);
+}
+
+bool recorder_expects_jobs(const struct recorder *recorder)
+{
+	return tree_expects_jobs(recorder->attachment.tree);
 }
 
 bool recorder_ends_by_itself(const struct recorder *recorder)

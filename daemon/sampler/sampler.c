@@ -8,8 +8,10 @@
 #include "daemon/sampler/recorder.h"
 
 /* The rings are drained at the quick rate for QUICK_FOR_NS after a resolver last met new JIT code, since it must read
- * such code before it is freed. Otherwise the slow rate saves wake-ups. */
+ * such code before it is freed. A tree's are drained often enough to copy a job's command line before the job ends.
+ * Otherwise the slow rate saves wake-ups. */
 #define QUICK_TICK_NS (10 * NS_PER_MS)
+#define TREE_TICK_NS (20 * NS_PER_MS)
 #define SLOW_TICK_NS (80 * NS_PER_MS)
 #define QUICK_FOR_NS (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
@@ -138,6 +140,13 @@ static void receive_from_resolvers(struct sampler *sampler)
 		stop_for(sampler, END_LIMIT, news.limit);
 }
 
+static uint64_t drain_interval_ns(const struct sampler *sampler, uint64_t now)
+{
+	if (now < sampler->quick_until_ns)
+		return QUICK_TICK_NS;
+	return recorder_expects_jobs(sampler->recorder) ? TREE_TICK_NS : SLOW_TICK_NS;
+}
+
 static void tick(struct sampler *sampler, const struct pollfd *woken)
 {
 	uint64_t now = now_ns();
@@ -148,7 +157,7 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 		return;
 
 	enum trial_end end = recorder_drain(sampler->recorder, woken, &sampler->status.detail);
-	sampler->drain_at_ns = now + (now < sampler->quick_until_ns ? QUICK_TICK_NS : SLOW_TICK_NS);
+	sampler->drain_at_ns = now + drain_interval_ns(sampler, now);
 	if (end != END_RUNNING || sampler->is_stop_wanted)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
 	else if (now >= sampler->checkpoint_at_ns && !resolvers_is_profile_pending(sampler->resolvers))

@@ -46,6 +46,7 @@ int recording_init(struct recording *recording, const struct options *options, b
 	request->name = (char *)options->name;
 	request->backend = (Hotasm__Backend)options->backend;
 	request->include_children = options->include_children;
+	request->with_command_lines = !options->omits_command_lines;
 	return 0;
 }
 

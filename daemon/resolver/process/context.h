@@ -24,6 +24,7 @@ struct read_cache {
 struct lines_job {
 	struct image *image;
 	struct code *code;
+	bool is_for_variables; /* the job names the variables in the code's operands, and reads no lines */
 };
 
 struct resolver_context {

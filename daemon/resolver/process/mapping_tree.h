@@ -12,7 +12,7 @@ struct mapping {
 	int error;           /* why the file could not be opened */
 	struct image *image;
 	uint64_t inode;
-	bool is_shared;
+	bool is_shared, is_writable;
 	bool is_copy; /* anonymous memory that may hold a copy of the image's text, which lay at file_start */
 };
 

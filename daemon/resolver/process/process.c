@@ -73,6 +73,13 @@ void process_end(struct process *process)
 	shared_fd_unref(take_ptr(process->mounts));
 }
 
+void process_free(struct process *process)
+{
+	if (process)
+		vec_free(&process->arguments);
+	free(process);
+}
+
 void process_inherit(struct process *process, const struct process *parent)
 {
 	remove_mappings(process);
@@ -102,6 +109,9 @@ void process_change(struct process *process, const struct process_record *record
 	process->pid = record->pid;
 	process->inner_pid = record->inner_pid;
 	process->uid = record->uid;
+	process->job = record->job;
+	if (record->job.command_line != COMMAND_LINE_WHOLE && record->job.command_line != COMMAND_LINE_CUT)
+		vec_free(&process->arguments);
 	process->started_ns = record->time_ns;
 	process->clock_offset_ns = record->clock_offset_ns;
 	_cleanup_free_ char *name = xstrndup(record->name, sizeof(record->name));
@@ -195,8 +205,12 @@ const struct mapping *process_map(struct process *process, const struct mapping_
 	if (ends_with(path, deleted))
 		path[strlen(path) - strlen(deleted)] = '\0';
 
-	struct mapping mapping = { record->start, record->end, record->start - record->file_offset,
-				   .inode = record->inode, .is_shared = record->is_shared };
+	struct mapping mapping = { record->start,
+				   record->end,
+				   record->start - record->file_offset,
+				   .inode = record->inode,
+				   .is_shared = record->is_shared,
+				   .is_writable = record->is_writable };
 	if (streq(path, VDSO_NAME)) {
 		mapping.path = catalog_string(&process->context->catalog, path);
 		open_vdso(process, &mapping);

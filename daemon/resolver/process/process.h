@@ -18,6 +18,8 @@ struct process {
 	uint32_t uid, name;
 	uint64_t started_ns;     /* the time of its fork or its last exec */
 	int64_t clock_offset_ns; /* of its time namespace */
+	struct job_record job;
+	byte_vec arguments; /* its command line; they outlast process_end() */
 	struct shared_fd *root, *mounts;
 	int memory_fd;          /* /proc/PID/mem, or -1 */
 	bool skips_debug_files; /* read no source lines from separate debug files, only symbols */
@@ -34,9 +36,12 @@ struct process {
 
 struct process *process_new(struct resolver_context *context, uint32_t number);
 
-/* Releases the mappings and descriptors of a process that has exited. Its pid and name stay, for the profile. Call
+/* Releases the mappings and descriptors of a process that has exited. Its pid, name and job stay, for the profile. Call
  * runtimes_forget() first. */
 void process_end(struct process *process);
+
+/* Frees a process that has ended. */
+void process_free(struct process *process);
 
 /* Gives a forked child the mappings and the root directory of its parent. */
 void process_inherit(struct process *process, const struct process *parent);

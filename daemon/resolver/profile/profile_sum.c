@@ -9,7 +9,8 @@
 struct profile_sum {
 	struct catalog catalog;
 	struct counts counts;
-	process_label_vec processes;
+	process_label_vec processes; /* the sum owns their arguments */
+	uint64_t argument_bytes;
 	thread_vec threads;
 	struct map shared_codes; /* struct code, by hash_identity() and a hash of its bytes */
 	struct map location_ids; /* by code, offset and inline frame; the catalog's key lacks the frame */
@@ -54,6 +55,8 @@ void profile_sum_free(struct profile_sum *sum)
 {
 	if (!sum)
 		return;
+	vec_foreach(process, &sum->processes)
+		free((void *)process->arguments.at);
 	vec_free(&sum->processes);
 	vec_free(&sum->threads);
 	vec_free(&sum->rows);
@@ -197,14 +200,23 @@ static void add_stacks(struct profile_sum *sum, const Hotasm__Profile *part, str
 						   ids->stacks.items[part->stack_parents[i]]));
 }
 
-/* A pid that two parts have is listed twice: a process that changed its user or root at an exec cannot be told from a
- * pid that was used again. */
+/* A process that changed its user or root is in several parts. profile_write() makes one row of them. */
+static void add_process(struct profile_sum *sum, const Hotasm__Process *in, const struct translation *ids)
+{
+	struct job_record job = { in->id,       in->parent_id, in->revision, (enum command_line_state)in->command_line,
+				  in->start_ns, in->end_ns };
+	void *arguments = in->arguments.len ? xcopy(in->arguments.data, in->arguments.len) : NULL;
+	vec_add(&sum->processes,
+		{ in->pid, ids->strings.items[in->name], job, in->has_ended, cursor_of(arguments, in->arguments.len) });
+	sum->argument_bytes += in->arguments.len;
+}
+
 static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, struct translation *ids)
 {
 	uint32_t first_process = (uint32_t)sum->processes.count;
 	ids->first_thread = (uint32_t)sum->threads.count;
 	for (size_t i = 0; i < part->n_processes; i++)
-		vec_add(&sum->processes, { part->processes[i]->pid, ids->strings.items[part->processes[i]->name] });
+		add_process(sum, part->processes[i], ids);
 	for (size_t i = 0; i < part->n_threads; i++) {
 		const Hotasm__Thread *in = part->threads[i];
 		vec_add(&sum->threads, { first_process + in->process, in->tid, .name = ids->strings.items[in->name],
@@ -269,7 +281,8 @@ int profile_sum_add(struct profile_sum *sum, const Hotasm__Profile *part)
 uint64_t profile_sum_writing_bytes(const struct profile_sum *sum)
 {
 	/* sum->rows is copied twice: by the sort, and into the counts. */
-	return profile_writing_bytes(&sum->catalog, &sum->counts, &sum->threads) +
+	return profile_writing_bytes(&sum->catalog, &sum->counts, &sum->threads, sum->processes.count,
+				     sum->argument_bytes) +
 	       2 * sum->rows.count * sizeof(struct timed_row);
 }
 

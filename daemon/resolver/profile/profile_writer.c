@@ -143,30 +143,54 @@ static void write_catalog(pool *memory, const struct catalog *catalog, Hotasm__P
 	}
 }
 
-/* The sampler's numbers start at 1 and the profile's indexes at 0. A process that has no thread in `threads` is left
- * out. */
+static void write_process(const struct process_label *process, Hotasm__Process *out)
+{
+	out->pid = process->pid;
+	out->name = process->name;
+	out->id = process->job.id;
+	out->parent_id = process->job.parent_id;
+	out->revision = process->job.revision;
+	out->start_ns = process->job.start_ns;
+	out->end_ns = process->job.end_ns;
+	out->has_ended = process->has_ended;
+	out->command_line = (Hotasm__Process__CommandLine)process->job.command_line;
+	out->arguments = (ProtobufCBinaryData){ process->arguments.left, (uint8_t *)process->arguments.at };
+}
+
+/* Returns the row of each process, by its number. A process that has moved between resolvers has had several numbers,
+ * which share a row. */
+static uint32_t *write_processes(pool *memory, const process_label_vec *processes, Hotasm__Profile *out)
+{
+	uint32_t *rows = allocate(memory, processes->count, sizeof(*rows));
+	_cleanup_(map_clear) struct map rows_by_id = { 0 }; /* each plus 1 */
+	set_messages(out, processes, processes->count, hotasm__process__init);
+	out->n_processes = 0;
+	for (size_t number = 1; number < processes->count; number++) {
+		const struct process_label *process = &processes->items[number];
+		uint64_t found = process->job.id ? map_get(&rows_by_id, process->job.id, 0) : 0;
+		rows[number] = (uint32_t)(found ? found - 1 : out->n_processes++);
+		map_put(&rows_by_id, process->job.id, 0, rows[number] + 1);
+		if (process->job.revision >= out->processes[rows[number]]->revision)
+			write_process(process, out->processes[rows[number]]);
+	}
+	return rows;
+}
+
+/* The sampler's numbers start at 1 and the profile's indexes at 0. */
 static void write_tasks(pool *memory, const process_label_vec *processes, const thread_vec *threads,
 			Hotasm__Profile *out)
 {
-	uint32_t *listed_as = allocate(memory, processes->count, sizeof(*listed_as));
-	size_t thread_count = threads->count ? threads->count - 1 : 0, listed = 0;
+	const uint32_t *process_rows = write_processes(memory, processes, out);
+	size_t thread_count = threads->count ? threads->count - 1 : 0;
 	set_messages(out, threads, thread_count, hotasm__thread__init);
-	set_messages(out, processes, thread_count, hotasm__process__init);
 	for (size_t i = 0; i < thread_count; i++) {
 		const struct thread *thread = &threads->items[i + 1];
-		const struct process_label *process = &processes->items[thread->process];
-		if (listed_as[thread->process] == 0) {
-			out->processes[listed]->pid = process->pid;
-			out->processes[listed]->name = process->name;
-			listed_as[thread->process] = (uint32_t)++listed;
-		}
-		out->threads[i]->process = listed_as[thread->process] - 1;
+		out->threads[i]->process = process_rows[thread->process];
 		out->threads[i]->tid = thread->tid;
 		out->threads[i]->name = thread->name;
 		out->threads[i]->java_state = thread->java_state;
 		out->threads[i]->cpu_ns = thread->cpu_ns;
 	}
-	out->n_processes = listed;
 }
 
 /* Protobuf parses concatenated messages as one, and joins their repeated fields. So the count rows, which can be
@@ -189,7 +213,8 @@ static void pack_counts(const struct counts *counts, size_t first, bool has_stat
 	out->count += hotasm__profile__pack(&slice, out->items + out->count);
 }
 
-uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads)
+uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads,
+			       size_t process_count, uint64_t argument_bytes)
 {
 	/* The factors are estimates in bytes for each row, which is copied to columns or packed, and then compressed
 	 * into an array that grows by half. Strings and the bytes of code are left out: they take less here than in the
@@ -197,7 +222,8 @@ uint64_t profile_writing_bytes(const struct catalog *catalog, const struct count
 	const uint64_t compressor_bytes = 2 * MIB;
 	return compressor_bytes + 20 * counts->stacks.count + 48 * counts->rows.count + 24 * catalog->locations.count +
 	       40 * catalog->frames.count + 2 * sizeof(Hotasm__Code) * catalog->codes.count +
-	       2 * (sizeof(Hotasm__Thread) + sizeof(Hotasm__Process)) * threads->count;
+	       2 * sizeof(Hotasm__Thread) * threads->count + 2 * sizeof(Hotasm__Process) * process_count +
+	       argument_bytes;
 }
 
 void profile_write(const struct catalog *catalog, const struct counts *counts, const process_label_vec *processes,

@@ -6,7 +6,8 @@
 #include "daemon/resolver/profile/tasks.h"
 
 /* About how much memory profile_write() would take. */
-uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads);
+uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads,
+			       size_t process_count, uint64_t argument_bytes);
 
 /* Appends the compressed Profile to `out`. */
 void profile_write(const struct catalog *catalog, const struct counts *counts, const process_label_vec *processes,

@@ -1,10 +1,13 @@
 /* What the profile says about a trial's processes and threads. */
 #pragma once
 
-#include "common/base.h"
+#include "daemon/messages.h"
 
 struct process_label {
 	uint32_t pid, name;
+	struct job_record job; /* its times count from the profile's time 0, and its id is 0 if there is none */
+	bool has_ended;
+	struct cursor arguments; /* borrowed */
 };
 
 struct thread {

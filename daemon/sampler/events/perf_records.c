@@ -92,6 +92,7 @@ static int parse_mapping(struct cursor input, struct sideband_record *record)
 	record->mapping = (struct mapping_record){
 		.is_shared = body.flags & MAP_SHARED,
 		.is_executable = true,
+		.is_writable = body.protection & PROT_WRITE,
 		.start = body.start,
 		.end = body.start + body.length,
 		.file_offset = body.inode ? body.file_offset : 0,

@@ -3,6 +3,23 @@
 #include "common/os/clock.h"
 #include "daemon/sampler/targets/mappings.h"
 
+/* The state of a command line that has not been copied. "read-memory = auto" does not forbid one: that setting follows
+ * Yama, and Yama hides no command line. */
+static enum command_line_state missing_command_line(const struct trial_spec *spec)
+{
+	if (!spec->with_command_lines)
+		return COMMAND_LINE_OMITTED;
+	return spec->limits.read_memory == READ_MEMORY_OFF ? COMMAND_LINE_FORBIDDEN : COMMAND_LINE_UNKNOWN;
+}
+
+/* The resolver learns of this with the process's next record. */
+static void reset_command_line(struct followed *process)
+{
+	process->record.job.command_line = missing_command_line(process->context->spec);
+	process->command_line_ns = 0;
+	process->is_command_line_lost = false;
+}
+
 struct followed *followed_new(struct followed_context *context, pid_t pid, int pidfd, uint64_t time_ns)
 {
 	bool is_nested = context->spec->caller_pid_level > 0;
@@ -10,6 +27,9 @@ struct followed *followed_new(struct followed_context *context, pid_t pid, int p
 		.context = context,
 		.owner = { .pid = pid, .is_nested = is_nested },
 		.record.pid = is_nested ? 0 : (uint32_t)pid,
+		.record.job = { .id = ++context->last_job_id,
+				.command_line = missing_command_line(context->spec),
+				.start_ns = time_ns },
 		.inspection = INSPECTION_EMPTY,
 		.pidfd = pidfd,
 		.added_ns = time_ns,
@@ -37,13 +57,15 @@ bool followed_is_trusted(const struct followed *process, uint64_t time_ns)
 
 /* Sends a process record to the resolver, with those descriptors of the latest inspection that have not been sent yet.
  * A misplaced process sends none, since they are not for that resolver to have. */
-static int announce(struct followed *process, int change)
+static int announce_with(struct followed *process, int change, struct cursor arguments)
 {
 	struct resolver_process *resolver = process->owner.resolver;
 	int *held = process->inspection.handles.fds, fds[PROCESS_FD_COUNT];
 	size_t fd_count = 0;
 	process->record.change = change;
 	process->record.process = process->owner.number ? process->owner.number : resolver->last_process_number + 1;
+	process->record.job.revision++;
+	process->record.argument_bytes = arguments.left;
 	process->record.fd_mask = 0;
 	for (unsigned i = 0; i < PROCESS_FD_COUNT && !process->is_misplaced; i++) {
 		if (held[i] >= 0) {
@@ -51,13 +73,40 @@ static int announce(struct followed *process, int change)
 			process->record.fd_mask |= 1U << i;
 		}
 	}
-	int r = send_queue_add(resolver->queue, RECORD_PROCESS, &process->record, sizeof(process->record),
-			       cursor_of(NULL, 0), fds, fd_count);
+	int r = send_queue_add(resolver->queue, RECORD_PROCESS, &process->record, sizeof(process->record), arguments,
+			       fds, fd_count);
 	if (r < 0)
 		followed_mark_stale(process, 0);
 	else if (process->owner.number == 0)
 		process->owner.number = ++resolver->last_process_number;
 	return r;
+}
+
+static int announce(struct followed *process, int change)
+{
+	return announce_with(process, change, cursor_of(NULL, 0));
+}
+
+void followed_send_command_line(struct followed *process, enum command_line_state state, struct cursor arguments)
+{
+	process->record.job.command_line = state;
+	if (process->owner.number && announce_with(process, PROCESS_DESCRIBED, arguments) < 0)
+		reset_command_line(process);
+}
+
+void followed_forget_command_line(struct followed *process)
+{
+	if (process->command_line_ns == 0)
+		return;
+	reset_command_line(process);
+	followed_send_command_line(process, process->record.job.command_line, cursor_of(NULL, 0));
+}
+
+static void deny_command_line(struct followed *process)
+{
+	reset_command_line(process);
+	if (process->record.job.command_line == COMMAND_LINE_UNKNOWN)
+		followed_send_command_line(process, COMMAND_LINE_DENIED, cursor_of(NULL, 0));
 }
 
 /* Ends the process at its resolver, if it has one, and makes it a new process of another. */
@@ -76,6 +125,7 @@ static void move_to(struct followed *process, struct resolver_process *resolver)
 		resolver->references++;
 	process->owner.resolver = resolver;
 	process->owner.number = process->record.parent = 0;
+	reset_command_line(process);
 }
 
 void followed_free(struct followed *process)
@@ -87,6 +137,10 @@ void followed_free(struct followed *process)
 
 void followed_end(struct followed *process)
 {
+	/* The exit record has the exact time, whereas gone_ns is when the sampler noticed. But at an exec that gains
+	 * privilege the kernel writes one too, and the process lives on. */
+	bool has_exit_record = process->exited_ns && process->has_leader_exited && process->denied_from_ns == NEVER;
+	process->record.job.end_ns = has_exit_record ? process->exited_ns : process->gone_ns;
 	move_to(process, NULL);
 	followed_free(process);
 }
@@ -169,6 +223,8 @@ static void send_with_mappings(struct followed *process, bool is_new_program)
 		return;
 	int change = is_new_program ? PROCESS_EXECED : PROCESS_INVALIDATED;
 	note_program(process, is_new_program);
+	if (is_new_program || process->command_line_ns == 0)
+		reset_command_line(process);
 	process->read_ns = process->inspection.time_ns;
 	process->has_leader_exited = process->inspection.handles.tid != process->owner.pid;
 	process->stale_from_ns = process->denied_from_ns = NEVER;
@@ -190,7 +246,7 @@ void followed_send_inspected(struct followed *process, struct inspection *inspec
 }
 
 /* An open maps file belongs to one address space, and reads as empty once an exec has replaced that. */
-static bool has_execed(const struct followed *process)
+bool followed_has_execed(const struct followed *process)
 {
 	char byte;
 	int maps_fd = process->inspection.handles.maps_fd;
@@ -199,7 +255,7 @@ static bool has_execed(const struct followed *process)
 
 void followed_reread(struct followed *process)
 {
-	bool is_new_program = has_execed(process);
+	bool is_new_program = followed_has_execed(process);
 	int r = inspect(process);
 	if (r == 0) {
 		send_with_mappings(process, is_new_program);
@@ -208,6 +264,8 @@ void followed_reread(struct followed *process)
 	if (r == -EACCES) {
 		process->denied_from_ns = MIN(process->denied_from_ns, process->stale_from_ns);
 		process->stale_from_ns = NEVER;
+		if (process->record.job.command_line == COMMAND_LINE_UNKNOWN)
+			deny_command_line(process);
 	} else if (!process->owner.resolver) {
 		/* The process could not be read at all. Give it to the first resolver, so that its samples count,
 		 * though without names. */
@@ -220,6 +278,7 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 {
 	move_to(process, parent->owner.resolver);
 	process->record.parent = parent->owner.number;
+	process->record.job.parent_id = parent->record.job.id;
 	process->record.uid = parent->record.uid;
 	process->record.time_ns = time_ns;
 	memcpy(process->record.name, parent->record.name, sizeof(process->record.name));
@@ -231,8 +290,10 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 	/* The fork record is read up to one drain interval late, and the child may have changed its uid or root by now.
 	 * Until this inspection it counts as a copy of its parent, so a denial or a move applies only from now on. */
 	int r = inspect(process);
-	if (r == -EACCES)
+	if (r == -EACCES) {
 		process->denied_from_ns = now_ns();
+		deny_command_line(process);
+	}
 	if (r == 0) {
 		note_identity(process);
 		struct process_identity identity = identity_of(&process->inspection);
@@ -249,9 +310,12 @@ void followed_execed(struct followed *process, const char *name, uint64_t time_n
 	 * this pid. A later one counts even if /proc has been read since, because a reread can miss it. */
 	if (time_ns < process->added_ns)
 		return;
+	if (process->command_line_ns < time_ns)
+		followed_forget_command_line(process);
 	int r = inspect(process);
 	if (r == -EACCES) {
 		process->denied_from_ns = MIN(process->denied_from_ns, time_ns);
+		deny_command_line(process);
 		return;
 	}
 	/* A process that has ended cannot be checked. Its exec is accepted only if no sideband record was lost, since
@@ -266,6 +330,8 @@ void followed_execed(struct followed *process, const char *name, uint64_t time_n
 	process->stale_from_ns = process->denied_from_ns = NEVER;
 	process->trusted_from_ns = process->read_ns = 0;
 	process->record.time_ns = time_ns;
+	if (process->command_line_ns == 0)
+		reset_command_line(process);
 	copy_text(process->record.name, sizeof(process->record.name), name);
 	announce(process, PROCESS_EXECED);
 }

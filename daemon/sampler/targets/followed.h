@@ -17,8 +17,10 @@ struct followed_context {
 	struct access *access;
 	struct resolvers *resolvers;
 	bool with_memory;
-	bool has_stale;           /* some process is waiting for followed_reread() */
-	struct failure shortfall; /* why a process could not be followed; its message is empty if all could */
+	bool has_stale; /* some process is waiting for followed_reread() */
+	uint32_t last_job_id;
+	uint64_t command_line_bytes; /* of all that have been sent */
+	struct failure shortfall;    /* why a process could not be followed; its message is empty if all could */
 };
 
 struct followed {
@@ -29,6 +31,7 @@ struct followed {
 	bool is_misplaced;            /* it has left the uid or the root of its resolver */
 	int pidfd;
 	uint64_t added_ns, gone_ns; /* gone_ns is 0 while it lives */
+	uint64_t exited_ns;         /* the time of the latest exit record of one of its threads */
 	bool has_leader_exited;     /* the main thread has exited, though others may live on */
 	bool is_alone_since_exec;   /* it has started no thread since its last exec */
 
@@ -38,6 +41,9 @@ struct followed {
 	uint64_t trusted_from_ns, stale_from_ns;
 	/* From this time on, the caller may learn nothing of it. */
 	uint64_t denied_from_ns;
+
+	uint64_t command_line_ns;  /* when its command line was copied, or 0 */
+	bool is_command_line_lost; /* it is not worth trying to copy it again, until the next exec or reread */
 };
 
 /* Takes over the pidfd, which is -1 for a process that has ended. No resolver knows of the process yet. */
@@ -58,6 +64,15 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 void followed_execed(struct followed *process, const char *name, uint64_t time_ns);
 void followed_renamed(struct followed *process, const char *name);
 void followed_mapped(struct followed *process, struct mapping_record *record, const char *path);
+
+/* Tells the resolver the process's command line, or why there is none. */
+void followed_send_command_line(struct followed *process, enum command_line_state state, struct cursor arguments);
+
+/* Takes back a command line that may be another program's. It will be copied again if the process lives. */
+void followed_forget_command_line(struct followed *process);
+
+/* Whether the process has left the address space that it had at its last inspection. */
+bool followed_has_execed(const struct followed *process);
 
 /* Notes that the process's mappings are unknown from time_ns on, until followed_reread() has read them. */
 void followed_mark_stale(struct followed *process, uint64_t time_ns);

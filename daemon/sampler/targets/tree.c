@@ -7,11 +7,14 @@
 #include "common/os/clock.h"
 #include "common/os/io.h"
 #include "common/os/pidfd.h"
-#include "daemon/sampler/targets/followed.h"
+#include "daemon/sampler/targets/command_line.h"
 
 /* After rereading stale processes from /proc, the tree waits this many times the CPU time that it took. A target that
  * keeps overrunning the rings can then cost root at most a tenth of a CPU. */
 #define REST_PER_REREAD 9
+
+/* A large tree's command lines are spread over several drains, so that they do not crowd samples out of the queues. */
+#define COMMAND_LINE_BYTES_PER_DRAIN (256 * KIB)
 
 struct tree {
 	struct followed_context context;
@@ -83,9 +86,17 @@ static struct followed *add_process(struct tree *tree, pid_t pid, int pidfd, uin
 	return process;
 }
 
+/* For a process whose fork was not seen. */
+static void note_parent(const struct tree *tree, struct followed *process, const struct inspection *inspection)
+{
+	const struct followed *parent = find(tree, inspection->status.parent);
+	process->record.job.parent_id = parent ? parent->record.job.id : 0;
+}
+
 struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct inspection *inspection)
 {
 	struct followed *process = add_process(tree, pid, pidfd, inspection->time_ns);
+	note_parent(tree, process, inspection);
 	followed_send_inspected(process, inspection);
 	return process->owner;
 }
@@ -96,6 +107,9 @@ static struct followed *adopt(struct tree *tree, pid_t pid)
 	struct followed *process = add_process(tree, pid, pidfd_of(pid), now_ns());
 	followed_mark_stale(process, 0);
 	followed_reread(process);
+	note_parent(tree, process, &process->inspection);
+	if (process->record.time_ns)
+		process->record.job.start_ns = process->record.time_ns;
 	return process;
 }
 
@@ -107,6 +121,8 @@ static void on_new_process(struct tree *tree, const struct sideband_record *reco
 	/* A fork with a known pid means that the old process has ended and its pid has been reused, perhaps by another
 	 * user. */
 	if (known) {
+		if (known->command_line_ns > record->time_ns)
+			followed_forget_command_line(known);
 		mark_gone(tree, known);
 		map_put(&tree->by_pid, (uint64_t)record->pid, 0, 0);
 	}
@@ -127,8 +143,12 @@ static void on_new_process(struct tree *tree, const struct sideband_record *reco
 static void on_exit_of_thread(struct tree *tree, struct followed *process, const struct sideband_record *record)
 {
 	threads_exit(tree->threads, record->tid);
+	process->exited_ns = record->time_ns;
 	if (record->tid != record->pid)
 		return;
+	/* A command line that was copied after the exit may be that of another process with this pid. */
+	if (process->command_line_ns > record->time_ns)
+		followed_forget_command_line(process);
 	process->has_leader_exited = true;
 	if (process->is_alone_since_exec)
 		followed_mark_stale(process, record->time_ns);
@@ -136,6 +156,8 @@ static void on_exit_of_thread(struct tree *tree, struct followed *process, const
 
 static void on_exec(struct tree *tree, struct followed *process, const struct sideband_record *record)
 {
+	if (tree->context.spec->from_exec && !tree->has_execed)
+		process->record.job.start_ns = record->time_ns;
 	tree->has_execed = true;
 	/* Another thread that execs takes over the main thread's id, and its own id gets no exit record. */
 	if (process->has_leader_exited)
@@ -189,8 +211,13 @@ void tree_apply(struct tree *tree, const struct sideband_record *record)
 void tree_note_lost_sideband(struct tree *tree)
 {
 	tree->lost_until_ns = now_ns();
-	vec_foreach(process, &tree->all)
+	vec_foreach(process, &tree->all) {
 		followed_mark_stale(*process, 0);
+		/* A lost record may have been that of an exec, or of the last thread's exit. */
+		followed_forget_command_line(*process);
+		if (!(*process)->gone_ns)
+			(*process)->exited_ns = 0;
+	}
 }
 
 enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret)
@@ -320,6 +347,23 @@ void tree_update(struct tree *tree, uint64_t drained_ns)
 	reread_stale(tree);
 	if (tree->gone_count > 0)
 		end_gone(tree, drained_ns);
+}
+
+void tree_copy_command_lines(struct tree *tree)
+{
+	if (tree->context.spec->from_exec && !tree->has_execed)
+		return;
+	/* The youngest first, since they are the likeliest to end soon. */
+	size_t bytes = 0;
+	for (size_t i = tree->all.count; i-- > 0 && bytes < COMMAND_LINE_BYTES_PER_DRAIN;)
+		bytes += command_line_copy(tree->all.items[i]);
+}
+
+bool tree_expects_jobs(const struct tree *tree)
+{
+	const struct trial_spec *spec = tree->context.spec;
+	bool is_tree = spec->from_exec || spec->include_children || tree->context.last_job_id > spec->pid_count;
+	return is_tree && spec->with_command_lines;
 }
 
 const char *tree_shortfall(const struct tree *tree)

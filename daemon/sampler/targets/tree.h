@@ -50,6 +50,13 @@ void tree_note_exits(struct tree *tree);
  * and ends those that were gone by then. */
 void tree_update(struct tree *tree, uint64_t drained_ns);
 
+/* Copies the command lines that are not known yet. Call this after a drain, so that a fork and its exec cost one copy.
+ */
+void tree_copy_command_lines(struct tree *tree);
+
+/* Whether new programs are to be expected, whose command lines must be copied before they end. */
+bool tree_expects_jobs(const struct tree *tree);
+
 /* Why a process could not be followed, as a clause about the trial; or NULL. */
 const char *tree_shortfall(const struct tree *tree);
 

@@ -107,6 +107,7 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		.backend = (enum backend_choice)request->backend,
 		.include_children = request->include_children,
 		.from_exec = request->from_exec,
+		.with_command_lines = request->with_command_lines && !request->is_snapshot,
 		.limits = limits->trial,
 	};
 	ret->limits.profile_bytes = MIN(limits->storage_bytes, MAX_PROFILE_BYTES);
