@@ -185,6 +185,7 @@ int proc_parse_mapping(struct cursor line, struct proc_mapping *ret)
 		return -EBADMSG;
 	cursor_skip_blanks(&line);
 	mapping.is_executable = permissions[2] == 'x';
+	mapping.is_writable = permissions[1] == 'w';
 	mapping.is_shared = permissions[3] == 's';
 	mapping.path = line;
 	*ret = mapping;

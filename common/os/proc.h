@@ -32,7 +32,7 @@ struct proc_memory {
 
 struct proc_mapping {
 	uint64_t start, end, file_offset, inode;
-	bool is_executable, is_shared;
+	bool is_executable, is_writable, is_shared;
 	struct cursor path;
 };
 
