@@ -25,6 +25,10 @@ libclient_a_SOURCES = \
 	client/analysis/diff.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
+	client/analysis/names/name_syntax.c \
+	client/analysis/names/name_syntax.h \
+	client/analysis/names/short_names.c \
+	client/analysis/names/short_names.h \
 	client/analysis/regions.c \
 	client/analysis/regions.h \
 	client/analysis/source/library_paths.c \
@@ -116,6 +120,8 @@ libclient_a_SOURCES = \
 	client/render/render.c \
 	client/render/render.h \
 	client/render/sections.h \
+	client/render/text_fit.c \
+	client/render/text_fit.h \
 	client/render/text_listing.c \
 	client/render/text_listing.h \
 	client/render/text_loops.c \

@@ -179,11 +179,12 @@ static void open_listing(struct top_screen *screen)
 	FILE *out = open_memstream(&screen->listing, &size);
 	if (!out)
 		return;
+	_cleanup_(short_names_freep) struct short_names *names = short_names_new(summary->profile, summary->view);
 	const uint32_t *key = summary->methods.rows.items[screen->selected].key;
 	vec_foreach(region, &screen->analysis->regions) {
 		const struct profile_code *code = profile_code(summary->profile, region->code);
 		if (code->origin == key[0] && code->method == key[1]) {
-			text_listing_print(&(struct page){ out, summary }, region);
+			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, names }, region);
 			fputc('\n', out);
 		}
 	}

@@ -95,7 +95,7 @@ void text_listing_print(const struct page *page, const struct region *region)
 	const struct profile_code *code = printer.listing.code;
 	size_t count = printer.listing.instructions.count;
 
-	_cleanup_free_ char *title = page_region_text(printer.profile, region);
+	_cleanup_free_ char *title = page_region_text(page, region);
 	fprintf(page->out, "%s, %s%s\n\n", profile_string(printer.profile, code->origin), title,
 		code->has_approximate_lines && code->has_lines ? ", lines marked ~ are approximate" : "");
 	if (count == 0)

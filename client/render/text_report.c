@@ -86,61 +86,62 @@ static void print_listed_regions(const struct page *page, const struct analysis 
 	}
 }
 
-static char *copy_string(const struct summary *summary, uint32_t string)
+static char *copy_string(const struct page *page, uint32_t string)
 {
-	return xstrdup(profile_string(summary->profile, string));
+	return xstrdup(profile_string(page->summary->profile, string));
 }
 
-static struct text_row region_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row region_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct region *region = (const struct region *)rows + index;
 	return (struct text_row){ &region->totals,
-				  copy_string(summary, profile_code(summary->profile, region->code)->origin),
-				  page_region_text(summary->profile, region) };
+				  copy_string(page, profile_code(page->summary->profile, region->code)->origin),
+				  page_region_text(page, region) };
 }
 
-static struct text_row method_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row method_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
-	char *text = xstrdup(profile_method(summary->profile, row->key[1]));
-	return (struct text_row){ &row->totals, copy_string(summary, row->key[0]), text };
+	char *text = xstrdup(page_method(page, row->key[1]));
+	return (struct text_row){ &row->totals, copy_string(page, row->key[0]), text };
 }
 
-static struct text_row inlined_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row inlined_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
-	return (struct text_row){ &row->totals, NULL, xstrdup(profile_method(summary->profile, row->key[0])) };
+	return (struct text_row){ &row->totals, NULL, xstrdup(page_method(page, row->key[0])) };
 }
 
-static struct text_row line_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row line_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
-	char *place = xasprintf("%s:%u", base_name(profile_string(summary->profile, row->key[1])), row->key[2]);
-	return (struct text_row){ &row->totals, place, xstrdup(profile_method(summary->profile, row->key[0])) };
+	char *place = xasprintf("%s:%u", base_name(profile_string(page->summary->profile, row->key[1])), row->key[2]);
+	return (struct text_row){ &row->totals, place, xstrdup(page_method(page, row->key[0])) };
 }
 
-static struct text_row origin_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row origin_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
-	return (struct text_row){ &row->totals, NULL, copy_string(summary, row->key[0]) };
+	return (struct text_row){ &row->totals, NULL, copy_string(page, row->key[0]) };
 }
 
-static struct text_row state_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row state_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
 	return (struct text_row){ &row->totals, NULL, xstrdup(profile_state_name(row->key[0])) };
 }
 
-static struct text_row process_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row process_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
-	const struct profile_process *process = profile_process(summary->profile, row->key[0]);
+	const struct profile_process *process = profile_process(page->summary->profile, row->key[0]);
 	return (struct text_row){ &row->totals, xasprintf("pid %u", process->pid), xstrdup(process->name) };
 }
 
-static struct text_row thread_row(const struct summary *summary, const void *rows, size_t index)
+static struct text_row thread_row(const struct page *page, const void *rows, size_t index)
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
+	const struct summary *summary = page->summary;
 	const struct profile_thread *thread = profile_thread(summary->profile, row->key[0]);
 	char *text = xasprintf("%s (%" PRIu64 " samples, %" PRIu64 " ns of CPU)", thread->name,
 			       row->totals.samples[summary->main_event], thread->cpu_ns);
@@ -156,7 +157,7 @@ static struct text_row thread_row(const struct summary *summary, const void *row
 }
 
 static void print_table(const struct page *page, const char *title, const char *others, const struct totals_table *rows,
-			struct text_row (*row)(const struct summary *, const void *, size_t))
+			struct text_row (*row)(const struct page *, const void *, size_t))
 {
 	text_table_print_totals(page, (struct text_table){ title, others, .row = row, .remainder = "<no exact line>" },
 				rows);
@@ -192,7 +193,8 @@ void text_report_print(const struct analysis *analysis, FILE *out)
 	const struct summary *summary = analysis->summary;
 	_cleanup_(source_files_freep) struct source_files *files =
 		summary->view->with_source ? source_files_new(summary->profile, summary->view) : NULL;
-	struct page page = { out, summary, files, analysis };
+	_cleanup_(short_names_freep) struct short_names *names = short_names_new(summary->profile, summary->view);
+	struct page page = { out, summary, files, analysis, names };
 	print_header(&page);
 	unsigned sections = summary->view->sections;
 	bool has_samples = analysis->regions.count > 0;

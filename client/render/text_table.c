@@ -1,5 +1,6 @@
 #include "client/render/text_table.h"
 
+#include "client/render/text_fit.h"
 #include "common/text.h"
 
 #define MAX_LABEL_WIDTH 40
@@ -8,9 +9,15 @@ static void print_row(const struct page *page, const struct totals *totals, size
 		      const char *text, bool is_heat)
 {
 	page_counts(page, totals, is_heat);
-	if (label_width > 0)
-		fprintf(page->out, "   %*s%s", (int)(label_width - MIN(label_width, text_width(label))), "", label);
-	fprintf(page->out, "  %s\n", text);
+	size_t used = page_counts_width(page);
+	if (label_width > 0) {
+		_cleanup_free_ char *fitted = text_fit(label, page_room(page, used) / 2);
+		size_t width = text_width(fitted), padding = strlen("   ") + label_width - MIN(label_width, width);
+		fprintf(page->out, "%*s%s", (int)padding, "", fitted);
+		used += padding + width;
+	}
+	fputs("  ", page->out);
+	page_line(page, used + strlen("  "), "%s", text);
 }
 
 static struct totals subtract(struct totals from, const struct totals *part)
@@ -27,11 +34,11 @@ void text_table_print(const struct page *page, const struct text_table *table, c
 	const struct summary *summary = page->summary;
 	_cleanup_vec_ VEC(struct text_row) shown = { 0 };
 	struct totals others = *sum_of_rows;
-	size_t label_width = 0;
+	size_t label_width = 0, max_label_width = MIN(MAX_LABEL_WIDTH, summary->view->width / 3);
 	for (size_t i = 0; i < MIN(table->row_count, summary->view->top); i++) {
-		const struct text_row *row = vec_add(&shown, table->row(summary, table->rows, i));
+		const struct text_row *row = vec_add(&shown, table->row(page, table->rows, i));
 		size_t width = row->label ? text_width(row->label) : 0;
-		label_width = MAX(label_width, MIN(width, MAX_LABEL_WIDTH));
+		label_width = MAX(label_width, MIN(width, max_label_width));
 		others = subtract(others, row->totals);
 	}
 

@@ -13,7 +13,7 @@ struct text_table {
 	const char *others; /* what to call the rows past --top, such as "warm methods" */
 	size_t row_count;
 	/* Formats one of `rows`. It is called only for those that are shown. */
-	struct text_row (*row)(const struct summary *summary, const void *rows, size_t index);
+	struct text_row (*row)(const struct page *page, const void *rows, size_t index);
 	const void *rows;
 	const char *remainder; /* what to call samples that are in no row; NULL if rows overlap, and have no total */
 };
