@@ -25,6 +25,8 @@ libclient_a_SOURCES = \
 	client/analysis/diff.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
+	client/analysis/method_tree.c \
+	client/analysis/method_tree.h \
 	client/analysis/names/name_syntax.c \
 	client/analysis/names/name_syntax.h \
 	client/analysis/names/short_names.c \

@@ -60,7 +60,7 @@ void call_tree_expand(const struct call_tree *tree, uint32_t node, call_frame_ve
 	uint32_t location = tree->nodes[node].location;
 	struct profile_frame frame = profile_frame(profile, profile_location(profile, location).frame);
 	for (; frame.parent; frame = profile_frame(profile, frame.parent))
-		vec_add(frames, { frame.method, frame.file, frame.line, location });
+		vec_add(frames, { frame.method, frame.file, frame.line, location, .is_inlined = true });
 	/* The outermost frame is named after the code, which has a name even where there is no line information. */
 	vec_add(frames, { profile_code_at(profile, location)->method, frame.file, frame.line, location });
 }
@@ -71,46 +71,36 @@ void call_tree_path(const struct call_tree *tree, uint32_t node, call_frame_vec 
 		call_tree_expand(tree, node, frames);
 }
 
-/* A depth-first walk that adds up the total of each method. */
-struct totals_walk {
+struct walk {
 	const struct call_tree *tree;
-	struct totals_table *table;
+	const struct call_visitor *visitor;
+	void *context;
 	call_frame_vec path; /* the frames of the nodes that have been entered and not yet left */
-	u32_vec starts;      /* for each of those nodes, the index in `path` of its first frame */
-	uint32_t *on_path;   /* for each method, how many frames in `path` are its */
+	call_frame_vec run;  /* those of the node that is being entered */
 };
 
-/* A recursive method must count once for each sample, so only its outermost frame adds the subtree's weight. */
-static void enter_node(struct totals_walk *walk, uint32_t node)
+static void enter_node(struct walk *walk, uint32_t node)
 {
-	const struct call_weight *total = call_tree_total(walk->tree, node);
-	uint32_t start = (uint32_t)walk->path.count;
-	vec_add(&walk->starts, start);
-	call_tree_expand(walk->tree, node, &walk->path);
-	for (size_t i = start; i < walk->path.count; i++) {
-		uint32_t method = walk->path.items[i].method;
-		if (walk->on_path[method]++ > 0)
-			continue;
-		struct totals *totals = totals_table_at(walk->table, method, 0, 0);
-		for (size_t event = 0; event < walk->tree->profile->event_count; event++) {
-			totals->samples[event] += total[event].samples;
-			totals->weight[event] += total[event].weight;
-		}
+	walk->run.count = 0;
+	call_tree_expand(walk->tree, node, &walk->run);
+	for (size_t i = walk->run.count; i-- > 0;) {
+		vec_append(&walk->path, &walk->run.items[i], 1);
+		walk->visitor->enter(walk->context, &walk->path, call_tree_total(walk->tree, node),
+				     i == 0 ? call_tree_self(walk->tree, node) : NULL);
 	}
 }
 
-static void leave_node(struct totals_walk *walk)
+/* A node's frames end with its only one that is not inlined. */
+static void leave_node(struct walk *walk)
 {
-	uint32_t start = walk->starts.items[--walk->starts.count];
-	for (size_t i = start; i < walk->path.count; i++)
-		walk->on_path[walk->path.items[i].method]--;
-	walk->path.count = start;
+	do
+		walk->visitor->leave(walk->context, &walk->path);
+	while (walk->path.items[--walk->path.count].is_inlined);
 }
 
-void call_tree_method_totals(const struct call_tree *tree, struct totals_table *ret)
+void call_tree_walk(const struct call_tree *tree, const struct call_visitor *visitor, void *context)
 {
-	_cleanup_free_ uint32_t *on_path = xcalloc(tree->profile->method_names.count, sizeof(*on_path));
-	struct totals_walk walk = { .tree = tree, .table = ret, .on_path = on_path };
+	struct walk walk = { tree, visitor, context };
 	for (uint32_t next = tree->nodes[0].first_child; next != 0;) {
 		uint32_t node = next;
 		enter_node(&walk, node);
@@ -122,6 +112,40 @@ void call_tree_method_totals(const struct call_tree *tree, struct totals_table *
 		}
 	}
 	vec_free(&walk.path);
-	vec_free(&walk.starts);
+	vec_free(&walk.run);
+}
+
+struct method_totals {
+	size_t event_count;
+	struct totals_table *table;
+	uint32_t *on_path; /* for each method, how many frames of the walk's path are its */
+};
+
+/* A recursive method must count once for each sample, so only its outermost frame adds the subtree's weight. */
+static void enter_method(void *context, const call_frame_vec *path, const struct call_weight *total,
+			 const struct call_weight *self)
+{
+	struct method_totals *methods = context;
+	uint32_t method = path->items[path->count - 1].method;
+	if (methods->on_path[method]++ > 0)
+		return;
+	struct totals *totals = totals_table_at(methods->table, method, 0, 0);
+	for (size_t event = 0; event < methods->event_count; event++) {
+		totals->samples[event] += total[event].samples;
+		totals->weight[event] += total[event].weight;
+	}
+}
+
+static void leave_method(void *context, const call_frame_vec *path)
+{
+	struct method_totals *methods = context;
+	methods->on_path[path->items[path->count - 1].method]--;
+}
+
+void call_tree_method_totals(const struct call_tree *tree, struct totals_table *ret)
+{
+	_cleanup_free_ uint32_t *on_path = xcalloc(tree->profile->method_names.count, sizeof(*on_path));
+	struct method_totals methods = { tree->profile->event_count, ret, on_path };
+	call_tree_walk(tree, &(struct call_visitor){ enter_method, leave_method }, &methods);
 	totals_table_sort(ret);
 }

@@ -13,6 +13,7 @@ struct call_frame {
 	uint32_t method;
 	uint32_t file, line; /* a string id and a line number; 0 if unknown */
 	uint32_t location;
+	bool is_inlined; /* in its caller */
 };
 
 typedef VEC(struct call_frame) call_frame_vec;
@@ -55,6 +56,17 @@ void call_tree_expand(const struct call_tree *tree, uint32_t node, call_frame_ve
 
 /* Replaces *frames with the call frames from a node up to the root, innermost first. */
 void call_tree_path(const struct call_tree *tree, uint32_t node, call_frame_vec *frames);
+
+/* What a walk calls for each call frame. The last of `path` is that frame, and its callers come before it. */
+struct call_visitor {
+	/* `self` is NULL if another frame of the node is inlined in this one. Both weights are indexed by event. */
+	void (*enter)(void *context, const call_frame_vec *path, const struct call_weight *total,
+		      const struct call_weight *self);
+	void (*leave)(void *context, const call_frame_vec *path);
+};
+
+/* Visits every call frame of the tree once, depth first. */
+void call_tree_walk(const struct call_tree *tree, const struct call_visitor *visitor, void *context);
 
 /* For each method, the samples that have it anywhere in their stack, hottest first. */
 void call_tree_method_totals(const struct call_tree *tree, struct totals_table *ret);
