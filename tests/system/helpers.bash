@@ -176,10 +176,15 @@ expect() {
 	}
 }
 
-# says TEXT: the output of the last `run` contains it.
+# A filter that joins the lines of each warning in a text report.
+unwrapped() {
+	sed -z 's/\n         \([^ ]\)/ \1/g'
+}
+
+# says TEXT: the output of the last `run` contains it, perhaps over two lines of a warning.
 says() {
 	# shellcheck disable=SC2154 # set by bats
-	[[ $output == *"$1"* ]] || {
+	[[ $output == *"$1"* || ${output//$'\n         '/ } == *"$1"* ]] || {
 		printf 'expected "%s" in:\n%s\n' "$1" "$output"
 		return 1
 	}
