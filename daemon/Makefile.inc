@@ -200,7 +200,13 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtime_table.h \
 	daemon/resolver/runtimes/branch_targets.c \
 	daemon/resolver/runtimes/branch_targets.h \
+	daemon/resolver/runtimes/code_steps.c \
+	daemon/resolver/runtimes/code_steps.h \
 	daemon/resolver/runtimes/code_window.h \
+	daemon/resolver/runtimes/constant_text.c \
+	daemon/resolver/runtimes/constant_text.h \
+	daemon/resolver/runtimes/constant_types.c \
+	daemon/resolver/runtimes/constant_types.h \
 	daemon/resolver/runtimes/go/go.c \
 	daemon/resolver/runtimes/go/go.h \
 	daemon/resolver/runtimes/hotspot/annotations.c \
@@ -258,6 +264,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/live_code.h \
 	daemon/resolver/runtimes/native/elf_code.c \
 	daemon/resolver/runtimes/native/elf_code.h \
+	daemon/resolver/runtimes/native/elf_data.c \
+	daemon/resolver/runtimes/native/elf_data.h \
 	daemon/resolver/runtimes/native/missing_lines.c \
 	daemon/resolver/runtimes/native/missing_lines.h \
 	daemon/resolver/runtimes/native/namesakes.c \
@@ -270,12 +278,21 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/native/unwind_frame_pointer.h \
 	daemon/resolver/runtimes/native/unwind_inferred.c \
 	daemon/resolver/runtimes/native/unwind_inferred.h \
+	daemon/resolver/runtimes/operand_notes.c \
+	daemon/resolver/runtimes/operand_notes.h \
+	daemon/resolver/runtimes/operations.h \
+	daemon/resolver/runtimes/operations_x86.c \
+	daemon/resolver/runtimes/program_data.h \
 	daemon/resolver/runtimes/program_traits.c \
 	daemon/resolver/runtimes/program_traits.h \
+	daemon/resolver/runtimes/register_values.c \
+	daemon/resolver/runtimes/register_values.h \
 	daemon/resolver/runtimes/runtime.c \
 	daemon/resolver/runtimes/runtime.h \
 	daemon/resolver/runtimes/unwind.c \
 	daemon/resolver/runtimes/unwind.h \
+	daemon/resolver/runtimes/variable_access.c \
+	daemon/resolver/runtimes/variable_access.h \
 	daemon/resolver/sandbox.c \
 	daemon/resolver/sandbox.h \
 	daemon/resolver/skid.c \

@@ -45,6 +45,18 @@ bool elf_file_format_build_id(const void *bytes, ssize_t size, char text[BUILD_I
 	return true;
 }
 
+static struct vaddr_range span_of_segments(const struct elf_file *file)
+{
+	struct vaddr_range span = { UINT64_MAX, 0 };
+	vec_foreach(segment, &file->segments) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		span.start = MIN(span.start, segment->p_vaddr);
+		span.end = MAX(span.end, segment->p_vaddr + segment->p_memsz);
+	}
+	return span;
+}
+
 static int read_headers(struct elf_file *file)
 {
 	GElf_Ehdr header;
@@ -66,6 +78,10 @@ static int read_headers(struct elf_file *file)
 		vec_add(&file->segments, segment);
 	}
 	file->is_go = elf_file_section_bytes(file, ".go.buildinfo").left > 0;
+	struct cursor tools = elf_file_section_bytes(file, ".comment");
+	file->has_rust = tools.left > 0 && memmem(tools.at, tools.left, "rustc", strlen("rustc"));
+	if (header.e_type == ET_EXEC)
+		file->fixed_range = span_of_segments(file);
 
 	const void *id_bytes = NULL;
 	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id_bytes);
@@ -151,6 +167,14 @@ struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t vaddr)
 			return slice(file->bytes, segment->p_offset + inside, segment->p_filesz - inside);
 	}
 	return cursor_of(NULL, 0);
+}
+
+struct cursor elf_file_constants_at(const struct elf_file *file, uint64_t vaddr)
+{
+	vec_foreach(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && vaddr - segment->p_vaddr < segment->p_memsz)
+			return cursor_of(NULL, 0);
+	return elf_file_bytes_at(file, vaddr);
 }
 
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)

@@ -23,7 +23,10 @@ struct elf_file {
 	struct cursor bytes;
 	uint64_t entry;
 	const struct isa *isa;
-	bool is_go; /* the file was linked by the Go toolchain */
+	bool is_go;    /* the file was linked by the Go toolchain */
+	bool has_rust; /* its .comment section names rustc */
+	/* What its segments span if it is linked at a fixed address; empty if it is position-independent. */
+	struct vaddr_range fixed_range;
 	VEC(GElf_Phdr) segments;
 	char build_id[BUILD_ID_TEXT_BYTES]; /* hex digits, or empty */
 	void *own_memory;                   /* what elf_file_adopt_memory() was given */
@@ -51,6 +54,9 @@ int elf_file_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *
 
 /* The bytes from a vaddr to the end of its segment. The cursor is empty if the file holds no bytes for that address. */
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t vaddr);
+
+/* As elf_file_bytes_at(), but also empty if the segment is writable. */
+struct cursor elf_file_constants_at(const struct elf_file *file, uint64_t vaddr);
 
 /* These find the first segment of a type, and the first section of a name that is not SHT_NOBITS; or return NULL. */
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);

@@ -93,9 +93,26 @@ static uint8_t kind_of(int type)
 	return type == STT_GNU_IFUNC ? SYMBOL_IFUNC : SYMBOL_CODE;
 }
 
+/* The thread-local variables of a program end at the thread pointer (variant II of the ELF TLS ABI). A library's lie
+ * elsewhere, but its code finds them through the GOT, so their entries are never looked up. */
+static void add_thread_local(struct symbols *symbols, const struct elf_file *from, const GElf_Sym *entry,
+			     const char *name)
+{
+	const GElf_Phdr *segment = elf_file_segment(from, PT_TLS);
+	if (!segment || segment->p_memsz > INT32_MAX || segment->p_align > INT32_MAX)
+		return;
+	if (entry->st_size == 0 || entry->st_value > segment->p_memsz || entry->st_size > segment->p_memsz)
+		return;
+	uint64_t padding = -(segment->p_vaddr + segment->p_memsz) & (MAX(segment->p_align, 1) - 1);
+	uint64_t start = THREAD_POINTER_VADDR - segment->p_memsz - padding + entry->st_value;
+	vec_add(&symbols->all, { start, name, (uint32_t)entry->st_size, .kind = SYMBOL_DATA });
+}
+
 static void add_entry(struct symbols *symbols, const struct elf_file *from, const GElf_Sym *entry, const char *name)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
+	if (type == STT_TLS)
+		add_thread_local(symbols, from, entry, name);
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE && type != STT_OBJECT)
 		return;
 	uint64_t size = entry->st_size;
@@ -148,7 +165,7 @@ void symbols_add_file(struct symbols *symbols, const struct elf_file *file, cons
 
 /* A radix sort, and not qsort(): a large program has a million symbols, and its first sample waits until they are
  * sorted. */
-void symbols_sort(struct symbols *symbols)
+static void radix_sort(struct symbols *symbols)
 {
 	enum {
 		BITS = 13
@@ -172,6 +189,23 @@ void symbols_sort(struct symbols *symbols)
 		symbols->all.items = spare;
 		spare = from;
 	}
+}
+
+/* The few thread-local variables are sorted apart, since their high bits would double the passes over all the rest. */
+void symbols_sort(struct symbols *symbols)
+{
+	struct symbols high = { 0 };
+	size_t kept = 0;
+	vec_foreach(symbol, &symbols->all) {
+		if (symbol->start > INT64_MAX)
+			vec_add(&high.all, *symbol);
+		else
+			symbols->all.items[kept++] = *symbol;
+	}
+	symbols->all.count = kept;
+	radix_sort(symbols);
+	radix_sort(&high);
+	symbols_merge(symbols, &high);
 }
 
 void symbols_merge(struct symbols *symbols, struct symbols *more)

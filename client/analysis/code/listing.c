@@ -45,18 +45,18 @@ static char *format_data(struct cursor bytes)
 }
 
 static char *describe_operand(const struct profile *profile, const struct profile_code *code,
-			      const struct decoded *decoded)
+			      const struct decoded *decoded, const char **ret_name)
 {
 	uint64_t address = decoded->target ? decoded->target : decoded->reference;
 	int64_t offset = (int64_t)(address - code->address);
 	if (address == 0)
 		return NULL;
-	if (address - code->address < code->size)
-		return xasprintf("%s+0x%" PRIx64, profile_method(profile, code->method),
-				 (uint64_t)offset + code->entry_distance);
-	const char *name = profile_code_target_name(profile, code, offset);
-	if (name)
-		return xstrdup(name);
+	bool is_inside = address - code->address < code->size;
+	*ret_name = is_inside ? profile_method(profile, code->method) : profile_code_target_name(profile, code, offset);
+	if (is_inside)
+		return xasprintf("%s+0x%" PRIx64, *ret_name, (uint64_t)offset + code->entry_distance);
+	if (*ret_name)
+		return xstrdup(*ret_name);
 	/* Constants have no symbols. Their address is given as the file states it, which is how objdump shows it. */
 	if (!decoded->is_pc_relative)
 		return NULL;
@@ -64,6 +64,19 @@ static char *describe_operand(const struct profile *profile, const struct profil
 		return xasprintf("%s+0x%" PRIx64, base_name(profile_string(profile, code->path)),
 				 code->file_address + (uint64_t)offset);
 	return xasprintf("0x%" PRIx64, address);
+}
+
+/* Adds a part to an instruction's operand text. A value, "= 0.5", continues the name before it. */
+static void append_part(struct instruction *instruction, const char *part)
+{
+	if (!part)
+		return;
+	_cleanup_free_ char *before = instruction->operand;
+	bool is_value = starts_with(part, "= ");
+	if (before)
+		instruction->operand = xasprintf("%s%s%s", before, is_value ? " " : ", ", part);
+	else
+		instruction->operand = xstrdup(is_value ? part + strlen("= ") : part);
 }
 
 static struct instruction format_piece(const struct summary *summary, const struct profile_code *code,
@@ -87,7 +100,9 @@ static struct instruction format_piece(const struct summary *summary, const stru
 		return instruction;
 	}
 	instruction.text = xstrdup(text);
-	instruction.operand = describe_operand(summary->profile, code, &decoded);
+	instruction.operand = describe_operand(summary->profile, code, &decoded, &instruction.name);
+	_cleanup_free_ char *note = profile_code_operand_note(summary->profile, code, piece->offset);
+	append_part(&instruction, note);
 	if (decoded.flow == FLOW_BRANCH || decoded.flow == FLOW_JUMP)
 		instruction.target = decoded.target;
 	return instruction;

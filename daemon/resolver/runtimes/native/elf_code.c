@@ -3,6 +3,7 @@
 #include "daemon/resolver/process/elf_mapping.h"
 #include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/code_window.h"
+#include "daemon/resolver/runtimes/native/elf_data.h"
 #include "daemon/resolver/runtimes/native/namesakes.h"
 #include "daemon/resolver/runtimes/native/native_lines.h"
 #include "daemon/resolver/runtimes/native/unwind_cfi.h"
@@ -126,6 +127,7 @@ static void copy_code(struct catalog *catalog, struct image *image, struct code 
 	code->is_sampled = true;
 	vec_append(&code->data, bytes.at, MIN(bytes.left, code_bytes_to_copy(code)));
 	branch_targets_name(catalog, code, name_target, &(struct target_context){ image, code->file_address });
+	elf_data_note_operands(catalog, image, code);
 }
 
 /* Records an image's load bias. A report shows code at its addresses in the process; once two processes have loaded the

@@ -1,0 +1,38 @@
+#include "daemon/resolver/runtimes/operations.h"
+
+enum operation operation_of(const struct operands *operands)
+{
+	static const struct {
+		char mnemonic[8];
+		enum operation operation;
+	} table[] = {
+		{ "mov", OPERATION_COPY },      { "push", OPERATION_PUSH },        { "cmp", OPERATION_COMPARE },
+		{ "add", OPERATION_ADD },       { "sub", OPERATION_SUBTRACT },     { "inc", OPERATION_INCREMENT },
+		{ "dec", OPERATION_DECREMENT }, { "xor", OPERATION_EXCLUSIVE_OR },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
+		if (operands->mnemonic[0] == table[i].mnemonic[0] && streq(operands->mnemonic, table[i].mnemonic))
+			return table[i].operation;
+	return OPERATION_OTHER;
+}
+
+static bool starts_with_any(const char *mnemonic, const char *const *stems)
+{
+	for (; *stems; stems++)
+		if (starts_with(mnemonic, *stems))
+			return true;
+	return false;
+}
+
+enum treatment operation_treatment(const struct operands *operands)
+{
+	static const char *const widening[] = { "pmovsx", "pmovzx", "movsx", "movzx", NULL };
+	static const char *const bitwise[] = { "and", "or", "xor", "test", "pand", "por", "pxor", "ptest", "pternlog", NULL };
+	static const char *const rearranging[] = { "unpck", "punpck", "shufp", "pshufd", "insert", "blend", "pblend", "cmov", NULL };
+	const char *mnemonic = operands->mnemonic + (operands->mnemonic[0] == 'v');
+	if (starts_with_any(mnemonic, widening))
+		return TREATED_AS_TYPED;
+	if (starts_with_any(mnemonic, bitwise))
+		return TREATED_AS_BITS;
+	return operands->is_move || starts_with_any(mnemonic, rearranging) ? TREATED_AS_CARGO : TREATED_AS_TYPED;
+}
