@@ -79,6 +79,30 @@ static void append_part(struct instruction *instruction, const char *part)
 		instruction->operand = xstrdup(is_value ? part + strlen("= ") : part);
 }
 
+static double percent_of(const struct summary *summary, const struct totals *totals)
+{
+	return 100 * totals_share(totals, &summary->total, summary->main_event);
+}
+
+/* What a call costs, or NULL if no sample tells. */
+static char *describe_callee(const struct summary *summary, const struct profile_code *code, const struct piece *piece,
+			     const struct decoded *call, const char *name)
+{
+	const struct profile *profile = summary->profile;
+	uint32_t code_index = (uint32_t)(code - profile_code(profile, 0));
+	const struct totals *totals = callees_below(&summary->callees, code_index, piece->offset + call->length);
+	if (totals)
+		return xasprintf("total %.2f%% from this call", percent_of(summary, totals));
+	const struct profile_code *callee = callees_code_at(&summary->callees, profile, code, call->target);
+	if (!callee || !call->target)
+		return NULL;
+	/* JIT code of another process, or of another time, can have had the same address. */
+	if (!code->path && !(name && streq(name, profile_method(profile, callee->method))))
+		return NULL;
+	totals = totals_table_find(&summary->methods, callee->origin, callee->method);
+	return totals ? xasprintf("self %.2f%% from all callers", percent_of(summary, totals)) : NULL;
+}
+
 static struct instruction format_piece(const struct summary *summary, const struct profile_code *code,
 				       const struct piece *piece)
 {
@@ -103,6 +127,10 @@ static struct instruction format_piece(const struct summary *summary, const stru
 	instruction.operand = describe_operand(summary->profile, code, &decoded, &instruction.name);
 	_cleanup_free_ char *note = profile_code_operand_note(summary->profile, code, piece->offset);
 	append_part(&instruction, note);
+	if (decoded.flow == FLOW_CALL) {
+		_cleanup_free_ char *cost = describe_callee(summary, code, piece, &decoded, instruction.name);
+		append_part(&instruction, cost);
+	}
 	if (decoded.flow == FLOW_BRANCH || decoded.flow == FLOW_JUMP)
 		instruction.target = decoded.target;
 	return instruction;

@@ -4,6 +4,9 @@
 #include "daemon/resolver/runtimes/program_data.h"
 #include "daemon/resolver/runtimes/register_values.h"
 
+/* How far a value is followed to its use. Constants are loaded just before the loop that uses them. */
+#define MAX_FOLLOWED_STEPS 256
+
 /* Fills `steps`. Returns whether following the registers is both sound and of use. */
 bool code_steps_make(const struct code *code, const struct program_data *data, step_vec *steps);
 

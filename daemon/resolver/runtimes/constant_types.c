@@ -2,9 +2,6 @@
 
 #include "daemon/resolver/runtimes/operations.h"
 
-/* How far a value is followed. Constants are loaded just before the loop that uses them. */
-#define MAX_FOLLOWED_STEPS 256
-
 static struct lanes lanes_of(const struct operands *operands, const struct operand *operand)
 {
 	if (operation_treatment(operands) == TREATED_AS_BITS || operand->element_bytes > 10)

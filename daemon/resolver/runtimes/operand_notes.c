@@ -132,6 +132,22 @@ static void note_memory(const struct site *site, const struct operand *operand, 
 	add_note(site, name, value);
 }
 
+/* Whether the register that the instruction sets is first used in a comparison. It then marks the end of an array, and
+ * the symbol at that address is a neighbour's. */
+static bool is_loop_bound(const struct site *site)
+{
+	uint64_t bound = site->steps.items[site->index].overwrites;
+	for (size_t next = site->index + 1; next < MIN(site->steps.count, site->index + MAX_FOLLOWED_STEPS); next++) {
+		const struct step *step = &site->steps.items[next];
+		struct operands user;
+		if (step->reads & bound && code_steps_operands(site->code, site->data, step->offset, &user) == 0)
+			return operation_of(&user) == OPERATION_COMPARE;
+		if ((step->address_registers | step->overwrites) & bound)
+			break;
+	}
+	return false;
+}
+
 /* A number may equal an address by chance, so it counts as one only at the very start of a symbol or a string. */
 static void note_absolute_address(const struct site *site, uint64_t address)
 {
@@ -140,7 +156,7 @@ static void note_absolute_address(const struct site *site, uint64_t address)
 	if (!is_passed && operation != OPERATION_ADD)
 		return;
 	const struct symbol *symbol = symbols_find(site->data->symbols, address);
-	if (symbol && symbol->start != address)
+	if (symbol && (symbol->start != address || (operation == OPERATION_COPY && is_loop_bound(site))))
 		return;
 	char before = 0;
 	bool may_be_string = symbol || (read_constant(site, address - 1, &before, 1) == 1 && before == '\0');

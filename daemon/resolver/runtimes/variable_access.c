@@ -68,20 +68,28 @@ static bool is_near(const struct symbol *symbol, uint64_t address)
 	return address - symbol->start + MAX_BASE_SLACK_BYTES <= (uint64_t)symbol->size + 2 * MAX_BASE_SLACK_BYTES;
 }
 
-static const struct symbol *find_array(const struct program_data *data, const struct sum *sum, int64_t displacement)
+/* The array for an index of which nothing is known. */
+static const struct symbol *array_by_base(const struct program_data *data, const struct sum *sum, int64_t displacement)
+{
+	uint64_t anchor = sum->total.anchor;
+	const struct symbol *symbol = variable_at(data, anchor);
+	if (!symbol || anchor - symbol->start >= MAX_FIELD_BYTES || !is_in_first_half(symbol, anchor))
+		return NULL;
+	if (displacement < -MAX_FIELD_BYTES && sum->total.value < anchor)
+		return NULL;
+	/* A displacement that falls on a small variable may be meant for an array right after it. */
+	const struct symbol *next = (uint64_t)displacement == anchor ? variable_at(data, anchor + MAX_FIELD_BYTES) : NULL;
+	return next && next != symbol && next->size > symbol->size ? NULL : symbol;
+}
+
+/* The array for a pointer or an index whose first value is known. */
+static const struct symbol *array_by_first_element(const struct program_data *data, const struct sum *sum)
 {
 	uint64_t anchor = sum->total.anchor, first = sum->total.value;
-	if (sum->has_unknown) {
-		const struct symbol *symbol = variable_at(data, anchor);
-		bool is_counted_back = displacement < -MAX_FIELD_BYTES && first < anchor;
-		bool is_at_start = symbol && anchor - symbol->start < MAX_FIELD_BYTES && is_in_first_half(symbol, anchor);
-		return is_at_start && !is_counted_back ? symbol : NULL;
-	}
 	const struct symbol *symbol = variable_at(data, first);
-	if (!symbol)
-		return NULL;
-	return is_in_first_half(symbol, anchor) || (is_in_first_half(symbol, first) && is_near(symbol, anchor)) ? symbol
-														: NULL;
+	if (!symbol || is_in_first_half(symbol, anchor))
+		return symbol;
+	return is_in_first_half(symbol, first) && is_near(symbol, anchor) ? symbol : NULL;
 }
 
 struct variable_access variable_access_find(const struct program_data *data, const struct operand *operand,
@@ -105,7 +113,7 @@ struct variable_access variable_access_find(const struct program_data *data, con
 			return (struct variable_access){ 0 };
 		return (struct variable_access){ symbol, true, symbol ? address - symbol->start : 0, address };
 	}
-	const struct symbol *array = find_array(data, &sum, memory->displacement);
+	const struct symbol *array = sum.has_unknown ? array_by_base(data, &sum, memory->displacement) : array_by_first_element(data, &sum);
 	return (struct variable_access){ array && array->size > operand->bytes ? array : NULL };
 }
 
