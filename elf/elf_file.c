@@ -172,7 +172,8 @@ struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t vaddr)
 struct cursor elf_file_constants_at(const struct elf_file *file, uint64_t vaddr)
 {
 	vec_foreach(segment, &file->segments)
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && vaddr - segment->p_vaddr < segment->p_memsz)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+		    vaddr - segment->p_vaddr < segment->p_memsz)
 			return cursor_of(NULL, 0);
 	return elf_file_bytes_at(file, vaddr);
 }

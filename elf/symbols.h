@@ -4,8 +4,8 @@
 
 #include "elf/elf_file.h"
 
-/* A program's thread-local variables have no vaddr, but lie at fixed offsets from the thread pointer. The table has them
- * at those offsets from this number, which no address equals and no constant is likely to. */
+/* A program's thread-local variables have no vaddr, but lie at fixed offsets from the thread pointer. The table has
+ * them at those offsets from this number, which no address equals and no constant is likely to. */
 #define THREAD_POINTER_VADDR UINT64_C(0xa7c5e19b00000000)
 
 struct symbol {

@@ -12,7 +12,8 @@ struct instruction {
 	uint32_t frame;              /* the innermost inline frame, or 0 */
 	char *text;
 	const char *annotation; /* the runtime's, such as a safepoint poll, or NULL */
-	/* What it refers to, by name or else by address, then its constants and variables, and what a call costs; or NULL. */
+	/* What it refers to, by name or else by address, then its constants and variables, and what a call costs; or
+	 * NULL. */
 	char *operand;
 	const char *name; /* the symbol that `operand` starts with, or NULL; the profile's */
 };

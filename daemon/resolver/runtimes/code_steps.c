@@ -12,8 +12,7 @@ static struct cursor bytes_from(const struct code *code, uint32_t offset)
 	return cursor_skip(&bytes, offset) < 0 ? cursor_of(NULL, 0) : bytes;
 }
 
-int code_steps_operands(const struct code *code, const struct program_data *data, uint32_t offset,
-			struct operands *ret)
+int code_steps_operands(const struct code *code, const struct program_data *data, uint32_t offset, struct operands *ret)
 {
 	return code->isa->operands(bytes_from(code, offset), data->address + offset, ret);
 }

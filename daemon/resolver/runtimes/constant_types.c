@@ -11,8 +11,8 @@ static struct lanes lanes_of(const struct operands *operands, const struct opera
 
 static uint64_t register_bit(const struct operand *operand)
 {
-	bool has_bit = operand->kind == OPERAND_REGISTER && operand->reg.dwarf_number >= 0 &&
-		       operand->reg.dwarf_number < 64;
+	bool has_bit =
+		operand->kind == OPERAND_REGISTER && operand->reg.dwarf_number >= 0 && operand->reg.dwarf_number < 64;
 	return has_bit ? UINT64_C(1) << operand->reg.dwarf_number : 0;
 }
 

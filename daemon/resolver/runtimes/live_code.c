@@ -3,6 +3,7 @@
 #include "common/os/clock.h"
 #include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/code_window.h"
+#include "daemon/resolver/runtimes/operand_notes.h"
 
 /* A JIT compiler patches its code in small ways, as when it redirects a call. Code counts as replaced, and not patched,
  * once more than PATCH_BYTES and more than 1/PATCH_SHARE of its bytes have changed. */
@@ -18,6 +19,36 @@ bool live_code_copy(struct live_code *live, struct process *process)
 	code->data.count = process_read_some(process, code->address, code->data.items, code_bytes_to_copy(code));
 	process->context->has_new_jit_code = true;
 	return code->data.count > 0;
+}
+
+struct constant_source {
+	const struct process *process;
+	const struct code *code;
+};
+
+/* A JIT compiler puts constants among a function's instructions or near them. Memory outside the function counts as
+ * constant only in the function's own mapping, and only if that is not writable. */
+static size_t read_constant(void *context, uint64_t address, void *buffer, size_t size)
+{
+	const struct constant_source *source = context;
+	const struct code *code = source->code;
+	struct cursor own = cursor_of(code->data.items, MIN(code->data.count, code->size));
+	if (cursor_skip(&own, address - code->address) == 0 && cursor_copy(&own, buffer, size) == 0)
+		return size;
+	const struct mapping *mapping = process_mapping(source->process, code->address);
+	if (!mapping || mapping->is_writable || address < mapping->start || address >= mapping->end)
+		return 0;
+	return process_read_some(source->process, address, buffer, MIN(size, mapping->end - address));
+}
+
+void live_code_annotate(struct process *process, struct code *code, uint64_t time_ns)
+{
+	struct constant_source source = { process, code };
+	struct program_data data = { .address = code->address, .context = &source, .read_constant = read_constant };
+	branch_targets_name_live(process, code, time_ns);
+	/* A window may begin inside an instruction, and all that is decoded from there may be wrong. */
+	if (code->layout != HOTASM__CODE__LAYOUT__FRAGMENT)
+		operand_notes_add(&process->context->catalog, code, &data);
 }
 
 /* Whether a byte is one that JIT compilers fill unused code memory with. */
@@ -107,7 +138,7 @@ static void start_version(struct live_code *live, const struct lookup *lookup)
 	live->is_replaced = false;
 	live->code = code;
 	live->versions++;
-	branch_targets_name_live(lookup->process, code, lookup->time_ns);
+	live_code_annotate(lookup->process, code, lookup->time_ns);
 	lookup->process->context->has_new_jit_code = true;
 }
 

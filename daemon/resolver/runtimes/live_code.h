@@ -24,6 +24,9 @@ enum live_verdict {
 /* Fills a code's bytes from the process. Returns false if they cannot be read. */
 bool live_code_copy(struct live_code *live, struct process *process);
 
+/* Names the branch targets of code that has its bytes, and notes its constants. */
+void live_code_annotate(struct process *process, struct code *code, uint64_t time_ns);
+
 /* Whether bytes are one value repeated, as in memory that no code has been written to yet. */
 bool live_code_is_blank(struct cursor bytes);
 

@@ -88,17 +88,22 @@ static uint64_t stated_length(const struct site *site)
 		bool is_first = next == site->index + 1;
 		if (from->kind == OPERAND_IMMEDIATE)
 			return (to->kind == OPERAND_REGISTER) == is_first ? from->immediate : 0;
-		if (to->kind != OPERAND_MEMORY || !(site->steps.items[next].reads & site->steps.items[site->index].overwrites))
+		if (to->kind != OPERAND_MEMORY ||
+		    !(site->steps.items[next].reads & site->steps.items[site->index].overwrites))
 			return 0;
 	}
 	return 0;
 }
 
-static char *describe_string(const struct site *site, uint64_t address, const struct symbol *symbol)
+static char *describe_string(const struct site *site, uint64_t address)
 {
 	char buffer[MAX_STRING_BYTES];
-	size_t size = read_constant(site, address, buffer, sizeof(buffer));
+	/* Without a file, nothing tells a string from the instructions among which it lies. */
+	size_t size = site->data->symbols ? read_constant(site, address, buffer, sizeof(buffer)) : 0;
 	if (size == 0)
+		return NULL;
+	const struct symbol *symbol = symbols_find(site->data->symbols, address);
+	if (symbol && symbol->kind != SYMBOL_DATA)
 		return NULL;
 	bool is_counted = site->data->has_counted_strings;
 	uint64_t length = is_counted ? stated_length(site) : strnlen(buffer, size);
@@ -115,8 +120,10 @@ static void add_note(const struct site *site, const char *name, const char *valu
 {
 	if (!name && !value)
 		return;
-	_cleanup_free_ char *text = value ? xasprintf("%s%s= %s", name ? name : "", name ? " " : "", value) : xstrdup(name);
-	vec_add(&site->code->operand_notes, { site->steps.items[site->index].offset, catalog_string(site->catalog, text) });
+	_cleanup_free_ char *text =
+		value ? xasprintf("%s%s= %s", name ? name : "", name ? " " : "", value) : xstrdup(name);
+	vec_add(&site->code->operand_notes,
+		{ site->steps.items[site->index].offset, catalog_string(site->catalog, text) });
 }
 
 static void note_memory(const struct site *site, const struct operand *operand, const struct register_values *registers)
@@ -128,7 +135,7 @@ static void note_memory(const struct site *site, const struct operand *operand, 
 	if (access.address && operand->kind == OPERAND_MEMORY)
 		value = describe_number(site, operand, access.address);
 	else if (access.address && is_pc_relative)
-		value = describe_string(site, access.address, access.symbol);
+		value = describe_string(site, access.address);
 	add_note(site, name, value);
 }
 
@@ -161,7 +168,7 @@ static void note_absolute_address(const struct site *site, uint64_t address)
 	char before = 0;
 	bool may_be_string = symbol || (read_constant(site, address - 1, &before, 1) == 1 && before == '\0');
 	_cleanup_free_ char *name = symbol ? symbol_display_name(symbol) : NULL;
-	_cleanup_free_ char *value = is_passed && may_be_string ? describe_string(site, address, symbol) : NULL;
+	_cleanup_free_ char *value = is_passed && may_be_string ? describe_string(site, address) : NULL;
 	add_note(site, name, value);
 }
 
@@ -185,7 +192,8 @@ static void note_called_register(const struct site *site, const struct operand_r
 	if (!is_tracked(reg))
 		return;
 	const struct register_value *value = &registers->of[reg->dwarf_number];
-	if (!value->is_known || value->varies || !value->anchor || value->value != (value->is_imported ? 0 : value->anchor))
+	if (!value->is_known || value->varies || !value->anchor ||
+	    value->value != (value->is_imported ? 0 : value->anchor))
 		return;
 	const struct symbol *symbol = symbols_find(site->data->symbols, value->anchor);
 	if (!symbol || symbol->start != value->anchor)

@@ -1,5 +1,6 @@
 /* Notes the variables and constants that a piece of code uses, for the comments of its listing: "table[]", "limit = 10"
- * or "= 0.5". A note that starts with "= " continues the name or address that the client gives a pc-relative operand. */
+ * or "= 0.5". A note that starts with "= " continues the name or address that the client gives a pc-relative operand.
+ */
 #pragma once
 
 #include "daemon/resolver/profile/catalog.h"

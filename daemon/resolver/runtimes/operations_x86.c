@@ -27,8 +27,10 @@ static bool starts_with_any(const char *mnemonic, const char *const *stems)
 enum treatment operation_treatment(const struct operands *operands)
 {
 	static const char *const widening[] = { "pmovsx", "pmovzx", "movsx", "movzx", NULL };
-	static const char *const bitwise[] = { "and", "or", "xor", "test", "pand", "por", "pxor", "ptest", "pternlog", NULL };
-	static const char *const rearranging[] = { "unpck", "punpck", "shufp", "pshufd", "insert", "blend", "pblend", "cmov", NULL };
+	static const char *const bitwise[] = { "and", "or",   "xor",   "test",     "pand",
+					       "por", "pxor", "ptest", "pternlog", NULL };
+	static const char *const rearranging[] = { "unpck", "punpck", "shufp", "pshufd", "insert",
+						   "blend", "pblend", "cmov",  NULL };
 	const char *mnemonic = operands->mnemonic + (operands->mnemonic[0] == 'v');
 	if (starts_with_any(mnemonic, widening))
 		return TREATED_AS_TYPED;

@@ -78,7 +78,8 @@ static const struct symbol *array_by_base(const struct program_data *data, const
 	if (displacement < -MAX_FIELD_BYTES && sum->total.value < anchor)
 		return NULL;
 	/* A displacement that falls on a small variable may be meant for an array right after it. */
-	const struct symbol *next = (uint64_t)displacement == anchor ? variable_at(data, anchor + MAX_FIELD_BYTES) : NULL;
+	const struct symbol *next =
+		(uint64_t)displacement == anchor ? variable_at(data, anchor + MAX_FIELD_BYTES) : NULL;
 	return next && next != symbol && next->size > symbol->size ? NULL : symbol;
 }
 
@@ -113,7 +114,8 @@ struct variable_access variable_access_find(const struct program_data *data, con
 			return (struct variable_access){ 0 };
 		return (struct variable_access){ symbol, true, symbol ? address - symbol->start : 0, address };
 	}
-	const struct symbol *array = sum.has_unknown ? array_by_base(data, &sum, memory->displacement) : array_by_first_element(data, &sum);
+	const struct symbol *array =
+		sum.has_unknown ? array_by_base(data, &sum, memory->displacement) : array_by_first_element(data, &sum);
 	return (struct variable_access){ array && array->size > operand->bytes ? array : NULL };
 }
 

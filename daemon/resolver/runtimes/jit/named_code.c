@@ -1,7 +1,6 @@
 #include "daemon/resolver/runtimes/jit/named_code.h"
 
 #include "common/os/clock.h"
-#include "daemon/resolver/runtimes/branch_targets.h"
 
 const struct isa *jit_process_isa(const struct process *process)
 {
@@ -99,7 +98,7 @@ void named_code_copy(struct named_code *named, const struct jit_files *files, st
 		entry.table->format->check_bytes(entry.table, entry.number, live);
 	if (code->data.count == 0)
 		code->caveat = live_code_explain_no_bytes(process);
-	branch_targets_name_live(process, code, now_ns());
+	live_code_annotate(process, code, now_ns());
 }
 
 void named_codes_clear(struct named_codes *codes)

@@ -46,7 +46,8 @@ void elf_data_note_operands(struct catalog *catalog, struct image *image, struct
 		.address = code->file_address,
 		.symbols = symbols,
 		/* Go's 64-bit code takes every address relative to the pc, even where it is linked at a fixed one. */
-		.absolute = file->is_go && file->isa->pointer_bytes == 8 ? (struct vaddr_range){ 0 } : file->fixed_range,
+		.absolute =
+			file->is_go && file->isa->pointer_bytes == 8 ? (struct vaddr_range){ 0 } : file->fixed_range,
 		.has_counted_strings = file->is_go || file->has_rust || is_rust(symbol),
 		.calls_keep_no_register = file->is_go,
 		.context = image,
