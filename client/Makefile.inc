@@ -25,6 +25,8 @@ libclient_a_SOURCES = \
 	client/analysis/diff.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
+	client/analysis/jobs.c \
+	client/analysis/jobs.h \
 	client/analysis/method_tree.c \
 	client/analysis/method_tree.h \
 	client/analysis/names/name_syntax.c \
@@ -112,6 +114,10 @@ libclient_a_SOURCES = \
 	client/render/collapsed_report.c \
 	client/render/diff_report.c \
 	client/render/html_report.c \
+	client/render/jobs/command_text.c \
+	client/render/jobs/command_text.h \
+	client/render/jobs/json_job.c \
+	client/render/jobs/json_job.h \
 	client/render/json.c \
 	client/render/json.h \
 	client/render/json_loops.c \
