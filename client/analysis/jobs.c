@@ -69,7 +69,8 @@ static void select_jobs(const struct summary *summary, struct jobs *jobs)
 {
 	const struct profile *profile = summary->profile;
 	vec_foreach(process, &profile->processes)
-		vec_add(&jobs->all, { process, .is_selected = !summary->view->thread && summary_matches_process(summary, process) });
+		vec_add(&jobs->all, { process, .is_selected = !summary->view->thread &&
+							      summary_matches_process(summary, process) });
 	for (size_t i = 0; i < profile->threads.count; i++) {
 		const struct profile_thread *thread = profile_thread(profile, i);
 		jobs->all.items[thread->process].cpu_ns += thread->cpu_ns;
@@ -133,7 +134,8 @@ static void add_stretch(struct jobs *jobs, const struct job *job, uint64_t start
 		return;
 	jobs->alone_ns += end_ns - start_ns;
 	size_t count = jobs->stretches.count;
-	if (count > 0 && jobs->stretches.items[count - 1].job == job && jobs->stretches.items[count - 1].end_ns == start_ns)
+	if (count > 0 && jobs->stretches.items[count - 1].job == job &&
+	    jobs->stretches.items[count - 1].end_ns == start_ns)
 		jobs->stretches.items[count - 1].end_ns = end_ns;
 	else
 		vec_add(&jobs->stretches, { job, start_ns, end_ns });

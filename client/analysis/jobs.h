@@ -8,10 +8,10 @@
 
 struct job {
 	const struct profile_process *process;
-	uint64_t cpu_ns;   /* of its threads, in the whole trial */
-	uint64_t ran_ns;   /* how long it ran within the view's time window */
-	bool is_selected;  /* by --process, --thread and the time window */
-	uint32_t lane;     /* from 0. Jobs of one lane overlap only if one is an ancestor of the other */
+	uint64_t cpu_ns;  /* of its threads, in the whole trial */
+	uint64_t ran_ns;  /* how long it ran within the view's time window */
+	bool is_selected; /* by --process, --thread and the time window */
+	uint32_t lane;    /* from 0. Jobs of one lane overlap only if one is an ancestor of the other */
 };
 
 /* A span of time in which one job ran and no other. */
@@ -23,10 +23,10 @@ struct stretch {
 struct jobs {
 	VEC(struct job) all; /* indexed like the profile's processes */
 	/* The rest is empty unless profile.has_jobs. */
-	VEC(const struct job *) longest; /* the selected jobs, by ran_ns */
+	VEC(const struct job *) longest;  /* the selected jobs, by ran_ns */
 	VEC(const struct job *) earliest; /* the same by their starts, and of equals the one that ends last first */
-	VEC(struct stretch) stretches;   /* of selected jobs, within the time window, longest first */
-	uint64_t alone_ns;               /* their sum */
+	VEC(struct stretch) stretches;    /* of selected jobs, within the time window, longest first */
+	uint64_t alone_ns;                /* their sum */
 };
 
 void jobs_find(const struct summary *summary, struct jobs *ret);

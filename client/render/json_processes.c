@@ -16,6 +16,7 @@ json_t *json_processes(const struct analysis *analysis)
 	}
 	for (uint32_t i = 0; i < jobs.all.count; i++)
 		if (jobs.all.items[i].is_selected && !totals_table_find(&summary->processes, i, 0))
-			json_array_append_new(list, json_with_totals(summary, json_job(summary->profile, &jobs.all.items[i]), NULL));
+			json_array_append_new(
+				list, json_with_totals(summary, json_job(summary->profile, &jobs.all.items[i]), NULL));
 	return list;
 }

@@ -45,15 +45,24 @@ static void explain_marks(const struct page *page, unsigned states)
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__UNKNOWN)
 		page_paragraph(page, 0, "unknown: the process ended before its command line could be read.");
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__CUT)
-		page_paragraph(page, 0, "cut: a profile keeps the first %llu KiB of a command line.", MAX_COMMAND_LINE_BYTES / KIB);
+		page_paragraph(page, 0, "cut: a profile keeps the first %llu KiB of a command line.",
+			       MAX_COMMAND_LINE_BYTES / KIB);
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__OMITTED)
-		page_paragraph(page, 0, "omitted: record with this hotasmctl, and without --no-command-lines, to see command lines.");
+		page_paragraph(
+			page, 0,
+			"omitted: record with this hotasmctl, and without --no-command-lines, to see command lines.");
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__FORBIDDEN)
-		page_paragraph(page, 0, "forbidden: hotasmd.conf has \"read-memory = off\". An administrator can change it.");
+		page_paragraph(page, 0,
+			       "forbidden: hotasmd.conf has \"read-memory = off\". An administrator can change it.");
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__DENIED)
-		page_paragraph(page, 0, "denied: the process went on as a setuid, privileged or non-dumpable program, which only root may profile. Its name and CPU time are from before that.");
+		page_paragraph(page, 0,
+			       "denied: the process went on as a setuid, privileged or non-dumpable program, which "
+			       "only root may profile. Its name and CPU time are from before that.");
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__NO_ROOM)
-		page_paragraph(page, 0, "over-limit: the trial had reached %llu MiB of command lines, or the limit \"resolver-memory\". Profile a smaller part of the tree.", MAX_ALL_COMMAND_LINES_BYTES / MIB);
+		page_paragraph(page, 0,
+			       "over-limit: the trial had reached %llu MiB of command lines, or the limit "
+			       "\"resolver-memory\". Profile a smaller part of the tree.",
+			       MAX_ALL_COMMAND_LINES_BYTES / MIB);
 }
 
 static void print_jobs(const struct page *page, const struct jobs *jobs)
@@ -72,9 +81,12 @@ static void print_jobs(const struct page *page, const struct jobs *jobs)
 		cpu_ns += jobs->longest.items[i]->cpu_ns;
 	}
 	if (shown < jobs->longest.count)
-		page_line(page, 0, "%8.3f %8.3f  <...other %zu jobs...>", seconds(ran_ns), seconds(cpu_ns), jobs->longest.count - shown);
+		page_line(page, 0, "%8.3f %8.3f  <...other %zu jobs...>", seconds(ran_ns), seconds(cpu_ns),
+			  jobs->longest.count - shown);
 	page_rule(page);
-	page_paragraph(page, 0, "Times are in seconds. \"ran\" leaves out the time in which a job only waited for its children.");
+	page_paragraph(
+		page, 0,
+		"Times are in seconds. \"ran\" leaves out the time in which a job only waited for its children.");
 	explain_marks(page, states);
 	fputc('\n', page->out);
 }
@@ -82,7 +94,8 @@ static void print_jobs(const struct page *page, const struct jobs *jobs)
 static void print_stretches(const struct page *page, const struct jobs *jobs)
 {
 	uint64_t window_ns = page->summary->to_ns - page->summary->from_ns, others_ns = jobs->alone_ns;
-	size_t shown = vec_partition_point(&jobs->stretches, (double)(it->end_ns - it->start_ns) >= MIN_STRETCH_SHARE * (double)window_ns);
+	size_t shown = vec_partition_point(&jobs->stretches, (double)(it->end_ns - it->start_ns) >=
+								     MIN_STRETCH_SHARE * (double)window_ns);
 	shown = MIN(shown, page->summary->view->top);
 	page_heading(page, "Stretches in which one job ran alone");
 	if (shown > 0)
@@ -95,9 +108,11 @@ static void print_stretches(const struct page *page, const struct jobs *jobs)
 		others_ns -= stretch->end_ns - stretch->start_ns;
 	}
 	if (shown < jobs->stretches.count)
-		page_line(page, 0, "%8.3f  <...%zu shorter stretches...>", seconds(others_ns), jobs->stretches.count - shown);
+		page_line(page, 0, "%8.3f  <...%zu shorter stretches...>", seconds(others_ns),
+			  jobs->stretches.count - shown);
 	page_rule(page);
-	page_line(page, 0, "%8.3f  <total>, %.0f%% of %.3f s", seconds(jobs->alone_ns), 100 * (double)jobs->alone_ns / (double)MAX(window_ns, 1), seconds(window_ns));
+	page_line(page, 0, "%8.3f  <total>, %.0f%% of %.3f s", seconds(jobs->alone_ns),
+		  100 * (double)jobs->alone_ns / (double)MAX(window_ns, 1), seconds(window_ns));
 	fputc('\n', page->out);
 }
 
@@ -125,5 +140,7 @@ void text_processes_print(const struct page *page)
 	if (jobs.all.count > 1)
 		print_stretches(page, &jobs);
 	else
-		page_paragraph(page, 0, "The trial had one process. To see a whole tree, record with \"hotasmctl run -- COMMAND\" or with --tree.");
+		page_paragraph(page, 0,
+			       "The trial had one process. To see a whole tree, record with \"hotasmctl run -- "
+			       "COMMAND\" or with --tree.");
 }

@@ -17,7 +17,8 @@ static json_t *lane_id(uint32_t lane)
 
 static json_t *make_name(const char *kind, uint32_t lane, json_t *name)
 {
-	return json_pack("{ss ss ss si si so s{so}}", "name", kind, "cat", "__metadata", "ph", "M", "ts", 0, "pid", TRACE_PID, "tid", lane_id(lane), "args", "name", name);
+	return json_pack("{ss ss ss si si so s{so}}", "name", kind, "cat", "__metadata", "ph", "M", "ts", 0, "pid",
+			 TRACE_PID, "tid", lane_id(lane), "args", "name", name);
 }
 
 /* Both ends are rounded down to microseconds, so that slices which nest or follow each other still do. */
@@ -25,9 +26,9 @@ static json_t *make_slice(const struct profile *profile, const struct job *job)
 {
 	uint64_t start_us = job->process->start_ns / NS_PER_US, end_us = job->process->end_ns / NS_PER_US;
 	_cleanup_free_ char *title = command_text_title(job->process);
-	return json_pack("{ss ss ss so so si so so}", "name", title, "cat", "process", "ph", "X", "ts", json_count(start_us),
-			 "dur", json_count(end_us - start_us), "pid", TRACE_PID, "tid", lane_id(job->lane), "args",
-			 json_job(profile, job));
+	return json_pack("{ss ss ss so so si so so}", "name", title, "cat", "process", "ph", "X", "ts",
+			 json_count(start_us), "dur", json_count(end_us - start_us), "pid", TRACE_PID, "tid",
+			 lane_id(job->lane), "args", json_job(profile, job));
 }
 
 void trace_report_print(const struct analysis *analysis, FILE *out)
@@ -43,7 +44,8 @@ void trace_report_print(const struct analysis *analysis, FILE *out)
 	uint32_t named_lanes = 0;
 	vec_foreach(job, &jobs.earliest) {
 		for (; named_lanes <= (*job)->lane; named_lanes++)
-			json_array_append_new(events, make_name("thread_name", named_lanes, json_sprintf("lane %u", named_lanes + 1)));
+			json_array_append_new(events, make_name("thread_name", named_lanes,
+								json_sprintf("lane %u", named_lanes + 1)));
 		json_array_append_new(events, make_slice(profile, *job));
 	}
 	json_print(json_pack("{so ss}", "traceEvents", events, "displayTimeUnit", "ms"), out);

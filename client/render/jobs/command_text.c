@@ -19,9 +19,14 @@ static bool is_among(const char *word, const char *const *list)
 /* `index` is not 0, which is the program's. */
 static bool is_source_file(const argument_vec *arguments, size_t index)
 {
-	static const char *const extensions[] = { ".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cppm", ".i", ".ii", ".m", ".mm", ".cu", ".s", ".S", ".asm", ".f", ".F", ".f90", ".F90", ".rs", ".go", ".java", ".kt", ".scala", ".swift", ".zig", ".adb", ".hs", ".ml", ".cs", ".ts", ".js", ".mjs", ".py", ".rb", ".pl", ".sh", ".proto", NULL };
+	static const char *const extensions[] = { ".c",     ".cc",  ".cpp", ".cxx", ".c++", ".C",     ".cppm", ".i",
+						  ".ii",    ".m",   ".mm",  ".cu",  ".s",   ".S",     ".asm",  ".f",
+						  ".F",     ".f90", ".F90", ".rs",  ".go",  ".java",  ".kt",   ".scala",
+						  ".swift", ".zig", ".adb", ".hs",  ".ml",  ".cs",    ".ts",   ".js",
+						  ".mjs",   ".py",  ".rb",  ".pl",  ".sh",  ".proto", NULL };
 	/* The options of gcc and clang whose value is named like a source file, but is not what the job compiles. */
-	static const char *const options[] = { "-o", "-dumpbase", "-dumpbase-ext", "-main-file-name", "-include", "-MF", "-MT", "-MQ", "-dependency-file", NULL };
+	static const char *const options[] = { "-o",  "-dumpbase", "-dumpbase-ext", "-main-file-name",  "-include",
+					       "-MF", "-MT",       "-MQ",           "-dependency-file", NULL };
 	const char *argument = arguments->items[index], *extension = strrchr(argument, '.');
 	bool is_script = ends_with(arguments->items[0], "sh") && strchr(argument, ' ');
 	if (argument[0] == '-' || is_script)
@@ -86,7 +91,8 @@ static char *shorten(const argument_vec *arguments, size_t width)
 	vec_at(&choice.words, arguments->count - 1);
 	/* A program that has rewritten its command line has no path there, whatever slashes it has. */
 	const char *program = arguments->items[0];
-	choice.words.items[0] = text_fit(strchr(program, ' ') ? program : base_name(program), arguments->count > 1 ? width / 2 : width);
+	choice.words.items[0] =
+		text_fit(strchr(program, ' ') ? program : base_name(program), arguments->count > 1 ? width / 2 : width);
 	choice.width = text_width(choice.words.items[0]) + (arguments->count > 1 ? GAP_WIDTH : 0);
 
 	bool is_first_source = true, fits = true;
@@ -123,7 +129,8 @@ char *command_text_fit(const struct profile_process *process, size_t width)
 	_cleanup_(argument_vec_clear) argument_vec arguments = { 0 };
 	profile_process_arguments(process, &arguments);
 	if (arguments.count == 0) {
-		_cleanup_free_ char *text = xasprintf("%s [command line %s]", process->name, command_text_state(process));
+		_cleanup_free_ char *text =
+			xasprintf("%s [command line %s]", process->name, command_text_state(process));
 		return text_fit(text, width);
 	}
 	const char *mark = process->command_line == HOTASM__PROCESS__COMMAND_LINE__CUT ? " [cut]" : "";
