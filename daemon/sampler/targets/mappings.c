@@ -68,7 +68,7 @@ static int send_line(struct send_queue *queue, const struct task_handles *handle
 	struct mapping_record record = {
 		.process = process,
 		.is_shared = mapping->is_shared,
-		.is_writable = true, /* not known */
+		.is_writable = mapping->is_writable,
 		.is_executable = mapping->is_executable,
 		.start = mapping->start,
 		.end = mapping->end,
