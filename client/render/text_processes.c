@@ -43,7 +43,7 @@ static void print_job(const struct page *page, const struct job *job)
 static void explain_marks(const struct page *page, unsigned states)
 {
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__UNKNOWN)
-		page_paragraph(page, 0, "unknown: the process ended before its command line could be read.");
+		page_paragraph(page, 0, "unknown: the process ended too soon, or its command line could not be read.");
 	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__CUT)
 		page_paragraph(page, 0, "cut: a profile keeps the first %llu KiB of a command line.",
 			       MAX_COMMAND_LINE_BYTES / KIB);

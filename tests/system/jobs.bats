@@ -126,10 +126,14 @@ has_job() {
 }
 
 @test "a private daemon records jobs too, and a waiting parent does not count as running" {
-	without_service run -o saved --show processes --report-to text -- sh -c 'sleep 0.5; :'
+	install -m 4755 -o "$BOB" /bin/sleep hidden
+	without_service run -o saved --show processes --report-to text -- sh -c 'sleep 0.5; ./hidden 0.1; :'
 	cat text
-	grep -A 2 -F '[Jobs, longest first]' text | grep -E ' sleep 0\.5$'
-	grep -A 2 -F '[Stretches' text | grep -E ' sleep 0\.5$'
+	grep -A 3 -F '[Jobs, longest first]' text | grep -E ' sleep 0\.5$'
+	grep -A 3 -F '[Stretches' text | grep -E ' sleep 0\.5$'
+	# The kernel writes an exit record at a setuid exec, which is not the job's end.
+	ctl report saved --format json >report.json
+	expect '.processes[] | select(.name == "hidden") | .argv == [] and .end_ns - .start_ns >= 1e8'
 }
 
 @test "a profile of the last release says what to record" {

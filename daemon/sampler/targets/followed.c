@@ -137,9 +137,8 @@ void followed_free(struct followed *process)
 
 void followed_end(struct followed *process)
 {
-	/* The exit record has the exact time, whereas gone_ns is when the sampler noticed. But at an exec that gains
-	 * privilege the kernel writes one too, and the process lives on. */
-	bool has_exit_record = process->exited_ns && process->has_leader_exited && process->denied_from_ns == NEVER;
+	/* The last exit record has the exact time, whereas gone_ns is when the sampler noticed. */
+	bool has_exit_record = process->exited_ns && process->has_leader_exited;
 	process->record.job.end_ns = has_exit_record ? process->exited_ns : process->gone_ns;
 	move_to(process, NULL);
 	followed_free(process);

@@ -31,9 +31,10 @@ struct followed {
 	bool is_misplaced;            /* it has left the uid or the root of its resolver */
 	int pidfd;
 	uint64_t added_ns, gone_ns; /* gone_ns is 0 while it lives */
-	uint64_t exited_ns;         /* the time of the latest exit record of one of its threads */
+	uint64_t exited_ns;         /* the time of the latest exit record of one of its threads, or 0 */
 	bool has_leader_exited;     /* the main thread has exited, though others may live on */
 	bool is_alone_since_exec;   /* it has started no thread since its last exec */
+	bool is_loading;            /* it has mapped nothing since its last exec */
 
 	/* Its maps file was read after this time, so earlier sideband records hold nothing new. */
 	uint64_t read_ns;

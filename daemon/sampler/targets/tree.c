@@ -143,7 +143,7 @@ static void on_new_process(struct tree *tree, const struct sideband_record *reco
 static void on_exit_of_thread(struct tree *tree, struct followed *process, const struct sideband_record *record)
 {
 	threads_exit(tree->threads, record->tid);
-	process->exited_ns = record->time_ns;
+	process->exited_ns = process->is_loading ? 0 : record->time_ns;
 	if (record->tid != record->pid)
 		return;
 	/* A command line that was copied after the exit may be that of another process with this pid. */
@@ -164,6 +164,7 @@ static void on_exec(struct tree *tree, struct followed *process, const struct si
 		threads_exit_all(tree->threads, process->owner.pid);
 	process->has_leader_exited = false;
 	process->is_alone_since_exec = true;
+	process->is_loading = true;
 	followed_execed(process, record->text, record->time_ns);
 	if (record->time_ns < tree->lost_until_ns)
 		followed_mark_stale(process, record->time_ns);
@@ -189,6 +190,8 @@ void tree_apply(struct tree *tree, const struct sideband_record *record)
 	}
 	if (record->type == SIDEBAND_FORK)
 		process->is_alone_since_exec = false;
+	if (record->type == SIDEBAND_MAPPING)
+		process->is_loading = false;
 	if (record->type == SIDEBAND_EXEC) {
 		on_exec(tree, process, record);
 		return;
