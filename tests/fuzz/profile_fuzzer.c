@@ -18,12 +18,13 @@ static const struct {
 } renderers[] = {
 	{ REPORT, FORMAT_TEXT },  { REPORT, FORMAT_JSON },   { REPORT, FORMAT_COLLAPSED }, { REPORT, FORMAT_HTML },
 	{ REPORT, FORMAT_PPROF }, { THREADS, FORMAT_TEXT },  { THREADS, FORMAT_JSON },     { DIFF, FORMAT_TEXT },
-	{ DIFF, FORMAT_JSON },    { DIFF, FORMAT_MARKDOWN },
+	{ DIFF, FORMAT_JSON },    { DIFF, FORMAT_MARKDOWN }, { REPORT, FORMAT_TRACE },
 };
 
 static struct view view_of(uint8_t choices)
 {
 	struct view view = VIEW_DEFAULTS;
+	view.sections |= SECTION_SOURCE | SECTION_LOOPS | SECTION_TREE | SECTION_PROCESSES;
 	view.syntax = choices & 2 ? SYNTAX_INTEL : SYNTAX_ATT;
 	view.method_pattern = choices & 4 ? "*" : NULL;
 	view.thread = choices & 8 ? "*a*" : NULL;
@@ -63,8 +64,9 @@ static void check(const struct profile *profile, enum command command, const str
 	fclose(out);
 
 	assert(view->format == FORMAT_PPROF || !memchr(text, '\033', size));
-	json_t *parsed = view->format == FORMAT_JSON ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
-	assert(parsed || view->format != FORMAT_JSON);
+	bool is_json = view->format == FORMAT_JSON || view->format == FORMAT_TRACE;
+	json_t *parsed = is_json ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+	assert(parsed || !is_json);
 	json_decref(parsed);
 }
 
