@@ -33,6 +33,7 @@ static struct profile *make_profile(const struct made_job *made, size_t count)
 	Hotasm__Profile message = HOTASM__PROFILE__INIT;
 	message.strings = (ProtobufCBinaryData){ 1, (uint8_t *)"" };
 	message.elapsed_ns = ELAPSED_MS * NS_PER_MS;
+	message.bucket_ns = NS_PER_MS;
 	message.n_processes = message.n_threads = count;
 	message.processes = process_list;
 	message.threads = thread_list;
