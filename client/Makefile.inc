@@ -19,6 +19,8 @@ libclient_a_SOURCES = \
 	client/analysis/code/listing.h \
 	client/analysis/code/loop_forest.c \
 	client/analysis/code/loop_forest.h \
+	client/analysis/code/loop_totals.c \
+	client/analysis/code/loop_totals.h \
 	client/analysis/code/loops.c \
 	client/analysis/code/loops.h \
 	client/analysis/diff.c \
@@ -133,6 +135,7 @@ libclient_a_SOURCES = \
 	client/render/text_listing.c \
 	client/render/text_listing.h \
 	client/render/text_loops.c \
+	client/render/text_loops.h \
 	client/render/text_page.c \
 	client/render/text_page.h \
 	client/render/text_processes.c \

@@ -1,18 +1,10 @@
 #include "client/analysis/regions.h"
 
-#include <fnmatch.h>
-
 static int compare_regions(const void *a, const void *b)
 {
 	const struct region *x = a, *y = b;
 	int order = totals_compare(&x->totals, &y->totals);
 	return order ? order : COMPARE(x->first_address, y->first_address);
-}
-
-bool regions_is_asked_for(const struct summary *summary, const struct profile_code *code)
-{
-	const char *pattern = summary->view->method_pattern, *name = profile_method(summary->profile, code->method);
-	return pattern && (strstr(name, pattern) || fnmatch(pattern, name, 0) == 0);
 }
 
 static uint32_t instruction_end(const struct profile_code *code, uint32_t offset)
@@ -76,7 +68,7 @@ void regions_find(const struct summary *summary, region_vec *ret)
 {
 	for (size_t i = 0; i < summary->sampled_addresses.count;) {
 		uint32_t code = summary->sampled_addresses.items[i].code;
-		bool is_whole = regions_is_asked_for(summary, profile_code(summary->profile, code));
+		bool is_whole = summary_matches_method(summary, profile_code(summary->profile, code)->method);
 		struct region region = is_whole ? regions_whole(summary, code) : region_from(summary, i);
 		vec_add(ret, region);
 		i += region.address_count;

@@ -17,9 +17,6 @@ typedef VEC(struct region) region_vec;
 /* Fills an empty *ret with every region, hottest first, and marks those to list. */
 void regions_find(const struct summary *summary, region_vec *ret);
 
-/* Whether --method names a code's method. */
-bool regions_is_asked_for(const struct summary *summary, const struct profile_code *code);
-
 /* A region that spans a whole code, with all its samples. */
 struct region regions_whole(const struct summary *summary, uint32_t code);
 

@@ -172,7 +172,10 @@ static void add_vector_use(struct run *run, const struct x86_instruction *instru
 	} else if (use == LANES_MOVED) {
 		packed_bits = moves_array ? operands.bits : 0;
 	} else if (use == LANES_BITWISE) {
-		packed_bits = (moves_array && !operands.used_bits) || operands.bits > XMM_BITS ? operands.bits : 0;
+		/* A JIT addresses its sign masks from a base register. */
+		bool can_be_mask =
+			operands.used_bits || (memory && name[0] != 'p' && memory->mem.index == ZYDIS_REGISTER_NONE);
+		packed_bits = (moves_array && !can_be_mask) || operands.bits > XMM_BITS ? operands.bits : 0;
 	} else if (use == LANES_SHUFFLED) {
 		packed_bits = moves_array && !operands.used_bits ? operands.bits : 0;
 		/* LLVM converts a uint64_t to a double by interleaving it with exponents, and subtracting them. */

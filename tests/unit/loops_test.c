@@ -86,6 +86,13 @@ TEST(a_switch_closes_a_loop_only_if_its_cases_lead_back_to_it)
 	expect_loops(tail_call_samples, "");
 }
 
+SHAPE(huge, "ret; .fill 140000, 1, 0x90; 1:" HOT "inc %eax; dec %ecx; jnz 1b; ret");
+
+TEST(a_loop_is_found_in_a_window_of_a_huge_function)
+{
+	expect_loops(huge_samples, "depth 1, 3 instructions, 1 samples\n");
+}
+
 SHAPE(aborting, "jz 2f; 1:" HOT "jo 3f; ret; 3: call abort@PLT; 2: jmp 1b");
 SHAPE(dying, "jz 2f; 1:" HOT "jo 3f; js 4f; ret; 3: call nested; 2: jmp 1b; 4: call nested");
 
@@ -129,7 +136,7 @@ TEST(scalar_uses_of_vector_registers_are_not_packed)
 	expect_bits(0,
 		    "movapd %%xmm0,%%xmm1; vmovaps %%zmm0,%%zmm1; movaps %%xmm0,16(%%rsp); movaps -32(%%rbp),%%xmm0");
 	expect_bits(0, "andpd 8(%%rip),%%xmm0; xorps %%xmm1,%%xmm0; blendvpd %%xmm1,%%xmm2; movapd 8(%%rip),%%xmm3");
-	expect_bits(0, "movsd (%%rax),%%xmm0; andpd (%%r10),%%xmm0");
+	expect_bits(0, "andpd (%%r10),%%xmm0; movsd (%%rax),%%xmm0; pand (%%r10),%%xmm0");
 	expect_bits(0, "vmovd (%%rax),%%xmm1; vpmaxsd %%xmm1,%%xmm0,%%xmm0");
 	expect_bits(0, "movq %%rax,%%xmm2; punpckldq %%xmm0,%%xmm2; subpd %%xmm1,%%xmm2; haddpd %%xmm2,%%xmm2");
 	expect_bits(0, "movd %%eax,%%xmm0; cvtdq2pd %%xmm0,%%xmm0");

@@ -2,6 +2,7 @@
 
 #include "client/analysis/code/control_flow.h"
 #include "client/analysis/code/loop_forest.h"
+#include "client/analysis/code/loop_totals.h"
 
 /* How well a block's last instruction stands for its loop, whose source line is taken from the best. */
 enum latch_rank {
@@ -17,7 +18,7 @@ struct candidate {
 	struct loop loop;
 	bool is_hot;
 	enum latch_rank latch_rank;
-	uint32_t frame_pointer_accesses;
+	uint32_t frame_pointer_accesses, sampled_frame_pointer_accesses;
 	uint32_t framed_instructions; /* those outside its inner loops that have an inline frame */
 };
 
@@ -26,6 +27,7 @@ struct survey {
 	const struct summary *summary;
 	struct region whole;
 	struct basic_blocks blocks;
+	bool *is_sampled; /* for each block */
 	struct graph graph;
 	struct loop_forest forest;
 	struct candidate *candidates; /* for each loop of the forest */
@@ -37,8 +39,8 @@ typedef VEC(struct loop) loop_vec;
 
 static bool is_hot(const struct summary *summary, const struct region *whole, const struct totals *totals)
 {
-	bool is_asked_for = regions_is_asked_for(summary, profile_code(summary->profile, whole->code));
-	double least = is_asked_for ? 0 : MIN(HOT_LOOP_SHARE, summary->view->hot_threshold);
+	bool is_asked_for = summary_matches_method(summary, profile_code(summary->profile, whole->code)->method);
+	double least = is_asked_for ? 0 : loops_least_share(summary->view);
 	for (size_t event = 0; event < summary->profile->event_count; event++)
 		if (totals->samples[event] > 0 && totals_share(totals, &summary->total, event) >= least)
 			return true;
@@ -47,7 +49,7 @@ static bool is_hot(const struct summary *summary, const struct region *whole, co
 
 static struct candidate *candidate_of(const struct survey *survey, uint32_t node)
 {
-	uint32_t index = node == NO_NODE ? NO_NODE : survey->forest.innermost[node];
+	uint32_t index = survey->forest.innermost[node];
 	return index == NO_NODE ? NULL : &survey->candidates[index];
 }
 
@@ -63,10 +65,11 @@ static bool add_samples(struct survey *survey)
 	const struct sampled_address *addresses =
 		survey->summary->sampled_addresses.items + survey->whole.first_address;
 	for (size_t i = 0; i < survey->whole.address_count; i++) {
-		struct candidate *candidate =
-			candidate_of(survey, basic_blocks_at(&survey->blocks, addresses[i].offset));
-		if (candidate)
-			totals_add(&candidate->loop.self, addresses[i].totals);
+		uint32_t block = basic_blocks_at(&survey->blocks, addresses[i].offset);
+		if (block == NO_NODE || survey->forest.innermost[block] == NO_NODE)
+			continue;
+		survey->is_sampled[block] = true;
+		totals_add(&candidate_of(survey, block)->loop.self, addresses[i].totals);
 	}
 	bool has_hot_loop = false;
 	for (size_t i = 0; i < survey->forest.loops.count; i++) {
@@ -97,12 +100,26 @@ static void add_part(struct candidate *candidate, const struct candidate *part)
 	to->stores += from->stores;
 	to->stack_accesses += from->stack_accesses;
 	to->calls += from->calls;
+	to->sampled_stack_accesses += from->sampled_stack_accesses;
+	to->sampled_calls += from->sampled_calls;
 	to->divisions += from->divisions;
 	to->locked += from->locked;
 	to->vector_bits = MAX(to->vector_bits, from->vector_bits);
 	to->computes_in_vectors |= from->computes_in_vectors;
 	to->has_jump_table |= from->has_jump_table;
 	candidate->frame_pointer_accesses += part->frame_pointer_accesses;
+	candidate->sampled_frame_pointer_accesses += part->sampled_frame_pointer_accesses;
+}
+
+/* Whether a sample was taken in a block, or below one of its calls. */
+static bool has_samples(const struct survey *survey, const struct basic_block *block)
+{
+	bool found = survey->is_sampled[block - survey->blocks.list.items];
+	for (uint32_t end = block->start; !found && block->calls > 0 && end < block->end;) {
+		end += survey->blocks.lengths[end];
+		found = callees_below(&survey->summary->callees, survey->whole.code, end) != NULL;
+	}
+	return found;
 }
 
 static void add_block(const struct survey *survey, struct candidate *candidate, const struct basic_block *block)
@@ -121,6 +138,11 @@ static void add_block(const struct survey *survey, struct candidate *candidate, 
 					    .computes_in_vectors = traits.computes_in_vectors,
 					    .has_jump_table = block->jumps_indirectly },
 				  .frame_pointer_accesses = traits.frame_pointer_accesses };
+	if (has_samples(survey, block)) {
+		part.loop.sampled_stack_accesses = traits.stack_pointer_accesses;
+		part.loop.sampled_calls = block->calls;
+		part.sampled_frame_pointer_accesses = traits.frame_pointer_accesses;
+	}
 	add_part(candidate, &part);
 }
 
@@ -210,9 +232,13 @@ static void measure(struct survey *survey)
 			add_part(outer, candidate);
 		needs_frame_pointer |= candidate->is_hot && candidate->frame_pointer_accesses > 0;
 	}
-	if (needs_frame_pointer && has_frame_pointer(&survey->blocks))
-		for (size_t i = 0; i < survey->forest.loops.count; i++)
-			survey->candidates[i].loop.stack_accesses += survey->candidates[i].frame_pointer_accesses;
+	if (!needs_frame_pointer || !has_frame_pointer(&survey->blocks))
+		return;
+	for (size_t i = 0; i < survey->forest.loops.count; i++) {
+		struct candidate *candidate = &survey->candidates[i];
+		candidate->loop.stack_accesses += candidate->frame_pointer_accesses;
+		candidate->loop.sampled_stack_accesses += candidate->sampled_frame_pointer_accesses;
+	}
 }
 
 /* Appends the hot loops, each after the loop around it, and numbers them by their place in `found`. */
@@ -239,7 +265,28 @@ static void collect(struct survey *survey, loop_vec *found)
 	}
 }
 
-static void survey_code(const struct summary *summary, const struct region *whole, loop_vec *found)
+/* The blocks of a loop that is not hot belong to the nearest hot loop around it. */
+static void add_spans(struct survey *survey, struct loop_layout *layout)
+{
+	for (size_t i = survey->forest.loops.count; i-- > 0;) {
+		struct candidate *candidate = &survey->candidates[i];
+		const struct candidate *outer = outer_candidate(survey, i);
+		if (candidate->is_hot)
+			*vec_at(&layout->outer, candidate->loop.number) = candidate->loop.outer_number;
+		else if (outer)
+			candidate->loop.number = outer->loop.number;
+	}
+	for (uint32_t node = 0; node < survey->blocks.list.count; node++) {
+		const struct basic_block *block = &survey->blocks.list.items[node];
+		const struct candidate *candidate = candidate_of(survey, node);
+		if (candidate && candidate->loop.number)
+			vec_add(&layout->spans,
+				{ survey->whole.code, block->start, block->end, candidate->loop.number });
+	}
+}
+
+static void survey_code(const struct summary *summary, const struct region *whole, loop_vec *found,
+			struct loop_layout *layout)
 {
 	struct survey survey = { summary, *whole };
 	basic_blocks_find(summary->profile, profile_code(summary->profile, whole->code),
@@ -248,12 +295,15 @@ static void survey_code(const struct summary *summary, const struct region *whol
 	control_flow_make(&survey.blocks, &survey.graph);
 	loop_forest_make(&survey.graph, &survey.forest);
 	survey.candidates = xcalloc(survey.forest.loops.count, sizeof(*survey.candidates));
+	survey.is_sampled = xcalloc(survey.blocks.list.count, sizeof(bool));
 	if (add_samples(&survey)) {
 		measure(&survey);
 		collect(&survey, found);
+		add_spans(&survey, layout);
 	}
 	map_clear(&survey.inlined_instructions);
 	free(survey.candidates);
+	free(survey.is_sampled);
 	loop_forest_clear(&survey.forest);
 	graph_clear(&survey.graph);
 	basic_blocks_clear(&survey.blocks);
@@ -297,18 +347,26 @@ void loops_find(const struct summary *summary, struct own_code *own_code, struct
 {
 	*ret = (struct loops){ 0 };
 	_cleanup_vec_ loop_vec found = { 0 };
+	struct loop_layout layout = { 0 };
 	for (size_t i = 0; i < summary->sampled_addresses.count;) {
 		struct region whole = regions_whole(summary, summary->sampled_addresses.items[i].code);
 		const struct profile_code *code = profile_code(summary->profile, whole.code);
 		if (code->size == 0 || code->bytes.left == 0)
 			totals_add(&ret->unreadable, &whole.totals);
 		else if (is_hot(summary, &whole, &whole.totals))
-			survey_code(summary, &whole, &found);
+			survey_code(summary, &whole, &found, &layout);
 		i += whole.address_count;
 	}
-	vec_foreach(loop, &found)
-		loop->own_frame = own_code_innermost(own_code, loop->frame);
+	if (summary->profile->has_stacks && found.count > 0) {
+		_cleanup_free_ struct totals *totals = loop_totals_add_up(&layout, summary);
+		for (size_t i = 0; i < found.count; i++)
+			found.items[i].with_callees = totals[i + 1];
+	}
+	vec_free(&layout.spans);
+	vec_free(&layout.outer);
 	put_in_order(&found, ret);
+	vec_foreach(loop, &ret->list)
+		loop->own_frame = own_code_innermost(own_code, loop->frame);
 }
 
 void loops_clear(struct loops *loops)

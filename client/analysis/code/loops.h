@@ -5,13 +5,13 @@
 #include "client/analysis/regions.h"
 #include "client/analysis/source/own_code.h"
 
-/* A loop is hot if it has this share of an event, or that of --hot-threshold if it is lower. Only code with that share
- * is decoded, which bounds the work on a flat profile. */
+/* Lower than the share of a hot region, since a loop costs a report only one row. */
 #define HOT_LOOP_SHARE 0.005
 
 struct loop {
 	struct totals totals;
-	struct totals self; /* without the loops inside it */
+	struct totals self;         /* without the loops inside it */
+	struct totals with_callees; /* all zeroes if the profile has no stacks */
 	uint32_t code;
 	/* Offsets in the code. Other code can lie between start and end, since a loop's rare paths are often far away.
 	 */
@@ -22,6 +22,8 @@ struct loop {
 	uint32_t depth;     /* 1 for an outermost loop */
 	uint32_t number, outer_number; /* its place in the list from 1, and that of the loop around it or 0 */
 	uint32_t instructions, loads, stores, stack_accesses, calls, divisions, locked;
+	/* Those in basic blocks that have samples. The rest are often on slow paths, such as a JIT's safepoint. */
+	uint32_t sampled_stack_accesses, sampled_calls;
 	uint32_t vector_bits;
 	bool computes_in_vectors; /* false if vectors are only loaded and stored */
 	bool has_side_entry, has_jump_table;
@@ -33,6 +35,19 @@ struct loops {
 	struct map places;        /* from the code and offset of a header or a latch, to the loop's number */
 	struct totals unreadable; /* the samples in code that the profile has no instructions of */
 };
+
+/* The share of an event that makes a loop hot. Only code with that share is decoded, which bounds the work on a flat
+ * profile. */
+static inline double loops_least_share(const struct view *view)
+{
+	return MIN(HOT_LOOP_SHARE, view->hot_threshold);
+}
+
+/* The inline frame by which reports place a loop: the user's own line if it has one. */
+static inline uint32_t loop_line_frame(const struct loop *loop)
+{
+	return loop->own_frame ? loop->own_frame : loop->frame;
+}
 
 /* Finds the hot loops, and every sampled loop of a method that --method names. */
 void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret);
