@@ -41,6 +41,12 @@ libclient_a_SOURCES = \
 	client/analysis/source/library_paths.h \
 	client/analysis/source/own_code.c \
 	client/analysis/source/own_code.h \
+	client/analysis/source/own_functions.c \
+	client/analysis/source/own_functions.h \
+	client/analysis/source/own_lines.c \
+	client/analysis/source/own_lines.h \
+	client/analysis/source/own_warnings.c \
+	client/analysis/source/own_warnings.h \
 	client/analysis/source/source_evidence.c \
 	client/analysis/source/source_evidence.h \
 	client/analysis/source/source_files.c \

@@ -1,16 +1,32 @@
 #include "client/analysis/analysis.h"
 
+#include "client/analysis/source/own_warnings.h"
+
+static void find_own_lines(struct analysis *analysis)
+{
+	const struct summary *summary = analysis->summary;
+	bool is_asked = summary->view->sections & SECTION_SOURCE;
+	if (!is_asked && summary->view->format != FORMAT_JSON)
+		return;
+	own_lines_find(&analysis->call_tree, analysis->own_code, &analysis->own_lines);
+	if (is_asked)
+		own_functions_find(summary, &analysis->own_lines, &analysis->own_functions);
+	own_warnings_find(summary, &analysis->own_lines, is_asked ? analysis->source_files : NULL, &analysis->warnings);
+}
+
 struct analysis *analysis_new(const struct profile *profile, const struct view *view)
 {
 	struct analysis *analysis = xcalloc(1, sizeof(*analysis));
 	analysis->summary = summary_new(profile, view);
 	analysis->own_code = own_code_new(profile, view);
+	analysis->source_files = source_files_of(profile, analysis->own_code);
 	call_tree_make(analysis->summary, &analysis->call_tree);
 	if (profile->has_stacks)
 		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);
 	regions_find(analysis->summary, &analysis->regions);
 	loops_find(analysis->summary, analysis->own_code, &analysis->loops);
 	warnings_find(analysis->summary, &analysis->regions, &analysis->method_totals, &analysis->warnings);
+	find_own_lines(analysis);
 	return analysis;
 }
 
@@ -23,6 +39,9 @@ void analysis_free(struct analysis *analysis)
 	vec_free(&analysis->regions);
 	totals_table_clear(&analysis->method_totals);
 	call_tree_clear(&analysis->call_tree);
+	own_functions_clear(&analysis->own_functions);
+	own_lines_clear(&analysis->own_lines);
+	source_files_free(analysis->source_files);
 	own_code_free(analysis->own_code);
 	summary_free(analysis->summary);
 	free(analysis);

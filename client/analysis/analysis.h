@@ -1,12 +1,13 @@
 /* The model that every report is formatted from: one profile, seen through one view. It runs the steps of the analysis
- * in order, each from the results before it: the summary, the call tree, the regions and the warnings. Listings are too
+ * in order, each from the results before it: the summary, the call tree, the regions, the own lines and the warnings. Listings are too
  * costly to make for every region, so a renderer asks listing.h for those that it shows. */
 #pragma once
 
 #include "client/analysis/call_tree.h"
 #include "client/analysis/code/loops.h"
 #include "client/analysis/regions.h"
-#include "client/analysis/source/own_code.h"
+#include "client/analysis/source/own_functions.h"
+#include "client/analysis/source/source_files.h"
 #include "client/analysis/summary.h"
 #include "client/analysis/warnings/warnings.h"
 
@@ -17,7 +18,12 @@ struct analysis {
 	region_vec regions;                /* hottest first */
 	struct loops loops;
 	warning_vec warnings;
-	struct own_code *own_code; /* looks at the disk only when it is asked */
+
+	/* These two look at the disk only when they are asked. */
+	struct own_code *own_code;
+	struct source_files *source_files;
+	struct own_lines own_lines;         /* empty except for the JSON and for --show source */
+	struct own_functions own_functions; /* empty except for --show source */
 };
 
 /* The profile and the view must outlive the analysis. */

@@ -25,15 +25,10 @@ bool summary_matches_process(const struct summary *summary, const struct profile
 	return matches_task(summary->view->process, process->pid, process->name);
 }
 
-static bool matches_name(const char *pattern, const char *name)
-{
-	return strstr(name, pattern) || fnmatch(pattern, name, 0) == 0;
-}
-
 bool summary_matches_method(const struct summary *summary, uint32_t method)
 {
-	const char *pattern = summary->view->method_pattern, *name = profile_method(summary->profile, method);
-	return pattern && matches_name(pattern, name);
+	const char *name = profile_method(summary->profile, method);
+	return view_asks_for_method(summary->view, name);
 }
 
 static void select_threads(struct summary *summary)

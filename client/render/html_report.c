@@ -80,11 +80,10 @@ static json_t *make_codes(const struct analysis *analysis, bool *is_frame_listed
 }
 
 /* The page gets the text of a source line only if a listing shows that line, so that it discloses no more of a file. */
-static json_t *make_frames(const struct summary *summary, const bool *is_frame_listed)
+static json_t *make_frames(const struct analysis *analysis, const bool *is_frame_listed)
 {
-	const struct profile *profile = summary->profile;
-	_cleanup_(source_files_freep) struct source_files *files =
-		summary->view->with_source ? source_files_new(profile, summary->view) : NULL;
+	const struct profile *profile = analysis->summary->profile;
+	struct source_files *files = analysis->summary->view->with_source ? analysis->source_files : NULL;
 	json_t *frames = json_array();
 	for (uint32_t i = 0; i < profile->frame_count; i++) {
 		struct profile_frame frame = profile_frame(profile, i);
@@ -163,7 +162,7 @@ static json_t *make_data(const struct analysis *analysis)
 	}
 	_cleanup_free_ bool *is_frame_listed = xcalloc(profile->frame_count + 1, sizeof(bool));
 	json_t *codes = make_codes(analysis, is_frame_listed);
-	json_t *frames = make_frames(summary, is_frame_listed);
+	json_t *frames = make_frames(analysis, is_frame_listed);
 	json_t *data = json_pack("{so so so so so so so so sb so}", "trial",
 				 json_trial(profile->trial, profile->elapsed_ns, profile->trial->delay_ns), "events",
 				 events, "warnings", warnings, "methods", methods, "threads", threads, "codes", codes,

@@ -350,7 +350,8 @@ for _ in range(150):
 		says "| $(sed -n '6s/^\s*//p' "$SOURCE/tests/workloads/mix.c")"
 		[[ $output != *"source files"* && $output != *UTF-8* ]]
 	}
-	run -0 ctl report --source
+	mkdir elsewhere
+	run -0 as "$ALICE" env -C elsewhere hotasmctl report --source
 	says "Run this where it was built, or give that directory as --source-root"
 	run -0 as "$ALICE" env -C built hotasmctl report --source
 	shows_source

@@ -1,7 +1,7 @@
 #include "client/analysis/source/library_paths.h"
 
 static const char *const system_directories[] = {
-	"/usr/include/",       "/usr/lib/",       "/usr/lib64/",    "/usr/share/",
+	"/lib/", "/lib64/", "/usr/include/",       "/usr/lib/",       "/usr/lib64/",    "/usr/share/",
 	"/usr/local/include/", "/usr/local/lib/", "/usr/local/go/", "/usr/src/debug/",
 	"/nix/store/",         "/opt/rh/",        "/rustc/",        "/rust/deps/",
 };

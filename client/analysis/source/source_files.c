@@ -1,33 +1,35 @@
 #include "client/analysis/source/source_files.h"
 
-#include <sys/stat.h>
-
-#include "client/analysis/source/source_roots.h"
 #include "common/map.h"
-#include "common/os/clock.h"
-#include "common/os/io.h"
 #include "common/text.h"
 
-#define MAX_SHOWN_LINE_BYTES 200
-
-struct source_file {
-	byte_vec text;
-	VEC(struct cursor) lines;
-};
+/* A generated line can be megabytes long. A listing has room for little of one, and a page of source for more than any
+ * terminal is wide. */
+#define MAX_LISTED_LINE_BYTES 200
+#define MAX_PAGE_LINE_BYTES 2000
+#define TAB_COLUMNS 8
 
 struct source_files {
 	const struct profile *profile;
-	struct source_roots *roots;
-	struct map by_name;
-	VEC(struct source_file *) all;
+	struct own_code *own, *private_own;
+	struct map by_place;
+	VEC(struct source_text *) all;
 	const char *outside, *missing, *changed, *wide; /* a file with each problem, to name in its warning; or NULL */
+	const struct source_place *unmatched;           /* likewise */
 };
 
-struct source_files *source_files_new(const struct profile *profile, const struct view *view)
+struct source_files *source_files_of(const struct profile *profile, struct own_code *own)
 {
 	struct source_files *files = xcalloc(1, sizeof(*files));
 	files->profile = profile;
-	files->roots = source_roots_new(&view->source_roots);
+	files->own = own;
+	return files;
+}
+
+struct source_files *source_files_new(const struct profile *profile, const struct view *view)
+{
+	struct source_files *files = source_files_of(profile, own_code_new(profile, view));
+	files->private_own = files->own;
 	return files;
 }
 
@@ -35,95 +37,112 @@ void source_files_free(struct source_files *files)
 {
 	if (!files)
 		return;
-	vec_foreach(file, &files->all) {
-		vec_free(&(*file)->text);
-		vec_free(&(*file)->lines);
-		free(*file);
+	vec_foreach(text, &files->all) {
+		vec_free(&(*text)->bytes);
+		vec_free(&(*text)->lines);
+		free(*text);
 	}
 	vec_free(&files->all);
-	map_clear(&files->by_name);
-	source_roots_free(files->roots);
+	map_clear(&files->by_place);
+	own_code_free(files->private_own);
 	free(files);
 }
 
-static int read_file(struct source_files *files, const char *path, const char *name, struct source_file *file)
+static int read_text(const struct source_files *files, const struct source_place *place, struct source_text *text)
 {
-	struct stat status;
-	_cleanup_close_ int fd = source_roots_open(files->roots, path);
-	if (fd < 0)
-		return fd;
-	if (fstat(fd, &status) < 0 || io_read_all(fd, MAX_SOURCE_BYTES, &file->text) < 0)
+	if (place->status != SOURCE_OWN && place->status != SOURCE_LIBRARY)
 		return -ENOENT;
-	if (timespec_ns(status.st_mtim) > files->profile->trial->started_unix_ns && !files->changed)
-		files->changed = name;
-
-	struct cursor input = cursor_of(file->text.items, file->text.count), line;
+	const struct source_roots *roots = source_search_roots(own_code_search(files->own));
+	int r = source_roots_read(roots, place->path, &text->bytes, &text->written_unix_ns);
+	if (r < 0)
+		return r;
+	struct cursor input = cursor_of(text->bytes.items, text->bytes.count), line;
 	cursor_accept(&input, "\xef\xbb\xbf");
-	if (memchr(input.at, '\0', input.left)) {
-		files->wide = name;
-		return 0;
-	}
+	if (memchr(input.at, '\0', input.left))
+		return -EILSEQ;
 	char line_end = memchr(input.at, '\n', input.left) ? '\n' : '\r';
 	while (cursor_field(&input, line_end, &line))
-		vec_add(&file->lines, line);
+		vec_add(&text->lines, line);
 	return 0;
 }
 
-/* The directory of a Java method's package, with its slash. */
-static char *package_path(const char *method)
+const struct source_text *source_files_text(struct source_files *files, const struct source_place *place)
 {
-	char *path = xstrndup(method, strcspn(method, ":$+(")), *last_dot = strrchr(path, '.');
-	*(last_dot ? last_dot + 1 : path) = '\0';
-	for (char *dot = path; (dot = strchr(dot, '.'));)
-		*dot = '/';
-	return path;
+	struct source_text *text = map_get_pointer(&files->by_place, (uintptr_t)place, 0);
+	if (text)
+		return text;
+	text = *vec_add(&files->all, xcalloc(1, sizeof(*text)));
+	map_put_pointer(&files->by_place, (uintptr_t)place, 0, text);
+	text->error = read_text(files, place, text);
+	return text;
 }
 
-static struct source_file *find_file(struct source_files *files, const struct profile_frame *frame)
+static bool continues_a_character(uint8_t byte)
 {
-	static const char *const layouts[] = {
-		"", "src/main/java/", "src/jmh/java/", "src/test/java/", "src/main/kotlin/", "src/main/scala/", "src/"
-	};
-	bool is_java = frame->bytecode_index >= 0;
-	const char *name = profile_string(files->profile, frame->file);
-	/* A Java class file records only the base name of its source, so the directory comes from the package. */
-	_cleanup_free_ char *package = package_path(is_java ? profile_method(files->profile, frame->method) : "");
-	uint64_t key = hash_bytes(package, strlen(package));
-	struct source_file *file = map_get_pointer(&files->by_name, frame->file, key);
-	if (file)
-		return file;
-	file = *vec_add(&files->all, xcalloc(1, sizeof(*file)));
-	map_put_pointer(&files->by_name, frame->file, key, file);
+	return (byte & 0xc0) == 0x80;
+}
 
-	int r = -ENOENT;
-	for (size_t i = 0; i < ARRAY_SIZE(layouts) && r == -ENOENT && is_java; i++) {
-		_cleanup_free_ char *path = xasprintf("%s%s%s", layouts[i], package, name);
-		r = read_file(files, path, name, file);
+static char *printable(struct cursor line, size_t max_bytes, size_t tab_columns)
+{
+	_cleanup_vec_ byte_vec raw = { 0 };
+	size_t column = 0;
+	for (uint8_t byte; cursor_read(&line, &byte) == 0;) {
+		/* The cut waits for the end of a character, which has at most three more bytes. */
+		if (raw.count >= max_bytes + (continues_a_character(byte) ? 3 : 0)) {
+			vec_append(&raw, "...", 3);
+			break;
+		}
+		size_t count = byte == '\t' ? tab_columns - column % tab_columns : 1;
+		for (size_t i = 0; i < count; i++)
+			vec_add(&raw, byte == '\t' ? ' ' : byte);
+		column += continues_a_character(byte) ? 0 : count;
 	}
-	if (r == -ENOENT)
-		r = read_file(files, name + (starts_with(name, "file://") ? strlen("file://") : 0), name, file);
-	if (r == -EXDEV && !files->outside)
-		files->outside = name;
-	if (r == -ENOENT && !files->missing)
-		files->missing = name;
-	return file;
+	vec_add(&raw, '\0');
+	return text_sanitize((char *)raw.items);
+}
+
+char *source_text_line(const struct source_text *text, uint32_t number)
+{
+	if (number == 0 || number > text->lines.count)
+		return NULL;
+	struct cursor line = text->lines.items[number - 1], trimmed = line;
+	cursor_trim(&trimmed);
+	line.left = trimmed.left ? (size_t)(trimmed.at - line.at) + trimmed.left : 0;
+	return printable(line, MAX_PAGE_LINE_BYTES, TAB_COLUMNS);
+}
+
+/* Keeps the first file that has each problem. */
+static void note_problems(struct source_files *files, const struct source_place *place, const struct source_text *text)
+{
+	bool is_unmatched = place->status == SOURCE_AMBIGUOUS || place->status == SOURCE_DIFFERENT;
+	const char **note = NULL;
+	if (is_unmatched)
+		files->unmatched = files->unmatched ? files->unmatched : place;
+	else if (place->status == SOURCE_OUTSIDE)
+		note = &files->outside;
+	else if (text->error == -EILSEQ)
+		note = &files->wide;
+	else if (text->error)
+		note = &files->missing;
+	else if (text->written_unix_ns > files->profile->trial->started_unix_ns)
+		note = &files->changed;
+	if (note && !*note)
+		*note = place->name;
 }
 
 char *source_files_line(struct source_files *files, uint32_t frame_id)
 {
-	struct profile_frame frame = profile_frame(files->profile, frame_id);
-	if (frame.line == 0)
+	uint32_t number = profile_frame(files->profile, frame_id).line;
+	if (number == 0)
 		return NULL;
-	const struct source_file *file = find_file(files, &frame);
-	if (frame.line > file->lines.count)
+	const struct source_place *place = own_code_place(files->own, frame_id);
+	const struct source_text *text = source_files_text(files, place);
+	note_problems(files, place, text);
+	if (number > text->lines.count)
 		return NULL;
-	struct cursor line = file->lines.items[frame.line - 1];
+	struct cursor line = text->lines.items[number - 1];
 	cursor_trim(&line);
-	line.left = MIN(line.left, MAX_SHOWN_LINE_BYTES);
-	_cleanup_free_ char *raw = cursor_dup(line);
-	for (char *tab = raw; (tab = strchr(tab, '\t'));)
-		*tab = ' ';
-	return text_sanitize(raw);
+	return printable(line, MAX_LISTED_LINE_BYTES, 1);
 }
 
 char *source_files_next_warning(struct source_files *files)
@@ -138,6 +157,8 @@ char *source_files_next_warning(struct source_files *files)
 		return xasprintf("Some source files cannot be read here, such as %s. Run this where it was built, or "
 				 "give that directory as --source-root.",
 				 take_ptr(files->missing));
+	if (files->unmatched)
+		return source_place_problem(take_ptr(files->unmatched));
 	if (files->wide)
 		return xasprintf("%s is binary or UTF-16, so its lines are not shown. Save it as UTF-8.",
 				 take_ptr(files->wide));

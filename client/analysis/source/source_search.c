@@ -6,6 +6,7 @@
 #include "client/analysis/source/library_paths.h"
 #include "client/analysis/source/source_evidence.h"
 #include "client/analysis/source/source_index.h"
+#include "common/text.h"
 
 /* How many names a walk of the roots may see. Any report may be run in a huge directory, so one that was not asked for
  * source spends only a few milliseconds on it. One that was may spend about a second. */
@@ -214,6 +215,18 @@ struct source_place source_search_find(struct source_search *search, uint32_t fi
 	if (!package || !library_is_jdk_package(package) || search->max_entries == MAX_ENTRIES_ASKED)
 		find_by_tail(search, &wanted, &place);
 	return place;
+}
+
+char *source_place_problem(const struct source_place *place)
+{
+	_cleanup_free_ char *message = NULL;
+	if (place->status == SOURCE_AMBIGUOUS)
+		message = xasprintf("%s is ambiguous: it could be %s or %s, so it was left out. Give a --source-root that "
+				    "holds only the right one.", place->name, place->path, place->rival);
+	else
+		message = xasprintf("%s was left out: %s has its name, but lacks its functions or lines, so it is not the "
+				    "file that was compiled. Give the directory of that one as --source-root.", place->name, place->path);
+	return text_sanitize(message);
 }
 
 const struct source_roots *source_search_roots(const struct source_search *search)

@@ -30,6 +30,9 @@ void source_search_free(struct source_search *search);
 /* `file` is a string id. `package` is a JVM class's, with its last dot, or else NULL. The caller frees the paths. */
 struct source_place source_search_find(struct source_search *search, uint32_t file, const char *package);
 
+/* The sanitized warning for a place that is SOURCE_AMBIGUOUS or SOURCE_DIFFERENT. The caller frees it. */
+char *source_place_problem(const struct source_place *place);
+
 const struct source_roots *source_search_roots(const struct source_search *search);
 
 /* The number of names after which the walk of the roots gave up, or 0 if it did not. */

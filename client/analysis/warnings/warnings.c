@@ -259,6 +259,7 @@ bool warning_applies(const struct report_warning *warning, enum output_kind outp
 		{ "few-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "no-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "user-only", OUTPUT_THREADS },
+		{ "ambiguous-source", OUTPUT_EXPORT | OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "no-lines", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "truncated-stacks", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 	};
