@@ -28,7 +28,10 @@ bool summary_matches_process(const struct summary *summary, const struct profile
 bool summary_matches_method(const struct summary *summary, uint32_t method)
 {
 	const char *name = profile_method(summary->profile, method);
-	return view_asks_for_method(summary->view, name);
+	if (!summary->view->method_pattern)
+		return false;
+	return view_asks_for_method(summary->view, name) ||
+	       view_asks_for_method(summary->view, short_names_get(summary->names, name));
 }
 
 static void select_threads(struct summary *summary)
@@ -133,6 +136,7 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	summary->view = view;
 	summary->from_ns = round_to_bucket(profile, view->from_ns);
 	summary->to_ns = MAX(round_to_bucket(profile, view->to_ns), summary->from_ns);
+	summary->names = short_names_new(profile, view);
 	select_threads(summary);
 	choose_main_event(summary);
 	add_counts(summary);
@@ -159,6 +163,7 @@ void summary_free(struct summary *summary)
 		totals_table_clear(tables[i]);
 	callees_clear(&summary->callees);
 	vec_free(&summary->sampled_addresses);
+	short_names_free(summary->names);
 	free(summary->is_thread_selected);
 	free(summary);
 }

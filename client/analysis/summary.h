@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/analysis/code/callees.h"
+#include "client/analysis/names/short_names.h"
 #include "client/analysis/totals.h"
 #include "client/analysis/view.h"
 #include "client/profile/profile.h"
@@ -17,6 +18,7 @@ struct summary {
 	const struct view *view;
 	uint64_t from_ns, to_ns; /* the view's time window, rounded to the profile's time buckets */
 	bool *is_thread_selected;
+	struct short_names *names;
 	size_t main_event; /* the first event that has selected samples; a single share or count is of this event */
 	struct totals total;
 
@@ -55,7 +57,7 @@ static inline bool summary_selects(const struct summary *summary, const struct p
 /* Whether --process, if it is given, matches a process. */
 bool summary_matches_process(const struct summary *summary, const struct profile_process *process);
 
-/* Whether --method is given and matches a method. */
+/* Whether --method is given and matches a method, by its whole name or by the short one that reports show. */
 bool summary_matches_method(const struct summary *summary, uint32_t method);
 
 /* The number of selected samples, of all events. */
