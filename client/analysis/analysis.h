@@ -1,6 +1,6 @@
 /* The model that every report is formatted from: one profile, seen through one view. It runs the steps of the analysis
- * in order, each from the results before it: the summary, the call tree, the regions, the own lines and the warnings. Listings are too
- * costly to make for every region, so a renderer asks listing.h for those that it shows. */
+ * in order, each from the results before it: the summary, the call tree, the regions, the own lines and the warnings.
+ * Listings are too costly to make for every region, so a renderer asks listing.h for those that it shows. */
 #pragma once
 
 #include "client/analysis/call_tree.h"

@@ -1,4 +1,5 @@
-/* The JSON's "own_lines". A line's "file" is the profile's name for it, as in "frames", and "path" is where it was found. */
+/* The JSON's "own_lines". A line's "file" is the profile's name for it, as in "frames", and "path" is where it was
+ * found. */
 
 #include "client/render/sections.h"
 #include "common/text.h"

@@ -29,7 +29,8 @@ static void print_column_titles(const struct page *page)
 	page_style(page, STYLE_DIM);
 	for (size_t i = 0; i < 2 * event_count; i++) {
 		const char *kind = i < event_count ? "self" : "total";
-		_cleanup_free_ char *title = event_count > 1 ? xasprintf("%s %zu", kind, i % event_count + 1) : xstrdup(kind);
+		_cleanup_free_ char *title =
+			event_count > 1 ? xasprintf("%s %zu", kind, i % event_count + 1) : xstrdup(kind);
 		fprintf(page->out, "%*s", (int)page_count_width(page) + (i > 0), title);
 	}
 	page_style(page, NULL);
@@ -78,7 +79,8 @@ static void print_text(const struct page *page, const struct own_function *funct
 {
 	const struct view *view = page->summary->view;
 	const struct own_functions *all = &page->analysis->own_functions;
-	const struct text_line *first = all->lines.items + function->first_line, *last = first + function->line_count - 1;
+	const struct text_line *first = all->lines.items + function->first_line,
+			       *last = first + function->line_count - 1;
 	uint64_t context = (MIN(view->context_lines, UINT32_MAX) + INSTRUCTIONS_PER_LINE - 1) / INSTRUCTIONS_PER_LINE;
 	uint64_t start = first->line > context ? first->line - context : 1, end = last->line + context;
 	if (first > all->lines.items && streq(first[-1].place->path, first->place->path))
@@ -124,16 +126,18 @@ static void print_functions(const struct page *page)
 		page_paragraph(page, 0, "Own functions that match --method:");
 	else
 		page_paragraph(page, 0, "Hottest own functions (>%.2f%% \"%s\" events in total):",
-			       100 * summary->view->hot_threshold, summary->profile->trial->events[summary->main_event]);
+			       100 * summary->view->hot_threshold,
+			       summary->profile->trial->events[summary->main_event]);
 	page_paragraph(page, 0, "Self includes the library code inlined into a line. %s",
-		       summary->profile->has_stacks ?
-			       "Total adds what the line calls." :
-			       "Total adds only your own inlined functions: record with --stacks to add calls.");
+		       summary->profile->has_stacks
+			       ? "Total adds what the line calls."
+			       : "Total adds only your own inlined functions: record with --stacks to add calls.");
 	bool has_approximate = false;
 	vec_foreach(line, &all->lines)
 		has_approximate |= line->time.is_approximate;
 	if (has_approximate)
-		page_paragraph(page, 0, "A line marked ~ is approximate: its samples may belong to another line nearby.");
+		page_paragraph(page, 0,
+			       "A line marked ~ is approximate: its samples may belong to another line nearby.");
 	fputc('\n', page->out);
 
 	size_t number = 0;
@@ -141,7 +145,9 @@ static void print_functions(const struct page *page)
 		if (function->is_listed)
 			print_function(page, function, ++number);
 	if (number == 0)
-		page_paragraph(page, 0, "No sampled function of your own matches --method. Leave it out to see those there are.");
+		page_paragraph(
+			page, 0,
+			"No sampled function of your own matches --method. Leave it out to see those there are.");
 	if (all->past_top > 0)
 		page_paragraph(page, 0, "<...other %zu functions; raise --top to see them...>", all->past_top);
 	if (number == 0 || all->past_top > 0)
@@ -163,7 +169,8 @@ static void print_hottest_lines(const struct page *page)
 		_cleanup_free_ char *place = place_of(all->hottest.items[i]);
 		width = MAX(width, text_width(place));
 	}
-	page_heading(page, "Hottest Own Lines%s", page->summary->profile->has_stacks ? " (self plus the other code that they call)" : "");
+	page_heading(page, "Hottest Own Lines%s",
+		     page->summary->profile->has_stacks ? " (self plus the other code that they call)" : "");
 	for (size_t i = 0; i < shown; i++) {
 		const struct text_line *line = all->hottest.items[i];
 		_cleanup_free_ char *place = place_of(line), *text = text_of(page, line->place, line->line);

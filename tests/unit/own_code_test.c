@@ -82,7 +82,8 @@ static void sample(struct sketch *sketch, uint64_t count, const char *stack)
 	for (char *rest = words; rest;) {
 		uint32_t method = method_id(message, strsep(&rest, " "));
 		const char *file = strsep(&rest, " ");
-		_cleanup_free_ char *path = file[0] == '$' ? xasprintf("%s%s", test_directory(), file + 1) : xstrdup(file);
+		_cleanup_free_ char *path =
+			file[0] == '$' ? xasprintf("%s%s", test_directory(), file + 1) : xstrdup(file);
 		uint32_t file_id = string_id(message, path), line = (uint32_t)strtoul(strsep(&rest, " "), NULL, 10);
 		outer_method = frame ? outer_method : method;
 		(void)append(message, frame_methods, method);
@@ -131,12 +132,15 @@ static char *own_lines(const struct sketch *sketch, const char *root)
 	size_t size, index;
 	FILE *out = open_memstream(&list, &size);
 	fputc('[', out);
-	json_array_foreach(json_object_get(parsed, "own_lines"), index, row) {
+	json_array_foreach(json_object_get(parsed, "own_lines"), index, row)
+	{
 		const char *path;
 		int line, self, total;
-		assert_int_equal(json_unpack(row, "{ss si s[i] s{s[i]}}", "path", &path, "line", &line, "samples", &self,
-					     "total", "samples", &total), 0);
-		fprintf(out, "%s%s:%d %d/%d", index ? ", " : "", path + strlen(test_directory()) + 1, line, self, total);
+		assert_int_equal(json_unpack(row, "{ss si s[i] s{s[i]}}", "path", &path, "line", &line, "samples",
+					     &self, "total", "samples", &total),
+				 0);
+		fprintf(out, "%s%s:%d %d/%d", index ? ", " : "", path + strlen(test_directory()) + 1, line, self,
+			total);
 	}
 	fputc(']', out);
 	json_array_foreach(json_object_get(parsed, "warnings"), index, row)
@@ -156,7 +160,9 @@ static const char program[] = "int walk(int n) {\n"
 
 static void sample_program(struct sketch *sketch)
 {
-	sample(sketch, 50, "main $/p/a.cc 6 > walk $/p/a.cc 3 > walk $/p/a.cc 3 > walk $/p/a.cc 2 + push_back /usr/include/c++/12/vector 9");
+	sample(sketch, 50,
+	       "main $/p/a.cc 6 > walk $/p/a.cc 3 > walk $/p/a.cc 3 > walk $/p/a.cc 2 + push_back "
+	       "/usr/include/c++/12/vector 9");
 	sample(sketch, 30, "main $/p/a.cc 6 > walk $/p/a.cc 3 > walk $/p/a.cc 3 > cos ./math/cos.c 1");
 	sample(sketch, 10, "main $/p/a.cc 6 + walk $/p/a.cc 3");
 	sample(sketch, 10, "start ./nptl/start.c 1");
@@ -236,8 +242,10 @@ TEST(a_foreign_or_java_path_is_found_by_its_tail)
 
 TEST(a_namesake_of_a_librarys_file_is_not_taken_for_it)
 {
-	static const char *const namesakes[] = { "p/vector", "p/src/mod.rs", "p/src/lib.rs", "p/malloc.c", "p/HashMap.java",
-						 "p/inflate.c", "p/src/other.c", "p/.cargo/registry/src/x/src/lib.rs",
+	static const char *const namesakes[] = { "p/vector",           "p/src/mod.rs",
+						 "p/src/lib.rs",       "p/malloc.c",
+						 "p/HashMap.java",     "p/inflate.c",
+						 "p/src/other.c",      "p/.cargo/registry/src/x/src/lib.rs",
 						 "p/go/pkg/mod/x/a.go" };
 	for (size_t i = 0; i < ARRAY_SIZE(namesakes); i++)
 		test_write(namesakes[i], "package mine; next\n");
@@ -292,7 +300,10 @@ TEST(a_file_that_is_not_the_compiled_one_is_reported)
 
 TEST(source_text_reads_the_same_however_it_was_saved_and_stays_text)
 {
-	static const char *const forms[] = { "a;\n\tb;\tc;\n", "\xef\xbb\xbf" "a;\r\n\tb;\tc;\r\n", "a;\r\tb;\tc;", "a; \n        b;      c;" };
+	static const char *const forms[] = { "a;\n\tb;\tc;\n",
+					     "\xef\xbb\xbf"
+					     "a;\r\n\tb;\tc;\r\n",
+					     "a;\r\tb;\tc;", "a; \n        b;      c;" };
 	_cleanup_(sketch_clear) struct sketch sketch = sketch_new();
 	sample(&sketch, 1, "f $/p/a.c 2");
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
@@ -309,7 +320,8 @@ TEST(source_text_reads_the_same_however_it_was_saved_and_stays_text)
 		test_write("p/a.c", noise);
 		_cleanup_free_ char *text = report(&sketch, "p", view);
 		assert_contains(text, "\\x1b[2J caf\\xe9\n");
-		for (char *rest = strstr(text, "....["), *line; (line = strsep(&rest, "\n")) && !starts_with(line, "WARNING");) {
+		for (char *rest = strstr(text, "....["), *line;
+		     (line = strsep(&rest, "\n")) && !starts_with(line, "WARNING");) {
 			assert_true(text_is_sanitized(line));
 			assert_in_range(text_width(line), 0, view.width);
 		}

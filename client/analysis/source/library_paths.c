@@ -1,9 +1,10 @@
 #include "client/analysis/source/library_paths.h"
 
 static const char *const system_directories[] = {
-	"/lib/", "/lib64/", "/usr/include/",       "/usr/lib/",       "/usr/lib64/",    "/usr/share/",
-	"/usr/local/include/", "/usr/local/lib/", "/usr/local/go/", "/usr/src/debug/",
-	"/nix/store/",         "/opt/rh/",        "/rustc/",        "/rust/deps/",
+	"/lib/",          "/lib64/",         "/usr/include/",       "/usr/lib/",
+	"/usr/lib64/",    "/usr/share/",     "/usr/local/include/", "/usr/local/lib/",
+	"/usr/local/go/", "/usr/src/debug/", "/nix/store/",         "/opt/rh/",
+	"/rustc/",        "/rust/deps/",
 };
 
 /* These are found under any prefix. */

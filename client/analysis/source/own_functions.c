@@ -50,7 +50,8 @@ static void arrange(const struct summary *summary, const member_vec *members, st
 	uint32_t function_end = 0;
 	vec_foreach(member, members) {
 		const struct own_line *line = member->line;
-		bool is_new_function = !previous || line->line > function_end || !streq(line->place->path, previous->place->path);
+		bool is_new_function =
+			!previous || line->line > function_end || !streq(line->place->path, previous->place->path);
 		if (is_new_function) {
 			function = vec_add(&ret->functions, { .first_line = ret->lines.count });
 			function_end = 0;

@@ -11,7 +11,7 @@ struct text_line {
 };
 
 struct own_function {
-	uint32_t method;     /* that of its methods which has the line with the most total time */
+	uint32_t method; /* that of its methods which has the line with the most total time */
 	size_t method_count;
 	size_t first_line, line_count; /* its slice of own_functions.lines */
 	struct own_time time;

@@ -4,8 +4,8 @@
 
 /* What the walk keeps for each call frame on its path. */
 struct step {
-	uint32_t row;     /* NO_ROW unless the frame is an own line */
-	uint32_t nearest; /* the row of the innermost own line up to here, or NO_ROW */
+	uint32_t row;            /* NO_ROW unless the frame is an own line */
+	uint32_t nearest;        /* the row of the innermost own line up to here, or NO_ROW */
 	bool is_nearest_in_node; /* that line is in the same physical frame */
 };
 
@@ -105,7 +105,8 @@ static void enter_frame(void *context, const call_frame_vec *path, const struct 
 	struct walk *walk = context;
 	const struct profile *profile = walk->lines->tree->profile;
 	const struct call_frame *call = &path->items[path->count - 1];
-	struct step step = walk->steps.count ? walk->steps.items[walk->steps.count - 1] : (struct step){ .nearest = NO_ROW };
+	struct step step =
+		walk->steps.count ? walk->steps.items[walk->steps.count - 1] : (struct step){ .nearest = NO_ROW };
 	step.row = row_of(walk, call);
 	step.is_nearest_in_node &= call->is_inlined;
 	if (step.row != NO_ROW) {

@@ -120,15 +120,17 @@ static void warn_about_strangers(const struct summary *summary, const struct own
 	double share = total ? (double)weight / (double)total : 0;
 	if (!example || (lines->lines.count > 0 && share <= SHARE_THAT_MATTERS))
 		return;
-	warnings_add(warnings, "no-own-files",
-		     "%.1f%% of the samples are in source files that are not under %s, such as %s. If they are yours, give "
-		     "the directory that holds them, or a copy of them, as --source-root.",
-		     100 * share, summary->view->source_roots.count ? "any --source-root" : "the current directory",
-		     example->name);
+	warnings_add(
+		warnings, "no-own-files",
+		"%.1f%% of the samples are in source files that are not under %s, such as %s. If they are yours, give "
+		"the directory that holds them, or a copy of them, as --source-root.",
+		100 * share, summary->view->source_roots.count ? "any --source-root" : "the current directory",
+		example->name);
 	size_t limit = source_search_limit_reached(own_code_search(lines->own));
 	if (limit)
 		warnings_add(warnings, "no-own-files",
-			     "The search for source files stopped after %zu names. Give a narrower --source-root.", limit);
+			     "The search for source files stopped after %zu names. Give a narrower --source-root.",
+			     limit);
 }
 
 static void warn_about_recording(const struct summary *summary, const struct own_lines *lines,
@@ -139,8 +141,8 @@ static void warn_about_recording(const struct summary *summary, const struct own
 		warnings_add(warnings, "no-own-lines",
 			     "%s Build your program with -g and record it again, or give its "
 			     "debug file as --symbols.",
-			     strangers->has_any_line ? "The only source lines in these samples are libraries'." :
-						       "These samples have no source lines.");
+			     strangers->has_any_line ? "The only source lines in these samples are libraries'."
+						     : "These samples have no source lines.");
 	double outside = 1 - totals_share(&lines->self, &summary->total, summary->main_event);
 	if (!has_stacks && outside > SHARE_THAT_MATTERS)
 		warnings_add(warnings, "no-own-callers",
@@ -159,11 +161,14 @@ static bool can_hold_code(struct cursor line)
 static char *contradiction(const struct source_text *text, uint32_t line)
 {
 	if (line > text->lines.count)
-		return xasprintf("is not the file that was compiled: it ends at line %zu, and line %u has samples. Restore "
-				 "that version, or build and record again", text->lines.count, line);
+		return xasprintf(
+			"is not the file that was compiled: it ends at line %zu, and line %u has samples. Restore "
+			"that version, or build and record again",
+			text->lines.count, line);
 	if (!can_hold_code(text->lines.items[line - 1]))
 		return xasprintf("is not the file that was compiled: line %u has samples but no code. Restore that "
-				 "version, or build and record again", line);
+				 "version, or build and record again",
+				 line);
 	return NULL;
 }
 
@@ -174,7 +179,8 @@ static char *suspicion(const struct profile *profile, const struct own_line *lin
 	const char *module = profile_string(profile, profile_code(profile, line->code)->path);
 	if (text->written_unix_ns > profile->trial->started_unix_ns)
 		return xstrdup("was written after the trial began, so its lines may not be the ones that ran");
-	if (!line->place->is_by_tail && stat(module, &status) == 0 && text->written_unix_ns > timespec_ns(status.st_mtim))
+	if (!line->place->is_by_tail && stat(module, &status) == 0 &&
+	    text->written_unix_ns > timespec_ns(status.st_mtim))
 		return xasprintf("was written after %s was built, so its lines may not be the ones that ran", module);
 	return NULL;
 }
@@ -212,7 +218,8 @@ static void warn_about_text(const struct profile *profile, const struct own_line
 		}
 	}
 	if (count > MAX_CHANGED_FILES)
-		warnings_add(warnings, "changed-source", "%zu more of your files may not be the ones that were compiled.",
+		warnings_add(warnings, "changed-source",
+			     "%zu more of your files may not be the ones that were compiled.",
 			     count - MAX_CHANGED_FILES);
 }
 

@@ -221,11 +221,15 @@ char *source_place_problem(const struct source_place *place)
 {
 	_cleanup_free_ char *message = NULL;
 	if (place->status == SOURCE_AMBIGUOUS)
-		message = xasprintf("%s is ambiguous: it could be %s or %s, so it was left out. Give a --source-root that "
-				    "holds only the right one.", place->name, place->path, place->rival);
+		message = xasprintf(
+			"%s is ambiguous: it could be %s or %s, so it was left out. Give a --source-root that "
+			"holds only the right one.",
+			place->name, place->path, place->rival);
 	else
-		message = xasprintf("%s was left out: %s has its name, but lacks its functions or lines, so it is not the "
-				    "file that was compiled. Give the directory of that one as --source-root.", place->name, place->path);
+		message = xasprintf(
+			"%s was left out: %s has its name, but lacks its functions or lines, so it is not the "
+			"file that was compiled. Give the directory of that one as --source-root.",
+			place->name, place->path);
 	return text_sanitize(message);
 }
 
