@@ -144,6 +144,8 @@ libclient_a_SOURCES = \
 	client/render/text_loops.h \
 	client/render/text_page.c \
 	client/render/text_page.h \
+	client/render/text_places.c \
+	client/render/text_places.h \
 	client/render/text_processes.c \
 	client/render/text_report.c \
 	client/render/text_source.c \

@@ -36,11 +36,13 @@ static int fetch(struct top *top)
 		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->connection->failure);
 	if (r < 0)
 		return r;
+	short_names_free(top->screen.names);
 	analysis_free(top->analysis);
 	profile_free(top->profile);
 	top->profile = profile;
 	top->view.from_ns = profile->elapsed_ns - MIN(profile->elapsed_ns, WINDOW_NS);
 	top->screen.analysis = top->analysis = analysis_new(profile, &top->view);
+	top->screen.names = short_names_new(profile, &top->view);
 	/* The daemon adds a note to a fetch only if the resolver did not deliver a fresh checkpoint. */
 	top->screen.status = reply->n_notes > 0 ? "; out of date, as the resolver does not answer" : "";
 	return 0;
@@ -99,6 +101,7 @@ static int watch(struct top *top, int signal_fd)
 				return r;
 			update_at_ns = now_ns() + UPDATE_INTERVAL_NS;
 		}
+		top->view.width = top_screen_width();
 		top_screen_draw(&top->screen);
 		/* SIGWINCH interrupts poll(), and ncurses then reports the resize as a key. */
 		struct pollfd wakers[] = { { STDIN_FILENO, POLLIN, 0 }, { signal_fd, POLLIN, 0 } };
@@ -134,6 +137,7 @@ int command_top(struct options *options)
 	struct top top = { &recording, &connection, options->view, .screen.status = "" };
 	int r = watch(&top, signal_fd);
 	top_screen_close(&top.screen);
+	short_names_free(top.screen.names);
 	analysis_free(top.analysis);
 	profile_free(top.profile);
 	if (r < 0)

@@ -5,6 +5,7 @@
 #include <ncurses.h>
 #include <wchar.h>
 
+#include "client/render/text_fit.h"
 #include "client/render/text_listing.h"
 #include "common/text.h"
 
@@ -50,6 +51,11 @@ void top_screen_close(struct top_screen *screen)
 	endwin();
 }
 
+size_t top_screen_width(void)
+{
+	return (size_t)MAX(COLS - 1, 1);
+}
+
 /* Prints one row, cut at the screen's right edge, where ncurses would wrap it into the next row. */
 _printf_(3) static void print_row(int row, attr_t style, const char *format, ...)
 {
@@ -79,18 +85,10 @@ static size_t page_rows(const struct top_screen *screen)
 	return (size_t)MAX(LINES - HEADER_ROWS - screen->warning_rows, 1);
 }
 
-/* Breaks a text at spaces into rows that fit the screen. It counts bytes, which is safe because no UTF-8 character
- * takes more columns than bytes. */
 static void wrap(const char *text, word_vec *rows)
 {
-	size_t width = (size_t)MAX(COLS - 1, 1);
 	while (*text) {
-		size_t length = strnlen(text, width);
-		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
-		if (space && space > text)
-			length = (size_t)(space - text);
-		while ((text[length] & 0xc0) == 0x80)
-			length++;
+		size_t length = text_fit_row(text, top_screen_width());
 		vec_add(rows, xstrndup(text, length));
 		text += length + strspn(text + length, " ");
 	}
@@ -129,9 +127,12 @@ static void draw_methods(struct top_screen *screen)
 		double percent = 100 * totals_share(&row->totals, &summary->total, summary->main_event);
 		const char *origin = profile_string(summary->profile, row->key[0]);
 		int padding = ORIGIN_WIDTH - (int)MIN(text_width(origin), ORIGIN_WIDTH);
+		size_t used = strlen(" 100.00% 12345678   ") + text_width(origin) + (size_t)padding;
+		const char *method = short_names_get(screen->names, profile_method(summary->profile, row->key[1]));
+		_cleanup_free_ char *name = text_fit(method, top_screen_width() - MIN(top_screen_width(), used));
 		print_row(HEADER_ROWS + (int)(i - first), i == screen->selected ? A_REVERSE : heat_style(percent),
 			  "%7.2f%% %8" PRIu64 "  %s%*s %s", percent, row->totals.samples[summary->main_event], origin,
-			  padding, "", profile_method(summary->profile, row->key[1]));
+			  padding, "", name);
 	}
 	if (count == 0)
 		print_row(HEADER_ROWS, A_NORMAL,
@@ -179,12 +180,11 @@ static void open_listing(struct top_screen *screen)
 	FILE *out = open_memstream(&screen->listing, &size);
 	if (!out)
 		return;
-	_cleanup_(short_names_freep) struct short_names *names = short_names_new(summary->profile, summary->view);
 	const uint32_t *key = summary->methods.rows.items[screen->selected].key;
 	vec_foreach(region, &screen->analysis->regions) {
 		const struct profile_code *code = profile_code(summary->profile, region->code);
 		if (code->origin == key[0] && code->method == key[1]) {
-			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, names }, region);
+			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, screen->names }, region);
 			fputc('\n', out);
 		}
 	}

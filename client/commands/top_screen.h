@@ -2,9 +2,11 @@
 #pragma once
 
 #include "client/analysis/analysis.h"
+#include "client/analysis/names/short_names.h"
 
 struct top_screen {
 	const struct analysis *analysis; /* NULL before the first profile */
+	struct short_names *names; /* of the analysis's profile */
 	const char *status;
 	size_t selected;
 	char *listing; /* the text of the open method's listing, which updates leave as it is; or NULL */
@@ -16,6 +18,9 @@ struct top_screen {
 /* Opening puts the terminal under ncurses, or returns -ENOTTY. Closing restores it. */
 int top_screen_open(void);
 void top_screen_close(struct top_screen *screen);
+
+/* The columns that a row may take. */
+size_t top_screen_width(void);
 
 void top_screen_draw(struct top_screen *screen);
 

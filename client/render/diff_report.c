@@ -4,9 +4,11 @@
 #include "client/analysis/code/listing.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
+#include "client/render/text_fit.h"
 #include "client/render/text_page.h"
 
-#define COLUMN_WIDTH 48
+/* Of the indent and share before the first instruction of a row, and the bar and share before the second. */
+#define ROW_MARGINS_WIDTH 25
 
 static const char *const side_names[] = { "before", "after" };
 
@@ -60,8 +62,9 @@ static void print_markdown_name(const char *text, FILE *out)
 
 static void print_change(const struct page *page, const struct change *change, bool is_markdown)
 {
+	const char *method = short_names_get(page->names, change->name);
 	_cleanup_free_ char *name =
-		change->place ? xasprintf("%s (%s)", change->name, change->place) : xstrdup(change->name);
+		change->place ? xasprintf("%s (%s)", method, change->place) : xstrdup(method);
 	double before = 100 * change->shares[0], after = 100 * change->shares[1],
 	       cpu_ms = (change->cpu_ns[1] - change->cpu_ns[0]) / NS_PER_MS;
 	const char *verdict = change->is_noise ? "noise" : after > before ? "hotter" : "colder";
@@ -73,8 +76,10 @@ static void print_change(const struct page *page, const struct change *change, b
 		return;
 	}
 	page_style(page, change->is_noise ? STYLE_DIM : after > before ? "31" : "32");
-	fprintf(page->out, "%7.2f%% %7.2f%% %+8.2f %+10.1f  %-6s  %s", before, after, change_points(change), cpu_ms,
-		verdict, name);
+	int used = fprintf(page->out, "%7.2f%% %7.2f%% %+8.2f %+10.1f  %-6s  ", before, after, change_points(change), cpu_ms,
+		verdict);
+	_cleanup_free_ char *fitted = text_fit(name, page_room(page, (size_t)MAX(used, 0)));
+	fputs(fitted, page->out);
 	page_style(page, NULL);
 	fputc('\n', page->out);
 }
@@ -95,28 +100,54 @@ static void print_changes(const struct page *page, const char *title, const chan
 	fputc('\n', page->out);
 }
 
-/* Each line is indented by four spaces, which makes the listings a code block in Markdown. */
-static void print_side_by_side(const struct diff *diff, FILE *out)
+/* Prints a share and an instruction, padded to `width`; or blanks, past the end of the listing. */
+static void print_cell(const struct summary *summary, const struct listing *listing, size_t row, size_t width, FILE *out)
 {
-	struct listing listings[2];
-	for (int side = 0; side < 2; side++)
-		listing_make(diff->sides[side]->summary, diff->shown[side], &listings[side]);
-	fprintf(out, "    %-*s | after\n", COLUMN_WIDTH + 9, "before");
+	const struct instruction *instruction = row < listing->instructions.count ? &listing->instructions.items[row] : NULL;
+	char share[16] = "";
+	if (instruction && instruction->totals)
+		snprintf(share, sizeof(share), "%.2f%%", 100 * totals_share(instruction->totals, &summary->total, summary->main_event));
+	fprintf(out, "%7s  %-*s", share, (int)width, instruction ? instruction->text : "");
+}
+
+static void print_side_by_side(const struct diff *diff, const struct listing listings[2], size_t width, FILE *out)
+{
+	fprintf(out, "    %-*s | after\n", (int)(width + strlen("100.00%  ")), "before");
 	for (size_t row = 0; row < MAX(listings[0].instructions.count, listings[1].instructions.count); row++) {
-		for (int side = 0; side < 2; side++) {
-			const struct instruction *instruction = row < listings[side].instructions.count
-									? &listings[side].instructions.items[row]
-									: NULL;
-			const struct summary *summary = diff->sides[side]->summary;
-			char share[16] = "";
-			if (instruction && instruction->totals)
-				snprintf(share, sizeof(share), "%.2f%%",
-					 100 * totals_share(instruction->totals, &summary->total, summary->main_event));
-			fprintf(out, "%s%7s  %-*s", side ? " | " : "    ", share, side ? 0 : COLUMN_WIDTH,
-				instruction ? instruction->text : "");
-		}
+		fputs("    ", out);
+		print_cell(diff->sides[0]->summary, &listings[0], row, width, out);
+		fputs(" | ", out);
+		print_cell(diff->sides[1]->summary, &listings[1], row, 0, out);
 		fputc('\n', out);
 	}
+}
+
+static void print_in_turn(const struct diff *diff, const struct listing listings[2], FILE *out)
+{
+	for (int side = 0; side < 2; side++) {
+		fprintf(out, "    %s\n", side_names[side]);
+		for (size_t row = 0; row < listings[side].instructions.count; row++) {
+			fputs("    ", out);
+			print_cell(diff->sides[side]->summary, &listings[side], row, 0, out);
+			fputc('\n', out);
+		}
+	}
+}
+
+/* Each line is indented by four spaces, which makes the listings a code block in Markdown. */
+static void print_listings(const struct page *page, const struct diff *diff)
+{
+	struct listing listings[2];
+	size_t widths[2] = { 0 };
+	for (int side = 0; side < 2; side++) {
+		listing_make(diff->sides[side]->summary, diff->shown[side], &listings[side]);
+		vec_foreach(instruction, &listings[side].instructions)
+			widths[side] = MAX(widths[side], strlen(instruction->text));
+	}
+	if (ROW_MARGINS_WIDTH + widths[0] + widths[1] <= page->summary->view->width)
+		print_side_by_side(diff, listings, widths[0], page->out);
+	else
+		print_in_turn(diff, listings, page->out);
 	listing_clear(&listings[0]);
 	listing_clear(&listings[1]);
 }
@@ -141,19 +172,22 @@ static void print_warnings(const struct page *page, const struct diff *diff, boo
 
 static void print_shown_method(const struct page *page, const struct diff *diff, bool is_markdown)
 {
+	const char *name = short_names_get(page->names, diff->shown_name);
 	if (is_markdown) {
 		fputs("The hottest region of ", page->out);
-		print_markdown_name(diff->shown_name, page->out);
+		print_markdown_name(name, page->out);
 		fputs(":\n\n", page->out);
 	} else {
-		page_heading(page, "Hottest Region of %s", diff->shown_name);
+		page_heading(page, "Hottest Region of %s", name);
 	}
-	print_side_by_side(diff, page->out);
+	print_listings(page, diff);
 }
 
 void diff_report_print(const struct diff *diff, FILE *out)
 {
-	struct page page = { out, diff->sides[0]->summary };
+	const struct summary *before = diff->sides[0]->summary;
+	_cleanup_(short_names_freep) struct short_names *names = short_names_new(before->profile, before->view);
+	struct page page = { out, before, NULL, diff->sides[0], names };
 	bool is_markdown = page.summary->view->format == FORMAT_MARKDOWN;
 	if (page.summary->view->format == FORMAT_JSON) {
 		json_print(json_pack("{si so so so so so}", "format", JSON_FORMAT_VERSION, "before",
@@ -164,11 +198,13 @@ void diff_report_print(const struct diff *diff, FILE *out)
 			   out);
 		return;
 	}
+	short_names_add_profile(names, diff->sides[1]->summary->profile);
 	size_t changed = vec_partition_point(&diff->methods, !it->is_noise);
-	fprintf(out,
+	page_paragraph(&page, 0,
 		"%" PRIu64 " samples before and %" PRIu64
-		" after. Methods that changed by more than sampling explains: %zu.\n\n",
+		" after. Methods that changed by more than sampling explains: %zu.",
 		summary_samples(diff->sides[0]->summary), summary_samples(diff->sides[1]->summary), changed);
+	fputc('\n', out);
 	print_changes(&page, "Methods", &diff->methods, is_markdown);
 	print_changes(&page, "Lines", &diff->lines, is_markdown);
 	if (diff->shown_name)

@@ -34,19 +34,17 @@ static json_t *describe_thread(const struct profile *profile, const struct profi
 			 json_count(thread->cpu_ns), "frames", list);
 }
 
-static void print_thread(const struct profile *profile, const struct profile_count *count, const call_frame_vec *frames,
-			 FILE *out)
+static void print_thread(const struct page *page, const struct profile_count *count, const call_frame_vec *frames)
 {
+	const struct profile *profile = page->summary->profile;
 	const struct profile_thread *thread = profile_thread(profile, count->thread);
-	fprintf(out, "\"%s\" tid %u, %s", thread->name, thread->tid, profile_state_name(count->state));
-	if (thread->java_state)
-		fprintf(out, ", %s", thread->java_state);
-	fprintf(out, ", %" PRIu64 " ns of CPU\n", thread->cpu_ns);
+	page_paragraph(page, 0, "\"%s\" tid %u, %s%s%s, %" PRIu64 " ns of CPU", thread->name, thread->tid, profile_state_name(count->state),
+		thread->java_state ? ", " : "", thread->java_state ? thread->java_state : "", thread->cpu_ns);
 	vec_foreach(frame, frames) {
-		_cleanup_free_ char *text = frame_text(profile, frame->method, frame->file, frame->line);
-		fprintf(out, "    %s\n", text);
+		_cleanup_free_ char *text = frame_text(profile, page_method(page, frame->method), frame->file, frame->line);
+		page_line(page, 0, "    %s", text);
 	}
-	fputc('\n', out);
+	fputc('\n', page->out);
 }
 
 static json_t *describe_warnings(const struct analysis *analysis)
@@ -58,11 +56,11 @@ static json_t *describe_warnings(const struct analysis *analysis)
 	return list;
 }
 
-static void print_warnings(const struct analysis *analysis, FILE *out)
+static void print_warnings(const struct page *page)
 {
-	vec_foreach(warning, &analysis->warnings)
+	vec_foreach(warning, &page->analysis->warnings)
 		if (warning_applies(warning, OUTPUT_THREADS))
-			page_warning(&(struct page){ out, analysis->summary }, "%s", warning->message);
+			page_warning(page, "%s", warning->message);
 }
 
 void threads_report_print(const struct profile *profile, enum report_format format, FILE *out)
@@ -70,6 +68,8 @@ void threads_report_print(const struct profile *profile, enum report_format form
 	/* The default view selects every count, so each thread's stack is in the call tree. */
 	struct view view = VIEW_DEFAULTS;
 	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
+	_cleanup_(short_names_freep) struct short_names *names = short_names_new(profile, &view);
+	struct page page = { out, analysis->summary, NULL, analysis, names };
 
 	/* The tid is in the upper half of each entry and the row in the lower, so that sorting orders rows by tid. */
 	_cleanup_vec_ u64_vec by_tid = { 0 };
@@ -86,12 +86,12 @@ void threads_report_print(const struct profile *profile, enum report_format form
 		if (threads)
 			json_array_append_new(threads, describe_thread(profile, &count, &frames));
 		else
-			print_thread(profile, &count, &frames, out);
+			print_thread(&page, &count, &frames);
 	}
 	if (threads)
 		json_print(json_pack("{si so so}", "format", JSON_FORMAT_VERSION, "threads", threads, "warnings",
 				     describe_warnings(analysis)),
 			   out);
 	else
-		print_warnings(analysis, out);
+		print_warnings(&page);
 }

@@ -83,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	replay_end(resolver, NS_PER_S, &profile);
 	_cleanup_free_ char *text = replay_render(&profile, &VIEW_DEFAULTS);
 	const char *expected[] = { "c2, level 4, demo.Fuzz::hot",
-				   "inlined in demo.Fuzz::hot (Fuzz.java:8)",
+				   "Fuzz.java:8",
 				   "method entry point",
 				   "call_stub",
 				   "vtable stub",

@@ -22,6 +22,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/mappings_test.c \
 	tests/unit/merger_test.c \
 	tests/unit/method_tree_test.c \
+	tests/unit/names_test.c \
 	tests/unit/own_code_test.c \
 	tests/unit/pclntab_test.c \
 	tests/unit/perf_records_test.c \

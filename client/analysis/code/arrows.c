@@ -21,9 +21,9 @@ static int compare_arrows(const void *a, const void *b)
 	return x_span != y_span ? COMPARE(x_span, y_span) : COMPARE(x->source, y->source);
 }
 
-static void draw(struct arrows *arrows, const struct arrow *arrow)
+static void draw(struct arrows *arrows, const struct arrow *arrow, size_t max_lanes)
 {
-	for (size_t lane = 0; lane < MAX_ARROW_LANES; lane++) {
+	for (size_t lane = 0; lane < MIN(max_lanes, MAX_ARROW_LANES); lane++) {
 		size_t row = arrow->top;
 		while (row <= arrow->bottom && arrows->cells[row][lane] == EMPTY)
 			row++;
@@ -42,7 +42,7 @@ static void draw(struct arrows *arrows, const struct arrow *arrow)
 	}
 }
 
-void arrows_make(const struct listing *listing, unsigned jumps, struct arrows *ret)
+void arrows_make_within(const struct listing *listing, unsigned jumps, size_t max_lanes, struct arrows *ret)
 {
 	size_t count = listing->instructions.count;
 	_cleanup_vec_ VEC(struct arrow) wanted = { 0 };
@@ -64,7 +64,12 @@ void arrows_make(const struct listing *listing, unsigned jumps, struct arrows *r
 	*ret = (struct arrows){ 0, xcalloc(count, sizeof(*ret->cells)), xcalloc(count, sizeof(bool)) };
 	vec_sort(&wanted, compare_arrows);
 	vec_foreach(arrow, &wanted)
-		draw(ret, arrow);
+		draw(ret, arrow, max_lanes);
+}
+
+void arrows_make(const struct listing *listing, unsigned jumps, struct arrows *ret)
+{
+	arrows_make_within(listing, jumps, MAX_ARROW_LANES, ret);
 }
 
 void arrows_clear(struct arrows *arrows)

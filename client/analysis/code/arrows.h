@@ -11,6 +11,7 @@ struct arrows {
 
 /* `jumps` has the bits of enum jump_style. Jumps for which no lane is free get no arrow. */
 void arrows_make(const struct listing *listing, unsigned jumps, struct arrows *ret);
+void arrows_make_within(const struct listing *listing, unsigned jumps, size_t max_lanes, struct arrows *ret);
 void arrows_clear(struct arrows *arrows);
 
 /* Prints the lanes beside an instruction, or beside the lines of text above it. */

@@ -174,6 +174,10 @@ static void write_parameters(struct writer *writer)
 		return;
 	}
 	writer->at = writer->closes[writer->at] + 1;
+	if (writer->detail.has_qualifiers && is_last) {
+		vec_append(&writer->out, "(…)", strlen("(…)"));
+		return;
+	}
 	for (size_t length; (length = prefix_length(writer->text + writer->at, qualifiers, ARRAY_SIZE(qualifiers)));)
 		writer->at += length;
 }
@@ -197,7 +201,7 @@ static void write_bracket(struct writer *writer)
 		write_arguments(writer);
 	else if (is_attached && text[0] == '(')
 		write_parameters(writer);
-	else if (text[0] == '<' && starts_with(after, "::") && !writer->detail.has_paths)
+	else if (text[0] == '<' && starts_with(after, "::") && !writer->detail.has_paths && !writer->detail.has_traits)
 		enter_self_type(writer);
 	else
 		enter_group(writer);

@@ -7,6 +7,7 @@
 #define MAX_PLAIN_NAME_BYTES 48
 /* What may be added to a bare name to tell it from others, so that the result still fits a row of a table. */
 #define MAX_DETAIL_BYTES 56
+#define SEVERAL_OWNERS UINT32_MAX
 
 /* What is known of one text. A text can be a full name, the bare form of some, and the short form of one. */
 struct entry {
@@ -87,9 +88,8 @@ static uint32_t add_name(struct short_names *names, const char *text)
 	return id;
 }
 
-static void index_profile(struct short_names *names)
+void short_names_add_profile(struct short_names *names, const struct profile *profile)
 {
-	const struct profile *profile = names->profile;
 	/* Many methods and targets can share one string, which is hashed only once. */
 	struct map seen = { 0 };
 	_cleanup_vec_ word_vec all = { 0 };
@@ -103,7 +103,6 @@ static void index_profile(struct short_names *names)
 		map_put(&seen, (uintptr_t)*name, 0, true);
 	}
 	map_clear(&seen);
-	names->is_indexed = true;
 }
 
 static int compare_claims(const void *a, const void *b)
@@ -189,8 +188,18 @@ static bool is_plain(const char *name)
 
 static void choose_short_forms(struct short_names *names, uint32_t bare_form)
 {
-	static const struct name_detail steps[] = { { 0 }, { 1 },       { 0, true }, { 1, true },
-						    { 2 }, { 2, true }, { 3 },       { 0, false, true } };
+	static const struct name_detail steps[] = {
+		{ .argument_depth = 0 },
+		{ .has_traits = true },
+		{ .argument_depth = 1 },
+		{ .has_qualifiers = true },
+		{ .has_parameters = true },
+		{ .argument_depth = 1, .has_parameters = true },
+		{ .argument_depth = 2 },
+		{ .argument_depth = 2, .has_parameters = true },
+		{ .argument_depth = 3 },
+		{ .has_paths = true },
+	};
 	const char *bare = string_table_get(&names->texts, bare_form);
 	size_t max_bytes = strlen(bare) + MAX_DETAIL_BYTES;
 	_cleanup_vec_ claim_vec claims = { 0 }, plain = { 0 };
@@ -198,17 +207,17 @@ static void choose_short_forms(struct short_names *names, uint32_t bare_form)
 		if (!names->entries.items[id].short_form)
 			vec_add(is_plain(string_table_get(&names->texts, id)) ? &plain : &claims, { id });
 	/* The bare form would not say which it means of several names, even if all but one keep their details. */
-	bool is_alone = names->entries.items[names->entries.items[bare_form].first_alike].next_alike == 0;
+	struct entry *entry = &names->entries.items[bare_form];
+	if (names->entries.items[entry->first_alike].next_alike && !entry->owner)
+		entry->owner = SEVERAL_OWNERS;
 
 	claim_detail(names, &plain, NAME_TIDIED);
 	grant(names, &plain, SIZE_MAX);
 	vec_foreach(claim, &plain)
 		names->entries.items[claim->name].short_form = claim->name;
 
-	for (size_t i = is_alone ? 0 : 1; i < ARRAY_SIZE(steps); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		claim_detail(names, &claims, steps[i]);
-		if (!is_alone)
-			names->entries.items[bare_form].owner = names->entries.items[bare_form].owner ?: UINT32_MAX;
 		grant(names, &claims, max_bytes);
 	}
 	claim_difference(names, &claims, bare);
@@ -227,7 +236,8 @@ const char *short_names_get(struct short_names *names, const char *name)
 	if (names->keeps_full_names)
 		return name;
 	if (!names->is_indexed)
-		index_profile(names);
+		short_names_add_profile(names, names->profile);
+	names->is_indexed = true;
 	uint32_t id = add_name(names, name);
 	if (id == 0)
 		return name;

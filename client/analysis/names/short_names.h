@@ -11,5 +11,8 @@ struct short_names *short_names_new(const struct profile *profile, const struct 
 void short_names_free(struct short_names *names);
 DEFINE_CLEANUP(struct short_names *, short_names_free)
 
+/* Also keeps names distinct from those of a second profile, if it is called before short_names_get(). */
+void short_names_add_profile(struct short_names *names, const struct profile *profile);
+
 /* The short form of the name of a method, a branch target or a variable. It lives as long as `names` and `name`. */
 const char *short_names_get(struct short_names *names, const char *name);
