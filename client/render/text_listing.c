@@ -164,7 +164,7 @@ static void print_hot_lines(const struct printer *printer)
 	vec_foreach(instruction, &printer->listing.instructions) {
 		struct profile_frame lead = profile_frame(printer->profile, place_of(page, instruction->frame).lead);
 		if (instruction->totals && lead.line)
-			totals_add(totals_table_at(&lines, lead.method, lead.file, lead.line), instruction->totals);
+			totals_add(totals_table_at(&lines, lead.file, lead.line, 0), instruction->totals);
 	}
 	totals_table_sort(&lines);
 	for (size_t i = 0; i < MIN(lines.rows.count, MAX_HOT_LINES); i++) {
@@ -172,9 +172,8 @@ static void print_hot_lines(const struct printer *printer)
 		const char *label = i == 0 ? " hottest lines:" : "";
 		fprintf(page->out, "%-*s", (int)strlen(" hottest lines:"), label);
 		page_counts(page, &row->totals, true);
-		page_line(page, strlen(" hottest lines:") + page_counts_width(page), "  %s%s:%u  %s", printer->doubt,
-			  base_name(profile_string(printer->profile, row->key[1])), row->key[2],
-			  page_method(page, row->key[0]));
+		page_line(page, strlen(" hottest lines:") + page_counts_width(page), "  %s%s:%u", printer->doubt,
+			  base_name(profile_string(printer->profile, row->key[0])), row->key[1]);
 	}
 	if (lines.rows.count > 0)
 		fputc('\n', page->out);

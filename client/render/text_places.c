@@ -66,6 +66,13 @@ static uint32_t callee_of_lead(const struct profile *profile, struct place place
 	return callee == place.innermost ? 0 : callee;
 }
 
+/* Whether an inlined frame would only repeat the one before it, though another chain of calls may lead to it. */
+static bool reads_the_same(const struct profile *profile, uint32_t before, uint32_t id)
+{
+	struct profile_frame x = profile_frame(profile, before), y = profile_frame(profile, id);
+	return x.method == y.method && x.file == y.file && x.line == y.line;
+}
+
 char *place_change_text(const struct page *page, struct place before, struct place place, size_t room)
 {
 	const struct profile *profile = page->summary->profile;
@@ -75,6 +82,8 @@ char *place_change_text(const struct page *page, struct place before, struct pla
 		return xstrdup("(no line)");
 	bool is_new_lead = !place_is_same_line(profile, before.lead, place.lead);
 	bool is_inlined = place.innermost != place.lead;
+	if (is_inlined && !is_new_lead && reads_the_same(profile, before.innermost, place.innermost))
+		return NULL;
 
 	/* The lead is named again when the code comes back to it from what it inlined. */
 	char *text = is_new_lead || !is_inlined ? describe(page, before.lead, place.lead, SIZE_MAX) : xstrdup("");

@@ -29,7 +29,7 @@ load helpers
 	ctl run -o lookup.hotasm -- ./lookup
 	ctl report lookup.hotasm --method 'lookup(*' >listing
 	(($(LC_ALL=C.UTF-8 wc -L <listing) <= 140))
-	grep -q 'hottest lines: .* lookup.cc:8  lookup$' listing
+	grep -q 'hottest lines: .* lookup.cc:8$' listing
 	grep -q '; .*lookup.cc:8)\? > ' listing
 	awk '/Hottest Region 1/ { on = 1 } /total for region 1/ { on = 0 } on { lines++; code += /0x[0-9a-f]+:  / }
 		END { exit code < 50 || lines > 1.5 * code }' listing
