@@ -10,7 +10,8 @@ char *frame_text(const struct profile *profile, const char *name, uint32_t file,
 
 char *frame_text_at(const struct profile *profile, struct short_names *names, uint32_t location)
 {
-	const char *outer_method = short_names_get(names, profile_method(profile, profile_code_at(profile, location)->method));
+	const char *outer_method =
+		short_names_get(names, profile_method(profile, profile_code_at(profile, location)->method));
 	uint32_t innermost = profile_location(profile, location).frame;
 	if (innermost == 0)
 		return xstrdup(outer_method);

@@ -184,7 +184,8 @@ static void open_listing(struct top_screen *screen)
 	vec_foreach(region, &screen->analysis->regions) {
 		const struct profile_code *code = profile_code(summary->profile, region->code);
 		if (code->origin == key[0] && code->method == key[1]) {
-			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, screen->names }, region);
+			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, screen->names },
+					   region);
 			fputc('\n', out);
 		}
 	}

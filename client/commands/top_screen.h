@@ -6,7 +6,7 @@
 
 struct top_screen {
 	const struct analysis *analysis; /* NULL before the first profile */
-	struct short_names *names; /* of the analysis's profile */
+	struct short_names *names;       /* of the analysis's profile */
 	const char *status;
 	size_t selected;
 	char *listing; /* the text of the open method's listing, which updates leave as it is; or NULL */

@@ -63,8 +63,7 @@ static void print_markdown_name(const char *text, FILE *out)
 static void print_change(const struct page *page, const struct change *change, bool is_markdown)
 {
 	const char *method = short_names_get(page->names, change->name);
-	_cleanup_free_ char *name =
-		change->place ? xasprintf("%s (%s)", method, change->place) : xstrdup(method);
+	_cleanup_free_ char *name = change->place ? xasprintf("%s (%s)", method, change->place) : xstrdup(method);
 	double before = 100 * change->shares[0], after = 100 * change->shares[1],
 	       cpu_ms = (change->cpu_ns[1] - change->cpu_ns[0]) / NS_PER_MS;
 	const char *verdict = change->is_noise ? "noise" : after > before ? "hotter" : "colder";
@@ -76,8 +75,8 @@ static void print_change(const struct page *page, const struct change *change, b
 		return;
 	}
 	page_style(page, change->is_noise ? STYLE_DIM : after > before ? "31" : "32");
-	int used = fprintf(page->out, "%7.2f%% %7.2f%% %+8.2f %+10.1f  %-6s  ", before, after, change_points(change), cpu_ms,
-		verdict);
+	int used = fprintf(page->out, "%7.2f%% %7.2f%% %+8.2f %+10.1f  %-6s  ", before, after, change_points(change),
+			   cpu_ms, verdict);
 	_cleanup_free_ char *fitted = text_fit(name, page_room(page, (size_t)MAX(used, 0)));
 	fputs(fitted, page->out);
 	page_style(page, NULL);
@@ -101,12 +100,15 @@ static void print_changes(const struct page *page, const char *title, const chan
 }
 
 /* Prints a share and an instruction, padded to `width`; or blanks, past the end of the listing. */
-static void print_cell(const struct summary *summary, const struct listing *listing, size_t row, size_t width, FILE *out)
+static void print_cell(const struct summary *summary, const struct listing *listing, size_t row, size_t width,
+		       FILE *out)
 {
-	const struct instruction *instruction = row < listing->instructions.count ? &listing->instructions.items[row] : NULL;
+	const struct instruction *instruction =
+		row < listing->instructions.count ? &listing->instructions.items[row] : NULL;
 	char share[16] = "";
 	if (instruction && instruction->totals)
-		snprintf(share, sizeof(share), "%.2f%%", 100 * totals_share(instruction->totals, &summary->total, summary->main_event));
+		snprintf(share, sizeof(share), "%.2f%%",
+			 100 * totals_share(instruction->totals, &summary->total, summary->main_event));
 	fprintf(out, "%7s  %-*s", share, (int)width, instruction ? instruction->text : "");
 }
 
@@ -201,9 +203,9 @@ void diff_report_print(const struct diff *diff, FILE *out)
 	short_names_add_profile(names, diff->sides[1]->summary->profile);
 	size_t changed = vec_partition_point(&diff->methods, !it->is_noise);
 	page_paragraph(&page, 0,
-		"%" PRIu64 " samples before and %" PRIu64
-		" after. Methods that changed by more than sampling explains: %zu.",
-		summary_samples(diff->sides[0]->summary), summary_samples(diff->sides[1]->summary), changed);
+		       "%" PRIu64 " samples before and %" PRIu64
+		       " after. Methods that changed by more than sampling explains: %zu.",
+		       summary_samples(diff->sides[0]->summary), summary_samples(diff->sides[1]->summary), changed);
 	fputc('\n', out);
 	print_changes(&page, "Methods", &diff->methods, is_markdown);
 	print_changes(&page, "Lines", &diff->lines, is_markdown);

@@ -59,10 +59,7 @@ static char *operand_text(const struct printer *printer, size_t index)
 	const struct instruction *instruction = &printer->listing.instructions.items[index];
 	if (!instruction->operand || printer->arrows.reaches_target[index])
 		return NULL;
-	if (!instruction->name || !starts_with(instruction->operand, instruction->name))
-		return xstrdup(instruction->operand);
-	return xasprintf("%s%s", short_names_get(printer->page->names, instruction->name),
-			 instruction->operand + strlen(instruction->name));
+	return xstrdup(short_names_get(printer->page->names, instruction->operand));
 }
 
 /* Whether the instruction after this one has the same lead. */
@@ -83,8 +80,9 @@ static char *print_place(struct printer *printer, size_t index, size_t room)
 	struct place before = printer->place, place = place_of(page, printer->listing.instructions.items[index].frame);
 	printer->place = place;
 	bool is_new_lead = !place_is_same_line(printer->profile, before.lead, place.lead);
-	_cleanup_free_ char *source =
-		is_new_lead && place.lead && page->source_files ? source_files_line(page->source_files, place.lead) : NULL;
+	_cleanup_free_ char *source = is_new_lead && place.lead && page->source_files
+					      ? source_files_line(page->source_files, place.lead)
+					      : NULL;
 	bool needs_line = is_new_lead && (place.is_own || !before.lead || lead_goes_on(printer, index, place.lead));
 	bool goes_beside = !needs_line && room >= MIN_SIDE_WIDTH;
 	if (!goes_beside)
@@ -229,7 +227,8 @@ void text_listing_print(const struct page *page, const struct region *region)
 		page_paragraph(page, 0, " <no instructions: %s>",
 			       code->caveat ? "see the warnings" : "kernel code is not shown");
 	else if (count > view->too_big_lines && !region->is_whole)
-		page_paragraph(page, 0, " <the region is too big to display: it has %zu lines, and --too-big is %" PRIu64 ">",
+		page_paragraph(page, 0,
+			       " <the region is too big to display: it has %zu lines, and --too-big is %" PRIu64 ">",
 			       count, view->too_big_lines);
 	else
 		print_instructions(&printer);

@@ -95,12 +95,13 @@ char *place_change_text(const struct page *page, struct place before, struct pla
 	size_t left = room - MIN(room, text_width(text) + strlen(arrow));
 	bool shows_innermost = is_inlined && (!text[0] || left >= MIN_NAME_WIDTH);
 	uint32_t named_before = is_new_lead || before.innermost == before.lead ? 0 : before.innermost;
-	_cleanup_free_ char *whole = shows_innermost ? describe(page, named_before, place.innermost, left) : xstrdup("");
+	_cleanup_free_ char *whole =
+		shows_innermost ? describe(page, named_before, place.innermost, left) : xstrdup("");
 	_cleanup_free_ char *innermost = text_fit(whole, left);
 	size_t spare = room - MIN(room, shows_innermost ? strlen(" > ") + text_width(innermost) : 0);
 
 	uint32_t caller = profile_frame(profile, place.lead).parent;
-	if (caller && !place_is_same_line(profile, caller, profile_frame(profile, before.lead).parent))
+	if (caller && !reads_the_same(profile, caller, profile_frame(profile, before.lead).parent))
 		append_if_room(page, &text, ", inlined in ", caller, spare);
 	/* Without the user's files to go by, the user's line may be the next one in, as under a benchmark's harness. */
 	uint32_t callee = place.is_own ? 0 : callee_of_lead(profile, place);

@@ -21,24 +21,30 @@ static void print_header(const struct page *page)
 		_cleanup_free_ char *before = events;
 		events = xasprintf("%s%s%s", before, i ? "," : "", trial->events[i]);
 	}
-	_cleanup_free_ char *rate = trial->frequency_hz ? xasprintf("at %u Hz", trial->frequency_hz) : xasprintf("every %" PRIu64, trial->period);
-	page_paragraph(page, 0, "Trial %" PRIu64 "%s%s%s: %s (pid %u), %s %s for %.3f s, %s", trial->id, trial->name[0] ? " \"" : "", trial->name,
-		trial->name[0] ? "\"" : "", trial->command, trial->pid, events, rate, (double)(summary->to_ns - summary->from_ns) / NS_PER_S, end_name(trial->end));
+	_cleanup_free_ char *rate = trial->frequency_hz ? xasprintf("at %u Hz", trial->frequency_hz)
+							: xasprintf("every %" PRIu64, trial->period);
+	page_paragraph(page, 0, "Trial %" PRIu64 "%s%s%s: %s (pid %u), %s %s for %.3f s, %s", trial->id,
+		       trial->name[0] ? " \"" : "", trial->name, trial->name[0] ? "\"" : "", trial->command, trial->pid,
+		       events, rate, (double)(summary->to_ns - summary->from_ns) / NS_PER_S, end_name(trial->end));
 
 	fprintf(out, "Perf output processed (skipped %.3f seconds):\n",
 		(double)(trial->delay_ns + summary->from_ns) / NS_PER_S);
 	for (size_t i = 0; i < profile->event_count; i++)
 		page_paragraph(page, 0, " Column %zu: %s (%" PRIu64 " events)", i + 1, trial->events[i],
-			summary->total.samples[i]);
+			       summary->total.samples[i]);
 
 	uint32_t precise = profile->events[summary->main_event].precise;
 	if (precise >= 2)
-		page_paragraph(page, 0, " Backend: %s. Samples are precise (level %u).", backend_name(trial->backend), precise);
+		page_paragraph(page, 0, " Backend: %s. Samples are precise (level %u).", backend_name(trial->backend),
+			       precise);
 	else
-		page_paragraph(page, 0, " Backend: %s. Samples are not precise: they tend to land just after the slow instruction.", backend_name(trial->backend));
+		page_paragraph(
+			page, 0,
+			" Backend: %s. Samples are not precise: they tend to land just after the slow instruction.",
+			backend_name(trial->backend));
 	if (summary->view->counts == COUNTS_PER_OPERATION)
 		page_paragraph(page, 0, " Counts are per operation, of %" PRIu64 "; those of a clock are nanoseconds.",
-			summary->view->operations);
+			       summary->view->operations);
 	fputc('\n', out);
 }
 
@@ -50,7 +56,8 @@ static void print_callers(const struct page *page, const struct region *region)
 	_cleanup_(totals_table_clear) struct totals_table callers = { 0 };
 	regions_callers(page->summary, region, &callers);
 	for (size_t i = 0; i < MIN(callers.rows.count, MAX_CALLERS); i++) {
-		_cleanup_free_ char *text = frame_text_at(page->summary->profile, page->names, callers.rows.items[i].key[0]);
+		_cleanup_free_ char *text =
+			frame_text_at(page->summary->profile, page->names, callers.rows.items[i].key[0]);
 		page_counts(page, &callers.rows.items[i].totals, false);
 		fputs("  called from ", page->out);
 		page_line(page, page_counts_width(page) + strlen("  called from "), "%s", text);

@@ -38,10 +38,12 @@ static void print_thread(const struct page *page, const struct profile_count *co
 {
 	const struct profile *profile = page->summary->profile;
 	const struct profile_thread *thread = profile_thread(profile, count->thread);
-	page_paragraph(page, 0, "\"%s\" tid %u, %s%s%s, %" PRIu64 " ns of CPU", thread->name, thread->tid, profile_state_name(count->state),
-		thread->java_state ? ", " : "", thread->java_state ? thread->java_state : "", thread->cpu_ns);
+	page_paragraph(page, 0, "\"%s\" tid %u, %s%s%s, %" PRIu64 " ns of CPU", thread->name, thread->tid,
+		       profile_state_name(count->state), thread->java_state ? ", " : "",
+		       thread->java_state ? thread->java_state : "", thread->cpu_ns);
 	vec_foreach(frame, frames) {
-		_cleanup_free_ char *text = frame_text(profile, page_method(page, frame->method), frame->file, frame->line);
+		_cleanup_free_ char *text =
+			frame_text(profile, page_method(page, frame->method), frame->file, frame->line);
 		page_line(page, 0, "    %s", text);
 	}
 	fputc('\n', page->out);

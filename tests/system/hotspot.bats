@@ -19,7 +19,7 @@ shows_the_hot_method() {
 		launch_java demo.Sum
 		shows_the_hot_method
 		expect '(warning("approximate-lines") | test("DebugNonSafepoints")) and all(.lines[]; .file != "Sum.java")'
-		ctl report | grep -q '; ~demo.Sum::total (Sum.java:\(11\|12\))'
+		ctl report | grep -q '; ~.*Sum.java:\(11\|12\)'
 	}
 	each_jdk check
 }

@@ -112,6 +112,6 @@ no_trial_runs() {
 
 @test "it works with a private daemon" {
 	run -0 without_service jmh "$WORK/benchmarks.jar" Bench.sum
-	says "; demo.Bench::sum (Bench.java:"
+	says " demo.Bench::sum (Bench.java:"
 	says "this daemon is not root"
 }

@@ -81,7 +81,8 @@ static size_t hash_length(const char *text)
 /* The length of what says nothing to a reader, at the writer's position. */
 static size_t noise_length(const struct writer *writer)
 {
-	static const char *const scopes[] = { "__cxx11::", "__1::", "__ndk1::", "(anonymous namespace)::", "go.shape." };
+	static const char *const scopes[] = { "__cxx11::", "__1::", "__ndk1::", "(anonymous namespace)::",
+					      "go.shape." };
 	static const char *const defaults[] = { "allocator<", "char_traits<", "default_delete<",
 						"equal_to<",  "hash<",        "less<" };
 	const char *text = writer->text + writer->at;
@@ -197,10 +198,14 @@ static void write_bracket(struct writer *writer)
 	const char *text = writer->text + writer->at, *after = writer->text + writer->closes[writer->at] + 1;
 	bool is_attached = follows_name(writer->text, writer->at);
 	bool is_go_arguments = text[0] == '[' && (starts_with(text, "[go.shape.") || starts_with(text, "[...]"));
+	/* Such as the file in "step (a.c)", which tells static functions of one name apart. */
+	bool is_remark = text[0] == '(' && writer->at > 0 && text[-1] == ' ' && writer->groups.count == 0;
 	if (is_attached && (text[0] == '<' || is_go_arguments))
 		write_arguments(writer);
 	else if (is_attached && text[0] == '(')
 		write_parameters(writer);
+	else if (is_remark)
+		copy(writer, (size_t)(after - text));
 	else if (text[0] == '<' && starts_with(after, "::") && !writer->detail.has_paths && !writer->detail.has_traits)
 		enter_self_type(writer);
 	else

@@ -10,9 +10,9 @@
 struct name_detail {
 	unsigned argument_depth; /* levels of template or generic arguments */
 	bool has_parameters;
-	bool has_paths; /* return types, Rust's traits, Java's and Go's packages, and the scopes of arguments */
+	bool has_paths;      /* return types, Rust's traits, Java's and Go's packages, and the scopes of arguments */
 	bool has_qualifiers; /* what follows the parameters, such as const */
-	bool has_traits; /* Rust's <Type as Trait>, even without paths */
+	bool has_traits;     /* Rust's <Type as Trait>, even without paths */
 };
 
 #define NAME_BARE ((struct name_detail){ 0 })

@@ -189,16 +189,11 @@ static bool is_plain(const char *name)
 static void choose_short_forms(struct short_names *names, uint32_t bare_form)
 {
 	static const struct name_detail steps[] = {
-		{ .argument_depth = 0 },
-		{ .has_traits = true },
-		{ .argument_depth = 1 },
-		{ .has_qualifiers = true },
-		{ .has_parameters = true },
-		{ .argument_depth = 1, .has_parameters = true },
-		{ .argument_depth = 2 },
-		{ .argument_depth = 2, .has_parameters = true },
-		{ .argument_depth = 3 },
-		{ .has_paths = true },
+		{ .argument_depth = 0 },    { .has_traits = true },
+		{ .argument_depth = 1 },    { .has_qualifiers = true },
+		{ .has_parameters = true }, { .argument_depth = 1, .has_parameters = true },
+		{ .argument_depth = 2 },    { .argument_depth = 2, .has_parameters = true },
+		{ .argument_depth = 3 },    { .has_paths = true },
 	};
 	const char *bare = string_table_get(&names->texts, bare_form);
 	size_t max_bytes = strlen(bare) + MAX_DETAIL_BYTES;
