@@ -3,6 +3,7 @@
 #include "client/analysis/code/arrows.h"
 #include "client/analysis/source/source_files.h"
 #include "client/render/text_fit.h"
+#include "client/render/text_loops.h"
 #include "client/render/text_places.h"
 #include "common/text.h"
 
@@ -59,7 +60,10 @@ static char *operand_text(const struct printer *printer, size_t index)
 	const struct instruction *instruction = &printer->listing.instructions.items[index];
 	if (!instruction->operand || printer->arrows.reaches_target[index])
 		return NULL;
-	return xstrdup(short_names_get(printer->page->names, instruction->operand));
+	if (!instruction->name || !starts_with(instruction->operand, instruction->name))
+		return xstrdup(instruction->operand);
+	return xasprintf("%s%s", short_names_get(printer->page->names, instruction->name),
+			 instruction->operand + strlen(instruction->name));
 }
 
 /* Whether the instruction after this one has the same lead. */
@@ -132,7 +136,7 @@ static void print_instruction(struct printer *printer, size_t index)
 		room = SIZE_MAX;
 
 	uint32_t offset = (uint32_t)(instruction->address - printer->listing.code->address);
-	_cleanup_free_ char *loop = offset + 1 ? NULL : xstrdup(""), *operand = operand_text(printer, index);
+	_cleanup_free_ char *loop = text_loops_mark(page, printer->code, offset), *operand = operand_text(printer, index);
 	_cleanup_free_ char *mark = loop ? xasprintf("[%s]", loop) : NULL;
 	_cleanup_free_ char *note = operand ? xasprintf("; %s", operand) : NULL;
 	bool is_mark_beside = take_room(&room, mark), is_note_beside = take_room(&room, note);
