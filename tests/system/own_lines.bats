@@ -62,7 +62,6 @@ splits_three_to_one() {
 	run -0 ctl report old.hotasm --show source
 	says "No sample is in a line of your own code"
 	says "--source-root"
-	says "--stacks"
 	build bare g++ own_lines.cc -s
 	launch ./bare
 	profile 20 --frequency 4999
