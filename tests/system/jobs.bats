@@ -16,16 +16,16 @@ run_and_report() {
 		seq -f 'unsigned f%.0f(unsigned n) { unsigned s = 1; while (n--) s = s * s %% (n | 1) + __LINE__; return s; }' 100
 	} >common/slow.c
 	printf '%s\n' '%.o: %.c' $'\t/usr/bin/time -f "%e %U %S" -o $<.time gcc -O2 -D_GNU_SOURCE -I. -c $< -o $@' >Makefile
-	local sources=(common/{slow,base,cursor,quantity,text}.c) source elapsed user system
+	local sources=(common/{slow,base,cursor,quantity,text}.c) file elapsed user system
 	run_and_report -- make -s -j2 "${sources[@]/%.c/.o}"
 
 	expect '[.processes[] | select(.name == "cc1")] | length == 5'
 	expect '[.processes[] | select(.parent == null) | .argv[0]] == ["make"] and all(.processes[]; .ended)'
-	for source in "${sources[@]}"; do
-		read -r elapsed user system <"$source.time"
+	for file in "${sources[@]}"; do
+		read -r elapsed user system <"$file.time"
 		# The driver lives within what time measures, and time's own process around it. time rounds down to 10 ms.
 		expect ".processes as \$all | def seconds: (.end_ns - .start_ns) / 1e9;
-			(\$all[] | select(.name == \"cc1\" and any(.argv[]; . == \"$source\")) | .parent) as \$pid
+			(\$all[] | select(.name == \"cc1\" and any(.argv[]; . == \"$file\")) | .parent) as \$pid
 			| (\$all[] | select(.pid == \$pid)) as \$driver
 			| (\$driver | seconds) <= $elapsed + 0.01
 			and (\$all[] | select(.pid == \$driver.parent) | seconds) >= $elapsed
