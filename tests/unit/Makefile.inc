@@ -23,6 +23,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/merger_test.c \
 	tests/unit/method_tree_test.c \
 	tests/unit/names_test.c \
+	tests/unit/operand_notes_test.c \
 	tests/unit/own_code_test.c \
 	tests/unit/pclntab_test.c \
 	tests/unit/perf_records_test.c \

@@ -121,7 +121,7 @@ static bool note_operands(const struct program_data *data, const struct operands
 static uint64_t kept_by_calls(const struct code *code, const struct program_data *data)
 {
 	uint64_t kept = 0;
-	for (unsigned number = 0; number < code->isa->register_count && !data->calls_keep_no_register; number++)
+	for (unsigned number = 0; number < code->isa->register_count && !data->is_go; number++)
 		if (code->isa->callee_saved_registers & 1U << code->isa->register_slots[number])
 			kept |= UINT64_C(1) << number;
 	return kept;

@@ -12,6 +12,8 @@
 /* Shorter runs of printable bytes are as likely to be small numbers. */
 #define MIN_STRING_BYTES 2
 #define MIN_COPIED_STRING_BYTES 8
+/* How many instructions may lie from the one that passes a counted string to the one that passes its length. */
+#define MAX_LENGTH_DISTANCE 3
 
 /* The instruction that is being described. */
 struct site {
@@ -74,25 +76,51 @@ static char *describe_number(const struct site *site, const struct operand *oper
 	return constant_text_of_number(bytes, lanes);
 }
 
-/* The length of a counted string: the number that the next instruction stores. 0 if it does something else. */
-static uint64_t stated_length(const struct site *site)
+/* The length of a counted string that is passed in registers: the number that an instruction close by puts in the next
+ * argument's register. `direction` is 1 or -1. */
+static uint64_t length_in_register(const struct site *site, int direction)
 {
-	/* A string that goes to memory is stored first, and its length after it. */
-	for (size_t next = site->index + 1; next < MIN(site->steps.count, site->index + 3); next++) {
-		struct operands operands;
-		if (code_steps_operands(site->code, site->data, site->steps.items[next].offset, &operands) < 0)
-			return 0;
-		if (operation_of(&operands) != OPERATION_COPY)
-			return 0;
-		const struct operand *to = &operands.items[0], *from = &operands.items[1];
-		bool is_first = next == site->index + 1;
-		if (from->kind == OPERAND_IMMEDIATE)
-			return (to->kind == OPERAND_REGISTER) == is_first ? from->immediate : 0;
-		if (to->kind != OPERAND_MEMORY ||
-		    !(site->steps.items[next].reads & site->steps.items[site->index].overwrites))
-			return 0;
+	int pointer = site->steps.items[site->index].destination;
+	int wanted = site->code->isa->pointer_bytes == 8 ? next_argument_register(pointer, site->data->is_go) : -1;
+	size_t index = site->index;
+	for (int count = 0; count < MAX_LENGTH_DISTANCE && wanted >= 0; count++) {
+		index += (size_t)direction;
+		if (index >= site->steps.count || site->steps.items[index].flow != FLOW_NEXT)
+			break;
+		const struct step *step = &site->steps.items[index];
+		if (step->overwrites & UINT64_C(1) << wanted)
+			return step->destination == wanted && step->constant.is_known ? step->constant.value : 0;
 	}
 	return 0;
+}
+
+/* The length of a counted string that the next two instructions store: its address, and a number in the next word. */
+static uint64_t length_in_memory(const struct site *site)
+{
+	struct operands stores[2];
+	if (site->index + 2 >= site->steps.count)
+		return 0;
+	const struct step *step = &site->steps.items[site->index];
+	for (size_t i = 0; i < 2; i++) {
+		if (code_steps_operands(site->code, site->data, step[i + 1].offset, &stores[i]) < 0)
+			return 0;
+		if (operation_of(&stores[i]) != OPERATION_COPY || stores[i].items[0].kind != OPERAND_MEMORY)
+			return 0;
+	}
+	const struct operand_memory *first = &stores[0].items[0].memory, *second = &stores[1].items[0].memory;
+	bool is_pair = first->base.name == second->base.name &&
+		       (uint64_t)second->displacement - (uint64_t)first->displacement == site->code->isa->pointer_bytes;
+	bool has_both = step[1].reads & step->overwrites && stores[1].items[1].kind == OPERAND_IMMEDIATE;
+	return is_pair && has_both ? stores[1].items[1].immediate : 0;
+}
+
+/* 0 if the code is not seen to state it. */
+static uint64_t stated_length(const struct site *site)
+{
+	uint64_t length = length_in_memory(site);
+	if (length == 0)
+		length = length_in_register(site, 1);
+	return length ? length : length_in_register(site, -1);
 }
 
 static char *describe_string(const struct site *site, uint64_t address)

@@ -1,4 +1,5 @@
-/* The few kinds of instruction whose effect on a value is followed, told by their mnemonics. */
+/* The few kinds of instruction whose effect on a value is followed, told by their mnemonics, and the order in which
+ * registers carry arguments. */
 #pragma once
 
 #include "isa/operands.h"
@@ -25,3 +26,6 @@ enum treatment {
 };
 
 enum treatment operation_treatment(const struct operands *operands);
+
+/* In 64-bit code, the DWARF number of the register for the argument after the one in a register, or NO_DWARF_NUMBER. */
+int next_argument_register(int dwarf_number, bool is_go);

@@ -38,3 +38,15 @@ enum treatment operation_treatment(const struct operands *operands)
 		return TREATED_AS_BITS;
 	return operands->is_move || starts_with_any(mnemonic, rearranging) ? TREATED_AS_CARGO : TREATED_AS_TYPED;
 }
+
+int next_argument_register(int dwarf_number, bool is_go)
+{
+	static const int system_v[] = { 5, 4, 1, 2, 8, 9, NO_DWARF_NUMBER }; /* rdi, rsi, rdx, rcx, r8, r9 */
+	static const int go[] = {
+		0, 3, 2, 5, 4, 8, 9, 10, 11, NO_DWARF_NUMBER
+	}; /* rax, rbx, rcx, rdi, rsi, r8 to r11 */
+	for (const int *number = is_go ? go : system_v; *number != NO_DWARF_NUMBER; number++)
+		if (*number == dwarf_number)
+			return number[1];
+	return NO_DWARF_NUMBER;
+}

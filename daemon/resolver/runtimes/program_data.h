@@ -8,8 +8,8 @@ struct program_data {
 	const struct symbols *symbols; /* or NULL */
 	/* Where the code is not position-independent, the addresses that a number in an instruction may be. */
 	struct vaddr_range absolute;
-	bool has_counted_strings;    /* they come with a length, as Rust's and Go's do, and not with a NUL */
-	bool calls_keep_no_register; /* as in Go */
+	bool has_counted_strings; /* they come with a length, as Rust's and Go's do, and not with a NUL */
+	bool is_go;               /* the code has Go's calling convention, in which a call keeps no register */
 
 	void *context;
 	/* Copies up to `size` bytes, and returns how many. It must give nothing that the program can change. */

@@ -49,7 +49,7 @@ void elf_data_note_operands(struct catalog *catalog, struct image *image, struct
 		.absolute =
 			file->is_go && file->isa->pointer_bytes == 8 ? (struct vaddr_range){ 0 } : file->fixed_range,
 		.has_counted_strings = file->is_go || file->has_rust || is_rust(symbol),
-		.calls_keep_no_register = file->is_go,
+		.is_go = file->is_go,
 		.context = image,
 		.read_constant = read_constant,
 		.outlying_part = has_one_entry ? outlying_part : NULL,
