@@ -92,7 +92,7 @@ has_sampled_all() {
 @test "JIT code shows the constants in it and in read-only memory beside it, and none from writable memory" {
 	local protection
 	build jit gcc jit_constants.c
-	for protection in writable; do
+	for protection in read-only writable; do
 		launch ./jit "$protection"
 		begin --frequency 9999
 		await_samples 200
