@@ -8,7 +8,7 @@
 #define TEXT_OR_JSON (1U << FORMAT_TEXT | 1U << FORMAT_JSON)
 #define REPORT_FORMATS \
 	(TEXT_OR_JSON | 1U << FORMAT_COLLAPSED | 1U << FORMAT_HTML | 1U << FORMAT_PPROF | 1U << FORMAT_TRACE)
-#define VIEW (OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_SECTIONS | OPTIONS_SAVE)
+#define VIEW (OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES | OPTIONS_SECTIONS | OPTIONS_SAVE)
 
 struct command {
 	const char *name;
@@ -44,14 +44,15 @@ static const struct command commands[] = {
 	  "  hotasmctl status --format json\n" },
 	{ "rm", command_rm, 0, 0, 1, ANY_NUMBER, "TRIAL...", "Remove trials and their profiles, stopping them first",
 	  "  hotasmctl rm 7 baseline\n" },
-	{ "threads", command_threads, OPTIONS_PID | OPTIONS_TID | OPTIONS_FORMAT, TEXT_OR_JSON, 0, 0,
+	{ "threads", command_threads, OPTIONS_PID | OPTIONS_TID | OPTIONS_FORMAT | OPTIONS_NAMES, TEXT_OR_JSON, 0, 0,
 	  "--pid PID [FLAGS]", "Show each thread's state, CPU time and stack, now, without stopping any",
 	  "  hotasmctl threads --pid java\n"
 	  "  hotasmctl threads --pid 4242 --tid 4250 --format json\n" },
-	{ "top", command_top, OPTIONS_PID | OPTIONS_TID | OPTIONS_RECORD, 0, 0, 0, "--pid PID [FLAGS]",
+	{ "top", command_top, OPTIONS_PID | OPTIONS_TID | OPTIONS_RECORD | OPTIONS_NAMES, 0, 0, 0, "--pid PID [FLAGS]",
 	  "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
-	{ "diff", command_diff, OPTIONS_DIFF | OPTIONS_FORMAT | OPTIONS_VIEW, TEXT_OR_JSON | 1U << FORMAT_MARKDOWN, 2,
-	  2, "BEFORE AFTER [FLAGS]", "Show what got hotter and colder between two trials or files",
+	{ "diff", command_diff, OPTIONS_DIFF | OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES,
+	  TEXT_OR_JSON | 1U << FORMAT_MARKDOWN, 2, 2, "BEFORE AFTER [FLAGS]",
+	  "Show what got hotter and colder between two trials or files",
 	  "  hotasmctl diff before.hotasm after.hotasm --method parse\n"
 	  "  hotasmctl diff main.hotasm branch.hotasm --format markdown --fail-above 2\n" },
 	{ "jmh", command_jmh, OPTIONS_COMMAND_LINE, 0, 1, ANY_NUMBER, "BENCHMARKS.jar [JMH ARGUMENTS...]",

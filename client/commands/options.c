@@ -66,7 +66,7 @@ static const struct flag flags[] = {
 	{ "--report-to", "FILE", TEXT, OPTIONS_VIEW, AT(report_path), "write the report to a file" },
 	{ "--show", "regions|tables|source|loops|tree|processes", CHOICES, OPTIONS_SECTIONS, AT(view.sections),
 	  "the sections of a text report, with commas (regions,tables)" },
-	{ "--full-names", NULL, SWITCH, OPTIONS_VIEW, AT(view.has_full_names), "do not shorten names" },
+	{ "--full-names", NULL, SWITCH, OPTIONS_NAMES, AT(view.has_full_names), "do not shorten names" },
 	{ "--hot-threshold", "SHARE", SHARE, OPTIONS_VIEW, AT(view.hot_threshold),
 	  "list regions, and calls in the tree, above this: 0.1 or 10% (10%)" },
 	{ "--top", "N", POSITIVE, OPTIONS_VIEW, AT(view.top), "rows in each table (20)" },
@@ -310,7 +310,7 @@ static int check_together(struct options *options, unsigned formats)
 	if (!(options->given & OPTIONS_FORMAT) && has_extension(options->report_path, "html") &&
 	    formats & 1U << FORMAT_HTML)
 		options->view.format = FORMAT_HTML;
-	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_FORMAT | OPTIONS_SECTIONS);
+	options->wants_report |= options->given & (OPTIONS_VIEW | OPTIONS_NAMES | OPTIONS_FORMAT | OPTIONS_SECTIONS);
 	if (check_symbol_paths(&options->symbol_paths) < 0)
 		return -EINVAL;
 	return check_source_roots(&options->view.source_roots);

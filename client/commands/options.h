@@ -21,6 +21,7 @@ enum option_group {
 	OPTIONS_LIST = 1 << 9,
 	OPTIONS_DIFF = 1 << 10,
 	OPTIONS_SECTIONS = 1 << 11,
+	OPTIONS_NAMES = 1 << 12,
 	/* This group has no flags. It makes the first argument end the flags, since that begins the command line of
 	 * another program. */
 	OPTIONS_COMMAND_LINE = 1 << 15,

@@ -2,6 +2,7 @@
  */
 
 #include "client/commands/commands.h"
+#include "client/commands/output.h"
 #include "client/commands/recording/recording.h"
 #include "client/render/render.h"
 
@@ -57,6 +58,10 @@ int command_threads(struct options *options)
 		return log_failure(EXIT_FAILURE, "cannot read the threads of pid %u: %s. Try again.",
 				   profile->trial->pid,
 				   profile->trial->end_detail[0] ? profile->trial->end_detail : "it has exited");
-	threads_report_print(profile, options->view.format, stdout);
-	return EXIT_SUCCESS;
+	struct output output;
+	options->may_page = false;
+	if (output_open_report(&output, options, &options->view) != 0)
+		return EXIT_FAILURE;
+	threads_report_print(profile, &options->view, output.stream);
+	return output_close(&output);
 }

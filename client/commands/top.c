@@ -36,13 +36,11 @@ static int fetch(struct top *top)
 		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->connection->failure);
 	if (r < 0)
 		return r;
-	short_names_free(top->screen.names);
 	analysis_free(top->analysis);
 	profile_free(top->profile);
 	top->profile = profile;
 	top->view.from_ns = profile->elapsed_ns - MIN(profile->elapsed_ns, WINDOW_NS);
 	top->screen.analysis = top->analysis = analysis_new(profile, &top->view);
-	top->screen.names = short_names_new(profile, &top->view);
 	/* The daemon adds a note to a fetch only if the resolver did not deliver a fresh checkpoint. */
 	top->screen.status = reply->n_notes > 0 ? "; out of date, as the resolver does not answer" : "";
 	return 0;
@@ -137,7 +135,6 @@ int command_top(struct options *options)
 	struct top top = { &recording, &connection, options->view, .screen.status = "" };
 	int r = watch(&top, signal_fd);
 	top_screen_close(&top.screen);
-	short_names_free(top.screen.names);
 	analysis_free(top.analysis);
 	profile_free(top.profile);
 	if (r < 0)

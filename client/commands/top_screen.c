@@ -128,7 +128,7 @@ static void draw_methods(struct top_screen *screen)
 		const char *origin = profile_string(summary->profile, row->key[0]);
 		int padding = ORIGIN_WIDTH - (int)MIN(text_width(origin), ORIGIN_WIDTH);
 		size_t used = strlen(" 100.00% 12345678   ") + text_width(origin) + (size_t)padding;
-		const char *method = short_names_get(screen->names, profile_method(summary->profile, row->key[1]));
+		const char *method = short_names_get(summary->names, profile_method(summary->profile, row->key[1]));
 		_cleanup_free_ char *name = text_fit(method, top_screen_width() - MIN(top_screen_width(), used));
 		print_row(HEADER_ROWS + (int)(i - first), i == screen->selected ? A_REVERSE : heat_style(percent),
 			  "%7.2f%% %8" PRIu64 "  %s%*s %s", percent, row->totals.samples[summary->main_event], origin,
@@ -184,7 +184,7 @@ static void open_listing(struct top_screen *screen)
 	vec_foreach(region, &screen->analysis->regions) {
 		const struct profile_code *code = profile_code(summary->profile, region->code);
 		if (code->origin == key[0] && code->method == key[1]) {
-			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, screen->names },
+			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, summary->names },
 					   region);
 			fputc('\n', out);
 		}

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "client/analysis/analysis.h"
-#include "client/analysis/names/short_names.h"
 
 struct top_screen {
 	const struct analysis *analysis; /* NULL before the first profile */
-	struct short_names *names;       /* of the analysis's profile */
 	const char *status;
 	size_t selected;
 	char *listing; /* the text of the open method's listing, which updates leave as it is; or NULL */

@@ -18,5 +18,5 @@ void trace_report_print(const struct analysis *analysis, FILE *out);
 /* Prints a diff as text, JSON or Markdown, by the format in its first side's view. */
 void diff_report_print(const struct diff *diff, FILE *out);
 
-/* Prints a snapshot, as text or JSON. */
-void threads_report_print(const struct profile *profile, enum report_format format, FILE *out);
+/* Prints a snapshot, as text or JSON. Of `options` it uses the format, the width and has_full_names. */
+void threads_report_print(const struct profile *profile, const struct view *options, FILE *out);

@@ -197,10 +197,8 @@ static void print_tables(const struct page *page, const struct analysis *analysi
 void text_report_print(const struct analysis *analysis, FILE *out)
 {
 	const struct summary *summary = analysis->summary;
-	_cleanup_(source_files_freep) struct source_files *files =
-		summary->view->with_source ? source_files_new(summary->profile, summary->view) : NULL;
-	_cleanup_(short_names_freep) struct short_names *names = short_names_new(summary->profile, summary->view);
-	struct page page = { out, summary, files, analysis, names };
+	struct source_files *files = summary->view->with_source ? analysis->source_files : NULL;
+	struct page page = { out, summary, files, analysis, summary->names };
 	print_header(&page);
 	unsigned sections = summary->view->sections;
 	bool has_samples = analysis->regions.count > 0;

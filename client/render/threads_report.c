@@ -65,13 +65,14 @@ static void print_warnings(const struct page *page)
 			page_warning(page, "%s", warning->message);
 }
 
-void threads_report_print(const struct profile *profile, enum report_format format, FILE *out)
+void threads_report_print(const struct profile *profile, const struct view *options, FILE *out)
 {
 	/* The default view selects every count, so each thread's stack is in the call tree. */
 	struct view view = VIEW_DEFAULTS;
+	view.width = options->width;
+	view.has_full_names = options->has_full_names;
 	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
-	_cleanup_(short_names_freep) struct short_names *names = short_names_new(profile, &view);
-	struct page page = { out, analysis->summary, NULL, analysis, names };
+	struct page page = { out, analysis->summary, NULL, analysis, analysis->summary->names };
 
 	/* The tid is in the upper half of each entry and the row in the lower, so that sorting orders rows by tid. */
 	_cleanup_vec_ u64_vec by_tid = { 0 };
@@ -81,7 +82,7 @@ void threads_report_print(const struct profile *profile, enum report_format form
 	vec_sort(&by_tid, compare_u64);
 
 	_cleanup_vec_ call_frame_vec frames = { 0 };
-	json_t *threads = format == FORMAT_JSON ? json_array() : NULL;
+	json_t *threads = options->format == FORMAT_JSON ? json_array() : NULL;
 	vec_foreach(entry, &by_tid) {
 		struct profile_count count = profile_count(profile, (uint32_t)*entry);
 		find_frames(&analysis->call_tree, count.stack, &frames);

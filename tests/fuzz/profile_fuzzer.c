@@ -58,7 +58,7 @@ static void check(const struct profile *profile, enum command command, const str
 	if (command == REPORT)
 		render(profile, view, out);
 	else if (command == THREADS)
-		threads_report_print(profile, view->format, out);
+		threads_report_print(profile, view, out);
 	else
 		print_diff(profile, view, out);
 	fclose(out);

@@ -202,7 +202,9 @@ static char *threads_of(const struct profile *profile, enum report_format format
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	threads_report_print(profile, format, out);
+	struct view view = VIEW_DEFAULTS;
+	view.format = format;
+	threads_report_print(profile, &view, out);
 	fclose(out);
 	return text;
 }
