@@ -96,6 +96,9 @@ static char *describe_callee(const struct summary *summary, const struct profile
 	const struct profile_code *callee = callees_code_at(&summary->callees, profile, code, call->target);
 	if (!callee || !call->target)
 		return NULL;
+	/* A stub's own share would be taken for that of the function behind it. */
+	if (name && (ends_with(name, "@plt") || ends_with(name, "$plt")))
+		return NULL;
 	/* JIT code of another process, or of another time, can have had the same address. */
 	if (!code->path && !(name && streq(name, profile_method(profile, callee->method))))
 		return NULL;
