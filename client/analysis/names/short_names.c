@@ -198,9 +198,11 @@ static void choose_short_forms(struct short_names *names, uint32_t bare_form)
 	const char *bare = string_table_get(&names->texts, bare_form);
 	size_t max_bytes = strlen(bare) + MAX_DETAIL_BYTES;
 	_cleanup_vec_ claim_vec claims = { 0 }, plain = { 0 };
-	for (uint32_t id = names->entries.items[bare_form].first_alike; id; id = names->entries.items[id].next_alike)
+	for (uint32_t id = names->entries.items[bare_form].first_alike; id; id = names->entries.items[id].next_alike) {
+		claim_vec *list = is_plain(string_table_get(&names->texts, id)) ? &plain : &claims;
 		if (!names->entries.items[id].short_form)
-			vec_add(is_plain(string_table_get(&names->texts, id)) ? &plain : &claims, { id });
+			vec_add(list, { id });
+	}
 	/* The bare form would not say which it means of several names, even if all but one keep their details. */
 	struct entry *entry = &names->entries.items[bare_form];
 	if (names->entries.items[entry->first_alike].next_alike && !entry->owner)
