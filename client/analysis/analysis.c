@@ -19,7 +19,7 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 	struct analysis *analysis = xcalloc(1, sizeof(*analysis));
 	analysis->summary = summary_new(profile, view);
 	analysis->own_code = own_code_new(profile, view);
-	analysis->source_files = source_files_of(profile, analysis->own_code);
+	analysis->source_files = source_files_new(profile, analysis->own_code);
 	call_tree_make(analysis->summary, &analysis->call_tree);
 	if (profile->has_stacks)
 		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);

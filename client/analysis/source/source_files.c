@@ -11,25 +11,18 @@
 
 struct source_files {
 	const struct profile *profile;
-	struct own_code *own, *private_own;
+	struct own_code *own;
 	struct map by_place;
 	VEC(struct source_text *) all;
 	const char *outside, *missing, *changed, *wide; /* a file with each problem, to name in its warning; or NULL */
 	const struct source_place *unmatched;           /* likewise */
 };
 
-struct source_files *source_files_of(const struct profile *profile, struct own_code *own)
+struct source_files *source_files_new(const struct profile *profile, struct own_code *own)
 {
 	struct source_files *files = xcalloc(1, sizeof(*files));
 	files->profile = profile;
 	files->own = own;
-	return files;
-}
-
-struct source_files *source_files_new(const struct profile *profile, const struct view *view)
-{
-	struct source_files *files = source_files_of(profile, own_code_new(profile, view));
-	files->private_own = files->own;
 	return files;
 }
 
@@ -44,7 +37,6 @@ void source_files_free(struct source_files *files)
 	}
 	vec_free(&files->all);
 	map_clear(&files->by_place);
-	own_code_free(files->private_own);
 	free(files);
 }
 

@@ -11,8 +11,7 @@ struct source_text {
 };
 
 /* `own` must outlive the result. */
-struct source_files *source_files_of(const struct profile *profile, struct own_code *own);
-struct source_files *source_files_new(const struct profile *profile, const struct view *view);
+struct source_files *source_files_new(const struct profile *profile, struct own_code *own);
 void source_files_free(struct source_files *files);
 DEFINE_CLEANUP(struct source_files *, source_files_free)
 
