@@ -55,6 +55,7 @@ static struct candidate *candidate_of(const struct survey *survey, uint32_t node
 
 static struct candidate *outer_candidate(const struct survey *survey, size_t index)
 {
+	assert(survey->candidates);
 	uint32_t parent = survey->forest.loops.items[index].parent;
 	return parent == NO_NODE ? NULL : &survey->candidates[parent];
 }
@@ -321,6 +322,8 @@ static int compare_coldest_first(const void *a, const void *b)
 /* Copies the loops in the order of struct loops, and numbers them anew. */
 static void put_in_order(loop_vec *found, struct loops *ret)
 {
+	if (!found->items)
+		return;
 	_cleanup_vec_ edge_vec nesting = { 0 };
 	vec_sort(found, compare_coldest_first);
 	for (uint32_t i = 0; i < found->count; i++)
