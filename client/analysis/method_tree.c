@@ -23,7 +23,7 @@ struct builder {
 	/* For the trees of one method. */
 	uint32_t method;
 	VEC(struct call_weight)
-		activations; /* for each of its frames on the walk's path: the samples below no later one */
+	activations; /* for each of its frames on the walk's path: the samples below no later one */
 };
 
 static void add_weight(struct call_weight *to, struct call_weight from)

@@ -41,7 +41,7 @@ static size_t print_branches(const struct printer *printer, struct layout *layou
 {
 	bool is_joined = layout->joins_chains && row->is_first && row->is_last;
 	bool is_branch = row->depth > 0 && !is_joined;
-	uint32_t levels = row->depth > 0 ? layout->levels.items[row->depth - 1] + is_branch : 0;
+	uint32_t levels = row->depth > 0 ? *vec_at(&layout->levels, row->depth - 1) + is_branch : 0;
 	*vec_at(&layout->levels, row->depth) = levels;
 	if (is_branch)
 		*vec_at(&layout->is_open, levels - 1) = !row->is_last;

@@ -10,14 +10,15 @@ static inline __attribute__((always_inline)) void count_up(int times)
 		sink += i;
 }
 
-__attribute__((noipa)) void leaf(int times)
+__attribute__((noinline)) void leaf(int times)
 {
 	count_up(times);
 }
 
+// NOLINTBEGIN(misc-no-recursion)
 void odd(int depth);
 
-__attribute__((noipa)) void even(int depth)
+__attribute__((noinline)) void even(int depth)
 {
 	if (depth > 0)
 		odd(depth - 1);
@@ -25,18 +26,20 @@ __attribute__((noipa)) void even(int depth)
 		leaf(300000);
 }
 
-__attribute__((noipa)) void odd(int depth)
+__attribute__((noinline)) void odd(int depth)
 {
 	count_up(10000);
 	even(depth - 1);
 }
 
-__attribute__((noipa)) void descend(int depth)
+__attribute__((noinline)) void descend(int depth)
 {
 	count_up(10000);
 	if (depth > 0)
 		descend(depth - 1);
 }
+
+// NOLINTEND(misc-no-recursion)
 
 int main(void)
 {
