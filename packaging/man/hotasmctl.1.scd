@@ -71,23 +71,35 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--backend* auto|perf|bpf, *--name* _name_
 	How to sample, and what to call the trial.
 
+*--no-command-lines*
+	Leave the processes' arguments out. Without it, a saved profile holds them.
+
 # VIEW FLAGS
 
-*--format* text|json|html|pprof|collapsed, *--report-to* _file_
-	The form of the output, and where it goes. *diff* also has _markdown_.
+*--format* text|json|html|pprof|collapsed|trace, *--report-to* _file_
+	The form of the output, and where it goes. _trace_ is a timeline of the processes, for Perfetto. *diff* also has
+	_markdown_.
+
+*--show* _section_,...
+	The sections of a text report: _regions_ and _tables_ (the default); _source_, your own functions line by line;
+	_loops_; _tree_, the call tree, which needs *--stacks*; and _processes_, each with its command line and times.
+
+*--full-names*
+	Do not shorten names, or cut them to fit the terminal.
 
 *--from* _time_, *--to* _time_, *--thread* _tid_|_name_, *--process* _pid_|_name_
 	Which samples count.
 
 *--hot-threshold* _share_, *--method* _pattern_, *--top* _n_
-	Which regions are listed, and how many rows each table has.
+	Which regions, functions and calls are listed, and how many rows each table has. With *--show tree*, *--method*
+	gives callers and callees.
 
 *--source*, *--syntax* att|intel, *--context* _n_, *--jumps* none|inside|leaving|all
 	What a listing shows.
 
 *--source-root* _dir_
-	A directory from which *--source* may read, in place of the current one. It can be repeated. Links that lead out
-	of it are not followed, and hidden files below it are not read.
+	A directory that holds your own code, in place of the current one. It can be repeated. Source text is read from
+	nowhere else: links that lead out of it are not followed, and hidden files below it are not read.
 
 *--symbols* _file_|_dir_
 	Add names, lines and inlining from an unstripped program or a debug file, or from those below a directory, if
@@ -130,8 +142,10 @@ status, or with 125 if it fails itself.
 ```
 hotasmctl start --pid java
 hotasmctl stop --report
+hotasmctl run --stacks --show source,tree -- ./app
+hotasmctl run --show processes -- make -j8
 ```
 
 # SEE ALSO
 
-*hotasmd*(8), and _usage.md_, _runtimes.md_ and _jmh.md_ in hotasm's documentation.
+*hotasmd*(8), and _usage.md_, _reports.md_, _runtimes.md_ and _jmh.md_ in hotasm's documentation.
