@@ -31,6 +31,7 @@ libelffile_a_SOURCES = \
 	elf/lines/die.h \
 	elf/lines/dwarf_package.c \
 	elf/lines/dwarf_package.h \
+	elf/lines/dwarf_reader.h \
 	elf/lines/dwarf_sections.c \
 	elf/lines/dwarf_sections.h \
 	elf/lines/folded_code.c \
@@ -50,4 +51,14 @@ libelffile_a_SOURCES = \
 	elf/plt.c \
 	elf/plt.h \
 	elf/symbols.c \
-	elf/symbols.h
+	elf/symbols.h \
+	elf/variables/location_list.c \
+	elf/variables/location_list.h \
+	elf/variables/place.c \
+	elf/variables/place.h \
+	elf/variables/variable_notes.c \
+	elf/variables/variable_notes.h \
+	elf/variables/variable_table.c \
+	elf/variables/variable_table.h \
+	elf/variables/variable_type.c \
+	elf/variables/variable_type.h

@@ -26,6 +26,7 @@ struct debug_info {
 	die_range_vec
 		unit_ranges; /* an index by address, built only if .debug_aranges fails; clang omits that section */
 	bool has_unit_ranges, has_unreadable_units;
+	bool has_sought_loc, has_sought_loclists;
 	struct map units; /* a struct debug_unit for the offset of each that was looked up */
 };
 
@@ -92,6 +93,25 @@ Dwarf *debug_info_dwarf(const struct debug_info *info)
 struct dwarf_fault debug_info_supplement_fault(const struct debug_info *info)
 {
 	return info->supplement.fault;
+}
+
+struct cursor debug_info_location_lists(struct debug_info *info, const struct debug_unit *unit, unsigned version)
+{
+	if (unit->split)
+		return split_unit_location_lists(unit->split);
+	enum dwarf_section section = version >= 5 ? DEBUG_LOCLISTS : DEBUG_LOC;
+	bool *has_sought = version >= 5 ? &info->has_sought_loclists : &info->has_sought_loc;
+	if (!*has_sought)
+		dwarf_sections_load_locations(info->split.file, section, &info->room_bytes, &info->main.sections);
+	*has_sought = true;
+	return info->main.sections.bytes[section];
+}
+
+struct cursor debug_info_addresses(const struct debug_info *info, struct debug_unit *unit)
+{
+	struct cursor addresses = info->main.sections.bytes[DEBUG_ADDR];
+	uint64_t base = die_number(&unit->skeleton, DW_AT_addr_base, die_number(&unit->skeleton, DW_AT_GNU_addr_base, 0));
+	return cursor_skip(&addresses, base) == 0 ? addresses : cursor_of(NULL, 0);
 }
 
 static int add_ranges(const struct split_unit *split, Dwarf_Die *die, die_range_vec *ranges)
@@ -233,7 +253,7 @@ struct dwarf_fault debug_info_unit(struct debug_info *info, uint64_t vaddr, cons
 	struct debug_unit *unit = map_get_pointer(&info->units, dwarf_dieoffset(&root), 0);
 	if (!unit) {
 		unit = xcalloc(1, sizeof(*unit));
-		unit->root = root;
+		unit->root = unit->skeleton = root;
 		unit->fault = read_unit(info, unit, search);
 		map_put_pointer(&info->units, dwarf_dieoffset(&root), 0, unit);
 	}

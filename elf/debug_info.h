@@ -20,6 +20,7 @@ typedef VEC(struct die_range) die_range_vec;
 struct debug_unit {
 	struct dwarf_fault fault; /* if it is set, the rest must not be used */
 	struct line_table lines;
+	Dwarf_Die skeleton; /* the root in the program itself, which is `root` unless the unit is split */
 	Dwarf_Die root;           /* of the tree that has the functions */
 	struct split_unit *split; /* NULL unless that tree is in a .dwo or .dwp file */
 	die_range_vec functions;  /* in the order of their addresses */
@@ -41,6 +42,12 @@ struct dwarf_fault debug_info_supplement_fault(const struct debug_info *info);
 /* Finds the compilation unit that covers an address, or says why not. `search` finds split DWARF, and may be NULL. */
 struct dwarf_fault debug_info_unit(struct debug_info *info, uint64_t vaddr, const struct debug_search *search,
 				   struct debug_unit **ret);
+
+/* The section that holds the location lists of a unit of some DWARF version. It is decompressed at the first call. */
+struct cursor debug_info_location_lists(struct debug_info *info, const struct debug_unit *unit, unsigned version);
+
+/* The unit's part of .debug_addr, from its first address on. */
+struct cursor debug_info_addresses(const struct debug_info *info, struct debug_unit *unit);
 
 /* Whether a function can be defined among the children of a DIE. */
 bool debug_info_may_hold_functions(Dwarf_Die *die);

@@ -53,8 +53,9 @@ struct isa {
 	 * They return 0 or -EBADMSG. */
 	int (*decode)(struct cursor bytes, uint64_t address, struct decoded *ret);
 	int (*format)(struct cursor bytes, uint64_t address, enum syntax syntax, char *text, size_t size);
-	/* What kind of work that instruction does; see isa/traits.h. Returns 0 or -EBADMSG. */
+	/* What kind of work all the instructions in `bytes` do; see isa/traits.h. Returns 0 or -EBADMSG. */
 	int (*traits)(struct cursor bytes, struct instruction_traits *ret);
+	/* Its operands; see isa/operands.h. Returns 0 or -EBADMSG. */
 	int (*operands)(struct cursor bytes, uint64_t address, struct operands *ret);
 
 	/* The numbers of the dynamic relocation types that elf/plt.c reads. irelative is 0 if its relocations have no

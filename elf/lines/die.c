@@ -18,6 +18,14 @@ uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t fallback)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
 }
 
+bool die_follow(Dwarf_Attribute *reference, Dwarf_Die *ret)
+{
+	/* The GNU form has the same meaning and the same low bytes, and libdw follows it correctly. */
+	if (reference->form == DW_FORM_ref_sup4 || reference->form == DW_FORM_ref_sup8)
+		reference->form = DW_FORM_GNU_ref_alt;
+	return dwarf_formref_die(reference, ret);
+}
+
 Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute *ret)
 {
 	Dwarf_Die at = *die;
@@ -27,10 +35,7 @@ Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute *r
 		Dwarf_Attribute link;
 		if (!dwarf_attr(&at, DW_AT_abstract_origin, &link) && !dwarf_attr(&at, DW_AT_specification, &link))
 			return NULL;
-		/* The GNU form has the same meaning and the same low bytes, and libdw follows it correctly. */
-		if (link.form == DW_FORM_ref_sup4 || link.form == DW_FORM_ref_sup8)
-			link.form = DW_FORM_GNU_ref_alt;
-		if (!dwarf_formref_die(&link, &at))
+		if (!die_follow(&link, &at))
 			return NULL;
 	}
 	return NULL;

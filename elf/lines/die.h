@@ -9,7 +9,10 @@
 const char *die_string(Dwarf_Die *die, unsigned name);
 uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t fallback);
 
-/* Finds an attribute of a function's DIE, or of the DIEs that it is an instance or the definition of. NULL if there is
+/* Finds the DIE that an attribute refers to. */
+bool die_follow(Dwarf_Attribute *reference, Dwarf_Die *ret);
+
+/* Finds an attribute of a DIE, or of the DIEs that it is an instance or the definition of. NULL if there is
  * none. dwarf_attr_integrate() is not used: it may open a .dwo file by itself, and it looks for the targets of DWARF
  * 5's references to a supplementary file in the wrong file. */
 Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute *ret);

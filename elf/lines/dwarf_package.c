@@ -58,6 +58,8 @@ static int section_of(const struct index *index, uint32_t kind)
 		return DEBUG_ABBREV;
 	case DW_SECT_STR_OFFSETS:
 		return DEBUG_STR_OFFSETS;
+	case DW_SECT_LOCLISTS:
+		return index->header.version == 5 ? DEBUG_LOCLISTS : DEBUG_LOC;
 	case DW_SECT_RNGLISTS: /* version 2 uses this number for macros */
 		return index->header.version == 5 ? DEBUG_RNGLISTS : -1;
 	default:

@@ -16,6 +16,8 @@ static const char names[DEBUG_SECTION_COUNT][24] = {
 	[DEBUG_RNGLISTS] = ".debug_rnglists",
 	[DEBUG_FRAME] = ".debug_frame",
 	[DEBUG_CU_INDEX] = ".debug_cu_index",
+	[DEBUG_LOC] = ".debug_loc",
+	[DEBUG_LOCLISTS] = ".debug_loclists",
 };
 
 /* libdw before 0.189 does not check that a string ends inside its section. */
@@ -28,8 +30,8 @@ static void drop_unterminated_string(struct cursor *strings)
 int dwarf_sections_load(const struct elf_file *file, bool is_split, size_t *room_bytes, struct dwarf_sections *ret)
 {
 	struct packed_section packed[DEBUG_SECTION_COUNT];
-	size_t room = *room_bytes;
-	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
+	size_t room = *room_bytes, count = is_split ? DEBUG_SECTION_COUNT : DEBUG_LOC;
+	for (size_t i = 0; i < count; i++) {
 		_cleanup_free_ char *name = xasprintf("%s%s", names[i], is_split && i != DEBUG_CU_INDEX ? ".dwo" : "");
 		packed[i] = decompress_find_section(file, name);
 		if (packed[i].compression == 0)
@@ -40,7 +42,7 @@ int dwarf_sections_load(const struct elf_file *file, bool is_split, size_t *room
 	}
 
 	struct dwarf_sections sections = { 0 };
-	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
+	for (size_t i = 0; i < count; i++) {
 		sections.bytes[i] = packed[i].bytes;
 		if (packed[i].compression == 0)
 			continue;
@@ -58,6 +60,21 @@ int dwarf_sections_load(const struct elf_file *file, bool is_split, size_t *room
 	return 0;
 }
 
+void dwarf_sections_load_locations(const struct elf_file *file, enum dwarf_section section, size_t *room_bytes,
+				   struct dwarf_sections *sections)
+{
+	struct packed_section packed = decompress_find_section(file, names[section]);
+	if (packed.compression == 0) {
+		sections->bytes[section] = packed.bytes;
+		return;
+	}
+	sections->unpacked[section] = packed.size <= *room_bytes ? decompress_section(&packed) : NULL;
+	if (!sections->unpacked[section])
+		return;
+	sections->bytes[section] = cursor_of(sections->unpacked[section], packed.size);
+	*room_bytes -= packed.size;
+}
+
 void dwarf_sections_clear(struct dwarf_sections *sections)
 {
 	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
@@ -65,7 +82,7 @@ void dwarf_sections_clear(struct dwarf_sections *sections)
 	*sections = (struct dwarf_sections){ 0 };
 }
 
-/* A view's sections are the null section, the names, and then those before DEBUG_CU_INDEX, which is not for libdw. */
+/* A view's sections are the null section, the names, and then those before DEBUG_CU_INDEX. The rest are not for libdw. */
 enum {
 	VIEW_NAMES = 1,
 	VIEW_FIRST,

@@ -14,7 +14,7 @@ struct split_unit {
 	char *fault_path;
 	struct split_file dwo; /* empty if the unit is in a package */
 	struct dwarf_view view;
-	struct cursor rnglists;
+	struct cursor rnglists, loc, loclists;
 	Dwarf_Die root;
 	Dwarf_Half version;
 	uint8_t offset_bytes;
@@ -64,6 +64,8 @@ static bool find_in_file(struct split_unit *unit, const struct split_program *pr
 	if (dwarf_view_open(program->file, bytes, &unit->view) < 0)
 		return false;
 	unit->rnglists = bytes[DEBUG_RNGLISTS];
+	unit->loc = bytes[DEBUG_LOC];
+	unit->loclists = bytes[DEBUG_LOCLISTS];
 	for (Dwarf_CU *at = NULL; dwarf_get_units(unit->view.dwarf, at, &at, NULL, NULL, &unit->root, NULL) == 0;) {
 		uint64_t id;
 		uint8_t type;
@@ -182,6 +184,11 @@ struct dwarf_fault split_unit_root(const struct split_unit *unit, Dwarf_Die *ret
 	if (unit->fault == DWARF_OK)
 		*ret = unit->root;
 	return (struct dwarf_fault){ unit->fault, unit->fault_path };
+}
+
+struct cursor split_unit_location_lists(const struct split_unit *unit)
+{
+	return unit->version >= 5 ? unit->loclists : unit->loc;
 }
 
 /* The offset in .debug_rnglists.dwo of the list that a DW_AT_ranges names, or -1. */

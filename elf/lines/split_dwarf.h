@@ -36,6 +36,9 @@ void split_unit_free(struct split_unit *unit);
 /* Gives the unit's root DIE, or else the reason why there is none. */
 struct dwarf_fault split_unit_root(const struct split_unit *unit, Dwarf_Die *ret);
 
+/* The unit's part of .debug_loclists.dwo, or before DWARF 5 of .debug_loc.dwo. */
+struct cursor split_unit_location_lists(const struct split_unit *unit);
+
 /* dwarf_ranges(), for a DIE of the unit. */
 ptrdiff_t split_unit_ranges(const struct split_unit *unit, Dwarf_Die *die, ptrdiff_t next, Dwarf_Addr *base,
 			    Dwarf_Addr *ret_start, Dwarf_Addr *ret_end);

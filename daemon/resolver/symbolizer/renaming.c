@@ -9,11 +9,13 @@
 #include "daemon/resolver/symbolizer/symbol_methods.h"
 #include "elf/dwarf_lines.h"
 #include "elf/symbols.h"
+#include "elf/variables/variable_notes.h"
 
 struct renaming {
 	const Hotasm__Profile *old;
 	const struct elf_file *file;
 	struct debug_info *info;
+	struct cfi_table *cfi;
 	struct symbols symbols;
 	struct catalog catalog;
 	struct symbol_methods methods;
@@ -187,6 +189,26 @@ static void read_lines(struct piece *piece, bool has_name)
 	dwarf_lines_read(piece->renaming->info, &query, &sink);
 }
 
+static void add_note(void *context, uint32_t offset, const char *text)
+{
+	const struct piece *piece = context;
+	vec_add(&piece->code->operand_notes, { offset, catalog_string(&piece->renaming->catalog, text) });
+}
+
+static void read_variables(struct piece *piece)
+{
+	const struct code *code = piece->code;
+	if (code->data.count == 0)
+		return;
+	struct variable_query query = { .code = { code->file_address, code->size },
+					.isa = code->isa,
+					.bytes = cursor_of(code->data.items, code->data.count),
+					.cfi = piece->renaming->cfi,
+					.add_note = add_note,
+					.context = piece };
+	variable_notes_read(piece->renaming->info, &query);
+}
+
 /* The recording's caveat advises to get the symbols, which has now been done. */
 static void revise_caveat(const struct piece *piece, bool has_name)
 {
@@ -220,8 +242,10 @@ static struct code *make_code(struct renaming *renaming, const Hotasm__Code *old
 	}
 	branch_targets_name(&renaming->catalog, piece.code, name_target, &piece);
 	bool has_name = symbol || !is_nameless(&renaming->catalog, old);
-	if (renaming->info && piece.code->line_offsets.count == 0)
+	if (renaming->info && piece.code->line_offsets.count == 0) {
 		read_lines(&piece, has_name);
+		read_variables(&piece);
+	}
 	revise_caveat(&piece, has_name);
 	return piece.code;
 }
@@ -263,7 +287,7 @@ void renaming_run(struct cursor tables, const struct elf_file *file, struct debu
 	_cleanup_(message_freep) Hotasm__Profile *old = hotasm__profile__unpack(NULL, tables.left, tables.at);
 	if (!old || profile_check(old, 0))
 		return;
-	struct renaming renaming = { old, file, info };
+	struct renaming renaming = { old, file, info, cfi_table_new(file) };
 	catalog_init(&renaming.catalog, MAX_PROFILE_BYTES);
 	if (load_names(&renaming.catalog, old)) {
 		renaming.catalog.max_name_bytes = DEFAULT_NAME_BYTES;
@@ -279,5 +303,6 @@ void renaming_run(struct cursor tables, const struct elf_file *file, struct debu
 	vec_free(&renaming.symbols.all);
 	symbol_methods_clear(&renaming.methods);
 	map_clear(&renaming.codes);
+	cfi_table_free(renaming.cfi);
 	catalog_clear(&renaming.catalog);
 }

@@ -3,6 +3,7 @@
 #include "daemon/resolver/runtimes/native/missing_lines.h"
 #include "elf/dwarf_lines.h"
 #include "elf/pclntab.h"
+#include "elf/variables/variable_notes.h"
 
 /* The context of the line sink, which stores in the catalog what elf/ reports. */
 struct destination {
@@ -35,6 +36,12 @@ static void add_line(void *context, uint32_t offset, uint32_t frame)
 {
 	const struct destination *to = context;
 	code_add_line(to->code, offset, frame);
+}
+
+static void add_note(void *context, uint32_t offset, const char *text)
+{
+	const struct destination *to = context;
+	vec_add(&to->code->operand_notes, { offset, catalog_string(to->catalog, text) });
 }
 
 /* Of the functions that a linker folded into one, DWARF may describe only another than the one whose symbol was chosen.
@@ -89,6 +96,34 @@ static void read_lines(struct resolver_context *context, struct image *image, st
 		code->caveat = caveat;
 }
 
+static void read_variables(struct resolver_context *context, struct image *image, struct code *code)
+{
+	/* Go's lines come from its own tables, and its DWARF is not worth decompressing for this alone. */
+	if (image->pclntab || image_has_changed(image))
+		return;
+	struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
+	if (!info)
+		return;
+	_cleanup_(image_end_search) struct debug_search search = image_begin_search(image);
+	struct variable_query query = {
+		.code = { code->file_address, code->size, .search = &search, .is_folded = code->detail != 0 },
+		.isa = code->isa,
+		.bytes = cursor_of(code->data.items, code->data.count),
+		.cfi = image_cfi(image),
+		.add_note = add_note,
+		.context = &(struct destination){ &context->catalog, code },
+	};
+	size_t earlier_notes = code->operand_notes.count;
+	variable_notes_read(info, &query);
+	if (image_has_changed(image))
+		code->operand_notes.count = earlier_notes;
+}
+
+void native_lines_queue_variables(struct resolver_context *context, struct image *image, struct code *code)
+{
+	vec_add(&context->lines_jobs, { image_ref(image), code, .is_for_variables = true });
+}
+
 void native_lines_queue(struct resolver_context *context, struct image *image, struct code *code)
 {
 	vec_add(&context->lines_jobs, { image_ref(image), code });
@@ -103,6 +138,8 @@ bool native_lines_read_next(struct resolver_context *context)
 		catalog_warn(&context->catalog, "resolver-memory", 0,
 			     "Some code has no source lines, because the trial reached the limit \"resolver-memory\" "
 			     "before they were read. An administrator can raise it in hotasmd.conf.");
+	else if (job.is_for_variables)
+		read_variables(context, job.image, job.code);
 	else
 		read_lines(context, job.image, job.code);
 	image_unref(job.image);
