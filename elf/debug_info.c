@@ -110,7 +110,8 @@ struct cursor debug_info_location_lists(struct debug_info *info, const struct de
 struct cursor debug_info_addresses(const struct debug_info *info, struct debug_unit *unit)
 {
 	struct cursor addresses = info->main.sections.bytes[DEBUG_ADDR];
-	uint64_t base = die_number(&unit->skeleton, DW_AT_addr_base, die_number(&unit->skeleton, DW_AT_GNU_addr_base, 0));
+	uint64_t base =
+		die_number(&unit->skeleton, DW_AT_addr_base, die_number(&unit->skeleton, DW_AT_GNU_addr_base, 0));
 	return cursor_skip(&addresses, base) == 0 ? addresses : cursor_of(NULL, 0);
 }
 

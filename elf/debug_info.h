@@ -20,7 +20,7 @@ typedef VEC(struct die_range) die_range_vec;
 struct debug_unit {
 	struct dwarf_fault fault; /* if it is set, the rest must not be used */
 	struct line_table lines;
-	Dwarf_Die skeleton; /* the root in the program itself, which is `root` unless the unit is split */
+	Dwarf_Die skeleton;       /* the root in the program itself, which is `root` unless the unit is split */
 	Dwarf_Die root;           /* of the tree that has the functions */
 	struct split_unit *split; /* NULL unless that tree is in a .dwo or .dwp file */
 	die_range_vec functions;  /* in the order of their addresses */

@@ -82,7 +82,8 @@ void dwarf_sections_clear(struct dwarf_sections *sections)
 	*sections = (struct dwarf_sections){ 0 };
 }
 
-/* A view's sections are the null section, the names, and then those before DEBUG_CU_INDEX. The rest are not for libdw. */
+/* A view's sections are the null section, the names, and then those before DEBUG_CU_INDEX. The rest are not for libdw.
+ */
 enum {
 	VIEW_NAMES = 1,
 	VIEW_FIRST,

@@ -42,7 +42,8 @@ struct register_use {
 
 static bool is_stack_pointer(const struct isa *isa, int dwarf_number)
 {
-	return dwarf_number >= 0 && dwarf_number < isa->register_count && isa->register_slots[dwarf_number] == REGISTER_SP;
+	return dwarf_number >= 0 && dwarf_number < isa->register_count &&
+	       isa->register_slots[dwarf_number] == REGISTER_SP;
 }
 
 static bool is_vector(const struct isa *isa, const struct operand_register *reg)
@@ -99,8 +100,8 @@ static const char *name_of(struct annotator *annotator, const struct match *matc
 	uint64_t key = (uint64_t)match->span->variable << 32 | (uint32_t)match->bytes;
 	char *name = map_get_pointer(&annotator->part_names, key, match->offset);
 	if (!name) {
-		name = variable_type_name_part(&match->variable->die, match->variable->name, match->offset, match->bytes,
-					       &annotator->table.steps_left);
+		name = variable_type_name_part(&match->variable->die, match->variable->name, match->offset,
+					       match->bytes, &annotator->table.steps_left);
 		map_put_pointer(&annotator->part_names, key, match->offset, name);
 	}
 	return name;
@@ -245,7 +246,8 @@ static bool find_distance(struct annotator *annotator, const struct operand_memo
 /* Whether two variables may take turns in one slot. Each then claims it for all of its scope. */
 static bool are_rivals(const struct variable *a, const struct variable *b)
 {
-	return a->has_one_location && b->has_one_location && !streq(a->name, b->name) && a->inline_depth == b->inline_depth;
+	return a->has_one_location && b->has_one_location && !streq(a->name, b->name) &&
+	       a->inline_depth == b->inline_depth;
 }
 
 static const char *name_memory(struct annotator *annotator, const struct operand *operand)

@@ -34,7 +34,8 @@ static bool spend(struct builder *builder, size_t steps)
 }
 
 /* Adds spans of the variable that will be added next, where an entry overlaps its scope. */
-static void add_spans(struct builder *builder, const struct scope *scope, const struct location_entry *entry, bool trusts_pieces)
+static void add_spans(struct builder *builder, const struct scope *scope, const struct location_entry *entry,
+		      bool trusts_pieces)
 {
 	const struct die_range *ranges = builder->ranges.items + scope->first_range;
 	size_t range_count = scope->end_range - scope->first_range;
@@ -47,7 +48,8 @@ static void add_spans(struct builder *builder, const struct scope *scope, const 
 	if (count > 0 && places[0].part_bytes > 0 && !trusts_pieces)
 		count = 0;
 	spend(builder, entry->expression.left / 16);
-	for (size_t i = first; count > 0 && i < range_count && ranges[i].start < entry->end && spend(builder, count); i++)
+	for (size_t i = first; count > 0 && i < range_count && ranges[i].start < entry->end && spend(builder, count);
+	     i++)
 		for (size_t k = 0; k < count; k++)
 			vec_add(&table->spans, { MAX(ranges[i].start, entry->start), MIN(ranges[i].end, entry->end),
 						 places[k], (uint32_t)table->variables.count });

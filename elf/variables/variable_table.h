@@ -27,7 +27,8 @@ struct variable_table {
 	size_t steps_left;               /* of the work that the code may still cause */
 };
 
-/* Returns false if no variable has a place in the code, or if there are too many to read. Clear the table either way. */
+/* Returns false if no variable has a place in the code, or if there are too many to read. Clear the table either way.
+ */
 bool variable_table_read(struct debug_info *info, const struct line_query *query, struct variable_table *table);
 void variable_table_clear(struct variable_table *table);
 

@@ -102,7 +102,8 @@ static bool enter_member(struct descent *descent)
 			continue;
 		/* An empty class has a size of 1, and shares its byte with a real member. */
 		uint64_t size = size_of(type);
-		if (descent->offset - start + descent->bytes > size || (size == 1 && dwarf_tag(&type.die) != DW_TAG_base_type))
+		if (descent->offset - start + descent->bytes > size ||
+		    (size == 1 && dwarf_tag(&type.die) != DW_TAG_base_type))
 			continue;
 		descent->type = type;
 		descent->offset -= start;

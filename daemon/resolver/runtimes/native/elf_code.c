@@ -164,13 +164,17 @@ static uint32_t locate(const struct lookup *lookup)
 		return NO_LOCATION;
 	struct extent extent = find_extent(image, vaddr, BOUNDS_ALWAYS);
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);
+	bool may_read_dwarf = !lookup->process->skips_debug_files || !image->debug_file;
 	if (!code) {
 		code = make_code(lookup->process->context, image, &extent);
-		if (!lookup->process->skips_debug_files || !image->debug_file)
+		if (may_read_dwarf)
 			native_lines_queue(lookup->process->context, image, code);
 	}
-	if (!lookup->is_caller && !code->is_sampled)
+	if (!lookup->is_caller && !code->is_sampled) {
 		copy_code(catalog, image, code);
+		if (may_read_dwarf)
+			native_lines_queue_variables(lookup->process->context, image, code);
+	}
 	if (image_has_changed(image))
 		return NO_LOCATION;
 

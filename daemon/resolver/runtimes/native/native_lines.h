@@ -1,5 +1,5 @@
-/* Gives native code its source lines, inline frames and variables. Opening a large program's DWARF is slow, so it is not done
- * while a sample is resolved: the code is queued, and the resolver works through the queue in small steps. */
+/* Gives native code its source lines, inline frames and variables. Opening a large program's DWARF is slow, so it is
+ * not done while a sample is resolved: the code is queued, and the resolver works through the queue in small steps. */
 #pragma once
 
 #include "daemon/resolver/process/process.h"
