@@ -52,6 +52,8 @@ static bool is_code_sound(const Hotasm__Profile *data, const Hotasm__Code *code,
 	       is_column(code, line_frames, code->n_line_offsets, data->n_frame_methods) &&
 	       is_column(code, comment_texts, code->n_comment_offsets, strings) &&
 	       is_column(code, note_texts, code->n_note_offsets, strings) && is_ascending(code, note_offsets) &&
+	       is_column(code, allocation_classes, code->n_allocation_offsets, strings) &&
+	       is_ascending(code, allocation_offsets) && is_column(code, trap_reasons, code->n_trap_counts, strings) &&
 	       is_column(code, target_names, code->n_target_offsets, strings) && is_ascending(code, line_offsets) &&
 	       is_ascending(code, comment_offsets) && is_ascending(code, target_offsets);
 }
@@ -71,7 +73,8 @@ static bool are_tasks_sound(const Hotasm__Profile *data, size_t strings)
 			return false;
 	for (size_t i = 0; i < data->n_threads; i++)
 		if (data->threads[i]->name >= strings || data->threads[i]->java_state >= strings ||
-		    data->threads[i]->process >= data->n_processes)
+		    data->threads[i]->awaited >= strings || data->threads[i]->virtual_thread >= strings ||
+		    data->threads[i]->awaited_owner > data->n_threads || data->threads[i]->process >= data->n_processes)
 			return false;
 	return true;
 }
@@ -88,7 +91,7 @@ static bool are_locations_sound(const Hotasm__Profile *data)
 	return true;
 }
 
-static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count)
+static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count, size_t strings)
 {
 	size_t rows = data->n_count_buckets;
 	return is_column(data, count_buckets, rows, MAX_BUCKETS) &&
@@ -96,6 +99,7 @@ static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count)
 	       is_column(data, count_events, rows, event_count) &&
 	       is_column(data, count_stacks, rows, data->n_stack_locations) && none_is_zero(data->count_stacks, rows) &&
 	       is_column(data, count_states, data->n_count_states ? rows : 0, STATE_COUNT) &&
+	       is_column(data, count_java_states, data->n_count_java_states ? rows : 0, strings) &&
 	       data->n_count_samples == rows && data->n_count_weights == rows && (rows == 0 || data->bucket_ns > 0) &&
 	       data->bucket_ns <= INT64_MAX / MAX_BUCKETS && data->elapsed_ns <= INT64_MAX;
 }
@@ -121,6 +125,7 @@ const char *profile_check(const Hotasm__Profile *data, size_t event_count)
 	if (!is_column(data, method_names, methods, strings) || !is_column(data, method_signatures, methods, strings))
 		return "methods";
 	if (!is_column(data, frame_methods, frames, methods) || !is_column(data, frame_files, frames, strings) ||
+	    !is_column(data, frame_operations, data->n_frame_operations ? frames : 0, strings) ||
 	    data->n_frame_lines != frames || data->n_frame_bytecodes != frames ||
 	    !is_shallow_forest(data->frame_parents, data->n_frame_parents, frames, MAX_INLINE_DEPTH))
 		return "frames";
@@ -137,5 +142,5 @@ const char *profile_check(const Hotasm__Profile *data, size_t event_count)
 	if (!is_column(data, stack_locations, data->n_stack_locations, data->n_location_codes) ||
 	    !is_shallow_forest(data->stack_parents, data->n_stack_parents, data->n_stack_locations, MAX_STACK_DEPTH))
 		return "stacks";
-	return are_counts_sound(data, event_count) ? NULL : "counts";
+	return are_counts_sound(data, event_count, strings) ? NULL : "counts";
 }

@@ -209,30 +209,46 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/constant_types.h \
 	daemon/resolver/runtimes/go/go.c \
 	daemon/resolver/runtimes/go/go.h \
-	daemon/resolver/runtimes/hotspot/annotations.c \
-	daemon/resolver/runtimes/hotspot/annotations.h \
 	daemon/resolver/runtimes/hotspot/blob.c \
 	daemon/resolver/runtimes/hotspot/blob.h \
 	daemon/resolver/runtimes/hotspot/code_cache.c \
 	daemon/resolver/runtimes/hotspot/code_cache.h \
-	daemon/resolver/runtimes/hotspot/frames.h \
-	daemon/resolver/runtimes/hotspot/frames_x86.c \
+	daemon/resolver/runtimes/hotspot/explain/allocations.c \
+	daemon/resolver/runtimes/hotspot/explain/allocations.h \
+	daemon/resolver/runtimes/hotspot/explain/annotations.c \
+	daemon/resolver/runtimes/hotspot/explain/annotations.h \
+	daemon/resolver/runtimes/hotspot/explain/bytecodes.c \
+	daemon/resolver/runtimes/hotspot/explain/bytecodes.h \
+	daemon/resolver/runtimes/hotspot/explain/constants.c \
+	daemon/resolver/runtimes/hotspot/explain/constants.h \
+	daemon/resolver/runtimes/hotspot/explain/explain.c \
+	daemon/resolver/runtimes/hotspot/explain/explain.h \
+	daemon/resolver/runtimes/hotspot/explain/history.c \
+	daemon/resolver/runtimes/hotspot/explain/history.h \
+	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.c \
+	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h \
+	daemon/resolver/runtimes/hotspot/explain/runtime_fields.c \
+	daemon/resolver/runtimes/hotspot/explain/runtime_fields.h \
+	daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h \
+	daemon/resolver/runtimes/hotspot/explain/safepoint_polls_x86.c \
+	daemon/resolver/runtimes/hotspot/explain/side_exits.c \
+	daemon/resolver/runtimes/hotspot/explain/side_exits.h \
 	daemon/resolver/runtimes/hotspot/hotspot.c \
 	daemon/resolver/runtimes/hotspot/hotspot.h \
 	daemon/resolver/runtimes/hotspot/java_method.c \
 	daemon/resolver/runtimes/hotspot/java_method.h \
-	daemon/resolver/runtimes/hotspot/java_threads.c \
-	daemon/resolver/runtimes/hotspot/java_threads.h \
 	daemon/resolver/runtimes/hotspot/layout.c \
 	daemon/resolver/runtimes/hotspot/layout.h \
 	daemon/resolver/runtimes/hotspot/locator.c \
 	daemon/resolver/runtimes/hotspot/locator.h \
-	daemon/resolver/runtimes/hotspot/safepoint_polls.h \
-	daemon/resolver/runtimes/hotspot/safepoint_polls_x86.c \
 	daemon/resolver/runtimes/hotspot/scopes.c \
 	daemon/resolver/runtimes/hotspot/scopes.h \
+	daemon/resolver/runtimes/hotspot/stacks/frames.h \
+	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
 	daemon/resolver/runtimes/hotspot/stubs.c \
 	daemon/resolver/runtimes/hotspot/stubs.h \
+	daemon/resolver/runtimes/hotspot/threads/java_threads.c \
+	daemon/resolver/runtimes/hotspot/threads/java_threads.h \
 	daemon/resolver/runtimes/hotspot/vm.c \
 	daemon/resolver/runtimes/hotspot/vm.h \
 	daemon/resolver/runtimes/hotspot/vm_structs.c \

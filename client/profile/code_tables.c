@@ -16,6 +16,7 @@ static void pack_with_tables(Hotasm__Profile message, const Hotasm__Profile *tab
 	copy_column(&message, tables, frame_lines);
 	copy_column(&message, tables, frame_bytecodes);
 	copy_column(&message, tables, frame_parents);
+	copy_column(&message, tables, frame_operations);
 	copy_column(&message, tables, location_codes);
 	copy_column(&message, tables, location_offsets);
 	copy_column(&message, tables, location_frames);

@@ -171,6 +171,7 @@ static struct profile_code code_from(const Hotasm__Code *code)
 				      .build_id = code->build_id,
 				      .caveat = code->caveat,
 				      .size = code->size,
+				      .decompiles = code->decompiles,
 				      .entry_distance = code->entry_distance,
 				      .address = code->address,
 				      .file_address = code->file_address,
@@ -186,8 +187,16 @@ static struct profile_code code_from(const Hotasm__Code *code)
 static struct profile_thread thread_from(const struct profile *profile, const Hotasm__Thread *thread)
 {
 	const char *java_state = thread->java_state ? profile_string(profile, thread->java_state) : NULL;
-	return (struct profile_thread){ thread->process, thread->tid, profile_string(profile, thread->name), java_state,
-					thread->cpu_ns };
+	return (struct profile_thread){ thread->process,
+					thread->tid,
+					profile_string(profile, thread->name),
+					java_state,
+					thread->cpu_ns,
+					thread->awaited ? profile_string(profile, thread->awaited) : NULL,
+					thread->virtual_thread ? profile_string(profile, thread->virtual_thread) : NULL,
+					thread->awaited_owner,
+					thread->has_allocated_bytes,
+					thread->allocated_bytes };
 }
 
 static struct profile_warning warning_from(const struct profile *profile, const Hotasm__Warning *warning)
@@ -331,6 +340,22 @@ char *profile_code_operand_note(const struct profile *profile, const struct prof
 		text = before ? xasprintf("%s, %s", before, note) : xstrdup(note);
 	}
 	return text;
+}
+
+uint32_t profile_code_allocation(const struct profile_code *code, uint32_t offset)
+{
+	const Hotasm__Code *message = code->message;
+	size_t below = partition_point(message->allocation_offsets, message->n_allocation_offsets, *it <= offset);
+	return below ? message->allocation_classes[below - 1] : 0;
+}
+
+bool profile_code_trap(const struct profile_code *code, size_t index, uint32_t *ret_reason, uint32_t *ret_count)
+{
+	if (index >= code->message->n_trap_reasons)
+		return false;
+	*ret_reason = code->message->trap_reasons[index];
+	*ret_count = code->message->trap_counts[index];
+	return true;
 }
 
 void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets)

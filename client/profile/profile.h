@@ -20,6 +20,7 @@ struct profile_code {
 	uint32_t caveat;         /* index into profile.caveats; 0 for none */
 	uint32_t size;           /* 0 for samples that have no address to show, such as the kernel's */
 	uint32_t entry_distance; /* bytes from the start of the function to the start of a window */
+	uint32_t decompiles;     /* how many compilations of its method the JVM has discarded since it started */
 	uint64_t address, file_address, file_offset;
 	struct cursor bytes; /* empty for code that was only a caller; may run past `size` to finish an instruction */
 	Hotasm__Code__Layout layout;
@@ -35,6 +36,7 @@ struct profile_frame {
 	uint32_t line;
 	int32_t bytecode_index; /* -1 outside Java */
 	uint32_t parent;        /* 0 in the outermost frame, which is not inlined */
+	uint32_t operation;     /* string id: the bytecode and its operand; 0 if unknown */
 };
 
 /* An address in a code. A caller's lies inside its call instruction. */
@@ -52,6 +54,7 @@ struct profile_stack {
 /* The samples that share a time bucket, thread, event, stack and thread state. */
 struct profile_count {
 	uint32_t bucket, thread, event, stack, state;
+	uint32_t java_state; /* string id; 0 if none */
 	uint64_t samples, weight;
 };
 
@@ -72,6 +75,10 @@ struct profile_thread {
 	const char *name;
 	const char *java_state; /* NULL except for a Java thread in a snapshot */
 	uint64_t cpu_ns;
+	const char *awaited, *virtual_thread; /* NULL unless known */
+	uint32_t awaited_owner;               /* a thread's index plus 1, or 0 */
+	bool has_allocated_bytes;
+	uint64_t allocated_bytes;
 };
 
 /* An event's name is in the trial's metadata, at the same index. */
@@ -154,8 +161,11 @@ static inline struct profile_frame profile_frame(const struct profile *profile, 
 	const Hotasm__Profile *data = profile->data;
 	if (id == 0)
 		return (struct profile_frame){ .bytecode_index = -1 };
-	return (struct profile_frame){ data->frame_methods[id], data->frame_files[id], data->frame_lines[id],
-				       data->frame_bytecodes[id], data->frame_parents[id] };
+	return (struct profile_frame){
+		data->frame_methods[id], data->frame_files[id],
+		data->frame_lines[id],   data->frame_bytecodes[id],
+		data->frame_parents[id], data->n_frame_operations ? data->frame_operations[id] : 0
+	};
 }
 
 static inline struct profile_location profile_location(const struct profile *profile, uint32_t id)
@@ -178,6 +188,7 @@ static inline struct profile_count profile_count(const struct profile *profile, 
 				       .event = data->count_events[row],
 				       .stack = data->count_stacks[row],
 				       .state = profile->has_states ? data->count_states[row] : 0,
+				       .java_state = data->n_count_java_states ? data->count_java_states[row] : 0,
 				       .samples = data->count_samples[row],
 				       .weight = data->count_weights[row] };
 }
@@ -196,6 +207,12 @@ const char *profile_code_annotation(const struct profile *profile, const struct 
 /* What the resolver knew of the operands of the instruction at an offset, joined by commas, or NULL. The caller frees
  * it. */
 char *profile_code_operand_note(const struct profile *profile, const struct profile_code *code, uint32_t offset);
+
+/* The string id of the class that the instruction at an offset helps to allocate, or 0. */
+uint32_t profile_code_allocation(const struct profile_code *code, uint32_t offset);
+
+/* Gives one of the counts of uncommon traps that the code's method has hit, or returns false past the last. */
+bool profile_code_trap(const struct profile_code *code, size_t index, uint32_t *ret_reason, uint32_t *ret_count);
 
 /* Appends the offset of every annotated instruction. */
 void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets);

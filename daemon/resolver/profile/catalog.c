@@ -19,6 +19,8 @@ void catalog_clear(struct catalog *catalog)
 		vec_free(&code->line_frames);
 		vec_free(&code->comments);
 		vec_free(&code->operand_notes);
+		vec_free(&code->allocations);
+		vec_free(&code->traps);
 		vec_free(&code->branch_targets);
 		free(code);
 	}

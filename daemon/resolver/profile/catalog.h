@@ -17,6 +17,13 @@ struct annotation {
 
 typedef VEC(struct annotation) annotation_vec;
 
+/* How often a method's compiled code has been left for the interpreter, for one reason. */
+struct trap_count {
+	uint32_t reason, count;
+};
+
+typedef VEC(struct trap_count) trap_count_vec;
+
 /* One function, compiled method or stub, or a window of a very large or nameless one. Its origin, the profile's
  * `source`, is the module or the compiler tier that it came from. */
 struct code {
@@ -31,6 +38,9 @@ struct code {
 	u32_vec line_offsets, line_frames;
 	annotation_vec comments, branch_targets;
 	annotation_vec operand_notes; /* in any order; those of one instruction are shown in the order given */
+	annotation_vec allocations;   /* ascending; from each offset on, the class that is being allocated, or 0 */
+	trap_count_vec traps;
+	uint32_t decompiles;
 };
 
 /* A source position. `parent` is the position of the call into which its method was inlined, or 0. */
@@ -38,7 +48,8 @@ struct inline_frame {
 	uint32_t method, file, line;
 	int32_t bytecode;
 	uint32_t parent;
-	uint32_t depth; /* of inlining; catalog_frame() sets it */
+	uint32_t depth;     /* of inlining; catalog_frame() sets it */
+	uint32_t operation; /* a string: the bytecode and its operand, or 0. It is no part of the frame's identity */
 };
 
 /* A sampled address or a call site, as an offset into a code. Stacks are made of these. */

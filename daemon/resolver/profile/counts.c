@@ -63,14 +63,15 @@ static void add_row(struct counts *counts, struct count_row row)
 		map_clear(&counts->open_rows);
 
 	uint64_t who = (uint64_t)row.thread << 32 | (uint64_t)row.event << 16 | row.state;
-	uint64_t found = map_get(&counts->open_rows, who, row.stack);
+	uint64_t what = (uint64_t)row.java_state << 32 | row.stack;
+	uint64_t found = map_get(&counts->open_rows, who, what);
 	if (found) {
 		counts->rows.items[found - 1].samples += row.samples;
 		counts->rows.items[found - 1].weight += row.weight;
 		return;
 	}
 	vec_add(&counts->rows, row);
-	map_put(&counts->open_rows, who, row.stack, counts->rows.count);
+	map_put(&counts->open_rows, who, what, counts->rows.count);
 }
 
 /* Doubles the bucket width. It works in place, since merging never writes a row past the one that is being read. */

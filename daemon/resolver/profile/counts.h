@@ -17,6 +17,7 @@ struct count_row {
 	uint32_t bucket, thread, stack;
 	uint16_t event, state;
 	uint64_t samples, weight;
+	uint32_t java_state; /* a string, or 0 */
 };
 
 struct counts {

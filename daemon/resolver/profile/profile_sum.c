@@ -93,7 +93,10 @@ static void add_names(struct catalog *catalog, const Hotasm__Profile *part, stru
 					      ids->strings.items[part->frame_files[i]], part->frame_lines[i],
 					      part->frame_bytecodes[i],
 					      .parent = ids->frames.items[part->frame_parents[i]] };
-		vec_add(&ids->frames, catalog_frame(catalog, frame));
+		uint32_t id = catalog_frame(catalog, frame);
+		if (id != frame.parent && part->n_frame_operations && part->frame_operations[i])
+			catalog->frames.items[id].operation = ids->strings.items[part->frame_operations[i]];
+		vec_add(&ids->frames, id);
 	}
 	if (catalog->program_path == 0) {
 		catalog->program_path = ids->strings.items[part->program_path];
@@ -117,6 +120,7 @@ static struct code translate_code(const Hotasm__Code *in, const struct translati
 			      .size = in->size,
 			      .entry_distance = in->entry_distance,
 			      .layout = in->layout,
+			      .decompiles = in->decompiles,
 			      .isa = isa_of_format_1(in->is_32_bit),
 			      .has_approximate_lines = in->has_approximate_lines,
 			      .is_sampled = true };
@@ -158,6 +162,11 @@ static struct code *find_code(struct profile_sum *sum, const Hotasm__Code *in, c
 		vec_add(&code->comments, { in->comment_offsets[i], ids->strings.items[in->comment_texts[i]] });
 	for (size_t i = 0; i < in->n_note_offsets; i++)
 		vec_add(&code->operand_notes, { in->note_offsets[i], ids->strings.items[in->note_texts[i]] });
+	for (size_t i = 0; i < in->n_allocation_offsets; i++)
+		vec_add(&code->allocations,
+			{ in->allocation_offsets[i], ids->strings.items[in->allocation_classes[i]] });
+	for (size_t i = 0; i < in->n_trap_reasons; i++)
+		vec_add(&code->traps, { ids->strings.items[in->trap_reasons[i]], in->trap_counts[i] });
 	for (size_t i = 0; i < in->n_target_offsets; i++)
 		vec_add(&code->branch_targets, { in->target_offsets[i], ids->strings.items[in->target_names[i]] });
 	if (can_be_shared)
@@ -219,8 +228,13 @@ static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, stru
 		add_process(sum, part->processes[i], ids);
 	for (size_t i = 0; i < part->n_threads; i++) {
 		const Hotasm__Thread *in = part->threads[i];
-		vec_add(&sum->threads, { first_process + in->process, in->tid, .name = ids->strings.items[in->name],
-					 .java_state = ids->strings.items[in->java_state], .cpu_ns = in->cpu_ns });
+		vec_add(&sum->threads,
+			{ first_process + in->process, in->tid, .name = ids->strings.items[in->name],
+			  .java_state = ids->strings.items[in->java_state], .awaited = ids->strings.items[in->awaited],
+			  .virtual_thread = ids->strings.items[in->virtual_thread],
+			  .awaited_owner = in->awaited_owner ? ids->first_thread + in->awaited_owner - 1 : 0,
+			  .has_allocated_bytes = in->has_allocated_bytes, .allocated_bytes = in->allocated_bytes,
+			  .cpu_ns = in->cpu_ns });
 	}
 }
 
@@ -231,6 +245,9 @@ static void add_counts(struct profile_sum *sum, const Hotasm__Profile *part, con
 					 .stack = ids->stacks.items[part->count_stacks[i]],
 					 .event = (uint16_t)part->count_events[i],
 					 .state = part->n_count_states ? (uint16_t)part->count_states[i] : 0,
+					 .java_state = part->n_count_java_states
+							       ? ids->strings.items[part->count_java_states[i]]
+							       : 0,
 					 .samples = part->count_samples[i],
 					 .weight = part->count_weights[i] };
 		vec_add(&sum->rows, { part->count_buckets[i] * part->bucket_ns, row });

@@ -92,6 +92,11 @@ static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
 	set_column(out, target_offsets, &code->branch_targets, offset);
 	set_column(out, target_names, &code->branch_targets, text);
 	write_notes(memory, code, out);
+	set_column(out, allocation_offsets, &code->allocations, offset & UINT32_MAX);
+	set_column(out, allocation_classes, &code->allocations, text);
+	set_column(out, trap_reasons, &code->traps, reason);
+	set_column(out, trap_counts, &code->traps, count);
+	out->decompiles = code->decompiles;
 }
 
 static void write_strings(pool *memory, const struct string_table *strings, Hotasm__Profile *out)
@@ -132,6 +137,11 @@ static void write_catalog(pool *memory, const struct catalog *catalog, Hotasm__P
 	set_column(out, frame_lines, &catalog->frames, line);
 	set_column(out, frame_bytecodes, &catalog->frames, bytecode);
 	set_column(out, frame_parents, &catalog->frames, parent);
+	bool has_operations = false;
+	vec_foreach(frame, &catalog->frames)
+		has_operations |= frame->operation != 0;
+	if (has_operations)
+		set_column(out, frame_operations, &catalog->frames, operation);
 	set_column(out, location_codes, &catalog->locations, code);
 	set_column(out, location_offsets, &catalog->locations, offset);
 	set_column(out, location_frames, &catalog->locations, frame);
@@ -189,6 +199,11 @@ static void write_tasks(pool *memory, const process_label_vec *processes, const 
 		out->threads[i]->tid = thread->tid;
 		out->threads[i]->name = thread->name;
 		out->threads[i]->java_state = thread->java_state;
+		out->threads[i]->awaited = thread->awaited;
+		out->threads[i]->awaited_owner = thread->awaited_owner;
+		out->threads[i]->virtual_thread = thread->virtual_thread;
+		out->threads[i]->has_allocated_bytes = thread->has_allocated_bytes;
+		out->threads[i]->allocated_bytes = thread->allocated_bytes;
 		out->threads[i]->cpu_ns = thread->cpu_ns;
 	}
 }
@@ -207,8 +222,10 @@ static void pack_counts(const struct counts *counts, size_t first, bool has_stat
 	set_column(&slice, count_stacks, &rows, stack);
 	set_column(&slice, count_samples, &rows, samples);
 	set_column(&slice, count_weights, &rows, weight);
-	if (has_states)
+	if (has_states) {
 		set_column(&slice, count_states, &rows, state);
+		set_column(&slice, count_java_states, &rows, java_state);
+	}
 	vec_reserve(out, hotasm__profile__get_packed_size(&slice));
 	out->count += hotasm__profile__pack(&slice, out->items + out->count);
 }

@@ -15,6 +15,10 @@ struct thread {
 	uint32_t tid, inner_tid, name, java_state;
 	uint32_t last_stack; /* of its latest sample, which a PLACE_AS_BEFORE sample repeats */
 	uint64_t cpu_ns;
+	uint32_t awaited, virtual_thread; /* strings */
+	uint32_t awaited_owner;           /* a thread's number, or 0 */
+	bool has_allocated_bytes;
+	uint64_t allocated_bytes;
 };
 
 /* Indexed by the number that the sampler gave each process or thread. Numbers start at 1. */

@@ -51,6 +51,7 @@ static bool load_names(struct catalog *catalog, const Hotasm__Profile *old)
 					      old->frame_bytecodes[i], .parent = old->frame_parents[i] };
 		if (catalog_frame(catalog, frame) != i)
 			return false;
+		catalog->frames.items[i].operation = old->n_frame_operations ? old->frame_operations[i] : 0;
 	}
 	return true;
 }
@@ -103,6 +104,12 @@ static struct code *copy_code(const struct piece *piece, uint32_t size)
 	for (size_t i = 0; i < old->n_note_offsets; i++)
 		if (old->note_offsets[i] - start < size)
 			vec_add(&code->operand_notes, { old->note_offsets[i] - start, old->note_texts[i] });
+	/* Only JIT code has these, and it is never cut into pieces. */
+	code->decompiles = old->decompiles;
+	for (size_t i = 0; i < old->n_allocation_offsets; i++)
+		vec_add(&code->allocations, { old->allocation_offsets[i], old->allocation_classes[i] });
+	for (size_t i = 0; i < old->n_trap_reasons; i++)
+		vec_add(&code->traps, { old->trap_reasons[i], old->trap_counts[i] });
 	return code;
 }
 

@@ -40,8 +40,8 @@
 
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
 
-#include "daemon/resolver/runtimes/hotspot/frames.h"
-#include "daemon/resolver/runtimes/hotspot/java_threads.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
+#include "daemon/resolver/runtimes/hotspot/threads/java_threads.h"
 #include "daemon/resolver/runtimes/program_traits.h"
 
 /* The state for one process. */

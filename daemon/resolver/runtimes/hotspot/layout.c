@@ -165,11 +165,10 @@ static void read_settings(struct vm_layout *layout, const struct process *proces
 	layout->level_4_origin = level_4_origin(tables);
 }
 
-const char *vm_layout_read(struct vm_layout *layout, const struct process *process)
+const char *vm_layout_read(struct vm_layout *layout, const struct process *process, struct vm_structs *tables)
 {
 	if (!layout->symbols[VM_STRUCTS] || !layout->symbols[VM_TYPES])
 		return "gHotSpotVMStructs";
-	_cleanup_(vm_structs_freep) struct vm_structs *tables = vm_structs_read(process, layout->symbols);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		struct vm_field field = vm_structs_field(tables, fields[i].names);
 		memcpy((uint8_t *)layout + fields[i].offset, &field, sizeof(field));

@@ -80,6 +80,6 @@ struct vm_layout {
 	} gc;
 };
 
-/* Fills in a layout whose `symbols` are set. Returns NULL on success, or else the name of the first required field or
+/* Fills in a layout. Returns NULL on success, or else the name of the first required field or
  * type that this JVM lacks, followed by its alternative names after spaces. */
-const char *vm_layout_read(struct vm_layout *layout, const struct process *process);
+const char *vm_layout_read(struct vm_layout *layout, const struct process *process, struct vm_structs *tables);

@@ -1,7 +1,8 @@
 #include "daemon/resolver/runtimes/hotspot/locator.h"
 
 #include "daemon/resolver/runtimes/branch_targets.h"
-#include "daemon/resolver/runtimes/hotspot/annotations.h"
+#include "daemon/resolver/runtimes/hotspot/explain/annotations.h"
+#include "daemon/resolver/runtimes/hotspot/explain/explain.h"
 #include "daemon/resolver/runtimes/live_code.h"
 
 #define STUB_ORIGIN "runtime stub"
@@ -99,6 +100,7 @@ static void count_sample(struct code_cache *cache, struct blob *blob, uint64_t t
 		uint8_t state = (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address);
 		if (state == NMETHOD_IN_USE)
 			copy_bytes(vm, blob, blob->code, time_ns);
+		explain_nmethod(&cache->methods, blob);
 	}
 }
 

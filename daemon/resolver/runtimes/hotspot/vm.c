@@ -30,11 +30,13 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 		return NULL;
 	vm_symbols_find(libjvm, bias, vm->layout.symbols);
 	process_cache_reads(process);
-	*ret_lacking = vm_layout_read(&vm->layout, process);
+	_cleanup_(vm_structs_freep) struct vm_structs *tables = vm_structs_read(process, vm->layout.symbols);
+	*ret_lacking = vm_layout_read(&vm->layout, process, tables);
 	process_uncache_reads(process);
 	if (*ret_lacking)
 		return NULL;
 	vm->process = process;
+	vm->tables = take_ptr(tables);
 	vm->catalog = &process->context->catalog;
 	vm_poll(vm, UINT64_MAX);
 	vm->epoch_changed_ns = vm->collected_ns = 0;
@@ -46,8 +48,28 @@ void vm_free(struct vm *vm)
 {
 	if (!vm)
 		return;
+	for (size_t part = 0; part < VM_PART_COUNT; part++)
+		if (vm->part_states[part])
+			vm->part_frees[part](vm->part_states[part]);
+	vm_structs_free(vm->tables);
 	vec_free(&vm->heaps);
 	free(vm);
+}
+
+void *vm_part(struct vm *vm, enum vm_part part, void *(*make)(struct vm *vm), void (*release)(void *state))
+{
+	if (!vm->part_states[part]) {
+		vm->part_states[part] = make(vm);
+		vm->part_frees[part] = release;
+	}
+	return vm->part_states[part];
+}
+
+void vm_warn_lacking(struct vm *vm, const char *feature, const char *names)
+{
+	catalog_warn(vm->catalog, "unknown-jvm", catalog_string(vm->catalog, feature),
+		     "The profile lacks %s, because this JVM does not describe %.*s.", feature,
+		     (int)strcspn(names, " "), names);
 }
 
 bool vm_has_epoch(const struct vm *vm)

@@ -13,10 +13,30 @@ struct code_heap {
 	unsigned log2_segment_size;
 };
 
+/* The features that keep state of their own for a JVM, from their first use on. */
+enum vm_part {
+	VM_PART_OBJECTS,
+	VM_PART_THREADS,
+	VM_PART_MONITORS,
+	VM_PART_VIRTUAL_THREADS,
+	VM_PART_ALLOCATED_BYTES,
+	VM_PART_RELOCATIONS,
+	VM_PART_BYTECODES,
+	VM_PART_CONSTANTS,
+	VM_PART_SIDE_EXITS,
+	VM_PART_RUNTIME_FIELDS,
+	VM_PART_ALLOCATIONS,
+	VM_PART_HISTORY,
+	VM_PART_COUNT
+};
+
 struct vm {
 	struct process *process;
 	struct catalog *catalog;
-	struct vm_layout layout;
+	struct vm_layout layout;   /* what names and stacks need */
+	struct vm_structs *tables; /* in which each further feature looks up its own fields */
+	void *part_states[VM_PART_COUNT];
+	void (*part_frees[VM_PART_COUNT])(void *state);
 	VEC(struct code_heap) heaps;
 
 	/* `epoch` is the sweep count up to JDK 19, and the GC epoch from JDK 20: an nmethod that was seen running is
@@ -35,6 +55,13 @@ struct vm {
  * names it as vm_layout_read() does; otherwise it is NULL. */
 struct vm *vm_attach(struct process *process, const char **ret_lacking);
 void vm_free(struct vm *vm);
+
+/* A feature's state, which `make` gives at the first call and `release` frees with the JVM's. */
+void *vm_part(struct vm *vm, enum vm_part part, void *(*make)(struct vm *vm), void (*release)(void *state));
+
+/* Warns that the profile lacks `feature`, such as "trap counts", because this JVM does not describe `names`, which are
+ * as for vm_structs_field(). */
+void vm_warn_lacking(struct vm *vm, const char *feature, const char *names);
 
 /* Updates `epoch` and `collections`, unless they were read after time_ns. UINT64_MAX forces a read. */
 void vm_poll(struct vm *vm, uint64_t time_ns);

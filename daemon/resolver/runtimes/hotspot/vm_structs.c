@@ -5,9 +5,10 @@
 
 /* The kinds of entry in the index. */
 enum {
-	FIELDS, /* "Type::field" to an index into `fields` */
-	SIZES,  /* a type's name to its size << 1 | is_signed */
-	FLAGS,  /* a -XX flag's name to the address of its value */
+	FIELDS,    /* "Type::field" to an index into `fields` */
+	SIZES,     /* a type's name to its size << 1 | is_signed */
+	FLAGS,     /* a -XX flag's name to the address of its value */
+	CONSTANTS, /* a constant's name to an index into `constants` */
 };
 
 struct vm_structs {
@@ -15,6 +16,7 @@ struct vm_structs {
 	uint64_t exported[VM_SYMBOL_COUNT]; /* the value of each variable in enum vm_symbol */
 	struct map entries;                 /* the index, keyed by the kind of entry and the hash of its name */
 	VEC(struct vm_field) fields;
+	u64_vec constants;
 };
 
 void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[VM_SYMBOL_COUNT])
@@ -33,6 +35,14 @@ void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[
 		[VM_TYPE_NAME] = "gHotSpotVMTypeEntryTypeNameOffset",
 		[VM_TYPE_SIZE] = "gHotSpotVMTypeEntrySizeOffset",
 		[VM_TYPE_IS_UNSIGNED] = "gHotSpotVMTypeEntryIsUnsignedOffset",
+		[VM_INTS] = "gHotSpotVMIntConstants",
+		[VM_INT_STRIDE] = "gHotSpotVMIntConstantEntryArrayStride",
+		[VM_INT_NAME] = "gHotSpotVMIntConstantEntryNameOffset",
+		[VM_INT_VALUE] = "gHotSpotVMIntConstantEntryValueOffset",
+		[VM_LONGS] = "gHotSpotVMLongConstants",
+		[VM_LONG_STRIDE] = "gHotSpotVMLongConstantEntryArrayStride",
+		[VM_LONG_NAME] = "gHotSpotVMLongConstantEntryNameOffset",
+		[VM_LONG_VALUE] = "gHotSpotVMLongConstantEntryValueOffset",
 		[VM_STUB_LIST] = "_ZN12StubCodeDesc5_listE",
 		[VM_VTABLE_STUBS] = "_ZN11VtableStubs6_tableE",
 		[VM_SWEEP_COUNT] = "_ZN14NMethodSweeper11_traversalsE",
@@ -140,6 +150,19 @@ static void read_flags(struct vm_structs *tables)
 			put(tables, FLAGS, name, word(tables, entry + value_offset));
 }
 
+/* `table` is VM_INTS or VM_LONGS. In enum vm_symbol, the stride and the offsets of the name and the value follow it. */
+static void read_constants(struct vm_structs *tables, enum vm_symbol table)
+{
+	char name[NAME_BYTES];
+	uint64_t entry = exported(tables, table);
+	for (int i = 0; i < MAX_TABLE_ENTRIES && read_name(tables, member(tables, entry, table + 2), name); i++) {
+		uint64_t value = member(tables, entry, table + 3);
+		put(tables, CONSTANTS, name, tables->constants.count);
+		vec_add(&tables->constants, table == VM_INTS ? (uint64_t)(int32_t)value : value);
+		entry += exported(tables, table + 1);
+	}
+}
+
 struct vm_structs *vm_structs_read(const struct process *process, const uint64_t symbols[VM_SYMBOL_COUNT])
 {
 	struct vm_structs *tables = xcopy(&(struct vm_structs){ .process = process }, sizeof(*tables));
@@ -148,6 +171,8 @@ struct vm_structs *vm_structs_read(const struct process *process, const uint64_t
 	read_types(tables);
 	read_fields(tables);
 	read_flags(tables);
+	read_constants(tables, VM_INTS);
+	read_constants(tables, VM_LONGS);
 	return tables;
 }
 
@@ -158,6 +183,7 @@ void vm_structs_free(struct vm_structs *tables)
 
 	map_clear(&tables->entries);
 	vec_free(&tables->fields);
+	vec_free(&tables->constants);
 	free(tables);
 }
 
@@ -182,10 +208,22 @@ uint64_t vm_structs_size(const struct vm_structs *tables, const char *names)
 	return get_first(tables, SIZES, names, &size) ? size >> 1 : 0;
 }
 
-bool vm_structs_flag(struct vm_structs *tables, const char *name, bool fallback)
+int64_t vm_structs_constant(const struct vm_structs *tables, const char *names, int64_t fallback)
+{
+	uint64_t index;
+	return get_first(tables, CONSTANTS, names, &index) ? (int64_t)tables->constants.items[index] : fallback;
+}
+
+uint64_t vm_structs_flag_address(const struct vm_structs *tables, const char *name)
 {
 	uint64_t address;
-	return get_first(tables, FLAGS, name, &address) ? (uint8_t)word(tables, address) : fallback;
+	return get_first(tables, FLAGS, name, &address) ? address : 0;
+}
+
+bool vm_structs_flag(const struct vm_structs *tables, const char *name, bool fallback)
+{
+	uint64_t address = vm_structs_flag_address(tables, name);
+	return address ? (uint8_t)word(tables, address) : fallback;
 }
 
 uint64_t vm_field_get(struct vm_field field, struct cursor copy)

@@ -29,6 +29,14 @@ enum vm_symbol {
 	VM_TYPE_NAME,
 	VM_TYPE_SIZE,
 	VM_TYPE_IS_UNSIGNED,
+	VM_INTS,
+	VM_INT_STRIDE,
+	VM_INT_NAME,
+	VM_INT_VALUE,
+	VM_LONGS,
+	VM_LONG_STRIDE,
+	VM_LONG_NAME,
+	VM_LONG_VALUE,
 	/* The rest are only in .symtab, so a stripped libjvm.so lacks them. */
 	VM_STUB_LIST,
 	VM_VTABLE_STUBS,
@@ -55,8 +63,15 @@ struct vm_field vm_structs_field(const struct vm_structs *tables, const char *na
 /* The size of the first type that exists among the space-separated `names`, or 0. */
 uint64_t vm_structs_size(const struct vm_structs *tables, const char *names);
 
+/* The value of the first constant that exists among the space-separated `names`, such as "Deoptimization::Reason_none",
+ * or `fallback`. */
+int64_t vm_structs_constant(const struct vm_structs *tables, const char *names, int64_t fallback);
+
+/* The address of a -XX flag's value, or 0 if this JVM has no flag of that name. */
+uint64_t vm_structs_flag_address(const struct vm_structs *tables, const char *name);
+
 /* The value of a boolean -XX flag, or `fallback` if this JVM has no flag of that name. */
-bool vm_structs_flag(struct vm_structs *tables, const char *name, bool fallback);
+bool vm_structs_flag(const struct vm_structs *tables, const char *name, bool fallback);
 
 /* Takes a field from a local copy of a structure. Returns 0 if the field is missing or lies outside the copy. */
 uint64_t vm_field_get(struct vm_field field, struct cursor copy);

@@ -1,7 +1,7 @@
-#include "daemon/resolver/runtimes/hotspot/annotations.h"
+#include "daemon/resolver/runtimes/hotspot/explain/annotations.h"
 
 #include "daemon/resolver/runtimes/branch_targets.h"
-#include "daemon/resolver/runtimes/hotspot/safepoint_polls.h"
+#include "daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h"
 
 static const char *const landmark_names[LANDMARK_COUNT] = {
 	[LANDMARK_ENTRY] = "Entry Point",

@@ -1,4 +1,4 @@
-#include "daemon/resolver/runtimes/hotspot/java_threads.h"
+#include "daemon/resolver/runtimes/hotspot/threads/java_threads.h"
 
 #include "daemon/resolver/runtimes/hotspot/java_method.h"
 

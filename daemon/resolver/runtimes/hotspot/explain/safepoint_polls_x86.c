@@ -5,7 +5,7 @@
  *   JDK 11+: mov offset(%r15),%reg; test %eax,(%reg)    where r15 holds the JavaThread
  *   JDK 17+: cmp offset(%r15),%rsp; ja slow_path        at a return only */
 
-#include "daemon/resolver/runtimes/hotspot/safepoint_polls.h"
+#include "daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h"
 
 /* "test %eax,(%reg)" or "test %eax,offset(%rip)". */
 static bool is_test_of_memory(struct cursor bytes)

@@ -11,7 +11,7 @@
  * An interrupted frame may be partly built or partly removed, so the instructions around its pc are decoded. Since that
  * is a heuristic, the return address of an interrupted nmethod or stub is checked before it is believed. */
 
-#include "daemon/resolver/runtimes/hotspot/frames.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
 
 /* How far from an entry point a pc may still be in the prologue. */
 #define PROLOGUE_BYTES 96

@@ -1,0 +1,5 @@
+#include "daemon/resolver/runtimes/hotspot/explain/constants.h"
+
+void constants_explain(struct hot_nmethod *nmethod)
+{
+}
