@@ -300,10 +300,8 @@ TEST(a_file_that_is_not_the_compiled_one_is_reported)
 
 TEST(source_text_reads_the_same_however_it_was_saved_and_stays_text)
 {
-	static const char *const forms[] = { "a;\n\tb;\tc;\n",
-					     "\xef\xbb\xbf"
-					     "a;\r\n\tb;\tc;\r\n",
-					     "a;\r\tb;\tc;", "a; \n        b;      c;" };
+	static const char *const forms[] = { "a;\n\tb;\tc;\n", "\357\273\277a;\r\n\tb;\tc;\r\n", "a;\r\tb;\tc;",
+					     "a; \n        b;      c;" };
 	_cleanup_(sketch_clear) struct sketch sketch = sketch_new();
 	sample(&sketch, 1, "f $/p/a.c 2");
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
