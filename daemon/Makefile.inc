@@ -241,6 +241,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/layout.h \
 	daemon/resolver/runtimes/hotspot/locator.c \
 	daemon/resolver/runtimes/hotspot/locator.h \
+	daemon/resolver/runtimes/hotspot/objects.c \
+	daemon/resolver/runtimes/hotspot/objects.h \
 	daemon/resolver/runtimes/hotspot/scopes.c \
 	daemon/resolver/runtimes/hotspot/scopes.h \
 	daemon/resolver/runtimes/hotspot/stacks/frames.h \
@@ -253,6 +255,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/vm.h \
 	daemon/resolver/runtimes/hotspot/vm_structs.c \
 	daemon/resolver/runtimes/hotspot/vm_structs.h \
+	daemon/resolver/runtimes/hotspot/zgc.c \
+	daemon/resolver/runtimes/hotspot/zgc.h \
 	daemon/resolver/runtimes/jit/compilers.c \
 	daemon/resolver/runtimes/jit/compilers.h \
 	daemon/resolver/runtimes/jit/jit_code.c \

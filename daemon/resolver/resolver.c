@@ -1,5 +1,6 @@
 #include "daemon/resolver/resolver.h"
 
+#include "common/os/clock.h"
 #include "daemon/resolver/profile/profile_writer.h"
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/skid.h"
@@ -8,11 +9,17 @@
 
 #define KERNEL_NAME "[kernel]"
 
+/* A process's threads are watched at most this often, and so seldom that it takes one part in WATCH_COST_DIVISOR of
+ * the time. */
+#define WATCH_INTERVAL_NS (50 * NS_PER_MS)
+#define WATCH_COST_DIVISOR 500
+
 struct resolver {
 	struct resolver_context context;
 	struct counts counts;
 	VEC(struct process *) processes; /* indexed by their numbers; NULL for those not announced */
 	thread_vec threads;
+	u64_vec next_watch_ns; /* indexed by the numbers of processes */
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
@@ -52,6 +59,7 @@ void resolver_free(struct resolver *resolver)
 	}
 	vec_free(&resolver->processes);
 	vec_free(&resolver->threads);
+	vec_free(&resolver->next_watch_ns);
 	vec_free(&resolver->kernel_locations);
 	vec_free(&resolver->locations);
 	counts_clear(&resolver->counts);
@@ -242,6 +250,17 @@ static uint32_t unresolved_stack(struct resolver *resolver)
 	return counts_stack(&resolver->counts, catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat), 0);
 }
 
+static void watch_if_due(struct resolver *resolver, struct process *process, uint64_t time_ns)
+{
+	uint64_t *next_ns = vec_at(&resolver->next_watch_ns, process->number);
+	if (time_ns < *next_ns || resolver->setup.is_snapshot || resolver->context.budget.is_spent)
+		return;
+	uint64_t start_ns = now_ns();
+	runtimes_watch_threads(process, &resolver->threads, WATCH_SAMPLES);
+	uint64_t cost_ns = now_ns() - start_ns;
+	*next_ns = start_ns + MAX(WATCH_INTERVAL_NS, cost_ns * WATCH_COST_DIVISOR);
+}
+
 static int on_sample(struct resolver *resolver, struct cursor body)
 {
 	struct sample_record sample;
@@ -259,6 +278,7 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 		thread->last_stack = find_stack(resolver, find_process(resolver, thread->process), &sample, body);
 	struct count_row row = { 0, sample.thread, thread->last_stack, sample.event, sample.state, 1, sample.weight };
 	counts_add(&resolver->counts, sample.time_ns - resolver->begin_ns, row);
+	watch_if_due(resolver, find_process(resolver, thread->process), sample.time_ns);
 	return 0;
 }
 
@@ -303,10 +323,11 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	if (cursor_read(&body, &record) < 0)
 		return -EBADMSG;
 	vec_foreach(process, &resolver->processes) {
-		if (*process && resolver->setup.is_snapshot)
-			runtimes_describe_threads(*process, &resolver->threads);
-		if (*process)
-			runtimes_flush(*process);
+		if (!*process)
+			continue;
+		runtimes_watch_threads(*process, &resolver->threads,
+				       resolver->setup.is_snapshot ? WATCH_SNAPSHOT : WATCH_CHECKPOINT);
+		runtimes_flush(*process);
 	}
 	while (resolver_work(resolver))
 		continue;
@@ -322,9 +343,12 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 
 static int on_begin(struct resolver *resolver, struct cursor body)
 {
-	vec_foreach(process, &resolver->processes)
+	vec_foreach(process, &resolver->processes) {
 		if (*process && resolver->setup.is_snapshot)
 			runtimes_prepare_snapshot(*process);
+		else if (*process)
+			runtimes_watch_threads(*process, &resolver->threads, WATCH_BEGIN);
+	}
 	return cursor_read(&body, &resolver->begin_ns);
 }
 

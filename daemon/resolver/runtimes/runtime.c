@@ -91,11 +91,11 @@ void runtimes_prepare_snapshot(struct process *process)
 			runtime->prepare_snapshot(process);
 }
 
-void runtimes_describe_threads(struct process *process, thread_vec *threads)
+void runtimes_watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment)
 {
 	runtimes_foreach(runtime, process->context)
-		if (runtime->describe_threads)
-			runtime->describe_threads(process, threads);
+		if (runtime->watch_threads)
+			runtime->watch_threads(process, threads, moment);
 }
 
 char *name_with_offset(char *name, uint64_t offset)

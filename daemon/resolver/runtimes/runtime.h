@@ -25,6 +25,13 @@ enum unwind_step {
 	UNWIND_STUCK,    /* the caller cannot be found, so the stack is shown as truncated */
 };
 
+enum watch_moment {
+	WATCH_BEGIN,      /* the trial begins; a process that starts later gets no such call */
+	WATCH_SAMPLES,    /* now and then, while the process has samples */
+	WATCH_CHECKPOINT, /* a trial's profile is about to be written */
+	WATCH_SNAPSHOT,   /* a snapshot is about to be written; it gets none of the other calls */
+};
+
 /* Any member may be NULL. */
 struct runtime {
 	/* Adds the address's code to the catalog and returns its location, or NO_LOCATION if it is another runtime's.
@@ -49,9 +56,9 @@ struct runtime {
 
 	/* A snapshot's samples all come at once. This reads what they will need while the sampler is taking them. */
 	void (*prepare_snapshot)(struct process *process);
-	/* For a snapshot, sets the names and states that the runtime gives its threads. `threads` holds those of the
-	 * whole trial; the process's own have its `number`. */
-	void (*describe_threads)(struct process *process, thread_vec *threads);
+	/* Sets what the runtime knows of a process's threads. `threads` holds those of the whole trial that have been
+	 * announced so far, which may be only those with samples; the process's own have its `number`. */
+	void (*watch_threads)(struct process *process, thread_vec *threads, enum watch_moment moment);
 
 	/* A sentence on how code of this runtime that it could not name can get names, or NULL if there is no such
 	 * code. */
@@ -85,7 +92,7 @@ void runtimes_flush(struct process *process);
 void runtimes_forget(struct process *process);
 bool runtimes_work(struct resolver_context *context);
 void runtimes_prepare_snapshot(struct process *process);
-void runtimes_describe_threads(struct process *process, thread_vec *threads);
+void runtimes_watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment);
 
 /* Formats a branch target as "name" or "name+0x1c". It frees `name`. */
 char *name_with_offset(char *name, uint64_t offset);

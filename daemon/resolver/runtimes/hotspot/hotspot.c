@@ -35,7 +35,6 @@
  * - Exact lines between safepoints, unless the JVM runs with -XX:+DebugNonSafepoints. Without it, PcDescs exist mainly
  *   at calls and safepoints, so the lines and inlined methods of the sampled frame are marked as approximate.
  * - The frames that a virtual thread has left on the Java heap. Its stack ends at the continuation's return barrier.
- * - The Java names and states of threads under generational ZGC.
  * - In a stripped libjvm.so, the names of stub routines, the sweep count and the GC epoch, which only .symtab gives. */
 
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
@@ -141,24 +140,24 @@ static void prepare_snapshot(struct process *process)
 	}
 }
 
-static void describe_threads(struct process *process, thread_vec *threads)
+static void watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment)
 {
-	if (process->memory_fd < 0)
-		return;
-	struct hotspot *hotspot = hotspot_of(process);
+	/* A JVM has read its flags by the time that it maps its code cache. */
+	struct hotspot *hotspot = process->has_jit_memory && process->memory_fd >= 0 ? hotspot_of(process) : NULL;
 	if (!hotspot)
 		return;
+	struct vm *vm = hotspot->vm;
 	_cleanup_vec_ java_thread_vec java = { 0 };
-	java_threads_read(hotspot->vm, &java);
-	for (size_t i = 1; i < threads->count && java.count > 0; i++) {
-		struct thread *thread = &threads->items[i];
-		size_t index = vec_partition_point(&java, it->tid < thread->inner_tid);
-		if (thread->process != process->number || index == java.count ||
-		    java.items[index].tid != thread->inner_tid)
+	java_threads_list(vm, &java);
+	vec_foreach(thread, threads) {
+		const struct java_thread *found = java_threads_find(&java, thread->inner_tid);
+		if (thread->process != process->number || !found || moment != WATCH_SNAPSHOT)
 			continue;
-		if (java.items[index].name)
-			thread->name = java.items[index].name;
-		thread->java_state = java.items[index].state;
+		uint64_t object = java_thread_object(vm, found->address);
+		_cleanup_free_ char *name = java_thread_name(vm, object);
+		if (name)
+			thread->name = catalog_string(vm->catalog, name);
+		thread->java_state = catalog_string(vm->catalog, java_thread_state(vm, object));
 	}
 }
 
@@ -189,6 +188,6 @@ const struct runtime hotspot_runtime = {
 	.notice_mapping = notice_mapping,
 	.forget = forget,
 	.prepare_snapshot = prepare_snapshot,
-	.describe_threads = describe_threads,
+	.watch_threads = watch_threads,
 	.advise = advise,
 };

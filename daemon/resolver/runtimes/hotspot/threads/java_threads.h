@@ -1,18 +1,32 @@
-/* Reads the name and state of each Java thread from its java.lang.Thread object. The kernel knows only the first 15
- * bytes of a name, and nothing of Java's states.
+/* Lists a JVM's JavaThreads, and reads the name and state of each from its java.lang.Thread object. The kernel knows
+ * only the first 15 bytes of a name, and nothing of Java's states. Virtual threads are not listed.
  *
- * Follows runtime/threadSMR.hpp, classfile/javaClasses.cpp, oops/fieldInfo.hpp and oops/compressedOops.hpp. An oop is a
- * pointer to a Java object. Virtual threads are not listed, and under generational ZGC no thread is. */
+ * Follows runtime/threadSMR.hpp and classfile/javaClasses.cpp. */
 #pragma once
 
 #include "daemon/resolver/runtimes/hotspot/vm.h"
 
 struct java_thread {
-	uint32_t tid;         /* in the JVM's own pid namespace */
-	uint32_t name, state; /* catalog strings; 0 if the Thread object could not be read */
+	uint32_t tid;     /* in the JVM's own pid namespace, so it matches a struct thread's inner_tid */
+	uint64_t address; /* of the JavaThread, which is freed and reused when the thread ends */
 };
 
 typedef VEC(struct java_thread) java_thread_vec;
 
-/* Fills the empty vector *ret, sorted by tid. It stays empty if garbage collections disturb every attempt. */
-void java_threads_read(struct vm *vm, java_thread_vec *ret);
+/* Fills the empty vector *ret, sorted by tid. It takes two reads for each thread. */
+void java_threads_list(struct vm *vm, java_thread_vec *ret);
+
+/* The thread with a tid in such a list, or NULL. */
+const struct java_thread *java_threads_find(const java_thread_vec *list, uint32_t tid);
+
+/* The tid of the JavaThread at an address, or 0. A thread has ended if this is no longer its tid. */
+uint32_t java_thread_tid(struct vm *vm, uint64_t address);
+
+/* The Thread object of the JavaThread at an address, or 0. It is checked against the object's own pointer back. */
+uint64_t java_thread_object(struct vm *vm, uint64_t address);
+
+/* The name of a Thread object, platform or virtual, for the caller to free; or NULL. */
+char *java_thread_name(struct vm *vm, uint64_t object);
+
+/* The Thread.State of a platform thread's object, such as "BLOCKED", or "" if it is not alive or cannot be read. */
+const char *java_thread_state(struct vm *vm, uint64_t object);
