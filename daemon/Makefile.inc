@@ -227,6 +227,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/explain/history.h \
 	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.c \
 	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h \
+	daemon/resolver/runtimes/hotspot/explain/relocations.c \
+	daemon/resolver/runtimes/hotspot/explain/relocations.h \
 	daemon/resolver/runtimes/hotspot/explain/runtime_fields.c \
 	daemon/resolver/runtimes/hotspot/explain/runtime_fields.h \
 	daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h \
