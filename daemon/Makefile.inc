@@ -219,6 +219,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/explain/annotations.h \
 	daemon/resolver/runtimes/hotspot/explain/bytecodes.c \
 	daemon/resolver/runtimes/hotspot/explain/bytecodes.h \
+	daemon/resolver/runtimes/hotspot/explain/card_marks.c \
+	daemon/resolver/runtimes/hotspot/explain/card_marks.h \
 	daemon/resolver/runtimes/hotspot/explain/constants.c \
 	daemon/resolver/runtimes/hotspot/explain/constants.h \
 	daemon/resolver/runtimes/hotspot/explain/explain.c \
@@ -227,14 +229,18 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/explain/history.h \
 	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.c \
 	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h \
+	daemon/resolver/runtimes/hotspot/explain/null_checks.c \
+	daemon/resolver/runtimes/hotspot/explain/null_checks.h \
 	daemon/resolver/runtimes/hotspot/explain/relocations.c \
 	daemon/resolver/runtimes/hotspot/explain/relocations.h \
-	daemon/resolver/runtimes/hotspot/explain/runtime_fields.c \
 	daemon/resolver/runtimes/hotspot/explain/runtime_fields.h \
+	daemon/resolver/runtimes/hotspot/explain/runtime_fields_x86.c \
 	daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h \
 	daemon/resolver/runtimes/hotspot/explain/safepoint_polls_x86.c \
-	daemon/resolver/runtimes/hotspot/explain/side_exits.c \
 	daemon/resolver/runtimes/hotspot/explain/side_exits.h \
+	daemon/resolver/runtimes/hotspot/explain/side_exits_x86.c \
+	daemon/resolver/runtimes/hotspot/explain/traps.c \
+	daemon/resolver/runtimes/hotspot/explain/traps.h \
 	daemon/resolver/runtimes/hotspot/hotspot.c \
 	daemon/resolver/runtimes/hotspot/hotspot.h \
 	daemon/resolver/runtimes/hotspot/java_method.c \

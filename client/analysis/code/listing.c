@@ -127,15 +127,19 @@ static struct instruction format_piece(const struct summary *summary, const stru
 		return instruction;
 	}
 	instruction.text = xstrdup(text);
-	instruction.operand = describe_operand(summary->profile, code, &decoded, &instruction.name);
+	if (decoded.flow == FLOW_BRANCH || decoded.flow == FLOW_JUMP)
+		instruction.target = decoded.target;
 	_cleanup_free_ char *note = profile_code_operand_note(summary->profile, code, piece->offset);
+	/* A runtime's note on a jump says where it leads, and replaces the bare offset. "to Sum.java:12" is only a
+	 * place. */
+	instruction.is_side_exit = instruction.target && note && !starts_with(note, "to ");
+	if (!note || !instruction.target || instruction.target - code->address >= code->size)
+		instruction.operand = describe_operand(summary->profile, code, &decoded, &instruction.name);
 	append_part(&instruction, note);
 	if (decoded.flow == FLOW_CALL) {
 		_cleanup_free_ char *cost = describe_callee(summary, code, piece, &decoded, instruction.name);
 		append_part(&instruction, cost);
 	}
-	if (decoded.flow == FLOW_BRANCH || decoded.flow == FLOW_JUMP)
-		instruction.target = decoded.target;
 	return instruction;
 }
 

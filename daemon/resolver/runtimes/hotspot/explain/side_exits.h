@@ -1,3 +1,4 @@
+/* Says where each jump of an nmethod leads: to an uncommon trap, a slow path or an exception, or else to which line. */
 #pragma once
 
 #include "daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h"
