@@ -3,6 +3,8 @@ libclient_a_SOURCES = \
 	client/analysis/analysis.h \
 	client/analysis/call_tree.c \
 	client/analysis/call_tree.h \
+	client/analysis/callers.c \
+	client/analysis/callers.h \
 	client/analysis/code/arrows.c \
 	client/analysis/code/arrows.h \
 	client/analysis/code/basic_blocks.c \
@@ -27,6 +29,14 @@ libclient_a_SOURCES = \
 	client/analysis/diff.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
+	client/analysis/inlining/inline_tree.c \
+	client/analysis/inlining/inline_tree.h \
+	client/analysis/inlining/inlined_match.c \
+	client/analysis/inlining/inlined_match.h \
+	client/analysis/inlining/line_totals.c \
+	client/analysis/inlining/line_totals.h \
+	client/analysis/inlining/operation.c \
+	client/analysis/inlining/operation.h \
 	client/analysis/jobs.c \
 	client/analysis/jobs.h \
 	client/analysis/method_tree.c \
@@ -37,6 +47,8 @@ libclient_a_SOURCES = \
 	client/analysis/names/short_names.h \
 	client/analysis/regions.c \
 	client/analysis/regions.h \
+	client/analysis/self_place.c \
+	client/analysis/self_place.h \
 	client/analysis/source/library_paths.c \
 	client/analysis/source/library_paths.h \
 	client/analysis/source/own_code.c \
@@ -57,6 +69,8 @@ libclient_a_SOURCES = \
 	client/analysis/source/source_roots.h \
 	client/analysis/source/source_search.c \
 	client/analysis/source/source_search.h \
+	client/analysis/start_up.c \
+	client/analysis/start_up.h \
 	client/analysis/summary.c \
 	client/analysis/summary.h \
 	client/analysis/totals.c \
@@ -119,6 +133,12 @@ libclient_a_SOURCES = \
 	client/profile/code_tables.h \
 	client/profile/profile.c \
 	client/profile/profile.h \
+	client/render/code/code_sections.h \
+	client/render/code/json_frame.h \
+	client/render/code/json_regions.c \
+	client/render/code/json_totals.c \
+	client/render/code/text_region_parts.c \
+	client/render/code/text_totals.c \
 	client/render/collapsed_report.c \
 	client/render/diff_report.c \
 	client/render/html_report.c \

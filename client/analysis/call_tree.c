@@ -23,6 +23,25 @@ static void add_weights(const struct call_tree *tree, struct call_weight *to, co
 	}
 }
 
+static void mark_if_approximate(struct call_tree *tree, uint32_t id)
+{
+	struct call_node *node = &tree->nodes[id];
+	node->is_approximate = profile_code_at(tree->profile, node->location)->has_approximate_lines &&
+			       profile_location(tree->profile, node->location).frame != 0;
+}
+
+/* The instruction that a sample interrupted is its innermost frame's or, after a fault, the one below the kernel. */
+static void add_sampled(struct call_tree *tree, uint32_t id)
+{
+	struct call_node *node = &tree->nodes[id];
+	uint32_t code = profile_location(tree->profile, node->location).code;
+	vec_add(&tree->sampled_nodes, id);
+	node->next_sampled = tree->first_sampled[code];
+	tree->first_sampled[code] = id;
+	bool is_kernel = streq(profile_string(tree->profile, profile_code(tree->profile, code)->origin), "[kernel]");
+	mark_if_approximate(tree, is_kernel && node->parent ? node->parent : id);
+}
+
 void call_tree_make(const struct summary *summary, struct call_tree *ret)
 {
 	const struct profile *profile = summary->profile;
@@ -30,11 +49,12 @@ void call_tree_make(const struct summary *summary, struct call_tree *ret)
 	*ret = (struct call_tree){ .profile = profile,
 				   .nodes = xcalloc(node_count, sizeof(*ret->nodes)),
 				   .self = xcalloc(node_count * profile->event_count, sizeof(*ret->self)),
-				   .total = xcalloc(node_count * profile->event_count, sizeof(*ret->total)) };
+				   .total = xcalloc(node_count * profile->event_count, sizeof(*ret->total)),
+				   .first_sampled = xcalloc(profile->codes.count, sizeof(*ret->first_sampled)) };
 	vec_foreach(row, &summary->stacks.rows) {
 		uint32_t id = row->key[0];
 		add_path(ret, id);
-		vec_add(&ret->sampled_nodes, id);
+		add_sampled(ret, id);
 		struct call_weight *self = call_tree_self(ret, id);
 		for (size_t event = 0; event < profile->event_count; event++)
 			self[event] = (struct call_weight){ row->totals.samples[event], row->totals.weight[event] };
@@ -51,6 +71,7 @@ void call_tree_clear(struct call_tree *tree)
 	free(tree->nodes);
 	free(tree->self);
 	free(tree->total);
+	free(tree->first_sampled);
 	vec_free(&tree->sampled_nodes);
 }
 
@@ -58,11 +79,13 @@ void call_tree_expand(const struct call_tree *tree, uint32_t node, call_frame_ve
 {
 	const struct profile *profile = tree->profile;
 	uint32_t location = tree->nodes[node].location;
+	bool is_approximate = tree->nodes[node].is_approximate;
 	struct profile_frame frame = profile_frame(profile, profile_location(profile, location).frame);
 	for (; frame.parent; frame = profile_frame(profile, frame.parent))
-		vec_add(frames, { frame.method, frame.file, frame.line, location, .is_inlined = true });
+		vec_add(frames, { frame.method, frame.file, frame.line, location, node, true, is_approximate });
 	/* The outermost frame is named after the code, which has a name even where there is no line information. */
-	vec_add(frames, { profile_code_at(profile, location)->method, frame.file, frame.line, location });
+	vec_add(frames, { profile_code_at(profile, location)->method, frame.file, frame.line, location, node, false,
+			  is_approximate });
 }
 
 void call_tree_path(const struct call_tree *tree, uint32_t node, call_frame_vec *frames)
@@ -118,8 +141,14 @@ void call_tree_walk(const struct call_tree *tree, const struct call_visitor *vis
 struct method_totals {
 	size_t event_count;
 	struct totals_table *table;
-	uint32_t *on_path; /* for each method, how many frames of the walk's path are its */
+	uint32_t *on_path;       /* for each method, how many frames of the walk's path are its */
+	const bool *is_left_out; /* for each node; or NULL */
 };
+
+static bool counts_last_frame(const struct method_totals *methods, const call_frame_vec *path)
+{
+	return !methods->is_left_out || !methods->is_left_out[path->items[path->count - 1].node];
+}
 
 /* A recursive method must count once for each sample, so only its outermost frame adds the subtree's weight. */
 static void enter_method(void *context, const call_frame_vec *path, const struct call_weight *total,
@@ -127,7 +156,7 @@ static void enter_method(void *context, const call_frame_vec *path, const struct
 {
 	struct method_totals *methods = context;
 	uint32_t method = path->items[path->count - 1].method;
-	if (methods->on_path[method]++ > 0)
+	if (!counts_last_frame(methods, path) || methods->on_path[method]++ > 0)
 		return;
 	struct totals *totals = totals_table_at(methods->table, method, 0, 0);
 	for (size_t event = 0; event < methods->event_count; event++) {
@@ -139,13 +168,33 @@ static void enter_method(void *context, const call_frame_vec *path, const struct
 static void leave_method(void *context, const call_frame_vec *path)
 {
 	struct method_totals *methods = context;
-	methods->on_path[path->items[path->count - 1].method]--;
+	if (counts_last_frame(methods, path))
+		methods->on_path[path->items[path->count - 1].method]--;
+}
+
+void call_tree_method_totals_without(const struct call_tree *tree, const bool *is_left_out, struct totals_table *ret)
+{
+	_cleanup_free_ uint32_t *on_path = xcalloc(tree->profile->method_names.count, sizeof(*on_path));
+	struct method_totals methods = { tree->profile->event_count, ret, on_path, is_left_out };
+	call_tree_walk(tree, &(struct call_visitor){ enter_method, leave_method }, &methods);
+	totals_table_sort(ret);
 }
 
 void call_tree_method_totals(const struct call_tree *tree, struct totals_table *ret)
 {
-	_cleanup_free_ uint32_t *on_path = xcalloc(tree->profile->method_names.count, sizeof(*on_path));
-	struct method_totals methods = { tree->profile->event_count, ret, on_path };
-	call_tree_walk(tree, &(struct call_visitor){ enter_method, leave_method }, &methods);
-	totals_table_sort(ret);
+	call_tree_method_totals_without(tree, NULL, ret);
+}
+
+bool *call_tree_approximate_methods(const struct call_tree *tree)
+{
+	bool *is_approximate = xcalloc(tree->profile->method_names.count, sizeof(*is_approximate));
+	_cleanup_vec_ call_frame_vec frames = { 0 };
+	for (uint32_t id = 1; id < tree->profile->stack_count; id++) {
+		frames.count = 0;
+		if (tree->nodes[id].is_approximate)
+			call_tree_expand(tree, id, &frames);
+		vec_foreach(frame, &frames)
+			is_approximate[frame->method] |= frame->is_inlined;
+	}
+	return is_approximate;
 }

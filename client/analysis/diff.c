@@ -1,5 +1,7 @@
 #include "client/analysis/diff.h"
 
+#include "client/analysis/inlining/line_totals.h"
+
 /* A change is noise unless it exceeds this many standard deviations and this many percentage points. A diff tests
  * hundreds of rows, so the usual two deviations would flag some by chance. The floor in points allows for samples
  * that are not quite independent. */
@@ -91,7 +93,7 @@ static void choose_shown(struct diff *diff)
 			const struct profile_code *code = profile_code(profile, region->code);
 			uintptr_t name = (uintptr_t)stable_name(diff, profile_method(profile, code->method));
 			if (code->bytes.left > 0 &&
-			    (region->is_whole || !diff->sides[side]->summary->view->method_pattern) &&
+			    (region->is_listed || !diff->sides[side]->summary->view->method_pattern) &&
 			    !map_get(&hottest, name, side))
 				map_put_pointer(&hottest, name, side, region);
 		}
@@ -115,7 +117,9 @@ void diff_make(const struct analysis *before, const struct analysis *after, stru
 		vec_foreach(row, &summary->methods.rows)
 			add(&ret->methods, &index, summary, side,
 			    (struct change){ stable_name(ret, profile_method(profile, row->key[1])) }, &row->totals);
-		vec_foreach(row, &summary->lines.rows) {
+		_cleanup_(line_totals_clear) struct line_totals totals;
+		line_totals_find(summary, &totals);
+		vec_foreach(row, &totals.lines.exact.rows) {
 			_cleanup_free_ char *place =
 				xasprintf("%s:%u", base_name(profile_string(profile, row->key[1])), row->key[2]);
 			add(&ret->lines, &index, summary, side,

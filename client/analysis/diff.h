@@ -19,7 +19,9 @@ typedef VEC(struct change) change_vec;
 struct diff {
 	const struct analysis *sides[2];
 	struct string_table names;
-	change_vec methods, lines; /* what grew, then what shrank, then the noise; the largest first in each */
+	/* What grew, then what shrank, then the noise; the largest first in each. Approximate lines are left out, since
+	 * they move with the compiler's choices though the time does not. */
+	change_vec methods, lines;
 	/* The first of `methods` that has instructions on both sides, or NULL, and its hottest region on each. */
 	const char *shown_name;
 	const struct region *shown[2];

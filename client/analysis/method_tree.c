@@ -107,6 +107,7 @@ static void push_frame(struct builder *builder, const struct call_frame *frame, 
 
 	struct method_node *node = &builder->tree->nodes.items[push.node];
 	node->is_ever_inlined |= frame->is_inlined;
+	node->is_approximate |= frame->is_inlined && frame->is_approximate;
 	node->is_ever_called |= !frame->is_inlined;
 	if (builder->visits.items[push.node]++ == 0)
 		add_weight(&node->total, total);

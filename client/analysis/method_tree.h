@@ -24,7 +24,8 @@ struct method_node {
 	struct call_weight
 		net; /* its self plus its children's net: the total, less what recursion took back above it */
 	bool is_ever_inlined, is_ever_called;
-	bool is_recursive; /* calls lead back to this node */
+	bool is_approximate; /* some of its samples have it only as an approximate inlined frame */
+	bool is_recursive;   /* calls lead back to this node */
 };
 
 struct method_tree {

@@ -1,5 +1,7 @@
 #include "client/analysis/regions.h"
 
+#include "client/analysis/inlining/inlined_match.h"
+
 static int compare_regions(const void *a, const void *b)
 {
 	const struct region *x = a, *y = b;
@@ -45,23 +47,70 @@ static struct region region_from(const struct summary *summary, size_t first)
 	return region;
 }
 
-static void choose_listed(const struct summary *summary, region_vec *regions)
+static bool is_hot(const struct summary *summary, const struct region *region)
+{
+	return totals_share(&region->totals, &summary->total, summary->main_event) > summary->view->hot_threshold;
+}
+
+static void list_hottest(const struct summary *summary, region_vec *regions)
 {
 	struct region *hottest_with_bytes = NULL;
 	vec_foreach(region, regions) {
-		if (summary->view->method_pattern)
-			region->is_listed = region->is_whole;
-		else
-			region->is_listed = region == regions->items ||
-					    totals_share(&region->totals, &summary->total, summary->main_event) >
-						    summary->view->hot_threshold;
+		region->is_listed = region == regions->items || is_hot(summary, region);
 		if (!hottest_with_bytes && profile_code(summary->profile, region->code)->bytes.left > 0)
 			hottest_with_bytes = region;
 	}
 	/* The hottest region may be the kernel's, which has no bytes. List the hottest that has some too, so that the
 	 * report shows instructions. */
-	if (hottest_with_bytes && !summary->view->method_pattern)
+	if (hottest_with_bytes)
 		hottest_with_bytes->is_listed = true;
+}
+
+static bool has_sample_in_match(struct inlined_match *match, const struct region *region)
+{
+	const struct profile_code *code = profile_code(match->summary->profile, region->code);
+	const struct sampled_address *addresses = match->summary->sampled_addresses.items + region->first_address;
+	for (size_t i = 0; i < region->address_count; i++)
+		if (inlined_match_frame(match, profile_code_frame(code, addresses[i].offset)))
+			return true;
+	return false;
+}
+
+/* Where lines are approximate, all the samples of an inlined method can seem to be its caller's. So the hot regions of
+ * such code are listed if it has the method anywhere, and so is the hottest of them if nothing else is listed. */
+static void list_possible_matches(struct inlined_match *match, region_vec *regions, bool has_listed)
+{
+	const struct summary *summary = match->summary;
+	_cleanup_free_ bool *lacks_match = xcalloc(summary->profile->codes.count, sizeof(*lacks_match));
+	vec_foreach(region, regions) {
+		if (has_listed && !is_hot(summary, region))
+			return;
+		const struct profile_code *code = profile_code(summary->profile, region->code);
+		if (region->is_listed || !code->has_approximate_lines || lacks_match[region->code])
+			continue;
+		region->is_listed = inlined_match_code(match, code);
+		lacks_match[region->code] = !region->is_listed;
+		has_listed |= region->is_listed;
+	}
+}
+
+/* A method's own code is listed whole. Of the code that it is inlined in, which may be far larger, only the regions
+ * that have its samples are. */
+static void list_matches(const struct summary *summary, region_vec *regions)
+{
+	_cleanup_(inlined_match_clear) struct inlined_match match = { summary };
+	bool has_listed = false;
+	vec_foreach(region, regions) {
+		region->is_listed = region->is_whole || has_sample_in_match(&match, region);
+		has_listed |= region->is_listed;
+	}
+	list_possible_matches(&match, regions, has_listed);
+
+	_cleanup_free_ bool *has_tree = xcalloc(summary->profile->codes.count, sizeof(*has_tree));
+	vec_foreach(region, regions) {
+		region->has_inline_tree = region->is_listed && !has_tree[region->code];
+		has_tree[region->code] |= region->is_listed;
+	}
 }
 
 void regions_find(const struct summary *summary, region_vec *ret)
@@ -74,7 +123,10 @@ void regions_find(const struct summary *summary, region_vec *ret)
 		i += region.address_count;
 	}
 	vec_sort(ret, compare_regions);
-	choose_listed(summary, ret);
+	if (summary->view->method_pattern)
+		list_matches(summary, ret);
+	else
+		list_hottest(summary, ret);
 }
 
 void regions_callers(const struct summary *summary, const struct region *region, struct totals_table *ret)

@@ -10,6 +10,7 @@ struct region {
 	bool is_listed;                      /* reports show its instructions */
 	bool is_whole;                       /* it spans all of its code, as with --method */
 	bool is_sparse;                      /* its listing has only the instructions with samples */
+	bool has_inline_tree;                /* with --method, it is the hottest listed region of its code */
 };
 
 typedef VEC(struct region) region_vec;

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "client/analysis/self_place.h"
 #include "common/quantity.h"
 
 /* Matches --thread or --process against an id or a name. The kernel cuts a task's name to 15 bytes, so a name of that
@@ -97,12 +98,14 @@ static void add_counts(struct summary *summary)
 	}
 }
 
-static void add_location(struct summary *summary, uint32_t id, const struct totals *totals)
+static void add_location(struct summary *summary, uint32_t stack, const struct totals *totals)
 {
+	uint32_t id = profile_stack(summary->profile, stack).location;
+	uint32_t method = self_place_of(summary->profile, stack).method;
 	struct profile_location location = profile_location(summary->profile, id);
 	const struct profile_code *code = profile_code(summary->profile, location.code);
 	totals_add(totals_table_at(&summary->addresses, location.code, location.offset, 0), totals);
-	totals_add(totals_table_at(&summary->methods, code->origin, code->method, 0), totals);
+	totals_add(totals_table_at(&summary->methods, code->origin, method, 0), totals);
 	totals_add(totals_table_at(&summary->origins, code->origin, 0, 0), totals);
 	if (code->has_approximate_lines)
 		return;
@@ -142,7 +145,7 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	add_counts(summary);
 	callees_find(profile, &summary->stacks, &summary->callees);
 	vec_foreach(row, &summary->stacks.rows)
-		add_location(summary, profile_stack(profile, row->key[0]).location, &row->totals);
+		add_location(summary, row->key[0], &row->totals);
 
 	struct totals_table *tables[] = SUMMARY_TABLES(summary);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

@@ -5,6 +5,8 @@
 #include <ncurses.h>
 #include <wchar.h>
 
+#include "client/analysis/self_place.h"
+#include "client/render/code/code_sections.h"
 #include "client/render/text_fit.h"
 #include "client/render/text_listing.h"
 #include "common/text.h"
@@ -181,11 +183,13 @@ static void open_listing(struct top_screen *screen)
 	if (!out)
 		return;
 	const uint32_t *key = summary->methods.rows.items[screen->selected].key;
+	struct page page = { out, summary, NULL, screen->analysis, summary->names };
+	if (streq(profile_string(summary->profile, key[0]), INTERPRETER_ORIGIN))
+		text_interpreted_method_print(&page, key[1]);
 	vec_foreach(region, &screen->analysis->regions) {
 		const struct profile_code *code = profile_code(summary->profile, region->code);
 		if (code->origin == key[0] && code->method == key[1]) {
-			text_listing_print(&(struct page){ out, summary, NULL, screen->analysis, summary->names },
-					   region);
+			text_listing_print(&page, region);
 			fputc('\n', out);
 		}
 	}

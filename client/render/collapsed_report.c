@@ -1,5 +1,6 @@
 /* --format collapsed: the folded stacks that Brendan Gregg's flamegraph.pl and similar tools read. Each line is
- * "outer;inner COUNT", for the main event only. The format has no place for lines, threads or warnings. */
+ * "outer;inner COUNT", for the main event only. The format has no place for lines, threads or warnings. An
+ * approximate inlined frame begins with "~". */
 
 #include "client/render/render.h"
 #include "common/string_table.h"
@@ -49,6 +50,7 @@ void collapsed_report_print(const struct analysis *analysis, FILE *out)
 		call_tree_path(tree, *node, &frames);
 		line.count = 0;
 		for (size_t i = frames.count; i-- > 0;) {
+			append_name(&line, call_frame_doubt(&frames.items[i]));
 			append_name(&line, profile_method(summary->profile, frames.items[i].method));
 			vec_append(&line, ";", i > 0);
 		}

@@ -2,6 +2,8 @@
  * selected counts and not their sums, because the page's script adds them up again when the reader filters. */
 
 #include "client/analysis/code/arrows.h"
+#include "client/analysis/inlining/operation.h"
+#include "client/analysis/self_place.h"
 #include "client/analysis/source/source_files.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
@@ -47,11 +49,12 @@ static json_t *make_listing(const struct summary *summary, uint32_t code, size_t
 	for (size_t i = 0; i < listing.instructions.count; i++) {
 		const struct instruction *row = &listing.instructions.items[i];
 		is_frame_listed[row->frame] = true;
-		json_array_append_new(rows,
-				      json_pack("[o s s s o o o]", json_count(row->address - listing.code->address),
-						row->text, row->operand ? row->operand : "",
-						row->annotation ? row->annotation : "", json_count(row->frame),
-						make_lanes(&arrows, i, false), make_lanes(&arrows, i, true)));
+		_cleanup_free_ char *operation = operation_text(summary->profile, listing.code, row);
+		json_array_append_new(
+			rows, json_pack("[o s s s o o o s*]", json_count(row->address - listing.code->address),
+					row->text, row->operand ? row->operand : "",
+					row->annotation ? row->annotation : "", json_count(row->frame),
+					make_lanes(&arrows, i, false), make_lanes(&arrows, i, true), operation));
 	}
 	return json_pack("{sb so}", "sparse", region.is_sparse, "rows", rows);
 }
@@ -126,6 +129,23 @@ static void add_stacks(json_t *data, const struct profile *profile)
 	json_object_set_new(data, "stackParents", parents);
 }
 
+/* The stacks whose innermost location has approximate frames, and the frame of each interpreted bytecode by stack. */
+static void add_places(json_t *data, const struct call_tree *tree)
+{
+	json_t *approximate = json_array(), *interpreted = json_array();
+	for (uint32_t id = 1; id < tree->profile->stack_count; id++)
+		if (tree->nodes[id].is_approximate)
+			json_array_append_new(approximate, json_integer(id));
+	vec_foreach(id, &tree->sampled_nodes) {
+		struct self_place place = self_place_of(tree->profile, *id);
+		if (place.is_interpreted)
+			json_array_append_new(interpreted,
+					      json_pack("[o o]", json_count(*id), json_count(place.frame)));
+	}
+	json_object_set_new(data, "approximateStacks", approximate);
+	json_object_set_new(data, "interpretedStacks", interpreted);
+}
+
 /* One flat array, with six numbers for each count that the view selects. */
 static json_t *make_counts(const struct summary *summary)
 {
@@ -170,6 +190,7 @@ static json_t *make_data(const struct analysis *analysis)
 				 profile->has_stacks, "mainEvent", json_count(summary->main_event));
 	add_locations(data, profile);
 	add_stacks(data, profile);
+	add_places(data, &analysis->call_tree);
 	json_object_set_new(data, "counts", make_counts(summary));
 	return data;
 }

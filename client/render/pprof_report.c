@@ -98,14 +98,17 @@ static Pprof__Line *make_line(struct writer *writer, const struct call_frame *fr
 {
 	Pprof__Line *line = new_message(writer, Pprof__Line, PPROF__LINE__INIT);
 	line->line = frame->line;
-	line->function_id = map_get(&writer->function_ids, frame->method, frame->file);
+	const char *doubt = call_frame_doubt(frame);
+	uint64_t key = 2 * (uint64_t)frame->method + strlen(doubt);
+	line->function_id = map_get(&writer->function_ids, key, frame->file);
 	if (line->function_id == 0) {
 		Pprof__Function *function =
 			*vec_add(&writer->functions, new_message(writer, Pprof__Function, PPROF__FUNCTION__INIT));
 		function->id = line->function_id = writer->functions.count;
-		function->name = add_text(writer, profile_method(writer->profile, frame->method));
+		_cleanup_free_ char *name = xasprintf("%s%s", doubt, profile_method(writer->profile, frame->method));
+		function->name = add_text(writer, name);
 		function->file = add_string(writer, frame->file);
-		map_put(&writer->function_ids, frame->method, frame->file, function->id);
+		map_put(&writer->function_ids, key, frame->file, function->id);
 	}
 	return line;
 }
@@ -113,7 +116,8 @@ static Pprof__Line *make_line(struct writer *writer, const struct call_frame *fr
 static uint64_t add_location(struct writer *writer, uint32_t node)
 {
 	uint32_t index = writer->tree->nodes[node].location;
-	uint64_t id = map_get(&writer->location_ids, index, 0);
+	bool is_approximate = writer->tree->nodes[node].is_approximate;
+	uint64_t id = map_get(&writer->location_ids, index, is_approximate);
 	if (id)
 		return id;
 	const struct profile_code *code = profile_code_at(writer->profile, index);
@@ -122,7 +126,7 @@ static uint64_t add_location(struct writer *writer, uint32_t node)
 	location->id = writer->locations.count;
 	location->mapping_id = add_mapping(writer, code);
 	location->address = code->address + profile_location(writer->profile, index).offset;
-	map_put(&writer->location_ids, index, 0, location->id);
+	map_put(&writer->location_ids, index, is_approximate, location->id);
 
 	_cleanup_vec_ call_frame_vec frames = { 0 };
 	call_tree_expand(writer->tree, node, &frames);
@@ -146,20 +150,25 @@ static void add_sample(struct writer *writer, const struct totals_row *row)
 	const struct profile *profile = writer->profile;
 	Pprof__Sample *sample = *vec_add(&writer->samples, new_message(writer, Pprof__Sample, PPROF__SAMPLE__INIT));
 	u64_vec ids = { 0 };
-	for (uint32_t node = row->key[0]; node != 0; node = writer->tree->nodes[node].parent)
+	bool is_approximate = false;
+	for (uint32_t node = row->key[0]; node != 0; node = writer->tree->nodes[node].parent) {
 		vec_add(&ids, add_location(writer, node));
+		is_approximate |= writer->tree->nodes[node].is_approximate;
+	}
 	sample->n_location_ids = ids.count;
 	sample->location_ids = arena_adopt(writer->arena, ids.items);
 	sample->n_values = profile->event_count;
 	sample->values = (int64_t *)row->totals.weight;
 
 	const struct profile_thread *thread = profile_thread(profile, row->key[1]);
-	sample->labels = new_array(writer, Pprof__Label *, 4);
+	sample->labels = new_array(writer, Pprof__Label *, 5);
 	add_label(writer, sample, "thread", xstrdup(thread->name));
 	add_label(writer, sample, "tid", xasprintf("%u", thread->tid));
 	add_label(writer, sample, "pid", xasprintf("%u", profile_process(profile, thread->process)->pid));
 	if (profile->has_states)
 		add_label(writer, sample, "state", xstrdup(profile_state_name(row->key[2])));
+	if (is_approximate)
+		add_label(writer, sample, "lines", xstrdup("approximate"));
 }
 
 /* Pyroscope refuses a sample type with a hyphen, and files "cpu" as CPU time. That spelling cannot be the default,

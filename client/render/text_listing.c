@@ -1,6 +1,7 @@
 #include "client/render/text_listing.h"
 
 #include "client/analysis/code/arrows.h"
+#include "client/analysis/inlining/operation.h"
 #include "client/analysis/source/source_files.h"
 #include "client/render/text_fit.h"
 #include "client/render/text_loops.h"
@@ -136,10 +137,14 @@ static void print_instruction(struct printer *printer, size_t index)
 		room = SIZE_MAX;
 
 	uint32_t offset = (uint32_t)(instruction->address - printer->listing.code->address);
-	_cleanup_free_ char *loop = text_loops_mark(page, printer->code, offset), *operand = operand_text(printer, index);
+	_cleanup_free_ char *loop = text_loops_mark(page, printer->code, offset),
+			    *operand = operand_text(printer, index);
 	_cleanup_free_ char *mark = loop ? xasprintf("[%s]", loop) : NULL;
 	_cleanup_free_ char *note = operand ? xasprintf("; %s", operand) : NULL;
+	_cleanup_free_ char *operation = operation_text(printer->profile, printer->listing.code, instruction);
+	_cleanup_free_ char *bytecode = operation ? xasprintf("; %s", operation) : NULL;
 	bool is_mark_beside = take_room(&room, mark), is_note_beside = take_room(&room, note);
+	bool is_bytecode_beside = take_room(&room, bytecode);
 
 	if (instruction->annotation)
 		print_above(printer, index, STYLE_BOLD, "[%s]", instruction->annotation);
@@ -147,12 +152,15 @@ static void print_instruction(struct printer *printer, size_t index)
 		print_above(printer, index, STYLE_BOLD, "%s", mark);
 	_cleanup_free_ char *change = print_place(printer, index, room);
 	_cleanup_free_ char *place = change ? text_fit(change, room) : NULL;
+	if (bytecode && !is_bytecode_beside)
+		print_above(printer, index, STYLE_DIM, "%s", bytecode);
 	if (note && !is_note_beside)
 		print_above(printer, index, STYLE_DIM, "%s", note);
 
 	print_margin(printer, index, instruction->totals, false);
 	fprintf(page->out, "0x%0*" PRIx64 ":  %s", printer->address_digits, instruction->address, instruction->text);
 	print_beside(page, &gap, STYLE_BOLD, is_mark_beside ? mark : NULL);
+	print_beside(page, &gap, STYLE_DIM, is_bytecode_beside ? bytecode : NULL);
 	print_beside(page, &gap, STYLE_DIM, is_note_beside ? note : NULL);
 	print_beside(page, &gap, STYLE_DIM, place);
 	fputc('\n', page->out);

@@ -10,7 +10,7 @@
 
 /* Which of the lines that explain the trees are needed. */
 struct legend {
-	bool has_folded, has_chains, has_hidden_levels, is_incomplete;
+	bool has_folded, has_chains, has_hidden_levels, has_approximate, is_incomplete;
 };
 
 struct printer {
@@ -93,8 +93,10 @@ static void print_row(const struct printer *printer, struct layout *layout, cons
 	if (room < strlen(marks) + LEAST_NAME_WIDTH)
 		marks = "";
 	const char *name = is_all ? "<all>" : page_method(page, row->node->method);
-	_cleanup_free_ char *fitted = text_fit(name, room - strlen(marks));
-	fputs(fitted, page->out);
+	const char *doubt = row->node->is_approximate ? "~" : "";
+	printer->legend->has_approximate |= row->node->is_approximate;
+	_cleanup_free_ char *fitted = text_fit(name, room - strlen(marks) - strlen(doubt));
+	fprintf(page->out, "%s%s", doubt, fitted);
 	page_style(page, STYLE_DIM);
 	fputs(marks, page->out);
 	page_style(page, NULL);
@@ -171,6 +173,9 @@ static void print_legend(const struct page *page, const struct legend *legend)
 		page_paragraph(page, 0, "A name with no branch before it continues the row above.");
 	if (legend->has_hidden_levels)
 		page_paragraph(page, 0, "+N stands for N levels of indentation.");
+	if (legend->has_approximate)
+		page_paragraph(page, 0,
+			       "~ marks approximate inlining: some of the time may be its caller's, or the reverse.");
 	if (legend->is_incomplete)
 		page_warning(page,
 			     "A tree has at most %u nodes, so more was pruned. Narrow it with --thread or --from.",

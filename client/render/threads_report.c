@@ -16,9 +16,10 @@ static void find_frames(const struct call_tree *tree, uint32_t node, call_frame_
 
 static json_t *describe_frame(const struct profile *profile, const struct call_frame *frame)
 {
-	return json_pack("{ss ss so ss}", "method", profile_method(profile, frame->method), "file",
+	return json_pack("{ss ss so ss so*}", "method", profile_method(profile, frame->method), "file",
 			 profile_string(profile, frame->file), "line", json_count(frame->line), "source",
-			 profile_string(profile, profile_code_at(profile, frame->location)->origin));
+			 profile_string(profile, profile_code_at(profile, frame->location)->origin), "approximate",
+			 frame->is_approximate ? json_true() : NULL);
 }
 
 static json_t *describe_thread(const struct profile *profile, const struct profile_count *count,
@@ -44,7 +45,7 @@ static void print_thread(const struct page *page, const struct profile_count *co
 	vec_foreach(frame, frames) {
 		_cleanup_free_ char *text =
 			frame_text(profile, page_method(page, frame->method), frame->file, frame->line);
-		page_line(page, 0, "    %s", text);
+		page_line(page, 0, "    %s%s", frame->is_approximate ? "~" : "", text);
 	}
 	fputc('\n', page->out);
 }

@@ -1,5 +1,7 @@
 #include "client/analysis/source/own_lines.h"
 
+#include "client/analysis/self_place.h"
+
 #define NO_ROW UINT32_MAX
 
 /* What the walk keeps for each call frame on its path. */
@@ -88,17 +90,6 @@ static void charge_self(struct walk *walk, const struct step *step, const struct
 		add_weights(profile, step->is_nearest_in_node ? &sums->self : &sums->called, self);
 }
 
-/* A runtime knows the line of a call exactly, so only the lines of the instruction that ran can be approximate. */
-static void mark_approximate(struct walk *walk, const call_frame_vec *path)
-{
-	for (size_t i = path->count; i-- > 0;) {
-		if (walk->steps.items[i].row != NO_ROW)
-			walk->times->items[walk->steps.items[i].row].is_approximate = true;
-		if (!path->items[i].is_inlined)
-			return;
-	}
-}
-
 static void enter_frame(void *context, const call_frame_vec *path, const struct call_weight *total,
 			const struct call_weight *self)
 {
@@ -108,7 +99,9 @@ static void enter_frame(void *context, const call_frame_vec *path, const struct 
 	struct step step =
 		walk->steps.count ? walk->steps.items[walk->steps.count - 1] : (struct step){ .nearest = NO_ROW };
 	step.row = row_of(walk, call);
-	step.is_nearest_in_node &= call->is_inlined;
+	/* The routine of an interpreted bytecode does the work of its line, as inlined code does. */
+	if (step.is_nearest_in_node && !call->is_inlined)
+		step.is_nearest_in_node = self && self_place_of(profile, call->node).is_interpreted;
 	if (step.row != NO_ROW) {
 		step.nearest = step.row;
 		step.is_nearest_in_node = true;
@@ -118,12 +111,10 @@ static void enter_frame(void *context, const call_frame_vec *path, const struct 
 			add_weights(profile, &time->total, total);
 	}
 	vec_add(&walk->steps, step);
-	if (!self || !has_samples(profile, self))
-		return;
-	const struct profile_code *code = profile_code_at(profile, call->location);
-	charge_self(walk, &step, code, self);
-	if (code->has_approximate_lines)
-		mark_approximate(walk, path);
+	if (step.row != NO_ROW && call->is_approximate)
+		walk->times->items[step.row].is_approximate = true;
+	if (self && has_samples(profile, self))
+		charge_self(walk, &step, profile_code_at(profile, call->location), self);
 }
 
 static void leave_frame(void *context, const call_frame_vec *path)

@@ -158,6 +158,9 @@ static void warn_about_listing(const struct summary *summary, const region_vec *
 	bool has_listed = false;
 	vec_foreach(region, regions)
 		has_listed |= region->is_listed;
+	/* An interpreted method has time, but no region. */
+	for (size_t i = 0; i < summary->methods.rows.count && !has_listed; i++)
+		has_listed = summary_matches_method(summary, summary->methods.rows.items[i].key[1]);
 	if (regions->count == 0 || (view->format == FORMAT_TEXT && !(view->sections & SECTION_REGIONS)))
 		return;
 	if (!has_listed)

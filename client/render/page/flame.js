@@ -43,7 +43,7 @@ function drawFlame(zoomed, search, onChoose) {
   const buttons = new Map();
   let deepest = 0;
   const draw = (node, depth, left, width) => {
-    const name = node.parent ? data.methods[node.method] : "all";
+    const name = node.parent ? `${node.isApproximate ? "~" : ""}${data.methods[node.method]}` : "all";
     const button = element("button", matches[node.method] ? "found" : "", width > 0.015 ? name : "");
     button.title = `${name}: ${percent(node.weight / (nodes[0].weight || 1))}`;
     button.tabIndex = node === zoomed ? 0 : -1;

@@ -28,6 +28,22 @@ function frameComments(innermost, isApproximate, lanes) {
   return innermost ? rows : [commentRow(lanes, "dim", "; (no line)")];
 }
 
+/* An interpreted method has no instructions of its own, so its time is shown by line. */
+function interpretedParts(method, sums) {
+  const weights = new Map();
+  for (const [frame, sum] of sums.interpreted) {
+    const [frameMethod, file, line] = data.frames[frame];
+    if (frameMethod === method) weights.set(`${file}:${line}`, (weights.get(`${file}:${line}`) ?? 0) + sum.weight);
+  }
+  if (weights.size === 0) return [];
+  const rows = [...weights]
+    .sort((a, b) => b[1] - a[1])
+    .map(([place, weight]) =>
+      element("tr", "", "", element("td", "number", percent(weight / sums.weight)), element("td", "", place)),
+    );
+  return [element("h3", "", `interpreter, ${data.methods[method]}`), element("table", "", "", ...rows)];
+}
+
 /* Returns the table and its hottest row. */
 function listingTable(id, sums) {
   const code = data.codes[id];
@@ -43,13 +59,14 @@ function listingTable(id, sums) {
   const table = element("table");
   let place = "";
   let hottest;
-  for (const [offset, text, operand, mark, frame, lanes, lanesAbove] of code.listing.rows) {
+  for (const [offset, text, operand, mark, frame, lanes, lanesAbove, operation] of code.listing.rows) {
     if (mark) table.append(commentRow(lanesAbove, "source", `[${mark}]`));
     const newPlace = frame ? String(data.frames[frame]) : "";
     if (newPlace !== place) table.append(...frameComments(frame, code.approximate, lanesAbove));
     place = newPlace;
 
     const weight = weights.get(offset) ?? 0;
+    const comments = [operation, operand].filter(Boolean).map((comment) => `  ; ${comment}`);
     const row = element(
       "tr",
       "",
@@ -57,7 +74,7 @@ function listingTable(id, sums) {
       element("td", "number", weight ? percent(weight / sums.weight) : ""),
       element("td", "arrows", lanes),
       element("td", "dim", `0x${(BigInt(code.address) + BigInt(offset)).toString(16)}`),
-      element("td", "", text, element("span", "dim", operand ? `  ; ${operand}` : "")),
+      element("td", "", text, element("span", "dim", comments.join(""))),
     );
     table.append(weight ? heat(row, weight / most) : row);
     if (weight === most) hottest ??= row;
@@ -85,7 +102,8 @@ function drawListing(method, source, sums) {
     hottest ??= row;
   }
   if (codes.length > MOST_CODES) parts.push(element("p", "dim", `And ${codes.length - MOST_CODES} colder pieces.`));
-  if (codes.length === 0) parts.push(element("p", "dim", "No samples of its own in this selection."));
+  if (source === null || source === "interpreter") parts.push(...interpretedParts(method, sums));
+  if (parts.length === 0) parts.push(element("p", "dim", "No samples of its own in this selection."));
   box.replaceChildren(...parts);
   box.scrollTop = hottest
     ? box.scrollTop + hottest.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2

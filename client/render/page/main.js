@@ -1,5 +1,5 @@
 /* The filters, the timeline and the table of methods, and what redraws when. */
-/* global data, addUp, element, percent, heat, nodes, drawFlame, drawListing */
+/* global data, addUp, element, percent, heat, nodes, approximateMethods, drawFlame, drawListing */
 
 const MOST_ROWS = 300;
 const byId = (id) => document.getElementById(id);
@@ -24,8 +24,9 @@ const columns = [
 function methodRows() {
   const rows = new Map();
   const withSamples = new Set();
-  for (const [id, sum] of sums.codes) {
-    const { method, source } = data.codes[id];
+  const compiled = [...sums.selfCodes].map(([id, sum]) => [data.codes[id].method, data.codes[id].source, sum]);
+  const interpreted = [...sums.interpreted].map(([frame, sum]) => [data.frames[frame][0], "interpreter", sum]);
+  for (const [method, source, sum] of [...compiled, ...interpreted]) {
     const key = `${method} ${source}`;
     if (!rows.has(key))
       rows.set(key, { method, source, name: data.methods[method], self: 0, samples: 0, total: sums.totals[method] });
@@ -60,7 +61,8 @@ function methodCell(row, column) {
   }
   if (column.key === "source" || column.key === "samples") return element("td", column.className, row[column.key]);
   const share = row[column.key] / (sums.weight || 1);
-  const cell = element("td", column.className, percent(share));
+  const doubt = column.key === "total" && approximateMethods.has(row.method) ? "~" : "";
+  const cell = element("td", column.className, doubt + percent(share));
   return column.key === "self" ? heat(cell, share) : cell;
 }
 

@@ -1,5 +1,5 @@
 /* The profile, and its sums under a filter. */
-/* exported data, addUp, element, percent, heat, nodes */
+/* exported data, addUp, element, percent, heat, nodes, approximateMethods */
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const [BUCKET, THREAD, EVENT, STACK, SAMPLES, WEIGHT, COUNT_FIELDS] = [0, 1, 2, 3, 4, 5, 6];
@@ -31,7 +31,8 @@ function addNode(parent, method, code) {
   /* A method that recurses counts once in each stack. */
   let above = parent;
   while (above && above.method !== method) above = above.parent;
-  const node = { method, code, parent, children: [], byMethod: null, isRepeat: above !== null, weight: 0 };
+  const isRepeat = above !== null;
+  const node = { method, code, parent, children: [], byMethod: null, isRepeat, isApproximate: false, weight: 0 };
   nodes.push(node);
   parent?.children.push(node);
   return node;
@@ -47,17 +48,26 @@ function childOf(parent, method, code) {
   return parent.byMethod.get(method);
 }
 
-function nodeOfFrame(caller, frame, code) {
+/* The methods that some stack has as an approximate inlined frame. They and such nodes are marked ~. */
+const approximateMethods = new Set();
+
+function nodeOfFrame(caller, frame, code, isApproximate) {
   const outer = frame && data.frames[frame][3];
   if (!outer) return childOf(caller, data.codes[code].method, code);
-  return childOf(nodeOfFrame(caller, outer, code), data.frames[frame][0], code);
+  const node = childOf(nodeOfFrame(caller, outer, code, isApproximate), data.frames[frame][0], code);
+  node.isApproximate ||= isApproximate;
+  if (isApproximate) approximateMethods.add(node.method);
+  return node;
 }
 
+const approximateStacks = new Set(data.approximateStacks);
+const interpretedFrames = new Map(data.interpretedStacks);
 const nodeOfStack = [addNode(null, -1, -1)];
 for (let stack = 1; stack < data.stackLocations.length; stack++) {
   const location = data.stackLocations[stack];
+  const caller = nodeOfStack[data.stackParents[stack]];
   nodeOfStack.push(
-    nodeOfFrame(nodeOfStack[data.stackParents[stack]], data.locationFrames[location], data.locationCodes[location]),
+    nodeOfFrame(caller, data.locationFrames[location], data.locationCodes[location], approximateStacks.has(stack)),
   );
 }
 
@@ -76,6 +86,9 @@ function addUp(filter) {
     timeline: [],
     locations: new Map(),
     codes: new Map(),
+    /* Self time, in which the interpreter's is by the frame of the bytecode and not by the code of its routine. */
+    selfCodes: new Map(),
+    interpreted: new Map(),
     totals: new Float64Array(data.methods.length),
   };
   const counts = data.counts;
@@ -88,8 +101,12 @@ function addUp(filter) {
     if (bucket < filter.from || bucket >= filter.to) continue;
     sums.samples += counts[at + SAMPLES];
     sums.weight += weight;
-    nodeOfStack[counts[at + STACK]].weight += weight;
-    addTo(sums.locations, data.stackLocations[counts[at + STACK]], counts[at + SAMPLES], weight);
+    const stack = counts[at + STACK];
+    const samples = counts[at + SAMPLES];
+    nodeOfStack[stack].weight += weight;
+    addTo(sums.locations, data.stackLocations[stack], samples, weight);
+    if (interpretedFrames.has(stack)) addTo(sums.interpreted, interpretedFrames.get(stack), samples, weight);
+    else addTo(sums.selfCodes, data.locationCodes[data.stackLocations[stack]], samples, weight);
   }
   for (let i = nodes.length - 1; i > 0; i--) {
     const node = nodes[i];

@@ -1,0 +1,30 @@
+#include "client/analysis/self_place.h"
+
+static bool is_in_interpreter(const struct profile *profile, uint32_t location)
+{
+	return streq(profile_string(profile, profile_code_at(profile, location)->origin), INTERPRETER_ORIGIN);
+}
+
+/* The frame of the bytecode that was being interpreted, or 0. The sampled location may have it. If not, it is that of
+ * the interpreted method, which a stack has as the caller of the bytecode's routine. */
+static uint32_t interpreted_frame(const struct profile *profile, struct profile_stack stack)
+{
+	if (!is_in_interpreter(profile, stack.location))
+		return 0;
+	uint32_t frame = profile_location(profile, stack.location).frame;
+	if (frame || stack.parent == 0)
+		return frame;
+	uint32_t caller = profile_stack(profile, stack.parent).location;
+	return is_in_interpreter(profile, caller) ? profile_location(profile, caller).frame : 0;
+}
+
+struct self_place self_place_of(const struct profile *profile, uint32_t stack)
+{
+	struct profile_stack sampled = profile_stack(profile, stack);
+	uint32_t frame = interpreted_frame(profile, sampled);
+	if (frame)
+		return (struct self_place){ profile_frame(profile, frame).method, frame, .is_interpreted = true };
+	const struct profile_code *code = profile_code_at(profile, sampled.location);
+	frame = profile_location(profile, sampled.location).frame;
+	return (struct self_place){ code->method, frame, .is_approximate = code->has_approximate_lines && frame };
+}
