@@ -155,7 +155,7 @@ no_trials() {
 	sees 'trial 1: [0-9]{3,} samples'
 	terminal send-keys C-c
 	sees $'\e\\[31m.*%'
-	sees '^:'
+	sees $'^(\e\\[[0-9;]*m)*:'
 	[[ ! -e status ]]
 	terminal send-keys q
 	wait_for "the pager to exit" test -s status

@@ -75,7 +75,7 @@ has_lines_of_split() {
 	profile_whole ./inlined 2000
 	run -0 ctl report --source
 	says "| return value * 2654435761U;"
-	says "; inlined in demo::Mixer<unsigned int>::stir(unsigned int) (inlined.cc:"
+	says ", inlined in demo::Mixer<unsigned int>::stir(unsigned int) (inlined.cc:"
 	says "....[Hottest Lines]"
 	says "....[Hottest Methods (innermost inlined)]"
 
