@@ -31,6 +31,13 @@ static json_t *make_slice(const struct profile *profile, const struct job *job)
 			 lane_id(job->lane), "args", json_job(profile, job));
 }
 
+/* Events are printed as they are made, since a large build's would take far more memory than its profile. */
+static void print_next(json_t *event, FILE *out)
+{
+	fputc(',', out);
+	json_print(event, out);
+}
+
 void trace_report_print(const struct analysis *analysis, FILE *out)
 {
 	const struct profile *profile = analysis->summary->profile;
@@ -39,14 +46,14 @@ void trace_report_print(const struct analysis *analysis, FILE *out)
 	if (!profile->has_jobs)
 		log_warning("the trace is empty. %s", jobs_absence(profile));
 
-	json_t *events = json_array();
-	json_array_append_new(events, make_name("process_name", 0, json_string(profile->trial->command)));
+	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n", out);
+	json_print(make_name("process_name", 0, json_string(profile->trial->command)), out);
 	uint32_t named_lanes = 0;
 	vec_foreach(job, &jobs.earliest) {
 		for (; named_lanes <= (*job)->lane; named_lanes++)
-			json_array_append_new(events, make_name("thread_name", named_lanes,
-								json_sprintf("lane %u", named_lanes + 1)));
-		json_array_append_new(events, make_slice(profile, *job));
+			print_next(make_name("thread_name", named_lanes, json_sprintf("lane %u", named_lanes + 1)),
+				   out);
+		print_next(make_slice(profile, *job), out);
 	}
-	json_print(json_pack("{so ss}", "traceEvents", events, "displayTimeUnit", "ms"), out);
+	fputs("]}\n", out);
 }
