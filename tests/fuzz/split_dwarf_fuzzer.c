@@ -1,6 +1,9 @@
 /* The input is the .dwp or .dwo file of a fixed program. */
 #include "elf/dwarf_lines.h"
+#include "elf/variables/variable_notes.h"
 #include "tests/fuzz/fuzz.h"
+
+#define QUERIED_BYTES 64
 
 static struct cursor input;
 
@@ -25,6 +28,11 @@ static void note_depth(void *context, uint32_t offset, uint32_t frame)
 	*depth = MAX(*depth, frame);
 }
 
+static void check_note(void *context, uint32_t offset, const char *text)
+{
+	assert(offset < QUERIED_BYTES && text[0]);
+}
+
 /* Returns the greatest number of frames that an instruction has. */
 static uint32_t read_lines(struct cursor split_file)
 {
@@ -35,11 +43,13 @@ static uint32_t read_lines(struct cursor split_file)
 	assert(r == 0);
 	uint32_t depth = 0;
 	struct debug_search search = { "/split.elf", { 0, -1 }, open_input };
-	struct line_query query = { .vaddr = program->entry, .size = 64, .function = 1, .search = &search };
+	struct line_query query = { .vaddr = program->entry, .size = QUERIED_BYTES, .function = 1, .search = &search };
 	struct line_sink sink = { &depth, intern_text, intern_text, intern_frame, note_depth };
 	struct debug_info *info = debug_info_open(program, &search, 16 * MIB);
 	struct dwarf_fault fault = dwarf_lines_read(info, &query, &sink);
 	assert((fault.kind == DWARF_OK) == (depth > 0));
+	struct cursor code = cursor_of(bytes.at + program->entry - FUZZ_BASE, QUERIED_BYTES);
+	variable_notes_read(info, &(struct variable_query){ query, program->isa, code, .add_note = check_note });
 	debug_info_free(info);
 	return depth;
 }
