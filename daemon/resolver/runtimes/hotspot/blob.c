@@ -144,6 +144,7 @@ void blob_free(struct blob *blob)
 	if (!blob)
 		return;
 	scopes_free(blob->scopes);
+	scope_table_free(blob->scope_table);
 	map_clear(&blob->unwind_facts);
 	vec_free(&blob->header);
 	free(blob);
@@ -182,15 +183,41 @@ static struct span find_metadata(const struct vm *vm, const struct blob *blob, s
 	return (struct span){ begin, scopes_data.begin };
 }
 
+struct scope_spans blob_scope_spans(const struct vm *vm, const struct blob *blob)
+{
+	struct scope_spans spans;
+	find_scopes(vm, blob, &spans.scopes_pcs, &spans.scopes_data);
+	spans.metadata = find_metadata(vm, blob, spans.scopes_data);
+	return spans;
+}
+
+static struct scopes *read_scopes(const struct vm *vm, const struct blob *blob)
+{
+	struct scope_spans spans = blob_scope_spans(vm, blob);
+	return scopes_read(vm, &spans, blob_field(blob, vm->layout.nmethod.method));
+}
+
+const struct scope_table *blob_scope_table(struct blob *blob, struct method_cache *methods)
+{
+	if (blob->scope_table)
+		return blob->scope_table;
+	struct scopes *scopes = read_scopes(methods->vm, blob);
+	blob->scope_table = scope_table_new(scopes, methods);
+	scopes_free(scopes);
+	return blob->scope_table;
+}
+
+void blob_drop_scope_table(struct blob *blob)
+{
+	scope_table_free(take_ptr(blob->scope_table));
+}
+
 static struct scopes *scopes_of(const struct vm *vm, struct blob *blob)
 {
 	assert(blob->is_nmethod);
 	if (blob->scopes)
 		return blob->scopes;
-	struct scope_spans spans;
-	find_scopes(vm, blob, &spans.scopes_pcs, &spans.scopes_data);
-	spans.metadata = find_metadata(vm, blob, spans.scopes_data);
-	blob->scopes = scopes_read(vm, &spans, blob_field(blob, vm->layout.nmethod.method));
+	blob->scopes = read_scopes(vm, blob);
 	if (!blob_is_intact(vm, blob))
 		scopes_invalidate(blob->scopes);
 	return blob->scopes;

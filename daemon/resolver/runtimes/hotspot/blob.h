@@ -33,6 +33,7 @@ struct blob {
 	int32_t osr_bci;                    /* -1 unless it was compiled for on-stack replacement */
 	uint64_t landmarks[LANDMARK_COUNT]; /* addresses; 0 for those that the nmethod lacks */
 	struct scopes *scopes;              /* read when first needed */
+	struct scope_table *scope_table;    /* kept only while the nmethod is being explained */
 
 	/* The code cache's evidence of when the blob was at this address. */
 	uint64_t valid_after_ns; /* earlier samples may belong to a previous blob at this address */
@@ -61,6 +62,14 @@ bool blob_has_pc_desc(const struct vm *vm, struct blob *blob, uint64_t offset);
 
 /* Gives `code` the line table of an nmethod. That table replaces blob_frame_at(), which returns 0 from then on. */
 void blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code);
+
+/* The PcDescs and ScopeDescs of an nmethod. Never returns NULL. The first call reads them from the JVM, so the caller
+ * must check blob_is_intact() afterwards. They are kept until blob_drop_scope_table(). */
+const struct scope_table *blob_scope_table(struct blob *blob, struct method_cache *methods);
+void blob_drop_scope_table(struct blob *blob);
+
+/* Where an nmethod keeps its PcDescs, ScopeDescs and metadata. */
+struct scope_spans blob_scope_spans(const struct vm *vm, const struct blob *blob);
 
 /* Whether this is the blob that holds the template interpreter's codelets. */
 static inline bool blob_is_interpreter(const struct vm *vm, const struct blob *blob)

@@ -67,6 +67,7 @@ static const struct {
 	OPTIONAL(nmethod.relocation_size, "CodeBlob::_relocation_size"),
 	FIELD(pc_desc.pc_offset, "PcDesc::_pc_offset"),
 	FIELD(pc_desc.scope_decode_offset, "PcDesc::_scope_decode_offset"),
+	OPTIONAL(pc_desc.flags, "PcDesc::_flags"),
 
 	FIELD(method.const_method, "Method::_constMethod"),
 	FIELD(const_method.constants, "ConstMethod::_constants"),

@@ -38,7 +38,7 @@ struct vm_layout {
 		uint64_t bytes;
 	} nmethod;
 	struct {
-		struct vm_field pc_offset, scope_decode_offset;
+		struct vm_field pc_offset, scope_decode_offset, flags;
 		uint64_t bytes;
 	} pc_desc;
 	struct {

@@ -101,6 +101,7 @@ static void count_sample(struct code_cache *cache, struct blob *blob, uint64_t t
 		if (state == NMETHOD_IN_USE)
 			copy_bytes(vm, blob, blob->code, time_ns);
 		explain_nmethod(&cache->methods, blob);
+		blob_drop_scope_table(blob);
 	}
 }
 

@@ -6,12 +6,13 @@
 struct pc_desc {
 	uint32_t pc_offset;
 	uint32_t scope_decode_offset; /* of the innermost ScopeDesc in scopes_data, or 0 if there is none */
+	uint32_t flags;
 };
 
 struct scope_desc {
 	uint32_t decode_offset;
 	uint32_t sender_decode_offset; /* of the caller's ScopeDesc, or 0 in the outermost method */
-	uint32_t bci;
+	int32_t bci;
 	uint64_t method;
 };
 
@@ -42,7 +43,8 @@ static bool parse_pc_descs(const struct vm *vm, struct cursor input, struct scop
 		return false;
 	for (uint32_t last = 0; cursor_take(&input, fields->bytes, &entry) == 0;) {
 		struct pc_desc desc = { (uint32_t)vm_field_get(fields->pc_offset, entry),
-					(uint32_t)vm_field_get(fields->scope_decode_offset, entry) };
+					(uint32_t)vm_field_get(fields->scope_decode_offset, entry),
+(uint32_t)vm_field_get(fields->flags, entry) };
 		if (desc.pc_offset < last)
 			return false;
 		vec_add(&scopes->pc_descs, desc);
@@ -112,9 +114,7 @@ static int decode_scope_desc(const struct vm *vm, const struct scopes *scopes, u
 		return -EBADMSG;
 	ret->decode_offset = offset;
 	ret->sender_decode_offset = sender;
-	/* A bci of -1 (InvocationEntryBci) is the method's entry, and Graal has more negative ones. All count as bci
-	 * 0. */
-	ret->bci = (int32_t)bci_plus_one > 0 ? bci_plus_one - 1 : 0;
+	ret->bci = (int32_t)(bci_plus_one - 1);
 	return 0;
 }
 
@@ -139,9 +139,12 @@ static uint32_t frame_of(struct scopes *scopes, struct method_cache *methods, ui
 		return 0;
 	while (depth-- > 0) {
 		const struct java_method *method = method_cache_get(methods, chain[depth].method);
-		if (!method || chain[depth].bci >= MAX(method->code_size, 1))
+		/* A bci of -1 (InvocationEntryBci) is the method's entry, and Graal has more negative ones. All count as
+		 * bci 0. */
+		uint32_t bci = (uint32_t)MAX(chain[depth].bci, 0);
+		if (!method || bci >= MAX(method->code_size, 1))
 			return 0;
-		frame = java_method_frame(methods->vm, method, chain[depth].bci, frame);
+		frame = java_method_frame(methods->vm, method, bci, frame);
 		map_put(&scopes->frames, chain[depth].decode_offset, 0, frame);
 	}
 	return frame;
@@ -173,4 +176,66 @@ void scopes_add_lines(struct scopes *scopes, struct method_cache *methods, struc
 	}
 	process_uncache_reads(methods->vm->process);
 	free_scope_descs(scopes);
+}
+
+/* Adds a chain that frame_of() has accepted to a table, and returns the index of its innermost scope. `indices` holds
+ * those of the ScopeDescs that were added before, by decode offset. */
+static uint32_t add_chain(struct scope_table *table, struct map *indices, const struct vm *vm,
+			  const struct scopes *scopes, uint32_t decode_offset)
+{
+	struct scope_desc chain[MAX_INLINE_DEPTH];
+	size_t depth = 0;
+	uint32_t index = 0;
+	while (decode_offset != 0) {
+		index = (uint32_t)map_get(indices, decode_offset, 0);
+		if (index)
+			break;
+		if (depth == ARRAY_SIZE(chain) || decode_scope_desc(vm, scopes, decode_offset, &chain[depth]) < 0)
+			return 0;
+		decode_offset = chain[depth++].sender_decode_offset;
+	}
+	while (depth-- > 0) {
+		uint32_t frame = (uint32_t)map_get(&scopes->frames, chain[depth].decode_offset, 0);
+		vec_add(&table->scopes, { chain[depth].method, chain[depth].bci, frame, index });
+		index = (uint32_t)table->scopes.count - 1;
+		map_put(indices, chain[depth].decode_offset, 0, index);
+	}
+	return index;
+}
+
+struct scope_table *scope_table_new(struct scopes *scopes, struct method_cache *methods)
+{
+	struct scope_table *table = xcalloc(1, sizeof(*table));
+	struct map indices = { 0 };
+	vec_add(&table->scopes, { 0 });
+	vec_foreach(desc, &scopes->pc_descs) {
+		uint32_t scope = 0;
+		if (frame_of(scopes, methods, desc->scope_decode_offset))
+			scope = add_chain(table, &indices, methods->vm, scopes, desc->scope_decode_offset);
+		vec_add(&table->records, { desc->pc_offset, desc->flags, scope });
+	}
+	map_clear(&indices);
+	return table;
+}
+
+void scope_table_free(struct scope_table *table)
+{
+	if (!table)
+		return;
+	vec_free(&table->records);
+	vec_free(&table->scopes);
+	free(table);
+}
+
+const struct scope_record *scope_table_find(const struct scope_table *table, uint64_t offset)
+{
+	size_t index = vec_partition_point(&table->records, it->pc_offset < offset);
+	bool is_found = index < table->records.count && table->records.items[index].pc_offset == offset;
+	return is_found ? &table->records.items[index] : NULL;
+}
+
+const struct scope_record *scope_table_after(const struct scope_table *table, uint64_t offset)
+{
+	size_t index = vec_partition_point(&table->records, it->pc_offset <= offset);
+	return index < table->records.count ? &table->records.items[index] : NULL;
 }

@@ -19,6 +19,30 @@ struct scope_spans {
 	struct span metadata;    /* the Method pointers that ScopeDescs refer to by index */
 };
 
+/* A ScopeDesc: one method of a chain of inlined ones. */
+struct scope {
+	uint64_t method; /* the address of the Method */
+	int32_t bci;     /* negative at the method's entry, which is no bytecode; the frame then has bci 0 */
+	uint32_t frame;  /* the catalog's inline frame */
+	uint32_t caller; /* the index of the scope that this one is inlined into, or 0 */
+};
+
+/* A PcDesc. One of a call is at the return address. One of a safepoint poll or an implicit exception is at the
+ * instruction itself. Any other describes the instructions that end at its offset. */
+struct scope_record {
+	uint32_t pc_offset;
+	uint32_t flags; /* PcDesc::_flags, whose bits are the constants PcDesc::PCDESC_* */
+	uint32_t scope; /* the index of the innermost scope, or 0 if there is none or its chain is malformed */
+};
+
+/* All the debug information of an nmethod, decoded. To walk a chain outwards:
+ *
+ *   for (uint32_t i = record->scope; i; i = table->scopes.items[i].caller) */
+struct scope_table {
+	VEC(struct scope_record) records; /* by offset */
+	VEC(struct scope) scopes;         /* callers before callees; index 0 is unused */
+};
+
 struct scopes;
 
 /* Copies the debug information of an nmethod that was compiled from the Method at `method`. Never returns NULL: if it
@@ -39,3 +63,13 @@ bool scopes_has_pc_desc(const struct scopes *scopes, uint64_t offset);
 /* Gives `code` a line table from all PcDescs. That table replaces scopes_frame_at(), which returns 0 from then on,
  * because the ScopeDescs are freed to save memory. */
 void scopes_add_lines(struct scopes *scopes, struct method_cache *methods, struct code *code);
+
+/* Decodes all PcDescs and ScopeDescs. Never returns NULL. */
+struct scope_table *scope_table_new(struct scopes *scopes, struct method_cache *methods);
+void scope_table_free(struct scope_table *table);
+
+/* The record with exactly this code offset, or NULL. */
+const struct scope_record *scope_table_find(const struct scope_table *table, uint64_t offset);
+
+/* The first record past a code offset, which describes the instruction there unless that has its own; or NULL. */
+const struct scope_record *scope_table_after(const struct scope_table *table, uint64_t offset);
