@@ -1,8 +1,13 @@
 /* A card's address is the table's base plus the shifted address of the reference. The compiler loads the base as a
  * constant, often before a loop and far from its use, so a data-flow analysis finds the registers that hold the base or
- * a sum with it on every path. Sets of registers have a bit for each DWARF number. */
+ * a sum with it on every path. A set of registers has a bit for each DWARF number, and above those for the first
+ * slots of the frame, to which the base may be spilled. */
 
 #include "daemon/resolver/runtimes/hotspot/explain/card_marks.h"
+
+#include "isa/registers.h"
+
+#define FIRST_SLOT_BIT 33 /* above the general and vector registers */
 
 /* What one instruction does to those registers. */
 struct step {
@@ -44,6 +49,18 @@ static uint64_t bit_of(struct operand_register reg)
 	return reg.name && reg.dwarf_number >= 0 && reg.dwarf_number < 64 ? UINT64_C(1) << reg.dwarf_number : 0;
 }
 
+/* The slots that an operand covers. */
+static uint64_t slots_of(const struct operand *operand)
+{
+	const struct operand_memory *memory = &operand->memory;
+	if (operand->kind != OPERAND_MEMORY || memory->base.dwarf_number != REGISTER_SP || memory->index.name)
+		return 0;
+	uint64_t slots = 0, start = (uint64_t)memory->displacement;
+	for (uint64_t slot = start / 8; slot < 64 - FIRST_SLOT_BIT && slot * 8 < start + operand->bytes; slot++)
+		slots |= UINT64_C(1) << (FIRST_SLOT_BIT + slot);
+	return slots;
+}
+
 static struct step step_of(const struct hot_nmethod *nmethod, size_t index, uint64_t base)
 {
 	struct operands operands = hot_nmethod_operands(nmethod, index);
@@ -55,7 +72,13 @@ static struct step step_of(const struct hot_nmethod *nmethod, size_t index, uint
 	bool passes_on = operands.is_move || streq(operands.mnemonic, "add") || streq(operands.mnemonic, "lea");
 	for (size_t i = 0; i < operands.count; i++) {
 		const struct operand *operand = &operands.items[i];
-		if (operand->kind == OPERAND_IMMEDIATE) {
+		uint64_t slots = slots_of(operand);
+		if (slots) {
+			bool holds_pointer = operand->bytes == sizeof(base) && passes_on;
+			step.overwrites |= operand->is_written ? slots : 0;
+			step.sources |= holds_pointer && operand->is_read ? slots : 0;
+			step.result |= holds_pointer && operand->is_written ? slots : 0;
+		} else if (operand->kind == OPERAND_IMMEDIATE) {
 			step.loads_base = operands.is_move && operand->immediate == base;
 		} else if (operand->kind == OPERAND_REGISTER && operand->bytes >= sizeof(base) && passes_on) {
 			step.sources |= operand->is_read ? bit_of(operand->reg) : 0;

@@ -13,6 +13,7 @@
 /* How many instructions C2 may schedule between loading the polling page's address and the poll. */
 #define MAX_POLL_DISTANCE 8
 #define MIN_BANG_BYTES 4096
+#define FIRST_JDK_COUNTING_MONITORS 21
 #define LAST_JDK_WITH_CARD_QUEUE 25
 
 #define THREAD(name) "JavaThread::" name " Thread::" name " ThreadShadow::" name
@@ -209,6 +210,11 @@ static struct thread_field identify(struct hot_nmethod *nmethod, size_t index, c
 	bool is_compare = streq(operands->mnemonic, "cmp"), is_test = streq(operands->mnemonic, "test");
 	if (is_compare && first->kind == OPERAND_REGISTER && first->reg.dwarf_number == REGISTER_SP)
 		return (struct thread_field){ .name = "poll word", .role = THREAD_OTHER };
+	/* Locking keeps the only 64-bit count in the thread that compiled code steps by one. */
+	bool is_step = streq(operands->mnemonic, "inc") || streq(operands->mnemonic, "dec");
+	if (is_step && field->bytes == sizeof(uint64_t) &&
+	    nmethod->vm->layout.major_version >= FIRST_JDK_COUNTING_MONITORS)
+		return (struct thread_field){ .name = "held monitors", .role = THREAD_OTHER };
 	if (!is_collectors(fields, field))
 		return (struct thread_field){ .role = THREAD_OTHER };
 	if (is_compare && field->bytes == sizeof(uint32_t) && is_in_prologue(nmethod, index))
@@ -234,11 +240,19 @@ static bool is_stack_bang(const struct operands *operands)
 
 void runtime_fields_explain(struct hot_nmethod *nmethod)
 {
+	bool is_borrowed = false;
 	for (size_t i = 0; i < nmethod->instructions.count; i++) {
 		struct operands operands = hot_nmethod_operands(nmethod, i);
-		const char *name = is_stack_bang(&operands) ? "stack bang" : identify(nmethod, i, &operands).name;
+		const char *name = is_borrowed ? NULL : identify(nmethod, i, &operands).name;
+		if (is_stack_bang(&operands))
+			name = "stack bang";
 		if (name)
 			hot_nmethod_note(nmethod, i, "%s", name);
+		/* ZGC's store barrier saves the thread's register, uses it for something else, and restores it. */
+		if (operands.overwrites & 1U << REGISTER_THREAD)
+			is_borrowed = !streq(operands.mnemonic, "pop");
+		if (nmethod->instructions.items[i].decoded.flow == FLOW_JUMP)
+			is_borrowed = false;
 	}
 	card_marks_explain(nmethod);
 }

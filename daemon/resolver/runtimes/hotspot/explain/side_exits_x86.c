@@ -12,6 +12,8 @@
 #define REGISTER_TRAP_REQUEST 4 /* rsi, the first argument of Java's convention */
 /* How many instructions are followed from one jump. A trap's block first stores each live value for the interpreter. */
 #define MAX_STEPS 256
+/* The longest GC barriers save most registers before their call. */
+#define MAX_BARRIER_STEPS 96
 /* How far before a branch its condition may be computed. */
 #define MAX_CONDITION_DISTANCE 6
 #define NOTE_BYTES 128
@@ -275,19 +277,22 @@ static ssize_t find_tested(const struct hot_nmethod *nmethod, size_t branch, str
 static bool stores_to_heap(const struct operands *operands)
 {
 	const struct operand *memory = memory_of(operands);
-	return memory && memory->is_written && memory->bytes > 1 && operands->is_move &&
-	       memory->memory.base.dwarf_number != REGISTER_SP;
+	return memory && memory->is_written && memory->bytes > 1 && memory->memory.base.dwarf_number != REGISTER_SP;
 }
 
-/* Searches all paths from a jump for a GC barrier's queue or routine, until they store or go back. */
-static const char *find_barrier(struct hot_nmethod *nmethod, size_t origin)
+/* Searches the paths from `start` for a GC barrier's queue or routine, until they store, go back, or reach `end`. */
+static const char *find_barrier(struct hot_nmethod *nmethod, ssize_t start, ssize_t end)
 {
 	_cleanup_vec_ u32_vec paths = { 0 };
-	ssize_t start = target_of(nmethod, origin), at = start;
-	for (int steps = 0; steps < MAX_STEPS && start > (ssize_t)origin; steps++) {
-		if (at < start && paths.count == 0)
-			break;
-		size_t index = at < start ? paths.items[--paths.count] : (size_t)at;
+	ssize_t at = start;
+	for (int steps = 0; steps < MAX_BARRIER_STEPS; steps++) {
+		if (at < start || at == end) {
+			if (paths.count == 0)
+				break;
+			at = paths.items[--paths.count];
+			continue;
+		}
+		size_t index = (size_t)at;
 		struct operands operands = hot_nmethod_operands(nmethod, index);
 		enum thread_role role = runtime_fields_role(nmethod, index, &operands);
 		if (role == THREAD_SATB_QUEUE || role == THREAD_CARD_QUEUE)
@@ -295,7 +300,7 @@ static const char *find_barrier(struct hot_nmethod *nmethod, size_t origin)
 		const struct routine *routine = leaves(nmethod, index) ? routine_of(nmethod, index) : NULL;
 		if (routine && routine->kind == ROUTINE_BARRIER)
 			return routine->note;
-		if (decoded_at(nmethod, index)->flow == FLOW_BRANCH && target_of(nmethod, index) > (ssize_t)index)
+		if (decoded_at(nmethod, index)->flow == FLOW_BRANCH && target_of(nmethod, index) > at)
 			vec_add(&paths, (uint32_t)target_of(nmethod, index));
 		bool is_over = leaves(nmethod, index) || stores_to_heap(&operands) || role == THREAD_MARKING;
 		at = is_over ? -1 : next_of(nmethod, index);
@@ -303,28 +308,39 @@ static const char *find_barrier(struct hot_nmethod *nmethod, size_t origin)
 	return NULL;
 }
 
+/* G1's post-barrier follows its store at once, so a branch between the store and the queue is one of the barrier's own
+ * tests. */
+static bool skips_post_barrier(struct hot_nmethod *nmethod, size_t branch)
+{
+	if (branch + 1 == nmethod->instructions.count || !vm_structs_flag(nmethod->vm->tables, "UseG1GC", false))
+		return false;
+	const char *barrier = find_barrier(nmethod, (ssize_t)branch + 1, target_of(nmethod, branch));
+	return barrier && streq(barrier, POST_BARRIER);
+}
+
 /* What a branch is for, if what it tests tells that. */
 static const char *describe_condition(struct hot_nmethod *nmethod, size_t branch)
 {
 	struct operands tested;
-	ssize_t index = find_tested(nmethod, branch, &tested);
-	if (index < 0)
-		return NULL;
-	enum thread_role role = runtime_fields_role(nmethod, (size_t)index, &tested);
+	ssize_t index = find_tested(nmethod, branch, &tested), target = target_of(nmethod, branch);
+	enum thread_role role = index < 0 ? THREAD_NONE : runtime_fields_role(nmethod, (size_t)index, &tested);
 	const char *mnemonic = hot_nmethod_operands(nmethod, branch).mnemonic;
-	if (role == THREAD_TLAB_END && (streq(mnemonic, "jnb") || streq(mnemonic, "jnbe")) &&
-	    tested.items[0].kind == OPERAND_REGISTER && !tested.is_move)
+	if (streq(mnemonic, "jz") && role == THREAD_MARKING)
+		return "skips the GC pre-barrier";
+	if (streq(mnemonic, "jz") && skips_post_barrier(nmethod, branch))
+		return "skips the GC post-barrier";
+	bool is_above = streq(mnemonic, "jnb") || streq(mnemonic, "jnbe");
+	if (role == THREAD_TLAB_END && is_above && tested.items[0].kind == OPERAND_REGISTER && !tested.is_move)
 		return ALLOCATION;
-	if (!streq(mnemonic, "jnz"))
+	if (index < 0 || !streq(mnemonic, "jnz"))
 		return NULL;
 	if (role == THREAD_MARKING || role == THREAD_ENTRY_GUARD)
 		return role == THREAD_MARKING ? PRE_BARRIER : ENTRY_BARRIER;
 	/* G1 tests a card, and ZGC the colour of the reference that is about to be overwritten. */
 	const struct operand *memory = memory_of(&tested);
-	bool may_be_card = memory->bytes == 1 && memory->memory.displacement == 0;
-	bool may_be_colour = streq(tested.mnemonic, "test");
-	const char *barrier =
-		role == THREAD_GC_STATE || may_be_card || may_be_colour ? find_barrier(nmethod, branch) : NULL;
+	bool may_be_card = memory && memory->bytes == 1 && memory->memory.displacement == 0;
+	bool may_be_barrier = role == THREAD_GC_STATE || may_be_card || streq(tested.mnemonic, "test");
+	const char *barrier = may_be_barrier && target > (ssize_t)branch ? find_barrier(nmethod, target, -1) : NULL;
 	return !barrier && role == THREAD_GC_STATE ? BARRIER : barrier;
 }
 
@@ -366,6 +382,10 @@ static const char *describe_jump(struct hot_nmethod *nmethod, size_t index, char
 {
 	if (target_of(nmethod, index) < 0)
 		return describe_routine(nmethod, routine_of(nmethod, index), (struct request){ 0 }, note);
+	/* The stub through which a call would enter the interpreter jumps to itself until the call first needs it. */
+	uint64_t stubs = nmethod->blob->landmarks[LANDMARK_STUB_CODE];
+	if (target_of(nmethod, index) == (ssize_t)index && stubs && decoded_at(nmethod, index)->target >= stubs)
+		return "unused stub";
 	const char *text = follow(nmethod, index, note);
 	if (!text && decoded_at(nmethod, index)->flow == FLOW_BRANCH)
 		text = describe_condition(nmethod, index);
