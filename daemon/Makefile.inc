@@ -253,12 +253,16 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/objects.h \
 	daemon/resolver/runtimes/hotspot/scopes.c \
 	daemon/resolver/runtimes/hotspot/scopes.h \
+	daemon/resolver/runtimes/hotspot/stacks/continuations.h \
+	daemon/resolver/runtimes/hotspot/stacks/continuations_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/frames.h \
 	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
 	daemon/resolver/runtimes/hotspot/stubs.c \
 	daemon/resolver/runtimes/hotspot/stubs.h \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.c \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.h \
+	daemon/resolver/runtimes/hotspot/threads/virtual_threads.c \
+	daemon/resolver/runtimes/hotspot/threads/virtual_threads.h \
 	daemon/resolver/runtimes/hotspot/vm.c \
 	daemon/resolver/runtimes/hotspot/vm.h \
 	daemon/resolver/runtimes/hotspot/vm_structs.c \
