@@ -25,6 +25,8 @@ libclient_a_SOURCES = \
 	client/analysis/code/loop_totals.h \
 	client/analysis/code/loops.c \
 	client/analysis/code/loops.h \
+	client/analysis/deadlocks.c \
+	client/analysis/deadlocks.h \
 	client/analysis/diff.c \
 	client/analysis/diff.h \
 	client/analysis/frame_text.c \

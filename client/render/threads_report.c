@@ -1,5 +1,6 @@
 /* The output of "threads", as text or JSON. Its profile is a snapshot, which has one sample for each thread. */
 
+#include "client/analysis/deadlocks.h"
 #include "client/analysis/frame_text.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
@@ -29,10 +30,31 @@ static json_t *describe_thread(const struct profile *profile, const struct profi
 	json_t *list = json_array();
 	vec_foreach(frame, frames)
 		json_array_append_new(list, describe_frame(profile, frame));
-	return json_pack("{so so ss ss ss* so so}", "pid", json_count(profile_process(profile, thread->process)->pid),
-			 "tid", json_count(thread->tid), "name", thread->name, "state",
-			 profile_state_name(count->state), "java_state", thread->java_state, "cpu_ns",
-			 json_count(thread->cpu_ns), "frames", list);
+	const struct profile_thread *holder = deadlocks_holder(profile, thread);
+	return json_pack("{so so ss ss ss* ss* ss* so* so so}", "pid",
+			 json_count(profile_process(profile, thread->process)->pid), "tid", json_count(thread->tid),
+			 "name", thread->name, "state", profile_state_name(count->state), "java_state",
+			 thread->java_state, "virtual_thread", thread->virtual_thread, "awaited", thread->awaited,
+			 "held_by", holder ? json_count(holder->tid) : NULL, "cpu_ns", json_count(thread->cpu_ns),
+			 "frames", list);
+}
+
+/* "blocked on X, held by Y", for a thread that awaits something. The caller frees it. */
+static char *wait_text(const struct profile *profile, const struct profile_thread *thread)
+{
+	const struct profile_thread *holder = deadlocks_holder(profile, thread);
+	if (!holder)
+		return xstrdup(thread->awaited);
+	if (!holder->virtual_thread)
+		return xasprintf("%s, held by \"%s\" tid %u", thread->awaited, holder->name, holder->tid);
+	return xasprintf("%s, held by \"%s\" tid %u, which carries virtual thread \"%s\"", thread->awaited,
+			 holder->name, holder->tid, holder->virtual_thread);
+}
+
+static void print_detail(const struct page *page, const char *text)
+{
+	fputs("  ", page->out);
+	page_paragraph(page, 2, "%s", text);
 }
 
 static void print_thread(const struct page *page, const struct profile_count *count, const call_frame_vec *frames)
@@ -42,10 +64,43 @@ static void print_thread(const struct page *page, const struct profile_count *co
 	page_paragraph(page, 0, "\"%s\" tid %u, %s%s%s, %" PRIu64 " ns of CPU", thread->name, thread->tid,
 		       profile_state_name(count->state), thread->java_state ? ", " : "",
 		       thread->java_state ? thread->java_state : "", thread->cpu_ns);
+	if (thread->virtual_thread) {
+		_cleanup_free_ char *text = xasprintf("carries virtual thread \"%s\"", thread->virtual_thread);
+		print_detail(page, text);
+	}
+	if (thread->awaited) {
+		_cleanup_free_ char *text = wait_text(profile, thread);
+		print_detail(page, text);
+	}
 	vec_foreach(frame, frames) {
 		_cleanup_free_ char *text =
 			frame_text(profile, page_method(page, frame->method), frame->file, frame->line);
 		page_line(page, 0, "    %s%s", frame->is_approximate ? "~" : "", text);
+	}
+	fputc('\n', page->out);
+}
+
+static json_t *describe_deadlocks(const struct profile *profile, const deadlock_vec *deadlocks)
+{
+	json_t *list = json_array();
+	vec_foreach(deadlock, deadlocks) {
+		json_t *tids = json_array();
+		vec_foreach(thread, &deadlock->threads)
+			json_array_append_new(tids, json_count(profile_thread(profile, *thread)->tid));
+		json_array_append_new(list, json_pack("{so sb}", "tids", tids, "has_timeout", deadlock->has_timeout));
+	}
+	return list;
+}
+
+static void print_deadlock(const struct page *page, const struct deadlock *deadlock)
+{
+	const struct profile *profile = page->summary->profile;
+	page_paragraph(page, 0, "DEADLOCK%s:", deadlock->has_timeout ? ", until a timeout ends one of its waits" : "");
+	vec_foreach(index, &deadlock->threads) {
+		const struct profile_thread *thread = profile_thread(profile, *index);
+		_cleanup_free_ char *wait = wait_text(profile, thread);
+		_cleanup_free_ char *text = xasprintf("\"%s\" tid %u is %s", thread->name, thread->tid, wait);
+		print_detail(page, text);
 	}
 	fputc('\n', page->out);
 }
@@ -92,10 +147,16 @@ void threads_report_print(const struct profile *profile, const struct view *opti
 		else
 			print_thread(&page, &count, &frames);
 	}
-	if (threads)
-		json_print(json_pack("{si so so}", "format", JSON_FORMAT_VERSION, "threads", threads, "warnings",
-				     describe_warnings(analysis)),
+
+	_cleanup_(deadlocks_clear) deadlock_vec deadlocks = { 0 };
+	deadlocks_find(profile, &deadlocks);
+	if (threads) {
+		json_print(json_pack("{si so so so}", "format", JSON_FORMAT_VERSION, "threads", threads, "deadlocks",
+				     describe_deadlocks(profile, &deadlocks), "warnings", describe_warnings(analysis)),
 			   out);
-	else
-		print_warnings(&page);
+		return;
+	}
+	vec_foreach(deadlock, &deadlocks)
+		print_deadlock(&page, deadlock);
+	print_warnings(&page);
 }

@@ -6,6 +6,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/code_tables_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
+	tests/unit/deadlocks_test.c \
 	tests/unit/diagnosis_test.c \
 	tests/unit/events_test.c \
 	tests/unit/frame_inference_test.c \
