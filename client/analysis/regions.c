@@ -128,19 +128,3 @@ void regions_find(const struct summary *summary, region_vec *ret)
 	else
 		list_hottest(summary, ret);
 }
-
-void regions_callers(const struct summary *summary, const struct region *region, struct totals_table *ret)
-{
-	const struct profile *profile = summary->profile;
-	/* Code of size 0, such as the kernel's, has its samples at offset 0 of an empty region. */
-	uint32_t end = MAX(region->end, 1);
-	vec_foreach(row, &summary->stacks.rows) {
-		struct profile_stack stack = profile_stack(profile, row->key[0]);
-		struct profile_location location = profile_location(profile, stack.location);
-		if (stack.parent && location.code == region->code && location.offset >= region->start &&
-		    location.offset < end)
-			totals_add(totals_table_at(ret, profile_stack(profile, stack.parent).location, 0, 0),
-				   &row->totals);
-	}
-	totals_table_sort(ret);
-}

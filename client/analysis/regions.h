@@ -20,6 +20,3 @@ void regions_find(const struct summary *summary, region_vec *ret);
 
 /* A region that spans a whole code, with all its samples. */
 struct region regions_whole(const struct summary *summary, uint32_t code);
-
-/* A region's samples by the location that called its code, hottest first. */
-void regions_callers(const struct summary *summary, const struct region *region, struct totals_table *ret);

@@ -5,15 +5,12 @@ static bool is_in_interpreter(const struct profile *profile, uint32_t location)
 	return streq(profile_string(profile, profile_code_at(profile, location)->origin), INTERPRETER_ORIGIN);
 }
 
-/* The frame of the bytecode that was being interpreted, or 0. The sampled location may have it. If not, it is that of
- * the interpreted method, which a stack has as the caller of the bytecode's routine. */
+/* The frame of the bytecode that was being interpreted, or 0. A stack has the interpreted method as the caller of the
+ * bytecode's routine, so a profile without stacks never tells. */
 static uint32_t interpreted_frame(const struct profile *profile, struct profile_stack stack)
 {
-	if (!is_in_interpreter(profile, stack.location))
+	if (stack.parent == 0 || !is_in_interpreter(profile, stack.location))
 		return 0;
-	uint32_t frame = profile_location(profile, stack.location).frame;
-	if (frame || stack.parent == 0)
-		return frame;
 	uint32_t caller = profile_stack(profile, stack.parent).location;
 	return is_in_interpreter(profile, caller) ? profile_location(profile, caller).frame : 0;
 }

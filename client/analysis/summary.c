@@ -107,17 +107,6 @@ static void add_location(struct summary *summary, uint32_t stack, const struct t
 	totals_add(totals_table_at(&summary->addresses, location.code, location.offset, 0), totals);
 	totals_add(totals_table_at(&summary->methods, code->origin, method, 0), totals);
 	totals_add(totals_table_at(&summary->origins, code->origin, 0, 0), totals);
-	if (code->has_approximate_lines)
-		return;
-
-	struct profile_frame frame = profile_frame(summary->profile, location.frame);
-	bool is_inlined = frame.parent != 0;
-	summary->has_inlining |= is_inlined;
-	totals_add(totals_table_at(&summary->inlined, is_inlined ? frame.method : code->method, 0, 0), totals);
-	if (frame.line) {
-		summary->has_lines = true;
-		totals_add(totals_table_at(&summary->lines, frame.method, frame.file, frame.line), totals);
-	}
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -129,7 +118,7 @@ static int compare_addresses(const void *a, const void *b)
 #define SUMMARY_TABLES(s) \
 	{ \
 		&(s)->stacks, &(s)->addresses, &(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, \
-			&(s)->states, &(s)->thread_states, &(s)->lines, &(s)->inlined \
+			&(s)->states, &(s)->thread_states \
 	}
 
 struct summary *summary_new(const struct profile *profile, const struct view *view)

@@ -33,10 +33,7 @@ struct summary {
 	struct totals_table threads;       /* thread; has every selected thread, sampled or not */
 	struct totals_table states;        /* state; empty except with the wall event */
 	struct totals_table thread_states; /* thread, state; likewise */
-	struct totals_table lines;         /* method, file, line; leaves out code with approximate lines */
-	struct totals_table inlined;       /* the innermost inlined method; likewise */
-	bool has_lines, has_inlining;
-	struct callees callees; /* what each call costs */
+	struct callees callees;            /* what each call costs */
 
 	VEC(struct sampled_address) sampled_addresses; /* the rows of `addresses`, sorted by code and offset */
 };

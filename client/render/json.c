@@ -1,5 +1,6 @@
 #include "client/render/json.h"
 
+#include "client/render/code/json_frame.h"
 #include "common/bounds.h"
 #include "common/trial_names.h"
 
@@ -36,16 +37,8 @@ json_t *json_warning(const struct report_warning *warning)
 
 void json_append_frames(json_t *list, const struct profile *profile, uint32_t innermost, bool is_approximate)
 {
-	for (uint32_t id = innermost; id != 0; id = profile_frame(profile, id).parent) {
-		struct profile_frame frame = profile_frame(profile, id);
-		json_t *object = json_pack("{ss ss so}", "method", profile_method(profile, frame.method), "file",
-					   profile_string(profile, frame.file), "line", json_count(frame.line));
-		if (frame.bytecode_index >= 0)
-			json_object_set_new(object, "bci", json_integer(frame.bytecode_index));
-		if (is_approximate)
-			json_object_set_new(object, "approximate", json_true());
-		json_array_append_new(list, object);
-	}
+	for (uint32_t id = innermost; id != 0; id = profile_frame(profile, id).parent)
+		json_array_append_new(list, json_frame(profile, id, is_approximate));
 }
 
 void json_print(json_t *value, FILE *out)

@@ -59,7 +59,7 @@ _printf_(4) static void print_above(const struct printer *printer, size_t index,
 static char *operand_text(const struct printer *printer, size_t index)
 {
 	const struct instruction *instruction = &printer->listing.instructions.items[index];
-	if (!instruction->operand || printer->arrows.reaches_target[index])
+	if (!instruction->operand || (printer->arrows.reaches_target[index] && !instruction->is_side_exit))
 		return NULL;
 	if (!instruction->name || !starts_with(instruction->operand, instruction->name))
 		return xstrdup(instruction->operand);

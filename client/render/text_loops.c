@@ -153,9 +153,12 @@ void text_loops_print(const struct page *page)
 	page_heading(page, "Hottest Loops");
 	size_t count = 0;
 	bool lacks_lines = false, has_calls = false;
+	/* With --method, the listed code is that of the methods that match, and that which they are inlined in. */
+	_cleanup_free_ bool *is_listed = xcalloc(summary->profile->codes.count, sizeof(*is_listed));
+	vec_foreach(region, &page->analysis->regions)
+		is_listed[region->code] |= region->is_listed;
 	vec_foreach(loop, &page->analysis->loops.list) {
-		const struct profile_code *code = profile_code(summary->profile, loop->code);
-		if (summary->view->method_pattern && !summary_matches_method(summary, code->method))
+		if (summary->view->method_pattern && !is_listed[loop->code])
 			continue;
 		if (count++ == 0)
 			print_titles(page);

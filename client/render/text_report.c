@@ -1,8 +1,8 @@
 /* --format text, laid out like the output of JMH's perfasm: a header, the listings of the hot regions, the tables, and
  * the warnings. */
 
-#include "client/analysis/frame_text.h"
 #include "client/analysis/source/source_files.h"
+#include "client/render/code/code_sections.h"
 #include "client/render/render.h"
 #include "client/render/sections.h"
 #include "client/render/text_listing.h"
@@ -48,26 +48,6 @@ static void print_header(const struct page *page)
 	fputc('\n', out);
 }
 
-static void print_callers(const struct page *page, const struct region *region)
-{
-	enum {
-		MAX_CALLERS = 5
-	};
-	_cleanup_(totals_table_clear) struct totals_table callers = { 0 };
-	regions_callers(page->summary, region, &callers);
-	for (size_t i = 0; i < MIN(callers.rows.count, MAX_CALLERS); i++) {
-		_cleanup_free_ char *text =
-			frame_text_at(page->summary->profile, page->names, callers.rows.items[i].key[0]);
-		page_counts(page, &callers.rows.items[i].totals, false);
-		fputs("  called from ", page->out);
-		page_line(page, page_counts_width(page) + strlen("  called from "), "%s", text);
-	}
-	if (callers.rows.count > MAX_CALLERS) {
-		page_counts(page, NULL, false);
-		fprintf(page->out, "  <...other %zu callers...>\n", callers.rows.count - MAX_CALLERS);
-	}
-}
-
 static void print_listed_regions(const struct page *page, const struct analysis *analysis)
 {
 	const struct summary *summary = page->summary;
@@ -87,9 +67,11 @@ static void print_listed_regions(const struct page *page, const struct analysis 
 		page_counts(page, &region->totals, false);
 		fprintf(page->out, "  <total for region %zu>\n", number);
 		if (summary->profile->has_stacks)
-			print_callers(page, region);
+			text_callers_print(page, region);
 		fputc('\n', page->out);
+		text_inline_tree_print(page, region);
 	}
+	text_interpreted_print(page);
 }
 
 static char *copy_string(const struct page *page, uint32_t string)
@@ -110,19 +92,6 @@ static struct text_row method_row(const struct page *page, const void *rows, siz
 	const struct totals_row *row = (const struct totals_row *)rows + index;
 	char *text = xstrdup(page_method(page, row->key[1]));
 	return (struct text_row){ &row->totals, copy_string(page, row->key[0]), text };
-}
-
-static struct text_row inlined_row(const struct page *page, const void *rows, size_t index)
-{
-	const struct totals_row *row = (const struct totals_row *)rows + index;
-	return (struct text_row){ &row->totals, NULL, xstrdup(page_method(page, row->key[0])) };
-}
-
-static struct text_row line_row(const struct page *page, const void *rows, size_t index)
-{
-	const struct totals_row *row = (const struct totals_row *)rows + index;
-	char *place = xasprintf("%s:%u", base_name(profile_string(page->summary->profile, row->key[1])), row->key[2]);
-	return (struct text_row){ &row->totals, place, xstrdup(page_method(page, row->key[0])) };
 }
 
 static struct text_row origin_row(const struct page *page, const void *rows, size_t index)
@@ -165,8 +134,7 @@ static struct text_row thread_row(const struct page *page, const void *rows, siz
 static void print_table(const struct page *page, const char *title, const char *others, const struct totals_table *rows,
 			struct text_row (*row)(const struct page *, const void *, size_t))
 {
-	text_table_print_totals(page, (struct text_table){ title, others, .row = row, .remainder = "<no exact line>" },
-				rows);
+	text_table_print_totals(page, (struct text_table){ title, others, .row = row, .remainder = "<no line>" }, rows);
 }
 
 static void print_tables(const struct page *page, const struct analysis *analysis)
@@ -176,16 +144,8 @@ static void print_tables(const struct page *page, const struct analysis *analysi
 				      region_row,        analysis->regions.items, "" };
 	text_table_print(page, &regions, &summary->total);
 	print_table(page, "Hottest Methods (after inlining)", "warm methods", &summary->methods, method_row);
-	if (analysis->method_totals.rows.count > 0)
-		text_table_print_totals(
-			page,
-			(struct text_table){ "Total by Method (self plus callees)", "methods", .row = inlined_row },
-			&analysis->method_totals);
-	if (summary->has_inlining)
-		print_table(page, "Hottest Methods (innermost inlined)", "warm methods", &summary->inlined,
-			    inlined_row);
-	if (summary->has_lines)
-		print_table(page, "Hottest Lines", "warm lines", &summary->lines, line_row);
+	text_method_totals_print(page);
+	text_line_totals_print(page);
 	print_table(page, "Distribution by Source", "sources", &summary->origins, origin_row);
 	if (summary->profile->processes.count > 1)
 		print_table(page, "Processes", "processes", &summary->processes, process_row);

@@ -12,6 +12,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/frame_inference_test.c \
 	tests/unit/gate_test.c \
 	tests/unit/governor_test.c \
+	tests/unit/inlining_test.c \
 	tests/unit/isa_operands_test.c \
 	tests/unit/isa_test.c \
 	tests/unit/jitdump_test.c \
@@ -34,6 +35,8 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/report_test.c \
 	tests/unit/resolver_test.c \
 	tests/unit/sandbox_test.c \
+	tests/unit/sketch.c \
+	tests/unit/sketch.h \
 	tests/unit/skid_test.c \
 	tests/unit/spawn_test.c \
 	tests/unit/store_test.c \

@@ -1,5 +1,7 @@
 #include "client/analysis/warnings/stack_warnings.h"
 
+#include "client/analysis/self_place.h"
+
 #define SHARE_THAT_MATTERS 0.05
 #define LEAST_SHARE_OF_A_CAUSE 0.005
 
@@ -46,6 +48,14 @@ static char *explain_truncation(const struct summary *summary)
 	return text;
 }
 
+static double interpreted_share(const struct summary *summary)
+{
+	vec_foreach(row, &summary->origins.rows)
+		if (streq(profile_string(summary->profile, row->key[0]), INTERPRETER_ORIGIN))
+			return totals_share(&row->totals, &summary->total, summary->main_event);
+	return 0;
+}
+
 void stack_warnings_find(const struct summary *summary, const struct totals_table *method_totals, warning_vec *warnings)
 {
 	_cleanup_free_ char *truncation = explain_truncation(summary);
@@ -54,4 +64,10 @@ void stack_warnings_find(const struct summary *summary, const struct totals_tabl
 	if (summary->view->format == FORMAT_COLLAPSED && !summary->profile->has_stacks)
 		warnings_add(warnings, "no-stacks",
 			     "The trial has no stacks, so each line is a single method. Start it with --stacks.");
+	else if (!summary->profile->has_stacks && interpreted_share(summary) >= SHARE_THAT_MATTERS)
+		warnings_add(
+			warnings, "no-stacks",
+			"%.1f%% of the samples are in the JVM's interpreter, and are listed by bytecode. For their "
+			"Java methods and lines, record with --stacks.",
+			100 * interpreted_share(summary));
 }
