@@ -221,6 +221,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/explain/bytecodes.h \
 	daemon/resolver/runtimes/hotspot/explain/card_marks.c \
 	daemon/resolver/runtimes/hotspot/explain/card_marks.h \
+	daemon/resolver/runtimes/hotspot/explain/constant_pool.c \
+	daemon/resolver/runtimes/hotspot/explain/constant_pool.h \
 	daemon/resolver/runtimes/hotspot/explain/constants.c \
 	daemon/resolver/runtimes/hotspot/explain/constants.h \
 	daemon/resolver/runtimes/hotspot/explain/explain.c \

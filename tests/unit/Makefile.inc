@@ -30,6 +30,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/pclntab_test.c \
 	tests/unit/perf_records_test.c \
 	tests/unit/proxy_test.c \
+	tests/unit/relocations_test.c \
 	tests/unit/replay.c \
 	tests/unit/replay.h \
 	tests/unit/report_test.c \

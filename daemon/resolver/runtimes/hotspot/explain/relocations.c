@@ -80,24 +80,6 @@ static struct span find_oops(const struct hot_nmethod *nmethod, const struct rel
 			      layout->nmethod.mutable_data.width ? blob->end : metadata.begin };
 }
 
-static struct span find_metadata(const struct hot_nmethod *nmethod)
-{
-	const struct blob *blob = nmethod->blob;
-	const struct vm_layout *layout = &nmethod->vm->layout;
-	uint64_t data = blob_field(blob, layout->nmethod.mutable_data);
-	if (data)
-		return (struct span){ data + blob_field(blob, layout->nmethod.relocation_size),
-				      data + blob_field(blob, layout->nmethod.mutable_data_size) };
-	if (!layout->nmethod.metadata_offset.width)
-		return (struct span){ 0 };
-	uint64_t begin = blob->address + blob_field(blob, layout->nmethod.metadata_offset);
-	if (layout->nmethod.immutable_data.width)
-		return (struct span){ begin + blob_field(blob, layout->blob.data_offset), blob->end };
-	if (layout->nmethod.scopes_data_begin.width)
-		return (struct span){ begin, blob_field(blob, layout->nmethod.scopes_data_begin) };
-	return (struct span){ begin, blob->address + blob_field(blob, layout->nmethod.scopes_data_offset) };
-}
-
 /* Gives nothing if the span cannot be read. */
 static struct cursor copy_table(const struct vm *vm, struct span span, byte_vec *buffer)
 {
@@ -123,7 +105,7 @@ void relocations_read(const struct hot_nmethod *nmethod, struct relocations *ret
 	const struct relocation_fields *fields = vm_part(vm, VM_PART_RELOCATIONS, find_fields, free);
 	_cleanup_vec_ byte_vec buffer = { 0 };
 	*ret = (struct relocations){ 0 };
-	struct span metadata = find_metadata(nmethod);
+	struct span metadata = blob_scope_spans(vm, blob).metadata;
 	parse_addresses(copy_table(vm, metadata, &buffer), &ret->metadata);
 	parse_addresses(copy_table(vm, find_oops(nmethod, fields, metadata), &buffer), &ret->oops);
 

@@ -1,7 +1,7 @@
 /* Reads an nmethod's relocations, which mark each call, safepoint poll and embedded pointer in its code, and its tables
  * of the metadata and the objects that it uses. They are what proves that a number in an instruction is a pointer.
  *
- * Follows code/relocInfo.hpp, cpu/x86/relocInfo_x86.hpp and code/nmethod.hpp. */
+ * Follows code/relocInfo.hpp and code/nmethod.hpp. */
 #pragma once
 
 #include "daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h"
