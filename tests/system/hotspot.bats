@@ -18,7 +18,7 @@ shows_the_hot_method() {
 	check() {
 		launch_java demo.Sum
 		shows_the_hot_method
-		expect '(warning("approximate-lines") | test("DebugNonSafepoints")) and all(.lines[]; .file != "Sum.java")'
+		expect '(warning("approximate-lines") | test("DebugNonSafepoints"))'
 		ctl report | grep -q '; ~.*Sum.java:\(11\|12\)'
 	}
 	each_jdk check
@@ -105,21 +105,16 @@ shows_the_hot_method() {
 	each_jdk check
 }
 
-@test "code from a JVMCI compiler is never called c2" {
+has_source() {
+	ctl report --format json | jq -e --arg source "$1" 'any(.sources[]; .source == $source)'
+}
+
+@test "with JVMCI merely enabled, C2's code is still called c2" {
 	check() {
-		local flags=(-XX:+UnlockExperimentalVMOptions -XX:+EnableJVMCI) expected="c2 or jvmci, level 4"
-		if "$JDK/bin/java" --list-modules | grep -q jdk.internal.vm.compiler && ((VERSION == 11)); then
-			flags+=(-XX:+UseJVMCICompiler) expected="jvmci, level 4"
-		fi
-		launch_java "${flags[@]}" demo.Sum
+		launch_java -XX:+UnlockExperimentalVMOptions -XX:+EnableJVMCI demo.Sum
 		begin
-		has_top_tier() {
-			ctl report --format json | jq -e --arg source "$expected" 'any(.sources[]; .source == $source)'
-		}
-		wait_for "code at level 4" has_top_tier
-		finish
+		wait_for "code at level 4" has_source "c2, level 4"
 		kill -KILL "$PID"
-		expect 'source("c2, level 4") == 0'
 	}
 	each_jdk check 11
 }

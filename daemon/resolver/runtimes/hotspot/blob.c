@@ -70,6 +70,18 @@ static void read_landmarks(const struct vm *vm, struct blob *blob)
 			landmarks[i] = 0;
 }
 
+static enum compiler find_compiler(const struct vm *vm, const struct blob *blob)
+{
+	if (blob->comp_level < MAX_COMP_LEVEL)
+		return blob->comp_level ? COMPILER_C1 : COMPILER_UNKNOWN;
+	if (!vm->layout.has_jvmci)
+		return COMPILER_C2;
+	uint64_t type = blob_field(blob, vm->layout.nmethod.compiler_type);
+	if (type == COMPILER_C2 || type == COMPILER_JVMCI)
+		return (enum compiler)type;
+	return vm->layout.has_graal ? COMPILER_JVMCI : COMPILER_UNKNOWN;
+}
+
 static bool read_nmethod(struct method_cache *methods, struct blob *blob)
 {
 	const struct vm *vm = methods->vm;
@@ -78,6 +90,7 @@ static bool read_nmethod(struct method_cache *methods, struct blob *blob)
 	blob->compile_id = (uint32_t)blob_field(blob, fields->compile_id);
 	blob->comp_level = (uint8_t)blob_field(blob, fields->comp_level);
 	blob->osr_bci = (int32_t)blob_field(blob, fields->entry_bci);
+	blob->compiler = find_compiler(vm, blob);
 	read_landmarks(vm, blob);
 	/* A sampled nmethod may be newer than the last poll, and its Method may have replaced an unloaded one at the
 	 * same address since. The method cache cannot know that yet, so its entry is dropped. */
@@ -146,6 +159,7 @@ void blob_free(struct blob *blob)
 	scopes_free(blob->scopes);
 	scope_table_free(blob->scope_table);
 	map_clear(&blob->unwind_facts);
+	map_clear(&blob->call_sites);
 	vec_free(&blob->header);
 	free(blob);
 }
@@ -185,7 +199,9 @@ static struct span find_metadata(const struct vm *vm, const struct blob *blob, s
 
 struct scope_spans blob_scope_spans(const struct vm *vm, const struct blob *blob)
 {
-	struct scope_spans spans;
+	struct scope_spans spans = { 0 };
+	if (vm_layout_lacking_for_scopes(&vm->layout))
+		return spans;
 	find_scopes(vm, blob, &spans.scopes_pcs, &spans.scopes_data);
 	spans.metadata = find_metadata(vm, blob, spans.scopes_data);
 	return spans;
@@ -237,6 +253,28 @@ uint32_t blob_frame_at(struct blob *blob, struct method_cache *methods, uint64_t
 bool blob_has_pc_desc(const struct vm *vm, struct blob *blob, uint64_t offset)
 {
 	return scopes_has_pc_desc(scopes_of(vm, blob), offset);
+}
+
+/* -XX:+DebugNonSafepoints cannot tell: a profiler that attaches sets it for later compilations only, and a JVMTI agent
+ * can have its effect without it. Each safepoint has one PcDesc and one oop map, so any further PcDesc is proof. */
+bool blob_has_exact_lines(struct vm *vm, struct blob *blob)
+{
+	const __typeof__(vm->layout.blob) *fields = &vm->layout.blob;
+	const char *lacking = vm_layout_lacking_for_scopes(&vm->layout);
+	if (lacking) {
+		vm_warn_lacking(vm, "the lines and inlined methods of compiled Java code", lacking);
+		return false;
+	}
+	if (!fields->oop_maps.width || !fields->oop_map_count.width) {
+		vm_warn_lacking(vm, "exact Java lines",
+				fields->oop_maps.width ? "ImmutableOopMapSet::_count" : "CodeBlob::_oop_maps");
+		return false;
+	}
+	/* The oop maps are counted first, because reading the PcDescs ends by checking that the nmethod still exists.
+	 */
+	uint64_t oop_maps = blob_field(blob, fields->oop_maps);
+	uint64_t safepoints = oop_maps ? vm_read(vm, fields->oop_map_count, oop_maps) : 0;
+	return scopes_count(scopes_of(vm, blob)) > safepoints;
 }
 
 void blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code)

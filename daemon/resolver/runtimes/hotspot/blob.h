@@ -18,6 +18,14 @@ enum landmark {
 	LANDMARK_COUNT
 };
 
+/* HotSpot's CompilerType. */
+enum compiler {
+	COMPILER_UNKNOWN, /* or none, for a native wrapper */
+	COMPILER_C1,
+	COMPILER_C2,
+	COMPILER_JVMCI,
+};
+
 struct blob {
 	uint64_t address, end, code_begin, code_end;
 	uint32_t frame_bytes; /* including the return address; 0 if the blob declares no frame */
@@ -28,7 +36,8 @@ struct blob {
 	 * identity. */
 	bool is_nmethod;
 	uint32_t compile_id;
-	uint32_t comp_level;                /* 0 for a native wrapper, 1 to 3 for C1, 4 for C2 or JVMCI */
+	uint32_t comp_level; /* 0 for a native wrapper, 1 to 3 for C1, 4 for C2 or JVMCI */
+	enum compiler compiler;
 	uint32_t method;                    /* the catalog's id */
 	int32_t osr_bci;                    /* -1 unless it was compiled for on-stack replacement */
 	uint64_t landmarks[LANDMARK_COUNT]; /* addresses; 0 for those that the nmethod lacks */
@@ -40,9 +49,12 @@ struct blob {
 	uint64_t confirmed_ns;   /* when its header last read back unchanged */
 	uint64_t ran_ns;         /* its latest sample */
 
-	struct map unwind_facts; /* what the unwinder has learned by decoding instructions, by address */
-	struct code *code;       /* an nmethod's entry in the catalog, or NULL until it is on a sampled stack */
-	uint32_t samples;        /* how many had their pc in this nmethod */
+	struct map unwind_facts;    /* what the unwinder has learned by decoding instructions, by address */
+	struct code *code;          /* an nmethod's entry in the catalog, or NULL until it is on a sampled stack */
+	struct map call_sites;      /* an nmethod's locations as a caller, each plus 1, by code offset */
+	uint32_t explained_samples; /* `samples` when it was last explained, or 0 */
+	uint64_t samples_before;    /* how many samples the whole code cache had before this nmethod's first */
+	uint32_t samples;           /* how many had their pc in this nmethod */
 };
 
 /* Reads the blob whose code contains an address now, or returns NULL. The caller frees it. */
@@ -59,6 +71,9 @@ uint32_t blob_frame_at(struct blob *blob, struct method_cache *methods, uint64_t
 
 /* Whether an nmethod has a PcDesc for exactly this code offset, as it has after a call and at a safepoint. */
 bool blob_has_pc_desc(const struct vm *vm, struct blob *blob, uint64_t offset);
+
+/* Whether an nmethod has PcDescs between its safepoints too, which make the lines of its samples exact. */
+bool blob_has_exact_lines(struct vm *vm, struct blob *blob);
 
 /* Gives `code` the line table of an nmethod. That table replaces blob_frame_at(), which returns 0 from then on. */
 void blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code);

@@ -98,8 +98,10 @@ int code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns
 	bool is_cached = blob && address >= blob->code_begin && address < blob->code_end;
 	if (!is_cached || !confirm_alive(vm, blob, time_ns))
 		blob = read_and_insert(cache, address);
+	/* A collection that unloads a class kills its nmethods at once, without waiting for a sweep. */
+	uint64_t last_freeing_ns = MAX(vm->epoch_changed_ns, vm->collected_ns);
 	if (!blob)
-		return vm->is_gone || time_ns <= vm->epoch_changed_ns ? -ESTALE : -ENOENT;
+		return vm->is_gone || time_ns <= last_freeing_ns ? -ESTALE : -ENOENT;
 	if (time_ns <= blob->valid_after_ns)
 		return -ESTALE;
 	blob->ran_ns = MAX(blob->ran_ns, time_ns);

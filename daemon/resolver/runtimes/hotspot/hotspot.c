@@ -104,6 +104,13 @@ static enum unwind_step unwind_frame(struct unwind *unwind, const struct mapping
 	return locator ? frames_unwind(locator, unwind) : UNWIND_NOT_MINE;
 }
 
+static void flush(struct process *process)
+{
+	struct hotspot *hotspot = *runtime_state(process, &hotspot_runtime);
+	if (hotspot && hotspot->vm)
+		locator_flush(&hotspot->locator);
+}
+
 static void forget(struct process *process)
 {
 	_cleanup_free_ struct hotspot *hotspot = take_ptr(*runtime_state(process, &hotspot_runtime));
@@ -131,6 +138,7 @@ static void prepare_snapshot(struct process *process)
 	/* Decompressing libc's separate debug file for its line numbers would take longer than the rest of the
 	 * snapshot. */
 	process->skips_debug_files = true;
+	hotspot->locator.is_snapshot = true;
 	stubs_load(&hotspot->cache.stubs);
 	mapping_tree_foreach(mapping, &process->mappings) {
 		if (!mapping->image || !ends_with(mapping->image->path, "/libjvm.so"))
@@ -186,6 +194,7 @@ const struct runtime hotspot_runtime = {
 	.name = name,
 	.unwind = unwind_frame,
 	.notice_mapping = notice_mapping,
+	.flush = flush,
 	.forget = forget,
 	.prepare_snapshot = prepare_snapshot,
 	.watch_threads = watch_threads,

@@ -1,6 +1,7 @@
 #include "daemon/resolver/runtimes/hotspot/java_method.h"
 
 #define MAX_CONST_METHOD_BYTES MIB
+#define ENTRY_KEY (-2)         /* stands for the bci while a method's entry is looked up in the catalog */
 #define HAS_LINENUMBER_TABLE 1 /* in ConstMethod::_flags */
 
 /* Converts modified UTF-8, in which a Symbol stores a character above U+FFFF as two three-byte surrogates, to UTF-8. */
@@ -161,6 +162,8 @@ static bool read_names(struct vm *vm, struct cursor const_method, struct java_me
 
 	/* The source file's index refers to the class's ConstantPool. That is not always the method's: a method-handle
 	 * intrinsic has a private pool of three slots. */
+	if (!layout->constant_pool.source_file_name_index.width && !layout->klass.source_file_name_index.width)
+		vm_warn_lacking(vm, "the names of Java source files", "ConstantPool::_source_file_name_index");
 	uint64_t klass_pool = vm_read(vm, layout->klass.constants, klass);
 	uint64_t index = layout->constant_pool.source_file_name_index.width
 				 ? vm_read(vm, layout->constant_pool.source_file_name_index, klass_pool)
@@ -190,6 +193,9 @@ static struct java_method *read_method(struct vm *vm, uint64_t address)
 	bool has_lines = vm_field_get(layout->const_method.flags, copy) & HAS_LINENUMBER_TABLE;
 	if (has_lines && cursor_skip(&copy, layout->const_method.bytes + method.code_size) == 0)
 		read_lines(vm, copy, &method);
+	uint64_t lines_hash =
+		method.lines.count ? hash_bytes(method.lines.items, method.lines.count * sizeof(struct line_start)) : 0;
+	method.source_hash = hash_pair(lines_hash, (uint64_t)method.file << 32 | method.code_size);
 	return xcopy(&method, sizeof(method));
 }
 
@@ -241,8 +247,10 @@ void method_cache_clear(struct method_cache *cache)
 	map_clear(&cache->by_address);
 }
 
-uint32_t java_method_frame(struct vm *vm, const struct java_method *method, uint32_t bci, uint32_t parent)
+uint32_t java_method_frame(struct vm *vm, const struct java_method *method, int32_t bci, uint32_t parent)
 {
+	bool is_entry = bci < 0;
+	bci = MAX(bci, 0);
 	/* The line number table need not be sorted. As in Method::line_number_from_bci(), the first entry for exactly
 	 * this bci wins, or else the last entry with the greatest bci below it. */
 	const struct line_start *best = NULL;
@@ -252,6 +260,11 @@ uint32_t java_method_frame(struct vm *vm, const struct java_method *method, uint
 		if (start->bci == bci)
 			break;
 	}
-	return catalog_frame(vm->catalog, (struct inline_frame){ method->method, method->file, best ? best->line : 0,
-								 (int32_t)bci, parent });
+	/* The entry is shown as bci 0, but is a frame apart, because that bytecode's operation is not its own. */
+	uint32_t frame =
+		catalog_frame(vm->catalog, (struct inline_frame){ method->method, method->file, best ? best->line : 0,
+								  is_entry ? ENTRY_KEY : bci, parent });
+	if (is_entry && frame != parent)
+		vm->catalog->frames.items[frame].bytecode = 0;
+	return frame;
 }

@@ -17,6 +17,8 @@ struct java_method {
 	uint64_t bytecodes;  /* the address of the first bytecode */
 	uint32_t code_size;  /* of the bytecodes, in bytes */
 	VEC(struct line_start) lines;
+	uint64_t source_hash; /* of the file, the size and the lines, which tell the versions of a redefined method
+				 apart */
 	uint64_t collections; /* the Method cannot have been unloaded while vm->collections equals this */
 	uint64_t read_ns;     /* the last poll of the JVM before the Method was read */
 };
@@ -37,8 +39,9 @@ const struct java_method *method_cache_get(struct method_cache *cache, uint64_t 
 void method_cache_remove(struct method_cache *cache, uint64_t address);
 void method_cache_clear(struct method_cache *cache);
 
-/* The catalog's inline frame for a bci of a method. `parent` is the frame that it is inlined into, or 0. */
-uint32_t java_method_frame(struct vm *vm, const struct java_method *method, uint32_t bci, uint32_t parent);
+/* The catalog's inline frame for a bci of a method. `parent` is the frame that it is inlined into, or 0. A
+ * negative bci is the method's entry: -1 (InvocationEntryBci), or one of Graal's others. */
+uint32_t java_method_frame(struct vm *vm, const struct java_method *method, int32_t bci, uint32_t parent);
 
 /* The text of the Symbol at an address, or NULL. The caller frees it. */
 char *java_symbol_read(const struct vm *vm, uint64_t address);

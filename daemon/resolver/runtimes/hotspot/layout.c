@@ -1,6 +1,7 @@
 #include "daemon/resolver/runtimes/hotspot/layout.h"
 
 #define MAX_STRUCTURE_BYTES 1024
+#define MAX_JVM_ARGUMENTS 4096
 
 /* JDK 11 to 21 keep some of an nmethod's fields in its base class CompiledMethod. */
 #define NMETHOD(name) "nmethod::" name " CompiledMethod::" name
@@ -36,6 +37,8 @@ static const struct {
 	OPTIONAL(blob.code_end, "CodeBlob::_code_end"),
 	OPTIONAL(blob.code_offset, "CodeBlob::_code_offset"),
 	FIELD(blob.data_offset, "CodeBlob::_data_offset"),
+	OPTIONAL(blob.oop_maps, "CodeBlob::_oop_maps"),
+	OPTIONAL(blob.oop_map_count, "ImmutableOopMapSet::_count OopMapSet::_om_count"),
 
 	FIELD(nmethod.method, NMETHOD("_method")),
 	FIELD(nmethod.compile_id, NMETHOD("_compile_id")),
@@ -136,15 +139,36 @@ static const char *read_sizes(struct vm_layout *layout, const struct vm_structs 
 	return NULL;
 }
 
-/* vmStructs does not say which compiler made an nmethod, so the flags must. With JVMCI enabled but not the top tier, a
- * library such as Truffle can install level 4 code beside C2's. */
-static const char *level_4_origin(struct vm_structs *tables)
+/* vmStructs leaves out the CompilerType of an nmethod, so it is found beside a field that vmStructs has. The place is
+ * known only for the releases that are tested. */
+static struct vm_field find_compiler_type(const struct vm_layout *layout)
 {
-	if (vm_structs_flag(tables, "UseJVMCICompiler", false))
-		return "jvmci, level 4";
-	if (vm_structs_flag(tables, "EnableJVMCI", false))
-		return "c2 or jvmci, level 4";
-	return "c2, level 4";
+	switch (layout->major_version) {
+	case 11:
+	case 17: /* CodeBlob::_type, an int before _size */
+		return (struct vm_field){ layout->blob.size.place - 4, 1, false };
+	case 21: /* CodeBlob::_type, after _frame_size and two bools */
+		return (struct vm_field){ layout->blob.frame_size.place + 6, 1, false };
+	case 25: /* nmethod::_compiler_type, after _comp_level */
+		return (struct vm_field){ layout->nmethod.comp_level.place + 1, 1, false };
+	default:
+		return (struct vm_field){ 0 };
+	}
+}
+
+/* Whether the JVM's arguments choose a JVMCI compiler other than Graal, which is the one that JDKs come with. */
+static bool names_other_compiler(const struct process *process, const struct vm_structs *tables)
+{
+	static const char option[] = "-Djvmci.Compiler=";
+	uint64_t arguments = vm_field_read(process, vm_structs_field(tables, "Arguments::_jvm_args_array"), 0);
+	uint64_t count = vm_field_read(process, vm_structs_field(tables, "Arguments::_num_jvm_args"), 0);
+	for (uint64_t i = MIN(count, MAX_JVM_ARGUMENTS); i-- > 0;) {
+		char text[64];
+		vm_read_text(process, vm_read_word(process, arguments + i * sizeof(uint64_t)), text, sizeof(text));
+		if (starts_with(text, option))
+			return !streq(text + strlen(option), "graal");
+	}
+	return false;
 }
 
 static void read_settings(struct vm_layout *layout, const struct process *process, struct vm_structs *tables)
@@ -154,7 +178,6 @@ static void read_settings(struct vm_layout *layout, const struct process *proces
 	if (vm_structs_field(tables, "Abstract_VM_Version::_vm_security_version").width)
 		layout->major_version = (unsigned)vm_field_read(
 			process, vm_structs_field(tables, "Abstract_VM_Version::_vm_major_version"), 0);
-	layout->has_debug_non_safepoints = vm_structs_flag(tables, "DebugNonSafepoints", false);
 	layout->thread.has_oop_handles = !layout->thread.thread_list.width;
 	layout->oops.are_compressed = vm_structs_flag(tables, "UseCompressedOops", false);
 	layout->oops.array_length_offset = vm_structs_flag(tables, "UseCompactObjectHeaders", false) ? 8 : 12;
@@ -163,7 +186,12 @@ static void read_settings(struct vm_layout *layout, const struct process *proces
 				    vm_structs_flag(tables, "ZGenerational", layout->major_version > 21);
 	if (!vm_structs_flag(tables, "UseCompressedClassPointers", true))
 		layout->oops.array_length_offset = 16;
-	layout->level_4_origin = level_4_origin(tables);
+	layout->has_jvmci =
+		vm_structs_flag(tables, "EnableJVMCI", false) || vm_structs_flag(tables, "UseJVMCICompiler", false);
+	layout->has_graal =
+		vm_structs_flag(tables, "UseJVMCICompiler", false) && !names_other_compiler(process, tables);
+	if (layout->has_jvmci)
+		layout->nmethod.compiler_type = find_compiler_type(layout);
 }
 
 const char *vm_layout_read(struct vm_layout *layout, const struct process *process, struct vm_structs *tables)
@@ -183,5 +211,26 @@ const char *vm_layout_read(struct vm_layout *layout, const struct process *proce
 		return "CodeBlob::_code_offset";
 	if (!layout->symbol.length.width && !layout->symbol.length_and_refcount.width)
 		return "Symbol::_length";
+	if (layout->major_version == 0)
+		return "Abstract_VM_Version::_vm_major_version";
 	return read_sizes(layout, tables);
+}
+
+const char *vm_layout_lacking_for_scopes(const struct vm_layout *layout)
+{
+	const __typeof__(layout->nmethod) *nmethod = &layout->nmethod;
+	if (!nmethod->scopes_data_begin.width && !nmethod->scopes_data_offset.width)
+		return "nmethod::_scopes_data_offset";
+	if (nmethod->immutable_data.width && !nmethod->immutable_data_size.width)
+		return "nmethod::_immutable_data_size";
+	if (!nmethod->immutable_data.width && !nmethod->dependencies_offset.width)
+		return nmethod->immutable_data_size.width ? "nmethod::_immutable_data"
+							  : "nmethod::_dependencies_offset";
+	if (!nmethod->mutable_data.width && !nmethod->metadata_offset.width)
+		return nmethod->mutable_data_size.width ? "CodeBlob::_mutable_data" : "nmethod::_metadata_offset";
+	if (nmethod->mutable_data.width && !nmethod->mutable_data_size.width)
+		return "CodeBlob::_mutable_data_size";
+	if (nmethod->mutable_data.width && !nmethod->relocation_size.width)
+		return "CodeBlob::_relocation_size";
+	return NULL;
 }

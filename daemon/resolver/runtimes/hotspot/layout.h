@@ -11,8 +11,8 @@
 struct vm_layout {
 	uint64_t symbols[VM_SYMBOL_COUNT];
 	unsigned major_version;
-	bool has_debug_non_safepoints; /* -XX:+DebugNonSafepoints, without which lines between safepoints are inexact */
-	const char *level_4_origin;    /* names the compiler of tier 4, for the profile */
+	bool has_jvmci; /* so level 4 code need not be C2's */
+	bool has_graal; /* as the JVMCI compiler of tier 4 */
 
 	struct {
 		struct vm_field heap, heaps, heaps_data;
@@ -26,10 +26,12 @@ struct vm_layout {
 		uint64_t bytes;
 	} heap_block;
 	struct {
-		struct vm_field name, size, frame_size, code_begin, code_end, code_offset, data_offset;
+		struct vm_field name, size, frame_size, code_begin, code_end, code_offset, data_offset, oop_maps;
+		struct vm_field oop_map_count; /* in what oop_maps points to */
 	} blob;
 	struct {
 		struct vm_field method, compile_id, comp_level, state, entry_bci, orig_pc_offset;
+		struct vm_field compiler_type; /* found only with has_jvmci */
 		struct vm_field entry_point, entry_offset, verified_entry_point, verified_entry_offset, osr_entry_point;
 		struct vm_field stub_offset, exception_offset, deopt_handler_begin, deopt_handler_offset;
 		struct vm_field deopt_mh_handler_begin, deopt_mh_handler_offset, metadata_offset;
@@ -83,3 +85,6 @@ struct vm_layout {
 /* Fills in a layout. Returns NULL on success, or else the name of the first required field or
  * type that this JVM lacks, followed by its alternative names after spaces. */
 const char *vm_layout_read(struct vm_layout *layout, const struct process *process, struct vm_structs *tables);
+
+/* The name of a field that the JVM lacks, and without which the ScopeDescs of its nmethods cannot be found; or NULL. */
+const char *vm_layout_lacking_for_scopes(const struct vm_layout *layout);

@@ -8,8 +8,20 @@
 #define STUB_ORIGIN "runtime stub"
 #define INTERPRETER_ORIGIN "interpreter"
 /* A call in a new nmethod goes to a resolving stub until its first use patches it. After this many samples the calls on
- * the hot path have been patched, so a second copy of the code shows their real targets. */
-#define SAMPLES_BEFORE_SECOND_COPY 64
+ * the hot path have been patched, so the code is copied and explained, whatever its share. */
+#define WARM_SAMPLES 64
+/* The JVM may exit or free an nmethod at any time, so one with this many samples and 1/HOT_SHARE of all is explained at
+ * once. That is half the share at which a report lists a region. */
+#define HOT_SAMPLES 4
+#define HOT_SHARE 20
+/* An nmethod is explained anew, with later calls and trap counts, whenever its samples have grown by this factor. */
+#define REFRESH_FACTOR 8
+/* How much code that is not hot is explained before each profile is written. It bounds the wait for a report. */
+#define FLUSH_CODE_BYTES (24 * KIB)
+/* From JDK 19 each call is followed by a nop, which a PcDesc that is no safepoint's covers together with the call. */
+#define FIRST_JDK_WITH_POST_CALL_NOP 19
+#define POST_CALL_NOP_BYTES 8
+#define CALL_BYTES 8 /* enough for the longest call instruction */
 /* With this many changes of the epoch just after attaching, the JVM counts as freeing code all the time. */
 #define CHURN_EPOCH_CHANGES 2
 #define NMETHOD_IN_USE 0 /* a value of nmethod::_state */
@@ -37,31 +49,39 @@ static uint32_t lines_caveat(struct catalog *catalog, const struct code *code)
 	if (!code->has_approximate_lines)
 		return 0;
 	return catalog_caveat(catalog, "approximate-lines",
-			      "are in compiled Java code whose lines and inlined methods are only approximate. "
-			      "Listings mark them ~ and the tables of lines and inlined methods omit them, but stacks "
-			      "and totals show them unmarked. For exact ones, start the JVM with "
+			      "are in compiled Java code whose lines and inlined methods are only approximate, and are "
+			      "marked ~. For exact ones, start the JVM with "
 			      "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
 }
 
 static const char *nmethod_origin(const struct vm *vm, const struct blob *blob)
 {
 	static const char *const origins[] = { STUB_ORIGIN, "c1, level 1", "c1, level 2", "c1, level 3" };
-	return blob->comp_level < ARRAY_SIZE(origins) ? origins[blob->comp_level] : vm->layout.level_4_origin;
+	if (blob->comp_level < ARRAY_SIZE(origins))
+		return origins[blob->comp_level];
+	if (blob->compiler == COMPILER_JVMCI)
+		return vm->layout.has_graal ? "graal, level 4" : "jvmci, level 4";
+	return blob->compiler == COMPILER_C2 ? "c2, level 4" : "c2 or jvmci, level 4";
 }
 
-static struct code *add_nmethod_code(struct vm *vm, const struct blob *blob)
+/* `omission` says why the nmethod's listing is not explained, or is "". */
+static uint32_t nmethod_detail(struct vm *vm, const struct blob *blob, const char *omission)
 {
-	char detail[96];
-	int length = snprintf(detail, sizeof(detail), "%scompile id %u", blob->comp_level ? "" : "native wrapper, ",
-			      blob->compile_id);
+	char osr[32] = "";
 	if (blob->osr_bci >= 0)
-		snprintf(detail + length, sizeof(detail) - (size_t)length, ", OSR at bci %d", blob->osr_bci);
+		snprintf(osr, sizeof(osr), ", OSR at bci %d", blob->osr_bci);
+	_cleanup_free_ char *detail = xasprintf("%scompile id %u%s%s%s", blob->comp_level ? "" : "native wrapper, ",
+						blob->compile_id, osr, omission[0] ? ", " : "", omission);
+	return catalog_string(vm->catalog, detail);
+}
 
+static struct code *add_nmethod_code(struct vm *vm, struct blob *blob)
+{
 	struct code *code = catalog_add_code(vm->catalog, nmethod_origin(vm, blob), blob->method, blob->code_begin,
 					     (uint32_t)(blob->code_end - blob->code_begin));
-	code->detail = catalog_string(vm->catalog, detail);
+	code->detail = nmethod_detail(vm, blob, "");
 	code->layout = HOTASM__CODE__LAYOUT__SOLID;
-	code->has_approximate_lines = blob->comp_level > 0 && !vm->layout.has_debug_non_safepoints;
+	code->has_approximate_lines = blob->comp_level > 0 && !blob_has_exact_lines(vm, blob);
 	code->caveat = lines_caveat(vm->catalog, code);
 	return code;
 }
@@ -70,8 +90,8 @@ static struct code *add_nmethod_code(struct vm *vm, const struct blob *blob)
 static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint64_t time_ns)
 {
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, code->size, 1);
+	vm->process->context->has_new_jit_code |= !code->is_sampled;
 	code->is_sampled = true;
-	vm->process->context->has_new_jit_code = true;
 	int r = process_read(vm->process, code->address, bytes, code->size);
 	if (r < 0 || !blob_is_intact(vm, blob)) {
 		if (code->data.count == 0)
@@ -87,22 +107,128 @@ static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint
 		branch_targets_name_live(vm->process, code, time_ns);
 }
 
-/* An nmethod's bytes and line table are read at its first sample. One that is only ever a caller needs neither. */
-static void count_sample(struct code_cache *cache, struct blob *blob, uint64_t time_ns)
+static void explain(struct code_cache *cache, struct blob *blob, uint64_t time_ns)
 {
 	struct vm *vm = cache->vm;
-	blob->samples++;
-	if (blob->samples == 1) {
-		blob_add_lines(blob, &cache->methods, blob->code);
+	bool was_explained = blob->explained_samples > 0;
+	blob->explained_samples = blob->samples;
+	/* Making an nmethod not entrant overwrites its entry with a jump, which would spoil the earlier copy. */
+	uint8_t state = (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address);
+	if (state == NMETHOD_IN_USE && blob->samples > 1)
 		copy_bytes(vm, blob, blob->code, time_ns);
-	} else if (blob->samples == SAMPLES_BEFORE_SECOND_COPY) {
-		/* Making an nmethod not entrant overwrites its entry with a jump, which would spoil the first copy. */
-		uint8_t state = (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address);
-		if (state == NMETHOD_IN_USE)
-			copy_bytes(vm, blob, blob->code, time_ns);
+	bool is_readable = blob->code->data.count > 0 && blob_is_intact(vm, blob);
+	if (is_readable) {
 		explain_nmethod(&cache->methods, blob);
 		blob_drop_scope_table(blob);
+		is_readable = blob_is_intact(vm, blob);
 	}
+	if (!was_explained)
+		blob->code->detail = nmethod_detail(vm, blob, is_readable ? "" : "gone before it could be explained");
+}
+
+/* The share counts from the nmethod's first sample, so that code which gets hot late in a trial is hot at once. */
+static bool is_hot(const struct locator *locator, const struct blob *blob)
+{
+	return blob->samples >= HOT_SAMPLES &&
+	       (uint64_t)blob->samples * HOT_SHARE >= locator->samples - blob->samples_before;
+}
+
+static bool is_due(const struct locator *locator, const struct blob *blob)
+{
+	if (blob->explained_samples == 0)
+		return blob->samples >= WARM_SAMPLES || is_hot(locator, blob);
+	return blob->samples >= MAX((uint64_t)blob->explained_samples * REFRESH_FACTOR, WARM_SAMPLES);
+}
+
+/* An nmethod's bytes and line table are read at its first sample. One that is only ever a caller needs neither. */
+static void count_sample(struct locator *locator, struct blob *blob, uint64_t time_ns)
+{
+	struct code_cache *cache = locator->cache;
+	blob->samples++;
+	if (blob->samples == 1) {
+		blob->samples_before = locator->samples - 1;
+		blob->code->detail = nmethod_detail(cache->vm, blob, "too few samples to explain");
+		blob_add_lines(blob, &cache->methods, blob->code);
+		copy_bytes(cache->vm, blob, blob->code, time_ns);
+	} else if (!locator->is_snapshot && is_due(locator, blob)) {
+		explain(cache, blob, time_ns);
+	}
+}
+
+static int compare_samples(const void *a, const void *b)
+{
+	return COMPARE((*(struct blob *const *)b)->samples, (*(struct blob *const *)a)->samples);
+}
+
+void locator_flush(struct locator *locator)
+{
+	struct code_cache *cache = locator->cache;
+	if (locator->is_snapshot)
+		return;
+	vm_poll(cache->vm, UINT64_MAX);
+	if (cache->vm->is_gone)
+		return;
+	/* Code that a report may list is brought up to date. Other code is explained once. */
+	_cleanup_vec_ VEC(struct blob *) waiting = { 0 };
+	vec_foreach(entry, &cache->blobs) {
+		struct blob *blob = *entry;
+		bool may_be_listed = (uint64_t)blob->samples * HOT_SHARE >= locator->samples;
+		if (blob->samples > blob->explained_samples && (blob->explained_samples == 0 || may_be_listed))
+			vec_add(&waiting, blob);
+	}
+	vec_sort(&waiting, compare_samples);
+	uint64_t bytes = 0;
+	cache->methods.sample_ns = 0;
+	vec_foreach(entry, &waiting) {
+		struct blob *blob = *entry;
+		if (bytes >= FLUSH_CODE_BYTES && (uint64_t)blob->samples * HOT_SHARE < locator->samples)
+			break;
+		bytes += blob->code->size;
+		explain(cache, blob, cache->vm->polled_ns);
+	}
+}
+
+static bool follows_call(const struct vm *vm, uint64_t address)
+{
+	uint8_t bytes[CALL_BYTES];
+	uint64_t target;
+	if (process_read(vm->process, address - sizeof(bytes), bytes, sizeof(bytes)) < 0)
+		return true;
+	return isa_host()->ends_with_call(cursor_of(bytes, sizeof(bytes)), address, &target);
+}
+
+/* Whether the PcDescs tell which line a frame below the top of a stack is at. A leaf call, such as one to an arraycopy
+ * stub, is no safepoint and usually has no PcDesc. The next one may be that of an unrelated inlined method. */
+static bool is_line_known(const struct vm *vm, struct blob *blob, uint64_t offset)
+{
+	uint64_t return_offset = offset + 1;
+	if (blob_has_pc_desc(vm, blob, return_offset))
+		return true;
+	if (blob->code->has_approximate_lines)
+		return false;
+	if (vm->layout.major_version >= FIRST_JDK_WITH_POST_CALL_NOP &&
+	    blob_has_pc_desc(vm, blob, return_offset + POST_CALL_NOP_BYTES))
+		return true;
+	/* The frame may be in no call at all, but interrupted by the kernel or a signal. It is then like a sample. */
+	return !follows_call(vm, blob->code_begin + return_offset);
+}
+
+/* A caller's location is not shared with samples at the same offset, because it may have another inline frame. */
+static uint32_t locate_call_site(struct code_cache *cache, struct blob *blob, uint64_t offset)
+{
+	struct catalog *catalog = cache->vm->catalog;
+	uint64_t known = map_get(&blob->call_sites, offset, 0);
+	if (known)
+		return (uint32_t)(known - 1);
+	struct location location = { blob->code->id, (uint32_t)offset, 0 };
+	if (blob->comp_level > 0 && !is_line_known(cache->vm, blob, offset))
+		location.frame =
+			catalog_frame(catalog, (struct inline_frame){ .method = blob->method, .bytecode = -1 });
+	else if (!blob->code->is_sampled) /* so it has no line table */
+		location.frame = blob_frame_at(blob, &cache->methods, offset);
+	vec_add(&catalog->locations, location);
+	map_put(&blob->call_sites, offset, 0, catalog->locations.count);
+	return (uint32_t)catalog->locations.count - 1;
 }
 
 static uint32_t locate_in_nmethod(struct locator *locator, struct blob *blob, const struct lookup *lookup)
@@ -111,19 +237,12 @@ static uint32_t locate_in_nmethod(struct locator *locator, struct blob *blob, co
 	struct catalog *catalog = vm->catalog;
 	if (!blob->code)
 		blob->code = add_nmethod_code(vm, blob);
-	if (!lookup->is_caller)
-		count_sample(locator->cache, blob, lookup->time_ns);
-
 	uint64_t offset = lookup->address - blob->code->address;
-	size_t known = catalog->locations.count;
+	if (lookup->is_caller)
+		return locate_call_site(locator->cache, blob, offset);
+	count_sample(locator, blob, lookup->time_ns);
 	uint32_t location = catalog_location(catalog, blob->code, offset);
-	/* Code that has not been sampled has no line table, so each new location in it needs an inline frame of its
-	 * own. */
-	if (location >= known && !blob->code->is_sampled) {
-		uint32_t frame = blob_frame_at(blob, &locator->cache->methods, offset);
-		catalog->locations.items[location].frame = frame;
-	}
-	if (lookup->time_ns >= vm->attached_ns || lookup->is_caller)
+	if (lookup->time_ns >= vm->attached_ns)
 		return location;
 
 	/* An early sample gets a duplicate of the location, which can be invalidated without touching later samples. */
@@ -195,14 +314,14 @@ static uint32_t locate_in_stub(struct locator *locator, struct blob *blob, const
 uint32_t locator_locate_bytecode(struct locator *locator, const struct java_method *method, uint64_t bci)
 {
 	struct vm *vm = locator->cache->vm;
-	struct code *code = map_get_pointer(&locator->interpreted, method->method, method->code_size);
+	struct code *code = map_get_pointer(&locator->interpreted, method->method, method->source_hash);
 	if (!code) {
 		code = catalog_add_code(vm->catalog, INTERPRETER_ORIGIN, method->method, 0, method->code_size);
-		map_put_pointer(&locator->interpreted, method->method, method->code_size, code);
+		map_put_pointer(&locator->interpreted, method->method, method->source_hash, code);
 	}
 	uint32_t location = catalog_location(vm->catalog, code, bci);
 	if (vm->catalog->locations.items[location].frame == 0)
-		vm->catalog->locations.items[location].frame = java_method_frame(vm, method, (uint32_t)bci, 0);
+		vm->catalog->locations.items[location].frame = java_method_frame(vm, method, (int32_t)bci, 0);
 	return location;
 }
 
@@ -218,6 +337,7 @@ uint32_t locator_locate(struct locator *locator, const struct lookup *lookup)
 {
 	const struct vm *vm = locator->cache->vm;
 	struct blob *blob;
+	locator->samples += !lookup->is_caller;
 	int r = code_cache_find(locator->cache, lookup->address, lookup->time_ns, &blob);
 	if (r == -ENOENT)
 		return NO_LOCATION;

@@ -16,6 +16,8 @@ struct locator {
 	 * That is likely only in a JVM whose count then moves CHURN_EPOCH_CHANGES times, and there these become
 	 * [unknown]. */
 	u32_vec early_locations;
+	uint64_t samples; /* in the code cache */
+	bool is_snapshot; /* the trial will have no listings */
 };
 
 void locator_clear(struct locator *locator);
@@ -23,6 +25,10 @@ void locator_clear(struct locator *locator);
 /* These implement `locate` and `name` of struct runtime, for an address in the code cache. */
 uint32_t locator_locate(struct locator *locator, const struct lookup *lookup);
 char *locator_name(struct locator *locator, const struct lookup *lookup);
+
+/* Explains the sampled nmethods that are still waiting for it, hottest first, since a profile is about to be written.
+ */
+void locator_flush(struct locator *locator);
 
 /* The location of a bytecode index in a method that is being interpreted. */
 uint32_t locator_locate_bytecode(struct locator *locator, const struct java_method *method, uint64_t bci);

@@ -44,7 +44,7 @@ static bool parse_pc_descs(const struct vm *vm, struct cursor input, struct scop
 	for (uint32_t last = 0; cursor_take(&input, fields->bytes, &entry) == 0;) {
 		struct pc_desc desc = { (uint32_t)vm_field_get(fields->pc_offset, entry),
 					(uint32_t)vm_field_get(fields->scope_decode_offset, entry),
-(uint32_t)vm_field_get(fields->flags, entry) };
+					(uint32_t)vm_field_get(fields->flags, entry) };
 		if (desc.pc_offset < last)
 			return false;
 		vec_add(&scopes->pc_descs, desc);
@@ -139,12 +139,9 @@ static uint32_t frame_of(struct scopes *scopes, struct method_cache *methods, ui
 		return 0;
 	while (depth-- > 0) {
 		const struct java_method *method = method_cache_get(methods, chain[depth].method);
-		/* A bci of -1 (InvocationEntryBci) is the method's entry, and Graal has more negative ones. All count as
-		 * bci 0. */
-		uint32_t bci = (uint32_t)MAX(chain[depth].bci, 0);
-		if (!method || bci >= MAX(method->code_size, 1))
+		if (!method || chain[depth].bci >= (int32_t)MAX(method->code_size, 1))
 			return 0;
-		frame = java_method_frame(methods->vm, method, bci, frame);
+		frame = java_method_frame(methods->vm, method, chain[depth].bci, frame);
 		map_put(&scopes->frames, chain[depth].decode_offset, 0, frame);
 	}
 	return frame;
@@ -164,6 +161,14 @@ bool scopes_has_pc_desc(const struct scopes *scopes, uint64_t offset)
 {
 	size_t index = vec_partition_point(&scopes->pc_descs, it->pc_offset < offset);
 	return index < scopes->pc_descs.count && scopes->pc_descs.items[index].pc_offset == offset;
+}
+
+size_t scopes_count(const struct scopes *scopes)
+{
+	size_t count = 0;
+	vec_foreach(desc, &scopes->pc_descs)
+		count += desc->scope_decode_offset != 0;
+	return count;
 }
 
 void scopes_add_lines(struct scopes *scopes, struct method_cache *methods, struct code *code)

@@ -60,6 +60,9 @@ uint32_t scopes_frame_at(struct scopes *scopes, struct method_cache *methods, ui
 /* Whether a PcDesc has exactly this code offset, as one does after a call and at a safepoint. */
 bool scopes_has_pc_desc(const struct scopes *scopes, uint64_t offset);
 
+/* How many PcDescs have a ScopeDesc. */
+size_t scopes_count(const struct scopes *scopes);
+
 /* Gives `code` a line table from all PcDescs. That table replaces scopes_frame_at(), which returns 0 from then on,
  * because the ScopeDescs are freed to save memory. */
 void scopes_add_lines(struct scopes *scopes, struct method_cache *methods, struct code *code);

@@ -32,6 +32,23 @@ static uint64_t next_landmark(const struct blob *blob, uint64_t address)
 	return next;
 }
 
+/* The line table gives each PcDesc the instructions that end at it. That of a poll is at the poll's own pc, so its
+ * lines are extended over the poll. */
+static void extend_line(struct code *code, uint32_t offset, uint32_t length)
+{
+	u32_vec *starts = &code->line_offsets;
+	size_t next = vec_partition_point(starts, *it < offset);
+	if (next == starts->count || starts->items[next] != offset)
+		return;
+	uint32_t next_end = next + 1 < starts->count ? starts->items[next + 1] : code->size;
+	if (offset + length < next_end) {
+		starts->items[next] += length;
+	} else {
+		vec_remove(starts, next, 1);
+		vec_remove(&code->line_frames, next, 1);
+	}
+}
+
 void annotations_add(struct vm *vm, struct blob *blob, struct code *code, uint64_t time_ns)
 {
 	const struct isa *isa = isa_host();
@@ -49,8 +66,10 @@ void annotations_add(struct vm *vm, struct blob *blob, struct code *code, uint64
 		struct cursor before_landmark = cursor_of(bytes.at, MIN(bytes.left, landmark - address));
 		struct decoded instruction = { .length = 1 };
 		int r = isa->decode(before_landmark, address, &instruction);
-		if (r == 0 && !text)
-			text = safepoint_poll_at(vm, blob, offset, bytes, previous, &instruction);
+		const char *poll = r == 0 ? safepoint_poll_at(vm, blob, offset, bytes, previous, &instruction) : NULL;
+		if (poll && streq(poll, SAFEPOINT_POLL))
+			extend_line(code, (uint32_t)offset, instruction.length);
+		text = text ? text : poll;
 		if (text)
 			vec_add(&code->comments, { (int64_t)offset, catalog_string(vm->catalog, text) });
 		branch_targets_collect(code, &instruction, &targets);

@@ -40,8 +40,8 @@ const char *safepoint_poll_at(const struct vm *vm, struct blob *blob, uint64_t o
 	if (!is_test_of_memory(bytes))
 		return NULL;
 	/* The compiler may schedule other instructions between the load and the test. Such a poll is known by its
-	 * PcDesc. */
-	if (instruction->reference || is_load_from_thread(previous) || blob_has_pc_desc(vm, blob, offset))
-		return "safepoint poll";
-	return NULL;
+	 * PcDesc, except in Graal's code, where a null check is the same instruction and has one too. */
+	if (instruction->reference || is_load_from_thread(previous))
+		return SAFEPOINT_POLL;
+	return blob->compiler != COMPILER_JVMCI && blob_has_pc_desc(vm, blob, offset) ? SAFEPOINT_POLL : NULL;
 }
