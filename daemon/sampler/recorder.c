@@ -39,8 +39,11 @@ static void begin_if_due(struct recorder *recorder)
 	recorder->has_begun = true;
 	if (!recorder->attachment.plan.traits.includes_earlier_cpu_time)
 		threads_begin(recorder->attachment.threads);
-	if (recorder->spec->delay_ns)
-		coverage_begin(&recorder->coverage, &recorder->attachment);
+	if (!recorder->spec->delay_ns)
+		return;
+	coverage_begin(&recorder->coverage, &recorder->attachment);
+	/* A resolver has no timer, so it is told again now that the time has come. */
+	resolvers_begin(recorder->resolvers, recorder->begin_ns);
 }
 
 static uint64_t number_kernel_function(struct recorder *recorder, struct resolver_process *resolver, uint64_t address)
