@@ -257,6 +257,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/scopes.h \
 	daemon/resolver/runtimes/hotspot/stacks/continuations.h \
 	daemon/resolver/runtimes/hotspot/stacks/continuations_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/frame_rules.h \
+	daemon/resolver/runtimes/hotspot/stacks/frame_rules_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/frames.h \
 	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
 	daemon/resolver/runtimes/hotspot/stubs.c \

@@ -59,10 +59,11 @@ def async_profiler(pid, command):
 
 
 @contextlib.contextmanager
-def async_profiler_record(pid, hertz):
-    async_profiler(pid, f"start,event=cpu,interval={10**9 // hertz},loglevel=error")
+def async_profiler_record(pid, hertz, *options):
+    """Leaving the block writes the collapsed stacks to async-profiler.txt."""
+    async_profiler(pid, ",".join([f"start,event=cpu,interval={10**9 // hertz},loglevel=error", *options]))
     try:
         yield
     finally:
-        async_profiler(pid, f"stop,collapsed,file={os.getcwd()}/async-profiler.txt")
+        async_profiler(pid, ",".join([f"stop,collapsed,file={os.getcwd()}/async-profiler.txt", *options]))
         os.unlink(f"/tmp/.java_pid{pid}")

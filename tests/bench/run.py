@@ -10,10 +10,11 @@ import tempfile
 from cost_rows import cpu, idle, mappings, pause
 from harness import DAEMON, HERE, WORKLOADS, run, wait_for
 from size_rows import large, long, perf_map, stacks
+from stack_rows import java_stacks
 from view_rows import views
 from wait_rows import flood, jvm, start, stop, threads
 
-IN_ORDER = (pause, start, stop, jvm, threads, cpu, long, stacks, perf_map, mappings, large, views, flood, idle)
+IN_ORDER = (pause, start, stop, jvm, threads, cpu, long, stacks, java_stacks, perf_map, mappings, large, views, flood, idle)
 ROWS = {row.__name__: row for row in IN_ORDER}
 
 

@@ -45,6 +45,36 @@ enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame)
 			     frame.has_saved_fp ? unwind_read(unwind, slot - 8) : unwind_register(unwind, REGISTER_FP));
 }
 
+/* Returns false if a formula needs a register that is not known, or a word that was not copied. */
+static bool evaluate(const struct frame_state *state, struct formula formula, bool is_needed, uint64_t *ret)
+{
+	if (!formula.is_known || !(state->registers->known & 1U << formula.base))
+		return false;
+	uint64_t value = state->registers->values[formula.base] + (uint64_t)formula.offsets[0];
+	for (size_t i = 1; i <= formula.loads; i++) {
+		uint64_t address = value;
+		if (!frame_state_peek(state, address, &value)) {
+			if (is_needed)
+				frame_state_miss(state, address);
+			return false;
+		}
+		value += (uint64_t)formula.offsets[i];
+	}
+	*ret = value;
+	return true;
+}
+
+bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, uint8_t word_bytes, struct registers *ret)
+{
+	struct frame_state state = unwind_frame_state(unwind, word_bytes);
+	const uint32_t needed = 1U << REGISTER_PC | 1U << REGISTER_SP;
+	*ret = (struct registers){ .is_32_bit = unwind->registers.is_32_bit };
+	for (unsigned number = 0; number < REGISTER_COUNT; number++)
+		if (evaluate(&state, rule->caller[number], needed & 1U << number, &ret->values[number]))
+			ret->known |= 1U << number;
+	return (ret->known & needed) == needed;
+}
+
 bool unwind_follows_call(const struct unwind *unwind, uint64_t address, uint64_t *ret_target)
 {
 	uint8_t bytes[CALL_BYTES];

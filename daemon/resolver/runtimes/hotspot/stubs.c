@@ -8,6 +8,8 @@
 #define VTABLE_STUB_LISTS 256 /* the buckets of VtableStubs::_table */
 /* Limits how often the JVM's lists are read. Some code is in none of them, and each sample there would cause a read. */
 #define REREAD_INTERVAL_NS (200 * NS_PER_MS)
+/* Bounds the reads in a JVM whose interpreter never looks finished. Few samples come before a real one is. */
+#define MAX_EARLY_READS 32
 
 static void add(struct vm *vm, stub_vec *found, uint64_t start, uint64_t end, const char *name)
 {
@@ -15,9 +17,11 @@ static void add(struct vm *vm, stub_vec *found, uint64_t start, uint64_t end, co
 		vec_add(found, { start, end, catalog_string(vm->catalog, name), NULL });
 }
 
-/* AbstractInterpreter::_code is a StubQueue: InterpreterCodelets back to back, each a header followed by its code. */
-static void read_codelets(struct vm *vm, stub_vec *found)
+/* AbstractInterpreter::_code is a StubQueue: InterpreterCodelets back to back, each a header followed by its code.
+ * Returns whether they are all there: the last is that of the last bytecode in JDK 8, and of deoptimization later. */
+static bool read_codelets(struct vm *vm, stub_vec *found)
 {
+	bool has_last_bytecode = false, has_deoptimization = false;
 	const __typeof__(vm->layout.interpreter) *fields = &vm->layout.interpreter;
 	uint64_t queue = vm_read(vm, fields->code, 0), buffer = vm_read(vm, fields->stub_buffer, queue);
 	uint64_t end = buffer + vm_read(vm, fields->queue_end, queue);
@@ -26,12 +30,15 @@ static void read_codelets(struct vm *vm, stub_vec *found)
 		char name[96];
 		uint64_t size = vm_read(vm, fields->codelet_size, at);
 		if (size == 0)
-			return;
+			break;
 		if (!vm_read_text(vm->process, vm_read(vm, fields->codelet_description, at), name, sizeof(name)))
-			return;
+			break;
+		has_last_bytecode |= strstr(name, "shouldnotreachhere") != NULL;
+		has_deoptimization |= strstr(name, "deoptimization") != NULL;
 		add(vm, found, at + fields->codelet_bytes, at + size, name);
 		at += size;
 	}
+	return has_last_bytecode && has_deoptimization;
 }
 
 /* Walks StubCodeDesc::_list. vmStructs does not describe StubCodeDesc, so its layout is assumed, and the result is kept
@@ -96,7 +103,8 @@ static void read_all(struct stubs *stubs)
 	stub_vec found = { 0 };
 	stubs->read_ns = now_ns();
 	process_cache_reads(vm->process);
-	read_codelets(vm, &found);
+	stubs->has_codelets |= read_codelets(vm, &found);
+	stubs->early_reads += !stubs->has_codelets;
 	read_stub_routines(vm, &found);
 	read_vtable_stubs(vm, &found);
 	process_uncache_reads(vm->process);
@@ -122,14 +130,15 @@ static void read_all(struct stubs *stubs)
 
 void stubs_load(struct stubs *stubs)
 {
-	if (stubs->read_ns == 0)
+	if (!stubs->has_codelets && stubs->early_reads < MAX_EARLY_READS)
 		read_all(stubs);
 }
 
 struct stub *stubs_find(struct stubs *stubs, uint64_t address, uint64_t time_ns)
 {
+	stubs_load(stubs);
 	struct stub *stub = find(&stubs->sorted, address);
-	if (stub || (stubs->read_ns && time_ns < stubs->read_ns + REREAD_INTERVAL_NS))
+	if (stub || time_ns < stubs->read_ns + REREAD_INTERVAL_NS)
 		return stub;
 	read_all(stubs);
 	return find(&stubs->sorted, address);
@@ -142,5 +151,8 @@ const struct stub *stubs_peek(const struct stubs *stubs, uint64_t address)
 
 void stubs_clear(struct stubs *stubs)
 {
+	for (size_t i = 0; i < stubs->frame_rules.capacity; i++)
+		free((void *)(uintptr_t)stubs->frame_rules.slots[i].value);
+	map_clear(&stubs->frame_rules);
 	vec_free(&stubs->sorted);
 }

@@ -21,9 +21,12 @@ struct stubs {
 	struct vm *vm;
 	stub_vec sorted;  /* by address */
 	uint64_t read_ns; /* when the JVM's lists were last read, or 0 */
+	unsigned early_reads; /* how many reads found that the JVM had not finished generating its interpreter */
+	bool has_codelets;
+	struct map frame_rules; /* owns the rules that stacks/frame_rules.h has inferred */
 };
 
-/* Reads the JVM's lists of stubs, unless they have been read before. */
+/* Reads the JVM's lists of stubs, unless they have been read since the JVM generated its interpreter. */
 void stubs_load(struct stubs *stubs);
 
 /* The stub at an address, or NULL. The JVM keeps adding stubs, so a miss reads its lists again if the sample at time_ns

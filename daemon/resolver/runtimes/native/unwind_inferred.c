@@ -56,37 +56,13 @@ static bool is_return_address(const struct unwind *unwind, uint64_t address)
 	       unwind_is_planted(unwind, address);
 }
 
-/* Returns false if a formula needs a register that is not known, or a word that was not copied. */
-static bool evaluate(const struct frame_state *state, struct formula formula, bool is_needed, uint64_t *ret)
-{
-	if (!formula.is_known || !(state->registers->known & 1U << formula.base))
-		return false;
-	uint64_t value = state->registers->values[formula.base] + (uint64_t)formula.offsets[0];
-	for (size_t i = 1; i <= formula.loads; i++) {
-		uint64_t address = value;
-		if (!frame_state_peek(state, address, &value)) {
-			if (is_needed)
-				frame_state_miss(state, address);
-			return false;
-		}
-		value += (uint64_t)formula.offsets[i];
-	}
-	*ret = value;
-	return true;
-}
-
 static enum unwind_step apply(struct unwind *unwind, const struct mapping *mapping, const struct frame_rule *rule)
 {
 	if (rule->kind == FRAME_UNKNOWN || rule->kind == FRAME_OUTERMOST)
 		return rule->kind == FRAME_OUTERMOST ? UNWIND_ROOT : UNWIND_NOT_MINE;
 
-	struct frame_state state = unwind_frame_state(unwind, mapping->image->file->isa->pointer_bytes);
-	struct registers caller = { .is_32_bit = unwind->registers.is_32_bit };
-	const uint32_t needed = 1U << REGISTER_PC | 1U << REGISTER_SP;
-	for (unsigned number = 0; number < REGISTER_COUNT; number++)
-		if (evaluate(&state, rule->caller[number], needed & 1U << number, &caller.values[number]))
-			caller.known |= 1U << number;
-	if ((caller.known & needed) != needed)
+	struct registers caller;
+	if (!unwind_evaluate_rule(unwind, rule, mapping->image->file->isa->pointer_bytes, &caller))
 		return UNWIND_NOT_MINE;
 	if (rule->kind == FRAME_CALLED && (caller.values[REGISTER_SP] <= unwind_register(unwind, REGISTER_SP) ||
 					   !is_return_address(unwind, caller.values[REGISTER_PC])))

@@ -8,10 +8,13 @@
  * - An interpreted frame varies in size and is linked through rbp, with the slots listed below.
  * - A stub routine declares no frame size, and is linked through rbp like a C function.
  *
- * An interrupted frame may be partly built or partly removed, so the instructions around its pc are decoded. Since that
- * is a heuristic, the return address of an interrupted nmethod or stub is checked before it is believed. */
+ * That holds at safepoints. An interrupted frame may be partly built or partly removed, and code that calls C may push
+ * registers first, so the instructions decide: see frame_rules.h. A return address that is found in that way is checked
+ * before it is believed. */
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
+
+#include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 
 /* How far from an entry point a pc may still be in the prologue. */
 #define PROLOGUE_BYTES 96
@@ -27,11 +30,8 @@ enum {
 	SLOT_BCP = 64           /* the bytecode pointer, as of the last call */
 };
 
-/* What a blob's unwind_facts can say of an address, to save reading and decoding its instructions again. */
-enum {
-	FOLLOWS_CALL,
-	HAS_COMPLETE_FRAME
-};
+/* Stands for the target of an indirect call. */
+#define UNKNOWN_TARGET UINT64_MAX
 
 /* Only a return address is on the stack. */
 static const struct partial_frame no_frame = { 0, false };
@@ -53,39 +53,65 @@ static bool is_deopt_handler(const struct blob *blob, uint64_t address)
 	       address == blob->landmarks[LANDMARK_DEOPT_MH_HANDLER];
 }
 
+/* Where the call that ends at an address leads, or led when it was first read; 0 if no call ends there. */
+static uint64_t call_target(struct code_cache *cache, const struct unwind *unwind, uint64_t address)
+{
+	struct blob *blob = code_cache_peek(cache, address);
+	bool is_current = blob && MAX(blob->confirmed_ns, blob->ran_ns) > cache->vm->epoch_changed_ns;
+	uint64_t target = is_current ? map_get(&blob->unwind_facts, address, FACT_CALL_TARGET) : 0;
+	if (target || !unwind_follows_call(unwind, address, &target))
+		return target;
+	if (target == 0)
+		target = UNKNOWN_TARGET;
+	if (is_current)
+		map_put(&blob->unwind_facts, address, FACT_CALL_TARGET, target);
+	return target;
+}
+
 /* Whether a value is a plausible return address. Most follow a call instruction. Two kinds do not: the interpreter
  * pushes the address of a "return entry points" codelet and jumps, and deoptimization substitutes a deopt handler's
  * address. */
 static bool is_return_address(struct code_cache *cache, const struct unwind *unwind, uint64_t address)
 {
-	struct blob *blob = code_cache_peek(cache, address);
-	bool is_current = blob && blob->confirmed_ns > cache->vm->epoch_changed_ns;
-	if (is_current && map_get(&blob->unwind_facts, address, FOLLOWS_CALL))
-		return true;
-	uint64_t target;
-	if (unwind_follows_call(unwind, address, &target)) {
-		if (is_current)
-			map_put(&blob->unwind_facts, address, FOLLOWS_CALL, true);
-		return true;
-	}
 	const struct stub *stub = stubs_peek(&cache->stubs, address);
-	if (stub)
-		return strstr(catalog_text(cache->vm->catalog, stub->name), "entry points");
-	return blob && is_deopt_handler(blob, address);
+	if (stub && strstr(catalog_text(cache->vm->catalog, stub->name), "entry points"))
+		return true;
+	if (call_target(cache, unwind, address))
+		return true;
+	const struct blob *blob = code_cache_peek(cache, address);
+	return blob && blob->is_nmethod && address && is_deopt_handler(blob, address);
+}
+
+static uint64_t return_address_of(const struct unwind *unwind, struct partial_frame frame)
+{
+	return unwind_read(unwind, unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes);
+}
+
+/* Steps to the caller that a rule gives, if that is plausible. */
+static enum unwind_step leave_by_rule(struct code_cache *cache, struct unwind *unwind, const struct frame_rule *rule)
+{
+	struct registers caller;
+	if (!unwind_evaluate_rule(unwind, rule, sizeof(uint64_t), &caller))
+		return UNWIND_STUCK;
+	if (caller.values[REGISTER_SP] < unwind_register(unwind, REGISTER_SP) ||
+	    !is_return_address(cache, unwind, caller.values[REGISTER_PC]))
+		return UNWIND_STUCK;
+	unwind->registers = caller;
+	unwind->is_interrupted = false;
+	return UNWIND_CALLER;
 }
 
 static enum unwind_step leave_checked(struct code_cache *cache, struct unwind *unwind, struct partial_frame frame)
 {
-	uint64_t slot = unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes;
-	if (!is_return_address(cache, unwind, unwind_read(unwind, slot)))
+	if (!is_return_address(cache, unwind, return_address_of(unwind, frame)))
 		return UNWIND_STUCK;
 	return unwind_leave(unwind, frame);
 }
 
-static enum unwind_step leave_by_frame_pointer(struct unwind *unwind)
+static enum unwind_step leave_by_frame_pointer(struct code_cache *cache, struct unwind *unwind)
 {
 	uint64_t fp = unwind_register(unwind, REGISTER_BP);
-	if (fp < unwind_register(unwind, REGISTER_SP))
+	if (fp < unwind_register(unwind, REGISTER_SP) || !is_return_address(cache, unwind, unwind_read(unwind, fp + 8)))
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), fp + 16, unwind_read(unwind, fp));
 }
@@ -106,30 +132,71 @@ static struct partial_frame find_partial_frame(const struct unwind *unwind, uint
 	return isa->frame_before_return(read_code(unwind, pc, bytes, sizeof(bytes) / 2));
 }
 
-static enum unwind_step leave_nmethod(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
+/* The first of the handlers that follow an nmethod's code, or else its end. From JDK 26, C2's code has no exception
+ * handler. */
+static uint64_t handlers_begin(const struct blob *blob)
+{
+	uint64_t begin = blob->code_end;
+	for (enum landmark i = LANDMARK_EXCEPTION_HANDLER; i <= LANDMARK_DEOPT_MH_HANDLER; i++)
+		if (blob->landmarks[i])
+			begin = MIN(begin, blob->landmarks[i]);
+	return begin;
+}
+
+/* An nmethod's call stubs run just after one of its calls, on the way to an interpreted callee. C1 and C2 put the
+ * handlers after them, and Graal before. */
+static bool is_in_call_stub(const struct blob *blob, uint64_t pc)
+{
+	uint64_t begin = blob->landmarks[LANDMARK_STUB_CODE], handlers = handlers_begin(blob);
+	return begin && pc >= begin && (pc < handlers || handlers < begin);
+}
+
+/* Leaves an nmethod that may have pushed something on its frame: x87 operands in JDK 8, or the live registers in a
+ * garbage collector's barrier. It may also have removed the frame to pass on an exception. */
+static enum unwind_step leave_nmethod_body(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
+{
+	/* To follow the instructions takes time, and is needless if the frame ends where a call to this very code
+	 * left its return address. */
+	struct partial_frame complete = complete_frame(blob);
+	uint64_t target = call_target(cache, unwind, return_address_of(unwind, complete));
+	if (target >= blob->code_begin && target < blob->code_end)
+		return unwind_leave(unwind, complete);
+	*unwind->missed_address = 0;
+	const struct frame_rule *rule =
+		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC], JUMP_IS_TAIL_CALL);
+	return rule->kind == FRAME_CALLED ? leave_by_rule(cache, unwind, rule) : leave_checked(cache, unwind, complete);
+}
+
+static enum unwind_step leave_calling_nmethod(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
+{
+	if (blob->frame_bytes == 0)
+		return UNWIND_STUCK;
+	bool is_native_wrapper = blob->comp_level == 0;
+	if (is_native_wrapper ||
+	    blob_has_pc_desc(cache->vm, blob, unwind->registers.values[REGISTER_PC] - blob->code_begin))
+		return unwind_leave(unwind, complete_frame(blob));
+	return leave_nmethod_body(cache, unwind, blob);
+}
+
+static enum unwind_step leave_interrupted_nmethod(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
 {
 	struct partial_frame complete = complete_frame(blob);
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
-	if (!unwind->is_interrupted)
-		return blob->frame_bytes ? unwind_leave(unwind, complete) : UNWIND_STUCK;
-
-	/* The class check before the verified entry runs before the prologue. The stub code runs just after one of this
-	 * nmethod's calls, on the way to an interpreted callee. In both, rsp points to a return address. */
-	const uint64_t *landmarks = blob->landmarks;
-	uint64_t entry = landmarks[blob->osr_bci < 0 ? LANDMARK_VERIFIED_ENTRY : LANDMARK_OSR_ENTRY];
+	uint64_t entry = blob->landmarks[blob->osr_bci < 0 ? LANDMARK_VERIFIED_ENTRY : LANDMARK_OSR_ENTRY];
+	/* The class check before the verified entry runs before the prologue. */
 	bool is_before_entry = blob->osr_bci < 0 && pc < entry;
-	bool is_in_stub_code = landmarks[LANDMARK_STUB_CODE] && pc >= landmarks[LANDMARK_STUB_CODE] &&
-			       pc < landmarks[LANDMARK_EXCEPTION_HANDLER];
-	if (blob->frame_bytes == 0 || is_in_stub_code || is_before_entry)
+	if (blob->frame_bytes == 0 || is_before_entry || is_in_call_stub(blob, pc))
 		return leave_checked(cache, unwind, no_frame);
-
-	if (map_get(&blob->unwind_facts, pc, HAS_COMPLETE_FRAME))
+	if (pc >= handlers_begin(blob))
 		return leave_checked(cache, unwind, complete);
-	struct partial_frame partial = find_partial_frame(unwind, entry, complete.bytes);
-	if (partial.bytes >= 0)
-		return leave_checked(cache, unwind, partial);
-	map_put(&blob->unwind_facts, pc, HAS_COMPLETE_FRAME, true);
-	return leave_checked(cache, unwind, complete);
+
+	if (!map_get(&blob->unwind_facts, pc, FACT_IS_IN_BODY)) {
+		struct partial_frame partial = find_partial_frame(unwind, entry, complete.bytes);
+		if (partial.bytes >= 0)
+			return leave_checked(cache, unwind, partial);
+		map_put(&blob->unwind_facts, pc, FACT_IS_IN_BODY, true);
+	}
+	return leave_nmethod_body(cache, unwind, blob);
 }
 
 /* Leaves an I2C/C2I adapter, or an interpreter entry before it has a frame. These move rsp to make room for arguments
@@ -149,25 +216,31 @@ static enum unwind_step leave_while_entering(struct code_cache *cache, struct un
 	return unwind_return(unwind, pc, caller_sp, unwind_register(unwind, REGISTER_BP));
 }
 
-/* `entry` is the stub's first instruction. A stub that starts with enter() is linked through rbp. */
-static enum unwind_step leave_interrupted_stub(struct code_cache *cache, struct unwind *unwind, const struct blob *blob,
-					       uint64_t entry)
+/* Leaves a stub whose instructions give no rule, as when its end is too far. `entry` is its first instruction. */
+static enum unwind_step leave_stub_by_entry(struct code_cache *cache, struct unwind *unwind, const struct blob *blob,
+					    uint64_t entry)
 {
 	uint8_t bytes[sizeof(ENTER)];
 	struct cursor start = read_code(unwind, entry, bytes, sizeof(bytes));
 	bool is_linked = cursor_accept(&start, ENTER);
-	struct partial_frame complete = blob->frame_bytes ? complete_frame(blob) : no_frame;
-	struct partial_frame partial = find_partial_frame(unwind, entry, is_linked ? 8 : complete.bytes);
+	if (!is_linked && blob->frame_bytes == 0)
+		return unwind_stop(unwind, *unwind->missed_address ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_TABLE);
+	struct partial_frame partial = PARTIAL_FRAME_UNKNOWN;
+	if (unwind->is_interrupted)
+		partial = find_partial_frame(unwind, entry, is_linked ? 8 : complete_frame(blob).bytes);
 	if (partial.bytes >= 0)
 		return leave_checked(cache, unwind, partial);
-	if (!is_linked)
-		return leave_checked(cache, unwind, complete);
-	if (!is_return_address(cache, unwind, unwind_read(unwind, unwind_register(unwind, REGISTER_BP) + 8)))
-		return UNWIND_STUCK;
-	return leave_by_frame_pointer(unwind);
+	return is_linked ? leave_by_frame_pointer(cache, unwind) : leave_checked(cache, unwind, complete_frame(blob));
 }
 
-static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwind, const struct blob *blob)
+/* These are C2's "ExceptionBlob" and "rethrow", C1's "unwind_exception", and "forward exception". */
+static bool passes_exceptions(const char *name)
+{
+	return streq(name, "ExceptionBlob") || strstr(name, "rethrow") || strstr(name, "unwind_exception") ||
+	       (strstr(name, "forward") && !strstr(name, "Runtime"));
+}
+
+static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
 {
 	const struct stub *stub = blob->frame_bytes ? NULL : stubs_peek(&cache->stubs, unwind_address(unwind));
 	const char *name = catalog_text(cache->vm->catalog, stub ? stub->name : blob->name);
@@ -175,11 +248,16 @@ static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwi
 	 * not copy. The stub is "Cont thaw return barrier" in JDK 21 and "cont_returnBarrier" in JDK 25. */
 	if (strcasestr(name, "barrier") && strcasestr(name, "cont"))
 		return unwind_stop(unwind, TRUNCATION_STACK_SWITCH);
-	if (!unwind->is_interrupted)
-		return blob->frame_bytes ? unwind_leave(unwind, complete_frame(blob)) : leave_by_frame_pointer(unwind);
-	if (strstr(name, "I2C"))
+	if (unwind->is_interrupted && strstr(name, "I2C"))
 		return leave_while_entering(cache, unwind);
-	return leave_interrupted_stub(cache, unwind, blob, stub ? stub->start : blob->code_begin);
+	const struct frame_rule *rule = frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC],
+							 passes_exceptions(name) ? JUMP_PASSES_EXCEPTION : JUMP_IS_TAIL_CALL);
+	if (leave_by_rule(cache, unwind, rule) == UNWIND_CALLER)
+		return UNWIND_CALLER;
+	/* The return address of a SafepointBlob is that of a poll, so it passes no check. */
+	if (!unwind->is_interrupted && blob->frame_bytes)
+		return unwind_leave(unwind, complete_frame(blob));
+	return leave_stub_by_entry(cache, unwind, blob, stub ? stub->start : blob->code_begin);
 }
 
 /* The interpreter keeps the bytecode pointer in r13, and saves it in the frame only for calls. So an interrupted frame
@@ -202,21 +280,36 @@ static bool add_interpreted_method(struct locator *locator, struct unwind *unwin
 	return true;
 }
 
-/* The interpreter returns with "leave; pop %r13; mov %rbx,%rsp; jmp *%r13", so after the `leave` rbp is already the
- * caller's. Returns UNWIND_NOT_MINE unless the pc is at one of the last three instructions. */
-static enum unwind_step leave_interpreter_return(struct unwind *unwind)
+/* Whether a "method entry point" codelet is an intrinsic, such as Math.sin(), that runs in its caller's frame. */
+static bool is_frameless_entry(const struct unwind *unwind, struct blob *blob, const struct stub *codelet)
 {
-	uint8_t bytes[8];
-	struct cursor ahead = read_code(unwind, unwind->registers.values[REGISTER_PC], bytes, sizeof(bytes));
-	uint64_t sp = unwind_register(unwind, REGISTER_SP), fp = unwind_register(unwind, REGISTER_BP);
-	uint64_t rbx = unwind_register(unwind, REGISTER_BX), r13 = unwind_register(unwind, REGISTER_13);
-	if (cursor_accept(&ahead, "\x41\x5d\x48\x8b\xe3")) /* pop %r13; mov %rbx,%rsp */
-		return unwind_return(unwind, unwind_read(unwind, sp), rbx, fp);
-	if (cursor_accept(&ahead, "\x48\x8b\xe3")) /* mov %rbx,%rsp */
-		return unwind_return(unwind, r13, rbx, fp);
-	if (cursor_accept(&ahead, "\x41\xff\xe5")) /* jmp *%r13 */
-		return unwind_return(unwind, r13, sp, fp);
-	return UNWIND_NOT_MINE;
+	uint64_t fact = map_get(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY);
+	if (fact == 0) {
+		uint8_t bytes[4 * KIB];
+		struct cursor code = read_code(unwind, codelet->start, bytes, MIN(codelet->end - codelet->start, sizeof(bytes)));
+		fact = 1 + (code.left > 0 && !memmem(code.at, code.left, ENTER, strlen(ENTER)));
+		map_put(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY, fact);
+	}
+	return fact == 2;
+}
+
+/* Leaves interpreter code in which rbp is the caller's: an intrinsic, or a return bytecode after its `leave`. Returns
+ * UNWIND_NOT_MINE anywhere else. */
+static enum unwind_step leave_frameless_codelet(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
+{
+	const struct stub *codelet = stubs_peek(&cache->stubs, unwind_address(unwind));
+	const char *name = codelet ? catalog_text(cache->vm->catalog, codelet->name) : "";
+	bool is_return = unwind->is_interrupted && ends_with(name, "return");
+	if (!is_return && !(starts_with(name, "method entry point") && is_frameless_entry(unwind, blob, codelet)))
+		return UNWIND_NOT_MINE;
+	const struct frame_rule *rule = frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC], JUMP_IS_RETURN);
+	struct formula fp = rule->caller[REGISTER_BP];
+	bool has_left = fp.is_known && fp.base == REGISTER_BP && fp.loads == 0;
+	if (is_return && !has_left)
+		return UNWIND_NOT_MINE;
+	enum unwind_step step = leave_by_rule(cache, unwind, rule);
+	/* An entry that only jumps on to another has no rule, and is left as that one would be. */
+	return step == UNWIND_STUCK && !is_return && unwind->is_interrupted ? UNWIND_NOT_MINE : step;
 }
 
 /* A "method entry point" codelet gets the Method in rbx and the caller's stack pointer in r13, and builds the frame in
@@ -249,15 +342,13 @@ static enum unwind_step leave_interpreter_entry(struct locator *locator, struct 
 	return unwind_return(unwind, unwind_read(unwind, frame + 8), caller_sp, unwind_read(unwind, frame));
 }
 
-static enum unwind_step leave_interpreted(struct locator *locator, struct unwind *unwind)
+static enum unwind_step leave_interpreted(struct locator *locator, struct unwind *unwind, struct blob *blob)
 {
-	if (unwind->is_interrupted) {
-		enum unwind_step step = leave_interpreter_return(unwind);
-		if (step == UNWIND_NOT_MINE)
-			step = leave_interpreter_entry(locator, unwind);
-		if (step != UNWIND_NOT_MINE)
-			return step;
-	}
+	enum unwind_step step = leave_frameless_codelet(locator->cache, unwind, blob);
+	if (step == UNWIND_NOT_MINE && unwind->is_interrupted)
+		step = leave_interpreter_entry(locator, unwind);
+	if (step != UNWIND_NOT_MINE)
+		return step;
 	uint64_t fp = unwind_register(unwind, REGISTER_BP);
 	uint64_t bcp_slot = locator->cache->vm->layout.major_version == 8 ? SLOT_BCP_IN_JDK_8 : SLOT_BCP;
 	if (!add_interpreted_method(locator, unwind, unwind_read(unwind, fp - SLOT_METHOD),
@@ -291,8 +382,9 @@ enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
 	/* Adding the frame looked up an address in the code cache, which may have freed `blob`. */
 	if (code_cache_find(cache, *pc, unwind->time_ns, &blob) < 0)
 		return UNWIND_STUCK;
-	if (blob->is_nmethod)
-		return leave_nmethod(cache, unwind, blob);
 	stubs_load(&cache->stubs);
-	return blob_is_interpreter(vm, blob) ? leave_interpreted(locator, unwind) : leave_stub(cache, unwind, blob);
+	if (blob->is_nmethod)
+		return unwind->is_interrupted ? leave_interrupted_nmethod(cache, unwind, blob)
+					      : leave_calling_nmethod(cache, unwind, blob);
+	return blob_is_interpreter(vm, blob) ? leave_interpreted(locator, unwind, blob) : leave_stub(cache, unwind, blob);
 }

@@ -1,0 +1,229 @@
+/* Any one path from the pc will do, since a frame's layout at an instruction does not depend on the way there. The
+ * places where the layout is known are:
+ *
+ * - a return, where the frame is gone;
+ * - in an nmethod, a call or a safepoint poll with a PcDesc, where the frame has its declared size, and a jump to other
+ *   code, before which the frame has been removed;
+ * - in a stub that never returns, its final jump. That comes last, since it could also be one through a table. */
+
+#include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
+
+#include "isa/x86/frame_tracker.h"
+
+/* These bound the time for one rule. Only the longest cryptographic stubs have more instructions before their end. */
+#define MAX_INSTRUCTIONS 2500
+#define MAX_PENDING_PATHS 64
+#define WINDOW_BYTES 512
+
+#define ALIGN_RSP "\x48\x83\xe4\xf0" /* and $-16,%rsp */
+#define REGISTER_DX 1
+
+struct path {
+	uint64_t address;
+	struct frame_tracker tracker;
+};
+
+struct walk {
+	const struct vm *vm;
+	struct blob *blob;
+	enum final_jump final_jump;
+	VEC(struct path) pending;
+	struct map seen; /* the targets of jumps */
+	struct frame_rule rule;
+	bool is_sure; /* of `rule`, so the walk is over */
+	uint64_t window_start;
+	size_t window_bytes;
+	uint8_t window[WINDOW_BYTES];
+};
+
+static struct cursor code_at(struct walk *walk, uint64_t address)
+{
+	uint64_t offset = address - walk->window_start;
+	if (offset > walk->window_bytes || walk->window_bytes - offset < MAX_INSTRUCTION_BYTES) {
+		walk->window_start = address;
+		walk->window_bytes = process_read_some(walk->vm->process, address, walk->window, sizeof(walk->window));
+		offset = 0;
+	}
+	return cursor_of(walk->window + offset, walk->window_bytes - offset);
+}
+
+static bool begins_with(struct cursor code, const char *bytes)
+{
+	return cursor_accept(&code, bytes);
+}
+
+static bool is_in_blob(const struct walk *walk, uint64_t address)
+{
+	return address >= walk->blob->code_begin && address < walk->blob->code_end;
+}
+
+static bool has_pc_desc(const struct walk *walk, uint64_t address)
+{
+	return walk->blob->is_nmethod && blob_has_pc_desc(walk->vm, walk->blob, address - walk->blob->code_begin);
+}
+
+/* Makes this the walk's result, unless it has a rule that is as good. */
+static void offer_rule(struct walk *walk, const struct frame_tracker *tracker, struct formula pc, struct formula sp,
+		       bool is_sure)
+{
+	if (!pc.is_known || !sp.is_known || (walk->rule.kind == FRAME_CALLED && !is_sure))
+		return;
+	walk->is_sure = is_sure;
+	walk->rule = (struct frame_rule){ .kind = FRAME_CALLED };
+	/* Compiled Java code preserves only rbp for its caller. Stubs are also called as C functions. */
+	uint32_t preserved = walk->blob->is_nmethod ? 1U << REGISTER_BP : CALLEE_SAVED_REGISTERS;
+	for (unsigned number = 0; number < REGISTER_PC; number++)
+		if (preserved & 1U << number)
+			walk->rule.caller[number] = tracker->registers[number];
+	walk->rule.caller[REGISTER_PC] = pc;
+	walk->rule.caller[REGISTER_SP] = sp;
+}
+
+static void offer_empty_frame(struct walk *walk, const struct frame_tracker *tracker, bool is_sure)
+{
+	struct formula sp = tracker->registers[REGISTER_SP];
+	offer_rule(walk, tracker, frame_tracker_load(tracker, sp), formula_add(sp, 8), is_sure);
+}
+
+static void offer_complete_frame(struct walk *walk, struct frame_tracker *tracker)
+{
+	struct formula *sp = &tracker->registers[REGISTER_SP];
+	*sp = formula_add(*sp, (int64_t)walk->blob->frame_bytes - 8);
+	tracker->registers[REGISTER_BP] = frame_tracker_load(tracker, formula_add(*sp, -8));
+	offer_empty_frame(walk, tracker, true);
+}
+
+/* The destination of "jmp *%REGISTER", for the registers through which the interpreter returns. */
+static struct formula jump_destination(const struct frame_tracker *tracker, struct cursor jump)
+{
+	static const struct {
+		const char *bytes;
+		unsigned number;
+	} jumps[] = { { "\xff\xe0", REGISTER_AX }, { "\xff\xe7", 5 /* rdi */ }, { "\x41\xff\xe5", REGISTER_13 } };
+	for (size_t i = 0; i < ARRAY_SIZE(jumps); i++)
+		if (begins_with(jump, jumps[i].bytes))
+			return tracker->registers[jumps[i].number];
+	return (struct formula){ 0 };
+}
+
+/* An exception is passed on with the return address in rdx. Some stubs load that again from the JavaThread, so the
+ * word that they popped is used where it is still on the stack, or is yet to be pushed. */
+static struct formula exception_pc(const struct frame_tracker *tracker)
+{
+	struct formula slot = formula_add(tracker->registers[REGISTER_SP], -8);
+	struct formula popped = frame_tracker_load(tracker, slot);
+	bool is_gone = slot.base == REGISTER_SP && slot.offsets[0] < 0 && formula_equals(popped, formula_load(slot));
+	return is_gone ? formula_register(REGISTER_DX) : popped;
+}
+
+static void offer_final_jump(struct walk *walk, const struct frame_tracker *tracker, struct cursor jump, bool is_direct)
+{
+	struct formula sp = tracker->registers[REGISTER_SP];
+	if (walk->blob->is_nmethod) {
+		if (is_direct)
+			offer_empty_frame(walk, tracker, true);
+	} else if (walk->final_jump == JUMP_IS_RETURN) {
+		offer_rule(walk, tracker, jump_destination(tracker, jump), sp, true);
+	} else if (walk->final_jump == JUMP_PASSES_EXCEPTION && !is_direct) {
+		offer_rule(walk, tracker, exception_pc(tracker), sp, true);
+	} else {
+		offer_empty_frame(walk, tracker, false);
+	}
+}
+
+static bool is_new_target(struct walk *walk, uint64_t address)
+{
+	if (!is_in_blob(walk, address) || map_get(&walk->seen, address, 0))
+		return false;
+	map_put(&walk->seen, address, 0, true);
+	return true;
+}
+
+/* Runs one instruction. Returns whether the path goes on. */
+static bool advance(struct walk *walk, struct path *path)
+{
+	struct frame_tracker *tracker = &path->tracker;
+	struct cursor code = code_at(walk, path->address);
+	bool may_be_poll = begins_with(code, "\x85") || begins_with(code, "\x41\x85"); /* test %eax,ADDRESS */
+	if (may_be_poll && has_pc_desc(walk, path->address)) {
+		offer_complete_frame(walk, tracker);
+		return false;
+	}
+	/* A declared frame is aligned already, or the JVM could not walk it either. */
+	if (walk->blob->frame_bytes && begins_with(code, ALIGN_RSP)) {
+		path->address += strlen(ALIGN_RSP);
+		return true;
+	}
+	struct tracked_step step;
+	if (!is_in_blob(walk, path->address) || frame_tracker_run(tracker, code, path->address, &step) < 0)
+		return false;
+	uint64_t target = step.decoded.target;
+	path->address += step.decoded.length;
+	switch (step.decoded.flow) {
+	case FLOW_RETURN:
+		offer_empty_frame(walk, tracker, true);
+		return false;
+	case FLOW_CALL:
+		if (!has_pc_desc(walk, path->address))
+			return true;
+		offer_complete_frame(walk, tracker);
+		return false;
+	case FLOW_JUMP:
+		if (!is_in_blob(walk, target))
+			offer_final_jump(walk, tracker, code, target != 0);
+		path->address = target;
+		return is_new_target(walk, target);
+	case FLOW_BRANCH:
+		if (walk->pending.count < MAX_PENDING_PATHS && is_new_target(walk, target))
+			vec_add(&walk->pending, *path)->address = target;
+		return true;
+	default:
+		return step.decoded.flow != FLOW_TRAP;
+	}
+}
+
+static void walk_from(struct walk *walk, uint64_t pc)
+{
+	struct path path = { .address = pc };
+	frame_tracker_init(&path.tracker, sizeof(uint64_t));
+	for (unsigned count = 0; count < MAX_INSTRUCTIONS && !walk->is_sure; count++) {
+		if (advance(walk, &path))
+			continue;
+		if (walk->pending.count == 0)
+			break;
+		path = walk->pending.items[--walk->pending.count];
+	}
+	vec_free(&walk->pending);
+	map_clear(&walk->seen);
+}
+
+/* Few rules differ, so addresses share them. */
+static const struct frame_rule *share_rule(struct map *rules, const struct frame_rule *rule)
+{
+	uint64_t hash = 0;
+	for (size_t number = 0; number < REGISTER_COUNT; number++) {
+		const struct formula *value = &rule->caller[number];
+		hash = hash_pair(hash, (uint64_t)value->is_known << 16 | (uint64_t)value->base << 8 | value->loads);
+		hash = hash_pair(hash, hash_bytes(value->offsets, sizeof(value->offsets)));
+	}
+	struct frame_rule *shared = map_get_pointer(rules, hash, rule->kind);
+	if (!shared) {
+		shared = xcalloc(1, sizeof(*shared));
+		*shared = *rule;
+		map_put_pointer(rules, hash, rule->kind, shared);
+	}
+	return shared;
+}
+
+const struct frame_rule *frame_rules_find(struct code_cache *cache, struct blob *blob, uint64_t pc,
+					  enum final_jump final_jump)
+{
+	const struct frame_rule *rule = map_get_pointer(&blob->unwind_facts, pc, FACT_RULE);
+	if (rule)
+		return rule;
+	struct walk walk = { .vm = cache->vm, .blob = blob, .final_jump = final_jump };
+	walk_from(&walk, pc);
+	rule = share_rule(&cache->stubs.frame_rules, &walk.rule);
+	map_put_pointer(&blob->unwind_facts, pc, FACT_RULE, rule);
+	return rule;
+}
