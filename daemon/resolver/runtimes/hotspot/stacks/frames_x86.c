@@ -14,6 +14,7 @@
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
 
+#include "daemon/resolver/runtimes/hotspot/stacks/continuations.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 
 /* How far from an entry point a pc may still be in the prologue. */
@@ -68,15 +69,15 @@ static uint64_t call_target(struct code_cache *cache, const struct unwind *unwin
 	return target;
 }
 
-/* Whether a value is a plausible return address. Most follow a call instruction. Two kinds do not: the interpreter
- * pushes the address of a "return entry points" codelet and jumps, and deoptimization substitutes a deopt handler's
- * address. */
+/* Whether a value is a plausible return address. Most follow a call instruction. Three kinds do not: the interpreter
+ * pushes the address of a "return entry points" codelet and jumps, deoptimization substitutes a deopt handler's
+ * address, and thawing a virtual thread substitutes that of the return barrier. */
 static bool is_return_address(struct code_cache *cache, const struct unwind *unwind, uint64_t address)
 {
 	const struct stub *stub = stubs_peek(&cache->stubs, address);
 	if (stub && strstr(catalog_text(cache->vm->catalog, stub->name), "entry points"))
 		return true;
-	if (call_target(cache, unwind, address))
+	if (call_target(cache, unwind, address) || continuations_has_stub_at(cache, address))
 		return true;
 	const struct blob *blob = code_cache_peek(cache, address);
 	return blob && blob->is_nmethod && address && is_deopt_handler(blob, address);
@@ -244,10 +245,6 @@ static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwi
 {
 	const struct stub *stub = blob->frame_bytes ? NULL : stubs_peek(&cache->stubs, unwind_address(unwind));
 	const char *name = catalog_text(cache->vm->catalog, stub ? stub->name : blob->name);
-	/* Beyond a continuation's return barrier, a virtual thread's frames are on the Java heap, which a sample does
-	 * not copy. The stub is "Cont thaw return barrier" in JDK 21 and "cont_returnBarrier" in JDK 25. */
-	if (strcasestr(name, "barrier") && strcasestr(name, "cont"))
-		return unwind_stop(unwind, TRUNCATION_STACK_SWITCH);
 	if (unwind->is_interrupted && strstr(name, "I2C"))
 		return leave_while_entering(cache, unwind);
 	const struct frame_rule *rule = frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC],
@@ -365,6 +362,9 @@ enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
 	uint64_t *pc = &unwind->registers.values[REGISTER_PC];
 	struct blob *blob;
 	int r = code_cache_find(cache, *pc, unwind->time_ns, &blob);
+	enum unwind_step step = r == 0 ? continuations_unwind(cache, unwind, blob) : UNWIND_NOT_MINE;
+	if (step != UNWIND_NOT_MINE)
+		return step;
 	/* A deoptimized frame returns to its deopt handler. The original pc is in the frame, at
 	 * nmethod::_orig_pc_offset. */
 	if (r == 0 && !unwind->is_interrupted && is_deopt_handler(blob, *pc)) {
