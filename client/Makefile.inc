@@ -39,6 +39,8 @@ libclient_a_SOURCES = \
 	client/analysis/inlining/line_totals.h \
 	client/analysis/inlining/operation.c \
 	client/analysis/inlining/operation.h \
+	client/analysis/java_waits.c \
+	client/analysis/java_waits.h \
 	client/analysis/jobs.c \
 	client/analysis/jobs.h \
 	client/analysis/method_tree.c \
@@ -75,6 +77,8 @@ libclient_a_SOURCES = \
 	client/analysis/start_up.h \
 	client/analysis/summary.c \
 	client/analysis/summary.h \
+	client/analysis/thread_selection.c \
+	client/analysis/thread_selection.h \
 	client/analysis/totals.c \
 	client/analysis/totals.h \
 	client/analysis/view.h \
@@ -144,6 +148,8 @@ libclient_a_SOURCES = \
 	client/render/collapsed_report.c \
 	client/render/diff_report.c \
 	client/render/html_report.c \
+	client/render/java/java_states_report.c \
+	client/render/java/java_states_report.h \
 	client/render/jobs/command_text.c \
 	client/render/jobs/command_text.h \
 	client/render/jobs/json_job.c \

@@ -73,8 +73,9 @@ static bool are_tasks_sound(const Hotasm__Profile *data, size_t strings)
 			return false;
 	for (size_t i = 0; i < data->n_threads; i++)
 		if (data->threads[i]->name >= strings || data->threads[i]->java_state >= strings ||
-		    data->threads[i]->awaited >= strings || data->threads[i]->virtual_thread >= strings ||
-		    data->threads[i]->awaited_owner > data->n_threads || data->threads[i]->process >= data->n_processes)
+		    data->threads[i]->kernel_name >= strings || data->threads[i]->awaited >= strings ||
+		    data->threads[i]->virtual_thread >= strings || data->threads[i]->awaited_owner > data->n_threads ||
+		    data->threads[i]->process >= data->n_processes)
 			return false;
 	return true;
 }

@@ -265,8 +265,12 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/stubs.h \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.c \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.h \
+	daemon/resolver/runtimes/hotspot/threads/thread_follower.c \
+	daemon/resolver/runtimes/hotspot/threads/thread_follower.h \
 	daemon/resolver/runtimes/hotspot/threads/virtual_threads.c \
 	daemon/resolver/runtimes/hotspot/threads/virtual_threads.h \
+	daemon/resolver/runtimes/hotspot/threads/wait_site.c \
+	daemon/resolver/runtimes/hotspot/threads/wait_site.h \
 	daemon/resolver/runtimes/hotspot/vm.c \
 	daemon/resolver/runtimes/hotspot/vm.h \
 	daemon/resolver/runtimes/hotspot/vm_structs.c \

@@ -25,6 +25,7 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);
 	regions_find(analysis->summary, &analysis->regions);
 	loops_find(analysis->summary, analysis->own_code, &analysis->loops);
+	thread_selection_warn(&analysis->summary->selection, &analysis->warnings);
 	warnings_find(analysis->summary, &analysis->regions, &analysis->method_totals, &analysis->warnings);
 	find_own_lines(analysis);
 	return analysis;

@@ -1,29 +1,10 @@
 #include "client/analysis/summary.h"
 
-#include <fnmatch.h>
-
 #include "client/analysis/self_place.h"
-#include "common/quantity.h"
-
-/* Matches --thread or --process against an id or a name. The kernel cuts a task's name to 15 bytes, so a name of that
- * length also matches any longer one that begins with it. */
-static bool matches_task(const char *wanted, uint32_t id, const char *name)
-{
-	enum {
-		KERNEL_NAME_BYTES = 15
-	};
-	uint64_t number;
-	if (!wanted)
-		return true;
-	if (quantity_parse_count(wanted, &number) == 0)
-		return number == id;
-	return streq(wanted, name) || fnmatch(wanted, name, 0) == 0 ||
-	       (strlen(name) == KERNEL_NAME_BYTES && starts_with(wanted, name));
-}
 
 bool summary_matches_process(const struct summary *summary, const struct profile_process *process)
 {
-	return matches_task(summary->view->process, process->pid, process->name);
+	return thread_selection_has_process(summary->view, process);
 }
 
 bool summary_matches_method(const struct summary *summary, uint32_t method)
@@ -39,15 +20,10 @@ static void select_threads(struct summary *summary)
 {
 	const struct profile *profile = summary->profile;
 	summary->is_thread_selected = xcalloc(profile->threads.count, sizeof(bool));
-	for (uint32_t i = 0; i < profile->threads.count; i++) {
-		const struct profile_thread *thread = profile_thread(profile, i);
-		const struct profile_process *process = profile_process(profile, thread->process);
-		if (matches_task(summary->view->thread, thread->tid, thread->name) &&
-		    summary_matches_process(summary, process)) {
-			summary->is_thread_selected[i] = true;
+	summary->selection = thread_selection_make(profile, summary->view, summary->is_thread_selected);
+	for (uint32_t i = 0; i < profile->threads.count; i++)
+		if (summary->is_thread_selected[i])
 			totals_table_at(&summary->threads, i, 0, 0);
-		}
-	}
 }
 
 static uint64_t round_to_bucket(const struct profile *profile, uint64_t time_ns)
@@ -98,6 +74,27 @@ static void add_counts(struct summary *summary)
 	}
 }
 
+static void add_java_states(struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+	_cleanup_(totals_table_clear) struct totals_table waiting_stacks = { 0 };
+	for (size_t row = 0; row < profile->count_rows; row++) {
+		struct profile_count count = profile_count(profile, row);
+		if (!count.java_state || !summary_selects(summary, &count))
+			continue;
+		add_count(summary, totals_table_at(&summary->java_states, count.java_state, 0, 0), &count);
+		add_count(summary, totals_table_at(&summary->thread_java_states, count.thread, count.java_state, 0),
+			  &count);
+		bool is_running = streq(profile_state_name(count.state), "running") &&
+				  streq(profile_string(profile, count.java_state), "RUNNABLE");
+		if (!is_running)
+			add_count(summary, totals_table_at(&waiting_stacks, count.stack, count.java_state, 0), &count);
+	}
+	vec_foreach(row, &waiting_stacks.rows)
+		java_waits_add(&summary->java_waits, profile, row->key[0], row->key[1], &row->totals);
+	totals_table_sort(&summary->java_waits.totals);
+}
+
 static void add_location(struct summary *summary, uint32_t stack, const struct totals *totals)
 {
 	uint32_t id = profile_stack(summary->profile, stack).location;
@@ -118,7 +115,7 @@ static int compare_addresses(const void *a, const void *b)
 #define SUMMARY_TABLES(s) \
 	{ \
 		&(s)->stacks, &(s)->addresses, &(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, \
-			&(s)->states, &(s)->thread_states \
+			&(s)->states, &(s)->thread_states, &(s)->java_states, &(s)->thread_java_states \
 	}
 
 struct summary *summary_new(const struct profile *profile, const struct view *view)
@@ -132,6 +129,8 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	select_threads(summary);
 	choose_main_event(summary);
 	add_counts(summary);
+	if (summary->profile->has_states)
+		add_java_states(summary);
 	callees_find(profile, &summary->stacks, &summary->callees);
 	vec_foreach(row, &summary->stacks.rows)
 		add_location(summary, row->key[0], &row->totals);
@@ -156,6 +155,7 @@ void summary_free(struct summary *summary)
 	callees_clear(&summary->callees);
 	vec_free(&summary->sampled_addresses);
 	short_names_free(summary->names);
+	java_waits_clear(&summary->java_waits);
 	free(summary->is_thread_selected);
 	free(summary);
 }

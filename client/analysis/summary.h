@@ -3,7 +3,9 @@
 #pragma once
 
 #include "client/analysis/code/callees.h"
+#include "client/analysis/java_waits.h"
 #include "client/analysis/names/short_names.h"
+#include "client/analysis/thread_selection.h"
 #include "client/analysis/totals.h"
 #include "client/analysis/view.h"
 #include "client/profile/profile.h"
@@ -18,6 +20,7 @@ struct summary {
 	const struct view *view;
 	uint64_t from_ns, to_ns; /* the view's time window, rounded to the profile's time buckets */
 	bool *is_thread_selected;
+	struct thread_selection selection;
 	struct short_names *names;
 	size_t main_event; /* the first event that has selected samples; a single share or count is of this event */
 	struct totals total;
@@ -27,13 +30,16 @@ struct summary {
 	struct totals_table addresses; /* code, offset */
 
 	/* These are sorted, hottest first. */
-	struct totals_table methods;       /* origin, method */
-	struct totals_table origins;       /* origin */
-	struct totals_table processes;     /* process */
-	struct totals_table threads;       /* thread; has every selected thread, sampled or not */
-	struct totals_table states;        /* state; empty except with the wall event */
-	struct totals_table thread_states; /* thread, state; likewise */
-	struct callees callees;            /* what each call costs */
+	struct totals_table methods;            /* origin, method */
+	struct totals_table origins;            /* origin */
+	struct totals_table processes;          /* process */
+	struct totals_table threads;            /* thread; has every selected thread, sampled or not */
+	struct totals_table states;             /* state; empty except with the wall event */
+	struct totals_table thread_states;      /* thread, state; likewise */
+	struct totals_table java_states;        /* a Java state's string id; likewise */
+	struct totals_table thread_java_states; /* thread, Java state; likewise */
+	struct java_waits java_waits;
+	struct callees callees; /* what each call costs */
 
 	VEC(struct sampled_address) sampled_addresses; /* the rows of `addresses`, sorted by code and offset */
 };

@@ -196,7 +196,8 @@ static struct profile_thread thread_from(const struct profile *profile, const Ho
 					thread->virtual_thread ? profile_string(profile, thread->virtual_thread) : NULL,
 					thread->awaited_owner,
 					thread->has_allocated_bytes,
-					thread->allocated_bytes };
+					thread->allocated_bytes,
+					thread->kernel_name ? profile_string(profile, thread->kernel_name) : NULL };
 }
 
 static struct profile_warning warning_from(const struct profile *profile, const Hotasm__Warning *warning)

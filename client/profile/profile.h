@@ -79,6 +79,7 @@ struct profile_thread {
 	uint32_t awaited_owner;               /* a thread's index plus 1, or 0 */
 	bool has_allocated_bytes;
 	uint64_t allocated_bytes;
+	const char *kernel_name; /* NULL unless `name` is the whole one that its runtime gave */
 };
 
 /* An event's name is in the trial's metadata, at the same index. */

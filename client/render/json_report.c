@@ -1,6 +1,7 @@
 /* --format json. Scripts and the JMH profiler read it, so its keys never change: a code's origin is "source" here. */
 
 #include "client/render/code/code_sections.h"
+#include "client/render/java/java_states_report.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
 #include "client/render/sections.h"
@@ -100,6 +101,7 @@ void json_report_print(const struct analysis *analysis, FILE *out)
 	json_object_set_new(report, "totals", json_method_totals(analysis));
 	json_object_set_new(report, "states", make_table(summary, &summary->states, make_state));
 	json_object_set_new(report, "thread_states", make_table(summary, &summary->thread_states, make_thread_state));
+	json_add_java_states(report, summary);
 	json_object_set_new(report, "own_lines", json_own_lines(analysis));
 	json_object_set_new(report, "loops", json_loops(analysis));
 	json_print_with_regions(report, analysis, make_region, out);

@@ -3,6 +3,7 @@
 
 #include "client/analysis/source/source_files.h"
 #include "client/render/code/code_sections.h"
+#include "client/render/java/java_states_report.h"
 #include "client/render/render.h"
 #include "client/render/sections.h"
 #include "client/render/text_listing.h"
@@ -120,7 +121,11 @@ static struct text_row thread_row(const struct page *page, const void *rows, siz
 	const struct profile_thread *thread = profile_thread(summary->profile, row->key[0]);
 	char *text = xasprintf("%s (%" PRIu64 " samples, %" PRIu64 " ns of CPU)", thread->name,
 			       row->totals.samples[summary->main_event], thread->cpu_ns);
-	for (uint32_t state = 0; state < STATE_COUNT; state++) {
+	/* Java's states take the place of the kernel's, since a line has no room for both. */
+	_cleanup_free_ char *java_states = text_java_states_of_thread(summary, row);
+	_cleanup_free_ char *without_states = text;
+	text = xasprintf("%s%s", without_states, java_states);
+	for (uint32_t state = 0; state < STATE_COUNT && !java_states[0]; state++) {
 		const struct totals *part = totals_table_find(&summary->thread_states, row->key[0], state);
 		if (!part)
 			continue;
@@ -162,6 +167,8 @@ void text_report_print(const struct analysis *analysis, FILE *out)
 	print_header(&page);
 	unsigned sections = summary->view->sections;
 	bool has_samples = analysis->regions.count > 0;
+	if (has_samples && sections & SECTION_TABLES)
+		text_java_states_print(&page);
 	if (has_samples && sections & SECTION_REGIONS)
 		print_listed_regions(&page, analysis);
 	if (has_samples && sections & SECTION_TABLES)

@@ -1,6 +1,5 @@
 #include "daemon/resolver/resolver.h"
 
-#include "common/os/clock.h"
 #include "daemon/resolver/profile/profile_writer.h"
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/skid.h"
@@ -9,17 +8,11 @@
 
 #define KERNEL_NAME "[kernel]"
 
-/* A process's threads are watched at most this often, and so seldom that it takes one part in WATCH_COST_DIVISOR of
- * the time. */
-#define WATCH_INTERVAL_NS (50 * NS_PER_MS)
-#define WATCH_COST_DIVISOR 500
-
 struct resolver {
 	struct resolver_context context;
 	struct counts counts;
 	VEC(struct process *) processes; /* indexed by their numbers; NULL for those not announced */
 	thread_vec threads;
-	u64_vec next_watch_ns; /* indexed by the numbers of processes */
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
@@ -59,7 +52,6 @@ void resolver_free(struct resolver *resolver)
 	}
 	vec_free(&resolver->processes);
 	vec_free(&resolver->threads);
-	vec_free(&resolver->next_watch_ns);
 	vec_free(&resolver->kernel_locations);
 	vec_free(&resolver->locations);
 	counts_clear(&resolver->counts);
@@ -78,6 +70,11 @@ static bool is_out_of_memory(struct resolver *resolver)
 	context->budget.writing_bytes = profile_writing_bytes(&context->catalog, &resolver->counts, &resolver->threads,
 							      resolver->processes.count, resolver->argument_bytes);
 	return memory_budget_check_spent(&context->budget);
+}
+
+static void watch_threads(struct resolver *resolver, struct process *process, enum watch_moment moment)
+{
+	runtimes_watch_threads(process, &resolver->threads, moment, resolver->begin_ns);
 }
 
 /* `parent` is used for a fork, and may be NULL. */
@@ -127,6 +124,8 @@ static int on_process(struct resolver *resolver, struct cursor body, int *fds, s
 		*slot = process_new(&resolver->context, record.process);
 	if (record.process == 1 && record.change == PROCESS_EXECED)
 		resolver->context.catalog.program_path = resolver->context.catalog.program_build_id = 0;
+	if ((record.change == PROCESS_ENDED || record.change == PROCESS_EXECED) && !resolver->setup.is_snapshot)
+		watch_threads(resolver, *slot, WATCH_END);
 	change_process(*slot, &record, find_process(resolver, record.parent), placed);
 	if (arguments.left > 0)
 		keep_arguments(resolver, *slot, arguments);
@@ -167,6 +166,17 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	return 0;
 }
 
+/* A runtime's whole name stands while the kernel's is unchanged, or changes to its beginning. Otherwise the thread has
+ * been renamed, and the kernel's name is the best there is until the runtime reads the new one. */
+static void set_kernel_name(struct catalog *catalog, struct thread *thread, const char *name)
+{
+	uint32_t string = catalog_string(catalog, name);
+	bool agrees = string == thread->kernel_name || starts_with(catalog_text(catalog, thread->name), name);
+	thread->kernel_name = thread->kernel_name && agrees ? string : 0;
+	if (!thread->kernel_name)
+		thread->name = string;
+}
+
 static int on_thread(struct resolver *resolver, struct cursor body)
 {
 	struct thread_record record;
@@ -179,7 +189,7 @@ static int on_thread(struct resolver *resolver, struct cursor body)
 	thread->process = record.process;
 	thread->tid = record.tid;
 	thread->inner_tid = record.inner_tid;
-	thread->name = catalog_string(&resolver->context.catalog, name);
+	set_kernel_name(&resolver->context.catalog, thread, name);
 	thread->cpu_ns = record.cpu_ns;
 	return 0;
 }
@@ -250,17 +260,6 @@ static uint32_t unresolved_stack(struct resolver *resolver)
 	return counts_stack(&resolver->counts, catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat), 0);
 }
 
-static void watch_if_due(struct resolver *resolver, struct process *process, uint64_t time_ns)
-{
-	uint64_t *next_ns = vec_at(&resolver->next_watch_ns, process->number);
-	if (time_ns < *next_ns || resolver->setup.is_snapshot || resolver->context.budget.is_spent)
-		return;
-	uint64_t start_ns = now_ns();
-	runtimes_watch_threads(process, &resolver->threads, WATCH_SAMPLES);
-	uint64_t cost_ns = now_ns() - start_ns;
-	*next_ns = start_ns + MAX(WATCH_INTERVAL_NS, cost_ns * WATCH_COST_DIVISOR);
-}
-
 static int on_sample(struct resolver *resolver, struct cursor body)
 {
 	struct sample_record sample;
@@ -272,13 +271,19 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 	    (sample.place == PLACE_KERNEL && sample.address >= resolver->kernel_locations.count))
 		return -EBADMSG;
 	struct thread *thread = &resolver->threads.items[sample.thread];
-	if (is_out_of_memory(resolver))
+	struct process *process = find_process(resolver, thread->process);
+	bool is_resolved = !is_out_of_memory(resolver);
+	bool is_repeat = sample.place == PLACE_AS_BEFORE && thread->last_stack != 0;
+	if (!is_resolved)
 		thread->last_stack = unresolved_stack(resolver);
-	else if (sample.place != PLACE_AS_BEFORE || thread->last_stack == 0)
-		thread->last_stack = find_stack(resolver, find_process(resolver, thread->process), &sample, body);
+	else if (!is_repeat)
+		thread->last_stack = find_stack(resolver, process, &sample, body);
 	struct count_row row = { 0, sample.thread, thread->last_stack, sample.event, sample.state, 1, sample.weight };
+	struct thread_sample seen = { thread, sample.time_ns, is_repeat ? NULL : &resolver->locations,
+				      resolver->setup.has_states, sample.state };
+	if (is_resolved && !resolver->setup.is_snapshot)
+		row.java_state = runtimes_follow_thread(process, &seen);
 	counts_add(&resolver->counts, sample.time_ns - resolver->begin_ns, row);
-	watch_if_due(resolver, find_process(resolver, thread->process), sample.time_ns);
 	return 0;
 }
 
@@ -325,8 +330,7 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	vec_foreach(process, &resolver->processes) {
 		if (!*process)
 			continue;
-		runtimes_watch_threads(*process, &resolver->threads,
-				       resolver->setup.is_snapshot ? WATCH_SNAPSHOT : WATCH_CHECKPOINT);
+		watch_threads(resolver, *process, resolver->setup.is_snapshot ? WATCH_SNAPSHOT : WATCH_CHECKPOINT);
 		runtimes_flush(*process);
 	}
 	while (resolver_work(resolver))
@@ -343,13 +347,15 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 
 static int on_begin(struct resolver *resolver, struct cursor body)
 {
+	if (cursor_read(&body, &resolver->begin_ns) < 0)
+		return -EBADMSG;
 	vec_foreach(process, &resolver->processes) {
 		if (*process && resolver->setup.is_snapshot)
 			runtimes_prepare_snapshot(*process);
 		else if (*process)
-			runtimes_watch_threads(*process, &resolver->threads, WATCH_BEGIN);
+			watch_threads(resolver, *process, WATCH_BEGIN);
 	}
-	return cursor_read(&body, &resolver->begin_ns);
+	return 0;
 }
 
 static int dispatch(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,

@@ -15,6 +15,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/inlining_test.c \
 	tests/unit/isa_operands_test.c \
 	tests/unit/isa_test.c \
+	tests/unit/java_threads_test.c \
 	tests/unit/jitdump_test.c \
 	tests/unit/jobs_test.c \
 	tests/unit/kernel_version_test.c \

@@ -231,6 +231,7 @@ static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, stru
 		vec_add(&sum->threads,
 			{ first_process + in->process, in->tid, .name = ids->strings.items[in->name],
 			  .java_state = ids->strings.items[in->java_state], .awaited = ids->strings.items[in->awaited],
+			  .kernel_name = ids->strings.items[in->kernel_name],
 			  .virtual_thread = ids->strings.items[in->virtual_thread],
 			  .awaited_owner = in->awaited_owner ? ids->first_thread + in->awaited_owner - 1 : 0,
 			  .has_allocated_bytes = in->has_allocated_bytes, .allocated_bytes = in->allocated_bytes,

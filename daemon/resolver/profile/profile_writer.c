@@ -201,6 +201,7 @@ static void write_tasks(pool *memory, const process_label_vec *processes, const 
 		out->threads[i]->java_state = thread->java_state;
 		out->threads[i]->awaited = thread->awaited;
 		out->threads[i]->awaited_owner = thread->awaited_owner;
+		out->threads[i]->kernel_name = thread->kernel_name;
 		out->threads[i]->virtual_thread = thread->virtual_thread;
 		out->threads[i]->has_allocated_bytes = thread->has_allocated_bytes;
 		out->threads[i]->allocated_bytes = thread->allocated_bytes;

@@ -19,6 +19,7 @@ struct thread {
 	uint32_t awaited_owner;           /* a thread's number, or 0 */
 	bool has_allocated_bytes;
 	uint64_t allocated_bytes;
+	uint32_t kernel_name; /* 0 unless `name` is the whole one that its runtime gave */
 };
 
 /* Indexed by the number that the sampler gave each process or thread. Numbers start at 1. */

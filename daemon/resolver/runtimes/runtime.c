@@ -91,11 +91,21 @@ void runtimes_prepare_snapshot(struct process *process)
 			runtime->prepare_snapshot(process);
 }
 
-void runtimes_watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment)
+void runtimes_watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment, uint64_t begin_ns)
 {
 	runtimes_foreach(runtime, process->context)
 		if (runtime->watch_threads)
-			runtime->watch_threads(process, threads, moment);
+			runtime->watch_threads(process, threads, moment, begin_ns);
+}
+
+uint32_t runtimes_follow_thread(struct process *process, const struct thread_sample *sample)
+{
+	runtimes_foreach(runtime, process->context) {
+		uint32_t state = runtime->follow_thread ? runtime->follow_thread(process, sample) : 0;
+		if (state)
+			return state;
+	}
+	return 0;
 }
 
 char *name_with_offset(char *name, uint64_t offset)

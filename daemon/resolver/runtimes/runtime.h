@@ -27,9 +27,18 @@ enum unwind_step {
 
 enum watch_moment {
 	WATCH_BEGIN,      /* the trial begins; a process that starts later gets no such call */
-	WATCH_SAMPLES,    /* now and then, while the process has samples */
 	WATCH_CHECKPOINT, /* a trial's profile is about to be written */
+	WATCH_END,        /* the process has exited or called exec, so its memory may be gone */
 	WATCH_SNAPSHOT,   /* a snapshot is about to be written; it gets none of the other calls */
+};
+
+/* A sample of a trial, once its stack has been resolved. */
+struct thread_sample {
+	struct thread *thread;
+	uint64_t time_ns;
+	const u32_vec *locations; /* innermost first; NULL if the thread has not run since its last sample */
+	bool has_state;           /* only the wall event's samples do */
+	enum thread_state state;
 };
 
 /* Any member may be NULL. */
@@ -57,8 +66,13 @@ struct runtime {
 	/* A snapshot's samples all come at once. This reads what they will need while the sampler is taking them. */
 	void (*prepare_snapshot)(struct process *process);
 	/* Sets what the runtime knows of a process's threads. `threads` holds those of the whole trial that have been
-	 * announced so far, which may be only those with samples; the process's own have its `number`. */
-	void (*watch_threads)(struct process *process, thread_vec *threads, enum watch_moment moment);
+	 * announced so far, which may be only those with samples; the process's own have its `number`. begin_ns is the
+	 * trial's. */
+	void (*watch_threads)(struct process *process, thread_vec *threads, enum watch_moment moment,
+			      uint64_t begin_ns);
+	/* Updates what the runtime knows of a sample's thread. Returns the state that the runtime gives the sample, as
+	 * a string of the catalog, or 0. */
+	uint32_t (*follow_thread)(struct process *process, const struct thread_sample *sample);
 
 	/* A sentence on how code of this runtime that it could not name can get names, or NULL if there is no such
 	 * code. */
@@ -83,7 +97,7 @@ uint32_t runtimes_locate(struct process *process, uint64_t address, uint64_t tim
 /* The placeholder for a sample whose mapping is not known. */
 uint32_t runtimes_unmapped(struct catalog *catalog);
 
-/* Each of these calls the member of the same name in `struct runtime`. runtimes_name() and runtimes_work() stop at the
+/* Each of these calls the member of the same name in `struct runtime`. Those that return something stop at the
  * first runtime that has a result, and runtimes_forget() flushes first. */
 char *runtimes_name(struct process *process, uint64_t address, uint64_t time_ns);
 void runtimes_notice_mapping(struct process *process, const struct mapping *mapping);
@@ -92,7 +106,8 @@ void runtimes_flush(struct process *process);
 void runtimes_forget(struct process *process);
 bool runtimes_work(struct resolver_context *context);
 void runtimes_prepare_snapshot(struct process *process);
-void runtimes_watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment);
+void runtimes_watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment, uint64_t begin_ns);
+uint32_t runtimes_follow_thread(struct process *process, const struct thread_sample *sample);
 
 /* Formats a branch target as "name" or "name+0x1c". It frees `name`. */
 char *name_with_offset(char *name, uint64_t offset);

@@ -40,7 +40,7 @@
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
-#include "daemon/resolver/runtimes/hotspot/threads/java_threads.h"
+#include "daemon/resolver/runtimes/hotspot/threads/thread_follower.h"
 #include "daemon/resolver/runtimes/program_traits.h"
 
 /* The state for one process. */
@@ -48,6 +48,7 @@ struct hotspot {
 	struct vm *vm; /* NULL if the process has no JVM that can be read; the other members are then unused */
 	struct code_cache cache;
 	struct locator locator;
+	struct thread_follower follower;
 };
 
 static struct hotspot *attach(struct process *process)
@@ -62,6 +63,7 @@ static struct hotspot *attach(struct process *process)
 			     (int)strcspn(lacking, " "), lacking);
 	code_cache_init(&hotspot->cache, hotspot->vm);
 	hotspot->locator.cache = &hotspot->cache;
+	hotspot->follower.vm = hotspot->vm;
 	return hotspot;
 }
 
@@ -116,6 +118,7 @@ static void forget(struct process *process)
 	_cleanup_free_ struct hotspot *hotspot = take_ptr(*runtime_state(process, &hotspot_runtime));
 	if (!hotspot)
 		return;
+	thread_follower_clear(&hotspot->follower);
 	locator_clear(&hotspot->locator);
 	code_cache_clear(&hotspot->cache);
 	vm_free(hotspot->vm);
@@ -148,25 +151,42 @@ static void prepare_snapshot(struct process *process)
 	}
 }
 
-static void watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment)
+/* As hotspot_of(), for a caller that has no address in the code cache to show that the JVM has read its flags. It has
+ * by the time that it maps its code cache. */
+static struct hotspot *started_hotspot_of(struct process *process)
 {
-	/* A JVM has read its flags by the time that it maps its code cache. */
-	struct hotspot *hotspot = process->has_jit_memory && process->memory_fd >= 0 ? hotspot_of(process) : NULL;
+	return process->has_jit_memory && process->memory_fd >= 0 ? hotspot_of(process) : NULL;
+}
+
+static void watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment, uint64_t begin_ns)
+{
+	if (moment == WATCH_END && !*runtime_state(process, &hotspot_runtime))
+		return;
+	struct hotspot *hotspot = started_hotspot_of(process);
 	if (!hotspot)
 		return;
-	struct vm *vm = hotspot->vm;
-	_cleanup_vec_ java_thread_vec java = { 0 };
-	java_threads_list(vm, &java);
-	vec_foreach(thread, threads) {
-		const struct java_thread *found = java_threads_find(&java, thread->inner_tid);
-		if (thread->process != process->number || !found || moment != WATCH_SNAPSHOT)
-			continue;
-		uint64_t object = java_thread_object(vm, found->address);
-		_cleanup_free_ char *name = java_thread_name(vm, object);
-		if (name)
-			thread->name = catalog_string(vm->catalog, name);
-		thread->java_state = catalog_string(vm->catalog, java_thread_state(vm, object));
+	switch (moment) {
+	case WATCH_BEGIN:
+		hotspot->follower.is_older_than_trial = true;
+		break;
+	case WATCH_CHECKPOINT:
+		thread_follower_describe(&hotspot->follower, threads, false);
+		break;
+	case WATCH_END:
+		break;
+	case WATCH_SNAPSHOT:
+		hotspot->follower.is_older_than_trial = true;
+		thread_follower_describe(&hotspot->follower, threads, true);
+		break;
 	}
+}
+
+static uint32_t follow_thread(struct process *process, const struct thread_sample *sample)
+{
+	struct hotspot *hotspot = started_hotspot_of(process);
+	if (!hotspot)
+		return 0;
+	return thread_follower_sample(&hotspot->follower, sample);
 }
 
 static const char *advise(struct process *process)
@@ -198,5 +218,6 @@ const struct runtime hotspot_runtime = {
 	.forget = forget,
 	.prepare_snapshot = prepare_snapshot,
 	.watch_threads = watch_threads,
+	.follow_thread = follow_thread,
 	.advise = advise,
 };

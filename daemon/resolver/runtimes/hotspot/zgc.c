@@ -19,8 +19,8 @@ enum generation {
 /* The earlier ZGC's names begin with X in JDK 21, and with Z before. */
 static struct vm_field find_field(const struct zgc *zgc, struct vm *vm, const char *type, const char *field)
 {
-	_cleanup_free_ char *names = xasprintf("X%s::%s X%s::_X%s Z%s::%s Z%s::_Z%s", type, field, type, field, type,
-					       field, type, field);
+	_cleanup_free_ char *names =
+		xasprintf("X%s::%s X%s::_X%s Z%s::%s Z%s::_Z%s", type, field, type, field, type, field, type, field);
 	return vm_structs_field(vm->tables, zgc->is_generational ? strstr(names, " Z") + 1 : names);
 }
 
@@ -43,6 +43,15 @@ static void find_generations(struct zgc *zgc, struct vm *vm, uint64_t heap)
 			zgc->tables[found.id] = found.slots;
 }
 
+static void find_page_table(struct zgc *zgc, struct vm *vm, uint64_t heap)
+{
+	uint64_t table = heap + vm_structs_field(vm->tables, "ZHeap::_pagetable").place;
+	zgc->tables[YOUNG] = vm_read(vm, vm_structs_field(vm->tables, "ZAddressRangeMapForPageTable::_map"), table);
+	zgc->page_forwarding = vm_structs_field(vm->tables, "ZPage::_forwarding");
+	zgc->page_entries = vm_structs_field(vm->tables, "ZForwardingTable::_table");
+	zgc->page_entry_count = vm_structs_field(vm->tables, "ZForwardingTable::_size");
+}
+
 const char *zgc_init(struct zgc *zgc, struct vm *vm)
 {
 	/* JDK 21 makes ZGC generational on request. JDK 25 has no other ZGC, and no flag for it. */
@@ -59,15 +68,19 @@ const char *zgc_init(struct zgc *zgc, struct vm *vm)
 	zgc->range = find_field(zgc, vm, "Forwarding", "_virtual");
 	zgc->alignment_shift = find_field(zgc, vm, "Forwarding", "_object_alignment_shift");
 	zgc->entries = find_field(zgc, vm, "Forwarding", "_entries");
-	zgc->forwarding_bytes = vm_structs_size(vm->tables, zgc->is_generational ? "ZForwarding" : "XForwarding ZForwarding");
+	zgc->forwarding_bytes =
+		vm_structs_size(vm->tables, zgc->is_generational ? "ZForwarding" : "XForwarding ZForwarding");
 
-	uint64_t heap = vm_read(vm, vm->layout.gc.collected_heap, 0) + find_field(zgc, vm, "CollectedHeap", "_heap").place;
+	uint64_t heap =
+		vm_read(vm, vm->layout.gc.collected_heap, 0) + find_field(zgc, vm, "CollectedHeap", "_heap").place;
 	struct vm_field table = find_field(zgc, vm, "Heap", "_forwarding_table");
 	if (zgc->is_generational)
 		find_generations(zgc, vm, heap);
 	else if (table.width)
 		zgc->tables[YOUNG] =
 			vm_read(vm, find_field(zgc, vm, "GranuleMapForForwarding", "_map"), heap + table.place);
+	else
+		find_page_table(zgc, vm, heap);
 	return zgc->offset_mask ? NULL : "ZAddressOffsetMask";
 }
 
@@ -102,7 +115,8 @@ static uint64_t forward(const struct zgc *zgc, struct vm *vm, uint64_t forwardin
 	if (!forwarding)
 		return address;
 	uint64_t offset = address & zgc->offset_mask;
-	uint64_t index = (offset - vm_read(vm, zgc->range, forwarding)) >> vm_read(vm, zgc->alignment_shift, forwarding) % 64;
+	uint64_t index =
+		(offset - vm_read(vm, zgc->range, forwarding)) >> vm_read(vm, zgc->alignment_shift, forwarding) % 64;
 	uint64_t slot_mask = vm_read(vm, zgc->entries, forwarding) - 1;
 	for (uint64_t i = 0; i < MAX_PROBES; i++) {
 		uint64_t slot = (hash_index((uint32_t)index) + i) & slot_mask;
@@ -111,6 +125,32 @@ static uint64_t forward(const struct zgc *zgc, struct vm *vm, uint64_t forwardin
 			return address;
 		if (entry >> FROM_INDEX_SHIFT == index)
 			return address - offset + ((entry & ((1ULL << FROM_INDEX_SHIFT) - 1)) >> TO_OFFSET_SHIFT);
+	}
+	return 0;
+}
+
+/* As forward(), for JDK 11. `page_entry` is the address of a ZPage, plus 1 if its objects are being moved. Only small
+ * pages are followed, which fill one granule and hold the objects of up to 256 KiB. */
+static uint64_t forward_in_page(const struct zgc *zgc, struct vm *vm, uint64_t page_entry, uint64_t address)
+{
+	enum {
+		RELOCATING = 1,
+		ALIGNMENT_SHIFT = 3,
+		FROM_INDEX_SHIFT = 42
+	};
+	if (!(page_entry & RELOCATING))
+		return address;
+	uint64_t table = page_entry - RELOCATING + zgc->page_forwarding.place;
+	uint64_t entries = vm_read(vm, zgc->page_entries, table);
+	uint64_t slot_mask = vm_read(vm, zgc->page_entry_count, table) - 1;
+	uint64_t index = address % (1ULL << zgc->granule_shift) >> ALIGNMENT_SHIFT;
+	for (uint64_t i = 0; entries && i < MAX_PROBES; i++) {
+		uint64_t slot = (hash_index((uint32_t)index) + i) & slot_mask;
+		uint64_t entry = vm_read_word(vm->process, entries + slot * sizeof(entry));
+		if (entry == UINT64_MAX)
+			return address;
+		if (entry >> FROM_INDEX_SHIFT == index)
+			return (address & ~zgc->offset_mask) | (entry & zgc->offset_mask);
 	}
 	return 0;
 }
@@ -147,5 +187,8 @@ uint64_t zgc_load(const struct zgc *zgc, struct vm *vm, uint64_t oop)
 	uint64_t address = (oop & zgc->offset_mask) | good_mask;
 	if (oop & (good_mask | (zgc->offset_mask + 1) * REMAPPED_ABOVE_OFFSET))
 		return address;
-	return forward(zgc, vm, find_forwarding(zgc, vm, YOUNG, address), address);
+	uint64_t forwarding = find_forwarding(zgc, vm, YOUNG, address);
+	if (zgc->page_forwarding.width)
+		return forward_in_page(zgc, vm, forwarding, address);
+	return forward(zgc, vm, forwarding, address);
 }

@@ -1,6 +1,6 @@
-/* Does what ZGC's load barrier does. ZGC keeps its state, the "colour", in some bits of each reference. It moves objects
- * while the program runs, and leaves the references to them stale until they are next loaded; meanwhile a forwarding
- * table has the new addresses.
+/* Does what ZGC's load barrier does. ZGC keeps its state, the "colour", in some bits of each reference. It moves
+ * objects while the program runs, and leaves the references to them stale until they are next loaded; meanwhile a
+ * forwarding table has the new addresses.
  *
  * Follows gc/z/zAddress.hpp, zBarrier.inline.hpp and zForwarding.inline.hpp. JDK 21 has both the generational ZGC and,
  * in gc/x/, the earlier one. */
@@ -16,6 +16,8 @@ struct zgc {
 	uint64_t tables[2];         /* the slots of the young generation, or of the only one, and of the old one */
 	struct vm_field range, alignment_shift, entries; /* of a ZForwarding */
 	uint64_t forwarding_bytes;
+	/* JDK 11 has no ZForwarding. Its slots are those of the page table, and a ZPage has its own entries. */
+	struct vm_field page_forwarding, page_entries, page_entry_count;
 };
 
 /* Call it once the heap exists. Returns NULL, or the name of a field that this JVM lacks. */

@@ -27,7 +27,7 @@ static void *new_thread_layout(struct vm *vm)
 {
 	struct thread_layout *layout = xcalloc(1, sizeof(*layout));
 	layout->first = vm_structs_field(vm->tables, "Threads::_thread_list");
-	if (layout->first.width) {
+	if (layout->first.width && !vm_structs_field(vm->tables, "ThreadsSMRSupport::_java_thread_list").width) {
 		layout->next = require(vm, "JavaThread::_next");
 	} else {
 		layout->list = require(vm, "ThreadsSMRSupport::_java_thread_list");
@@ -69,29 +69,35 @@ uint32_t java_thread_tid(struct vm *vm, uint64_t address)
 	return osthread ? (uint32_t)vm_read(vm, layout->thread_id, osthread) : 0;
 }
 
-static void add_thread(struct vm *vm, uint64_t address, java_thread_vec *list)
-{
-	struct java_thread thread = { java_thread_tid(vm, address), address };
-	if (thread.tid)
-		vec_add(list, thread);
-}
-
-void java_threads_list(struct vm *vm, java_thread_vec *ret)
+void java_threads_walk(struct vm *vm, bool (*visit)(void *context, struct java_thread thread), void *context)
 {
 	const struct thread_layout *layout = thread_layout(vm);
 	uint64_t list = vm_read(vm, layout->list, 0);
 	size_t count = list ? MIN(vm_read(vm, layout->list_length, list), MAX_JAVA_THREADS) : 0;
+	/* A ThreadsList is freed whenever a thread starts or ends, so it is copied at once. Its newest thread is last.
+	 */
 	_cleanup_free_ uint64_t *addresses = xcalloc(count + 1, sizeof(*addresses));
 	if (count > 0)
-		process_read(vm->process, vm_read(vm, layout->list_threads, list), addresses, count * sizeof(*addresses));
-	for (size_t i = 0; i < count; i++)
-		add_thread(vm, addresses[i], ret);
-
-	uint64_t address = vm_read(vm, layout->first, 0);
+		process_read(vm->process, vm_read(vm, layout->list_threads, list), addresses + 1,
+			     count * sizeof(*addresses));
+	uint64_t address = list ? addresses[count] : vm_read(vm, layout->first, 0);
 	for (size_t i = 0; address && i < MAX_JAVA_THREADS; i++) {
-		add_thread(vm, address, ret);
-		address = vm_read(vm, layout->next, address);
+		struct java_thread thread = { java_thread_tid(vm, address), address };
+		if (thread.tid && !visit(context, thread))
+			return;
+		address = list ? addresses[--count] : vm_read(vm, layout->next, address);
 	}
+}
+
+static bool add_thread(void *list, struct java_thread thread)
+{
+	vec_add((java_thread_vec *)list, thread);
+	return true;
+}
+
+void java_threads_list(struct vm *vm, java_thread_vec *ret)
+{
+	java_threads_walk(vm, add_thread, ret);
 	vec_sort(ret, compare_u32);
 }
 
@@ -116,8 +122,9 @@ char *java_thread_name(struct vm *vm, uint64_t object)
 	return object ? object_string(vm, object_reference(vm, object, object_layout(vm)->name)) : NULL;
 }
 
-/* The Thread.State for a threadStatus, which is made of JVMTI_THREAD_STATE_* bits, or "" if it is no live thread's. */
-static const char *state_name(uint32_t status)
+/* The Thread.State for a threadStatus, which is made of JVMTI_THREAD_STATE_* bits, or unknown if it is no live
+ * thread's. */
+static enum java_state state_of(uint32_t status)
 {
 	enum {
 		ALIVE = 0x1,
@@ -128,21 +135,27 @@ static const char *state_name(uint32_t status)
 		KNOWN_BITS = 0x7f5
 	};
 	if (!(status & ALIVE) || status & ~(uint32_t)KNOWN_BITS)
-		return "";
+		return JAVA_UNKNOWN;
 	if (status & RUNNABLE)
-		return "RUNNABLE";
+		return JAVA_RUNNABLE;
 	if (status & BLOCKED_ON_MONITOR_ENTER)
-		return "BLOCKED";
+		return JAVA_BLOCKED;
 	if (status & WAITING_INDEFINITELY)
-		return "WAITING";
-	return status & WAITING_WITH_TIMEOUT ? "TIMED_WAITING" : "";
+		return JAVA_WAITING;
+	return status & WAITING_WITH_TIMEOUT ? JAVA_TIMED_WAITING : JAVA_UNKNOWN;
 }
 
-const char *java_thread_state(struct vm *vm, uint64_t object)
+enum java_state java_thread_state(struct vm *vm, uint64_t object)
 {
 	if (!object)
-		return "";
+		return JAVA_UNKNOWN;
 	const struct thread_layout *layout = object_layout(vm);
 	uint64_t holder = layout->holder ? object_reference(vm, object, layout->holder) : object;
-	return state_name((uint32_t)object_integer(vm, holder, layout->thread_status, sizeof(uint32_t)));
+	return state_of((uint32_t)object_integer(vm, holder, layout->thread_status, sizeof(uint32_t)));
+}
+
+const char *java_state_name(enum java_state state)
+{
+	static const char *const names[] = { "", "RUNNABLE", "BLOCKED", "WAITING", "TIMED_WAITING" };
+	return names[state];
 }

@@ -13,6 +13,18 @@ struct java_thread {
 
 typedef VEC(struct java_thread) java_thread_vec;
 
+/* The values of Thread.State that a live thread can have. */
+enum java_state {
+	JAVA_UNKNOWN,
+	JAVA_RUNNABLE,
+	JAVA_BLOCKED,
+	JAVA_WAITING,
+	JAVA_TIMED_WAITING,
+};
+
+/* Visits the threads, the newest first, until `visit` returns false. */
+void java_threads_walk(struct vm *vm, bool (*visit)(void *context, struct java_thread thread), void *context);
+
 /* Fills the empty vector *ret, sorted by tid. It takes two reads for each thread. */
 void java_threads_list(struct vm *vm, java_thread_vec *ret);
 
@@ -28,5 +40,8 @@ uint64_t java_thread_object(struct vm *vm, uint64_t address);
 /* The name of a Thread object, platform or virtual, for the caller to free; or NULL. */
 char *java_thread_name(struct vm *vm, uint64_t object);
 
-/* The Thread.State of a platform thread's object, such as "BLOCKED", or "" if it is not alive or cannot be read. */
-const char *java_thread_state(struct vm *vm, uint64_t object);
+/* The state of a platform thread's object; unknown if it is not alive or cannot be read. */
+enum java_state java_thread_state(struct vm *vm, uint64_t object);
+
+/* Java's word for a state, such as "BLOCKED", or "". */
+const char *java_state_name(enum java_state state);
