@@ -39,7 +39,7 @@ static void find_generations(struct zgc *zgc, struct vm *vm, uint64_t heap)
 	} found;
 	for (size_t at = 0; cursor_peek(input, at, &found) == 0; at += sizeof(uint64_t))
 		if (found.allocator == allocator && found.pages == pages && found.id <= OLD &&
-		    found.slot_count == (zgc->offset_mask >> zgc->granule_shift) + 1)
+		    found.slot_count - 1 <= zgc->offset_mask >> zgc->granule_shift)
 			zgc->tables[found.id] = found.slots;
 }
 
@@ -81,6 +81,8 @@ const char *zgc_init(struct zgc *zgc, struct vm *vm)
 			vm_read(vm, find_field(zgc, vm, "GranuleMapForForwarding", "_map"), heap + table.place);
 	else
 		find_page_table(zgc, vm, heap);
+	if (!zgc->tables[YOUNG] || (zgc->is_generational && !zgc->tables[OLD]))
+		return "ZForwardingTable";
 	return zgc->offset_mask ? NULL : "ZAddressOffsetMask";
 }
 

@@ -36,10 +36,10 @@ public class Shifts {
 			for (int j = 0; j < 300; j++)
 				garbage.add(new byte[1000]);
 		}
+		/* It must first grow old with them, since a full collection brings every other reference up to date. */
+		System.gc();
 		garbage.clear();
 		System.gc();
-		for (int i = 0; i < 20000; i++)
-			sink = new byte[1000];
 		System.out.println("ready");
 
 		Thread early = new Thread(() -> workUntil(1), "a worker that ends early");
