@@ -265,6 +265,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/stubs.h \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.c \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.h \
+	daemon/resolver/runtimes/hotspot/threads/monitors.c \
+	daemon/resolver/runtimes/hotspot/threads/monitors.h \
 	daemon/resolver/runtimes/hotspot/threads/thread_follower.c \
 	daemon/resolver/runtimes/hotspot/threads/thread_follower.h \
 	daemon/resolver/runtimes/hotspot/threads/virtual_threads.c \
