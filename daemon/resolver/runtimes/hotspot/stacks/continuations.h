@@ -6,8 +6,8 @@
  * stub that thaws some more. A sample copies no StackChunk, and the next yield rewrites it, so the frames that are
  * still frozen are shown as one frame, [frozen frames]. The entry is shown as [virtual thread NAME].
  *
- * Follows runtime/continuationEntry.hpp and runtime/continuationFreezeThaw.cpp, and in cpu/x86/, generate_cont_thaw()
- * of stubGenerator_x86_64.cpp and gen_continuation_enter() of sharedRuntime_x86_64.cpp. */
+ * Follows runtime/continuationEntry.hpp and runtime/continuationFreezeThaw.cpp, and each architecture's
+ * generate_cont_thaw() and gen_continuation_enter(). */
 #pragma once
 
 #include "daemon/resolver/runtimes/hotspot/locator.h"

@@ -390,13 +390,14 @@ static struct waiter *find_waiter(const waiter_vec *waiters, uint32_t tid)
  * identity only if no collection has come between them. */
 static void keep_confirmed(struct waiter *first, const struct waiter *later, bool may_have_moved)
 {
-	if (!later || later->mounted_id != first->mounted_id)
-		first->mounted_text = first->awaited_text = 0;
-	else if (later->kind != first->kind || later->monitor != first->monitor || later->klass != first->klass)
+	if (!later || later->mounted_id != first->mounted_id) {
+		first->mounted_text = first->awaited_text = first->holder = first->holder_text = 0;
+		return;
+	}
+	bool is_same_object = later->klass == first->klass && (may_have_moved || later->awaited == first->awaited);
+	if (later->kind != first->kind || later->monitor != first->monitor || !is_same_object)
 		first->awaited_text = 0;
-	else if (later->awaited != first->awaited && !may_have_moved)
-		first->awaited_text = 0;
-	if (!later || !first->awaited_text || later->holder_id != first->holder_id || !later->holder != !first->holder)
+	if (!first->awaited_text || later->holder_id != first->holder_id || !later->holder != !first->holder)
 		first->holder = first->holder_text = 0;
 }
 
