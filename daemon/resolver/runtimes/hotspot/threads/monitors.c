@@ -19,7 +19,7 @@
 #define MIN_READS 2
 #define READS_OF_CHAINS 8
 #define PAUSE_MS 1
-#define MAX_SPOILED_READS 8 /* by garbage collections */
+#define MAX_SPOILED_READS 8 /* by garbage collections. The pause doubles each time, to outlast a long one */
 
 enum {
 	ANONYMOUS_OWNER = 1,
@@ -30,7 +30,7 @@ struct monitor_layout {
 	struct vm_field pending_monitor, waiting_monitor, stack_base, stack_size, lock_stack; /* of a JavaThread */
 	struct vm_field lock_stack_top, lock_stack_base;
 	struct vm_field object, owner, stack_locker; /* of an ObjectMonitor */
-	struct vm_field super, mirrored_klass_offset;
+	struct vm_field super, mirrored_klass_offset, is_gc_active;
 	bool has_owner_ids;
 	/* A virtual thread takes its LockStack along when it unmounts, so it owns what no JavaThread's LockStack has.
 	 * That needs their oops to be current, which under ZGC they may not be. */
@@ -103,6 +103,8 @@ static void *new_layout(struct vm *vm)
 	layout->owner = require(vm, "ObjectMonitor::_owner");
 	layout->super = require(vm, "Klass::_super");
 	layout->mirrored_klass_offset = vm_structs_field(vm->tables, "java_lang_Class::_klass_offset");
+	layout->is_gc_active =
+		vm_structs_field(vm->tables, "CollectedHeap::_is_stw_gc_active CollectedHeap::_is_gc_active");
 	layout->stack_locker = vm_structs_field(vm->tables, "ObjectMonitor::_stack_locker");
 	layout->has_owner_ids = vm->layout.major_version >= FIRST_JDK_WITH_OWNER_IDS;
 	if (vm->layout.major_version >= FIRST_JDK_WITH_LOCK_STACKS) {
@@ -358,13 +360,15 @@ static void add_texts(const struct reading *reading, struct waiter *waiter)
 		waiter->holder_text = take_string(vm, holder_text(reading, waiter));
 }
 
-/* Returns false if a garbage collection began meanwhile, and so may have moved the objects. */
+/* Returns false if a garbage collection ran meanwhile, and so may have moved the objects. */
 static bool read_all(struct reading *reading, bool wants_texts)
 {
 	struct vm *vm = reading->vm;
 	reading_clear(reading);
 	vm_poll(vm, UINT64_MAX);
 	uint64_t collections = vm->collections;
+	if (vm_read(vm, reading->layout->is_gc_active, vm_read(vm, vm->layout.gc.collected_heap, 0)))
+		return false;
 	_cleanup_vec_ java_thread_vec list = { 0 };
 	process_cache_reads(vm->process);
 	java_threads_list(vm, &list);
@@ -417,11 +421,12 @@ static bool read_until_stable(struct reading *first)
 	uint64_t collections = 0;
 	int reads = 0, spoiled = 0;
 	while (reads < MIN_READS || (reads < READS_OF_CHAINS && has_chain(&first->waiters))) {
-		if (reads >= MIN_READS || spoiled > 0)
+		if (reads >= MIN_READS)
 			poll(NULL, 0, PAUSE_MS);
 		if (!read_all(reads == 0 ? first : &later, reads == 0)) {
 			if (++spoiled > MAX_SPOILED_READS)
 				return false;
+			poll(NULL, 0, PAUSE_MS << (spoiled - 1));
 		} else if (reads++ == 0) {
 			collections = vm->collections;
 		} else {
