@@ -40,6 +40,7 @@
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
+#include "daemon/resolver/runtimes/hotspot/threads/monitors.h"
 #include "daemon/resolver/runtimes/hotspot/threads/thread_follower.h"
 #include "daemon/resolver/runtimes/program_traits.h"
 
@@ -177,6 +178,7 @@ static void watch_threads(struct process *process, thread_vec *threads, enum wat
 	case WATCH_SNAPSHOT:
 		hotspot->follower.is_older_than_trial = true;
 		thread_follower_describe(&hotspot->follower, threads, true);
+		monitors_describe_threads(hotspot->vm, threads);
 		break;
 	}
 }
