@@ -5,6 +5,8 @@ libclient_a_SOURCES = \
 	client/analysis/call_tree.h \
 	client/analysis/callers.c \
 	client/analysis/callers.h \
+	client/analysis/code/allocations.c \
+	client/analysis/code/allocations.h \
 	client/analysis/code/arrows.c \
 	client/analysis/code/arrows.h \
 	client/analysis/code/basic_blocks.c \
@@ -148,6 +150,10 @@ libclient_a_SOURCES = \
 	client/render/collapsed_report.c \
 	client/render/diff_report.c \
 	client/render/html_report.c \
+	client/render/java/allocation_report.c \
+	client/render/java/allocation_report.h \
+	client/render/java/history_report.c \
+	client/render/java/history_report.h \
 	client/render/java/java_states_report.c \
 	client/render/java/java_states_report.h \
 	client/render/jobs/command_text.c \

@@ -213,8 +213,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/blob.h \
 	daemon/resolver/runtimes/hotspot/code_cache.c \
 	daemon/resolver/runtimes/hotspot/code_cache.h \
-	daemon/resolver/runtimes/hotspot/explain/allocations.c \
 	daemon/resolver/runtimes/hotspot/explain/allocations.h \
+	daemon/resolver/runtimes/hotspot/explain/allocations_x86.c \
 	daemon/resolver/runtimes/hotspot/explain/annotations.c \
 	daemon/resolver/runtimes/hotspot/explain/annotations.h \
 	daemon/resolver/runtimes/hotspot/explain/bytecodes.c \
@@ -263,6 +263,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
 	daemon/resolver/runtimes/hotspot/stubs.c \
 	daemon/resolver/runtimes/hotspot/stubs.h \
+	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.c \
+	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.h \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.c \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.h \
 	daemon/resolver/runtimes/hotspot/threads/monitors.c \

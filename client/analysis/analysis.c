@@ -25,6 +25,7 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);
 	regions_find(analysis->summary, &analysis->regions);
 	loops_find(analysis->summary, analysis->own_code, &analysis->loops);
+	allocations_find(analysis->summary, &analysis->allocations);
 	thread_selection_warn(&analysis->summary->selection, &analysis->warnings);
 	warnings_find(analysis->summary, &analysis->regions, &analysis->method_totals, &analysis->warnings);
 	find_own_lines(analysis);
@@ -37,6 +38,7 @@ void analysis_free(struct analysis *analysis)
 		return;
 	warnings_clear(&analysis->warnings);
 	loops_clear(&analysis->loops);
+	allocations_clear(&analysis->allocations);
 	vec_free(&analysis->regions);
 	totals_table_clear(&analysis->method_totals);
 	call_tree_clear(&analysis->call_tree);

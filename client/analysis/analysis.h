@@ -4,6 +4,7 @@
 #pragma once
 
 #include "client/analysis/call_tree.h"
+#include "client/analysis/code/allocations.h"
 #include "client/analysis/code/loops.h"
 #include "client/analysis/regions.h"
 #include "client/analysis/source/own_functions.h"
@@ -17,6 +18,7 @@ struct analysis {
 	struct totals_table method_totals; /* key: method. Self plus callees, hottest first; empty without stacks */
 	region_vec regions;                /* hottest first */
 	struct loops loops;
+	struct allocations allocations;
 	warning_vec warnings;
 
 	/* These two look at the disk only when they are asked. */

@@ -172,6 +172,7 @@ static struct profile_code code_from(const Hotasm__Code *code)
 				      .caveat = code->caveat,
 				      .size = code->size,
 				      .decompiles = code->decompiles,
+				      .recompiles = code->recompiles,
 				      .entry_distance = code->entry_distance,
 				      .address = code->address,
 				      .file_address = code->file_address,
@@ -197,6 +198,8 @@ static struct profile_thread thread_from(const struct profile *profile, const Ho
 					thread->awaited_owner,
 					thread->has_allocated_bytes,
 					thread->allocated_bytes,
+					thread->allocation_ns,
+					thread->is_allocation_partial,
 					thread->kernel_name ? profile_string(profile, thread->kernel_name) : NULL };
 }
 
@@ -341,6 +344,11 @@ char *profile_code_operand_note(const struct profile *profile, const struct prof
 		text = before ? xasprintf("%s, %s", before, note) : xstrdup(note);
 	}
 	return text;
+}
+
+bool profile_code_has_allocations(const struct profile_code *code)
+{
+	return code->message->n_allocation_offsets > 0;
 }
 
 uint32_t profile_code_allocation(const struct profile_code *code, uint32_t offset)

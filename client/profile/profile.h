@@ -21,6 +21,7 @@ struct profile_code {
 	uint32_t size;           /* 0 for samples that have no address to show, such as the kernel's */
 	uint32_t entry_distance; /* bytes from the start of the function to the start of a window */
 	uint32_t decompiles;     /* how many compilations of its method the JVM has discarded since it started */
+	uint32_t recompiles;     /* how often, at least, its method was compiled again at its tier during the trial */
 	uint64_t address, file_address, file_offset;
 	struct cursor bytes; /* empty for code that was only a caller; may run past `size` to finish an instruction */
 	Hotasm__Code__Layout layout;
@@ -79,7 +80,9 @@ struct profile_thread {
 	uint32_t awaited_owner;               /* a thread's index plus 1, or 0 */
 	bool has_allocated_bytes;
 	uint64_t allocated_bytes;
-	const char *kernel_name; /* NULL unless `name` is the whole one that its runtime gave */
+	uint64_t allocation_ns;     /* the time over which they were counted */
+	bool is_allocation_partial; /* they are only a lower bound */
+	const char *kernel_name;    /* NULL unless `name` is the whole one that its runtime gave */
 };
 
 /* An event's name is in the trial's metadata, at the same index. */
@@ -208,6 +211,9 @@ const char *profile_code_annotation(const struct profile *profile, const struct 
 /* What the resolver knew of the operands of the instruction at an offset, joined by commas, or NULL. The caller frees
  * it. */
 char *profile_code_operand_note(const struct profile *profile, const struct profile_code *code, uint32_t offset);
+
+/* Whether the code was searched for inline allocations, as only hot Java code is. */
+bool profile_code_has_allocations(const struct profile_code *code);
 
 /* The string id of the class that the instruction at an offset helps to allocate, or 0. */
 uint32_t profile_code_allocation(const struct profile_code *code, uint32_t offset);

@@ -1,6 +1,8 @@
 /* --format json. Scripts and the JMH profiler read it, so its keys never change: a code's origin is "source" here. */
 
 #include "client/render/code/code_sections.h"
+#include "client/render/java/allocation_report.h"
+#include "client/render/java/history_report.h"
 #include "client/render/java/java_states_report.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
@@ -20,6 +22,7 @@ static json_t *make_region(const struct summary *summary, const struct region *r
 						 "build_id", profile_string(profile, code->build_id), "file_address",
 						 json_address(code->file_address + region->start), "file_offset",
 						 json_address(code->file_offset + region->start)));
+	json_add_history(object, profile, code);
 	json_with_totals(summary, object, &region->totals);
 
 	return object;
@@ -50,8 +53,10 @@ static json_t *make_thread_state(const struct profile *profile, const uint32_t *
 static json_t *make_thread(const struct profile *profile, const uint32_t *key)
 {
 	const struct profile_thread *thread = profile_thread(profile, key[0]);
-	return json_pack("{so so ss so}", "pid", json_count(profile_process(profile, thread->process)->pid), "tid",
-			 json_count(thread->tid), "name", thread->name, "cpu_ns", json_count(thread->cpu_ns));
+	json_t *object =
+		json_pack("{so so ss so}", "pid", json_count(profile_process(profile, thread->process)->pid), "tid",
+			  json_count(thread->tid), "name", thread->name, "cpu_ns", json_count(thread->cpu_ns));
+	return json_with_allocated(object, thread);
 }
 
 static json_t *make_table(const struct summary *summary, const struct totals_table *table,
@@ -101,6 +106,7 @@ void json_report_print(const struct analysis *analysis, FILE *out)
 	json_object_set_new(report, "totals", json_method_totals(analysis));
 	json_object_set_new(report, "states", make_table(summary, &summary->states, make_state));
 	json_object_set_new(report, "thread_states", make_table(summary, &summary->thread_states, make_thread_state));
+	json_add_allocations(report, analysis);
 	json_add_java_states(report, summary);
 	json_object_set_new(report, "own_lines", json_own_lines(analysis));
 	json_object_set_new(report, "loops", json_loops(analysis));

@@ -3,6 +3,8 @@
 
 #include "client/analysis/source/source_files.h"
 #include "client/render/code/code_sections.h"
+#include "client/render/java/allocation_report.h"
+#include "client/render/java/history_report.h"
 #include "client/render/java/java_states_report.h"
 #include "client/render/render.h"
 #include "client/render/sections.h"
@@ -70,6 +72,8 @@ static void print_listed_regions(const struct page *page, const struct analysis 
 		if (summary->profile->has_stacks)
 			text_callers_print(page, region);
 		fputc('\n', page->out);
+		if (summary->view->method_pattern)
+			text_history_print(page, profile_code(summary->profile, region->code));
 		text_inline_tree_print(page, region);
 	}
 	text_interpreted_print(page);
@@ -169,6 +173,8 @@ void text_report_print(const struct analysis *analysis, FILE *out)
 	bool has_samples = analysis->regions.count > 0;
 	if (has_samples && sections & SECTION_TABLES)
 		text_java_states_print(&page);
+	if (sections & SECTION_TABLES)
+		text_allocations_print(&page);
 	if (has_samples && sections & SECTION_REGIONS)
 		print_listed_regions(&page, analysis);
 	if (has_samples && sections & SECTION_TABLES)

@@ -40,7 +40,7 @@ struct code {
 	annotation_vec operand_notes; /* in any order; those of one instruction are shown in the order given */
 	annotation_vec allocations;   /* ascending; from each offset on, the class that is being allocated, or 0 */
 	trap_count_vec traps;
-	uint32_t decompiles;
+	uint32_t decompiles, recompiles;
 };
 
 /* A source position. `parent` is the position of the call into which its method was inlined, or 0. */

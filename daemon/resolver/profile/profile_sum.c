@@ -121,6 +121,7 @@ static struct code translate_code(const Hotasm__Code *in, const struct translati
 			      .entry_distance = in->entry_distance,
 			      .layout = in->layout,
 			      .decompiles = in->decompiles,
+			      .recompiles = in->recompiles,
 			      .isa = isa_of_format_1(in->is_32_bit),
 			      .has_approximate_lines = in->has_approximate_lines,
 			      .is_sampled = true };
@@ -235,6 +236,7 @@ static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, stru
 			  .virtual_thread = ids->strings.items[in->virtual_thread],
 			  .awaited_owner = in->awaited_owner ? ids->first_thread + in->awaited_owner - 1 : 0,
 			  .has_allocated_bytes = in->has_allocated_bytes, .allocated_bytes = in->allocated_bytes,
+			  .allocation_ns = in->allocation_ns, .is_allocation_partial = in->is_allocation_partial,
 			  .cpu_ns = in->cpu_ns });
 	}
 }

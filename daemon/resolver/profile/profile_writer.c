@@ -97,6 +97,7 @@ static void write_code(pool *memory, const struct code *code, Hotasm__Code *out)
 	set_column(out, trap_reasons, &code->traps, reason);
 	set_column(out, trap_counts, &code->traps, count);
 	out->decompiles = code->decompiles;
+	out->recompiles = code->recompiles;
 }
 
 static void write_strings(pool *memory, const struct string_table *strings, Hotasm__Profile *out)
@@ -205,6 +206,8 @@ static void write_tasks(pool *memory, const process_label_vec *processes, const 
 		out->threads[i]->virtual_thread = thread->virtual_thread;
 		out->threads[i]->has_allocated_bytes = thread->has_allocated_bytes;
 		out->threads[i]->allocated_bytes = thread->allocated_bytes;
+		out->threads[i]->allocation_ns = thread->allocation_ns;
+		out->threads[i]->is_allocation_partial = thread->is_allocation_partial;
 		out->threads[i]->cpu_ns = thread->cpu_ns;
 	}
 }

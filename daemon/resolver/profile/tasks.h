@@ -17,8 +17,8 @@ struct thread {
 	uint64_t cpu_ns;
 	uint32_t awaited, virtual_thread; /* strings */
 	uint32_t awaited_owner;           /* a thread's number, or 0 */
-	bool has_allocated_bytes;
-	uint64_t allocated_bytes;
+	bool has_allocated_bytes, is_allocation_partial;
+	uint64_t allocated_bytes, allocation_ns;
 	uint32_t kernel_name; /* 0 unless `name` is the whole one that its runtime gave */
 };
 

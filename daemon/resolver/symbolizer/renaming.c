@@ -106,6 +106,7 @@ static struct code *copy_code(const struct piece *piece, uint32_t size)
 			vec_add(&code->operand_notes, { old->note_offsets[i] - start, old->note_texts[i] });
 	/* Only JIT code has these, and it is never cut into pieces. */
 	code->decompiles = old->decompiles;
+	code->recompiles = old->recompiles;
 	for (size_t i = 0; i < old->n_allocation_offsets; i++)
 		vec_add(&code->allocations, { old->allocation_offsets[i], old->allocation_classes[i] });
 	for (size_t i = 0; i < old->n_trap_reasons; i++)

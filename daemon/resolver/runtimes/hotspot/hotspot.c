@@ -39,7 +39,9 @@
 
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
 
+#include "daemon/resolver/runtimes/hotspot/explain/history.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
+#include "daemon/resolver/runtimes/hotspot/threads/allocated_bytes.h"
 #include "daemon/resolver/runtimes/hotspot/threads/monitors.h"
 #include "daemon/resolver/runtimes/hotspot/threads/thread_follower.h"
 #include "daemon/resolver/runtimes/program_traits.h"
@@ -110,8 +112,10 @@ static enum unwind_step unwind_frame(struct unwind *unwind, const struct mapping
 static void flush(struct process *process)
 {
 	struct hotspot *hotspot = *runtime_state(process, &hotspot_runtime);
-	if (hotspot && hotspot->vm)
-		locator_flush(&hotspot->locator);
+	if (!hotspot || !hotspot->vm)
+		return;
+	locator_flush(&hotspot->locator);
+	history_flush(&hotspot->cache.methods);
 }
 
 static void forget(struct process *process)
@@ -168,12 +172,15 @@ static void watch_threads(struct process *process, thread_vec *threads, enum wat
 		return;
 	switch (moment) {
 	case WATCH_BEGIN:
+		allocated_bytes_begin(hotspot->vm, begin_ns);
 		hotspot->follower.is_older_than_trial = true;
 		break;
 	case WATCH_CHECKPOINT:
+		allocated_bytes_report(hotspot->vm, threads, begin_ns);
 		thread_follower_describe(&hotspot->follower, threads, false);
 		break;
 	case WATCH_END:
+		allocated_bytes_report(hotspot->vm, threads, begin_ns);
 		break;
 	case WATCH_SNAPSHOT:
 		hotspot->follower.is_older_than_trial = true;
@@ -188,6 +195,8 @@ static uint32_t follow_thread(struct process *process, const struct thread_sampl
 	struct hotspot *hotspot = started_hotspot_of(process);
 	if (!hotspot)
 		return 0;
+	if (sample->locations)
+		allocated_bytes_follow(hotspot->vm, sample->thread->inner_tid);
 	return thread_follower_sample(&hotspot->follower, sample);
 }
 

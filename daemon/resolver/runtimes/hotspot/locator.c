@@ -3,6 +3,7 @@
 #include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/hotspot/explain/annotations.h"
 #include "daemon/resolver/runtimes/hotspot/explain/explain.h"
+#include "daemon/resolver/runtimes/hotspot/explain/history.h"
 #include "daemon/resolver/runtimes/live_code.h"
 
 #define STUB_ORIGIN "runtime stub"
@@ -145,6 +146,7 @@ static void count_sample(struct locator *locator, struct blob *blob, uint64_t ti
 {
 	struct code_cache *cache = locator->cache;
 	blob->samples++;
+	history_count_sample(&cache->methods, blob);
 	if (blob->samples == 1) {
 		blob->samples_before = locator->samples - 1;
 		blob->code->detail = nmethod_detail(cache->vm, blob, "too few samples to explain");

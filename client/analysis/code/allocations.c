@@ -1,0 +1,65 @@
+#include "client/analysis/code/allocations.h"
+
+static uint32_t class_at(const struct profile *profile, uint32_t stack)
+{
+	struct profile_location location = profile_location(profile, profile_stack(profile, stack).location);
+	return profile_code_allocation(profile_code(profile, location.code), location.offset);
+}
+
+static void find_classes(const struct summary *summary, struct allocations *ret)
+{
+	const struct profile *profile = summary->profile;
+	bool is_any_searched = false;
+	vec_foreach(code, &profile->codes)
+		is_any_searched |= profile_code_has_allocations(code);
+	if (!is_any_searched)
+		return;
+
+	/* For each stack, the class of the innermost allocation on it. */
+	_cleanup_free_ uint32_t *classes = xcalloc(profile->stack_count + 1, sizeof(*classes));
+	for (uint32_t stack = 1; stack < profile->stack_count; stack++) {
+		uint32_t own = class_at(profile, stack);
+		classes[stack] = own ? own : classes[profile_stack(profile, stack).parent];
+	}
+	vec_foreach(row, &summary->stacks.rows) {
+		uint32_t stack = row->key[0], class = classes[stack];
+		if (profile_code_has_allocations(profile_code_at(profile, profile_stack(profile, stack).location)))
+			totals_add(&ret->searched, &row->totals);
+		if (class)
+			totals_add(totals_table_at(&ret->classes, class, 0, 0), &row->totals);
+		if (class && !class_at(profile, stack))
+			totals_add(totals_table_at(&ret->slow_paths, class, 0, 0), &row->totals);
+	}
+	totals_table_sort(&ret->classes);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+	const struct profile_thread *x = *(const struct profile_thread *const *)a;
+	const struct profile_thread *y = *(const struct profile_thread *const *)b;
+	return x->allocated_bytes != y->allocated_bytes ? COMPARE(y->allocated_bytes, x->allocated_bytes)
+							: COMPARE(x, y);
+}
+
+void allocations_find(const struct summary *summary, struct allocations *ret)
+{
+	find_classes(summary, ret);
+	vec_foreach(row, &summary->threads.rows) {
+		const struct profile_thread *thread = profile_thread(summary->profile, row->key[0]);
+		if (thread->has_allocated_bytes && thread->allocated_bytes > 0)
+			vec_add(&ret->threads, thread);
+	}
+	vec_sort(&ret->threads, compare_threads);
+}
+
+void allocations_clear(struct allocations *allocations)
+{
+	totals_table_clear(&allocations->classes);
+	totals_table_clear(&allocations->slow_paths);
+	vec_free(&allocations->threads);
+}
+
+double allocations_rate(const struct profile_thread *thread)
+{
+	return thread->allocation_ns ? (double)thread->allocated_bytes * NS_PER_S / (double)thread->allocation_ns : 0;
+}
