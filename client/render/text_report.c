@@ -173,12 +173,12 @@ void text_report_print(const struct analysis *analysis, FILE *out)
 	bool has_samples = analysis->regions.count > 0;
 	if (has_samples && sections & SECTION_TABLES)
 		text_java_states_print(&page);
-	if (sections & SECTION_TABLES)
-		text_allocations_print(&page);
 	if (has_samples && sections & SECTION_REGIONS)
 		print_listed_regions(&page, analysis);
 	if (has_samples && sections & SECTION_TABLES)
 		print_tables(&page, analysis);
+	if (sections & SECTION_TABLES)
+		text_allocations_print(&page);
 	if (has_samples && sections & SECTION_SOURCE)
 		text_source_print(&page);
 	if (has_samples && sections & SECTION_LOOPS)
