@@ -42,7 +42,7 @@ are_nearly_whole() {
 		done
 		(($(samples 'Frames::cloning;.*(Copy|copy)') > 0))
 		# What is left of a whole stack without all other methods is a beginning of the one true chain.
-		grep -v '^\[truncated\]' stacks |
+		grep -Ev '\[(truncated|unknown)\]' stacks |
 			jq -Rr '[scan("Frames::([a-z]+)[; ]")[0] | select(. != "main")] | join(" ")' | sort -u >chains
 		run -1 grep -Ev '^(loop( outer( middle( (trig|cloning|subtypes|copying|barriers|exceptions( thrower){0,9}))?)?)?)?$' chains
 	}
@@ -65,7 +65,7 @@ are_nearly_whole() {
 		"$JDK/bin/javac" -d newer "$SOURCE/tests/workloads/java/newer/Foreign.java"
 		launch "$JDK/bin/java" -cp newer Foreign
 		begin --stacks --frequency 2999
-		HOTASM_TEST_POLL=0.3 wait_for "upcalls" has_stacks 'Foreign::main;.*sort.*;Foreign::compare' 100
+		HOTASM_TEST_POLL=0.3 wait_for "upcalls" has_stacks 'Foreign::main;.*sort.*;~?Foreign::compare' 100
 		ctl stop "$TRIAL" --format collapsed >stacks
 		kill -KILL "$PID"
 		are_nearly_whole

@@ -11,6 +11,7 @@ enum truncation {
 	TRUNCATION_NO_TABLE,      /* nothing describes the frame */
 	TRUNCATION_STACK_SWITCH,  /* the callers are on another stack */
 	TRUNCATION_LOST_REGISTER, /* the frame is found through a register whose value is not known */
+	TRUNCATION_CODE_REPLACED, /* a JIT compiler may have freed the code before it was read */
 	TRUNCATION_DEPTH,         /* the limit "frames" */
 	TRUNCATION_SKID,          /* see skid.h */
 	/* An unwinder need not report the rest, which follow from missed_address. */

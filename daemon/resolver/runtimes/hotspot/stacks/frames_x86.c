@@ -23,6 +23,9 @@
 /* How far above rsp the caller's stack pointer may be while a method is being entered. */
 #define MAX_ARGUMENT_BYTES 2048
 
+/* A method's expression stack has at most 65,535 slots. */
+#define MAX_INTERPRETED_FRAME_BYTES (512 * KIB)
+
 /* The slots of an interpreted frame, in bytes below rbp: frame::interpreter_frame_*_offset. vmStructs lacks some. */
 enum {
 	SLOT_SENDER_SP = 8,     /* the caller's rsp, before the arguments were extended with local variables */
@@ -348,11 +351,43 @@ static enum unwind_step leave_interpreted(struct locator *locator, struct unwind
 		return step;
 	uint64_t fp = unwind_register(unwind, REGISTER_BP);
 	uint64_t bcp_slot = locator->cache->vm->layout.major_version == 8 ? SLOT_BCP_IN_JDK_8 : SLOT_BCP;
+	/* An rbp outside the frame's reach is no frame pointer, so a larger copy would not help. */
+	if (fp - unwind_register(unwind, REGISTER_SP) > MAX_INTERPRETED_FRAME_BYTES)
+		return UNWIND_STUCK;
 	if (!add_interpreted_method(locator, unwind, unwind_read(unwind, fp - SLOT_METHOD),
 				    unwind_read(unwind, fp - bcp_slot)))
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), unwind_read(unwind, fp - SLOT_SENDER_SP),
 			     unwind_read(unwind, fp));
+}
+
+/* Leaves a frame whose code the JVM may have replaced before it was first read. That is common where the resolver lags,
+ * though code is seldom really replaced. The frame goes unnamed, but its callers need not be lost: the interpreter and
+ * the stub routines are never freed, and other code is unlikely to have a call that ends at the very same address. */
+static enum unwind_step leave_unproven(struct locator *locator, struct unwind *unwind)
+{
+	struct code_cache *cache = locator->cache;
+	uint64_t pc = unwind->registers.values[REGISTER_PC];
+	struct blob *blob = code_cache_peek(cache, pc);
+	bool is_interpreter = blob && blob_is_interpreter(cache->vm, blob);
+	if (!unwind->is_sampled && !is_interpreter)
+		unwind_add_frame(unwind, unwind_address(unwind));
+	blob = code_cache_peek(cache, pc);
+	if (!blob || pc < blob->code_begin || pc >= blob->code_end || !blob_is_intact(cache->vm, blob))
+		return unwind_stop(unwind, TRUNCATION_CODE_REPLACED);
+	stubs_load(&cache->stubs);
+	if (blob_is_interpreter(cache->vm, blob))
+		return leave_interpreted(locator, unwind, blob);
+	if (!blob->is_nmethod)
+		return leave_stub(cache, unwind, blob);
+	if (!unwind->is_interrupted && blob->frame_bytes && call_target(cache, unwind, pc) &&
+	    blob_has_pc_desc(cache->vm, blob, pc - blob->code_begin))
+		return leave_checked(cache, unwind, complete_frame(blob));
+	/* Anywhere else, it takes a return address that a call to this very code has left. */
+	uint64_t target = call_target(cache, unwind, return_address_of(unwind, complete_frame(blob)));
+	if (blob->frame_bytes && target >= blob->code_begin && target < blob->code_end)
+		return unwind_leave(unwind, complete_frame(blob));
+	return unwind_stop(unwind, TRUNCATION_CODE_REPLACED);
 }
 
 enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
@@ -378,7 +413,7 @@ enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
 	if (unwind->is_sampled || (r == 0 && !blob_is_interpreter(vm, blob)))
 		unwind_add_frame(unwind, unwind_address(unwind));
 	if (r < 0)
-		return UNWIND_STUCK;
+		return r == -ESTALE ? leave_unproven(locator, unwind) : UNWIND_STUCK;
 	/* Adding the frame looked up an address in the code cache, which may have freed `blob`. */
 	if (code_cache_find(cache, *pc, unwind->time_ns, &blob) < 0)
 		return UNWIND_STUCK;
