@@ -89,3 +89,21 @@ has() {
 		'-XX:CompileCommand=compileonly,demo.Constants*::'{work,keep,area} -Xmx256m
 	expect '.regions[0].source | test("graal|jvmci")'
 }
+
+@test "a position at which two classes of one name differ gets no bytecode" {
+	JDK=${HOTASM_JDKS%%:*}
+	local field
+	for field in b c; do
+		mkdir "$field"
+		echo "public class Twin implements Runnable {
+			volatile int a, b, c;
+			public void run() { for (int i = 0; i < 999; i++) a = a * a + $field; }
+		}" >"$field/Twin.java"
+		"$JDK/bin/javac" -J-XX:TieredStopAtLevel=1 "$field/Twin.java"
+	done
+	launch_java "${EXACT[@]}" -Xbatch -XX:TieredStopAtLevel=1 '-XX:CompileCommand=dontinline,Twin::run' demo.Twins b/ c/
+	profile 600 --frequency 4999
+	kill -KILL "$PID"
+	finish --method Twin::run
+	expect '[listing("Twin::run")[].frames[] | select(.bci | IN(11, 20)) | [.bci, .bytecode]] | unique == [[11, "getfield a"], [20, null]]'
+}
