@@ -51,7 +51,7 @@ static const struct flag flags[] = {
 	{ "--duration", "TIME", POSITIVE_TIME, OPTIONS_RECORD, AT(duration_ns), "end after this long" },
 	{ "--stacks", NULL, SWITCH, OPTIONS_RECORD, AT(with_stacks), "record each sample's callers" },
 	{ "--stack-bytes", "N", BYTES, OPTIONS_RECORD, AT(stack_bytes),
-	  "how much of the stack to copy for that (32K; at most 60K)" },
+	  "how much of the stack to copy for that (60K, which is the most)" },
 	{ "--backend", "auto|perf|bpf", CHOICE, OPTIONS_RECORD, AT(backend), "how to sample (auto)" },
 	{ "--name", "NAME", TEXT, OPTIONS_RECORD, AT(name), "a name to use in place of the trial's id" },
 	{ "--no-command-lines", NULL, SWITCH, OPTIONS_SAVE, AT(omits_command_lines),
