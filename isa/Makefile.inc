@@ -1,5 +1,6 @@
 libisa_a_SOURCES = \
 	isa/frame_rule.h \
+	isa/frame_tracker.h \
 	isa/isa.c \
 	isa/isa.h \
 	isa/operands.h \
@@ -11,7 +12,6 @@ libisa_a_SOURCES = \
 	isa/x86/att_syntax.h \
 	isa/x86/frame_inference.c \
 	isa/x86/frame_tracker.c \
-	isa/x86/frame_tracker.h \
 	isa/x86/frames.c \
 	isa/x86/instruction.h \
 	isa/x86/instructions.c \

@@ -93,7 +93,8 @@ static uint32_t explain(const struct unwind *unwind, const struct stack_record *
 	case TRUNCATION_STACK_SWITCH:
 		return catalog_caveat(catalog, CODE, "have their callers on another stack, which is not copied.");
 	case TRUNCATION_CODE_REPLACED:
-		return catalog_caveat(catalog, CODE, "go through code that may have been freed before it could be read.");
+		return catalog_caveat(catalog, CODE,
+				      "go through code that may have been freed before it could be read.");
 	case TRUNCATION_NO_COPY:
 		return catalog_caveat(catalog, CODE, "came without the thread's registers or a copy of its stack.");
 	case TRUNCATION_LOST_REGISTER:

@@ -9,7 +9,7 @@
  * the stack pointer is the exception, and is looked for. */
 
 #include "common/map.h"
-#include "isa/x86/frame_tracker.h"
+#include "isa/frame_tracker.h"
 #include "isa/x86/x86.h"
 
 /* These bound the time for one rule, which is worked out once for each address. */

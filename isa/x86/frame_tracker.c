@@ -1,4 +1,4 @@
-#include "isa/x86/frame_tracker.h"
+#include "isa/frame_tracker.h"
 
 #include <Zydis/Zydis.h>
 

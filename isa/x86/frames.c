@@ -69,6 +69,7 @@ static bool is_epilogue_filler(struct cursor code, const struct decoded *instruc
 		"\x85",         /* test %eax,ADDRESS */
 		"\x41\x85",     /* test %eax,(%r10) */
 		"\x4d\x8b",     /* mov OFFSET(%r15),%r10 */
+		"\x49\x8b\x8f", /* mov OFFSET(%r15),%rcx, in Graal's code */
 		"\x49\xba",     /* movabs $ADDRESS,%r10 */
 		"\xc5\xf8\x77", /* vzeroupper */
 	};

@@ -64,7 +64,8 @@ static bool evaluate(const struct frame_state *state, struct formula formula, bo
 	return true;
 }
 
-bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, uint8_t word_bytes, struct registers *ret)
+bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, uint8_t word_bytes,
+			  struct registers *ret)
 {
 	struct frame_state state = unwind_frame_state(unwind, word_bytes);
 	const uint32_t needed = 1U << REGISTER_PC | 1U << REGISTER_SP;

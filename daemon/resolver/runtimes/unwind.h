@@ -67,7 +67,8 @@ uint64_t unwind_register(const struct unwind *unwind, unsigned number);
 enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, uint64_t fp);
 
 /* Computes the caller's registers by a rule, without stepping there. Returns false if its pc or sp stays unknown. */
-bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, uint8_t word_bytes, struct registers *ret);
+bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, uint8_t word_bytes,
+			  struct registers *ret);
 
 /* Whether a call instruction ends at an address, as one must at a real return address. *ret_target is the call's
  * destination, or 0 for an indirect call. */

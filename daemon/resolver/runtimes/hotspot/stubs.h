@@ -19,8 +19,8 @@ typedef VEC(struct stub) stub_vec;
 
 struct stubs {
 	struct vm *vm;
-	stub_vec sorted;  /* by address */
-	uint64_t read_ns; /* when the JVM's lists were last read, or 0 */
+	stub_vec sorted;      /* by address */
+	uint64_t read_ns;     /* when the JVM's lists were last read, or 0 */
 	unsigned early_reads; /* how many reads found that the JVM had not finished generating its interpreter */
 	bool has_codelets;
 	struct map frame_rules; /* owns the rules that stacks/frame_rules.h has inferred */

@@ -12,12 +12,11 @@ public class Frames {
 	interface Second {}
 
 	static class Both implements First, Second, Runnable, Cloneable {
-		public void run() {}
+		public void run() {
+		}
 	}
 
-	static class Node {
-		Node next;
-	}
+	static class Node { Node next; }
 
 	static volatile double sink;
 	static volatile Object both = new Both();

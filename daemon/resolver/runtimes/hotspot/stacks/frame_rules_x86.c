@@ -8,7 +8,7 @@
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 
-#include "isa/x86/frame_tracker.h"
+#include "isa/frame_tracker.h"
 
 /* These bound the time for one rule. Only the longest cryptographic stubs have more instructions before their end. */
 #define MAX_INSTRUCTIONS 2500

@@ -250,8 +250,9 @@ static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwi
 	const char *name = catalog_text(cache->vm->catalog, stub ? stub->name : blob->name);
 	if (unwind->is_interrupted && strstr(name, "I2C"))
 		return leave_while_entering(cache, unwind);
-	const struct frame_rule *rule = frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC],
-							 passes_exceptions(name) ? JUMP_PASSES_EXCEPTION : JUMP_IS_TAIL_CALL);
+	const struct frame_rule *rule =
+		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC],
+				 passes_exceptions(name) ? JUMP_PASSES_EXCEPTION : JUMP_IS_TAIL_CALL);
 	if (leave_by_rule(cache, unwind, rule) == UNWIND_CALLER)
 		return UNWIND_CALLER;
 	/* The return address of a SafepointBlob is that of a poll, so it passes no check. */
@@ -286,7 +287,8 @@ static bool is_frameless_entry(const struct unwind *unwind, struct blob *blob, c
 	uint64_t fact = map_get(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY);
 	if (fact == 0) {
 		uint8_t bytes[4 * KIB];
-		struct cursor code = read_code(unwind, codelet->start, bytes, MIN(codelet->end - codelet->start, sizeof(bytes)));
+		struct cursor code =
+			read_code(unwind, codelet->start, bytes, MIN(codelet->end - codelet->start, sizeof(bytes)));
 		fact = 1 + (code.left > 0 && !memmem(code.at, code.left, ENTER, strlen(ENTER)));
 		map_put(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY, fact);
 	}
@@ -302,7 +304,8 @@ static enum unwind_step leave_frameless_codelet(struct code_cache *cache, struct
 	bool is_return = unwind->is_interrupted && ends_with(name, "return");
 	if (!is_return && !(starts_with(name, "method entry point") && is_frameless_entry(unwind, blob, codelet)))
 		return UNWIND_NOT_MINE;
-	const struct frame_rule *rule = frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC], JUMP_IS_RETURN);
+	const struct frame_rule *rule =
+		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC], JUMP_IS_RETURN);
 	struct formula fp = rule->caller[REGISTER_BP];
 	bool has_left = fp.is_known && fp.base == REGISTER_BP && fp.loads == 0;
 	if (is_return && !has_left)
@@ -421,5 +424,6 @@ enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
 	if (blob->is_nmethod)
 		return unwind->is_interrupted ? leave_interrupted_nmethod(cache, unwind, blob)
 					      : leave_calling_nmethod(cache, unwind, blob);
-	return blob_is_interpreter(vm, blob) ? leave_interpreted(locator, unwind, blob) : leave_stub(cache, unwind, blob);
+	return blob_is_interpreter(vm, blob) ? leave_interpreted(locator, unwind, blob)
+					     : leave_stub(cache, unwind, blob);
 }

@@ -1,6 +1,6 @@
-/* Runs x86 instructions on formulas instead of numbers, to learn what they do to a stack frame. It follows the moves,
+/* Runs instructions on formulas instead of numbers, to learn what they do to a stack frame. It follows the moves,
  * pushes, pops and additions of whole words, with which frames are built and removed. The result of any other
- * instruction is unknown. */
+ * instruction is unknown. The host's ISA implements this in its own folder. */
 #pragma once
 
 #include "isa/frame_rule.h"
