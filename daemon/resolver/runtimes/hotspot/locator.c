@@ -9,16 +9,18 @@
 #define STUB_ORIGIN "runtime stub"
 #define INTERPRETER_ORIGIN "interpreter"
 /* A call in a new nmethod goes to a resolving stub until its first use patches it. After this many samples the calls on
- * the hot path have been patched, so the code is copied and explained, whatever its share. */
+ * the hot path have been patched, so a second copy of the code shows their real targets. */
 #define WARM_SAMPLES 64
 /* The JVM may exit or free an nmethod at any time, so one with this many samples and 1/HOT_SHARE of all is explained at
  * once. That is half the share at which a report lists a region. */
 #define HOT_SAMPLES 4
 #define HOT_SHARE 20
-/* An nmethod is explained anew, with later calls and trap counts, whenever its samples have grown by this factor. */
+/* A hot nmethod is explained anew, with later calls and trap counts, whenever its samples have grown by this factor. */
 #define REFRESH_FACTOR 8
-/* How much code that is not hot is explained before each profile is written. It bounds the wait for a report. */
-#define FLUSH_CODE_BYTES (24 * KIB)
+/* How many bytes of code that is not hot may be explained, for --method. The cost of explaining goes by size, and a
+ * program such as javac has samples in megabytes of code. */
+#define COLD_BYTES (16 * KIB)
+#define COLD_BYTES_PER_SAMPLE 2
 /* From JDK 19 each call is followed by a nop, which a PcDesc that is no safepoint's covers together with the call. */
 #define FIRST_JDK_WITH_POST_CALL_NOP 19
 #define POST_CALL_NOP_BYTES 8
@@ -108,15 +110,20 @@ static void copy_bytes(struct vm *vm, struct blob *blob, struct code *code, uint
 		branch_targets_name_live(vm->process, code, time_ns);
 }
 
+static void copy_again(struct vm *vm, struct blob *blob, uint64_t time_ns)
+{
+	/* Making an nmethod not entrant overwrites its entry with a jump, which would spoil the earlier copy. */
+	uint8_t state = (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address);
+	if (state == NMETHOD_IN_USE)
+		copy_bytes(vm, blob, blob->code, time_ns);
+}
+
 static void explain(struct code_cache *cache, struct blob *blob, uint64_t time_ns)
 {
 	struct vm *vm = cache->vm;
 	bool was_explained = blob->explained_samples > 0;
 	blob->explained_samples = blob->samples;
-	/* Making an nmethod not entrant overwrites its entry with a jump, which would spoil the earlier copy. */
-	uint8_t state = (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address);
-	if (state == NMETHOD_IN_USE && blob->samples > 1)
-		copy_bytes(vm, blob, blob->code, time_ns);
+	copy_again(vm, blob, time_ns);
 	bool is_readable = blob->code->data.count > 0 && blob_is_intact(vm, blob);
 	if (is_readable) {
 		explain_nmethod(&cache->methods, blob);
@@ -134,11 +141,26 @@ static bool is_hot(const struct locator *locator, const struct blob *blob)
 	       (uint64_t)blob->samples * HOT_SHARE >= locator->samples - blob->samples_before;
 }
 
-static bool is_due(const struct locator *locator, const struct blob *blob)
+/* Whether the allowance for code that is not hot has room for an nmethod. If so, that room is taken. */
+static bool take_allowance(struct locator *locator, const struct blob *blob)
 {
-	if (blob->explained_samples == 0)
-		return blob->samples >= WARM_SAMPLES || is_hot(locator, blob);
-	return blob->samples >= MAX((uint64_t)blob->explained_samples * REFRESH_FACTOR, WARM_SAMPLES);
+	if (locator->cold_bytes + blob->code->size > COLD_BYTES + COLD_BYTES_PER_SAMPLE * locator->samples)
+		return false;
+	locator->cold_bytes += blob->code->size;
+	return true;
+}
+
+static bool should_explain(struct locator *locator, const struct blob *blob)
+{
+	if (locator->is_snapshot)
+		return false;
+	if (blob->explained_samples > 0) {
+		uint64_t next = MAX((uint64_t)blob->explained_samples * REFRESH_FACTOR, WARM_SAMPLES);
+		return blob->samples >= next && is_hot(locator, blob);
+	}
+	if (is_hot(locator, blob))
+		return true;
+	return blob->samples >= WARM_SAMPLES && take_allowance(locator, blob);
 }
 
 /* An nmethod's bytes and line table are read at its first sample. One that is only ever a caller needs neither. */
@@ -152,8 +174,10 @@ static void count_sample(struct locator *locator, struct blob *blob, uint64_t ti
 		blob->code->detail = nmethod_detail(cache->vm, blob, "too few samples to explain");
 		blob_add_lines(blob, &cache->methods, blob->code);
 		copy_bytes(cache->vm, blob, blob->code, time_ns);
-	} else if (!locator->is_snapshot && is_due(locator, blob)) {
+	} else if (should_explain(locator, blob)) {
 		explain(cache, blob, time_ns);
+	} else if (blob->samples == WARM_SAMPLES && blob->explained_samples == 0) {
+		copy_again(cache->vm, blob, time_ns);
 	}
 }
 
@@ -170,23 +194,19 @@ void locator_flush(struct locator *locator)
 	vm_poll(cache->vm, UINT64_MAX);
 	if (cache->vm->is_gone)
 		return;
-	/* Code that a report may list is brought up to date. Other code is explained once. */
 	_cleanup_vec_ VEC(struct blob *) waiting = { 0 };
-	vec_foreach(entry, &cache->blobs) {
-		struct blob *blob = *entry;
-		bool may_be_listed = (uint64_t)blob->samples * HOT_SHARE >= locator->samples;
-		if (blob->samples > blob->explained_samples && (blob->explained_samples == 0 || may_be_listed))
-			vec_add(&waiting, blob);
-	}
+	vec_foreach(blob, &cache->blobs)
+		if ((*blob)->samples > 0 && (*blob)->explained_samples == 0)
+			vec_add(&waiting, *blob);
 	vec_sort(&waiting, compare_samples);
-	uint64_t bytes = 0;
 	cache->methods.sample_ns = 0;
-	vec_foreach(entry, &waiting) {
-		struct blob *blob = *entry;
-		if (bytes >= FLUSH_CODE_BYTES && (uint64_t)blob->samples * HOT_SHARE < locator->samples)
+	vec_foreach(blob, &waiting) {
+		/* In a very short trial, a report may list code that has fewer than HOT_SAMPLES. */
+		bool may_be_listed = (uint64_t)(*blob)->samples * HOT_SHARE >= locator->samples;
+		/* What is left is saved up for this nmethod, rather than spent on colder ones. */
+		if (!may_be_listed && !take_allowance(locator, *blob))
 			break;
-		bytes += blob->code->size;
-		explain(cache, blob, cache->vm->polled_ns);
+		explain(cache, *blob, cache->vm->polled_ns);
 	}
 }
 

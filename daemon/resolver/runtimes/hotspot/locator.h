@@ -16,8 +16,9 @@ struct locator {
 	 * That is likely only in a JVM whose count then moves CHURN_EPOCH_CHANGES times, and there these become
 	 * [unknown]. */
 	u32_vec early_locations;
-	uint64_t samples; /* in the code cache */
-	bool is_snapshot; /* the trial will have no listings */
+	uint64_t samples;    /* in the code cache */
+	uint64_t cold_bytes; /* of the nmethods that were explained without being hot */
+	bool is_snapshot;    /* the trial will have no listings */
 };
 
 void locator_clear(struct locator *locator);
