@@ -38,7 +38,8 @@ _3m_.
 	List, show and remove trials. *--all* is for root.
 
 *threads* *--pid* _pid_
-	Show each thread's state, CPU time and stack, without stopping any.
+	Show each thread's state, CPU time and stack, without stopping any. In a JVM, also show the locks that they
+	wait for, their holders, and deadlocks.
 
 *top* *--pid* _pid_
 	Show the hottest methods, live.
@@ -66,7 +67,7 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 	When.
 
 *--stacks*, *--stack-bytes* _n_
-	Record callers, from a copy of so much of the stack.
+	Record callers, from a copy of so much of the stack; 60K is the default and the most.
 
 *--backend* auto|perf|bpf, *--name* _name_
 	How to sample, and what to call the trial.
@@ -92,7 +93,8 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 
 *--hot-threshold* _share_, *--method* _pattern_, *--top* _n_
 	Which regions, functions and calls are listed, and how many rows each table has. With *--show tree*, *--method*
-	gives callers and callees.
+	gives callers and callees. *--method* also finds inlined methods, and adds each compilation's inline tree, and for
+	Java its recompilations and traps.
 
 *--source*, *--syntax* att|intel, *--context* _n_, *--jumps* none|inside|leaving|all
 	What a listing shows.
@@ -148,4 +150,4 @@ hotasmctl run --show processes -- make -j8
 
 # SEE ALSO
 
-*hotasmd*(8), and _usage.md_, _reports.md_, _runtimes.md_ and _jmh.md_ in hotasm's documentation.
+*hotasmd*(8), and _usage.md_, _reports.md_, _runtimes.md_, _java.md_ and _jmh.md_ in hotasm's documentation.
