@@ -10,7 +10,7 @@ from peers import async_profiler_record
 
 SECONDS = 15
 # A whole stack of a thread that runs Java has one of these, in either profiler's spelling.
-ROOTS = re.compile(r"Compile(::|\.)main|ForkJoinWorkerThread(::|\.)run")
+ROOTS = re.compile(r"Compile(::|\.)main|(ForkJoinWorkerThread|DelayScheduler)(::|\.)run")
 
 
 def share_broken(collapsed, is_of_program):

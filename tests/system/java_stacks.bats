@@ -65,7 +65,7 @@ are_nearly_whole() {
 		"$JDK/bin/javac" -d newer "$SOURCE/tests/workloads/java/newer/Foreign.java"
 		launch "$JDK/bin/java" -cp newer Foreign
 		begin --stacks --frequency 2999
-		HOTASM_TEST_POLL=0.3 wait_for "upcalls" has_stacks 'Foreign::main;.*sort.*;~?Foreign::compare' 100
+		HOTASM_TEST_POLL=0.3 wait_for "upcalls" has_stacks 'Foreign::main;.*sort.*;upcall_stub;~?java.lang.invoke' 100
 		ctl stop "$TRIAL" --format collapsed >stacks
 		kill -KILL "$PID"
 		are_nearly_whole
