@@ -45,7 +45,7 @@ static const struct {
 	{ THREAD("_anchor"), "JavaFrameAnchor::_last_Java_fp", "last Java fp" },
 	{ THREAD("_lock_stack"), "LockStack::_top", "lock stack top" },
 	{ THREAD("_allocated_bytes"), NULL, "allocated bytes" },
-	{ THREAD("_threadObj"), NULL, "carrier or platform Thread" },
+	{ THREAD("_threadObj"), NULL, "platform Thread" },
 	{ THREAD("_vthread"), NULL, "current Thread" },
 	{ THREAD("_scopedValueCache"), NULL, "scoped value cache" },
 	{ THREAD("_monitor_owner_id"), NULL, "monitor owner id" },
@@ -130,6 +130,14 @@ static const struct operand *relative_to(const struct operands *operands, int dw
 	return NULL;
 }
 
+static const struct thread_field *find_known(const struct thread_fields *fields, const struct operand *field)
+{
+	vec_foreach(known, &fields->known)
+		if (known->offset == field->memory.displacement)
+			return known;
+	return NULL;
+}
+
 static bool is_collectors(const struct thread_fields *fields, const struct operand *field)
 {
 	return field->memory.displacement > 0 && field->memory.displacement < fields->tlab;
@@ -178,7 +186,7 @@ static const struct thread_fields *fields_of(struct hot_nmethod *nmethod)
 			break;
 		struct operands operands = hot_nmethod_operands(nmethod, i);
 		const struct operand *field = relative_to(&operands, REGISTER_THREAD);
-		if (!field)
+		if (!field || find_known(fields, field))
 			continue;
 		if (wants_queues && field->bytes == 1 && !field->is_written && is_collectors(fields, field))
 			learn_queues(fields, vm, field->memory.displacement);
@@ -204,9 +212,9 @@ static struct thread_field identify(struct hot_nmethod *nmethod, size_t index, c
 	if (!field)
 		return (struct thread_field){ .role = THREAD_NONE };
 	const struct thread_fields *fields = fields_of(nmethod);
-	vec_foreach(known, &fields->known)
-		if (known->offset == field->memory.displacement)
-			return *known;
+	const struct thread_field *known = find_known(fields, field);
+	if (known)
+		return *known;
 	bool is_compare = streq(operands->mnemonic, "cmp"), is_test = streq(operands->mnemonic, "test");
 	if (is_compare && first->kind == OPERAND_REGISTER && first->reg.dwarf_number == REGISTER_SP)
 		return (struct thread_field){ .name = "poll word", .role = THREAD_OTHER };

@@ -33,7 +33,7 @@ enum routine_kind {
 	ROUTINE_BARRIER,
 };
 
-/* By the start of their names, without what the JDK's release puts before those. */
+/* By the start of their names, without what the JDK's release or Graal puts before those. */
 static const struct routine {
 	const char *prefix, *note;
 	enum routine_kind kind;
@@ -79,6 +79,8 @@ static const struct routine {
 	{ "throw_incompatible_class_change_error", "throws IncompatibleClassChangeError" },
 	{ "g1_pre_barrier", PRE_BARRIER, ROUTINE_BARRIER },
 	{ "g1_post_barrier", POST_BARRIER, ROUTINE_BARRIER },
+	{ "write_barrier_pre", PRE_BARRIER, ROUTINE_BARRIER },
+	{ "write_barrier_post", POST_BARRIER, ROUTINE_BARRIER },
 	{ "SharedRuntime::g1_wb_pre", PRE_BARRIER, ROUTINE_BARRIER },
 	{ "SharedRuntime::g1_wb_post", POST_BARRIER, ROUTINE_BARRIER },
 	{ "G1BarrierSetRuntime::write_ref_field_pre", PRE_BARRIER, ROUTINE_BARRIER },
@@ -133,7 +135,7 @@ static uint64_t callee_of(const struct hot_nmethod *nmethod, size_t index)
 /* The runtime routine that a call or a jump out of the nmethod goes to, or NULL. */
 static const struct routine *routine_of(const struct hot_nmethod *nmethod, size_t index)
 {
-	static const char *const decorations[] = { "C1 Runtime ", "C2 Runtime ", "Shared Runtime ", "_" };
+	static const char *const decorations[] = { "C1 Runtime ", "C2 Runtime ", "Shared Runtime ", "Stub<", "_" };
 	const annotation_vec *names = &nmethod->code->branch_targets;
 	uint64_t address = callee_of(nmethod, index);
 	int64_t offset = (int64_t)(address - nmethod->code->address);
@@ -314,8 +316,17 @@ static bool skips_post_barrier(struct hot_nmethod *nmethod, size_t branch)
 {
 	if (branch + 1 == nmethod->instructions.count || !vm_structs_flag(nmethod->vm->tables, "UseG1GC", false))
 		return false;
-	const char *barrier = find_barrier(nmethod, (ssize_t)branch + 1, target_of(nmethod, branch));
-	return barrier && streq(barrier, POST_BARRIER);
+	ssize_t at = target_of(nmethod, branch);
+	const char *barrier = find_barrier(nmethod, (ssize_t)branch + 1, at);
+	if (!barrier || !streq(barrier, POST_BARRIER))
+		return false;
+	/* The last test finds the queue full and goes to a call, which in a stripped libjvm.so has no name. */
+	for (int steps = 0; at >= 0 && steps < MAX_BARRIER_STEPS; steps++, at = next_of(nmethod, (size_t)at)) {
+		enum flow flow = decoded_at(nmethod, (size_t)at)->flow;
+		if (flow == FLOW_CALL || flow == FLOW_BRANCH)
+			return flow == FLOW_BRANCH;
+	}
+	return true;
 }
 
 /* What a branch is for, if what it tests tells that. */
