@@ -26,7 +26,7 @@ profile_exits() {
 		((VERSION < 17)) || print=('-XX:CompileCommand=print,com.google.gson.stream.*::*')
 		launch "$JDK/bin/java" -cp "$WORK/benchmarks.jar" -Xmx128m -XX:+UseG1GC -XX:-TieredCompilation -Xbatch \
 			-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -XX:+LogCompilation -XX:LogFile=log.xml \
-			-XX:CompileCommand=quiet "${print[@]}" demo.Json 1000
+			-XX:-DisplayVMOutput -XX:CompileCommand=quiet "${print[@]}" demo.Json 1000
 		begin --frequency 4999
 		await_samples 4000
 		finish --hot-threshold 0.2% --top 200

@@ -88,8 +88,30 @@ static void add_queues(struct thread_fields *fields, const struct vm *vm, int64_
 	add_member(fields, vm, cards, "PtrQueue::_buf", "card queue", THREAD_CARD_QUEUE);
 }
 
+/* Every release from JDK 8 on describes these. The rest come and go. */
+static void warn_of_missing(struct vm *vm)
+{
+	static const char *const expected[] = {
+		"Thread::_tlab",
+		"ThreadLocalAllocBuffer::_top",
+		"ThreadLocalAllocBuffer::_end",
+		"JavaThread::_saved_exception_pc",
+		"JavaThread::_exception_oop",
+		"JavaThread::_exception_pc",
+		QUEUE_ACTIVE,
+		"PtrQueue::_index",
+		"PtrQueue::_buf",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		bool is_needed = !strstr(expected[i], "Queue") || vm_structs_flag(vm->tables, "UseG1GC", false);
+		if (is_needed && !vm_structs_field(vm->tables, expected[i]).width)
+			vm_warn_lacking(vm, "the names of some fields of threads", expected[i]);
+	}
+}
+
 static void *make_fields(struct vm *vm)
 {
+	warn_of_missing(vm);
 	struct thread_fields *fields = xcalloc(1, sizeof(*fields));
 	for (size_t i = 0; i < ARRAY_SIZE(described); i++) {
 		struct vm_field field = vm_structs_field(vm->tables, described[i].field);
@@ -98,8 +120,6 @@ static void *make_fields(struct vm *vm)
 				   described[i].role ? described[i].role : THREAD_OTHER);
 	}
 	fields->tlab = (int64_t)vm_structs_field(vm->tables, THREAD("_tlab")).place;
-	if (fields->tlab == 0)
-		vm_warn_lacking(vm, "the names of some fields of threads", "Thread::_tlab");
 	fields->is_g1 = vm_structs_flag(vm->tables, "UseG1GC", false);
 	fields->is_z = vm_structs_flag(vm->tables, "UseZGC", false);
 	fields->is_shenandoah = vm_structs_flag(vm->tables, "UseShenandoahGC", false);

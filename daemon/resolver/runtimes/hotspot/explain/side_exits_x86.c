@@ -18,6 +18,7 @@
 #define MAX_CONDITION_DISTANCE 6
 #define NOTE_BYTES 128
 
+#define RETURNS "returns"
 #define ALLOCATION "allocation slow path"
 #define PRE_BARRIER "GC pre-barrier slow path"
 #define POST_BARRIER "GC post-barrier slow path"
@@ -228,7 +229,7 @@ static const char *follow(struct hot_nmethod *nmethod, size_t origin, char note[
 			return describe_routine(nmethod, routine, request, note);
 		}
 		if (flow == FLOW_RETURN)
-			return is_conditional ? NULL : "returns";
+			return is_conditional ? NULL : RETURNS;
 		if (flow == FLOW_TRAP)
 			return is_conditional || steps > 0 ? NULL : "unreachable";
 		if (flow == FLOW_BRANCH && !is_incidental(nmethod, index, origin, &is_conditional))
@@ -398,8 +399,11 @@ static const char *describe_jump(struct hot_nmethod *nmethod, size_t index, char
 	if (target_of(nmethod, index) == (ssize_t)index && stubs && decoded_at(nmethod, index)->target >= stubs)
 		return "unused stub";
 	const char *text = follow(nmethod, index, note);
-	if (!text && decoded_at(nmethod, index)->flow == FLOW_BRANCH)
-		text = describe_condition(nmethod, index);
+	/* That a branch skips a barrier says more than that the method returns after it. */
+	if ((!text || streq(text, RETURNS)) && decoded_at(nmethod, index)->flow == FLOW_BRANCH) {
+		const char *purpose = describe_condition(nmethod, index);
+		text = purpose ? purpose : text;
+	}
 	return text ? text : describe_line(nmethod, index, note);
 }
 
