@@ -18,12 +18,17 @@ load helpers
 	says "└ mix  line 12"
 }
 
+has_marked_frame() {
+	ctl threads --pid "$PID" | grep '^    ~demo.Inlined::benchmark (Inlined.java:'
+}
+
 @test "with no flag, a Java method that is only inlined is found, and is marked in every output" {
 	check() {
 		launch_java -Xmx64m -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,demo.Inlined::stub demo.Inlined
 		begin --stacks --frequency 1999
 		await_samples 400
 		finish --method Inlined::benchmark
+		wait_for "a marked frame" has_marked_frame
 		kill -KILL "$PID"
 		expect 'warning("no-method") == "" and any(.regions[].inline_tree[]?; .method == "demo.Inlined::benchmark" and .approximate)'
 		expect 'percent(.approximate_lines[] | select(.file == "Inlined.java")) > 50 and percent(.lines[] | select(.file == "Inlined.java")) < 50'
