@@ -115,3 +115,9 @@ no_trial_runs() {
 	says " demo.Bench::sum (Bench.java:"
 	says "this daemon is not root"
 }
+
+@test "the option thread selects JMH's workers by their whole names" {
+	run -0 jmh Bench.sum -t 2 -prof 'hotasm:thread=*worker*'
+	grep -E ' tid [0-9]+ ' <<<"$output" | tee rows.txt
+	[[ $(grep -oP ' tid [0-9]+ +\K\S+' rows.txt | sort -u | xargs) == "demo.Bench.sum-jmh-worker-1 demo.Bench.sum-jmh-worker-2" ]]
+}

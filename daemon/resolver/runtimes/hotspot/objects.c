@@ -49,10 +49,16 @@ static void read_pointer_formats(struct heap_layout *heap, struct vm *vm)
 	heap->has_compact_headers = vm_structs_flag(vm->tables, "UseCompactObjectHeaders", false);
 	heap->is_shenandoah = vm_structs_flag(vm->tables, "UseShenandoahGC", false);
 	heap->is_zgc = vm_structs_flag(vm->tables, "UseZGC", false);
-	heap->oops.base = read_static(vm, "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base");
-	heap->oops.shift = read_static(vm, "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift");
-	heap->klasses.base = read_static(vm, "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base Universe::_narrow_klass._base");
-	heap->klasses.shift = read_static(vm, "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift Universe::_narrow_klass._shift");
+	heap->oops.base =
+		read_static(vm, "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base");
+	heap->oops.shift = read_static(
+		vm, "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift");
+	heap->klasses.base =
+		read_static(vm, "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base "
+				"Universe::_narrow_klass._base");
+	heap->klasses.shift =
+		read_static(vm, "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift "
+				"Universe::_narrow_klass._shift");
 	heap->klass_shift = (uint64_t)vm_structs_constant(vm->tables, "markWord::klass_shift", 42) % 64;
 	const char *lacking = heap->is_zgc ? zgc_init(&heap->zgc, vm) : NULL;
 	if (lacking)
@@ -97,7 +103,8 @@ static uint32_t find_in_fieldinfo_stream(const struct vm *vm, uint64_t klass, st
 
 /* Before JDK 21, each of a class's fields is a FieldInfo of six 16-bit numbers. The low two bits of its offset are a
  * tag. */
-static uint32_t find_in_field_array(const struct vm *vm, uint64_t klass, uint64_t count, struct cursor input, const char *wanted)
+static uint32_t find_in_field_array(const struct vm *vm, uint64_t klass, uint64_t count, struct cursor input,
+				    const char *wanted)
 {
 	struct {
 		uint16_t access_flags, name_index, signature_index, initval_index, low_packed, high_packed;
