@@ -12,7 +12,12 @@
  *    scopes.h. A Method's ConstMethod gives its name and lines (oops/constMethod.hpp). See java_method.h.
  * 4. Other code is named after the interpreter codelet or the stub that holds the pc, or else its blob. See stubs.h.
  * 5. A compiled frame is unwound by its blob's fixed frame size, and an interpreted one by its frame pointer, beside
- *    which it keeps its Method and its current bytecode. See frames.h.
+ *    which it keeps its Method and its current bytecode. A stub, or a frame between safepoints, is unwound by following
+ *    its instructions. See stacks/frames.h and stacks/frame_rules.h.
+ * 6. A hot nmethod is explained: its instructions get their bytecodes, constants, side exits and allocations, and its
+ *    method its recompilations and traps. locator.c decides which nmethods, and when. See explain/explain.h.
+ * 7. The list of JavaThreads leads to each thread's name and state, the lock that it waits for, and the bytes that it
+ *    has allocated. See threads/, and objects.h for how Java objects are read under each collector.
  *
  * The JVM keeps running meanwhile, and may free code between a sample and its lookup. code_cache.h decides whether a
  * blob is still the one that was sampled; if that cannot be proved, the sample is [unknown]. locator.h puts the
@@ -22,19 +27,24 @@
  *
  *   JDK 8    has one CodeHeap, where later releases have a list of them, and one slot fewer in an interpreted frame.
  *   11 to 21 keep pointers to the parts of a blob, where 8 and 25 keep mostly offsets.
+ *   16       makes JavaThread::_threadObj an OopHandle.
+ *   19       changes the bits of a relocInfo, as 21 does again.
  *   20       replaces the sweeper: the GC frees nmethods, so the GC epoch takes the place of the sweep count. Its
  *            UNSIGNED5 numbers no longer use zero bytes.
- *   21       describes a class's fields by a stream of such numbers, and has threadStatus in Thread.FieldHolder.
+ *   21       describes a class's fields by a stream of such numbers, and has threadStatus in Thread.FieldHolder. It
+ *            moves call sites from ConstantPoolCacheEntries to an array of their own, as 22 does fields and methods.
  *   23       moves PcDescs and ScopeDescs out of the code cache, into the nmethod's immutable data.
- *   25       has the nmethod's Method pointers outside too, in its mutable data.
+ *   25       has the nmethod's Method pointers and relocations outside too, in its mutable data.
  *
  * What is unsupported:
  *
  * - Other JVMs, such as OpenJ9, 32-bit JVMs, and a HotSpot whose vmStructs lack a required field. Their code is left to
  *   the JIT runtime, which needs a perf map.
- * - Exact lines between safepoints, unless the JVM runs with -XX:+DebugNonSafepoints. Without it, PcDescs exist mainly
- *   at calls and safepoints, so the lines and inlined methods of the sampled frame are marked as approximate.
- * - The frames that a virtual thread has left on the Java heap. Its stack ends at the continuation's return barrier.
+ * - Exact lines between safepoints, in an nmethod that was compiled without -XX:+DebugNonSafepoints. Its PcDescs exist
+ *   only at calls and safepoints, so the lines and inlined methods of a sampled frame are marked as approximate, and a
+ *   leaf call has none.
+ * - The frames that a virtual thread has left on the Java heap, which are shown as a gap. See stacks/continuations.h.
+ * - Under JDK 11's ZGC, objects over 256 KiB that have been moved.
  * - In a stripped libjvm.so, the names of stub routines, the sweep count and the GC epoch, which only .symtab gives. */
 
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
