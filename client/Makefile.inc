@@ -29,8 +29,8 @@ libclient_a_SOURCES = \
 	client/analysis/code/loops.h \
 	client/analysis/deadlocks.c \
 	client/analysis/deadlocks.h \
-	client/analysis/diff.c \
-	client/analysis/diff.h \
+	client/analysis/diff/diff.c \
+	client/analysis/diff/diff.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
 	client/analysis/inlining/inline_tree.c \
@@ -148,7 +148,7 @@ libclient_a_SOURCES = \
 	client/render/code/text_region_parts.c \
 	client/render/code/text_totals.c \
 	client/render/collapsed_report.c \
-	client/render/diff_report.c \
+	client/render/diff/diff_report.c \
 	client/render/html_report.c \
 	client/render/java/allocation_report.c \
 	client/render/java/allocation_report.h \

@@ -50,7 +50,8 @@ static const struct command commands[] = {
 	  "  hotasmctl threads --pid 4242 --tid 4250 --format json\n" },
 	{ "top", command_top, OPTIONS_PID | OPTIONS_TID | OPTIONS_RECORD | OPTIONS_NAMES, 0, 0, 0, "--pid PID [FLAGS]",
 	  "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
-	{ "diff", command_diff, OPTIONS_DIFF | OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES,
+	{ "diff", command_diff,
+	  OPTIONS_DIFF | OPTIONS_GATE | OPTIONS_SIDES | OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES,
 	  TEXT_OR_JSON | 1U << FORMAT_MARKDOWN, 2, 2, "BEFORE AFTER [FLAGS]",
 	  "Show what got hotter and colder between two trials or files",
 	  "  hotasmctl diff before.hotasm after.hotasm --method parse\n"

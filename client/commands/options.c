@@ -45,6 +45,8 @@ static const struct flag flags[] = {
 	{ "--tid", "TID", WORDS, OPTIONS_TID, AT(tids), "only these threads" },
 	{ "--event", "A,B", WORDS, OPTIONS_RECORD, AT(events),
 	  "what to sample (cycles, or cpu-clock with no PMU); wall for waiting threads too" },
+	{ "--count", "A,B", WORDS, OPTIONS_RECORD, AT(counted_events),
+	  "events to count beside the sampling, as perf stat does" },
 	{ "--frequency", "HZ", FREQUENCY, OPTIONS_RECORD, AT(frequency_hz), "samples a second, or max (1001)" },
 	{ "--period", "N", POSITIVE, OPTIONS_RECORD, AT(period), "a sample every N events instead" },
 	{ "--delay", "TIME", TIME, OPTIONS_RECORD, AT(delay_ns), "skip this long first: 2, 1.5s, 500ms, 3m" },
@@ -61,6 +63,12 @@ static const struct flag flags[] = {
 	{ "--all", NULL, SWITCH, OPTIONS_LIST, AT(everyone), "everyone's trials, for root" },
 	{ "--format", "text|json|collapsed|html|pprof|markdown|trace", CHOICE, OPTIONS_FORMAT, AT(view.format),
 	  "the form of the output (text)" },
+	{ "--runs", "N", POSITIVE, OPTIONS_RUNS, AT(runs), "how often to run each command (5)" },
+	{ "--warmup", "N", COUNT, OPTIONS_RUNS, AT(warmups), "how often to run each before that (1)" },
+	{ "--before", "TRIAL|FILE...", WORDS, OPTIONS_SIDES, AT(before), "the runs of one side, or their folder" },
+	{ "--after", "TRIAL|FILE...", WORDS, OPTIONS_SIDES, AT(after), "those of the other" },
+	{ "--fail-slower", "PERCENT", PERCENT, OPTIONS_GATE, AT(fail_slower),
+	  "exit with 3 if the cost grew by more, and by more than the noise" },
 	{ "--fail-above", "PERCENT", PERCENT, OPTIONS_DIFF, AT(fail_above),
 	  "exit with 3 if a method's share grew by more points" },
 	{ "--report-to", "FILE", TEXT, OPTIONS_VIEW, AT(report_path), "write the report to a file" },
@@ -253,8 +261,9 @@ static int parse_flag(const char *command, unsigned groups, unsigned formats, ch
 		return reject_value(flag, formats, value);
 
 	int taken = equals ? 1 : 2;
-	while (flag->group == OPTIONS_PID && words[taken] && words[taken][0] != '-')
-		vec_add(&options->pids, words[taken++]);
+	bool takes_several = flag->kind == WORDS && ends_with(flag->value, "...");
+	while (takes_several && words[taken] && words[taken][0] != '-')
+		vec_add((word_vec *)field, words[taken++]);
 	return taken;
 }
 
@@ -318,7 +327,7 @@ static int check_together(struct options *options, unsigned formats)
 
 int options_parse(const char *command, unsigned groups, unsigned formats, char **words, struct options *options)
 {
-	*options = (struct options){ .view = VIEW_DEFAULTS, .name = "", .may_page = true };
+	*options = (struct options){ .view = VIEW_DEFAULTS, .name = "", .runs = 5, .warmups = 1, .may_page = true };
 	for (bool has_flags = true; *words;) {
 		int taken = 1;
 		if (has_flags && streq(*words, "--")) {
@@ -346,6 +355,9 @@ void options_clear(struct options *options)
 	vec_free(&options->pids);
 	vec_free(&options->tids);
 	vec_free(&options->events);
+	vec_free(&options->counted_events);
+	vec_free(&options->before);
+	vec_free(&options->after);
 	vec_free(&options->symbol_paths);
 	vec_free(&options->view.source_roots);
 }

@@ -21,6 +21,9 @@ enum option_group {
 	OPTIONS_LIST = 1 << 9,
 	OPTIONS_DIFF = 1 << 10,
 	OPTIONS_SECTIONS = 1 << 11,
+	OPTIONS_GATE = 1 << 12,
+	OPTIONS_SIDES = 1 << 13,
+	OPTIONS_RUNS = 1 << 14,
 	OPTIONS_NAMES = 1 << 12,
 	/* This group has no flags. It makes the first argument end the flags, since that begins the command line of
 	 * another program. */
@@ -39,7 +42,11 @@ struct options {
 	unsigned backend;
 	bool with_stacks, include_children, is_attached, is_dry_run, omits_command_lines;
 
-	double fail_above;
+	word_vec counted_events; /* each may be a list with commas */
+
+	double fail_above, fail_slower; /* each counts only if its group was given */
+	word_vec before, after;
+	uint64_t runs, warmups;
 	bool wants_report, everyone, may_page;
 	const char *save_path, *report_path;
 	word_vec symbol_paths;

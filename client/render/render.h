@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/analysis/analysis.h"
-#include "client/analysis/diff.h"
+#include "client/analysis/diff/diff.h"
 
 /* Analyses a profile and prints the report in the view's format. */
 void render(const struct profile *profile, const struct view *view, FILE *out);

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "client/analysis/diff.h"
+#include "client/analysis/diff/diff.h"
 #include "client/render/render.h"
 
 enum command {

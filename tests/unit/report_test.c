@@ -4,7 +4,7 @@
 
 #include "tests/unit/test.h"
 
-#include "client/analysis/diff.h"
+#include "client/analysis/diff/diff.h"
 #include "client/analysis/source/source_roots.h"
 #include "client/render/render.h"
 #include "common/framing.h"

@@ -1,4 +1,4 @@
-#include "client/analysis/diff.h"
+#include "client/analysis/diff/diff.h"
 
 #include "client/analysis/inlining/line_totals.h"
 
