@@ -31,6 +31,9 @@ libclient_a_SOURCES = \
 	client/analysis/deadlocks.h \
 	client/analysis/diff/diff.c \
 	client/analysis/diff/diff.h \
+	client/analysis/diff/function_key.c \
+	client/analysis/diff/function_key.h \
+	client/analysis/diff/inlining_changes.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
 	client/analysis/inlining/inline_tree.c \
