@@ -3,14 +3,19 @@
 FUZZERS = $(patsubst $(srcdir)/tests/fuzz/%_fuzzer.c,%,$(wildcard $(srcdir)/tests/fuzz/*_fuzzer.c))
 FUZZ_SECONDS = 600
 
-EXTRA_DIST += tests/fuzz/fixtures tests/fuzz/seeds tests/fuzz/fuzz.h $(FUZZERS:%=tests/fuzz/%_fuzzer.c)
+EXTRA_DIST += tests/fuzz/fixtures tests/fuzz/seeds tests/fuzz/frozen_jvm.h tests/fuzz/fuzz.h $(FUZZERS:%=tests/fuzz/%_fuzzer.c)
 
 if FUZZING
 check_LIBRARIES = tests/fuzz/libfuzz.a
-tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/fuzz.c tests/unit/replay.c
+tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/frozen_jvm.c tests/fuzz/fuzz.c tests/unit/replay.c
 
 tests/fuzz/%_fuzzer: tests/fuzz/%_fuzzer.c tests/fuzz/libfuzz.a $(all_libraries)
-	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< tests/fuzz/libfuzz.a $(all_libraries) $(all_libs)
+	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer $(AM_LDFLAGS) $(LDFLAGS) $($*_link_flags) -o $@ $< tests/fuzz/libfuzz.a $(all_libraries) $(all_libs)
+
+live_jvm_link_flags = -Wl,--wrap=process_read_some,--wrap=vm_structs_field
+
+tests/fuzz/Busy.class: tests/fuzz/fixtures/Busy.java
+	$(AM_V_GEN)javac -g --release 8 -Xlint:all,-options -Werror -d $(@D) $<
 
 fixture_flags = -O1 -nostdlib -Wl,-Ttext-segment=0x400000,-z,noseparate-code,-z,norelro,-z,noexecstack
 
@@ -50,11 +55,12 @@ hotspot_seeds = tests/fuzz/jvm.elf
 unwind_seeds = tests/fuzz/rules.seed
 profile_seeds = tests/fuzz/profile.seed $(wildcard $(srcdir)/tests/profiles/*.hotasm)
 config_seeds = $(srcdir)/packaging/hotasmd.conf
+live_jvm_seconds = 600
 seeds_of = $($(1)_seeds) $(wildcard $(srcdir)/tests/fuzz/seeds/$(1)/*)
-fuzz_flags = -timeout=10 -rss_limit_mb=2048 -artifact_prefix=tests/fuzz/$*-
+fuzz_flags = -timeout=$(or $($*_seconds),10) -rss_limit_mb=2048 -artifact_prefix=tests/fuzz/$*-
 
 fuzzers: $(BUILT_SOURCES)
-	$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/libfuzz.a
+	$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/libfuzz.a tests/fuzz/Busy.class
 	$(MAKE) $(AM_MAKEFLAGS) $(FUZZERS:%=tests/fuzz/%_fuzzer) $(foreach name,$(FUZZERS),$($(name)_seeds))
 
 fuzz-seeds: $(FUZZERS:%=fuzz-seeds-%)
@@ -66,5 +72,5 @@ fuzz-search-%: fuzzers
 	$(MKDIR_P) tests/fuzz/corpus/$* && cp $(call seeds_of,$*) tests/fuzz/corpus/$*
 	tests/fuzz/$*_fuzzer $(fuzz_flags) -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 tests/fuzz/corpus/$*
 
-CLEANFILES += tests/fuzz/*_fuzzer tests/fuzz/*.elf tests/fuzz/*.seed tests/fuzz/split.*
+CLEANFILES += tests/fuzz/*_fuzzer tests/fuzz/*.class tests/fuzz/*.elf tests/fuzz/*.seed tests/fuzz/split.*
 endif

@@ -20,6 +20,19 @@ static void feed(struct resolver *resolver, enum record_type type, const void *r
 	assert(r == 0);
 }
 
+void replay_thread(struct resolver *resolver, uint32_t number, uint32_t tid, const char *name)
+{
+	struct thread_record thread = { .thread = number, .process = 1, .tid = tid, .inner_tid = tid };
+	copy_text(thread.name, sizeof(thread.name), name);
+	feed(resolver, RECORD_THREAD, &thread, sizeof(thread), cursor_of(NULL, 0), NULL);
+}
+
+void replay_start(struct resolver *resolver)
+{
+	uint64_t begin_ns = now_ns();
+	feed(resolver, RECORD_BEGIN, &begin_ns, sizeof(begin_ns), cursor_of(NULL, 0), NULL);
+}
+
 static struct resolver *new_within(uint64_t limit_bytes, const char *thread_name, bool has_stacks, int root_fd,
 				   int memory_fd)
 {
@@ -45,9 +58,7 @@ static struct resolver *new_within(uint64_t limit_bytes, const char *thread_name
 	}
 	feed(resolver, RECORD_PROCESS, &process, sizeof(process), cursor_of(NULL, 0), &fds);
 
-	struct thread_record thread = { .thread = 1, .process = 1, .tid = 43, .inner_tid = 43 };
-	copy_text(thread.name, sizeof(thread.name), thread_name);
-	feed(resolver, RECORD_THREAD, &thread, sizeof(thread), cursor_of(NULL, 0), NULL);
+	replay_thread(resolver, 1, 43, thread_name);
 	return resolver;
 }
 
@@ -65,10 +76,11 @@ void replay_mapping(struct resolver *resolver, struct mapping_record mapping, co
 	     &(int_vec){ &path_fd, path_fd >= 0, 1 });
 }
 
-void replay_own_mappings(struct resolver *resolver)
+void replay_mappings_of(struct resolver *resolver, pid_t pid)
 {
+	_cleanup_free_ char *maps_path = xasprintf("/proc/%d/maps", pid);
 	_cleanup_vec_ byte_vec maps = { 0 };
-	io_read_file(AT_FDCWD, "/proc/self/maps", MAX_PROC_FILE_BYTES, &maps);
+	io_read_file(AT_FDCWD, maps_path, MAX_PROC_FILE_BYTES, &maps);
 	struct cursor input = cursor_of(maps.items, maps.count), line;
 	for (struct proc_mapping found; cursor_field(&input, '\n', &line) && proc_parse_mapping(line, &found) == 0;) {
 		struct mapping_record mapping = {
@@ -78,6 +90,11 @@ void replay_own_mappings(struct resolver *resolver)
 		if (found.is_executable)
 			replay_mapping(resolver, mapping, path, -1);
 	}
+}
+
+void replay_own_mappings(struct resolver *resolver)
+{
+	replay_mappings_of(resolver, getpid());
 }
 
 struct resolver *replay_begin_within(uint64_t limit_bytes, const char *thread_name)
@@ -98,20 +115,32 @@ void replay_sample(struct resolver *resolver, uint64_t time_ns, uint64_t address
 	feed(resolver, RECORD_SAMPLE, &sample, sizeof(sample), cursor_of(NULL, 0), NULL);
 }
 
+static void feed_stack(struct resolver *resolver, uint32_t thread, uint64_t address, const struct registers *registers,
+		       struct cursor stack)
+{
+	struct {
+		struct sample_record sample;
+		struct stack_record stack;
+	} record = { { .thread = thread, .time_ns = now_ns(), .weight = 1, .address = address },
+		     { .registers = *registers } };
+	feed(resolver, RECORD_SAMPLE, &record, sizeof(record), stack, NULL);
+}
+
+void replay_thread_stack(struct resolver *resolver, uint32_t thread, const struct registers *registers,
+			 struct cursor stack)
+{
+	feed_stack(resolver, thread, registers->values[REGISTER_PC], registers, stack);
+}
+
 void replay_stack(struct resolver *resolver, const struct registers *registers, struct cursor stack)
 {
-	replay_precise_stack(resolver, registers->values[REGISTER_PC], registers, stack);
+	replay_thread_stack(resolver, 1, registers, stack);
 }
 
 void replay_precise_stack(struct resolver *resolver, uint64_t address, const struct registers *registers,
 			  struct cursor stack)
 {
-	struct {
-		struct sample_record sample;
-		struct stack_record stack;
-	} record = { { .thread = 1, .time_ns = now_ns(), .weight = 1, .address = address },
-		     { .registers = *registers } };
-	feed(resolver, RECORD_SAMPLE, &record, sizeof(record), stack, NULL);
+	feed_stack(resolver, 1, address, registers, stack);
 }
 
 static void compress_profile(struct cursor data, byte_vec *ret)

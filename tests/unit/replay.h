@@ -22,11 +22,20 @@ struct resolver *replay_begin(const char *thread_name);
 /* The same, with another limit "resolver-memory". */
 struct resolver *replay_begin_within(uint64_t limit_bytes, const char *thread_name);
 
-/* Gives a resolver the mappings of this very process. */
+/* Announces a thread of process 1, or replaces one. Numbers count up from 1. */
+void replay_thread(struct resolver *resolver, uint32_t number, uint32_t tid, const char *name);
+
+/* Tells a resolver that sampling begins now. */
+void replay_start(struct resolver *resolver);
+
+/* Give a resolver the mappings of a process, or of this very one. */
+void replay_mappings_of(struct resolver *resolver, pid_t pid);
 void replay_own_mappings(struct resolver *resolver);
 
 void replay_sample(struct resolver *resolver, uint64_t time_ns, uint64_t address, uint64_t weight);
 void replay_stack(struct resolver *resolver, const struct registers *registers, struct cursor stack);
+void replay_thread_stack(struct resolver *resolver, uint32_t thread, const struct registers *registers,
+			 struct cursor stack);
 
 /* A sample of a precise event, whose address is not the pc of its registers. */
 void replay_precise_stack(struct resolver *resolver, uint64_t address, const struct registers *registers,
