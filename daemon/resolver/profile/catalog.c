@@ -78,6 +78,17 @@ uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame)
 	return intern(&catalog->frame_ids, &catalog->frames, a, b, frame);
 }
 
+uint32_t catalog_copy_frame(struct catalog *catalog, struct inline_frame frame)
+{
+	size_t known = catalog->frames.count;
+	uint32_t id = catalog_frame(catalog, frame);
+	if (id >= known)
+		return id;
+	frame.depth = catalog->frames.items[id].depth;
+	vec_add(&catalog->frames, frame);
+	return (uint32_t)known;
+}
+
 uint32_t catalog_location(struct catalog *catalog, const struct code *code, uint64_t offset)
 {
 	return intern(&catalog->location_ids, &catalog->locations, code->id, offset, { code->id, (uint32_t)offset, 0 });

@@ -34,6 +34,7 @@ struct code {
 	const struct isa *isa; /* isa_host() unless a runtime sets another */
 	bool has_approximate_lines;
 	bool is_sampled; /* it has samples of its own; code seen only as a caller gets no bytes */
+	uint8_t samples; /* its first few, as the native runtime counts them */
 	byte_vec data;
 	u32_vec line_offsets, line_frames;
 	annotation_vec comments, branch_targets;
@@ -87,6 +88,9 @@ uint32_t catalog_string(struct catalog *catalog, const char *text);
 uint32_t catalog_method(struct catalog *catalog, const char *name, const char *signature);
 uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame);
 uint32_t catalog_location(struct catalog *catalog, const struct code *code, uint64_t offset);
+
+/* Adds a frame of another profile as a row of its own. Such rows may differ in their operations alone. */
+uint32_t catalog_copy_frame(struct catalog *catalog, struct inline_frame frame);
 
 /* Returns the id of a caveat: the reason why some code lacks a name, bytes or lines. Its message must continue the
  * words "N% of the samples ". The report shows it if that share is large enough. */

@@ -93,10 +93,10 @@ static void add_names(struct catalog *catalog, const Hotasm__Profile *part, stru
 					      ids->strings.items[part->frame_files[i]], part->frame_lines[i],
 					      part->frame_bytecodes[i],
 					      .parent = ids->frames.items[part->frame_parents[i]] };
-		uint32_t id = catalog_frame(catalog, frame);
-		if (id != frame.parent && part->n_frame_operations && part->frame_operations[i])
-			catalog->frames.items[id].operation = ids->strings.items[part->frame_operations[i]];
-		vec_add(&ids->frames, id);
+		frame.operation = part->n_frame_operations ? ids->strings.items[part->frame_operations[i]] : 0;
+		/* Two Java frames at one place can differ in their bytecodes, as a method's entry and its bci 0 do. */
+		bool is_java = frame.bytecode >= 0;
+		vec_add(&ids->frames, is_java ? catalog_copy_frame(catalog, frame) : catalog_frame(catalog, frame));
 	}
 	if (catalog->program_path == 0) {
 		catalog->program_path = ids->strings.items[part->program_path];

@@ -30,7 +30,7 @@ struct piece {
 	uint32_t start; /* its offset in the old one */
 };
 
-/* Interns the old rows in their order. A resolver writes no row twice, so each keeps its index. */
+/* Interns the old rows in their order. A resolver writes no name twice, so each keeps its index. */
 static bool load_names(struct catalog *catalog, const Hotasm__Profile *old)
 {
 	struct cursor strings = cursor_of(old->strings.data, old->strings.len);
@@ -49,9 +49,9 @@ static bool load_names(struct catalog *catalog, const Hotasm__Profile *old)
 	for (size_t i = 1; i < old->n_frame_methods; i++) {
 		struct inline_frame frame = { old->frame_methods[i], old->frame_files[i], old->frame_lines[i],
 					      old->frame_bytecodes[i], .parent = old->frame_parents[i] };
-		if (catalog_frame(catalog, frame) != i)
+		frame.operation = old->n_frame_operations ? old->frame_operations[i] : 0;
+		if (catalog_copy_frame(catalog, frame) != i)
 			return false;
-		catalog->frames.items[i].operation = old->n_frame_operations ? old->frame_operations[i] : 0;
 	}
 	return true;
 }
