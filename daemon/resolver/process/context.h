@@ -39,7 +39,8 @@ struct resolver_context {
 	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	VEC(struct lines_job) lines_jobs;
-	bool has_new_jit_code; /* JIT code was copied since the last SIGNAL_NEW_CODE */
+	uint64_t explained_bytes; /* of the native code whose operands have been explained */
+	bool has_new_jit_code;    /* JIT code was copied since the last SIGNAL_NEW_CODE */
 };
 
 void resolver_context_init(struct resolver_context *context, const struct runtime *const *runtimes,

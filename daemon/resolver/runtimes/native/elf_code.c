@@ -8,6 +8,9 @@
 #include "daemon/resolver/runtimes/native/native_lines.h"
 #include "daemon/resolver/runtimes/native/unwind_cfi.h"
 
+#define COLD_CODE_BYTES (128 * KIB)
+#define WARM_SAMPLES 8
+
 /* The range of vaddrs that becomes one piece of code in the profile. */
 struct extent {
 	uint64_t start, end;
@@ -127,7 +130,28 @@ static void copy_code(struct catalog *catalog, struct image *image, struct code 
 	code->is_sampled = true;
 	vec_append(&code->data, bytes.at, MIN(bytes.left, code_bytes_to_copy(code)));
 	branch_targets_name(catalog, code, name_target, &(struct target_context){ image, code->file_address });
-	elf_data_note_operands(catalog, image, code);
+}
+
+static bool may_read_dwarf(const struct process *process, const struct image *image)
+{
+	return !process->skips_debug_files || !image->debug_file;
+}
+
+/* Explaining operands costs more than all else that a function's first sample takes. A small program gets that for all
+ * its code. In a wide one, most functions never get a second sample, so past an allowance they must prove warm. */
+static void count_sample(struct process *process, struct image *image, struct code *code)
+{
+	struct resolver_context *context = process->context;
+	if (code->samples == WARM_SAMPLES ||
+	    (++code->samples < WARM_SAMPLES && context->explained_bytes > COLD_CODE_BYTES))
+		return;
+	code->samples = WARM_SAMPLES;
+	context->explained_bytes += code->size;
+	if (image_has_changed(image))
+		return;
+	elf_data_note_operands(&context->catalog, image, code);
+	if (may_read_dwarf(process, image))
+		native_lines_queue_variables(context, image, code);
 }
 
 /* Records an image's load bias. A report shows code at its addresses in the process; once two processes have loaded the
@@ -156,6 +180,8 @@ static uint32_t locate(const struct lookup *lookup)
 		return NO_LOCATION;
 	record_bias(image, lookup->address - vaddr);
 	uint64_t known = map_get(&image->locations, vaddr, lookup->is_caller);
+	if (known && !lookup->is_caller)
+		count_sample(lookup->process, image, catalog->codes.items[catalog->locations.items[known - 1].code]);
 	if (known)
 		return (uint32_t)(known - 1);
 
@@ -164,17 +190,15 @@ static uint32_t locate(const struct lookup *lookup)
 		return NO_LOCATION;
 	struct extent extent = find_extent(image, vaddr, BOUNDS_ALWAYS);
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);
-	bool may_read_dwarf = !lookup->process->skips_debug_files || !image->debug_file;
 	if (!code) {
 		code = make_code(lookup->process->context, image, &extent);
-		if (may_read_dwarf)
+		if (may_read_dwarf(lookup->process, image))
 			native_lines_queue(lookup->process->context, image, code);
 	}
-	if (!lookup->is_caller && !code->is_sampled) {
+	if (!lookup->is_caller && !code->is_sampled)
 		copy_code(catalog, image, code);
-		if (may_read_dwarf)
-			native_lines_queue_variables(lookup->process->context, image, code);
-	}
+	if (!lookup->is_caller)
+		count_sample(lookup->process, image, code);
 	if (image_has_changed(image))
 		return NO_LOCATION;
 
