@@ -173,6 +173,16 @@ static struct hotspot *started_hotspot_of(struct process *process)
 	return process->has_jit_memory && process->memory_fd >= 0 ? hotspot_of(process) : NULL;
 }
 
+/* Reads the names of all threads, and for a snapshot their states and locks too. */
+static void describe_threads(struct hotspot *hotspot, thread_vec *threads, bool is_snapshot)
+{
+	_cleanup_vec_ java_thread_vec java = { 0 };
+	java_threads_list(hotspot->vm, &java);
+	thread_follower_describe(&hotspot->follower, &java, threads, is_snapshot);
+	if (is_snapshot)
+		monitors_describe_threads(hotspot->vm, &java, threads);
+}
+
 static void watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment, uint64_t begin_ns)
 {
 	if (moment == WATCH_END && !*runtime_state(process, &hotspot_runtime))
@@ -187,15 +197,14 @@ static void watch_threads(struct process *process, thread_vec *threads, enum wat
 		break;
 	case WATCH_CHECKPOINT:
 		allocated_bytes_report(hotspot->vm, threads, begin_ns);
-		thread_follower_describe(&hotspot->follower, threads, false);
+		describe_threads(hotspot, threads, false);
 		break;
 	case WATCH_END:
 		allocated_bytes_report(hotspot->vm, threads, begin_ns);
 		break;
 	case WATCH_SNAPSHOT:
 		hotspot->follower.is_older_than_trial = true;
-		thread_follower_describe(&hotspot->follower, threads, true);
-		monitors_describe_threads(hotspot->vm, threads);
+		describe_threads(hotspot, threads, true);
 		break;
 	}
 }

@@ -97,23 +97,6 @@ static const struct {
 	FIELD(interpreter.codelet_description, "InterpreterCodelet::_description"),
 	OPTIONAL(interpreter.call_stub_return_address, "StubRoutines::_call_stub_return_address"),
 
-	OPTIONAL(thread.thread_list, "Threads::_thread_list"),
-	OPTIONAL(thread.next, "JavaThread::_next"),
-	OPTIONAL(thread.java_thread_list, "ThreadsSMRSupport::_java_thread_list"),
-	OPTIONAL(thread.list_length, "ThreadsList::_length"),
-	OPTIONAL(thread.list_threads, "ThreadsList::_threads"),
-	OPTIONAL(thread.osthread, "JavaThread::_osthread Thread::_osthread"),
-	OPTIONAL(thread.thread_id, "OSThread::_thread_id"),
-	OPTIONAL(thread.thread_obj, "JavaThread::_threadObj"),
-	OPTIONAL(thread.thread_klass, "class::Thread"),
-	OPTIONAL(thread.field_holder_klass, "class::Thread_FieldHolder"),
-	OPTIONAL(thread.string_klass, "class::String"),
-	OPTIONAL(klass.fields, "InstanceKlass::_fields"),
-	OPTIONAL(klass.java_fields_count, "InstanceKlass::_java_fields_count"),
-	OPTIONAL(klass.fieldinfo_stream, "InstanceKlass::_fieldinfo_stream"),
-	OPTIONAL(oops.base, "Universe::_narrow_oop._base CompressedOops::_narrow_oop._base CompressedOops::_base"),
-	OPTIONAL(oops.shift, "Universe::_narrow_oop._shift CompressedOops::_narrow_oop._shift CompressedOops::_shift"),
-
 	OPTIONAL(gc.collected_heap, "Universe::_collectedHeap"),
 	OPTIONAL(gc.total_collections, "CollectedHeap::_total_collections"),
 };
@@ -173,19 +156,11 @@ static bool names_other_compiler(const struct process *process, const struct vm_
 
 static void read_settings(struct vm_layout *layout, const struct process *process, struct vm_structs *tables)
 {
-	/* JDK 8 runs HotSpot 25, so its _vm_major_version is 25 too. Only JDK 9 and later have _vm_security_version. */
+	/* JDK 8 runs HotSpot 25, so its _vm_major_version is 25 too. It is the only release with a single CodeHeap. */
 	layout->major_version = 8;
-	if (vm_structs_field(tables, "Abstract_VM_Version::_vm_security_version").width)
+	if (!layout->code_cache.heap.width)
 		layout->major_version = (unsigned)vm_field_read(
 			process, vm_structs_field(tables, "Abstract_VM_Version::_vm_major_version"), 0);
-	layout->thread.has_oop_handles = !layout->thread.thread_list.width;
-	layout->oops.are_compressed = vm_structs_flag(tables, "UseCompressedOops", false);
-	layout->oops.array_length_offset = vm_structs_flag(tables, "UseCompactObjectHeaders", false) ? 8 : 12;
-	/* JDK 21 makes ZGC generational on request. JDK 25 has no other ZGC, and no flag for it. */
-	layout->oops.are_coloured = vm_structs_flag(tables, "UseZGC", false) &&
-				    vm_structs_flag(tables, "ZGenerational", layout->major_version > 21);
-	if (!vm_structs_flag(tables, "UseCompressedClassPointers", true))
-		layout->oops.array_length_offset = 16;
 	layout->has_jvmci =
 		vm_structs_flag(tables, "EnableJVMCI", false) || vm_structs_flag(tables, "UseJVMCICompiler", false);
 	layout->has_graal =

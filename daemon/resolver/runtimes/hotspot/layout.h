@@ -55,7 +55,7 @@ struct vm_layout {
 		uint64_t bytes;
 	} constant_pool;
 	struct {
-		struct vm_field name, constants, source_file_name_index, fields, java_fields_count, fieldinfo_stream;
+		struct vm_field name, constants, source_file_name_index;
 	} klass;
 	struct {
 		struct vm_field length, length_and_refcount, body;
@@ -65,18 +65,6 @@ struct vm_layout {
 		struct vm_field call_stub_return_address;
 		uint64_t codelet_bytes;
 	} interpreter;
-	struct {
-		struct vm_field thread_list, next, java_thread_list, list_length, list_threads;
-		struct vm_field osthread, thread_id, thread_obj, thread_klass, field_holder_klass, string_klass;
-		bool has_oop_handles; /* thread_obj is an OopHandle, which points to the oop, and not the oop itself */
-	} thread;
-	struct {
-		struct vm_field base, shift; /* a compressed oop stands for base + (oop << shift) */
-		unsigned array_length_offset;
-		bool are_compressed;
-		bool are_coloured; /* generational ZGC keeps GC state in each pointer, which only its barriers can
-				      decode */
-	} oops;
 	struct {
 		struct vm_field collected_heap, total_collections;
 	} gc;

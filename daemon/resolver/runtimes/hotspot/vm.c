@@ -38,6 +38,9 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 	vm->process = process;
 	vm->tables = take_ptr(tables);
 	vm->catalog = &process->context->catalog;
+	if (!vm->layout.gc.collected_heap.width || !vm->layout.gc.total_collections.width)
+		vm_warn_lacking(vm, "what is read from Java objects, such as locks",
+				"CollectedHeap::_total_collections");
 	vm_poll(vm, UINT64_MAX);
 	vm->epoch_changed_ns = vm->collected_ns = 0;
 	vm->attached_ns = vm->polled_ns;

@@ -78,6 +78,7 @@ enum {
 struct reading {
 	struct vm *vm;
 	const struct monitor_layout *layout;
+	const java_thread_vec *threads;
 	waiter_vec waiters; /* sorted by tid */
 	struct map index;
 	bool has_locked;  /* `index` has the keys BY_LOCKED */
@@ -369,10 +370,8 @@ static bool read_all(struct reading *reading, bool wants_texts)
 	uint64_t collections = vm->collections;
 	if (vm_read(vm, reading->layout->is_gc_active, vm_read(vm, vm->layout.gc.collected_heap, 0)))
 		return false;
-	_cleanup_vec_ java_thread_vec list = { 0 };
 	process_cache_reads(vm->process);
-	java_threads_list(vm, &list);
-	vec_foreach(thread, &list)
+	vec_foreach(thread, reading->threads)
 		add_waiter(reading, *thread);
 	vec_foreach(waiter, &reading->waiters) {
 		read_wait(reading, waiter);
@@ -417,7 +416,7 @@ static bool has_chain(const waiter_vec *waiters)
 static bool read_until_stable(struct reading *first)
 {
 	struct vm *vm = first->vm;
-	_cleanup_(reading_clear) struct reading later = { vm, first->layout };
+	_cleanup_(reading_clear) struct reading later = { vm, first->layout, first->threads };
 	uint64_t collections = 0;
 	int reads = 0, spoiled = 0;
 	while (reads < MIN_READS || (reads < READS_OF_CHAINS && has_chain(&first->waiters))) {
@@ -458,9 +457,9 @@ static void describe_thread(const struct reading *reading, const struct map *num
 							   catalog_text(catalog, waiter->holder_text)));
 }
 
-void monitors_describe_threads(struct vm *vm, thread_vec *threads)
+void monitors_describe_threads(struct vm *vm, const java_thread_vec *java, thread_vec *threads)
 {
-	_cleanup_(reading_clear) struct reading reading = { vm, layout_of(vm) };
+	_cleanup_(reading_clear) struct reading reading = { vm, layout_of(vm), java };
 	if (!read_until_stable(&reading)) {
 		catalog_warn(vm->catalog, "unread-locks", 0,
 			     "Locks and deadlocks are not shown, because garbage collections kept moving objects while "

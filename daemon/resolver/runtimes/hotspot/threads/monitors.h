@@ -14,8 +14,8 @@
 #pragma once
 
 #include "daemon/resolver/profile/tasks.h"
-#include "daemon/resolver/runtimes/hotspot/vm.h"
+#include "daemon/resolver/runtimes/hotspot/threads/java_threads.h"
 
 /* Sets `awaited`, `awaited_owner` and `virtual_thread` of the JVM's threads, whose `java_state` must be set already.
  * The JVM keeps running, so it reads several times, and leaves out whatever differs between the reads. */
-void monitors_describe_threads(struct vm *vm, thread_vec *threads);
+void monitors_describe_threads(struct vm *vm, const java_thread_vec *java, thread_vec *threads);

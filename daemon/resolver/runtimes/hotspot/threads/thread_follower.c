@@ -172,14 +172,13 @@ static bool describe_thread(struct thread_follower *follower, struct thread *thr
 	return name && (!with_state || thread->java_state);
 }
 
-static void describe_once(struct thread_follower *follower, thread_vec *threads, bool with_states, bool is_in_doubt)
+static void describe_once(struct thread_follower *follower, const java_thread_vec *java, thread_vec *threads,
+			  bool with_states, bool is_in_doubt)
 {
 	struct vm *vm = follower->vm;
-	_cleanup_vec_ java_thread_vec list = { 0 };
-	java_threads_list(vm, &list);
 	vec_foreach(thread, threads) {
 		const struct java_thread *found =
-			thread->process == vm->process->number ? java_threads_find(&list, thread->inner_tid) : NULL;
+			thread->process == vm->process->number ? java_threads_find(java, thread->inner_tid) : NULL;
 		if (!found)
 			continue;
 		find_or_add(follower, found->tid)->address = found->address;
@@ -192,7 +191,8 @@ static void describe_once(struct thread_follower *follower, thread_vec *threads,
 	}
 }
 
-void thread_follower_describe(struct thread_follower *follower, thread_vec *threads, bool with_states)
+void thread_follower_describe(struct thread_follower *follower, const java_thread_vec *java, thread_vec *threads,
+			      bool with_states)
 {
 	struct vm *vm = follower->vm;
 	_cleanup_vec_ thread_vec before = { 0 };
@@ -203,7 +203,7 @@ void thread_follower_describe(struct thread_follower *follower, thread_vec *thre
 		bool is_last = attempt == MAX_ATTEMPTS;
 		uint64_t collections = count_collections(vm);
 		process_cache_reads(vm->process);
-		describe_once(follower, threads, with_states, is_last || is_collecting(vm));
+		describe_once(follower, java, threads, with_states, is_last || is_collecting(vm));
 		process_uncache_reads(vm->process);
 		if (is_last || count_collections(vm) == collections)
 			return;

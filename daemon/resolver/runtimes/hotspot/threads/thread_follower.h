@@ -29,4 +29,5 @@ void thread_follower_clear(struct thread_follower *follower);
 uint32_t thread_follower_sample(struct thread_follower *follower, const struct thread_sample *sample);
 
 /* Names all of the JVM's threads among `threads`, and for a snapshot gives them their states. */
-void thread_follower_describe(struct thread_follower *follower, thread_vec *threads, bool with_states);
+void thread_follower_describe(struct thread_follower *follower, const java_thread_vec *java, thread_vec *threads,
+			      bool with_states);
