@@ -81,6 +81,7 @@ has() {
 	each_jdk check
 }
 
+# bats test_tags=any-backend
 @test "Graal's type checks and constants are named" {
 	[[ ${HOTASM_GRAAL:-} || ${CI:-} ]] || skip "HOTASM_GRAAL is not set"
 	JDK=$HOTASM_GRAAL_JDK

@@ -238,7 +238,8 @@ inside() {
 	as "$ALICE" nsenter --target "$1" --user --pid --mount --preserve-credentials "${@:2}"
 }
 
-# each_jdk FUNCTION [LEAST-VERSION]: calls it with JDK and VERSION set for each JDK that tests/run found.
+# each_jdk FUNCTION [LEAST-VERSION]: calls it with JDK and VERSION set for each JDK that tests/run chose. If
+# all those are too old, the newest that is installed stands in.
 each_jdk() {
 	local homes count=0
 	IFS=: read -ra homes <<<"$HOTASM_JDKS"
@@ -249,7 +250,11 @@ each_jdk() {
 		"$1"
 		count=$((count + 1))
 	done
-	((count > 0))
+	if ((count == 0)) && [[ ${HOTASM_NEWEST_JDK:-$HOTASM_JDKS} != "$HOTASM_JDKS" ]]; then
+		HOTASM_JDKS=$HOTASM_NEWEST_JDK each_jdk "$@"
+	elif ((count == 0)); then
+		[[ -z ${CI-} ]] && skip "no JDK $2 or later is installed"
+	fi
 }
 
 # launch_java FLAGS... CLASS ARGUMENTS...

@@ -61,7 +61,6 @@ are_nearly_whole() {
 
 @test "a stack goes from Java through C and back, by the foreign function API" {
 	check() {
-		((VERSION >= 22)) || return 0
 		"$JDK/bin/javac" -d newer "$SOURCE/tests/workloads/java/newer/Foreign.java"
 		launch "$JDK/bin/java" -cp newer Foreign
 		begin --stacks --frequency 2999
@@ -70,5 +69,5 @@ are_nearly_whole() {
 		kill -KILL "$PID"
 		are_nearly_whole
 	}
-	each_jdk check
+	each_jdk check 22
 }
