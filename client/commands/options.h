@@ -21,13 +21,13 @@ enum option_group {
 	OPTIONS_LIST = 1 << 9,
 	OPTIONS_DIFF = 1 << 10,
 	OPTIONS_SECTIONS = 1 << 11,
-	OPTIONS_GATE = 1 << 12,
-	OPTIONS_SIDES = 1 << 13,
-	OPTIONS_RUNS = 1 << 14,
 	OPTIONS_NAMES = 1 << 12,
+	OPTIONS_GATE = 1 << 13,
+	OPTIONS_SIDES = 1 << 14,
+	OPTIONS_RUNS = 1 << 15,
 	/* This group has no flags. It makes the first argument end the flags, since that begins the command line of
 	 * another program. */
-	OPTIONS_COMMAND_LINE = 1 << 15,
+	OPTIONS_COMMAND_LINE = 1 << 16,
 };
 
 struct options {
