@@ -94,13 +94,26 @@ void eviction_enforce(struct registry *registry)
 	}
 }
 
+/* A transient trial is about to be removed, so it should not cost its user a kept one. That holds only while the user
+ * has no other that has ended, or a client could pile them up with no quota. */
+static bool is_outside_quotas(const struct trial *trial)
+{
+	if (!trial_stored(trial)->is_transient)
+		return false;
+	vec_foreach(other, trial_table_of_account(&trial->registry->table, trial->account))
+		if (*other != trial && trial_stored(*other)->is_transient && trial_has_ended(*other))
+			return false;
+	return true;
+}
+
 void eviction_make_room(const struct trial *trial)
 {
 	struct registry *registry = trial->registry;
 	if (is_suspended(registry))
 		return;
 	struct account *account = trial->account;
-	evict_oldest(registry, account, trial, account->allowed_disk_bytes);
+	if (account->disk_bytes > account->allowed_disk_bytes || !is_outside_quotas(trial))
+		evict_oldest(registry, account, trial, account->allowed_disk_bytes);
 	if (trial_has_ended(trial))
 		schedule(registry, account, expiry_of(registry, trial));
 }

@@ -9,5 +9,6 @@
 void eviction_enforce(struct registry *registry);
 
 /* Call it when a trial has ended or stored a profile. Evicts other trials of its account until that is within its
- * quotas and its disk allowance, and schedules the expiry of an ended trial. It does not scan the trials that stay. */
+ * quotas and its disk allowance, and schedules the expiry of an ended trial. A transient trial evicts only for the
+ * disk allowance. For any other, it does not scan the trials that stay. */
 void eviction_make_room(const struct trial *trial);
