@@ -50,8 +50,8 @@ static int start_private_daemon(struct daemon_connection *connection)
 	connection->fd = sockets[0];
 	_cleanup_close_ int theirs = sockets[1];
 
-	connection->proxy =
-		connection->launches_targets && yama_scope() == YAMA_DESCENDANTS ? proxy_server_new() : NULL;
+	if (connection->launches != LAUNCHES_NONE && yama_scope() == YAMA_DESCENDANTS)
+		connection->proxy = proxy_server_new(connection->launches == LAUNCHES_MANY);
 	unsetenv(MEMORY_PROXY_VARIABLE);
 	if (connection->proxy)
 		setenv(MEMORY_PROXY_VARIABLE, proxy_server_name(connection->proxy), true);
@@ -260,7 +260,7 @@ static int call_once(struct daemon_connection *connection, Hotasm__Request *requ
 	if (r < 0)
 		return r;
 	_cleanup_vec_ byte_vec frame = { 0 }, compressed = { 0 };
-	request->version = PROTOCOL_VERSION;
+	request->version = MAX(request->version, PROTOCOL_VERSION);
 	framing_append(&frame, &request->base);
 	/* A failed send is ignored: the daemon has hung up, and the reason may be waiting to be read as the reply. */
 	for (ssize_t done = 0, sent = 0; (size_t)done < frame.count && sent >= 0; done += sent)

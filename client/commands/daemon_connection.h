@@ -9,12 +9,19 @@
 
 #define _cleanup_message_ _cleanup_(message_freep)
 
+/* How many commands the client will launch and profile, one after another. */
+enum launches {
+	LAUNCHES_NONE,
+	LAUNCHES_ONE,
+	LAUNCHES_MANY,
+};
+
 struct daemon_connection {
 	const char *path;
 	int fd;                /* -1 while the connection is lost */
 	int private_pidfd;     /* of a daemon that runs for this connection alone, or -1 */
-	bool launches_targets; /* set before daemon_connection_open() by a client whose targets are its descendants */
-	struct proxy_server *proxy; /* for a private daemon of such a client, or NULL */
+	enum launches launches; /* set before daemon_connection_open() */
+	struct proxy_server *proxy; /* for a private daemon of a client that launches, or NULL */
 	uint32_t session;           /* getsid(), by which the daemon prefers this terminal's trials */
 	uint64_t timeout_ns;        /* the wait for an overdue reply, and the time spent on retries */
 	bool may_retry;             /* whether a call is repeated after a hang-up or a rate limit */

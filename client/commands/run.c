@@ -29,7 +29,7 @@ int command_run(struct options *options)
 	recording.request.from_exec = recording.request.is_attached = true;
 	recording.request.command = (char *)base_name(argv[0]);
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
-	connection.launches_targets = true;
+	connection.launches = LAUNCHES_ONE;
 	r = daemon_connection_open(&connection, options, true);
 	if (r >= 0)
 		r = recording_start(&recording, &connection, NULL);

@@ -17,15 +17,17 @@ struct proxy_server {
 	int quit_fd; /* an eventfd that tells the thread to end */
 	char name[UNIX_SOCKET_NAME_BYTES];
 	pid_t daemon_pid;
+	bool serves_many;
 	pthread_t thread;
 	bool has_thread;
 	struct proxy_reply reply;
 };
 
-struct proxy_server *proxy_server_new(void)
+struct proxy_server *proxy_server_new(bool serves_many)
 {
 	struct proxy_server *server = xcalloc(1, sizeof(*server));
 	server->listen_fd = unix_socket_listen_abstract(server->name);
+	server->serves_many = serves_many;
 	server->quit_fd = eventfd(0, EFD_CLOEXEC);
 	if (server->listen_fd < 0 || server->quit_fd < 0) {
 		proxy_server_free(server);
@@ -53,13 +55,6 @@ const char *proxy_server_name(const struct proxy_server *server)
 	return server->name;
 }
 
-/* Waits until fd is readable. Returns false if the thread is told to quit instead. */
-static bool await_input(const struct proxy_server *server, int fd)
-{
-	struct pollfd wakers[] = { { fd, POLLIN, 0 }, { server->quit_fd, POLLIN, 0 } };
-	return TEMP_FAILURE_RETRY(poll(wakers, ARRAY_SIZE(wakers), -1)) > 0 && wakers[1].revents == 0;
-}
-
 /* The access check. Anyone can connect to an abstract socket, and serving any process but the sampler, even one of
  * this user's, would defeat Yama. */
 static bool is_from_sampler(const struct proxy_server *server, int fd)
@@ -78,16 +73,18 @@ static bool is_from_sampler(const struct proxy_server *server, int fd)
 	return stat.parent == server->daemon_pid;
 }
 
-static int accept_sampler(const struct proxy_server *server)
+/* Returns the waiting connection if it is a sampler's, or a negative errno. */
+static int accept_sampler(struct proxy_server *server)
 {
-	while (await_input(server, server->listen_fd)) {
-		_cleanup_close_ int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC);
-		if (fd < 0 && errno != EAGAIN)
-			return negative_errno();
-		if (fd >= 0 && is_from_sampler(server, fd))
-			return take_fd(&fd);
-	}
-	return -ECANCELED;
+	_cleanup_close_ int fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC);
+	if (fd < 0 && errno != EAGAIN)
+		closep(&server->listen_fd);
+	if (fd < 0 || !is_from_sampler(server, fd))
+		return -EPERM;
+	/* A sampler connects while its trial starts, so this is before the profiled command runs. */
+	if (!server->serves_many)
+		closep(&server->listen_fd);
+	return take_fd(&fd);
 }
 
 static int read_for(const struct proxy_request *request, char data[static MAX_PROXY_DATA_BYTES])
@@ -123,15 +120,26 @@ static bool answer(int fd, struct proxy_reply *reply)
 	return io_send_fds(fd, reply, size, &memory_fd, memory_fd >= 0, MSG_DONTWAIT) >= 0;
 }
 
+/* A connection is checked as soon as it comes, even while another is served. One that waited in the queue could outlive
+ * its process, and the next sampler could get that pid. */
 static void *serve(void *context)
 {
 	struct proxy_server *server = context;
-	_cleanup_close_ int fd = accept_sampler(server);
-	/* The sampler connects while the trial starts, so the listening socket is closed before the profiled command
-	 * runs. */
+	_cleanup_close_ int sampler_fd = -1;
+	for (;;) {
+		struct pollfd quit = { server->quit_fd, POLLIN, 0 };
+		struct pollfd wakers[] = { quit, { sampler_fd, POLLIN, 0 }, { server->listen_fd, POLLIN, 0 } };
+		if (TEMP_FAILURE_RETRY(poll(wakers, ARRAY_SIZE(wakers), -1)) < 0 || wakers[0].revents)
+			break;
+		if (wakers[1].revents && !answer(sampler_fd, &server->reply))
+			closep(&sampler_fd);
+		int next_fd = wakers[2].revents ? accept_sampler(server) : -1;
+		if (next_fd >= 0) {
+			closep(&sampler_fd);
+			sampler_fd = next_fd;
+		}
+	}
 	closep(&server->listen_fd);
-	while (fd >= 0 && await_input(server, fd) && answer(fd, &server->reply))
-		continue;
 	return NULL;
 }
 
