@@ -19,6 +19,9 @@ libcommon_a_SOURCES = \
 	common/os/io.h \
 	common/os/kernel_version.c \
 	common/os/kernel_version.h \
+	common/os/machine.c \
+	common/os/machine.h \
+	common/os/machine_x86.c \
 	common/os/memory_proxy.h \
 	common/os/pidfd.h \
 	common/os/proc.c \

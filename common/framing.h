@@ -5,8 +5,11 @@
 
 #include "common/base.h"
 
-/* The version of the socket's messages. Raise it only for a change that older clients or daemons cannot ignore. */
+/* The versions of the socket's messages. Add one only for a change that older clients or daemons cannot ignore. A
+ * request has the lowest that will do, so that an older daemon refuses only what it would get wrong. */
 #define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION_COUNTING 2 /* Start.counted_events, which the first release would drop */
+#define LATEST_PROTOCOL_VERSION PROTOCOL_VERSION_COUNTING
 #define DEFAULT_SOCKET_PATH "/run/hotasm/hotasmd.sock"
 
 #define FRAME_HEADER_BYTES 4

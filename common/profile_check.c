@@ -123,6 +123,8 @@ const char *profile_check(const Hotasm__Profile *data, size_t event_count)
 		return "program";
 	if (data->n_events != 0 && data->n_events != event_count)
 		return "events";
+	if (data->n_counters > MAX_COUNTED_EVENTS)
+		return "counters";
 	if (!is_column(data, method_names, methods, strings) || !is_column(data, method_signatures, methods, strings))
 		return "methods";
 	if (!is_column(data, frame_methods, frames, methods) || !is_column(data, frame_files, frames, strings) ||

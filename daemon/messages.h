@@ -84,6 +84,8 @@ struct trial_spec {
 	uint32_t pid_count, tid_count, event_count;
 	int32_t pids[MAX_TARGETS], tids[MAX_TARGETS];
 	struct event_spec events[MAX_EVENTS];
+	uint32_t counted_event_count;
+	struct event_spec counted_events[MAX_COUNTED_EVENTS];
 	uint32_t frequency_hz; /* 0: the default; UINT32_MAX: the highest allowed */
 	uint64_t period, delay_ns, duration_ns;
 	enum backend_choice backend;
@@ -130,7 +132,8 @@ struct status_message {
 	enum backend_choice backend;
 	enum trial_end end;
 	bool default_is_cycles;
-	int refused_event; /* the event that `detail` is about, or -1 */
+	int refused_event;         /* the event that `detail` is about, or -1 */
+	int refused_counted_event; /* likewise */
 	uint32_t frequency_hz;
 	uint32_t commands_answered; /* how many COMMAND_CHECKPOINT the stored profile is newer than */
 	uint64_t period, samples, elapsed_ns;
@@ -283,6 +286,13 @@ struct warning_record {
 	char code[32];
 };
 
+/* The total of a counted event. The fields are those of Counter in profile.proto. */
+struct event_tally {
+	uint64_t count, enabled_ns, running_ns, config;
+	uint32_t type;
+	bool excludes_user, excludes_kernel, is_time, is_on_some_cores;
+};
+
 /* Asks the resolver for a profile of all that it has got so far, and gives the totals that only the sampler knows. */
 struct checkpoint_record {
 	uint64_t elapsed_ns;
@@ -292,6 +302,8 @@ struct checkpoint_record {
 		bool is_time;
 	} events[MAX_EVENTS];
 	bool is_last;
+	uint32_t tally_count;
+	struct event_tally tallies[MAX_COUNTED_EVENTS];
 };
 
 /* To the merger. It comes with a memfd that holds one resolver's compressed profile, and replaces an earlier part with

@@ -133,8 +133,11 @@ static void read_strings(struct profile *profile)
 	trial->name = sanitized(profile, trial->name);
 	trial->command = sanitized(profile, trial->command);
 	trial->end_detail = sanitized(profile, trial->end_detail);
+	trial->machine = sanitized(profile, trial->machine);
 	for (size_t i = 0; i < trial->n_events; i++)
 		trial->events[i] = sanitized(profile, trial->events[i]);
+	for (size_t i = 0; i < trial->n_counted_events; i++)
+		trial->counted_events[i] = sanitized(profile, trial->counted_events[i]);
 
 	struct cursor input = cursor_of(profile->data->strings.data, profile->data->strings.len);
 	for (const char *text; cursor_string(&input, &text) == 0;)
@@ -209,6 +212,39 @@ static struct profile_warning warning_from(const struct profile *profile, const 
 					 profile_string(profile, warning->message) };
 }
 
+static struct profile_counter counter_from(const char *name, const Hotasm__Counter *message)
+{
+	struct profile_counter counter = { .name = name,
+					   .value = message->count,
+					   .running_share = 1,
+					   .type = message->type,
+					   .config = message->config,
+					   .excludes_user = message->excludes_user,
+					   .excludes_kernel = message->excludes_kernel,
+					   .is_time = message->is_time,
+					   .is_on_some_cores = message->is_on_some_cores };
+	if (message->running_ns >= message->enabled_ns)
+		return counter;
+	counter.running_share = (double)message->running_ns / (double)message->enabled_ns;
+	/* Only the time that an event spent waiting for a counter is made up for, not that on cores which lack it. */
+	if (message->running_ns > 0 && !message->is_on_some_cores) {
+		unsigned __int128 scaled =
+			(unsigned __int128)message->count * message->enabled_ns / message->running_ns;
+		counter.value = (uint64_t)MIN(scaled, INT64_MAX);
+	}
+	return counter;
+}
+
+/* The names are missing if an older daemon has since served the trial from the state directory. */
+static void read_counters(struct profile *profile)
+{
+	const Hotasm__Profile *data = profile->data;
+	if (data->n_counters != profile->trial->n_counted_events)
+		return;
+	for (size_t i = 0; i < data->n_counters; i++)
+		vec_add(&profile->counters, counter_from(profile->trial->counted_events[i], data->counters[i]));
+}
+
 static struct profile_process process_from(const struct profile *profile, const Hotasm__Process *message)
 {
 	struct profile_process process = { message->pid, profile_string(profile, message->name) };
@@ -264,6 +300,7 @@ static void read_tables(struct profile *profile)
 	for (size_t i = 0; i < data->n_codes; i++)
 		vec_add(&profile->codes, code_from(data->codes[i]));
 	read_processes(profile);
+	read_counters(profile);
 	for (size_t i = 0; i < data->n_threads; i++)
 		vec_add(&profile->threads, thread_from(profile, data->threads[i]));
 	for (size_t i = 0; i < data->n_warnings; i++)
@@ -304,6 +341,7 @@ void profile_free(struct profile *profile)
 		return;
 	vec_free(&profile->strings);
 	vec_free(&profile->method_names);
+	vec_free(&profile->counters);
 	vec_free(&profile->codes);
 	vec_free(&profile->processes);
 	vec_free(&profile->threads);

@@ -92,6 +92,18 @@ struct profile_event {
 	bool is_time;     /* its weights are nanoseconds */
 };
 
+/* An event of --count. It covers all the trial's threads and all its time, whatever a view selects. */
+struct profile_counter {
+	const char *name;
+	uint64_t value;       /* scaled up by running_share, unless is_on_some_cores */
+	double running_share; /* of the threads' CPU time, in which it counted. At 0 the value is unknown */
+	uint32_t type;        /* with config: which event it is, in the numbers of perf_event_open(2) */
+	uint64_t config;
+	bool excludes_user, excludes_kernel; /* never for a clock, which counts both modes whatever it is told */
+	bool is_time;                        /* its value is nanoseconds of CPU time */
+	bool is_on_some_cores;               /* some kinds of core of a hybrid CPU do not have it */
+};
+
 struct profile_warning {
 	const char *code, *message;
 };
@@ -107,6 +119,7 @@ struct profile {
 
 	size_t event_count;
 	struct profile_event events[MAX_EVENTS];
+	VEC(struct profile_counter) counters; /* empty without --count, or if the daemon withheld them */
 	VEC(const char *) strings;
 	VEC(const char *) method_names; /* with a signature where overloads need it */
 	VEC(struct profile_code) codes;
@@ -142,6 +155,17 @@ static inline const char *profile_string(const struct profile *profile, uint32_t
 static inline const char *profile_method(const struct profile *profile, uint32_t id)
 {
 	return profile->method_names.items[id];
+}
+
+/* A method's name and signature as they were recorded. The signature is "" if it has none. */
+static inline const char *profile_method_name(const struct profile *profile, uint32_t id)
+{
+	return profile_string(profile, profile->data->method_names[id]);
+}
+
+static inline const char *profile_method_signature(const struct profile *profile, uint32_t id)
+{
+	return profile_string(profile, profile->data->method_signatures[id]);
 }
 
 static inline const struct profile_code *profile_code(const struct profile *profile, size_t id)

@@ -1,6 +1,7 @@
 #include "daemon/service/trials/metadata.h"
 
 #include "common/os/clock.h"
+#include "common/os/machine.h"
 #include "common/text.h"
 
 #define MAX_COMMAND_BYTES 256
@@ -12,29 +13,47 @@ static void set_text(char **field, const char *text)
 	*field = text_sanitize(cut);
 }
 
+/* The result has at least one slot: a request with no event gets the default from metadata_start(). */
+static char **copy_texts(char *const *texts, size_t count)
+{
+	char **copies = xcalloc(MAX(count, 1), sizeof(char *));
+	for (size_t i = 0; i < count; i++)
+		set_text(&copies[i], texts[i]);
+	return copies;
+}
+
+static void free_texts(char **texts, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(texts[i]);
+	free(texts);
+}
+
 void metadata_copy(struct trial_metadata *metadata, const Hotasm__StoredTrial *from)
 {
 	Hotasm__Trial *info = &metadata->info;
 	*metadata = (struct trial_metadata){ *from, *from->trial };
 	metadata->stored.trial = info;
 	metadata->stored.base.n_unknown_fields = info->base.n_unknown_fields = 0;
-	info->name = info->command = info->end_detail = NULL;
+	info->name = info->command = info->end_detail = info->machine = NULL;
 	set_text(&info->name, from->trial->name);
 	set_text(&info->command, from->trial->command);
 	set_text(&info->end_detail, from->trial->end_detail);
-	/* A request with no event gets the default from metadata_start(), which needs a slot for it. */
-	info->events = xcalloc(MAX(info->n_events, 1), sizeof(char *));
-	for (size_t i = 0; i < info->n_events; i++)
-		set_text(&info->events[i], from->trial->events[i]);
+	set_text(&info->machine, from->trial->machine);
+	info->events = copy_texts(from->trial->events, info->n_events);
+	info->counted_events = copy_texts(from->trial->counted_events, info->n_counted_events);
 }
 
 void metadata_from_request(struct trial_metadata *metadata, const Hotasm__Start *request, const struct caller *caller,
 			   uid_t account, uint64_t id)
 {
-	char *events[MAX_EVENTS] = { 0 }, command[MAX_COMMAND_BYTES];
+	char *events[MAX_EVENTS] = { 0 }, *counted_events[MAX_COUNTED_EVENTS] = { 0 }, command[MAX_COMMAND_BYTES];
 	for (size_t i = 0; i < request->n_events; i++)
 		events[i] = request->events[i]->name;
+	for (size_t i = 0; i < request->n_counted_events; i++)
+		counted_events[i] = request->counted_events[i]->name;
 	copy_text(command, sizeof(command), request->command);
+	_cleanup_free_ char *machine = machine_describe();
 
 	Hotasm__Trial info = HOTASM__TRIAL__INIT;
 	info.id = id;
@@ -44,7 +63,11 @@ void metadata_from_request(struct trial_metadata *metadata, const Hotasm__Start 
 	info.command = command;
 	info.n_events = request->n_events;
 	info.events = events;
+	info.n_counted_events = request->n_counted_events;
+	info.counted_events = counted_events;
 	info.delay_ns = request->delay_ns;
+	info.from_exec = request->from_exec;
+	info.machine = machine;
 
 	Hotasm__StoredTrial stored = HOTASM__STORED_TRIAL__INIT;
 	stored.trial = &info;
@@ -57,9 +80,9 @@ void metadata_from_request(struct trial_metadata *metadata, const Hotasm__Start 
 
 void metadata_clear(struct trial_metadata *metadata)
 {
-	for (size_t i = 0; i < metadata->info.n_events; i++)
-		free(metadata->info.events[i]);
-	free(metadata->info.events);
+	free_texts(metadata->info.events, metadata->info.n_events);
+	free_texts(metadata->info.counted_events, metadata->info.n_counted_events);
+	free(metadata->info.machine);
 	free(metadata->info.name);
 	free(metadata->info.command);
 	free(metadata->info.end_detail);

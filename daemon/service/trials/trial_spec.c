@@ -28,6 +28,22 @@ static int copy_ids(const uint32_t *ids, size_t count, const char *kind, int32_t
 	return 0;
 }
 
+static int copy_each_event(Hotasm__EventSpec *const *events, size_t count, struct event_spec *ret,
+			   struct failure *failure)
+{
+	for (size_t i = 0; i < count; i++) {
+		const Hotasm__EventSpec *event = events[i];
+		if (!event->name[0] || strlen(event->name) > MAX_EVENT_NAME_BYTES)
+			return fail(failure, -EINVAL, "an event needs a name of at most %d bytes",
+				    MAX_EVENT_NAME_BYTES);
+		ret[i] = (struct event_spec){
+			event->type,         event->precise,        event->config,  event->config1,
+			event->exclude_user, event->exclude_kernel, event->is_wall,
+		};
+	}
+	return 0;
+}
+
 static int copy_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_spec *spec,
 		       struct failure *failure)
 {
@@ -35,17 +51,19 @@ static int copy_events(const Hotasm__Start *request, const struct user_limits *l
 		return fail(failure, -E2BIG,
 			    "%zu events are past the limit \"events\" of %" PRIu64 ". Sample fewer at once",
 			    request->n_events, limits->events);
-	for (size_t i = 0; i < request->n_events; i++) {
-		const Hotasm__EventSpec *event = request->events[i];
-		if (!event->name[0] || strlen(event->name) > MAX_EVENT_NAME_BYTES)
-			return fail(failure, -EINVAL, "an event needs a name of at most %d bytes",
-				    MAX_EVENT_NAME_BYTES);
-		spec->events[spec->event_count++] = (struct event_spec){
-			event->type,         event->precise,        event->config,  event->config1,
-			event->exclude_user, event->exclude_kernel, event->is_wall,
-		};
-	}
-	return 0;
+	spec->event_count = (uint32_t)request->n_events;
+	return copy_each_event(request->events, request->n_events, spec->events, failure);
+}
+
+static int copy_counted_events(const Hotasm__Start *request, struct trial_spec *spec, struct failure *failure)
+{
+	if (request->n_counted_events > MAX_COUNTED_EVENTS)
+		return fail(failure, -E2BIG, "a trial counts at most %d events, not %zu. Give --count fewer",
+			    MAX_COUNTED_EVENTS, request->n_counted_events);
+	if (request->n_counted_events > 0 && request->is_snapshot)
+		return fail(failure, -EINVAL, "a snapshot has no time in which to count. Leave out --count");
+	spec->counted_event_count = (uint32_t)request->n_counted_events;
+	return copy_each_event(request->counted_events, request->n_counted_events, spec->counted_events, failure);
 }
 
 static int check_settings(const Hotasm__Start *request, const struct user_limits *limits, struct failure *failure)
@@ -121,5 +139,7 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		r = copy_ids(request->tids, request->n_tids, "tid", ret->tids, failure);
 	if (r == 0)
 		r = copy_events(request, limits, ret, failure);
+	if (r == 0)
+		r = copy_counted_events(request, ret, failure);
 	return r < 0 ? r : check_stacks(request, ret, failure);
 }
