@@ -33,6 +33,7 @@ libclient_a_SOURCES = \
 	client/analysis/diff/diff.h \
 	client/analysis/diff/function_key.c \
 	client/analysis/diff/function_key.h \
+	client/analysis/diff/inlining_changes.c \
 	client/analysis/diff/inlining_changes.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
