@@ -297,7 +297,7 @@ static int check_symbol_paths(const word_vec *paths)
 	return 0;
 }
 
-static int check_together(struct options *options, unsigned formats)
+static int check_together(const char *command, struct options *options, unsigned formats)
 {
 	const char *saved = options->save_path;
 	if (has_extension(saved, "html") || has_extension(saved, "json"))
@@ -311,7 +311,8 @@ static int check_together(struct options *options, unsigned formats)
 		return log_failure(-EINVAL, "--frequency and --period do not go together. Leave out one.");
 	if (options->view.from_ns > options->view.to_ns)
 		return log_failure(-EINVAL, "--from is after --to. Swap them.");
-	if (options->view.counts == COUNTS_PER_OPERATION && options->view.operations == 0)
+	/* The profile that "report" reads may hold the number. */
+	if (options->view.counts == COUNTS_PER_OPERATION && options->view.operations == 0 && !streq(command, "report"))
 		return log_failure(-EINVAL,
 				   "--counts norm needs to know the number of operations. Add --operations N.");
 	if (!(options->given & OPTIONS_FORMAT) && has_extension(options->report_path, "json"))
@@ -346,7 +347,7 @@ int options_parse(const char *command, unsigned groups, unsigned formats, char *
 	}
 	vec_add(&options->arguments, NULL);
 	options->arguments.count--;
-	return check_together(options, formats);
+	return check_together(command, options, formats);
 }
 
 void options_clear(struct options *options)

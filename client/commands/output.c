@@ -7,6 +7,7 @@
 
 #include "client/commands/pager.h"
 #include "client/commands/symbols/symbolize.h"
+#include "client/profile/code_tables.h"
 #include "client/render/render.h"
 
 static int fail_to_write(const char *path, int error)
@@ -105,6 +106,30 @@ static int save(const char *path, const byte_vec *file)
 	return output_close(&output);
 }
 
+/* A profile's operations are those of its whole time, so they say nothing of a part of it. */
+static bool shows_whole_time(const struct view *view)
+{
+	struct view whole = VIEW_DEFAULTS;
+	return view->from_ns == whole.from_ns && view->to_ns == whole.to_ns;
+}
+
+/* Writes the number of --operations into the header of a profile that is about to be saved. */
+static int add_operations(const struct view *view, byte_vec *file, const char *origin)
+{
+	if (!shows_whole_time(view)) {
+		log_warning("--operations is not saved, since -o saves more than the time of --from and --to.");
+		return 0;
+	}
+	struct failure failure;
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+	if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);
+	profile->trial->operations = view->operations;
+	file->count = 0;
+	code_tables_make_file(profile, profile, file);
+	return 0;
+}
+
 static int report(const struct options *options, const byte_vec *file, const char *origin)
 {
 	struct failure failure;
@@ -113,6 +138,12 @@ static int report(const struct options *options, const byte_vec *file, const cha
 	if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);
 	struct view view = options->view;
+	if (view.operations == 0 && shows_whole_time(&view))
+		view.operations = profile->trial->operations;
+	if (view.operations == 0 && view.counts == COUNTS_PER_OPERATION)
+		return log_failure(EXIT_USAGE,
+				   "--counts norm needs to know the number of operations%s. Add --operations N.",
+				   profile->trial->operations ? " between --from and --to" : "");
 	if (output_open_report(&output, options, &view) != 0)
 		return EXIT_FAILURE;
 	render(profile, &view, output.stream);
@@ -123,6 +154,8 @@ int output_deliver(const struct options *options, byte_vec *file, const char *or
 {
 	if (options->wants_report)
 		symbolize(&options->symbol_paths, file, 1);
+	if (options->save_path && options->view.operations && add_operations(&options->view, file, origin) != 0)
+		return EXIT_FAILURE;
 	int saved = options->save_path ? save(options->save_path, file) : 0;
 	int reported = options->wants_report ? report(options, file, origin) : 0;
 	return saved ? saved : reported;

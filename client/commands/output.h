@@ -24,5 +24,6 @@ int output_open_report(struct output *output, const struct options *options, str
 int output_check_paths(const struct options *options);
 
 /* Saves and reports the bytes of a profile file, as the options ask. For a report, it first adds to them the
- * symbols that it can find. `origin` names the profile in errors. */
+ * symbols that it can find. A saved profile gets the number of --operations, which later reports of it use.
+ * `origin` names the profile in errors. */
 int output_deliver(const struct options *options, byte_vec *file, const char *origin);
