@@ -74,8 +74,14 @@ include packaging/Makefile.inc
 # The JMH plugin, installed as a plain jar and in a Maven repository of its own.
 
 jmh_sources = client/jmh/pom.xml client/jmh/src/main/java/hotasm.java \
-	client/jmh/src/main/java/org/hotasm/jmh/HotasmProfiler.java client/jmh/src/main/java/org/hotasm/jmh/Hotasmctl.java \
-	client/jmh/src/main/java/org/hotasm/jmh/Options.java client/jmh/src/main/java/org/hotasm/jmh/Reports.java \
+	client/jmh/src/main/java/org/hotasm/jmh/Fork.java \
+	client/jmh/src/main/java/org/hotasm/jmh/ForkGap.java \
+	client/jmh/src/main/java/org/hotasm/jmh/HotasmProfiler.java \
+	client/jmh/src/main/java/org/hotasm/jmh/Hotasmctl.java \
+	client/jmh/src/main/java/org/hotasm/jmh/JsonReport.java \
+	client/jmh/src/main/java/org/hotasm/jmh/Options.java \
+	client/jmh/src/main/java/org/hotasm/jmh/Reports.java \
+	client/jmh/src/main/java/org/hotasm/jmh/Tables.java \
 	client/jmh/src/main/java/org/hotasm/jmh/Trial.java \
 	client/jmh/src/main/resources/META-INF/services/org.openjdk.jmh.profile.Profiler
 EXTRA_DIST += $(jmh_sources)
@@ -89,7 +95,7 @@ CLEANFILES += $(plugin_DATA) $(repository_DATA)
 
 hotasm-jmh.jar: $(jmh_sources)
 	$(AM_V_GEN)$(MVN) -q -B $(MVNFLAGS) -f $(srcdir)/client/jmh/pom.xml -Dhotasm.output=$(abs_builddir)/maven-output \
-		$(if $(WERROR),-Dmaven.compiler.failOnWarning) resources:resources compiler:compile jar:jar && \
+		$(if $(WERROR),-Dmaven.compiler.failOnWarning) resources:resources compiler:compile jar:jar shade:shade && \
 		cp maven-output/$@ $@ && rm -rf maven-output
 
 hotasm-jmh.pom: client/jmh/pom.xml

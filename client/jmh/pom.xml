@@ -20,6 +20,13 @@
       <version>1.37</version>
       <scope>provided</scope>
     </dependency>
+    <!-- It is in the public domain. It is shaded into the jar, so a project that uses the plugin needs no copy. -->
+    <dependency>
+      <groupId>org.json</groupId>
+      <artifactId>json</artifactId>
+      <version>20240303</version>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 
   <build>
@@ -43,6 +50,40 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
+      </plugin>
+      <!-- The plugin shares a class path with benchmarks, which may have another org.json. So its own is renamed. -->
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.0</version>
+        <configuration>
+          <createDependencyReducedPom>false</createDependencyReducedPom>
+          <artifactSet>
+            <includes>
+              <include>org.json:json</include>
+            </includes>
+          </artifactSet>
+          <filters>
+            <filter>
+              <artifact>org.json:json</artifact>
+              <excludes>
+                <exclude>META-INF/**</exclude>
+              </excludes>
+            </filter>
+          </filters>
+          <relocations>
+            <relocation>
+              <pattern>org.json</pattern>
+              <shadedPattern>org.hotasm.jmh.shaded.json</shadedPattern>
+            </relocation>
+          </relocations>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

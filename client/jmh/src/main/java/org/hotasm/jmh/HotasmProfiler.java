@@ -6,6 +6,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -19,6 +20,7 @@ import org.openjdk.jmh.profile.InternalProfiler;
 import org.openjdk.jmh.profile.ProfilerException;
 import org.openjdk.jmh.results.BenchmarkResult;
 import org.openjdk.jmh.results.IterationResult;
+import org.openjdk.jmh.results.Result;
 import org.openjdk.jmh.results.TextResult;
 import org.openjdk.jmh.runner.IterationType;
 
@@ -39,8 +41,7 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 	private int forksBegun;
 
 	private Trial trial;
-	private int measurements;
-	private long operations;
+	private final List<IterationResult> measurements = new ArrayList<>();
 
 	protected HotasmProfiler() {
 	}
@@ -54,7 +55,7 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 			return;
 		try {
 			List<String> flags = options.recordFlags();
-			flags.addAll(options.viewFlags(1));
+			flags.addAll(options.reportFlags(1));
 			new Hotasmctl(options).run(flags, "start", "--dry-run", "--pid", Hotasmctl.ownPid());
 		} catch (IOException failure) {
 			throw new ProfilerException(failure.getMessage());
@@ -85,8 +86,30 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 		}
 	}
 
-	private static Collection<TextResult> result(String text) {
+	private static Collection<Result<?>> result(String text) {
 		return Collections.singleton(new TextResult(text, LABEL));
+	}
+
+	/** Reports on the profile that a fork has left. The last fork's report also compares the forks. */
+	private Collection<Result<?>> report(int number, BenchmarkResult measured) {
+		int forks = measured.getParams().getForks();
+		List<Result<?>> results = new ArrayList<>();
+		StringBuilder text = new StringBuilder(forks > 1 ? "Fork " + number + " of " + forks + ":\n" : "");
+		if (!Files.exists(profile())) {
+			text.append("hotasm: fork " + number +
+				    " left no profile: it ended before its last iteration, or lost the daemon.\n");
+		} else {
+			try {
+				Fork fork = reports.addFork(profile(), number, measured);
+				results.addAll(fork.counterResults());
+				text.append(reports.describe(fork));
+			} catch (IOException failure) {
+				text.append("hotasm: cannot report on fork " + number + ": " + failure + "\n");
+			}
+		}
+		text.append(number == forks ? reports.finish() : "\n");
+		results.addAll(result(text.toString()));
+		return results;
 	}
 
 	@Override
@@ -117,27 +140,9 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 	}
 
 	@Override
-	public Collection<TextResult> afterTrial(BenchmarkResult result, long pid, File out, File err) {
-		BenchmarkParams benchmark = result.getParams();
-		int fork = forksBegun - benchmark.getWarmupForks();
-		if (fork < 1)
-			return Collections.emptyList();
-		if (!Files.exists(profile()))
-			return result("hotasm: fork " + fork +
-				      " left no profile: it ended before its last iteration, or lost the daemon.\n");
-		try {
-			long total = 0;
-			for (IterationResult iteration : result.getIterationResults())
-				total += iteration.getMetadata().getAllOps();
-			String text = reports.describe(profile(), benchmark, fork, total);
-			if (benchmark.getForks() == 1)
-				return result(text);
-			reports.addFork(profile(), fork, result.getPrimaryResult());
-			return result("Fork " + fork + " of " + benchmark.getForks() + ":\n" + text +
-				      (fork == benchmark.getForks() ? reports.forkTable() : "\n"));
-		} catch (IOException failure) {
-			return result("hotasm: cannot report on fork " + fork + ": " + failure + "\n");
-		}
+	public Collection<Result<?>> afterTrial(BenchmarkResult result, long pid, File out, File err) {
+		int fork = forksBegun - result.getParams().getWarmupForks();
+		return fork < 1 ? Collections.emptyList() : report(fork, result);
 	}
 
 	@Override
@@ -152,21 +157,19 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 	}
 
 	@Override
-	public Collection<TextResult> afterIteration(BenchmarkParams benchmark, IterationParams iteration,
-						     IterationResult result) {
+	public Collection<Result<?>> afterIteration(BenchmarkParams benchmark, IterationParams iteration,
+						    IterationResult result) {
 		boolean hasFailed = result == null || result.getRawPrimaryResults().size() < benchmark.getThreads();
-		if (!hasFailed && iteration.getType() == IterationType.MEASUREMENT) {
-			measurements++;
-			operations += result.getMetadata().getAllOps();
-		}
-		if (trial == null || (!hasFailed && measurements < benchmark.getMeasurement().getCount()))
+		if (!hasFailed && iteration.getType() == IterationType.MEASUREMENT)
+			measurements.add(result);
+		if (trial == null || (!hasFailed && measurements.size() < benchmark.getMeasurement().getCount()))
 			return Collections.emptyList();
 		try {
 			trial.stop();
 			trial = null;
 			/* With "-f 0" JMH never calls afterTrial(), so the report is made here. */
 			return isInFork || hasFailed ? Collections.emptyList()
-						     : result(reports.describe(profile(), benchmark, 0, operations));
+						     : report(0, new BenchmarkResult(benchmark, measurements));
 		} catch (IOException failure) {
 			return result("hotasm: " + failure.getMessage() + "\n");
 		}

@@ -11,10 +11,8 @@ import org.openjdk.jmh.profile.ProfilerException;
 /** Parses the options after "-prof hotasm:" and turns them into hotasmctl's flags. hotasmctl checks the values. */
 final class Options {
 	private static final String[][] RECORD_FLAGS = {
-		{ "events", "--event" },
-		{ "frequency", "--frequency" },
-		{ "backend", "--backend" },
-		{ "socket", "--socket" },
+		{ "events", "--event" },    { "count", "--count" },   { "frequency", "--frequency" },
+		{ "backend", "--backend" }, { "socket", "--socket" },
 	};
 	private static final String[][] VIEW_FLAGS = {
 		{ "hotThreshold", "--hot-threshold" },
@@ -46,8 +44,8 @@ final class Options {
 				throw new ProfilerException("hotasm: the option " + name + " needs a value: " + name +
 							    "=VALUE");
 			check(name, value);
-			values.merge(name, value,
-				     (earlier, later) -> name.equals("events") ? earlier + "," + later : later);
+			boolean isList = name.equals("events") || name.equals("count");
+			values.merge(name, value, (earlier, later) -> isList ? earlier + "," + later : later);
 		}
 	}
 
@@ -119,7 +117,8 @@ final class Options {
 		return flags;
 	}
 
-	List<String> viewFlags(long operations) {
+	/** The flags that a report and a diff have in common. */
+	List<String> viewFlags() {
 		List<String> flags = flags(VIEW_FLAGS);
 		boolean inside = isOn("drawIntraJumps"), leaving = isOn("drawInterJumps");
 		flags.add("--jumps=" + (inside && leaving ? "all" : inside ? "inside" : leaving ? "leaving" : "none"));
@@ -129,6 +128,11 @@ final class Options {
 			flags.add("--syntax=intel");
 		if (isOn("source"))
 			flags.add("--source");
+		return flags;
+	}
+
+	List<String> reportFlags(long operations) {
+		List<String> flags = viewFlags();
 		if (get("showCounts", "").equalsIgnoreCase("raw"))
 			flags.add("--counts=raw");
 		if (isPerOperation())

@@ -8,26 +8,68 @@ import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import org.openjdk.jmh.infra.BenchmarkParams;
-import org.openjdk.jmh.results.Result;
+import org.openjdk.jmh.results.BenchmarkResult;
 
-/** Makes the text that JMH prints for each fork of one benchmark, and saves the files that the options ask for. */
+/** Makes the results that JMH prints for each fork of one benchmark, and saves the files that the options ask for. */
 final class Reports {
-	private static final int PAGE_WIDTH = 100, METHODS_PER_FORK = 3, MAX_NAME_LENGTH = 200;
+	private static final int MAX_NAME_LENGTH = 200;
 
 	private final Options options;
 	private final Hotasmctl client;
-	private final List<String> forkRows = new ArrayList<>();
+	private final List<Fork> forks = new ArrayList<>();
 
 	Reports(Options options) {
 		this.options = options;
 		client = new Hotasmctl(options);
 	}
 
-	String describe(Path profile, BenchmarkParams benchmark, int fork, long operations) throws IOException {
-		StringBuilder text =
-			new StringBuilder(client.run(options.viewFlags(operations), "report", profile.toString()));
+	/** Takes over the profile that a fork left, and keeps it in the same directory until finish(). */
+	Fork addFork(Path recorded, int number, BenchmarkResult result) throws IOException {
+		Path profile = recorded.resolveSibling("fork" + number + ".hotasm");
+		profile.toFile().deleteOnExit();
+		Files.move(recorded, profile, StandardCopyOption.REPLACE_EXISTING);
+
+		/* The JSON goes to a file, since hotasmctl's output may have warnings in it. */
+		Path json = recorded.resolveSibling("report.json");
+		try {
+			client.run(options.viewFlags(), "report", profile.toString(), "--report-to=" + json);
+			Fork fork = new Fork(number, profile, result, JsonReport.read(json),
+					     options.milliseconds("delay") >= 0);
+			forks.add(fork);
+			return fork;
+		} finally {
+			Files.deleteIfExists(json);
+		}
+	}
+
+	/** Returns a fork's report. It also writes the operations into its profile, and saves what is to be kept. */
+	String describe(Fork fork) throws IOException {
+		Path profile = fork.profile;
+		List<String> flags = options.reportFlags(fork.operations);
+		if (fork.hasExactOperations)
+			flags.addAll(Arrays.asList("--operations=" + fork.operations, "-o", profile.toString()));
+		StringBuilder text = new StringBuilder(client.run(flags, "report", profile.toString()));
+		text.append(Tables.perOperation(fork));
+		for (String note : notes(fork))
+			text.append("NOTE: ").append(note).append('\n');
+
+		Path saved = destination("savePerfBin", fork.benchmark, fork.number, ".hotasm");
+		if (saved != null)
+			text.append("Profile saved to ")
+				.append(Files.copy(profile, saved, StandardCopyOption.REPLACE_EXISTING))
+				.append('\n');
+		saved = destination("savePerf", fork.benchmark, fork.number, ".json");
+		if (saved != null)
+			text.append(save(profile, saved, fork.operations, "--format=json"));
+		saved = destination("saveLog", fork.benchmark, fork.number, ".log");
+		if (saved != null)
+			text.append(save(profile, saved, fork.operations, "--method=*", "--format=text"));
+		return text.toString();
+	}
+
+	private List<String> notes(Fork fork) throws IOException {
+		BenchmarkParams benchmark = fork.benchmark;
 		List<String> notes = options.notes();
 		if (benchmark.getWarmup().getCount() == 0)
 			notes.add(
@@ -35,25 +77,48 @@ final class Reports {
 		if (benchmark.getForks() == 0)
 			notes.add(
 				"with -f 0 there is no fork to give -XX:+DebugNonSafepoints to. Start this JVM with it.");
-		for (String note : notes)
-			text.append("NOTE: ").append(note).append('\n');
+		if (!fork.hasExactOperations)
+			notes.add(
+				"the trial did not cover exactly the measurement, so its operations are not known or saved.");
 
-		Path saved = destination("savePerfBin", benchmark, fork, ".hotasm");
-		if (saved != null)
-			text.append("Profile saved to ")
-				.append(Files.copy(profile, saved, StandardCopyOption.REPLACE_EXISTING))
-				.append('\n');
-		saved = destination("savePerf", benchmark, fork, ".json");
-		if (saved != null)
-			text.append(save(profile, saved, operations, "--format=json"));
-		saved = destination("saveLog", benchmark, fork, ".log");
-		if (saved != null)
-			text.append(save(profile, saved, operations, "--method=*", "--format=text"));
-		return text.toString();
+		Path next = destination("savePerfBin", benchmark, benchmark.getForks() + 1, ".hotasm");
+		boolean isInFolder = next != null && options.get("savePerfBinToFile", null) == null;
+		if (isInFolder && fork.number == benchmark.getForks() && Files.exists(next))
+			notes.add(next + " is of an earlier run with more forks. Remove such files before a diff.");
+		return notes;
+	}
+
+	/** Returns what follows the last fork's report, and removes the forks' profiles. */
+	String finish() {
+		String text = forks.size() < 2 ? "" : "\n" + Tables.forks(forks);
+		ForkGap gap = ForkGap.find(forks);
+		if (gap != null)
+			text += explain(gap);
+		for (Fork fork : forks)
+			fork.profile.toFile().delete();
+		forks.clear();
+		return text;
+	}
+
+	private String explain(ForkGap gap) {
+		String verdict = Tables.format(
+			"\nThe forks differ by more than their noise: fork %d takes %.2f times as long as fork %d, while the\n"
+				+
+				"iterations of a fork vary by %.1f%%. Below, before is fork %d, the fastest, and after is fork %d.\n"
+				+
+				"If all rows grew alike and the code is the same, suspect the machine and not the JIT compiler.\n\n",
+			gap.slowest.number, gap.ratio, gap.fastest.number, 100 * gap.noise, gap.fastest.number,
+			gap.slowest.number);
+		try {
+			return verdict + client.run(options.viewFlags(), "diff", gap.fastest.profile.toString(),
+						    gap.slowest.profile.toString());
+		} catch (IOException failure) {
+			return verdict + failure.getMessage() + "\n";
+		}
 	}
 
 	private String save(Path profile, Path destination, long operations, String... more) throws IOException {
-		List<String> flags = options.viewFlags(operations);
+		List<String> flags = options.reportFlags(operations);
 		flags.addAll(Arrays.asList(more));
 		client.run(flags, "report", profile.toString(), "--report-to=" + destination);
 		return "Report saved to " + destination + "\n";
@@ -76,28 +141,5 @@ final class Reports {
 				.normalize();
 		Files.createDirectories(path.getParent());
 		return path;
-	}
-
-	void addFork(Path profile, int fork, Result<?> score) throws IOException {
-		String report = client.run(Arrays.asList("--top=" + METHODS_PER_FORK, "--context=0"), "report",
-					   profile.toString());
-		int table = report.indexOf("\n....[Hottest Methods");
-		String[] lines =
-			table < 0 ? new String[] { "", "  no samples" } : report.substring(table + 1).split("\n");
-		String label = String.format(Locale.ROOT, "fork %-2d %14.3f %-8s", fork, score.getScore(),
-					     score.getScoreUnit());
-		for (int i = 1; i < lines.length && i <= METHODS_PER_FORK && !lines[i].startsWith("."); i++)
-			forkRows.add(String.format("%-" + label.length() + "s%s%n", i == 1 ? label : "", lines[i]));
-	}
-
-	String forkTable() {
-		return "\n" + dots("....[Forks]") + String.join("", forkRows) + dots("");
-	}
-
-	private static String dots(String start) {
-		StringBuilder line = new StringBuilder(start);
-		while (line.length() < PAGE_WIDTH)
-			line.append('.');
-		return line.append('\n').toString();
 	}
 }
