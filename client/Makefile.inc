@@ -153,6 +153,10 @@ libclient_a_SOURCES = \
 	client/render/code/text_totals.c \
 	client/render/collapsed_report.c \
 	client/render/diff/diff_report.c \
+	client/render/diff/markdown.c \
+	client/render/diff/markdown.h \
+	client/render/diff/units.c \
+	client/render/diff/units.h \
 	client/render/html_report.c \
 	client/render/java/allocation_report.c \
 	client/render/java/allocation_report.h \
