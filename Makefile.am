@@ -23,7 +23,7 @@ service_libs = $(SYSTEMD_LIBS) $(INIH_LIBS) $(PROTOBUF_LIBS)
 sampler_libs = $(BPF_LIBS)
 resolver_libs = $(ELF_LIBS) $(DEFLATE_LIBS) $(LZMA_LIBS) \
 	$(IBERTY_LIBS) $(SECCOMP_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
-client_libs = $(NCURSES_LIBS) $(DEFLATE_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
+client_libs = $(NCURSES_LIBS) $(DEFLATE_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS) -lm
 
 hotasmd_SOURCES = daemon/service/main.c
 hotasmd_LDADD = libservice.a libcommon.a $(service_libs)

@@ -29,12 +29,22 @@ libclient_a_SOURCES = \
 	client/analysis/code/loops.h \
 	client/analysis/deadlocks.c \
 	client/analysis/deadlocks.h \
+	client/analysis/diff/changes.c \
+	client/analysis/diff/changes.h \
+	client/analysis/diff/comparability.c \
+	client/analysis/diff/comparability.h \
+	client/analysis/diff/cost.c \
+	client/analysis/diff/cost.h \
 	client/analysis/diff/diff.c \
 	client/analysis/diff/diff.h \
+	client/analysis/diff/diff_run.c \
+	client/analysis/diff/diff_run.h \
 	client/analysis/diff/function_key.c \
 	client/analysis/diff/function_key.h \
 	client/analysis/diff/inlining_changes.c \
 	client/analysis/diff/inlining_changes.h \
+	client/analysis/diff/statistics.c \
+	client/analysis/diff/statistics.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
 	client/analysis/inlining/inline_tree.c \
@@ -96,6 +106,8 @@ libclient_a_SOURCES = \
 	client/analysis/warnings/warnings.h \
 	client/commands/commands.c \
 	client/commands/commands.h \
+	client/commands/comparison.c \
+	client/commands/comparison.h \
 	client/commands/complete.c \
 	client/commands/complete.h \
 	client/commands/daemon_connection.c \

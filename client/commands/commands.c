@@ -52,7 +52,7 @@ static const struct command commands[] = {
 	  "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
 	{ "diff", command_diff,
 	  OPTIONS_DIFF | OPTIONS_GATE | OPTIONS_SIDES | OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES,
-	  TEXT_OR_JSON | 1U << FORMAT_MARKDOWN, 2, 2, "BEFORE AFTER [FLAGS]",
+	  TEXT_OR_JSON | 1U << FORMAT_MARKDOWN, 0, 2, "BEFORE AFTER [FLAGS], or --before A... --after B... [FLAGS]",
 	  "Show what got hotter and colder between two trials or files",
 	  "  hotasmctl diff before.hotasm after.hotasm --method parse\n"
 	  "  hotasmctl diff main.hotasm branch.hotasm --format markdown --fail-above 2\n" },

@@ -14,6 +14,7 @@ enum value_kind {
 	WORDS,
 	COUNT,
 	POSITIVE,
+	POSITIVE_PAIR, /* one number, or two with a comma between */
 	FREQUENCY,
 	TIME,
 	POSITIVE_TIME,
@@ -99,7 +100,8 @@ static const struct flag flags[] = {
 	{ "--too-big", "LINES", COUNT, OPTIONS_VIEW, AT(view.too_big_lines), "do not print a longer region (1000)" },
 	{ "--counts", "percent|raw|norm", CHOICE, OPTIONS_VIEW, AT(view.counts),
 	  "shares, samples, or events per operation (percent)" },
-	{ "--operations", "N", POSITIVE, OPTIONS_VIEW, AT(view.operations), "how many there were, for --counts norm" },
+	{ "--operations", "N|A,B", POSITIVE_PAIR, OPTIONS_VIEW, AT(operations),
+	  "how many there were, for --counts norm; in a diff, in each run of each side" },
 	{ "--pprof-names", "perf|pyroscope", CHOICE, OPTIONS_VIEW, AT(view.pprof_names),
 	  "how --format pprof spells events: cpu-clock, or cpu (perf)" },
 };
@@ -148,6 +150,16 @@ static int parse_choices(const struct flag *flag, unsigned formats, const char *
 	return chosen ? 0 : -EINVAL;
 }
 
+static int parse_positive_pair(const char *text, uint64_t ret[2])
+{
+	const char *comma = strchr(text, ',');
+	_cleanup_free_ char *first = xstrndup(text, strcspn(text, ","));
+	ret[1] = 0;
+	if (quantity_parse_count(first, &ret[0]) < 0 || ret[0] == 0)
+		return -EINVAL;
+	return comma && (quantity_parse_count(comma + 1, &ret[1]) < 0 || ret[1] == 0) ? -EINVAL : 0;
+}
+
 static int parse_value(const struct flag *flag, unsigned formats, const char *text, void *field)
 {
 	uint64_t *number = field;
@@ -171,6 +183,8 @@ static int parse_value(const struct flag *flag, unsigned formats, const char *te
 		return 0;
 	case POSITIVE:
 		return quantity_parse_count(text, number) < 0 || *number == 0 ? -EINVAL : 0;
+	case POSITIVE_PAIR:
+		return parse_positive_pair(text, number);
 	case TIME:
 		return quantity_parse_ns(text, number);
 	case POSITIVE_TIME:
@@ -199,6 +213,7 @@ static int reject_value(const struct flag *flag, unsigned formats, const char *t
 		[WORDS] = "a value",
 		[COUNT] = "a whole number",
 		[POSITIVE] = "a whole number above 0",
+		[POSITIVE_PAIR] = "a whole number above 0, or in a diff two with a comma between",
 		[FREQUENCY] = "a whole number above 0, or max",
 		[TIME] = "a time such as 2, 1.5s, 500ms or 3m",
 		[POSITIVE_TIME] = "a time above 0, such as 2, 1.5s, 500ms or 3m",
@@ -347,6 +362,10 @@ int options_parse(const char *command, unsigned groups, unsigned formats, char *
 	}
 	vec_add(&options->arguments, NULL);
 	options->arguments.count--;
+	if (options->operations[1] && !(groups & OPTIONS_GATE))
+		return log_failure(-EINVAL, "%s has no two sides, so --operations takes one number, without commas.",
+				   command);
+	options->view.operations = options->operations[0];
 	return check_together(command, options, formats);
 }
 

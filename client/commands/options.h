@@ -46,6 +46,7 @@ struct options {
 
 	double fail_above, fail_slower; /* each counts only if its group was given */
 	word_vec before, after;
+	uint64_t operations[2]; /* of each side; the second is 0 unless two were given */
 	uint64_t runs, warmups;
 	bool wants_report, everyone, may_page;
 	const char *save_path, *report_path;

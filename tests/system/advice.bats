@@ -369,7 +369,7 @@ for _ in range(150):
 	launch "$WORK/split"
 	profile 5 --event cpu-clock
 	profile 5 --event task-clock
-	run -0 ctl diff 1 2
+	run -1 ctl diff 1 2
 	says "Record both with the same --event"
 	profile 5 --event cpu-clock
 	run -0 ctl diff 1 3

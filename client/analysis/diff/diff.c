@@ -1,141 +1,158 @@
 #include "client/analysis/diff/diff.h"
 
-#include "client/analysis/inlining/line_totals.h"
+#include <math.h>
 
-/* A change is noise unless it exceeds this many standard deviations and this many percentage points. A diff tests
- * hundreds of rows, so the usual two deviations would flag some by chance. The floor in points allows for samples
- * that are not quite independent. */
-#define DEVIATIONS 4.0
-#define SMALLEST_POINTS 0.5
+#include "client/analysis/diff/comparability.h"
 
-/* Interns a name without the "+0x..." address that the JVM gives a hidden class, such as a lambda's. The address
- * differs from run to run, and would keep the method from matching. */
-static const char *stable_name(struct diff *diff, const char *name)
+static void append_run(struct diff *diff, int side, struct diff_run run)
 {
-	_cleanup_free_ char *copy = xstrdup(name);
-	char *address = strstr(copy, "+0x"),
-	     *rest = address ? address + 3 + strspn(address + 3, "0123456789abcdef") : NULL;
-	if (rest && starts_with(rest, "::"))
-		memmove(address, rest, strlen(rest) + 1);
-	return string_table_get(&diff->names, string_table_add(&diff->names, copy));
+	vec_add(&diff->runs[side], run);
+	diff->samples[side] += run.samples;
 }
 
-static double cpu_ns_of(const struct summary *summary, const struct totals *totals)
+int diff_add_run(struct diff *diff, int side, const char *name, const struct analysis *analysis, struct run_facts facts,
+		 struct failure *failure)
 {
-	if (summary->profile->events[summary->main_event].is_time)
-		return (double)totals->weight[summary->main_event];
-	double cpu_ns = 0;
-	vec_foreach(row, &summary->threads.rows)
-		cpu_ns += (double)profile_thread(summary->profile, row->key[0])->cpu_ns;
-	return cpu_ns * totals_share(totals, &summary->total, summary->main_event);
+	struct diff_run run = diff_run_make(name, analysis, facts);
+	int r = comparability_check(&run, diff_run_find(diff->runs, true) ?: &run, failure);
+	if (r < 0)
+		return r;
+	append_run(diff, side, run);
+	return 0;
 }
 
-/* Squared weights in units of the summary's mean sample weight. With equal weights, this is the number of samples. */
-static double relative_squares(const struct summary *summary, const struct totals *totals)
+/* With no cost, this is the run with the most samples. */
+static size_t find_typical(const struct diff *diff, int side)
 {
-	double samples = (double)summary->total.samples[summary->main_event];
-	double weight = (double)summary->total.weight[summary->main_event];
-	return weight > 0 ? totals->squared_weights * (samples / weight) * (samples / weight) : 0;
-}
-
-static void add(change_vec *changes, struct map *index, const struct summary *summary, int side, struct change key,
-		const struct totals *totals)
-{
-	uint64_t found = map_get(index, (uintptr_t)key.name, (uintptr_t)key.place);
-	struct change *change = found ? &changes->items[found - 1] : vec_add(changes, key);
-	map_put(index, (uintptr_t)key.name, (uintptr_t)key.place, (uint64_t)(change - changes->items) + 1);
-	change->samples[side] += totals->samples[summary->main_event];
-	change->shares[side] += totals_share(totals, &summary->total, summary->main_event);
-	change->cpu_ns[side] += cpu_ns_of(summary, totals);
-	change->squared_weights += relative_squares(summary, totals);
-}
-
-static int rank_of(const struct change *change)
-{
-	return change->is_noise ? 2 : change_points(change) < 0;
-}
-
-static int compare_changes(const void *a, const void *b)
-{
-	const struct change *x = a, *y = b;
-	double x_size = __builtin_fabs(change_points(x)), y_size = __builtin_fabs(change_points(y));
-	if (rank_of(x) != rank_of(y))
-		return rank_of(x) - rank_of(y);
-	return x_size != y_size ? COMPARE(y_size, x_size) : strcmp(x->name, y->name);
-}
-
-/* A test of two proportions, for samples of unequal weight. A share p that is a ratio of sums of weights has a variance
- * in proportion to (1-p)^2 times the squared weights inside it, plus p^2 times those outside. With equal weights, this
- * is the usual p(1-p)(1/before + 1/after). */
-static void judge(const struct diff *diff, change_vec *changes)
-{
-	const struct summary *first = diff->sides[0]->summary, *second = diff->sides[1]->summary;
-	double before = (double)first->total.samples[first->main_event];
-	double after = (double)second->total.samples[second->main_event];
-	double all = relative_squares(first, &first->total) + relative_squares(second, &second->total);
-	vec_foreach(change, changes) {
-		double pooled = (change->shares[0] * before + change->shares[1] * after) / (before + after);
-		double inside = change->squared_weights, outside = MAX(all - inside, 0);
-		double variance = ((1 - pooled) * (1 - pooled) * inside + pooled * pooled * outside) / (before * after);
-		double difference = change_points(change) / 100;
-		change->is_noise = difference * difference <= DEVIATIONS * DEVIATIONS * variance ||
-				   __builtin_fabs(change_points(change)) < SMALLEST_POINTS;
+	const diff_run_vec *runs = &diff->runs[side];
+	size_t typical = 0;
+	double least = INFINITY;
+	for (size_t i = 0; i < runs->count; i++) {
+		const struct diff_run *run = &runs->items[i];
+		double distance = diff->cost.basis == COST_UNKNOWN ? -(double)run->samples
+								   : fabs(run->cost - diff->cost.total.values[side]);
+		if (!run->is_disturbed && distance < least) {
+			least = distance;
+			typical = i;
+		}
 	}
-	vec_sort(changes, compare_changes);
+	return typical;
+}
+
+static void match_functions(struct diff *diff)
+{
+	diff->keys = function_keys_new();
+	for (int side = 0; side < 2; side++)
+		vec_foreach(run, &diff->runs[side])
+			function_keys_add(diff->keys, diff_run_profile(run), side);
+	function_keys_match(diff->keys);
+}
+
+static void note_inlining(struct diff *diff)
+{
+	_cleanup_(inlining_changes_freep) struct inlining_changes *changes = inlining_changes_new(diff->keys);
+	for (int side = 0; side < 2; side++)
+		vec_foreach(run, &diff->runs[side])
+			if (!run->is_disturbed)
+				inlining_changes_add(changes, run->analysis->summary, side);
+	inlining_changes_find(changes);
+	vec_foreach(change, &diff->methods)
+		if (change->key)
+			change->inlining = inlining_changes_note(changes, change->key);
 }
 
 static void choose_shown(struct diff *diff)
 {
 	_cleanup_(map_clear) struct map hottest = { 0 };
 	for (uint64_t side = 0; side < 2; side++) {
-		const struct profile *profile = diff->sides[side]->summary->profile;
+		const struct summary *summary = diff->sides[side]->summary;
 		vec_foreach(region, &diff->sides[side]->regions) {
-			const struct profile_code *code = profile_code(profile, region->code);
-			uintptr_t name = (uintptr_t)stable_name(diff, profile_method(profile, code->method));
-			if (code->bytes.left > 0 &&
-			    (region->is_listed || !diff->sides[side]->summary->view->method_pattern) &&
-			    !map_get(&hottest, name, side))
-				map_put_pointer(&hottest, name, side, region);
+			const struct profile_code *code = profile_code(summary->profile, region->code);
+			uint32_t key = function_keys_get(diff->keys, summary->profile, code->method);
+			bool is_asked_for = region->is_listed || !summary->view->method_pattern;
+			if (key && code->bytes.left > 0 && is_asked_for && !map_get(&hottest, key, side))
+				map_put_pointer(&hottest, key, side, region);
 		}
 	}
 	vec_foreach(change, &diff->methods) {
+		if (!map_get(&hottest, change->key, 0) || !map_get(&hottest, change->key, 1))
+			continue;
+		diff->shown_change = change;
+		diff->shown_name = change->name;
 		for (uint64_t side = 0; side < 2; side++)
-			diff->shown[side] = map_get_pointer(&hottest, (uintptr_t)change->name, side);
-		diff->shown_name = diff->shown[0] && diff->shown[1] ? change->name : NULL;
-		if (diff->shown_name)
-			return;
+			diff->shown[side] = map_get_pointer(&hottest, change->key, side);
+		return;
 	}
+}
+
+static bool has_code(const warning_vec *warnings, const char *code)
+{
+	vec_foreach(warning, warnings)
+		if (streq(warning->code, code))
+			return true;
+	return false;
+}
+
+/* The typical run gives all its warnings, and each other run those of a new kind. Runs that each have few samples can
+ * have enough together. */
+static void gather_side_warnings(struct diff *diff, int side)
+{
+	const diff_run_vec *runs = &diff->runs[side];
+	warning_vec *gathered = &diff->side_warnings[side];
+	bool has_enough_together = runs->count > 1 && diff->samples[side] >= FEW_SAMPLES;
+	for (size_t i = 0; i < runs->count; i++) {
+		const struct diff_run *run = &runs->items[(diff->typical[side] + i) % runs->count];
+		vec_foreach(warning, &run->analysis->warnings) {
+			if (!warning_applies(warning, OUTPUT_DIFF))
+				continue;
+			if (has_enough_together && streq(warning->code, "few-samples"))
+				continue;
+			if (i == 0)
+				warnings_add(gathered, warning->code, "%s", warning->message);
+			else if (!has_code(gathered, warning->code))
+				warnings_add(gathered, warning->code, "In %s: %s", run->name, warning->message);
+		}
+	}
+}
+
+void diff_finish(struct diff *diff)
+{
+	comparability_warn(diff->runs, &diff->warnings);
+	cost_find(diff->runs, diff->is_interleaved, &diff->warnings, &diff->cost);
+	for (int side = 0; side < 2; side++) {
+		diff->typical[side] = find_typical(diff, side);
+		diff->sides[side] = diff->runs[side].items[diff->typical[side]].analysis;
+		gather_side_warnings(diff, side);
+	}
+
+	match_functions(diff);
+	struct changes_input input = { diff->runs, &diff->cost, diff->keys, &diff->places };
+	changes_of_methods(&input, &diff->methods);
+	changes_of_lines(&input, &diff->lines);
+	changes_of_own_lines(&input, &diff->own_lines);
+	note_inlining(diff);
+	choose_shown(diff);
 }
 
 void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret)
 {
-	*ret = (struct diff){ { before, after } };
-	_cleanup_(map_clear) struct map index = { 0 };
-	for (int side = 0; side < 2; side++) {
-		const struct summary *summary = ret->sides[side]->summary;
-		const struct profile *profile = summary->profile;
-		vec_foreach(row, &summary->methods.rows)
-			add(&ret->methods, &index, summary, side,
-			    (struct change){ stable_name(ret, profile_method(profile, row->key[1])) }, &row->totals);
-		_cleanup_(line_totals_clear) struct line_totals totals;
-		line_totals_find(summary, &totals);
-		vec_foreach(row, &totals.lines.exact.rows) {
-			_cleanup_free_ char *place =
-				xasprintf("%s:%u", base_name(profile_string(profile, row->key[1])), row->key[2]);
-			add(&ret->lines, &index, summary, side,
-			    (struct change){ stable_name(ret, profile_method(profile, row->key[0])),
-					     stable_name(ret, place) },
-			    &row->totals);
-		}
-	}
-	judge(ret, &ret->methods);
-	judge(ret, &ret->lines);
-	choose_shown(ret);
+	*ret = (struct diff){ 0 };
+	append_run(ret, 0, diff_run_make("before", before, (struct run_facts){ 0 }));
+	append_run(ret, 1, diff_run_make("after", after, (struct run_facts){ 0 }));
+	diff_finish(ret);
 }
 
 void diff_clear(struct diff *diff)
 {
-	string_table_clear(&diff->names);
+	for (int side = 0; side < 2; side++) {
+		vec_free(&diff->runs[side]);
+		warnings_clear(&diff->side_warnings[side]);
+	}
+	cost_clear(&diff->cost);
 	vec_free(&diff->methods);
 	vec_free(&diff->lines);
+	vec_free(&diff->own_lines);
+	warnings_clear(&diff->warnings);
+	function_keys_free(diff->keys);
+	string_table_clear(&diff->places);
 }

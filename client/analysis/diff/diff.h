@@ -1,37 +1,52 @@
-/* Compares two analyses: which methods and lines got hotter or colder, and whether sampling error explains it. Methods
- * are matched by name. */
+/* Compares two sets of runs: how the cost changed (cost.h), which methods and lines account for that (changes.h), and
+ * whether noise explains it. In each pair of figures, 0 is before and 1 is after. */
 #pragma once
 
-#include "client/analysis/analysis.h"
-#include "common/string_table.h"
-
-struct change {
-	const char *name;
-	const char *place; /* of a line: "File.c:12" */
-	uint64_t samples[2];
-	double shares[2], cpu_ns[2]; /* in each pair, 0 is before and 1 is after */
-	double squared_weights;      /* of both sides' samples, each in units of its side's mean weight */
-	bool is_noise;
-};
-
-typedef VEC(struct change) change_vec;
+#include "client/analysis/diff/changes.h"
 
 struct diff {
-	const struct analysis *sides[2];
-	struct string_table names;
-	/* What grew, then what shrank, then the noise; the largest first in each. Approximate lines are left out, since
-	 * they move with the compiler's choices though the time does not. */
-	change_vec methods, lines;
-	/* The first of `methods` that has instructions on both sides, or NULL, and its hottest region on each. */
+	const char *labels[2]; /* what each side is: a command, a folder or a file. Or NULL */
+	bool is_interleaved;   /* the sides ran in turn, so their runs pair up in order */
+	bool has_gate;         /* --fail-slower was given. It fails if ratio_exceeds(&cost.total, allowed) */
+	double allowed;        /* 0.05 for 5% */
+
+	diff_run_vec runs[2];
+	uint64_t samples[2]; /* of all runs together */
+
+	/* The rest is made by diff_finish(). */
+	struct cost cost;
+	size_t typical[2];               /* the index of the run that is nearest to its side's mean */
+	const struct analysis *sides[2]; /* the analyses of those runs */
+	change_vec methods, lines, own_lines;
+
+	warning_vec warnings;         /* about the comparison */
+	warning_vec side_warnings[2]; /* about the runs of each side: those that apply to a diff, each code once */
+
+	/* The first of `methods` that has instructions in both typical runs, or NULL, and its hottest region in each.
+	 */
 	const char *shown_name;
+	const struct change *shown_change;
 	const struct region *shown[2];
+
+	struct function_keys *keys;
+	struct string_table places;
 };
 
+/* Adds a run to a diff, which starts as all zeroes but for its first four fields. The name and the analysis must
+ * outlive the diff. Fails, with the reason and the remedy, if the run cannot be compared with those before it. */
+int diff_add_run(struct diff *diff, int side, const char *name, const struct analysis *analysis, struct run_facts facts,
+		 struct failure *failure);
+
+/* Call it once, when each side has its runs. */
+void diff_finish(struct diff *diff);
+
+/* Both steps, for one run a side that is known to have samples. */
 void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret);
 void diff_clear(struct diff *diff);
 
-/* The change of the share, in percentage points. */
-static inline double change_points(const struct change *change)
+/* The cost, in the cost's unit, of some samples of a side's typical run, such as an instruction's. */
+static inline double diff_cost_of(const struct diff *diff, int side, const struct totals *totals)
 {
-	return 100 * (change->shares[1] - change->shares[0]);
+	const struct summary *summary = diff->sides[side]->summary;
+	return diff->cost.sampled[side] * totals_share(totals, &summary->total, summary->main_event);
 }

@@ -57,7 +57,8 @@ static uint32_t row_of(struct walk *walk, const struct call_frame *call)
 		return walk->groups[found - 1];
 	if (!found) {
 		uint32_t code = profile_location(walk->lines->tree->profile, call->location).code;
-		vec_add(&walk->growing->lines, { call->method, call->line, place, code });
+		uint32_t file = profile_frame(walk->lines->tree->profile, frame).file;
+		vec_add(&walk->growing->lines, { call->method, call->line, place, code, file });
 		found = walk->growing->lines.count;
 		map_put(&walk->growing->index, (uintptr_t)place, key, found);
 	}

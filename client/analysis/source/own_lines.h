@@ -19,6 +19,7 @@ struct own_line {
 	uint32_t method, line;
 	const struct source_place *place;
 	uint32_t code; /* one that has this line */
+	uint32_t file; /* string id */
 	struct own_time time;
 };
 

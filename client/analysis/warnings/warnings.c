@@ -3,7 +3,6 @@
 #include "client/analysis/warnings/stack_warnings.h"
 #include "common/trial_names.h"
 
-#define FEW_SAMPLES 1000
 #define SHARE_THAT_MATTERS 0.01
 /* Nearly every program spends a little time in a library that has no lines. */
 #define SHARE_WITHOUT_LINES_THAT_MATTERS 0.05

@@ -4,6 +4,9 @@
 #include "client/analysis/regions.h"
 #include "client/analysis/warnings/warning_list.h"
 
+/* With fewer samples than this, the shares are called rough. */
+#define FEW_SAMPLES 1000
+
 /* The outputs that leave some warnings out. The text and JSON reports show them all. */
 enum output_kind {
 	OUTPUT_EXPORT = 1 << 0, /* HTML, pprof and collapsed stacks */

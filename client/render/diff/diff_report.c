@@ -21,7 +21,7 @@ static json_t *describe_changes(const change_vec *changes)
 						change->place, "samples", json_count(change->samples[0]),
 						json_count(change->samples[1]), "percent", 100 * change->shares[0],
 						100 * change->shares[1], "cpu_ns", change->cpu_ns[0], change->cpu_ns[1],
-						"change", change_points(change), "noise", change->is_noise));
+						"change", change_points(change), "noise", change->is_share_noise));
 	return list;
 }
 

@@ -1,0 +1,143 @@
+#include "client/commands/comparison.h"
+
+#include "client/commands/output.h"
+#include "client/commands/symbols/symbolize.h"
+#include "client/render/render.h"
+#include "common/text.h"
+
+/* A comparison's diff, and what that borrows. */
+struct model {
+	struct view view;
+	VEC(struct profile *) profiles;
+	VEC(struct analysis *) analyses;
+	struct diff diff;
+};
+
+static void model_clear(struct model *model)
+{
+	diff_clear(&model->diff);
+	vec_foreach(analysis, &model->analyses)
+		analysis_free(*analysis);
+	vec_foreach(profile, &model->profiles)
+		profile_free(*profile);
+	vec_free(&model->analyses);
+	vec_free(&model->profiles);
+}
+
+void comparison_add(struct comparison *comparison, int side, const char *name, byte_vec *file, struct run_facts facts)
+{
+	vec_add(&comparison->runs[side], { text_sanitize(name), *file, facts });
+	*file = (byte_vec){ 0 };
+}
+
+void comparison_clear(struct comparison *comparison)
+{
+	for (int side = 0; side < 2; side++) {
+		vec_foreach(run, &comparison->runs[side]) {
+			free(run->name);
+			vec_free(&run->file);
+		}
+		vec_free(&comparison->runs[side]);
+	}
+}
+
+/* The runs get their symbols together, since a file of --symbols need match only one of them. */
+static void add_symbols(struct comparison *comparison, const word_vec *paths)
+{
+	_cleanup_vec_ VEC(byte_vec) files = { 0 };
+	for (int side = 0; side < 2; side++)
+		vec_foreach(run, &comparison->runs[side])
+			vec_add(&files, run->file);
+	symbolize(paths, files.items, files.count);
+	for (int side = 1; side >= 0; side--)
+		for (size_t i = comparison->runs[side].count; i-- > 0;)
+			comparison->runs[side].items[i].file = files.items[--files.count];
+}
+
+static int add_run(struct model *model, int side, const struct comparison_run *run, uint64_t operations)
+{
+	struct failure failure;
+	struct profile *profile;
+	if (profile_parse(cursor_of(run->file.items, run->file.count), &profile, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", run->name, failure.message);
+	vec_add(&model->profiles, profile);
+	const struct analysis *analysis = *vec_add(&model->analyses, analysis_new(profile, &model->view));
+	struct run_facts facts = run->facts;
+	facts.operations = operations ?: facts.operations;
+	if (diff_add_run(&model->diff, side, run->name, analysis, facts, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "%s", failure.message);
+	return 0;
+}
+
+/* Fills a model that is all zeroes. Returns an exit status. */
+static int make_model(struct comparison *comparison, const struct options *options, struct model *model)
+{
+	model->view = options->view;
+	model->diff = (struct diff){ .labels = { comparison->labels[0], comparison->labels[1] },
+				     .is_interleaved = comparison->is_interleaved,
+				     .has_gate = options->given & OPTIONS_GATE,
+				     .allowed = options->fail_slower };
+	add_symbols(comparison, &options->symbol_paths);
+	for (int side = 0; side < 2; side++)
+		vec_foreach(run, &comparison->runs[side])
+			if (add_run(model, side, run, options->operations[side] ?: options->operations[0]) != 0)
+				return EXIT_FAILURE;
+	diff_finish(&model->diff);
+	if (model->diff.has_gate && model->diff.cost.basis == COST_UNKNOWN)
+		return log_failure(EXIT_USAGE, "--fail-slower needs a cost. %s", model->diff.cost.why_unknown);
+	return 0;
+}
+
+static int apply_fail_slower(const struct diff *diff)
+{
+	const struct ratio *total = &diff->cost.total;
+	if (!diff->has_gate || !ratio_exceeds(total, diff->allowed))
+		return EXIT_SUCCESS;
+	return log_failure(EXIT_GATE, "the cost grew by %.1f%%, which is above --fail-slower %g.%s",
+			   100 * (total->ratio - 1), 100 * diff->allowed,
+			   total->has_interval ? "" : " With one run a side, the noise is unknown.");
+}
+
+static int apply_fail_above(const struct diff *diff, double allowed_share)
+{
+	const struct change *most = NULL;
+	vec_foreach(change, &diff->methods)
+		if (change_points(change) > (most ? change_points(most) : 100 * allowed_share))
+			most = change;
+	if (!most)
+		return EXIT_SUCCESS;
+	return log_failure(EXIT_GATE, "%s grew by %.2f points, which is above --fail-above.", most->name,
+			   change_points(most));
+}
+
+static int apply_gates(const struct diff *diff, const struct options *options)
+{
+	int slower = apply_fail_slower(diff);
+	int above = options->given & OPTIONS_DIFF ? apply_fail_above(diff, options->fail_above) : EXIT_SUCCESS;
+	return slower ?: above;
+}
+
+int comparison_print(struct comparison *comparison, const struct options *options, FILE *out)
+{
+	_cleanup_(model_clear) struct model model = { 0 };
+	int status = make_model(comparison, options, &model);
+	if (status != 0)
+		return status;
+	diff_report_print(&model.diff, out);
+	return apply_gates(&model.diff, options);
+}
+
+int comparison_report(struct comparison *comparison, const struct options *options)
+{
+	_cleanup_(model_clear) struct model model = { 0 };
+	int status = make_model(comparison, options, &model);
+	if (status != 0)
+		return status;
+	struct output output;
+	if (output_open_report(&output, options, &model.view) != 0)
+		return EXIT_FAILURE;
+	diff_report_print(&model.diff, output.stream);
+	if (output_close(&output) != 0)
+		return EXIT_FAILURE;
+	return apply_gates(&model.diff, options);
+}
