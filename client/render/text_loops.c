@@ -4,7 +4,7 @@
 #include "client/render/sections.h"
 #include "common/text.h"
 
-#define COLUMNS "  %4s %5s %6s %-9s %5s %6s %5s %5s  "
+#define COLUMNS "  %4s %5s %6s %-13s %5s %6s %5s %5s  "
 #define MAX_INDENT_LEVELS 6
 /* Less than this share in unknown code is not worth a sentence. */
 #define NOTABLE_SHARE 0.05
@@ -33,8 +33,8 @@ static struct short_text vector_text(const struct loop *loop)
 {
 	struct short_text result = { "scalar" };
 	if (loop->vector_bits)
-		snprintf(result.text, sizeof(result.text), "%u%s", loop->vector_bits,
-			 loop->computes_in_vectors ? "-bit" : " moves");
+		snprintf(result.text, sizeof(result.text), "%u-bit%s", loop->vector_bits,
+			 loop->computes_in_vectors ? "" : " moves");
 	return result;
 }
 
