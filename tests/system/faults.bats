@@ -64,7 +64,11 @@ is_gone() {
 		program=$(awk '$1 == "prog_id:" { print $2; exit }' "/proc/$sampler/fdinfo"/*)
 		bpftool prog show id "$program" | grep -q hotasm_sample
 		case $victim in
-		service) kill -KILL "$DAEMON" && start_daemon ;;
+		service)
+			kill -KILL "$DAEMON"
+			wait "$DAEMON" || true
+			start_daemon
+			;;
 		sampler) kill -KILL "$sampler" ;;
 		resolver) kill -KILL "$(resolver_pid)" ;;
 		esac
