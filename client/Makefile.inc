@@ -164,11 +164,19 @@ libclient_a_SOURCES = \
 	client/render/code/text_region_parts.c \
 	client/render/code/text_totals.c \
 	client/render/collapsed_report.c \
+	client/render/diff/diff_formats.h \
+	client/render/diff/diff_json.c \
+	client/render/diff/diff_markdown.c \
 	client/render/diff/diff_report.c \
+	client/render/diff/diff_tables.c \
+	client/render/diff/diff_tables.h \
+	client/render/diff/diff_text.c \
 	client/render/diff/markdown.c \
 	client/render/diff/markdown.h \
 	client/render/diff/units.c \
 	client/render/diff/units.h \
+	client/render/diff/verdict.c \
+	client/render/diff/verdict.h \
 	client/render/html_report.c \
 	client/render/java/allocation_report.c \
 	client/render/java/allocation_report.h \

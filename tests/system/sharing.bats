@@ -105,10 +105,8 @@ no_trials() {
 	ctl diff a b --format json --fail-above 3 | jq -e 'all(.methods[], .lines[]; .noise)'
 	ctl diff a slow --format json | jq -e '.methods[0] | .method == "thirty" and (.noise | not) and .cpu_ns[1] > .cpu_ns[0]'
 	run -3 ctl diff a slow --fail-above 3%
-	says "hotter  thirty (split.c:6)"
-	says "[Hottest Region of thirty]"
-	grep -qE 'imul .* \| .* imul' <<<"$output"
-	ctl diff a 3 --format markdown | grep -qE '^\| [0-9.]+% \| [0-9.]+% \| \+[0-9.]+ .* hotter \| `thirty` \|$'
+	grep -qE 'more +thirty \(split.c:6\)' <<<"$output"
+	ctl diff a 3 --format markdown | grep -qE '^\| `thirty` \| [0-9.]+ m?s \| [0-9.]+ m?s \| \+.* \| more \|$'
 }
 
 @test "top opens instructions, survives a resize and the target's exit, and restores the terminal" {

@@ -8,6 +8,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/config_test.c \
 	tests/unit/deadlocks_test.c \
 	tests/unit/diagnosis_test.c \
+	tests/unit/diff_report_test.c \
 	tests/unit/events_test.c \
 	tests/unit/frame_inference_test.c \
 	tests/unit/gate_test.c \

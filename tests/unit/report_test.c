@@ -264,7 +264,7 @@ TEST(every_format_gives_shares_by_weight)
 			      "\"weight\":[5940]}");
 
 	_cleanup_free_ char *diff = diff_of(profile, profile, FORMAT_TEXT);
-	assert_contains(diff, "  75.00%   75.00%");
+	assert_contains(diff, "  75.00%  75.00%");
 
 	_cleanup_(message_freep) Pprof__Profile *pprof = pprof_of(profile, VIEW_DEFAULTS);
 	assert_int_equal(pprof->n_samples, 2);
@@ -304,12 +304,12 @@ TEST(diff_takes_a_few_heavy_samples_for_noise_and_many_light_ones_for_a_change)
 	_cleanup_(profile_freep) struct profile *two = make_weighted(2, 1000, 8000),
 						*four = make_weighted(4, 1000, 8000);
 	_cleanup_free_ char *heavy = diff_of(two, four, FORMAT_TEXT);
-	assert_contains(heavy, "than sampling explains: 0.");
+	assert_contains(heavy, "noise  first_sled");
 
 	_cleanup_(profile_freep) struct profile *fewer = make_weighted(2000, 1, 8000),
 						*more = make_weighted(4000, 1, 8000);
 	_cleanup_free_ char *light = diff_of(fewer, more, FORMAT_TEXT);
-	assert_contains(light, "than sampling explains: 2.");
+	assert_contains(light, "hotter  first_sled");
 }
 
 TEST(diff_and_threads_show_the_warnings_that_concern_them)
@@ -324,7 +324,7 @@ TEST(diff_and_threads_show_the_warnings_that_concern_them)
 	assert_contains(text, "WARNING: (after) The trial was interrupted");
 	assert_null(strstr(text, "(before) The trial was interrupted"));
 	_cleanup_free_ char *markdown = diff_of(cut, whole, FORMAT_MARKDOWN);
-	assert_contains(markdown, "\n**Warning** (before): `Lost \\x60<b>\\x60.`\n");
+	assert_contains(markdown, "\n**before:** `Lost \\x60<b>\\x60.`\n");
 	_cleanup_free_ char *json = diff_of(whole, cut, FORMAT_JSON);
 	assert_contains(json, "{\"code\":\"lost-records\",\"message\":\"Lost `<b>`.\",\"side\":\"after\"}");
 
