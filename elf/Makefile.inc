@@ -38,6 +38,8 @@ libelffile_a_SOURCES = \
 	elf/lines/folded_code.h \
 	elf/lines/line_table.c \
 	elf/lines/line_table.h \
+	elf/lines/signature.c \
+	elf/lines/signature.h \
 	elf/lines/split_dwarf.c \
 	elf/lines/split_dwarf.h \
 	elf/names/dynamic_symbols.c \

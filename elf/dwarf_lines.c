@@ -7,6 +7,7 @@
 #include "elf/demangle.h"
 #include "elf/lines/die.h"
 #include "elf/lines/folded_code.h"
+#include "elf/lines/signature.h"
 
 /* A function, or one inlined call of a function. */
 struct scope {
@@ -25,12 +26,18 @@ struct builder {
 	struct debug_unit *unit;
 	struct folded_choice folded;
 	bool has_unnamed_function, has_unreadable_ranges;
-	struct map
-		ids; /* the sink's ids, by the address of a function's name or the number of a file, and by ID_OF_* */
+	struct map ids; /* the sink's ids, by identity_of() a function or the number of a file, and by ID_OF_* */
 	VEC(struct scope) scopes;
 	uint32_t *scope_at;                   /* the innermost scope of each byte of the code */
 	uint32_t enclosing[MAX_INLINE_DEPTH]; /* during a walk: the scope around the DIE at each depth */
 };
+
+/* An address that all copies of a function share. Overloads may share their bare name, but not their declaration. */
+static uintptr_t identity_of(Dwarf_Die *die, const char *name)
+{
+	Dwarf_Die declaration;
+	return signature_find_declaration(die, &declaration) ? (uintptr_t)declaration.addr : (uintptr_t)name;
+}
 
 static uint32_t function_of(struct builder *builder, Dwarf_Die *die)
 {
@@ -38,14 +45,16 @@ static uint32_t function_of(struct builder *builder, Dwarf_Die *die)
 	const char *name = die_function_name(die);
 	if (!name) {
 		builder->has_unnamed_function = true;
-		return sink->intern_function(sink->context, NULL);
+		return sink->intern_function(sink->context, NULL, "");
 	}
 
-	uint32_t function = (uint32_t)map_get(&builder->ids, (uintptr_t)name, ID_OF_FUNCTION);
+	uintptr_t identity = identity_of(die, name);
+	uint32_t function = (uint32_t)map_get(&builder->ids, identity, ID_OF_FUNCTION);
 	if (function == 0) {
 		_cleanup_free_ char *readable = demangle(name);
-		function = sink->intern_function(sink->context, readable);
-		map_put(&builder->ids, (uintptr_t)name, ID_OF_FUNCTION, function);
+		_cleanup_free_ char *signature = signature_of(die);
+		function = sink->intern_function(sink->context, readable, signature ? signature : "");
+		map_put(&builder->ids, identity, ID_OF_FUNCTION, function);
 	}
 	return function;
 }
@@ -60,7 +69,7 @@ static uint32_t outermost_function_of(struct builder *builder, Dwarf_Die *die, c
 	if (name && !is_of_symbol)
 		return function_of(builder, die);
 	if (name)
-		map_put(&builder->ids, (uintptr_t)name, ID_OF_FUNCTION, query->function);
+		map_put(&builder->ids, identity_of(die, name), ID_OF_FUNCTION, query->function);
 	return query->function;
 }
 

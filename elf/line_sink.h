@@ -20,8 +20,9 @@ struct line_query {
 
 struct line_sink {
 	void *context;
-	/* `name` is demangled, or NULL for a function that has none. */
-	uint32_t (*intern_function)(void *context, const char *name);
+	/* `name` is demangled, or NULL for a function that has none. `signature` tells overloads apart if the name does
+	 * not, and is otherwise "". */
+	uint32_t (*intern_function)(void *context, const char *name, const char *signature);
 	uint32_t (*intern_file)(void *context, const char *path);
 	/* An inline frame is a line in a function. `caller` is the frame of the call that was inlined, or 0. */
 	uint32_t (*intern_frame)(void *context, uint32_t function, uint32_t file, uint32_t line, uint32_t caller);

@@ -360,7 +360,7 @@ static uint32_t frame_at(const struct line_reader *reader, uint64_t offset)
 	}
 	uint32_t frame = intern_position(reader, offset, reader->function, 0);
 	while (frame != 0 && depth-- > 0) {
-		uint32_t function = reader->sink->intern_function(reader->sink->context, inlined[depth].name);
+		uint32_t function = reader->sink->intern_function(reader->sink->context, inlined[depth].name, "");
 		frame = intern_position(reader, inlined[depth].offset, function, frame);
 	}
 	return frame;
@@ -378,7 +378,7 @@ bool pclntab_read_lines(const struct pclntab *table, const struct line_query *qu
 
 	/* The function goes by its name in this table, as the calls that it inlines do: a symbol may end in ".abi0". */
 	bool is_listed;
-	struct line_reader reader = { table, sink, sink->intern_function(sink->context, function.name), func.head.unit,
+	struct line_reader reader = { table, sink, sink->intern_function(sink->context, function.name, ""), func.head.unit,
 				      inline_tree(table, &func, &is_listed) };
 	uint32_t calls_offset;
 	read_runs(table, func.head.pcfile, size, &reader.files);

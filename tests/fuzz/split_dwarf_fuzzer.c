@@ -17,6 +17,11 @@ static uint32_t intern_text(void *context, const char *text)
 	return text ? (uint32_t)strlen(text) + 1 : 1;
 }
 
+static uint32_t intern_function(void *context, const char *name, const char *signature)
+{
+	return intern_text(context, name);
+}
+
 static uint32_t intern_frame(void *context, uint32_t function, uint32_t file, uint32_t line, uint32_t caller)
 {
 	return caller + 1;
@@ -44,7 +49,7 @@ static uint32_t read_lines(struct cursor split_file)
 	uint32_t depth = 0;
 	struct debug_search search = { "/split.elf", { 0, -1 }, open_input };
 	struct line_query query = { .vaddr = program->entry, .size = QUERIED_BYTES, .function = 1, .search = &search };
-	struct line_sink sink = { &depth, intern_text, intern_text, intern_frame, note_depth };
+	struct line_sink sink = { &depth, intern_function, intern_text, intern_frame, note_depth };
 	struct debug_info *info = debug_info_open(program, &search, 16 * MIB);
 	struct dwarf_fault fault = dwarf_lines_read(info, &query, &sink);
 	assert((fault.kind == DWARF_OK) == (depth > 0));

@@ -27,6 +27,11 @@ static uint32_t intern_name(void *context, const char *name)
 	return add_text(context, xstrdup(name ? name : "?"));
 }
 
+static uint32_t intern_function(void *context, const char *name, const char *signature)
+{
+	return intern_name(context, name);
+}
+
 static uint32_t intern_frame(void *context, uint32_t function, uint32_t file, uint32_t line, uint32_t caller)
 {
 	struct lines *lines = context;
@@ -47,7 +52,7 @@ static void add_line(void *context, uint32_t offset, uint32_t frame)
 static char *read_rows(const struct pclntab *table, const struct symbol *symbol)
 {
 	struct lines lines = { .last_offset = -1, .size = symbol->size };
-	struct line_sink sink = { &lines, intern_name, intern_name, intern_frame, add_line };
+	struct line_sink sink = { &lines, intern_function, intern_name, intern_frame, add_line };
 	pclntab_read_lines(table, &(struct line_query){ .vaddr = symbol->start, .size = symbol->size }, &sink);
 	vec_foreach(text, &lines.texts)
 		free(*text);

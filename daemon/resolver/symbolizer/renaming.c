@@ -164,10 +164,10 @@ static char *name_target(void *context, int64_t offset)
 	return was_named ? xstrdup(old_name) : NULL;
 }
 
-static uint32_t intern_function(void *context, const char *name)
+static uint32_t intern_function(void *context, const char *name, const char *signature)
 {
 	const struct piece *piece = context;
-	return catalog_method(&piece->renaming->catalog, name ? name : UNKNOWN_NAME, "");
+	return catalog_method(&piece->renaming->catalog, name ? name : UNKNOWN_NAME, signature);
 }
 
 static uint32_t intern_file(void *context, const char *path)

@@ -11,10 +11,10 @@ struct destination {
 	struct code *code;
 };
 
-static uint32_t intern_function(void *context, const char *name)
+static uint32_t intern_function(void *context, const char *name, const char *signature)
 {
 	const struct destination *to = context;
-	return catalog_method(to->catalog, name ? name : UNKNOWN_NAME, "");
+	return catalog_method(to->catalog, name ? name : UNKNOWN_NAME, signature);
 }
 
 static uint32_t intern_file(void *context, const char *path)
