@@ -41,10 +41,15 @@ libclient_a_SOURCES = \
 	client/analysis/diff/diff_run.h \
 	client/analysis/diff/function_key.c \
 	client/analysis/diff/function_key.h \
+	client/analysis/diff/function_pairs.c \
+	client/analysis/diff/function_pairs.h \
+	client/analysis/diff/function_table.c \
+	client/analysis/diff/function_table.h \
 	client/analysis/diff/inlining_changes.c \
 	client/analysis/diff/inlining_changes.h \
 	client/analysis/diff/statistics.c \
 	client/analysis/diff/statistics.h \
+	client/analysis/diff/only_value.h \
 	client/analysis/frame_text.c \
 	client/analysis/frame_text.h \
 	client/analysis/inlining/inline_tree.c \
@@ -65,6 +70,8 @@ libclient_a_SOURCES = \
 	client/analysis/names/name_syntax.h \
 	client/analysis/names/short_names.c \
 	client/analysis/names/short_names.h \
+	client/analysis/names/stable_name.c \
+	client/analysis/names/stable_name.h \
 	client/analysis/regions.c \
 	client/analysis/regions.h \
 	client/analysis/self_place.c \

@@ -2,6 +2,8 @@ libcommon_a_SOURCES = \
 	common/base.c \
 	common/base.h \
 	common/bounds.h \
+	common/clone_suffix.c \
+	common/clone_suffix.h \
 	common/cursor.c \
 	common/cursor.h \
 	common/framing.c \

@@ -4,6 +4,7 @@
 
 #include "common/base.h"
 #include "common/bounds.h"
+#include "common/clone_suffix.h"
 #include "elf/names/rust_legacy.h"
 
 #define HAVE_DECL_BASENAME 1
@@ -61,39 +62,9 @@ static uint64_t stack_bytes(const char *symbol)
 	return length * STACK_BYTES_PER_BYTE + 2 * templates * 2 * references * 2 * sizeof(void *);
 }
 
-/* The length of the clone suffix at the start of `text`, such as ".part.0", or 0. gcc's ".lto_priv.N" is none: it tells
- * apart two functions of one name. */
-static size_t clone_suffix_length(const char *text)
-{
-	static const char *const kinds[] = { ".part", ".isra",   ".constprop",   ".cold",      ".clone",
-					     ".llvm", ".__uniq", ".specialized", ".localalias" };
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (!starts_with(text, kinds[i]))
-			continue;
-		size_t length = strlen(kinds[i]);
-		while (text[length] == '.' && text[length + 1] >= '0' && text[length + 1] <= '9')
-			length += 1 + strspn(text + length + 1, "0123456789");
-		return length;
-	}
-	return 0;
-}
-
-/* The length of a symbol without the clone suffixes at its end. */
-static size_t length_without_clones(const char *symbol)
-{
-	size_t kept = 0, at = 0;
-	while (symbol[at]) {
-		size_t suffix = at > 0 && symbol[at] == '.' ? clone_suffix_length(symbol + at) : 0;
-		at += MAX(suffix, 1);
-		if (suffix == 0)
-			kept = at;
-	}
-	return kept;
-}
-
 bool demangle_is_clone(const char *symbol)
 {
-	return symbol[length_without_clones(symbol)] != '\0';
+	return symbol[clone_suffix_start(symbol)] != '\0';
 }
 
 static char *without_additions(const char *symbol)
@@ -105,7 +76,7 @@ static char *without_additions(const char *symbol)
 	if (!bare[0] || strchr(bare, '/'))
 		return bare;
 	*strchrnul(bare + 1, '@') = '\0';
-	bare[length_without_clones(bare)] = '\0';
+	bare[clone_suffix_start(bare)] = '\0';
 	return bare;
 }
 

@@ -62,8 +62,7 @@ static bool pair_brackets(const char *text, uint32_t *closes)
 	return open.count == 0;
 }
 
-/* The length of a hash at the start of text: rustc's of a symbol or of a crate, or the address in a Java lambda. */
-static size_t hash_length(const char *text)
+size_t name_hash_length(const char *text)
 {
 	if (text[0] == ':' && starts_with(text, "::h") && strspn(text + 3, HEX_DIGITS) == RUST_HASH_DIGITS)
 		return text[3 + RUST_HASH_DIGITS] ? 0 : 3 + RUST_HASH_DIGITS;
@@ -101,7 +100,7 @@ static size_t noise_length(const struct writer *writer)
 	}
 	bool starts_word = writer->at == 0 || !name_is_word_byte(text[-1]);
 	size_t scope = starts_word ? prefix_length(text, scopes, ARRAY_SIZE(scopes)) : 0;
-	return scope ? scope : hash_length(text);
+	return scope ? scope : name_hash_length(text);
 }
 
 /* Where `word` is between two positions, outside brackets; or `end`. */

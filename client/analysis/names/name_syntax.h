@@ -21,6 +21,9 @@ struct name_detail {
 /* The caller frees the result. */
 char *name_rewrite(const char *name, struct name_detail detail);
 
+/* The length of a hash at the start of text: rustc's of a symbol or of a crate, or the address in a Java lambda. */
+size_t name_hash_length(const char *text);
+
 /* Whether a byte can be part of an identifier. */
 static inline bool name_is_word_byte(char c)
 {
