@@ -115,6 +115,7 @@ libclient_a_SOURCES = \
 	client/commands/commands.h \
 	client/commands/comparison.c \
 	client/commands/comparison.h \
+	client/commands/compare.c \
 	client/commands/complete.c \
 	client/commands/complete.h \
 	client/commands/daemon_connection.c \
@@ -142,6 +143,8 @@ libclient_a_SOURCES = \
 	client/commands/recording/proxy_server.h \
 	client/commands/recording/recording.c \
 	client/commands/recording/recording.h \
+	client/commands/recording/timed_run.c \
+	client/commands/recording/timed_run.h \
 	client/commands/report.c \
 	client/commands/run.c \
 	client/commands/start.c \

@@ -9,6 +9,8 @@
 #define REPORT_FORMATS \
 	(TEXT_OR_JSON | 1U << FORMAT_COLLAPSED | 1U << FORMAT_HTML | 1U << FORMAT_PPROF | 1U << FORMAT_TRACE)
 #define VIEW (OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES | OPTIONS_SECTIONS | OPTIONS_SAVE)
+#define DIFF (OPTIONS_DIFF | OPTIONS_GATE | OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES)
+#define DIFF_FORMATS (TEXT_OR_JSON | 1U << FORMAT_MARKDOWN)
 
 struct command {
 	const char *name;
@@ -50,12 +52,18 @@ static const struct command commands[] = {
 	  "  hotasmctl threads --pid 4242 --tid 4250 --format json\n" },
 	{ "top", command_top, OPTIONS_PID | OPTIONS_TID | OPTIONS_RECORD | OPTIONS_NAMES, 0, 0, 0, "--pid PID [FLAGS]",
 	  "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
-	{ "diff", command_diff,
-	  OPTIONS_DIFF | OPTIONS_GATE | OPTIONS_SIDES | OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES,
-	  TEXT_OR_JSON | 1U << FORMAT_MARKDOWN, 0, 2, "BEFORE AFTER [FLAGS], or --before A... --after B... [FLAGS]",
-	  "Show what got hotter and colder between two trials or files",
+	{ "diff", command_diff, DIFF | OPTIONS_SIDES, DIFF_FORMATS, 0, 2,
+	  "BEFORE AFTER [FLAGS], or --before RUN... --after RUN... [FLAGS]",
+	  "Say whether the cost changed between trials, files or folders of them, and where",
 	  "  hotasmctl diff before.hotasm after.hotasm --method parse\n"
-	  "  hotasmctl diff main.hotasm branch.hotasm --format markdown --fail-above 2\n" },
+	  "  hotasmctl diff --before main-*.hotasm --after branch-*.hotasm --fail-slower 5\n"
+	  "  hotasmctl diff runs/before runs/after --format markdown\n" },
+	{ "compare", command_compare, OPTIONS_RUNS | OPTIONS_RECORD | OPTIONS_SAVE | DIFF, DIFF_FORMATS, 2, 2,
+	  "[FLAGS] 'COMMAND A' 'COMMAND B'",
+	  "Run two shell commands in turn, and say whether B is slower than A, and where",
+	  "  hotasmctl compare './old input.txt' './new input.txt'\n"
+	  "  hotasmctl compare --runs 10 --fail-slower 5 --format markdown main/bench branch/bench\n"
+	  "  hotasmctl compare -o runs 'gzip -1 <big' 'gzip -6 <big'; hotasmctl diff runs/before runs/after\n" },
 	{ "jmh", command_jmh, OPTIONS_COMMAND_LINE, 0, 1, ANY_NUMBER, "BENCHMARKS.jar [JMH ARGUMENTS...]",
 	  "Run JMH benchmarks with -prof hotasm",
 	  "  hotasmctl jmh target/benchmarks.jar MyBenchmark -f 3\n"
@@ -107,14 +115,21 @@ static int run(const struct command *command, char **words, const char *socket_p
 		return EXIT_SUCCESS;
 	}
 	if (options.arguments.count > command->most_arguments)
-		return log_failure(EXIT_USAGE, "unexpected argument \"%s\". Usage: hotasmctl %s %s",
-				   options.arguments.items[command->most_arguments], command->name, command->usage);
+		return log_failure(EXIT_USAGE, "unexpected argument \"%s\". %sUsage: hotasmctl %s %s",
+				   options.arguments.items[command->most_arguments],
+				   command->groups & OPTIONS_RUNS ? "Put each command in quotes. " : "", command->name,
+				   command->usage);
 	if (options.arguments.count < command->least_arguments)
 		return log_failure(EXIT_USAGE, "an argument is missing. Usage: hotasmctl %s %s", command->name,
 				   command->usage);
 	if (!options.socket_path)
 		options.socket_path = socket_path;
 	return command->run(&options);
+}
+
+static bool is_side_flag(const char *word)
+{
+	return streq(word, "--before") || streq(word, "--after");
 }
 
 /* Prints the candidates for "hotasmctl __complete WORDS...", which the shells' completion scripts run. The last word
@@ -132,11 +147,12 @@ static void complete(char **words, const char *socket_path)
 			continue;
 		if (streq(words[count - 2], "--pid"))
 			complete_pids();
-		else if (options_print_values(words[count - 2], command->formats, stdout))
+		else if (!is_side_flag(words[count - 2]) &&
+			 options_print_values(words[count - 2], command->formats, stdout))
 			continue;
 		else if (words[count - 1][0] == '-' || command->most_arguments == 0)
 			options_print(command->groups, command->formats, true, stdout);
-		else if (!(command->groups & OPTIONS_COMMAND_LINE))
+		else if (!(command->groups & (OPTIONS_COMMAND_LINE | OPTIONS_RUNS)))
 			complete_trials(socket_path);
 	}
 }

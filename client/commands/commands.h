@@ -13,6 +13,7 @@ int command_run(struct options *options);
 int command_threads(struct options *options);
 int command_top(struct options *options);
 int command_diff(struct options *options);
+int command_compare(struct options *options);
 int command_jmh(struct options *options);
 int command_doctor(struct options *options);
 int command_report(struct options *options);

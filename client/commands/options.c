@@ -50,17 +50,20 @@ static const struct flag flags[] = {
 	  "events to count beside the sampling, as perf stat does" },
 	{ "--frequency", "HZ", FREQUENCY, OPTIONS_RECORD, AT(frequency_hz), "samples a second, or max (1001)" },
 	{ "--period", "N", POSITIVE, OPTIONS_RECORD, AT(period), "a sample every N events instead" },
-	{ "--delay", "TIME", TIME, OPTIONS_RECORD, AT(delay_ns), "skip this long first: 2, 1.5s, 500ms, 3m" },
-	{ "--duration", "TIME", POSITIVE_TIME, OPTIONS_RECORD, AT(duration_ns), "end after this long" },
+	{ "--delay", "TIME", TIME, OPTIONS_RECORD | OPTIONS_ONE_TRIAL, AT(delay_ns),
+	  "skip this long first: 2, 1.5s, 500ms, 3m" },
+	{ "--duration", "TIME", POSITIVE_TIME, OPTIONS_RECORD | OPTIONS_ONE_TRIAL, AT(duration_ns),
+	  "end after this long" },
 	{ "--stacks", NULL, SWITCH, OPTIONS_RECORD, AT(with_stacks), "record each sample's callers" },
 	{ "--stack-bytes", "N", BYTES, OPTIONS_RECORD, AT(stack_bytes),
 	  "how much of the stack to copy for that (60K, which is the most)" },
 	{ "--backend", "auto|perf|bpf", CHOICE, OPTIONS_RECORD, AT(backend), "how to sample (auto)" },
-	{ "--name", "NAME", TEXT, OPTIONS_RECORD, AT(name), "a name to use in place of the trial's id" },
+	{ "--name", "NAME", TEXT, OPTIONS_RECORD | OPTIONS_ONE_TRIAL, AT(name),
+	  "a name to use in place of the trial's id" },
 	{ "--no-command-lines", NULL, SWITCH, OPTIONS_SAVE, AT(omits_command_lines),
 	  "leave the processes' arguments out of the profile" },
 	{ "--report", NULL, SWITCH, OPTIONS_REPORT, AT(wants_report), "print the report" },
-	{ "-o", "FILE", TEXT, OPTIONS_SAVE, AT(save_path), "save the profile" },
+	{ "-o", "FILE", TEXT, OPTIONS_SAVE, AT(save_path), "save the profile; for compare, a folder for all of them" },
 	{ "--all", NULL, SWITCH, OPTIONS_LIST, AT(everyone), "everyone's trials, for root" },
 	{ "--format", "text|json|collapsed|html|pprof|markdown|trace", CHOICE, OPTIONS_FORMAT, AT(view.format),
 	  "the form of the output (text)" },
@@ -81,8 +84,9 @@ static const struct flag flags[] = {
 	{ "--top", "N", POSITIVE, OPTIONS_VIEW, AT(view.top), "rows in each table (20)" },
 	{ "--method", "PATTERN", TEXT, OPTIONS_VIEW, AT(view.method_pattern),
 	  "these methods, whole or with their callers: part of a name, or a pattern" },
-	{ "--from", "TIME", TIME, OPTIONS_VIEW, AT(view.from_ns), "only samples after this point of the trial" },
-	{ "--to", "TIME", TIME, OPTIONS_VIEW, AT(view.to_ns), "only samples before it" },
+	{ "--from", "TIME", TIME, OPTIONS_VIEW | OPTIONS_ONE_TRIAL, AT(view.from_ns),
+	  "only samples after this point of the trial" },
+	{ "--to", "TIME", TIME, OPTIONS_VIEW | OPTIONS_ONE_TRIAL, AT(view.to_ns), "only samples before it" },
 	{ "--thread", "TID|NAME", TEXT, OPTIONS_VIEW, AT(view.thread), "only these threads; NAME may have * and ?" },
 	{ "--process", "PID|NAME", TEXT, OPTIONS_VIEW, AT(view.process), "only these processes" },
 	{ "--syntax", "att|intel", CHOICE, OPTIONS_VIEW, AT(view.syntax), "of the instructions (att)" },
@@ -395,7 +399,7 @@ static void print_flag(const struct flag *flag, unsigned formats, bool names_onl
 void options_print(unsigned groups, unsigned formats, bool names_only, FILE *out)
 {
 	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++)
-		if (flag->group & groups)
+		if (flag->group & groups && !(flag->group & OPTIONS_ONE_TRIAL && groups & OPTIONS_RUNS))
 			print_flag(flag, formats, names_only, out);
 	print_flag(&socket_flag, formats, names_only, out);
 }

@@ -28,6 +28,9 @@ enum option_group {
 	/* This group has no flags. It makes the first argument end the flags, since that begins the command line of
 	 * another program. */
 	OPTIONS_COMMAND_LINE = 1 << 16,
+	/* A mark on flags of other groups, which name a trial or choose a part of one. A command with OPTIONS_RUNS does
+	 * not offer them. It still parses them, so that it can say why. */
+	OPTIONS_ONE_TRIAL = 1 << 17,
 };
 
 struct options {

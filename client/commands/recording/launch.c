@@ -2,12 +2,11 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "common/cursor.h"
 #include "common/os/io.h"
-
-#define SIGNAL_STATUS_BASE 128
 
 /* Whether a command exists on the PATH. execvp() fails with EACCES even for one that does not, if the PATH has a
  * directory that cannot be entered. */
@@ -23,12 +22,31 @@ static bool is_on_path(const char *name)
 	return is_found;
 }
 
-static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd)
+static int detach(int output_fd)
+{
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (setsid() < 0)
+		return negative_errno();
+	if (dup2(output_fd, STDOUT_FILENO) < 0)
+		return negative_errno();
+	if (dup2(output_fd, STDERR_FILENO) < 0)
+		return negative_errno();
+	close(STDIN_FILENO);
+	return open("/dev/null", O_RDONLY) < 0 ? negative_errno() : 0;
+}
+
+static _Noreturn void run_child(char *const *argv, int output_fd, int release_fd, int error_fd)
 {
 	char go;
+	int error = output_fd >= 0 ? -detach(output_fd) : 0;
 	if (io_read_exact(release_fd, &go, sizeof(go)) == 0) {
-		execvp(argv[0], argv);
-		int error = errno;
+		if (error == 0) {
+			execvp(argv[0], argv);
+			error = errno;
+		}
 		if (error == EACCES && !is_on_path(argv[0]))
 			error = ENOENT;
 		io_write_all(error_fd, &error, sizeof(error));
@@ -36,7 +54,8 @@ static _Noreturn void run_child(char *const *argv, int release_fd, int error_fd)
 	_exit(EXIT_FAILURE);
 }
 
-int launch_prepare(struct launch *launch, char *const *argv)
+/* With an output_fd of -1, the child is not detached. */
+static int prepare(struct launch *launch, char *const *argv, int output_fd)
 {
 	int release[2], error[2];
 	if (pipe2(release, O_CLOEXEC) < 0 || pipe2(error, O_CLOEXEC) < 0)
@@ -46,12 +65,37 @@ int launch_prepare(struct launch *launch, char *const *argv)
 		return negative_errno();
 	if (launch->pid == 0) {
 		close(release[1]);
-		run_child(argv, release[0], error[1]);
+		run_child(argv, output_fd, release[0], error[1]);
 	}
 	signal(SIGCHLD, SIG_DFL);
 	close(release[0]);
 	close(error[1]);
 	return 0;
+}
+
+int launch_prepare(struct launch *launch, char *const *argv)
+{
+	return prepare(launch, argv, -1);
+}
+
+int launch_prepare_detached(struct launch *launch, char *const *argv, int output_fd)
+{
+	return prepare(launch, argv, output_fd);
+}
+
+int launch_release(struct launch *launch)
+{
+	int error = 0;
+	io_write_all(launch->release_fd, "", 1);
+	io_read_exact(launch->error_fd, &error, sizeof(error));
+	closep(&launch->release_fd);
+	closep(&launch->error_fd);
+	return -error;
+}
+
+int launch_shell_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 void launch_abandon(struct launch *launch)
@@ -84,11 +128,7 @@ int launch_run(struct launch *launch)
 		sigaddset(&set, caught[i]);
 	sigprocmask(SIG_BLOCK, &set, &before);
 
-	int error = 0, status = 0;
-	io_write_all(launch->release_fd, "", 1);
-	io_read_exact(launch->error_fd, &error, sizeof(error));
-	closep(&launch->release_fd);
-	closep(&launch->error_fd);
+	int r = launch_release(launch), status = 0;
 	for (siginfo_t info; !reap_children(launch->pid, &status);) {
 		/* Only signals from kill() are forwarded. The terminal sends its own, such as Ctrl-C, to the whole
 		 * process group, so the command has those already. */
@@ -98,7 +138,5 @@ int launch_run(struct launch *launch)
 	while (sigtimedwait(&set, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	sigprocmask(SIG_SETMASK, &before, NULL);
-	if (error)
-		return -error;
-	return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+	return r < 0 ? r : launch_shell_status(status);
 }
