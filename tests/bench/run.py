@@ -8,18 +8,20 @@ import sys
 import tempfile
 
 from cost_rows import cpu, idle, mappings, pause
+from gate_rows import gate
 from harness import DAEMON, HERE, WORKLOADS, run, wait_for
 from size_rows import large, long, perf_map, stacks
 from stack_rows import java_stacks
 from view_rows import views
 from wait_rows import flood, jvm, start, stop, threads
 
-IN_ORDER = (pause, start, stop, jvm, threads, cpu, long, stacks, java_stacks, perf_map, mappings, large, views, flood, idle)
+IN_ORDER = (pause, start, stop, jvm, threads, cpu, long, stacks, java_stacks, perf_map, mappings, large, views)
+IN_ORDER += (gate, flood, idle)
 ROWS = {row.__name__: row for row in IN_ORDER}
 
 
 def build_workloads():
-    for name in ("split", "crowd", "waiter", "jit", "flood", "behave"):
+    for name in ("split", "crowd", "waiter", "jit", "flood", "behave", "gate"):
         run("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-o", name, f"{WORKLOADS}/{name}.c", uid=0)
     run("gcc", "-O2", "-g", "-o", "pause", f"{HERE}/workloads/pause.c", uid=0)
     run("g++", "-O2", "-g", "-o", "callback", f"{WORKLOADS}/callback.cc", uid=0)
