@@ -1,4 +1,16 @@
 libclient_a_SOURCES = \
+	client/analysis/alignment/alignment.c \
+	client/analysis/alignment/alignment.h \
+	client/analysis/alignment/code_version.c \
+	client/analysis/alignment/code_version.h \
+	client/analysis/alignment/fingerprint.c \
+	client/analysis/alignment/fingerprint.h \
+	client/analysis/alignment/instruction_pairing.c \
+	client/analysis/alignment/instruction_pairing.h \
+	client/analysis/alignment/loop_changes.c \
+	client/analysis/alignment/loop_changes.h \
+	client/analysis/alignment/loop_pairing.c \
+	client/analysis/alignment/loop_pairing.h \
 	client/analysis/analysis.c \
 	client/analysis/analysis.h \
 	client/analysis/call_tree.c \
@@ -39,6 +51,8 @@ libclient_a_SOURCES = \
 	client/analysis/diff/diff.h \
 	client/analysis/diff/diff_run.c \
 	client/analysis/diff/diff_run.h \
+	client/analysis/diff/diff.c \
+	client/analysis/diff/diff.h \
 	client/analysis/diff/function_key.c \
 	client/analysis/diff/function_key.h \
 	client/analysis/diff/function_pairs.c \
@@ -177,6 +191,9 @@ libclient_a_SOURCES = \
 	client/render/diff/diff_formats.h \
 	client/render/diff/diff_json.c \
 	client/render/diff/diff_markdown.c \
+	client/render/diff/aligned_listing.c \
+	client/render/diff/aligned_listing.h \
+	client/render/diff/aligned_listing_json.c \
 	client/render/diff/diff_report.c \
 	client/render/diff/diff_tables.c \
 	client/render/diff/diff_tables.h \

@@ -1,5 +1,6 @@
 tests_unit_unit_tests_SOURCES = \
 	tests/unit/advice_test.c \
+	tests/unit/alignment_test.c \
 	tests/unit/att_syntax_test.c \
 	tests/unit/bpf_test.c \
 	tests/unit/budget_test.c \

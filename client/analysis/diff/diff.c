@@ -61,6 +61,22 @@ static void note_inlining(struct diff *diff)
 			change->inlining = inlining_changes_note(changes, change->key);
 }
 
+static void align(struct diff *diff, const struct region *const regions[2])
+{
+	VEC(struct version_run) runs[2] = { 0 };
+	struct version_source sources[2];
+	for (int side = 0; side < 2; side++) {
+		vec_foreach(run, &diff->runs[side])
+			if (!run->is_disturbed || run->analysis == diff->sides[side])
+				vec_add(&runs[side], { run->analysis, cost_sampled(&diff->cost, run) });
+		sources[side] = (struct version_source){ runs[side].items, runs[side].count, diff->sides[side],
+							 regions[side]->code };
+	}
+	diff->alignment = alignment_new(sources);
+	vec_free(&runs[0]);
+	vec_free(&runs[1]);
+}
+
 static void choose_shown(struct diff *diff)
 {
 	_cleanup_(map_clear) struct map hottest = { 0 };
@@ -70,17 +86,17 @@ static void choose_shown(struct diff *diff)
 			const struct profile_code *code = profile_code(summary->profile, region->code);
 			uint32_t key = function_keys_get(diff->keys, summary->profile, code->method);
 			bool is_asked_for = region->is_listed || !summary->view->method_pattern;
-			if (key && code->bytes.left > 0 && is_asked_for && !map_get(&hottest, key, side))
+			if (key && alignment_accepts(code) && is_asked_for && !map_get(&hottest, key, side))
 				map_put_pointer(&hottest, key, side, region);
 		}
 	}
 	vec_foreach(change, &diff->methods) {
-		if (!map_get(&hottest, change->key, 0) || !map_get(&hottest, change->key, 1))
+		const struct region *regions[2] = { map_get_pointer(&hottest, change->key, 0),
+						    map_get_pointer(&hottest, change->key, 1) };
+		if (!regions[0] || !regions[1])
 			continue;
-		diff->shown_change = change;
 		diff->shown_name = change->name;
-		for (uint64_t side = 0; side < 2; side++)
-			diff->shown[side] = map_get_pointer(&hottest, change->key, side);
+		align(diff, regions);
 		return;
 	}
 }
@@ -148,6 +164,7 @@ void diff_clear(struct diff *diff)
 		vec_free(&diff->runs[side]);
 		warnings_clear(&diff->side_warnings[side]);
 	}
+	alignment_free(diff->alignment);
 	cost_clear(&diff->cost);
 	vec_free(&diff->methods);
 	vec_free(&diff->lines);

@@ -2,6 +2,7 @@
  * whether noise explains it. In each pair of figures, 0 is before and 1 is after. */
 #pragma once
 
+#include "client/analysis/alignment/alignment.h"
 #include "client/analysis/diff/changes.h"
 
 struct diff {
@@ -22,11 +23,10 @@ struct diff {
 	warning_vec warnings;         /* about the comparison */
 	warning_vec side_warnings[2]; /* about the runs of each side: those that apply to a diff, each code once */
 
-	/* The first of `methods` that has instructions in both typical runs, or NULL, and its hottest region in each.
-	 */
+	/* The first of `methods` that has instructions in both typical runs, or NULL, and its hottest code in each,
+	 * aligned. */
 	const char *shown_name;
-	const struct change *shown_change;
-	const struct region *shown[2];
+	struct alignment *alignment;
 
 	struct function_keys *keys;
 	struct string_table places;
@@ -43,10 +43,3 @@ void diff_finish(struct diff *diff);
 /* Both steps, for one run a side that is known to have samples. */
 void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret);
 void diff_clear(struct diff *diff);
-
-/* The cost, in the cost's unit, of some samples of a side's typical run, such as an instruction's. */
-static inline double diff_cost_of(const struct diff *diff, int side, const struct totals *totals)
-{
-	const struct summary *summary = diff->sides[side]->summary;
-	return diff->cost.sampled[side] * totals_share(totals, &summary->total, summary->main_event);
-}

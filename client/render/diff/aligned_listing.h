@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "client/analysis/diff/alignment.h"
+#include "client/analysis/alignment/alignment.h"
 #include "client/render/text_page.h"
 
 /* Writes a cost in the diff's unit, such as "12.3 ms". The caller frees the result. */

@@ -22,9 +22,9 @@ static json_t *describe_ratio(const struct ratio *ratio)
 {
 	bool has_interval = ratio->has_interval && ratio->ratio > 0;
 	return json_pack("{so so so so so}", "before", number_or_null(true, ratio->values[0]), "after",
-			 number_or_null(true, ratio->values[1]), "ratio", number_or_null(ratio->ratio > 0, ratio->ratio),
-			 "low", number_or_null(has_interval, ratio->low), "high",
-			 number_or_null(has_interval, ratio->high));
+			 number_or_null(true, ratio->values[1]), "ratio",
+			 number_or_null(ratio->ratio > 0, ratio->ratio), "low",
+			 number_or_null(has_interval, ratio->low), "high", number_or_null(has_interval, ratio->high));
 }
 
 static json_t *describe_time(const struct ratio *ratio)
@@ -41,7 +41,8 @@ static json_t *describe_cost(const struct cost *cost)
 	};
 	if (cost->basis == COST_UNKNOWN)
 		return json_null();
-	json_t *object = json_pack("{ss ss ss}", "unit", cost->unit, "event", cost->event, "source", sources[cost->source]);
+	json_t *object =
+		json_pack("{ss ss ss}", "unit", cost->unit, "event", cost->event, "source", sources[cost->source]);
 	json_object_update_new(object, describe_ratio(&cost->total));
 	return object;
 }
@@ -61,14 +62,16 @@ static json_t *describe_gate(const struct diff *diff)
 {
 	if (!diff->has_gate)
 		return json_null();
-	return json_pack("{sf sb}", "percent", 100 * diff->allowed, "failed", ratio_exceeds(&diff->cost.total, diff->allowed));
+	return json_pack("{sf sb}", "percent", 100 * diff->allowed, "failed",
+			 ratio_exceeds(&diff->cost.total, diff->allowed));
 }
 
 static json_t *describe_verdict(const struct diff *diff)
 {
 	_cleanup_(verdict_text_clear) struct verdict_text verdict = verdict_text_make(diff);
 	const char *advice = diff->cost.why_unknown ?: verdict.advice;
-	_cleanup_free_ char *message = xasprintf("%s: %s%s%s", verdict.headline, verdict.finding, advice ? " " : "", advice ?: "");
+	_cleanup_free_ char *message =
+		xasprintf("%s: %s%s%s", verdict.headline, verdict.finding, advice ? " " : "", advice ?: "");
 	return json_pack("{ss so}", "code", verdict.code, "message", text_or_null(message));
 }
 
@@ -161,6 +164,8 @@ void diff_json_print(const struct diff *diff, FILE *out)
 	json_object_set_new(report, "methods", describe_changes(diff, &diff->methods));
 	json_object_set_new(report, "lines", describe_changes(diff, &diff->lines));
 	json_object_set_new(report, "own_lines", describe_changes(diff, &diff->own_lines));
+	json_object_set_new(report, "listing_method", text_or_null(diff->shown_name));
+	aligned_listing_add_json(report, diff->alignment);
 	json_object_set_new(report, "warnings", describe_warnings(diff));
 	json_print(report, out);
 }

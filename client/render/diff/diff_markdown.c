@@ -108,6 +108,21 @@ static void print_lines(const struct comment *comment, FILE *out)
 	close_fold(out);
 }
 
+static void print_instructions(const struct comment *comment, FILE *out)
+{
+	const struct diff *diff = comment->diff;
+	if (!diff->alignment)
+		return;
+	struct page page = *comment->page;
+	page.out = out;
+	open_fold("Instructions", out);
+	markdown_code(short_names_get(page.names, diff->shown_name), MAX_NAME_BYTES, out);
+	fputs("\n\n", out);
+	aligned_listing_print(&page, diff->alignment, diff_cost_writer(diff));
+	fputc('\n', out);
+	close_fold(out);
+}
+
 /* A warning can hold a target's paths, so all of it is code. */
 static void print_warning(const char *lead, const struct report_warning *warning, FILE *out)
 {
@@ -147,6 +162,7 @@ static const struct {
 	{ "warnings", print_warnings },
 	{ "methods", print_methods },
 	{ "lines", print_lines },
+	{ "instructions", print_instructions },
 	{ "warnings about the profiles", print_side_warnings },
 };
 
@@ -166,7 +182,8 @@ void diff_markdown_print(const struct page *page, const struct diff *diff)
 		if (fclose(part) != 0)
 			exit(EXIT_NO_MEMORY);
 		if (size > room) {
-			fprintf(page->out, "The %s do not fit in a comment. `--format text` has them.\n\n", parts[i].name);
+			fprintf(page->out, "The %s do not fit in a comment. `--format text` has them.\n\n",
+				parts[i].name);
 			continue;
 		}
 		fwrite(text, 1, size, page->out);

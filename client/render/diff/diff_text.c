@@ -167,5 +167,9 @@ void diff_text_print(const struct page *page, const struct diff *diff)
 	for (size_t kind = TABLE_METHODS; kind < TABLE_COUNT; kind++)
 		print_changes(page, &diff->cost, &tables[kind]);
 	diff_tables_clear(tables);
+	if (diff->alignment) {
+		page_heading(page, "Instructions of %s", short_names_get(page->names, diff->shown_name));
+		aligned_listing_print(page, diff->alignment, diff_cost_writer(diff));
+	}
 	print_side_warnings(page, diff);
 }

@@ -1,0 +1,330 @@
+#include "client/render/diff/aligned_listing.h"
+
+#include "client/render/diff/markdown.h"
+#include "client/render/text_fit.h"
+#include "common/text.h"
+
+/* A method of no more rows is shown whole, and no more differences than this are all shown, hot or not. */
+#define FEW_ROWS 40
+#define CONTEXT_ROWS 2
+/* The part of a version's samples that makes an instruction hot. */
+#define HOT_PART 0.01
+/* These keep a listing to about half of a pull request's comment. */
+#define MAX_MARKDOWN_ROWS 120
+#define MARKDOWN_WIDTH 110
+#define MAX_MARKDOWN_SENTENCE_BYTES 400
+
+#define COST_WIDTH 9
+#define INSTRUCTION_WIDTH 36
+#define MIN_COMMENT_WIDTH 12
+
+struct printer {
+	const struct page *page;
+	const struct alignment *alignment;
+	struct cost_writer costs;
+	bool is_markdown;
+	size_t width;
+	int offset_digits;
+	struct profile_frame place; /* the last that a comment gave */
+};
+
+/* What is shown, from most to least. The first that fits is taken. */
+enum detail {
+	DETAIL_ALL,
+	DETAIL_DIFFERENCES,
+	DETAIL_LOOP,
+	DETAIL_HOT,
+};
+
+static bool is_wanted(const struct alignment *alignment, const struct aligned_row *row, enum detail detail)
+{
+	for (int side = 0; side < 2; side++) {
+		const struct version_instruction *item = row->sides[side];
+		if (item && item->share > 0 && item->share >= HOT_PART * alignment->versions[side].share)
+			return true;
+		if (item && item->is_in_loop && detail <= DETAIL_LOOP)
+			return true;
+	}
+	return detail == DETAIL_ALL || (detail == DETAIL_DIFFERENCES && row->change != ALIGNED_SAME);
+}
+
+/* Whether to show each row. The caller frees the array. */
+static bool *choose_rows(const struct printer *printer)
+{
+	const struct alignment *alignment = printer->alignment;
+	const struct view *view = printer->page->summary->view;
+	const size_t *counts = alignment->counts, count = alignment->rows.count;
+	size_t limit = printer->is_markdown ? MIN(MAX_MARKDOWN_ROWS, view->too_big_lines) : view->too_big_lines;
+	enum detail detail = DETAIL_LOOP;
+	if (count <= FEW_ROWS || view->method_pattern)
+		detail = DETAIL_ALL;
+	else if (counts[ALIGNED_CHANGED] + counts[ALIGNED_ADDED] + counts[ALIGNED_REMOVED] <= FEW_ROWS)
+		detail = DETAIL_DIFFERENCES;
+
+	bool *is_shown = xcalloc(count + 1, sizeof(bool));
+	for (size_t shown = SIZE_MAX; shown > limit && detail <= DETAIL_HOT; detail++) {
+		memset(is_shown, 0, count);
+		shown = 0;
+		for (size_t i = 0; i < count; i++) {
+			if (!is_wanted(alignment, &alignment->rows.items[i], detail))
+				continue;
+			for (size_t near = i - MIN(i, CONTEXT_ROWS); near < MIN(i + CONTEXT_ROWS + 1, count); near++)
+				if (!is_shown[near])
+					is_shown[near] = ++shown <= limit;
+		}
+	}
+	return is_shown;
+}
+
+static char *cost_text(const struct printer *printer, double share, double cost)
+{
+	if (share == 0)
+		return xstrdup("");
+	return printer->alignment->has_cost ? printer->costs.write(printer->costs.context, cost)
+					    : xasprintf("%.2f%%", 100 * share);
+}
+
+/* What a line has before its offset. */
+struct margin {
+	char mark;
+	double shares[2], costs[2];
+};
+
+static void margin_add(struct margin *margin, int side, const struct version_instruction *item)
+{
+	if (!item)
+		return;
+	margin->shares[side] += item->share;
+	margin->costs[side] += item->cost;
+}
+
+/* Returns the columns taken. */
+static size_t print_margin(const struct printer *printer, const struct margin *margin)
+{
+	size_t used = 1;
+	fputc(margin->mark, printer->page->out);
+	for (int side = 0; side < 2; side++) {
+		_cleanup_free_ char *text = cost_text(printer, margin->shares[side], margin->costs[side]);
+		size_t width = text_width(text), blanks = 1 + COST_WIDTH - MIN(width, COST_WIDTH);
+		fprintf(printer->page->out, "%*s%s", (int)blanks, "", text);
+		used += blanks + width;
+	}
+	return used;
+}
+
+/* An instruction with an offset or a name in place of the address that it jumps to or calls. */
+static char *instruction_text(const struct printer *printer, const struct profile_code *code,
+			      const struct version_instruction *item, bool *ret_has_name)
+{
+	const struct instruction *instruction = item->instruction;
+	const char *address = strrchr(instruction->text, ' ');
+	bool is_direct = address && starts_with(address, " 0x") && !address[strspn(address, " 0123456789abcdefx")];
+	int length = is_direct ? (int)(address - instruction->text) : 0;
+	*ret_has_name = false;
+	if (is_direct && instruction->target && instruction->target - code->address < code->size)
+		return xasprintf("%.*s +0x%" PRIx64, length, instruction->text,
+				 instruction->target - code->address + code->entry_distance);
+	if (!is_direct || item->print.flow == FLOW_NEXT || !instruction->name)
+		return xstrdup(instruction->text);
+	*ret_has_name = true;
+	return xasprintf("%.*s %s", length, instruction->text,
+			 short_names_get(printer->page->names, instruction->name));
+}
+
+static void append(char **comment, const char *part)
+{
+	_cleanup_free_ char *start = *comment;
+	*comment = xasprintf("%s%s; %s", start, start[0] ? " " : "", part);
+}
+
+/* The loop that an instruction heads, what its operands refer to, and its line if that is a new one. */
+static char *comment_text(struct printer *printer, int side, const struct aligned_row *row, bool has_name)
+{
+	const struct code_version *version = &printer->alignment->versions[side];
+	const struct profile_code *code = version->listing.code;
+	const struct instruction *instruction = row->sides[side]->instruction;
+	char *comment = xstrdup("");
+	if (version->loop && instruction->address == code->address + version->loop->header)
+		append(&comment, "the loop starts");
+	if (row->is_moved && (row == printer->alignment->rows.items || !row[-1].is_moved))
+		append(&comment, "moved");
+	if (instruction->annotation)
+		append(&comment, instruction->annotation);
+	const char *operand = instruction->operand;
+	if (operand && has_name) {
+		operand += strlen(instruction->name);
+		operand += strspn(operand, ", ");
+	}
+	if (operand && operand[0] && (!instruction->target || instruction->is_side_exit))
+		append(&comment, operand);
+
+	struct profile_frame frame = profile_frame(code_version_profile(version), instruction->frame);
+	if (side == 1 && frame.line && (frame.line != printer->place.line || frame.file != printer->place.file)) {
+		_cleanup_free_ char *place =
+			xasprintf("%s%s:%u", code->has_approximate_lines ? "~" : "",
+				  base_name(profile_string(code_version_profile(version), frame.file)), frame.line);
+		append(&comment, place);
+		printer->place = frame;
+	}
+	return comment;
+}
+
+/* In Markdown a line starts with a mark and figures, so no text of a target's can close the fence around it. */
+static void print_line(struct printer *printer, const struct aligned_row *row, int side, const struct margin *margin)
+{
+	const struct page *page = printer->page;
+	const struct profile_code *code = printer->alignment->versions[side].listing.code;
+	const struct version_instruction *item = row->sides[side];
+	bool has_name, has_style = !printer->is_markdown && row->change != ALIGNED_SAME;
+	_cleanup_free_ char *whole = instruction_text(printer, code, item, &has_name);
+	_cleanup_free_ char *comment = comment_text(printer, side, row, has_name);
+
+	if (has_style)
+		page_style(page, side == 0 ? "31" : "32");
+	size_t used = print_margin(printer, margin);
+	used += (size_t)fprintf(page->out, "  +0x%0*" PRIx64 "  ", printer->offset_digits,
+				item->instruction->address - code->address + code->entry_distance);
+	size_t room = MAX(printer->width, used + MIN_COMMENT_WIDTH) - used;
+	_cleanup_free_ char *text = text_fit(whole, room);
+	fputs(text, page->out);
+	size_t width = text_width(text), column = MAX(width, MIN(INSTRUCTION_WIDTH, room / 2)) + 1;
+	if (comment[0] && room >= column + MIN_COMMENT_WIDTH) {
+		_cleanup_free_ char *fitted = text_fit(comment, room - column);
+		fprintf(page->out, "%*s%s", (int)(column - width), "", fitted);
+	}
+	if (has_style)
+		page_style(page, NULL);
+	fputc('\n', page->out);
+}
+
+static void print_row(struct printer *printer, const struct aligned_row *row)
+{
+	if (row->change == ALIGNED_SAME) {
+		struct margin margin = { row->is_renamed ? '~' : ' ' };
+		for (int side = 0; side < 2; side++)
+			margin_add(&margin, side, row->sides[side]);
+		if (!row->is_padding || margin.shares[0] + margin.shares[1] > 0)
+			print_line(printer, row, row->sides[1] != NULL, &margin);
+		return;
+	}
+	for (int side = 0; side < 2; side++) {
+		struct margin margin = { (row->change == ALIGNED_CHANGED ? "<>" : "-+")[side] };
+		margin_add(&margin, side, row->sides[side]);
+		if (row->sides[side])
+			print_line(printer, row, side, &margin);
+	}
+}
+
+/* One line for rows that are left out, with their cost. */
+static void print_fold(const struct printer *printer, const struct aligned_row *rows, size_t count)
+{
+	struct margin margin = { ' ' };
+	size_t instructions = 0, differences = 0;
+	for (const struct aligned_row *row = rows; row < rows + count; row++) {
+		for (int side = 0; side < 2; side++)
+			margin_add(&margin, side, row->sides[side]);
+		instructions += !row->is_padding;
+		differences += row->change != ALIGNED_SAME;
+	}
+	if (instructions == 0 && margin.shares[0] + margin.shares[1] == 0)
+		return;
+	print_margin(printer, &margin);
+	if (differences > 0)
+		fprintf(printer->page->out, "  ... %zu more, %zu different\n", instructions, differences);
+	else
+		fprintf(printer->page->out, "  ... %zu more, the same\n", instructions);
+}
+
+static void print_rows(struct printer *printer)
+{
+	const struct alignment *alignment = printer->alignment;
+	_cleanup_free_ bool *is_shown = choose_rows(printer);
+	fprintf(printer->page->out, "  %*s %*s\n", COST_WIDTH, "before", COST_WIDTH, "after");
+	for (size_t i = 0, end; i < alignment->rows.count; i = end) {
+		for (end = i + 1; !is_shown[i] && end < alignment->rows.count && !is_shown[end];)
+			end++;
+		if (is_shown[i])
+			print_row(printer, &alignment->rows.items[i]);
+		else
+			print_fold(printer, &alignment->rows.items[i], end - i);
+	}
+}
+
+/* In Markdown, a sentence with a target's names is code, so that they cannot become markup. */
+static void print_sentence(const struct printer *printer, const char *text, bool has_names)
+{
+	FILE *out = printer->page->out;
+	if (!printer->is_markdown) {
+		page_paragraph(printer->page, 0, "%s", text);
+		return;
+	}
+	fputs("- ", out);
+	if (has_names)
+		markdown_code(text, MAX_MARKDOWN_SENTENCE_BYTES, out);
+	else
+		fputs(text, out);
+	fputc('\n', out);
+}
+
+/* "before: c2, level 4, 312 bytes, loop at Sum.java:12; 1.2 ms, from 1 run" */
+static void print_version(const struct printer *printer, int side)
+{
+	const struct code_version *version = &printer->alignment->versions[side];
+	const struct profile *profile = code_version_profile(version);
+	const struct profile_code *code = version->listing.code;
+	_cleanup_free_ char *cost = cost_text(printer, version->share, version->cost), *loop = NULL;
+	struct profile_frame frame = profile_frame(profile, version->loop ? loop_line_frame(version->loop) : 0);
+	if (frame.line)
+		loop = xasprintf(", loop at %s%s:%u", code->has_approximate_lines ? "~" : "",
+				 base_name(profile_string(profile, frame.file)), frame.line);
+	else if (version->loop)
+		loop = xasprintf(", loop at +0x%" PRIx64, (uint64_t)version->loop->header + code->entry_distance);
+	_cleanup_free_ char *text =
+		xasprintf("%s %s, %u bytes%s; %s, from %zu run%s",
+			  side ? "after: " : "before:", profile_string(profile, code->origin), code->size, loop ?: "",
+			  cost[0] ? cost : "no samples", version->run_count, version->run_count == 1 ? "" : "s");
+	print_sentence(printer, text, true);
+}
+
+static void print_findings(const struct printer *printer)
+{
+	const struct alignment *alignment = printer->alignment;
+	const size_t *counts = alignment->counts;
+	for (int side = 0; side < 2; side++)
+		print_version(printer, side);
+	vec_foreach(change, &alignment->loop_changes)
+		print_sentence(printer, change->message, !change->has_figures);
+
+	size_t renamed = 0;
+	vec_foreach(row, &alignment->rows)
+		renamed += row->is_renamed;
+	_cleanup_free_ char *registers = xasprintf(", %zu of them with other registers (~)", renamed);
+	_cleanup_free_ char *summary =
+		xasprintf("Instructions: %zu changed (from < to >), %zu added (+), %zu removed (-), %zu the same%s.",
+			  counts[ALIGNED_CHANGED], counts[ALIGNED_ADDED], counts[ALIGNED_REMOVED], counts[ALIGNED_SAME],
+			  renamed ? registers : "");
+	print_sentence(printer, summary, false);
+	if (alignment->is_partial)
+		print_sentence(printer, "The profiles hold only a part of this method, and not always the same part.",
+			       false);
+	if (alignment->is_cut)
+		print_sentence(printer,
+			       "The versions are long and differ widely, so the search for matches was cut short. Some "
+			       "instructions that are marked as different may be in both.",
+			       false);
+}
+
+void aligned_listing_print(const struct page *page, const struct alignment *alignment, struct cost_writer costs)
+{
+	struct printer printer = { page, alignment, costs, page->summary->view->format == FORMAT_MARKDOWN };
+	printer.width = printer.is_markdown ? MARKDOWN_WIDTH : page_room(page, 0);
+	for (int side = 0; side < 2; side++) {
+		const struct profile_code *code = alignment->versions[side].listing.code;
+		int digits = snprintf(NULL, 0, "%" PRIx64, (uint64_t)code->entry_distance + code->size);
+		printer.offset_digits = MAX(printer.offset_digits, digits);
+	}
+	print_findings(&printer);
+	fputs(printer.is_markdown ? "\n```diff\n" : "\n", page->out);
+	print_rows(&printer);
+	fputs(printer.is_markdown ? "```\n" : "\n", page->out);
+}

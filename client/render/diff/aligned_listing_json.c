@@ -1,0 +1,109 @@
+/* The JSON of aligned_listing.h. */
+
+#include "client/render/diff/aligned_listing.h"
+#include "client/render/json.h"
+
+static const char *const change_names[] = {
+	[ALIGNED_SAME] = "same",
+	[ALIGNED_CHANGED] = "changed",
+	[ALIGNED_ADDED] = "added",
+	[ALIGNED_REMOVED] = "removed",
+};
+
+static const char *const kind_names[] = {
+	[LOOP_CHANGE_TIER] = "tier",
+	[LOOP_CHANGE_LOOP] = "loop",
+	[LOOP_CHANGE_VECTOR_WIDTH] = "vector_width",
+	[LOOP_CHANGE_UNROLLING] = "unrolling",
+	[LOOP_CHANGE_INLINING] = "inlining",
+	[LOOP_CHANGE_CALLS] = "calls",
+	[LOOP_CHANGE_STACK_TRAFFIC] = "stack_traffic",
+	[LOOP_CHANGE_DIVISIONS] = "divisions",
+	[LOOP_CHANGE_LOCKED] = "locked",
+	[LOOP_CHANGE_INSTRUCTIONS] = "instructions",
+};
+
+/* The list "frames", which all the instructions of one inline frame share. */
+static json_t *json_frames(const struct code_version *version, uint32_t innermost, struct map *lists)
+{
+	json_t *list = map_get_pointer(lists, (uintptr_t)version, innermost);
+	if (list)
+		return json_incref(list);
+	list = json_array();
+	json_append_frames(list, code_version_profile(version), innermost,
+			   version->listing.code->has_approximate_lines);
+	map_put_pointer(lists, (uintptr_t)version, innermost, list);
+	return list;
+}
+
+/* As in a report's regions, with its share and its cost. */
+static json_t *json_instruction(const struct alignment *alignment, const struct aligned_row *row, int side,
+				struct map *frame_lists)
+{
+	const struct code_version *version = &alignment->versions[side];
+	const struct version_instruction *item = row->sides[side];
+	if (!item)
+		return json_null();
+	const struct profile_code *code = version->listing.code;
+	const struct instruction *instruction = item->instruction;
+	char bytes[2 * MAX_INSTRUCTION_BYTES + 1] = "";
+	for (size_t i = 0; i < MIN(instruction->bytes.left, MAX_INSTRUCTION_BYTES); i++)
+		snprintf(bytes + 2 * i, 3, "%02x", instruction->bytes.at[i]);
+	_cleanup_free_ char *comment = instruction_comment(instruction);
+	json_t *object =
+		json_pack("{so ss ss ss so sf so sb}", "address", json_address(instruction->address), "bytes", bytes,
+			  "text", instruction->text, "comment", comment, "frames",
+			  json_frames(version, instruction->frame, frame_lists), "share", item->share, "cost",
+			  alignment->has_cost ? json_real(item->cost) : json_null(), "in_loop", item->is_in_loop);
+	if (code->path)
+		json_object_set_new(object, "file_address",
+				    json_address(instruction->address - code->address + code->file_address));
+	return json_with_totals(version->analysis->summary, object, instruction->totals);
+}
+
+static json_t *json_row(const struct alignment *alignment, const struct aligned_row *row, struct map *frame_lists)
+{
+	json_t *object = json_pack("{ss}", "change", change_names[row->change]);
+	json_object_set_new(object, "before", json_instruction(alignment, row, 0, frame_lists));
+	json_object_set_new(object, "after", json_instruction(alignment, row, 1, frame_lists));
+	if (row->is_renamed)
+		json_object_set_new(object, "renamed", json_true());
+	if (row->is_moved)
+		json_object_set_new(object, "moved", json_true());
+	if (row->is_padding)
+		json_object_set_new(object, "padding", json_true());
+	return object;
+}
+
+static json_t *json_loop_change(const struct loop_change *change)
+{
+	json_t *object = json_pack("{ss ss}", "kind", kind_names[change->kind], "message", change->message);
+	if (change->has_figures) {
+		json_object_set_new(object, "before", json_count(change->figures[0]));
+		json_object_set_new(object, "after", json_count(change->figures[1]));
+	}
+	return object;
+}
+
+static json_t *json_summary(const struct alignment *alignment)
+{
+	json_t *object = json_pack("{sb sb}", "cut", alignment->is_cut, "partial", alignment->is_partial);
+	for (size_t change = 0; change < ARRAY_SIZE(change_names); change++)
+		json_object_set_new(object, change_names[change], json_count(alignment->counts[change]));
+	return object;
+}
+
+void aligned_listing_add_json(json_t *report, const struct alignment *alignment)
+{
+	json_t *rows = json_array(), *changes = json_array();
+	if (alignment) {
+		_cleanup_(map_clear) struct map frame_lists = { 0 };
+		vec_foreach(row, &alignment->rows)
+			json_array_append_new(rows, json_row(alignment, row, &frame_lists));
+		vec_foreach(change, &alignment->loop_changes)
+			json_array_append_new(changes, json_loop_change(change));
+	}
+	json_object_set_new(report, "listing_summary", alignment ? json_summary(alignment) : json_null());
+	json_object_set_new(report, "loop_changes", changes);
+	json_object_set_new(report, "listing", rows);
+}
