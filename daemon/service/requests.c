@@ -89,7 +89,7 @@ static void handle_list(struct peer *peer, const Hotasm__Request *request, struc
 	const trial_vec *trials = request->list->everyone ? &all : selection_own(peer->registry, caller);
 	_cleanup_vec_ VEC(Hotasm__Trial *) listed = { 0 };
 	vec_foreach(entry, trials)
-		if ((*entry)->has_started)
+		if ((*entry)->has_started && !(*entry)->is_unwanted)
 			vec_add(&listed, trial_stored(*entry)->trial);
 
 	uint64_t evicted = connection_account(peer->connection)->evicted_trials;
