@@ -57,7 +57,8 @@ def check_traps(regions, log):
                 counts["agree"] += 1
                 continue
             # When C2 fuses two comparisons, it logs neither the new reason that it gives the first one's trap
-            # (IfNode::merge_uncommon_traps), nor that a null check between them moves there (reroute_side_effect_free_unc).
+            # (IfNode::merge_uncommon_traps), nor that a null check between them moves there
+            # (reroute_side_effect_free_unc).
             elsewhere = {t[2:] for t in logged[compile_id(region)] if t[0] == method}
             is_moved = trap[1] == "null_check" and trap.groups() in elsewhere
             is_fused = is_moved or trap[1] in ("unstable_fused_if", "range_check")
