@@ -18,9 +18,9 @@ enum launches {
 
 struct daemon_connection {
 	const char *path;
-	int fd;                /* -1 while the connection is lost */
-	int private_pidfd;     /* of a daemon that runs for this connection alone, or -1 */
-	enum launches launches; /* set before daemon_connection_open() */
+	int fd;                     /* -1 while the connection is lost */
+	int private_pidfd;          /* of a daemon that runs for this connection alone, or -1 */
+	enum launches launches;     /* set before daemon_connection_open() */
 	struct proxy_server *proxy; /* for a private daemon of a client that launches, or NULL */
 	uint32_t session;           /* getsid(), by which the daemon prefers this terminal's trials */
 	uint64_t timeout_ns;        /* the wait for an overdue reply, and the time spent on retries */

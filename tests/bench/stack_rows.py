@@ -28,7 +28,8 @@ def compare(title, command, thread, warm_up):
             time.sleep(SECONDS)
     # Samples in async-profiler's own signal handler are no part of the program.
     ours = share_broken(
-        run(CTL, "report", "--format", "collapsed", "--thread", f"{thread}*"), lambda stack: "signalHandler" not in stack
+        run(CTL, "report", "--format", "collapsed", "--thread", f"{thread}*"),
+        lambda stack: "signalHandler" not in stack,
     )
     theirs = share_broken(read("async-profiler.txt"), lambda stack: stack.startswith(f"[{thread}"))
     print(f"\nBroken stacks of {title}")

@@ -82,12 +82,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	_cleanup_vec_ byte_vec profile = { 0 };
 	replay_end(resolver, NS_PER_S, &profile);
 	_cleanup_free_ char *text = replay_render(&profile, &VIEW_DEFAULTS);
-	const char *expected[] = { "c2, level 4, demo.Fuzz::hot",
-				   "Fuzz.java:8",
-				   "method entry point",
-				   "call_stub",
-				   "vtable stub",
-				   "worker" };
+	const char *expected[] = {
+		"c2, level 4, demo.Fuzz::hot", "Fuzz.java:8", "method entry point", "call_stub", "vtable stub", "worker"
+	};
 	assert(text);
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
 		if (!strstr(text, expected[i])) {

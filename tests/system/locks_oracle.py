@@ -4,8 +4,12 @@ import json
 import re
 import sys
 
-VERBS = {"waiting to lock": "blocked", "waiting to re-lock in wait()": "blocked", "waiting on": "waiting",
-         "parking to wait for": "parked"}
+VERBS = {
+    "waiting to lock": "blocked",
+    "waiting to re-lock in wait()": "blocked",
+    "waiting on": "waiting",
+    "parking to wait for": "parked",
+}
 
 with open("report.json", encoding="utf-8") as source:
     report = json.load(source)
@@ -16,8 +20,10 @@ ours = {thread["name"]: thread for thread in report["threads"]}
 
 waits, holders = {}, {}
 for name, block in re.findall(r'^"(lock [^"]*)"(.*?)(?=^"|\Z)', dump, re.S | re.M):
-    wait = re.search(r"- (waiting to lock|waiting to re-lock in wait\(\)|waiting on|parking to wait for) +"
-                     r"<(0x\w+)> \(a (.*)\)", block)
+    wait = re.search(
+        r"- (waiting to lock|waiting to re-lock in wait\(\)|waiting on|parking to wait for) +" r"<(0x\w+)> \(a (.*)\)",
+        block,
+    )
     # Some releases word a notified thread's wait as they do one that has not been notified.
     verb = wait and ("blocked" if "State: BLOCKED" in block else VERBS[wait[1]])
     waits[name] = wait and (verb, wait[2], wait[3])

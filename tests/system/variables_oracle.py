@@ -35,7 +35,9 @@ def values_of(frame, path):
 
 def bytes_of(value):
     gdb.set_convenience_variable("copy", value)
-    return bytes(int(gdb.parse_and_eval(f"((unsigned char[{value.type.sizeof}])$copy)[{i}]")) for i in range(value.type.sizeof))
+    return bytes(
+        int(gdb.parse_and_eval(f"((unsigned char[{value.type.sizeof}])$copy)[{i}]")) for i in range(value.type.sizeof)
+    )
 
 
 def is_in_register(frame, register, path, is_part):
