@@ -17,6 +17,7 @@
 
 /* Every run's profile stays in memory until the report. Long before this, more runs hardly narrow the interval. */
 #define MAX_RUNS 1000
+#define MAX_DAEMON_RESTARTS 3
 #define PROGRESS_BAR_COLUMNS 10
 #define BLANKS " \t\r\n"
 
@@ -28,7 +29,8 @@ struct series {
 	struct recording recording;
 	struct daemon_connection connection;
 	int signal_fd;
-	int interruption; /* the signal that ended the series early, or 0 */
+	int interruption;  /* the signal that ended the series early, or 0 */
+	unsigned restarts; /* of the daemon */
 	bool shows_progress;
 	uint64_t start_ns;
 	uint64_t finished_runs;        /* of both commands, with the warm-up */
@@ -199,12 +201,27 @@ static int fail_with_command(const struct series *series, const char *command, c
 	return run->status;
 }
 
+/* A daemon drops its transient trials when it goes down. The run is repeated, but not for ever, in case it is the
+ * cause. */
+static int survive_restart(struct series *series, const char *run_name)
+{
+	erase_progress(series);
+	if (++series->restarts > MAX_DAEMON_RESTARTS)
+		return log_failure(EXIT_FAILURE, "the daemon keeps going down, last in %s. See its log.", run_name);
+	log_warning("the daemon restarted during %s, which is therefore repeated.", run_name);
+	return 0;
+}
+
 /* Stops the trial and gets its file. A trial that ended before its command would make the run look cheap. */
 static int fetch_profile(struct series *series, const char *run_name, byte_vec *file)
 {
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	if (daemon_connection_ask(&series->connection, HOTASM__REQUEST__BODY_STOP, series->recording.id, &reply, file) <
-	    0)
+	unsigned lost_before = series->connection.lost_connections;
+	int r = daemon_connection_ask(&series->connection, HOTASM__REQUEST__BODY_STOP, series->recording.id, &reply,
+				      file);
+	if (r == -EPERM && series->connection.lost_connections != lost_before)
+		return survive_restart(series, run_name);
+	if (r < 0)
 		return fail_with_daemon(series);
 	const Hotasm__Trial *trial = reply->trials[0];
 	if (trial->end != HOTASM__END__LIMIT && trial->end != HOTASM__END__INTERRUPTED)
@@ -225,7 +242,8 @@ static char *program_of(const char *command)
 	return xstrdup(word[0] && !strchr(word, '=') ? base_name(word) : "sh");
 }
 
-/* Runs a command under a trial of its own. Returns an exit status. *file is filled only if the run counts. */
+/* Runs a command under a trial of its own. Returns an exit status. *file is filled only if the run counts,
+ * which it does not after a pause or a restart of the daemon. */
 static int profile_run(struct series *series, int side, const char *run_name, struct timed_run *run, byte_vec *file)
 {
 	const char *command = series->options->arguments.items[side];
@@ -270,7 +288,7 @@ static int run_side(struct series *series, uint64_t round, int side)
 		int status = profile_run(series, side, name, &run, &file);
 		if (status != 0 || series->interruption)
 			return status;
-	} while (run.was_paused);
+	} while (file.count == 0);
 
 	series->finished_runs++;
 	if (is_warmup)

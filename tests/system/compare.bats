@@ -96,6 +96,21 @@ is_gone() {
 	no_trials
 }
 
+@test "compare repeats the run during which the daemon restarted" {
+	build gate gcc gate.c -g
+	background "$ALICE" hotasmctl compare --runs 1 --warmup 0 --report-to report.json \
+		'printf A >>order; until [ -e restarted ]; do sleep 0.02; done; ./gate 1 0' 'printf B >>order; ./gate 1 0'
+	wait_for "the first run" test -s order
+	stop_daemon
+	start_daemon
+	touch restarted
+	wait "$PID"
+	grep 'the daemon restarted during run 1/1 of A' "out.$PID"
+	[[ $(<order) == AAB ]]
+	expect '.cost.before > 0'
+	no_trials
+}
+
 @test "compare refuses flags that make no sense with it, and does not offer them" {
 	local flag
 	for flag in --delay --duration --from --to --name; do
