@@ -7,6 +7,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/code_tables_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
+	tests/unit/cost_test.c \
 	tests/unit/deadlocks_test.c \
 	tests/unit/diagnosis_test.c \
 	tests/unit/diff_report_test.c \
@@ -43,6 +44,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/sketch.h \
 	tests/unit/skid_test.c \
 	tests/unit/spawn_test.c \
+	tests/unit/statistics_test.c \
 	tests/unit/store_test.c \
 	tests/unit/symbols_test.c \
 	tests/unit/test.h \

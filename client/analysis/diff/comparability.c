@@ -10,7 +10,7 @@ static const char *why_no_samples(const struct analysis *analysis)
 
 int comparability_check(const struct diff_run *run, const struct diff_run *first, struct failure *failure)
 {
-	if (run->totals[COST_FROM_SAMPLES] == 0)
+	if (run->samples == 0 || run->totals[COST_FROM_SAMPLES] == 0)
 		return fail(failure, -ENODATA, "%s has no samples to compare. %s", run->name,
 			    why_no_samples(run->analysis));
 	if (streq(diff_run_event(run), diff_run_event(first)))

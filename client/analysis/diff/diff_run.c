@@ -101,13 +101,14 @@ struct diff_run diff_run_make(const char *name, const struct analysis *analysis,
 	const struct summary *summary = analysis->summary;
 	const Hotasm__Trial *trial = summary->profile->trial;
 	double weight = (double)summary->total.weight[summary->main_event];
+	double squares = summary->total.squared_weights;
 	bool is_cut = has_window(summary);
 	struct diff_run run = {
 		.name = name,
 		.analysis = analysis,
 		.samples = summary_samples(summary),
 		.operations = facts.operations,
-		.effective_samples = weight > 0 ? weight * weight / summary->total.squared_weights : 1,
+		.effective_samples = squares > 0 ? MAX(weight * weight / squares, 1) : 1,
 		.why_partial = why_partial(summary, facts),
 		.is_fork = trial->operations > 0,
 		.is_filtered = is_cut || summary->view->thread || summary->view->process,
