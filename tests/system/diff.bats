@@ -68,7 +68,7 @@ record() {
 	for operations in 0,1 1,0 '1,' 1,2,3 a,b; do
 		run -2 ctl diff 1 2 --operations "$operations"
 	done
-	run -2 ctl report 1 --operations 1,000
+	run -2 ctl report 1 --operations 1,500
 	says "takes one number"
 	run -1 ctl diff 1 2 --thread nosuch
 	says "1 has no samples to compare. No thread that ran matches"

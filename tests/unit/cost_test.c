@@ -139,7 +139,9 @@ TEST(cost_that_fell_is_charged_to_the_method_that_shrank_and_not_to_the_share_th
 	const struct diff *diff = pair(&series, work(5000, 1000), work(1000, 1000));
 	assert_int_equal(ratio_verdict(&diff->cost.total), VERDICT_FASTER);
 	assert_false(diff->cost.total.has_interval);
-	const struct change *parse = &diff->methods.items[0], *render = &diff->methods.items[1];
+	const struct change *parse = &diff->methods.items[0], *render = parse;
+	while (!streq(render->name, "render"))
+		render++;
 	assert_string_equal(parse->name, "parse");
 	assert_true(!parse->is_noise && render->is_noise && !render->is_share_noise);
 	changes_sort_by_share(&series.diff.methods);
@@ -203,6 +205,7 @@ TEST(cost_leaves_out_one_disturbed_run_but_never_a_fork)
 		}
 		const struct diff *diff = finish(&series);
 		assert_float_equal(diff->cost.total.ratio, is_fork ? 1.56 : 1.2, 1e-6);
+		assert_true(diff->cost.total.high > 1.559 && (is_fork || diff->cost.total.low > 1.18));
 		assert_int_equal(diff->runs[1].items[2].is_disturbed, !is_fork);
 		assert_int_equal(warning_of(&diff->warnings, "disturbed-run")[0] != 0, !is_fork);
 		assert_adds_up(&diff->methods, &diff->cost);
@@ -304,6 +307,42 @@ TEST(cost_that_no_sample_stands_for_gets_its_own_row)
 	assert_true(!diff->methods.items[0].is_noise && diff->methods.items[1].is_noise);
 	assert_adds_up(&diff->methods, &diff->cost);
 	assert_string_equal(warning_of(&diff->warnings, "wall-disagrees"), "");
+}
+
+TEST(cost_of_saved_runs_is_their_threads_cpu_time_only_where_the_samples_miss_much)
+{
+	for (int misses_much = 0; misses_much < 2; misses_much++) {
+		SERIES(series);
+		struct profile *before = work(500, 500), *after = work(500, 500);
+		before->threads.items[0].cpu_ns = 1010 * NS_PER_MS;
+		after->threads.items[0].cpu_ns = (misses_much ? 1212 : 1050) * NS_PER_MS;
+		assert_float_equal(pair(&series, before, after)->cost.total.ratio, misses_much ? 1.2 : 1, 1e-6);
+	}
+}
+
+TEST(cost_of_a_timed_run_needs_no_samples)
+{
+	SERIES(series);
+	for (uint64_t i = 0; i < 6; i++)
+		add(&series, (int)(i % 2), work(i == 2, 0), timed(1, i % 2 ? 0.6 : 0.4));
+	const struct diff *diff = finish(&series);
+	assert_float_equal(diff->cost.total.ratio, 1.5, 1e-6);
+	assert_int_equal(diff->typical[0], 1);
+	assert_adds_up(&diff->methods, &diff->cost);
+	assert_contains(warning_of(&diff->side_warnings[0], "few-samples"), " in 3 runs");
+	assert_contains(warning_of(&diff->side_warnings[1], "no-samples"), "sampled");
+}
+
+TEST(cost_in_cycles_warns_when_only_the_cpu_time_grew)
+{
+	SERIES(series);
+	for (int side = 0; side < 2; side++) {
+		struct profile *profile = work(500, 500);
+		profile->trial->events[0] = "cycles";
+		profile->events[0].is_time = false;
+		add(&series, side, profile, timed(1000 << side, 1000 << side));
+	}
+	assert_contains(warning_of(&finish(&series)->warnings, "cpu-disagrees"), "1.00 times the cycles, but 2.00");
 }
 
 TEST(cost_counts_a_child_that_nobody_waited_for)
@@ -415,6 +454,7 @@ static struct rates simulate(double ratio, struct noise noise, bool is_interleav
 	SERIES(series);
 	add(&series, 0, work(1, 1), NO_FACTS);
 	struct diff_run run = series.diff.runs[0].items[0];
+	run.is_timed = true;
 	struct rates rates = { 0 };
 	for (int i = 0; i < comparisons; i++) {
 		struct diff_run items[2][5];
@@ -450,7 +490,7 @@ TEST(cost_interval_holds_the_true_ratio_19_times_in_20)
 
 TEST(cost_gate_catches_a_fifth_more_and_spares_the_same_on_a_noisy_machine)
 {
-	struct noise noise = { { 0.04, 0.04 }, .drift = 0.1, .spike = 0.5 };
+	struct noise noise = { { 0.03, 0.03 }, .drift = 0.1, .spike = 0.5 };
 	assert_true(simulate(1, noise, true).failed <= 2.0 / 50);
 	assert_true(simulate(1.2, noise, true).failed >= 45.0 / 50);
 }

@@ -133,6 +133,8 @@ static void add_runs(struct tally *tally, void (*add_run)(struct tally *tally))
 static double share_error(const struct tally *tally, const struct row *row)
 {
 	const double *samples = tally->samples, *shares = row->change.shares;
+	if (samples[0] == 0 || samples[1] == 0)
+		return 0;
 	double pooled = (shares[0] * samples[0] + shares[1] * samples[1]) / (samples[0] + samples[1]), inside = 0;
 	vec_foreach(part, &row->parts)
 		inside += part->squared_weights;

@@ -10,7 +10,9 @@ static const char *why_no_samples(const struct analysis *analysis)
 
 int comparability_check(const struct diff_run *run, const struct diff_run *first, struct failure *failure)
 {
-	if (run->samples == 0 || run->totals[COST_FROM_SAMPLES] == 0)
+	bool has_samples = run->samples > 0 && run->totals[COST_FROM_SAMPLES] > 0;
+	bool has_exact_cost = run->is_timed && run->totals[COST_FROM_CPU_TIME] > 0;
+	if (!has_samples && !has_exact_cost)
 		return fail(failure, -ENODATA, "%s has no samples to compare. %s", run->name,
 			    why_no_samples(run->analysis));
 	if (streq(diff_run_event(run), diff_run_event(first)))

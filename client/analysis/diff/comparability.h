@@ -3,7 +3,8 @@
 
 #include "client/analysis/diff/diff_run.h"
 
-/* Fails, with the reason and the remedy, if a run has no samples or is of another event than `first`. */
+/* Fails, with the reason and the remedy, if a run is of another event than `first`, or has no samples and was not
+ * timed either. */
 int comparability_check(const struct diff_run *run, const struct diff_run *first, struct failure *failure);
 
 /* Warns of different machines, JVMs and privileges, each once. */

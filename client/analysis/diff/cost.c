@@ -16,7 +16,10 @@
  */
 #define MOST_SAMPLED_OVER_ACCOUNTED 1.25
 
-/* Wall time and CPU time disagree if their ratios are this far apart, and further than their noise. */
+/* The samples of a run can be this many short of its CPU time, or over it, for no other reason than their period. */
+#define SLACK_SAMPLES 3
+
+/* Two measures disagree if their ratios are this far apart, and further than their noise. */
 #define LEAST_DISAGREEMENT 0.10
 #define LEAST_DISAGREEMENT_OF_SINGLE_RUNS 0.25
 
@@ -90,23 +93,37 @@ static void choose_basis(struct cost *cost, const diff_run_vec runs[2])
 		culprit->name, culprit->why_partial);
 }
 
-static bool is_account_whole(const diff_run_vec *runs)
+/* Whether the totals of one source exceed those of another by a factor on either side, beyond the samples' slack. */
+static bool source_exceeds(const diff_run_vec runs[2], enum cost_source source, double factor, enum cost_source other)
 {
-	double accounted = 0, sampled = 0;
-	vec_foreach(run, runs) {
-		accounted += run->totals[COST_FROM_CPU_TIME];
-		sampled += run->totals[COST_FROM_SAMPLES];
+	for (int side = 0; side < 2; side++) {
+		double excess = 0;
+		vec_foreach(run, &runs[side]) {
+			double period = run->totals[COST_FROM_SAMPLES] / run->effective_samples;
+			excess += run->totals[source] - factor * run->totals[other] - SLACK_SAMPLES * period;
+		}
+		if (excess > 0)
+			return true;
 	}
-	return sampled <= MOST_SAMPLED_OVER_ACCOUNTED * accounted;
+	return false;
 }
 
 /* The most exact source that every run has, since two sources differ by more than many a change. */
 static enum cost_source choose_source(const diff_run_vec runs[2])
 {
-	if (!diff_run_find(runs, it->totals[COST_FROM_CPU_TIME] == 0) && is_account_whole(&runs[0]) &&
-	    is_account_whole(&runs[1]))
+	bool has_cpu_time = !diff_run_find(runs, it->totals[COST_FROM_CPU_TIME] == 0);
+	if (has_cpu_time && diff_run_find(runs, it->totals[COST_FROM_SAMPLES] == 0))
 		return COST_FROM_CPU_TIME;
-	return diff_run_find(runs, it->totals[COST_FROM_COUNTER] == 0) ? COST_FROM_SAMPLES : COST_FROM_COUNTER;
+	if (source_exceeds(runs, COST_FROM_SAMPLES, MOST_SAMPLED_OVER_ACCOUNTED, COST_FROM_CPU_TIME))
+		has_cpu_time = false;
+	if (has_cpu_time && !diff_run_find(runs, !it->is_timed))
+		return COST_FROM_CPU_TIME;
+	if (!diff_run_find(runs, it->totals[COST_FROM_COUNTER] == 0))
+		return COST_FROM_COUNTER;
+	/* A profile's own CPU time is read only now and then, so it is the better only where the samples miss much. */
+	if (has_cpu_time && source_exceeds(runs, COST_FROM_CPU_TIME, 1 / (1 - LEAST_UNSAMPLED_SHARE), COST_FROM_SAMPLES))
+		return COST_FROM_CPU_TIME;
+	return COST_FROM_SAMPLES;
 }
 
 static double divisor_of(const struct cost *cost, const struct diff_run *run)
@@ -185,6 +202,20 @@ static void leave_out_disturbed(const struct cost *cost, diff_run_vec runs[2], w
 		leave_out_disturbed_run(&runs[side], least, warnings);
 }
 
+/* What is left out may be the program's own doing, or may have left the others more alike than runs really are. So the
+ * interval must also hold the ratio of all runs. */
+static void allow_for_disturbed(struct ratio *total, const diff_run_vec runs[2])
+{
+	if (!diff_run_find(runs, it->is_disturbed))
+		return;
+	double means[2] = { 0 };
+	for (int side = 0; side < 2; side++)
+		vec_foreach(run, &runs[side])
+			means[side] += run->cost / (double)runs[side].count;
+	total->low = fmin(total->low, means[1] / means[0]);
+	total->high = fmax(total->high, means[1] / means[0]);
+}
+
 static double sampled_of(const struct cost *cost, const struct diff_run *run, const void *unused)
 {
 	return fmin(run->cost, run->totals[COST_FROM_SAMPLES] / divisor_of(cost, run));
@@ -200,7 +231,7 @@ static void find_unsampled_part(struct cost *cost, const diff_run_vec runs[2])
 	struct ratio sampled = ratio_of(cost, runs, sampled_of, NULL, 0);
 	double before = 1 - sampled.values[0] / cost->total.values[0];
 	double after = 1 - sampled.values[1] / cost->total.values[1];
-	cost->has_unsampled_part =
+	cost->has_unsampled_part = sampled.least[0] == 0 || sampled.least[1] == 0 ||
 		fmax(before, after) >= LEAST_UNSAMPLED_SHARE || fabs(after - before) >= LEAST_UNSAMPLED_SHARE / 2;
 	memcpy(cost->sampled, cost->has_unsampled_part ? sampled.values : cost->total.values, sizeof(cost->sampled));
 }
@@ -219,9 +250,20 @@ static void compare_counters(struct cost *cost, const diff_run_vec runs[2])
 						   .ratio = ratio_of(cost, runs, counter_of, counter->name, 0) });
 }
 
-static double wall_over_cpu(const struct cost *cost, const struct diff_run *run, const void *unused)
+static double over_cpu_time(const struct cost *cost, const struct diff_run *run, const void *offset)
 {
-	return run->wall_ns / run->cpu_ns;
+	return field_of(cost, run, offset) / run->cpu_ns;
+}
+
+/* Whether a figure, which is the field at `offset` of each run, changed otherwise than the CPU time did. */
+static bool disagrees_with_cpu_time(const struct cost *cost, const diff_run_vec runs[2], const struct ratio *ratio,
+				    size_t offset)
+{
+	if (!ratio->is_known || !cost->cpu_ns.is_known)
+		return false;
+	struct ratio gap = ratio_of(cost, runs, over_cpu_time, &offset, 0);
+	double least = gap.has_interval ? LEAST_DISAGREEMENT : LEAST_DISAGREEMENT_OF_SINGLE_RUNS;
+	return ratio_verdict(&gap) != VERDICT_SAME && fabs(log(ratio->ratio / cost->cpu_ns.ratio)) >= log(1 + least);
 }
 
 static void compare_times(struct cost *cost, const diff_run_vec runs[2], warning_vec *warnings)
@@ -230,20 +272,24 @@ static void compare_times(struct cost *cost, const diff_run_vec runs[2], warning
 		cost->wall_ns = ratio_of(cost, runs, FIELD(wall_ns), 0);
 	if (!diff_run_find(runs, it->cpu_ns == 0))
 		cost->cpu_ns = ratio_of(cost, runs, FIELD(cpu_ns), 0);
-	if (!cost->wall_ns.is_known || !cost->cpu_ns.is_known)
-		return;
 
-	struct ratio gap = ratio_of(cost, runs, wall_over_cpu, NULL, 0);
-	double least = gap.has_interval ? LEAST_DISAGREEMENT : LEAST_DISAGREEMENT_OF_SINGLE_RUNS;
-	if (ratio_verdict(&gap) == VERDICT_SAME || fabs(log(cost->wall_ns.ratio / cost->cpu_ns.ratio)) < log(1 + least))
-		return;
-	warnings_add(warnings, "wall-disagrees",
-		     "Wall time and CPU time disagree: after takes %.2f times the wall time, but %.2f times the CPU "
-		     "time. It %s%s",
-		     cost->wall_ns.ratio, cost->cpu_ns.ratio,
-		     cost->wall_ns.ratio > cost->cpu_ns.ratio ? "waited more, or ran less in parallel."
-							      : "waited less, or ran more in parallel.",
-		     streq(cost->event, "wall") ? "" : " The cost leaves waiting out: --event wall includes it.");
+	if (disagrees_with_cpu_time(cost, runs, &cost->wall_ns, offsetof(struct diff_run, wall_ns)))
+		warnings_add(warnings, "wall-disagrees",
+			     "Wall time and CPU time disagree: after takes %.2f times the wall time, but %.2f times the CPU "
+			     "time. It %s%s",
+			     cost->wall_ns.ratio, cost->cpu_ns.ratio,
+			     cost->wall_ns.ratio > cost->cpu_ns.ratio ? "waited more, or ran less in parallel."
+								      : "waited less, or ran more in parallel.",
+			     streq(cost->event, "wall") ? "" : " The cost leaves waiting out: --event wall includes it.");
+
+	/* Cycles are the default event, and are read as time. */
+	if (streq(cost->event, "cycles") && !runs[0].items[0].is_filtered &&
+	    disagrees_with_cpu_time(cost, runs, &cost->total, offsetof(struct diff_run, cost)))
+		warnings_add(warnings, "cpu-disagrees",
+			     "Cycles and CPU time disagree: after takes %.2f times the cycles, but %.2f times the CPU time. "
+			     "The clock's speed changed, or time went where cycles were not counted, such as the kernel. "
+			     "With --event cpu-clock the cost is time.",
+			     cost->total.ratio, cost->cpu_ns.ratio);
 }
 
 void cost_find(diff_run_vec runs[2], bool is_interleaved, warning_vec *warnings, struct cost *ret)
@@ -264,6 +310,7 @@ void cost_find(diff_run_vec runs[2], bool is_interleaved, warning_vec *warnings,
 			complete_run(ret, run);
 	leave_out_disturbed(ret, runs, warnings);
 	ret->total = ratio_of(ret, runs, FIELD(cost), sampling_reach(ret, runs));
+	allow_for_disturbed(&ret->total, runs);
 	find_unsampled_part(ret, runs);
 	compare_counters(ret, runs);
 	compare_times(ret, runs, warnings);

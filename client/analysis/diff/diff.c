@@ -31,7 +31,7 @@ static size_t find_typical(const struct diff *diff, int side)
 		const struct diff_run *run = &runs->items[i];
 		double distance = diff->cost.basis == COST_UNKNOWN ? -(double)run->samples
 								   : fabs(run->cost - diff->cost.total.values[side]);
-		if (!run->is_disturbed && distance < least) {
+		if (!run->is_disturbed && run->samples > 0 && distance < least) {
 			least = distance;
 			typical = i;
 		}
@@ -109,19 +109,22 @@ static bool has_code(const warning_vec *warnings, const char *code)
 	return false;
 }
 
-/* The typical run gives all its warnings, and each other run those of a new kind. Runs that each have few samples can
- * have enough together. */
+/* The typical run gives all its warnings, and each other run those of a new kind. Whether there are few samples is
+ * judged for the runs together. */
 static void gather_side_warnings(struct diff *diff, int side)
 {
 	const diff_run_vec *runs = &diff->runs[side];
 	warning_vec *gathered = &diff->side_warnings[side];
-	bool has_enough_together = runs->count > 1 && diff->samples[side] >= FEW_SAMPLES;
+	if (runs->count > 1 && diff->samples[side] > 0 && diff->samples[side] < FEW_SAMPLES)
+		warnings_add(gathered, "few-samples",
+			     "Only %" PRIu64 " samples in %zu runs: the rows are rough. Use more or longer runs, or sample more often.",
+			     diff->samples[side], runs->count);
 	for (size_t i = 0; i < runs->count; i++) {
 		const struct diff_run *run = &runs->items[(diff->typical[side] + i) % runs->count];
 		vec_foreach(warning, &run->analysis->warnings) {
 			if (!warning_applies(warning, OUTPUT_DIFF))
 				continue;
-			if (has_enough_together && streq(warning->code, "few-samples"))
+			if (runs->count > 1 && streq(warning->code, "few-samples"))
 				continue;
 			if (i == 0)
 				warnings_add(gathered, warning->code, "%s", warning->message);

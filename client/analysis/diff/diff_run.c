@@ -110,6 +110,7 @@ struct diff_run diff_run_make(const char *name, const struct analysis *analysis,
 		.operations = facts.operations,
 		.effective_samples = squares > 0 ? MAX(weight * weight / squares, 1) : 1,
 		.why_partial = why_partial(summary, facts),
+		.is_timed = facts.cpu_ns > 0,
 		.is_fork = trial->operations > 0,
 		.is_filtered = is_cut || summary->view->thread || summary->view->process,
 	};
@@ -119,11 +120,11 @@ struct diff_run diff_run_make(const char *name, const struct analysis *analysis,
 
 	run.totals[COST_FROM_SAMPLES] = sampled_total(summary);
 	run.totals[COST_FROM_COUNTER] = counted_total(&run);
-	if (!run.is_filtered && is_cpu_clock(diff_run_event(&run)))
-		run.totals[COST_FROM_CPU_TIME] = (double)facts.cpu_ns;
 	if (!is_cut) {
 		run.total_wall_ns = (double)(facts.wall_ns ?: summary->profile->elapsed_ns);
 		run.total_cpu_ns = cpu_ns_of(&run, facts);
 	}
+	if (!run.is_filtered && is_cpu_clock(diff_run_event(&run)))
+		run.totals[COST_FROM_CPU_TIME] = run.total_cpu_ns;
 	return run;
 }

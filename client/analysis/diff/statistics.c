@@ -12,7 +12,7 @@
 
 /* How often values of one normal distribution are taken to have an outlier. Each time costs the interval some of its
  * coverage. */
-#define FALSE_OUTLIER_RATE 0.03
+#define FALSE_OUTLIER_RATE 0.01
 
 /* For whole degrees of freedom, the distribution is a finite series in the cosine of atan(t / sqrt(degrees)). */
 double statistics_t_tails(double t, size_t degrees)
