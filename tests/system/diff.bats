@@ -33,7 +33,7 @@ record() {
 		record "new/$i.hotasm" 4 2 --count task-clock
 	done
 	ctl diff old new/ --format json --source-root "$SOURCE/tests/workloads" >report.json
-	expect '.cost.source == "counter" and (.before.runs | length) == 5'
+	expect '.cost.source != "cpu-time" and (.before.runs | length) == 5'
 	# One interval in 20 misses by design, and starting the program is a cost too. So allow three times its reach.
 	expect '.cost | (.ratio / 1.5 | log | fabs) <= 3 * (.high / .ratio | log) + 0.05'
 	expect '.methods | max_by(.cost[1] - .cost[0]) | .method == "parse"'

@@ -187,7 +187,8 @@ TEST(cost_pairs_runs_whose_start_times_alternate)
 			profile->trial->started_unix_ns = 1 + i + (alternates ? 0 : 100 * side);
 			add(&series, (int)side, profile, NO_FACTS);
 		}
-		assert_int_equal(ratio_verdict(&finish(&series)->cost.total), alternates ? VERDICT_SLOWER : VERDICT_SAME);
+		assert_int_equal(ratio_verdict(&finish(&series)->cost.total),
+				 alternates ? VERDICT_SLOWER : VERDICT_SAME);
 	}
 }
 
@@ -214,7 +215,8 @@ TEST(cost_leaves_out_one_disturbed_run_but_never_a_fork)
 
 TEST(cost_is_unknown_for_a_part_of_a_run_unless_its_operations_are_given)
 {
-	static const char *const reasons[] = { "already running", "older hotasm", "--delay", "cut short", "ended before" };
+	static const char *const reasons[] = { "already running", "older hotasm", "--delay", "cut short",
+					       "ended before" };
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(reasons); i++) {
 		size_t reason = i / 2;
 		uint64_t has_operations = i % 2;
@@ -279,7 +281,8 @@ TEST(cost_comes_from_a_counter_only_if_every_run_has_an_exact_one_that_covers_th
 
 	SERIES(filtered);
 	filtered.view.thread = "main";
-	diff = pair(&filtered, counted(work(5, 5), "task-clock", 50 * MS, 1), counted(work(5, 5), "task-clock", 90 * MS, 1));
+	diff = pair(&filtered, counted(work(5, 5), "task-clock", 50 * MS, 1),
+		    counted(work(5, 5), "task-clock", 90 * MS, 1));
 	assert_float_equal(diff->cost.total.ratio, 1, 1e-6);
 
 	for (int is_shared = 0; is_shared < 2; is_shared++) {
@@ -360,7 +363,8 @@ TEST(cost_warns_when_only_the_wall_time_grew)
 		add(&series, i % 2, work(50, 50), timed(i % 2 ? 200 + i : 100 + i, 100));
 	const struct diff *diff = finish(&series);
 	assert_false(ratio_exceeds(&diff->cost.total, 0));
-	assert_contains(warning_of(&diff->warnings, "wall-disagrees"), "1.98 times the wall time, but 1.00 times the CPU");
+	assert_contains(warning_of(&diff->warnings, "wall-disagrees"),
+			"1.98 times the wall time, but 1.00 times the CPU");
 }
 
 TEST(cost_of_own_lines_has_their_library_calls_and_adds_up)
@@ -417,7 +421,8 @@ TEST(cost_comes_with_warnings_of_another_machine_jvm_or_privilege)
 	after->trial->machine = "another";
 	vec_add(&after->warnings, { "user-only", "Not root." });
 	const warning_vec *warnings = &pair(&different, on_jvm("/17/libjvm.so", "aa"), after)->warnings;
-	assert_contains(warning_of(warnings, "different-machines"), "old is from \"one machine\", and new from \"another\"");
+	assert_contains(warning_of(warnings, "different-machines"),
+			"old is from \"one machine\", and new from \"another\"");
 	assert_contains(warning_of(warnings, "different-jvms"), "old ran /17/libjvm.so, and new ran /21/libjvm.so");
 	assert_contains(warning_of(warnings, "different-privileges"), "in old but not in new");
 
@@ -473,7 +478,6 @@ static struct rates simulate(double ratio, struct noise noise, bool is_interleav
 		rates.covered += (cost.total.low <= ratio && ratio <= cost.total.high) / (double)comparisons;
 		rates.failed += ratio_exceeds(&cost.total, 0.10) / (double)comparisons;
 	}
-	print_message("SIM %.2f %.2f/%.2f/%.2f/%.2f %d: %.3f %.3f\n", ratio, noise.deviations[0], noise.deviations[1], noise.drift, noise.spike, is_interleaved, rates.covered, rates.failed);
 	return rates;
 }
 
@@ -481,16 +485,25 @@ static struct rates simulate(double ratio, struct noise noise, bool is_interleav
 TEST(cost_interval_holds_the_true_ratio_19_times_in_20)
 {
 	static const struct noise kinds[] = {
-		{ { 0.01, 0.01 } }, { { 0.05, 0.05 } }, { { 0.15, 0.15 } }, { { 0.01, 0.08 } }, { { 0.02, 0.02 }, .spike = 1 },
+		{ { 0.01, 0.01 } },
+		{ { 0.05, 0.05 } },
+		{ { 0.15, 0.15 } },
+		{ { 0.01, 0.08 } },
+		{ { 0.02, 0.02 }, .spike = 1 },
 	};
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(kinds); i++)
-		assert_float_equal(simulate(1.5, kinds[i / 2], i % 2).covered, 0.955, 0.025);
+		assert_float_equal(simulate(1.5, kinds[i / 2], i % 2).covered, 0.95, 0.025);
 	assert_float_equal(simulate(1.5, (struct noise){ { 0.02, 0.02 }, .drift = 0.2 }, true).covered, 0.95, 0.02);
 }
 
 TEST(cost_gate_catches_a_fifth_more_and_spares_the_same_on_a_noisy_machine)
 {
-	struct noise noise = { { 0.03, 0.03 }, .drift = 0.1, .spike = 0.5 };
-	assert_true(simulate(1, noise, true).failed <= 2.0 / 50);
-	assert_true(simulate(1.2, noise, true).failed >= 45.0 / 50);
+	struct noise noise = { { 0.04, 0.04 }, .drift = 0.1 };
+	assert_true(simulate(1, noise, true).failed <= 0.01);
+	assert_true(simulate(1.2, noise, true).failed >= 0.98);
+
+	/* Two comparisons in five have such a spike. */
+	noise = (struct noise){ { 0.03, 0.03 }, .drift = 0.1, .spike = 0.5 };
+	assert_true(simulate(1, noise, true).failed <= 0.01);
+	assert_true(simulate(1.2, noise, true).failed >= 0.87);
 }

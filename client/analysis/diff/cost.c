@@ -121,7 +121,8 @@ static enum cost_source choose_source(const diff_run_vec runs[2])
 	if (!diff_run_find(runs, it->totals[COST_FROM_COUNTER] == 0))
 		return COST_FROM_COUNTER;
 	/* A profile's own CPU time is read only now and then, so it is the better only where the samples miss much. */
-	if (has_cpu_time && source_exceeds(runs, COST_FROM_CPU_TIME, 1 / (1 - LEAST_UNSAMPLED_SHARE), COST_FROM_SAMPLES))
+	if (has_cpu_time &&
+	    source_exceeds(runs, COST_FROM_CPU_TIME, 1 / (1 - LEAST_UNSAMPLED_SHARE), COST_FROM_SAMPLES))
 		return COST_FROM_CPU_TIME;
 	return COST_FROM_SAMPLES;
 }
@@ -232,7 +233,8 @@ static void find_unsampled_part(struct cost *cost, const diff_run_vec runs[2])
 	double before = 1 - sampled.values[0] / cost->total.values[0];
 	double after = 1 - sampled.values[1] / cost->total.values[1];
 	cost->has_unsampled_part = sampled.least[0] == 0 || sampled.least[1] == 0 ||
-		fmax(before, after) >= LEAST_UNSAMPLED_SHARE || fabs(after - before) >= LEAST_UNSAMPLED_SHARE / 2;
+				   fmax(before, after) >= LEAST_UNSAMPLED_SHARE ||
+				   fabs(after - before) >= LEAST_UNSAMPLED_SHARE / 2;
 	memcpy(cost->sampled, cost->has_unsampled_part ? sampled.values : cost->total.values, sizeof(cost->sampled));
 }
 
@@ -274,22 +276,24 @@ static void compare_times(struct cost *cost, const diff_run_vec runs[2], warning
 		cost->cpu_ns = ratio_of(cost, runs, FIELD(cpu_ns), 0);
 
 	if (disagrees_with_cpu_time(cost, runs, &cost->wall_ns, offsetof(struct diff_run, wall_ns)))
-		warnings_add(warnings, "wall-disagrees",
-			     "Wall time and CPU time disagree: after takes %.2f times the wall time, but %.2f times the CPU "
-			     "time. It %s%s",
-			     cost->wall_ns.ratio, cost->cpu_ns.ratio,
-			     cost->wall_ns.ratio > cost->cpu_ns.ratio ? "waited more, or ran less in parallel."
-								      : "waited less, or ran more in parallel.",
-			     streq(cost->event, "wall") ? "" : " The cost leaves waiting out: --event wall includes it.");
+		warnings_add(
+			warnings, "wall-disagrees",
+			"Wall time and CPU time disagree: after takes %.2f times the wall time, but %.2f times the CPU "
+			"time. It %s%s",
+			cost->wall_ns.ratio, cost->cpu_ns.ratio,
+			cost->wall_ns.ratio > cost->cpu_ns.ratio ? "waited more, or ran less in parallel."
+								 : "waited less, or ran more in parallel.",
+			streq(cost->event, "wall") ? "" : " The cost leaves waiting out: --event wall includes it.");
 
 	/* Cycles are the default event, and are read as time. */
 	if (streq(cost->event, "cycles") && !runs[0].items[0].is_filtered &&
 	    disagrees_with_cpu_time(cost, runs, &cost->total, offsetof(struct diff_run, cost)))
-		warnings_add(warnings, "cpu-disagrees",
-			     "Cycles and CPU time disagree: after takes %.2f times the cycles, but %.2f times the CPU time. "
-			     "The clock's speed changed, or time went where cycles were not counted, such as the kernel. "
-			     "With --event cpu-clock the cost is time.",
-			     cost->total.ratio, cost->cpu_ns.ratio);
+		warnings_add(
+			warnings, "cpu-disagrees",
+			"Cycles and CPU time disagree: after takes %.2f times the cycles, but %.2f times the CPU time. "
+			"The clock's speed changed, or time went where cycles were not counted, such as the kernel. "
+			"With --event cpu-clock the cost is time.",
+			cost->total.ratio, cost->cpu_ns.ratio);
 }
 
 void cost_find(diff_run_vec runs[2], bool is_interleaved, warning_vec *warnings, struct cost *ret)

@@ -117,7 +117,8 @@ static void gather_side_warnings(struct diff *diff, int side)
 	warning_vec *gathered = &diff->side_warnings[side];
 	if (runs->count > 1 && diff->samples[side] > 0 && diff->samples[side] < FEW_SAMPLES)
 		warnings_add(gathered, "few-samples",
-			     "Only %" PRIu64 " samples in %zu runs: the rows are rough. Use more or longer runs, or sample more often.",
+			     "Only %" PRIu64
+			     " samples in %zu runs: the rows are rough. Use more or longer runs, or sample more often.",
 			     diff->samples[side], runs->count);
 	for (size_t i = 0; i < runs->count; i++) {
 		const struct diff_run *run = &runs->items[(diff->typical[side] + i) % runs->count];
