@@ -74,12 +74,12 @@ static const struct flag flags[] = {
 	{ "--fail-slower", "PERCENT", PERCENT, OPTIONS_GATE, AT(fail_slower),
 	  "exit with 3 if the cost grew by more, and by more than the noise" },
 	{ "--fail-above", "PERCENT", PERCENT, OPTIONS_DIFF, AT(fail_above),
-	  "exit with 3 if a method's share grew by more points" },
+	  "exit with 3 if a method's share grew by more points; no test of speed" },
 	{ "--report-to", "FILE", TEXT, OPTIONS_VIEW, AT(report_path), "write the report to a file" },
 	{ "--show", "regions|tables|source|loops|tree|processes", CHOICES, OPTIONS_SECTIONS, AT(view.sections),
 	  "the sections of a text report, with commas (regions,tables)" },
 	{ "--full-names", NULL, SWITCH, OPTIONS_NAMES, AT(view.has_full_names), "do not shorten names" },
-	{ "--hot-threshold", "SHARE", SHARE, OPTIONS_VIEW, AT(view.hot_threshold),
+	{ "--hot-threshold", "SHARE", SHARE, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.hot_threshold),
 	  "list regions, and calls in the tree, above this: 0.1 or 10% (10%)" },
 	{ "--top", "N", POSITIVE, OPTIONS_VIEW, AT(view.top), "rows in each table (20)" },
 	{ "--method", "PATTERN", TEXT, OPTIONS_VIEW, AT(view.method_pattern),
@@ -90,23 +90,23 @@ static const struct flag flags[] = {
 	{ "--thread", "TID|NAME", TEXT, OPTIONS_VIEW, AT(view.thread), "only these threads; NAME may have * and ?" },
 	{ "--process", "PID|NAME", TEXT, OPTIONS_VIEW, AT(view.process), "only these processes" },
 	{ "--syntax", "att|intel", CHOICE, OPTIONS_VIEW, AT(view.syntax), "of the instructions (att)" },
-	{ "--context", "N", COUNT, OPTIONS_VIEW, AT(view.context_lines), "instructions around each region (10)" },
-	{ "--source", NULL, SWITCH, OPTIONS_VIEW, AT(view.with_source),
+	{ "--context", "N", COUNT, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.context_lines), "instructions around each region (10)" },
+	{ "--source", NULL, SWITCH, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.with_source),
 	  "show the text of source lines, from files under the source roots" },
 	{ "--source-root", "DIR", WORDS, OPTIONS_VIEW, AT(view.source_roots),
 	  "a directory that holds your own code; repeatable (the current one)" },
 	{ "--symbols", "FILE|DIR", WORDS, OPTIONS_VIEW, AT(symbol_paths),
 	  "add names and lines from files of the same build; repeatable" },
-	{ "--jumps", "none|inside|leaving|all", CHOICE, OPTIONS_VIEW, AT(view.jumps),
+	{ "--jumps", "none|inside|leaving|all", CHOICE, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.jumps),
 	  "which jumps get arrows (inside)" },
-	{ "--merge-margin", "BYTES", COUNT, OPTIONS_VIEW, AT(view.merge_margin_bytes),
+	{ "--merge-margin", "BYTES", COUNT, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.merge_margin_bytes),
 	  "the widest gap inside a region (32)" },
 	{ "--too-big", "LINES", COUNT, OPTIONS_VIEW, AT(view.too_big_lines), "do not print a longer region (1000)" },
-	{ "--counts", "percent|raw|norm", CHOICE, OPTIONS_VIEW, AT(view.counts),
+	{ "--counts", "percent|raw|norm", CHOICE, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.counts),
 	  "shares, samples, or events per operation (percent)" },
 	{ "--operations", "N|A,B", POSITIVE_PAIR, OPTIONS_VIEW, AT(operations),
 	  "how many there were, for --counts norm; in a diff, in each run of each side" },
-	{ "--pprof-names", "perf|pyroscope", CHOICE, OPTIONS_VIEW, AT(view.pprof_names),
+	{ "--pprof-names", "perf|pyroscope", CHOICE, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.pprof_names),
 	  "how --format pprof spells events: cpu-clock, or cpu (perf)" },
 };
 
@@ -398,8 +398,9 @@ static void print_flag(const struct flag *flag, unsigned formats, bool names_onl
 
 void options_print(unsigned groups, unsigned formats, bool names_only, FILE *out)
 {
+	unsigned hidden = (groups & OPTIONS_RUNS ? OPTIONS_ONE_TRIAL : 0) | (groups & OPTIONS_DIFF ? OPTIONS_NO_DIFF : 0);
 	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++)
-		if (flag->group & groups && !(flag->group & OPTIONS_ONE_TRIAL && groups & OPTIONS_RUNS))
+		if (flag->group & groups && !(flag->group & hidden))
 			print_flag(flag, formats, names_only, out);
 	print_flag(&socket_flag, formats, names_only, out);
 }

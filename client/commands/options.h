@@ -31,6 +31,8 @@ enum option_group {
 	/* A mark on flags of other groups, which name a trial or choose a part of one. A command with OPTIONS_RUNS does
 	 * not offer them. It still parses them, so that it can say why. */
 	OPTIONS_ONE_TRIAL = 1 << 17,
+	/* A mark on view flags that change nothing in a diff. It accepts them, but does not offer them. */
+	OPTIONS_NO_DIFF = 1 << 18,
 };
 
 struct options {

@@ -30,14 +30,11 @@ TEST(amounts_have_three_digits_and_a_readable_unit)
 	assert_written(units_difference(25e6, true), "+25.0 ms");
 	assert_written(units_ratio(1.004), "1.004");
 	assert_written(units_ratio(0.333), "0.33");
-	assert_written(units_growth(1.5), "+50%");
-	assert_written(units_growth(0.969), "-3.1%");
-	assert_written(units_growth(1e-6), "-99.9%");
 }
 
 static void assert_verdict(struct ratio total, const char *code, const char *finding, const char *gate)
 {
-	struct diff diff = { .cost = { .is_time = true, .event = "cpu-clock", .total = total }, .has_gate = true, .allowed = 0.05 };
+	struct diff diff = { .cost = { .is_time = true, .source = COST_FROM_CPU_TIME, .total = total }, .has_gate = true, .allowed = 0.05 };
 	_cleanup_(verdict_text_clear) struct verdict_text text = verdict_text_make(&diff);
 	assert_string_equal(text.code, code);
 	assert_contains(text.finding, finding);
@@ -48,18 +45,18 @@ static void assert_verdict(struct ratio total, const char *code, const char *fin
 
 TEST(the_verdict_claims_no_more_than_the_runs_show)
 {
-	assert_verdict(MEASURED(1.5, 1.4, 1.6), "slower", "1.50 times the CPU time (+50%; 95% interval 1.40 to 1.60)",
+	assert_verdict(MEASURED(1.5, 1.4, 1.6), "slower", "1.50 times the CPU time (95% interval 1.40 to 1.60)",
 		       "fails");
-	assert_verdict(MEASURED(1.02, 1.01, 1.03), "slower", "+2.0%", "passes: it allows 5%");
-	assert_verdict(MEASURED(0.5, 0.4, 0.6), "faster", "-50%", "passes: it allows 5%");
+	assert_verdict(MEASURED(1.02, 1.01, 1.03), "slower", "1.02 times", "passes: it allows 5%");
+	assert_verdict(MEASURED(0.5, 0.4, 0.6), "faster", "0.50 times", "passes: it allows 5%");
 	assert_verdict(MEASURED(1.1, 0.9, 1.3), "same", "0.90 to 1.30", "could hide");
-	assert_verdict((struct ratio){ true, .ratio = 1.5, .low = 1.4, .high = 1.6 }, "noise-unknown", "(+50%).", "fails");
+	assert_verdict((struct ratio){ true, .ratio = 1.5, .low = 1.4, .high = 1.6 }, "noise-unknown", "1.50 times the CPU time.", "fails");
 	assert_verdict((struct ratio){ 0 }, "no-cost", "not whether it is slower", "none");
 }
 
 TEST(what_takes_more_cpu_time_but_ends_sooner_is_not_called_slower)
 {
-	struct diff diff = { .cost = { .is_time = true, .event = "cpu-clock" } };
+	struct diff diff = { .cost = { .is_time = true, .source = COST_FROM_CPU_TIME } };
 	diff.cost.total = MEASURED(1.2, 1.1, 1.3);
 	diff.cost.wall_ns = MEASURED(0.6, 0.5, 0.7);
 	warnings_add(&diff.warnings, "wall-disagrees", "They do.");
@@ -67,6 +64,16 @@ TEST(what_takes_more_cpu_time_but_ends_sooner_is_not_called_slower)
 	assert_string_equal(text.headline, "Costlier");
 	assert_contains(text.advice, "it is faster: it takes 0.60 times the wall time");
 	warnings_clear(&diff.warnings);
+}
+
+TEST(a_wide_interval_is_not_passed_off_as_no_change)
+{
+	struct diff diff = { .cost = { .source = COST_FROM_CPU_TIME, .total = MEASURED(1.4, 0.75, 2.6) } };
+	_cleanup_(verdict_text_clear) struct verdict_text wide = verdict_text_make(&diff);
+	assert_contains(wide.advice, "vary too much");
+	diff.cost.total = MEASURED(1.01, 0.99, 1.03);
+	_cleanup_(verdict_text_clear) struct verdict_text narrow = verdict_text_make(&diff);
+	assert_null(narrow.advice);
 }
 
 TEST(any_text_makes_one_code_span_of_bounded_size)

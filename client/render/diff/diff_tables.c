@@ -15,7 +15,8 @@ static char *describe_mean(const struct cost *cost, const struct ratio *ratio, i
 		return mean;
 	_cleanup_free_ char *alone = mean;
 	double percent = 100 * ratio->deviations[side] / ratio->values[side];
-	return xasprintf("%s ±%3.*f%%", alone, percent < 9.95 ? 1 : 0, percent);
+	bool has_decimal = percent < 9.95;
+	return xasprintf("%s %s±%.*f%%", alone, has_decimal ? "" : " ", has_decimal, percent);
 }
 
 static struct diff_row *add_total(struct diff_table *table, const struct cost *cost, const char *name,
@@ -65,7 +66,7 @@ static void set_figures(const struct cost *cost, const struct change *change, st
 	row->figures[1] = units_amount(costs[1], cost->is_time);
 	row->figures[2] = units_difference(costs[1] - costs[0], cost->is_time);
 	if (costs[0] > 0 && costs[1] > 0)
-		row->figures[3] = units_growth(costs[1] / costs[0]);
+		row->figures[3] = units_ratio(costs[1] / costs[0]);
 }
 
 static void set_word(const struct cost *cost, const struct change *change, struct diff_row *row)
@@ -148,7 +149,7 @@ static struct diff_table make_changes(const char *title, const change_vec *chang
 {
 	bool has_cost = cost->basis != COST_UNKNOWN;
 	struct diff_table table = { title,
-				    { "before", "after", has_cost ? "change" : "points", has_cost ? "" : "CPU ms" } };
+				    { "before", "after", has_cost ? "change" : "points", has_cost ? "ratio" : "CPU ms" } };
 	struct fold changed = { 0 }, noise = { 0 };
 	vec_foreach(change, changes) {
 		if (is_notable(change) && table.rows.count < top)
@@ -157,7 +158,7 @@ static struct diff_table make_changes(const char *title, const change_vec *chang
 			fold_in(change->is_noise ? &noise : &changed, change);
 	}
 	add_fold(&table, cost, &changed, "more that changed");
-	add_fold(&table, cost, &noise, table.rows.count > 0 ? "more, each within its noise" : "in all, each within its noise");
+	add_fold(&table, cost, &noise, noise.count == 1 ? "within its noise" : "that are each within their noise");
 	return table;
 }
 

@@ -49,12 +49,3 @@ char *units_interval(double low, double high)
 	_cleanup_free_ char *from = units_ratio(low), *to = units_ratio(high);
 	return xasprintf("%s to %s", from, to);
 }
-
-char *units_growth(double ratio)
-{
-	double percent = 100 * (ratio - 1);
-	/* Only what is gone has shrunk by 100%. */
-	if (ratio > 0 && percent < -99)
-		return xasprintf("%.1f%%", MAX(percent, -99.9));
-	return xasprintf("%+.*f%%", fabs(percent) < 9.95 ? 1 : 0, percent);
-}

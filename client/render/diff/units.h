@@ -15,6 +15,3 @@ char *units_ratio(double ratio);
 
 /* "1.40 to 1.60". */
 char *units_interval(double low, double high);
-
-/* The growth that a ratio stands for: "+52%", "-3.1%". */
-char *units_growth(double ratio);

@@ -2,6 +2,9 @@
 
 #include "client/render/diff/units.h"
 
+/* An interval whose ends are this far apart, about 10% each way, could hide a change that anyone would mind. */
+#define WIDE_INTERVAL 1.2
+
 /* How to speak of a cost. More page faults or cache misses need not take more time, so they are not called slower. */
 struct cost_words {
 	const char *verb, *object; /* "after VERB 1.5 times OBJECT" */
@@ -9,14 +12,17 @@ struct cost_words {
 };
 
 static const struct cost_words cpu_time_words = { "takes", "the CPU time", "Slower", "Faster" },
-			       thread_time_words = { "takes", "the threads' time", "Slower", "Faster" },
+			       sampled_time_words = { "takes", "the sampled time", "Slower", "Faster" },
+			       counted_time_words = { "takes", "the counted time", "Slower", "Faster" },
 			       cycles_words = { "takes", "the cycles", "Slower", "Faster" },
 			       count_words = { "has", "the events", "Costlier", "Cheaper" };
 
 static const struct cost_words *words_of(const struct cost *cost)
 {
+	if (cost->source == COST_FROM_CPU_TIME)
+		return &cpu_time_words;
 	if (cost->is_time)
-		return streq(cost->event, "wall") ? &thread_time_words : &cpu_time_words;
+		return cost->source == COST_FROM_SAMPLES ? &sampled_time_words : &counted_time_words;
 	return starts_with(cost->event, "cycles") || starts_with(cost->event, "cpu-cycles") ? &cycles_words : &count_words;
 }
 
@@ -27,10 +33,11 @@ const char *verdict_basis(const struct cost *cost)
 
 static char *describe_ratio(const struct ratio *total, const struct cost_words *words)
 {
-	_cleanup_free_ char *ratio = units_ratio(total->ratio), *growth = units_growth(total->ratio);
+	_cleanup_free_ char *ratio = units_ratio(total->ratio);
 	_cleanup_free_ char *interval = units_interval(total->low, total->high);
-	return xasprintf("after %s %s times %s (%s%s%s).", words->verb, ratio, words->object, growth,
-			 total->has_interval ? "; 95% interval " : "", total->has_interval ? interval : "");
+	if (!total->has_interval)
+		return xasprintf("after %s %s times %s.", words->verb, ratio, words->object);
+	return xasprintf("after %s %s times %s (95%% interval %s).", words->verb, ratio, words->object, interval);
 }
 
 /* Whether a reader with a stopwatch would come to another verdict, as for a program that now runs in parallel. */
@@ -74,7 +81,9 @@ static struct verdict_text describe_cost(const struct diff *diff)
 	}
 	if (verdict == VERDICT_SAME) {
 		text.code = "same";
-		text.headline = "Within the noise";
+		text.headline = "Within noise";
+		if (!text.advice && !diff->has_gate && total->high / total->low > WIDE_INTERVAL)
+			text.advice = xstrdup("The runs vary too much to say that nothing changed. Use more runs.");
 	} else if (verdict == VERDICT_SLOWER) {
 		text.code = "slower";
 		text.headline = words->more;
