@@ -39,6 +39,8 @@ libclient_a_SOURCES = \
 	client/analysis/code/loop_totals.h \
 	client/analysis/code/loops.c \
 	client/analysis/code/loops.h \
+	client/analysis/counter_ratios.c \
+	client/analysis/counter_ratios.h \
 	client/analysis/deadlocks.c \
 	client/analysis/deadlocks.h \
 	client/analysis/diff/changes.c \
@@ -194,6 +196,8 @@ libclient_a_SOURCES = \
 	client/render/diff/aligned_listing.c \
 	client/render/diff/aligned_listing.h \
 	client/render/diff/aligned_listing_json.c \
+	client/render/counters_report.c \
+	client/render/counters_report.h \
 	client/render/diff/diff_report.c \
 	client/render/diff/diff_tables.c \
 	client/render/diff/diff_tables.h \

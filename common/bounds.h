@@ -57,7 +57,7 @@
 #define MAX_WALL_SAMPLES_PER_SECOND 50000      /* threads times frequency */
 #define MAX_SNAPSHOT_WAIT_NS (500 * NS_PER_MS) /* for the running threads to be sampled */
 #define MAX_EVENTS 8
-#define MAX_COUNTED_EVENTS 16 /* each costs every thread a perf event; "perf stat -d" has up to 14 */
+#define MAX_COUNTED_EVENTS MAX_EVENTS /* beside those that are sampled */
 #define MAX_TARGETS 64        /* pids, or tids, in one request */
 
 /* The sampler. */

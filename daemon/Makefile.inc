@@ -137,6 +137,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/targets/attachment.h \
 	daemon/sampler/targets/command_line.c \
 	daemon/sampler/targets/command_line.h \
+	daemon/sampler/targets/counting.c \
+	daemon/sampler/targets/counting.h \
 	daemon/sampler/targets/event_set.c \
 	daemon/sampler/targets/event_set.h \
 	daemon/sampler/targets/followed.c \

@@ -1,5 +1,6 @@
 #include "client/analysis/analysis.h"
 
+#include "client/analysis/counter_ratios.h"
 #include "client/analysis/source/own_warnings.h"
 
 static void find_own_lines(struct analysis *analysis)
@@ -28,6 +29,7 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 	allocations_find(analysis->summary, &analysis->allocations);
 	thread_selection_warn(&analysis->summary->selection, &analysis->warnings);
 	warnings_find(analysis->summary, &analysis->regions, &analysis->method_totals, &analysis->warnings);
+	counters_warn(profile, &analysis->warnings);
 	find_own_lines(analysis);
 	return analysis;
 }

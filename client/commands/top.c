@@ -113,6 +113,8 @@ static int watch(struct top *top, int signal_fd)
 
 int command_top(struct options *options)
 {
+	if (options->counted_events.count > 0)
+		return log_failure(EXIT_USAGE, "top shows no counters. Give --count to start or run.");
 	_cleanup_(recording_clear) struct recording recording;
 	int status = recording_init(&recording, options, true);
 	if (status != 0)

@@ -1,6 +1,7 @@
 /* --format json. Scripts and the JMH profiler read it, so its keys never change: a code's origin is "source" here. */
 
 #include "client/render/code/code_sections.h"
+#include "client/render/counters_report.h"
 #include "client/render/java/allocation_report.h"
 #include "client/render/java/history_report.h"
 #include "client/render/java/java_states_report.h"
@@ -106,6 +107,7 @@ void json_report_print(const struct analysis *analysis, FILE *out)
 	json_object_set_new(report, "totals", json_method_totals(analysis));
 	json_object_set_new(report, "states", make_table(summary, &summary->states, make_state));
 	json_object_set_new(report, "thread_states", make_table(summary, &summary->thread_states, make_thread_state));
+	json_add_counters(report, summary);
 	json_add_allocations(report, analysis);
 	json_add_java_states(report, summary);
 	json_object_set_new(report, "own_lines", json_own_lines(analysis));

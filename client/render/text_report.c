@@ -3,6 +3,7 @@
 
 #include "client/analysis/source/source_files.h"
 #include "client/render/code/code_sections.h"
+#include "client/render/counters_report.h"
 #include "client/render/java/allocation_report.h"
 #include "client/render/java/history_report.h"
 #include "client/render/java/java_states_report.h"
@@ -169,6 +170,7 @@ void text_report_print(const struct analysis *analysis, FILE *out)
 	struct source_files *files = summary->view->with_source ? analysis->source_files : NULL;
 	struct page page = { out, summary, files, analysis, summary->names };
 	print_header(&page);
+	text_counters_print(&page);
 	unsigned sections = summary->view->sections;
 	bool has_samples = analysis->regions.count > 0;
 	if (has_samples && sections & SECTION_TABLES)

@@ -5,21 +5,12 @@
 
 #define FULLY_COUNTED 0.99
 
-/* Whether an event of a hybrid CPU lacks a counter on some kind of core, as a raw event always does. */
-static bool misses_core_types(const struct event_plan *plan, unsigned event)
-{
-	size_t covered = 0;
-	vec_foreach(counter, &plan->counters)
-		covered += counter->event == event && counter->core_type;
-	return covered > 0 && covered < plan->core_type_count;
-}
-
 static void describe_multiplexing(const struct attachment *attachment, FILE *text)
 {
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
 		/* On a core that lacks the event, time_running falls behind as it does under multiplexing. But scaling
 		 * the counts would be wrong there, so such an event is skipped. */
-		if (!attachment->plan.events[i].is_hardware || misses_core_types(&attachment->plan, i))
+		if (!attachment->plan.events[i].is_hardware || event_plan_misses_core_types(&attachment->plan, &attachment->plan.counters, i))
 			continue;
 		double share = event_set_counted_share(attachment->events, i);
 		if (share <= 0)
@@ -30,12 +21,15 @@ static void describe_multiplexing(const struct attachment *attachment, FILE *tex
 	}
 }
 
-static unsigned count_hardware_events(const struct event_plan *plan)
+static const char *remedy_for_multiplexing(const struct event_plan *plan)
 {
+	vec_foreach(counter, &plan->counted)
+		if (counter->attr.type != PERF_TYPE_SOFTWARE)
+			return "Sample or count fewer at once.";
 	unsigned count = 0;
 	for (unsigned i = 0; i < plan->event_count; i++)
 		count += plan->events[i].is_hardware;
-	return count;
+	return count > 1 ? "Sample fewer at once." : "Something else on this machine is using them.";
 }
 
 static void describe_core_types(const struct event_plan *plan, const uint64_t *counter_samples, FILE *text)
@@ -46,7 +40,7 @@ static void describe_core_types(const struct event_plan *plan, const uint64_t *c
 		totals[plan->counters.items[i].event] += counter_samples[i];
 	for (size_t i = 0; i < plan->counters.count && plan->core_type_count > 1; i++) {
 		const struct counter *counter = &plan->counters.items[i];
-		if (counter->core_type && misses_core_types(plan, counter->event))
+		if (counter->core_type && event_plan_misses_core_types(plan, &plan->counters, counter->event))
 			fprintf(text, " Column %u counts on %s, but not on every kind.", counter->event + 1,
 				counter->core_type->name);
 		if (counter->core_type && counter_samples[i] > 0 && counter_samples[i] < totals[counter->event]) {
@@ -75,8 +69,7 @@ static void report_hardware(const struct attachment *attachment, const uint64_t 
 	if (multiplexing[0])
 		send_queue_warn(
 			queue, "multiplexed", "The events took turns on the hardware counters.%s %s", multiplexing,
-			count_hardware_events(&attachment->plan) > 1 ? "Sample fewer at once."
-								     : "Something else on this machine is using them.");
+			remedy_for_multiplexing(&attachment->plan));
 	if (core_types[0])
 		send_queue_warn(queue, "hybrid-cpu", "This CPU has several kinds of core.%s", core_types);
 }

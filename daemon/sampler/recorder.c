@@ -5,6 +5,7 @@
 #include "daemon/sampler/collectors/collector.h"
 #include "daemon/sampler/coverage.h"
 #include "daemon/sampler/events/bpf_backend.h"
+#include "daemon/sampler/events/counters.h"
 #include "daemon/sampler/events/duplicates.h"
 #include "daemon/sampler/kernel_names.h"
 #include "daemon/stack_record.h"
@@ -41,6 +42,7 @@ static void begin_if_due(struct recorder *recorder)
 		threads_begin(recorder->attachment.threads);
 	if (!recorder->spec->delay_ns)
 		return;
+	counting_restart(recorder->attachment.counting);
 	coverage_begin(&recorder->coverage, &recorder->attachment);
 	/* A resolver has no timer, so it is told again now that the time has come. */
 	resolvers_begin(recorder->resolvers, recorder->begin_ns);
@@ -145,6 +147,8 @@ static int plan_and_attach(struct recorder *recorder, struct failure *failure)
 	if (r < 0)
 		return r;
 	r = recorder->collector->plan(spec, &attachment->plan, recorder->warnings, failure);
+	if (r == 0)
+		r = counters_add_counted(&attachment->plan, spec, failure);
 	if (r < 0)
 		return r;
 	configure_resolvers(recorder);
@@ -173,6 +177,7 @@ int recorder_start(const struct trial_spec *spec, struct resolvers *resolvers, s
 	const struct event_plan *plan = &recorder->attachment.plan;
 	int r = plan_and_attach(recorder, &status->detail);
 	status->refused_event = plan->refused_event;
+	status->refused_counted_event = plan->refused_counted_event;
 	if (r < 0) {
 		recorder_free(recorder);
 		return r;
@@ -302,11 +307,27 @@ void recorder_stop(struct recorder *recorder)
 {
 	uint64_t now = now_ns();
 	recorder->end_ns = MIN(recorder->end_ns, now);
+	counting_disable(recorder->attachment.counting);
 	event_set_disable(recorder->attachment.events);
 	tree_note_exits(recorder->attachment.tree);
 	drain(recorder);
 	if (recorder->collector->finish)
 		recorder->collector->finish(recorder->collector_state);
+}
+
+/* The samples of a process that the caller may not profile are dropped one by one, but its part of a count cannot be
+ * taken out, so then no count leaves the sampler. */
+static void add_tallies(const struct recorder *recorder, struct checkpoint_record *record)
+{
+	const struct attachment *attachment = &recorder->attachment;
+	if (recorder->spec->counted_event_count == 0 || tree_has_counted_denied(attachment->tree))
+		return;
+	counting_read(attachment->counting, record->tallies);
+	counting_warn(attachment->counting, recorder->warnings);
+	record->tally_count = recorder->spec->counted_event_count;
+	/* What has been counted during the delay is no part of the trial. */
+	for (unsigned i = 0; i < record->tally_count && !recorder->has_begun; i++)
+		record->tallies[i].count = record->tallies[i].enabled_ns = record->tallies[i].running_ns = 0;
 }
 
 void recorder_checkpoint(struct recorder *recorder, bool is_last)
@@ -327,6 +348,7 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 		record.events[i].precise = attachment->plan.events[i].precise;
 		record.events[i].is_time = attachment->plan.events[i].is_time;
 	}
+	add_tallies(recorder, &record);
 	resolvers_request_profile(recorder->resolvers, &record, recorder->samples);
 }
 

@@ -233,7 +233,7 @@ int sampler_run(void)
 		return log_failure(EXIT_FAILURE, "this program is part of hotasmd, which starts it. Use hotasmctl.");
 	io_raise_fd_limit();
 	signal(SIGXFSZ, SIG_IGN);
-	sampler->status.refused_event = -1;
+	sampler->status.refused_event = sampler->status.refused_counted_event = -1;
 	sampler->has_service = true;
 
 	int r = start(sampler);

@@ -181,7 +181,7 @@ static void on_request(void *context, struct cursor message)
 		connection_refuse(connection, 0, reason);
 		return;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(rows) && request->version <= PROTOCOL_VERSION; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows) && request->version <= LATEST_PROTOCOL_VERSION; i++) {
 		if (rows[i].type == request->body_case) {
 			dispatch(peer, request, &rows[i]);
 			return;

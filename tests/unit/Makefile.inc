@@ -8,6 +8,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
 	tests/unit/cost_test.c \
+	tests/unit/counters_test.c \
 	tests/unit/deadlocks_test.c \
 	tests/unit/diagnosis_test.c \
 	tests/unit/diff_report_test.c \

@@ -6,16 +6,17 @@
 
 #include "client/commands/recording/event_names.h"
 #include "client/commands/recording/pids.h"
+#include "common/framing.h"
 #include "common/os/clock.h"
 
 #define STATUS_INTERVAL_NS (100 * NS_PER_MS)
 #define MAX_STATUS_INTERVAL_NS (2 * NS_PER_S) /* the interval doubles up to this under a rate limit */
 
-static int add_events(struct recording *recording, const char *list, struct failure *failure)
+static int add_events(event_spec_vec *events, const char *list, struct failure *failure)
 {
 	struct cursor input = cursor_of_text(list), name;
 	while (event_names_next(&input, &name)) {
-		Hotasm__EventSpec *event = *vec_add(&recording->events, xcalloc(1, sizeof(*event)));
+		Hotasm__EventSpec *event = *vec_add(events, xcalloc(1, sizeof(*event)));
 		hotasm__event_spec__init(event);
 		event->name = cursor_dup(name);
 		if (event_names_parse(event->name, "/sys/bus/event_source/devices", event, failure) < 0)
@@ -30,7 +31,9 @@ int recording_init(struct recording *recording, const struct options *options, b
 	*recording = (struct recording){ HOTASM__START__INIT };
 	int r = 0;
 	for (size_t i = 0; i < options->events.count && r == 0; i++)
-		r = add_events(recording, options->events.items[i], &failure);
+		r = add_events(&recording->events, options->events.items[i], &failure);
+	for (size_t i = 0; i < options->counted_events.count && r == 0; i++)
+		r = add_events(&recording->counted_events, options->counted_events.items[i], &failure);
 	if (r == 0 && needs_pids)
 		r = pids_from_options(options, &recording->pids, &recording->tids, &failure);
 	if (r < 0)
@@ -50,13 +53,19 @@ int recording_init(struct recording *recording, const struct options *options, b
 	return 0;
 }
 
-void recording_clear(struct recording *recording)
+static void free_events(event_spec_vec *events)
 {
-	vec_foreach(event, &recording->events) {
+	vec_foreach(event, events) {
 		free((*event)->name);
 		free(*event);
 	}
-	vec_free(&recording->events);
+	vec_free(events);
+}
+
+void recording_clear(struct recording *recording)
+{
+	free_events(&recording->events);
+	free_events(&recording->counted_events);
 	vec_free(&recording->pids);
 	vec_free(&recording->tids);
 }
@@ -70,11 +79,14 @@ int recording_start(struct recording *recording, struct daemon_connection *conne
 	start->tids = recording->tids.items;
 	start->n_events = recording->events.count;
 	start->events = recording->events.items;
+	start->n_counted_events = recording->counted_events.count;
+	start->counted_events = recording->counted_events.items;
 	start->session = connection->session;
 
 	Hotasm__Request request = HOTASM__REQUEST__INIT;
 	request.body_case = HOTASM__REQUEST__BODY_START;
 	request.start = start;
+	request.version = start->n_counted_events > 0 ? PROTOCOL_VERSION_COUNTING : PROTOCOL_VERSION;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	int r = daemon_connection_call(connection, &request, &reply, NULL);
 	if (r < 0)

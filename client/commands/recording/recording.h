@@ -4,10 +4,12 @@
 
 #include "client/commands/daemon_connection.h"
 
+typedef VEC(Hotasm__EventSpec *) event_spec_vec;
+
 struct recording {
 	Hotasm__Start request;
 	u32_vec pids, tids;
-	VEC(Hotasm__EventSpec *) events;
+	event_spec_vec events, counted_events;
 	char id[24]; /* the trial's, in decimal, once it has started */
 };
 

@@ -212,6 +212,24 @@ static void write_tasks(pool *memory, const process_label_vec *processes, const 
 	}
 }
 
+static void write_counters(pool *memory, const struct checkpoint_record *totals, Hotasm__Profile *out)
+{
+	size_t count = MIN(totals->tally_count, MAX_COUNTED_EVENTS);
+	set_messages(out, counters, count, hotasm__counter__init);
+	for (size_t i = 0; i < count; i++) {
+		const struct event_tally *tally = &totals->tallies[i];
+		out->counters[i]->count = tally->count;
+		out->counters[i]->enabled_ns = tally->enabled_ns;
+		out->counters[i]->running_ns = tally->running_ns;
+		out->counters[i]->type = tally->type;
+		out->counters[i]->config = tally->config;
+		out->counters[i]->excludes_user = tally->excludes_user;
+		out->counters[i]->excludes_kernel = tally->excludes_kernel;
+		out->counters[i]->is_time = tally->is_time;
+		out->counters[i]->is_on_some_cores = tally->is_on_some_cores;
+	}
+}
+
 /* Protobuf parses concatenated messages as one, and joins their repeated fields. So the count rows, which can be
  * millions, are packed SLICE_ROWS at a time, and are never all copied to columns at once. */
 static void pack_counts(const struct counts *counts, size_t first, bool has_states, byte_vec *out)
@@ -263,6 +281,7 @@ void profile_write(const struct catalog *catalog, const struct counts *counts, c
 		profile.events[i]->precise = totals->events[i].precise;
 		profile.events[i]->is_time = totals->events[i].is_time;
 	}
+	write_counters(memory, totals, &profile);
 	write_catalog(memory, catalog, &profile);
 	write_tasks(memory, processes, threads, &profile);
 	profile.bucket_ns = counts->bucket_ns;

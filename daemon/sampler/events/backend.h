@@ -63,6 +63,12 @@ struct backend {
 int perf_backend_new(const struct event_plan *plan, struct backend **ret);
 int bpf_backend_new(const struct event_plan *plan, struct backend **ret);
 
+/* What read() returns for an event, given the read_format of attach_mode_apply(). It includes the threads that have
+ * inherited the event, live or not. */
+struct event_reading {
+	uint64_t count, enabled_ns, running_ns;
+};
+
 static inline struct perf_event_attr attach_mode_apply(struct attach_mode mode, struct perf_event_attr attr)
 {
 	attr.inherit = mode.is_inherited;

@@ -33,7 +33,7 @@ static int check_event(const struct event_plan *plan, const struct event_spec *w
 	bool is_software = wanted->type == PERF_TYPE_SOFTWARE && wanted->config < PERF_COUNT_SW_MAX &&
 			   wanted->config != PERF_COUNT_SW_DUMMY && wanted->config != PERF_COUNT_SW_BPF_OUTPUT;
 	if (!is_core && ((!is_software && !is_generic(wanted)) || wanted->config > UINT32_MAX || wanted->config1))
-		return fail(failure, -EPERM, "only software, hardware, cache and core PMU events can be sampled");
+		return fail(failure, -EPERM, "only software, hardware, cache and core PMU events are allowed");
 	int r = is_core ? pmu_check_raw_config(wanted->config, failure) : 0;
 	if (r < 0)
 		return r;
@@ -43,7 +43,7 @@ static int check_event(const struct event_plan *plan, const struct event_spec *w
 }
 
 static struct perf_event_attr make_attr(const struct event_plan *plan, const struct trial_spec *spec,
-					const struct event_spec *wanted, uint64_t period)
+					const struct event_spec *wanted)
 {
 	struct perf_event_attr attr = perf_host_dummy();
 	attr.type = wanted->type;
@@ -54,9 +54,24 @@ static struct perf_event_attr make_attr(const struct event_plan *plan, const str
 			      (spec->limits.kernel == KERNEL_OFF && !spec->is_caller_root);
 	attr.exclude_guest = wanted->type != PERF_TYPE_SOFTWARE;
 	attr.exclude_hv = 0;
-	attr.freq = period == 0;
-	attr.sample_period = attr.freq ? plan->frequency_hz : period;
 	return attr;
+}
+
+static size_t count_counters(const struct event_plan *plan, const struct event_spec *wanted)
+{
+	return is_generic(wanted) ? MAX(plan->core_type_count, 1) : 1;
+}
+
+/* One of an event's count_counters(), with no period yet. */
+static struct counter make_counter(const struct event_plan *plan, const struct trial_spec *spec, unsigned event,
+				   const struct event_spec *wanted, size_t which)
+{
+	struct counter counter = { make_attr(plan, spec, wanted), event, find_core_type(plan, wanted->type) };
+	if (count_counters(plan, wanted) > 1) {
+		counter.core_type = &plan->core_types[which];
+		counter.attr.config |= (uint64_t)counter.core_type->pmu_type << PERF_PMU_TYPE_SHIFT;
+	}
+	return counter;
 }
 
 /* Unless the caller asks for it, precision is not used where it would mislead: with stacks, since a precise address is
@@ -98,16 +113,12 @@ static int add_event(struct event_plan *plan, const struct trial_spec *spec, uns
 	struct planned_event *event = &plan->events[index];
 	*event = plan_event(plan, wanted);
 
-	bool is_per_core_type = is_generic(wanted) && plan->core_type_count > 1;
 	size_t before = plan->counters.count;
 	int r = 0;
-	for (size_t i = 0; i < (is_per_core_type ? plan->core_type_count : 1); i++) {
-		struct counter counter = { make_attr(plan, spec, wanted, event->period), index,
-					   find_core_type(plan, wanted->type) };
-		if (is_per_core_type) {
-			counter.core_type = &plan->core_types[i];
-			counter.attr.config |= (uint64_t)counter.core_type->pmu_type << PERF_PMU_TYPE_SHIFT;
-		}
+	for (size_t i = 0; i < count_counters(plan, wanted); i++) {
+		struct counter counter = make_counter(plan, spec, index, wanted, i);
+		counter.attr.freq = event->period == 0;
+		counter.attr.sample_period = counter.attr.freq ? plan->frequency_hz : event->period;
 		r = choose_precise(plan, wanted, &counter.attr);
 		if (r < 0)
 			continue;
@@ -167,5 +178,74 @@ int counters_add_requested(struct event_plan *plan, const struct trial_spec *spe
 			return refuse_event(wanted, r, has_pmu, failure);
 	}
 	plan->refused_event = -1;
+	return 0;
+}
+
+/* The scheduler's events happen in kernel mode, so a count of user mode is always 0. */
+static bool is_of_scheduler(const struct event_spec *wanted)
+{
+	return wanted->type == PERF_TYPE_SOFTWARE &&
+	       (wanted->config == PERF_COUNT_SW_CONTEXT_SWITCHES || wanted->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		wanted->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
+/* Refuses an event that would count nothing in the modes that are left to it. */
+static int check_counted_modes(const struct event_plan *plan, const struct trial_spec *spec,
+			       const struct event_spec *wanted, struct failure *failure)
+{
+	bool needs_kernel = wanted->exclude_user || is_of_scheduler(wanted);
+	if (!needs_kernel || !make_attr(plan, spec, wanted).exclude_kernel)
+		return 0;
+	if (wanted->exclude_kernel)
+		return fail(failure, -EINVAL, "it happens only in kernel mode. Leave out the \"u\" modifier");
+	if (plan->is_user_only)
+		return fail(failure, -EPERM,
+			    "it counts only in kernel mode, which a daemon that is not root may not see here. Leave it "
+			    "out, or start hotasmd as root");
+	return fail(failure, -EPERM,
+		    "it counts only in kernel mode, and hotasmd.conf has \"kernel = off\". Leave it out");
+}
+
+static int add_counted(struct event_plan *plan, const struct trial_spec *spec, unsigned index, struct failure *failure)
+{
+	const struct event_spec *wanted = &spec->counted_events[index];
+	if (wanted->is_wall)
+		return fail(failure, -EINVAL, "it can only be sampled. Count task-clock for the CPU time");
+	int r = check_event(plan, wanted, failure);
+	if (r == 0)
+		r = check_counted_modes(plan, spec, wanted, failure);
+	if (r < 0)
+		return r;
+	if (wanted->type != PERF_TYPE_SOFTWARE && !cycles_are_counted(plan))
+		return fail(failure, -ENODEV,
+			    "this machine has no hardware counters, as is usual in a virtual machine. Count software "
+			    "events, such as task-clock and page-faults");
+
+	size_t before = plan->counted.count;
+	for (size_t i = 0; i < count_counters(plan, wanted); i++) {
+		struct counter counter = make_counter(plan, spec, index, wanted, i);
+		r = perf_host_try_open(plan->host, &counter.attr);
+		/* Some PMUs cannot tell a guest from its host, and refuse exclude_guest. */
+		if (r == -EINVAL) {
+			counter.attr.exclude_guest = 0;
+			r = perf_host_try_open(plan->host, &counter.attr);
+		}
+		if (r == 0)
+			vec_add(&plan->counted, counter);
+	}
+	if (plan->counted.count == before)
+		return fail(failure, r, "this machine does not have it (%s). Leave it out", strerror(-r));
+	return 0;
+}
+
+int counters_add_counted(struct event_plan *plan, const struct trial_spec *spec, struct failure *failure)
+{
+	for (unsigned i = 0; i < spec->counted_event_count; i++) {
+		int r = add_counted(plan, spec, i, failure);
+		if (r < 0) {
+			plan->refused_counted_event = (int)i;
+			return r;
+		}
+	}
 	return 0;
 }

@@ -14,3 +14,6 @@ int counters_add_requested(struct event_plan *plan, const struct trial_spec *spe
 
 /* Adds cpu-clock as the plan's only event. */
 int counters_add_cpu_clock(struct event_plan *plan, const struct trial_spec *spec, struct failure *failure);
+
+/* Adds the events that the spec wants counted and not sampled, under the same rules. */
+int counters_add_counted(struct event_plan *plan, const struct trial_spec *spec, struct failure *failure);

@@ -49,7 +49,8 @@ int event_plan_init(struct event_plan *plan, const struct perf_host *host, const
 				     .event_count = MAX(spec->event_count, 1),
 				     .throttle = { kernel_max_hz, perf_host_tick_ns() },
 				     .stack_bytes = spec->stack_bytes,
-				     .refused_event = -1 };
+				     .refused_event = -1,
+.refused_counted_event = -1 };
 	plan->kernel_max_hz = throttle_safe_hz(plan->throttle);
 	int r = perf_host_read_cpus(host, "devices/system/cpu/online", &plan->cpus);
 	if (r < 0)
@@ -67,6 +68,7 @@ void event_plan_clear(struct event_plan *plan)
 		vec_free(&plan->core_types[i].cpus);
 	vec_free(&plan->cpus);
 	vec_free(&plan->counters);
+	vec_free(&plan->counted);
 }
 
 size_t event_plan_ring_bytes(const struct event_plan *plan)
@@ -81,6 +83,14 @@ size_t event_plan_ring_bytes(const struct event_plan *plan)
 		return 8 * (size_t)plan->stack_bytes;
 	/* Room for a second of samples without stacks, or for a twentieth of a second with stacks of the full size. */
 	return samples_a_second * (SAMPLE_BYTES + plan->stack_bytes / 20);
+}
+
+bool event_plan_misses_core_types(const struct event_plan *plan, const counter_vec *counters, unsigned event)
+{
+	size_t covered = 0;
+	vec_foreach(counter, counters)
+		covered += counter->event == event && counter->core_type;
+	return covered > 0 && covered < plan->core_type_count;
 }
 
 /* For a precise event, the kernel puts the sampled instruction's address among the registers of the later interrupt,

@@ -14,6 +14,8 @@ struct counter {
 	const struct core_type *core_type; /* NULL: any core */
 };
 
+typedef VEC(struct counter) counter_vec;
+
 struct planned_event {
 	uint32_t precise;
 	bool is_time, is_hardware;
@@ -46,7 +48,8 @@ struct event_plan {
 	size_t core_type_count;
 	struct planned_event events[MAX_EVENTS];
 	unsigned event_count;
-	VEC(struct counter) counters;
+	counter_vec counters;
+	counter_vec counted; /* of --count, which do not sample. Their `event` is an index into the counted events */
 	uint32_t frequency_hz; /* of each event; 0 with a period */
 	uint64_t period;
 	uint64_t kernel_max_hz; /* the highest frequency that the kernel does not throttle */
@@ -58,6 +61,7 @@ struct event_plan {
 	struct plan_traits traits;
 	bool is_user_only; /* the kernel does not let this daemon see kernel time */
 	int refused_event; /* after a failure: the event that it is about, or -1 */
+	int refused_counted_event;
 };
 
 /* Starts a plan with no events, and checks that this kernel lets the daemon sample. kernel_max_hz is the value of
@@ -68,6 +72,9 @@ void event_plan_clear(struct event_plan *plan);
 
 /* The ring size for one CPU, which must hold its samples while a busy machine keeps the sampler waiting. */
 size_t event_plan_ring_bytes(const struct event_plan *plan);
+
+/* Whether an event of a hybrid CPU lacks a counter on some kind of core, as a raw event always does. */
+bool event_plan_misses_core_types(const struct event_plan *plan, const counter_vec *counters, unsigned event);
 
 /* Whether the stack that perf copies with a sample belongs to the registers that come with it. */
 bool counter_has_perf_stacks(const struct counter *counter);

@@ -79,6 +79,7 @@ static int make_rings(struct attachment *attachment)
 
 static void close_events(struct attachment *attachment)
 {
+	counting_free(take_ptr(attachment->counting));
 	event_set_free(take_ptr(attachment->events));
 	tracker_free(take_ptr(attachment->tracker));
 	tree_free(take_ptr(attachment->tree));
@@ -142,7 +143,10 @@ static int open_events(struct attachment *attachment, const struct trial_spec *s
 		return fail_rings(r, failure);
 
 	attachment->events = event_set_new(spec, &attachment->plan, attachment->backend, attachment->tracker);
+	attachment->counting = counting_new(spec, &attachment->plan, targets);
 	r = attach_in_rounds(attachment, spec, targets, failure);
+	if (r == 0)
+		r = counting_open(attachment->counting, attachment->events, targets, failure);
 	if (r < 0)
 		return r;
 	return targets_confirm(attachment->access, tree_may_read_memory(spec), targets, failure);
@@ -163,6 +167,7 @@ static int enable(struct attachment *attachment, target_vec *targets, struct fai
 {
 	note_command(attachment, &targets->items[0]);
 	event_set_close_dropped(attachment->events, targets);
+	counting_close_dropped(attachment->counting, targets);
 	vec_foreach(target, targets) {
 		if (target->is_dropped)
 			continue;
@@ -179,16 +184,18 @@ static int enable(struct attachment *attachment, target_vec *targets, struct fai
 			    tree_shortfall(attachment->tree));
 
 	attachment->enabled_ns = now_ns();
+	counting_enable(attachment->counting);
 	event_set_enable(attachment->events);
 	/* Enable twice: a thread that was being cloned during the first pass may have inherited its events while they
 	 * were still disabled. */
+	counting_enable(attachment->counting);
 	event_set_enable(attachment->events);
 	return 0;
 }
 
 int attachment_init(struct attachment *attachment, const struct trial_spec *spec, struct failure *failure)
 {
-	*attachment = (struct attachment){ .plan.refused_event = -1 };
+	*attachment = (struct attachment){ .plan = { .refused_event = -1, .refused_counted_event = -1 } };
 	if (access_would_outlast_setuid(spec))
 		return fail(failure, -EPERM,
 			    "only root may profile while fs.suid_dumpable is 1, since the kernel would then go on "

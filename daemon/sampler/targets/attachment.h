@@ -5,7 +5,7 @@
  * caller was not checked against. */
 #pragma once
 
-#include "daemon/sampler/targets/event_set.h"
+#include "daemon/sampler/targets/counting.h"
 
 struct attachment {
 	struct event_plan plan;
@@ -13,6 +13,7 @@ struct attachment {
 	struct backend *backend;
 	struct tracker *tracker;
 	struct event_set *events;
+	struct counting *counting;
 	struct threads *threads;
 	struct tree *tree;
 	uint64_t enabled_ns;

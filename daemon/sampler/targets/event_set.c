@@ -192,14 +192,8 @@ void event_set_disable(struct event_set *set)
 	control_sampling(set, PERF_EVENT_IOC_DISABLE);
 }
 
-/* What read() returns for an event, given the read_format of attach_mode_apply(). It includes the threads that have
- * inherited the event, live or not. */
-struct reading {
-	uint64_t count, enabled_ns, running_ns;
-};
-
 static bool read_event(const struct opened_event *opened, const struct event_plan *plan, unsigned event,
-		       struct reading *ret)
+		       struct event_reading *ret)
 {
 	if (opened->counter < 0 || plan->counters.items[opened->counter].event != event)
 		return false;
@@ -209,7 +203,7 @@ static bool read_event(const struct opened_event *opened, const struct event_pla
 uint64_t event_set_total(const struct event_set *set, unsigned event, const struct threads *threads)
 {
 	uint64_t total = 0;
-	struct reading reading;
+	struct event_reading reading;
 	vec_foreach(thread, &set->threads) {
 		if (threads && threads_is_idle(threads, thread->tid))
 			continue;
@@ -228,7 +222,7 @@ double event_set_counted_share(const struct event_set *set, unsigned event)
 	vec_foreach(thread, &set->threads) {
 		uint64_t thread_enabled_ns = 0;
 		for (size_t i = thread->first_event; i < thread->first_event + thread->event_count; i++) {
-			struct reading reading;
+			struct event_reading reading;
 			if (!read_event(&set->events.items[i], set->plan, event, &reading))
 				continue;
 			thread_enabled_ns = MAX(thread_enabled_ns, reading.enabled_ns);

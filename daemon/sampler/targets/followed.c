@@ -35,6 +35,8 @@ struct followed *followed_new(struct followed_context *context, pid_t pid, int p
 		.added_ns = time_ns,
 		.stale_from_ns = NEVER,
 		.denied_from_ns = NEVER,
+		.first_refusal_ns = NEVER,
+		.events_removed_ns = NEVER,
 	};
 	return xcopy(&process, sizeof(process));
 }
@@ -53,6 +55,11 @@ bool followed_is_visible(const struct followed *process, uint64_t time_ns)
 bool followed_is_trusted(const struct followed *process, uint64_t time_ns)
 {
 	return followed_is_visible(process, time_ns) && time_ns >= process->trusted_from_ns;
+}
+
+bool followed_was_counted_denied(const struct followed *process)
+{
+	return process->first_refusal_ns < process->events_removed_ns;
 }
 
 /* Sends a process record to the resolver, with those descriptors of the latest inspection that have not been sent yet.
@@ -200,7 +207,10 @@ static int inspect(struct followed *process)
 	if (r == -EMFILE)
 		return fail(&context->shortfall, -ESRCH,
 			    "its processes need more descriptors than the daemon may open");
-	return r == -ETIMEDOUT ? -EACCES : r;
+	if (r != -EACCES && r != -ETIMEDOUT)
+		return r;
+	process->first_refusal_ns = MIN(process->first_refusal_ns, now_ns());
+	return -EACCES;
 }
 
 /* The name is read even for the same program, since a lost sideband record may have been a rename. */

@@ -42,6 +42,8 @@ struct followed {
 	uint64_t trusted_from_ns, stale_from_ns;
 	/* From this time on, the caller may learn nothing of it. */
 	uint64_t denied_from_ns;
+	/* When it first failed an access check, and when an exec that gained privilege took its events; or NEVER. */
+	uint64_t first_refusal_ns, events_removed_ns;
 
 	uint64_t command_line_ns;  /* when its command line was copied, or 0 */
 	bool is_command_line_lost; /* it is not worth trying to copy it again, until the next exec or reread */
@@ -81,6 +83,9 @@ void followed_mark_stale(struct followed *process, uint64_t time_ns);
 /* Whether the caller may see a sideband record of this time. Not while the process is stale, since the record of an
  * exec that gained privilege may have been lost. */
 bool followed_is_visible(const struct followed *process, uint64_t time_ns);
+
+/* Whether the process has failed an access check while the trial's events were still counting it. */
+bool followed_was_counted_denied(const struct followed *process);
 
 /* Whether the resolver's mappings are those that the process had at this time. */
 bool followed_is_trusted(const struct followed *process, uint64_t time_ns);

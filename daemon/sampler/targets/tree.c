@@ -24,6 +24,7 @@ struct tree {
 	struct map by_pid;
 	VEC(struct followed *) all;
 	size_t gone_count;
+	bool has_counted_denied; /* of the processes that have ended */
 	bool has_execed; /* until the first exec, a launched command is still a fork of hotasmctl */
 	uint64_t created_ns;
 	uint64_t lost_until_ns; /* sideband records from before this time may be missing */
@@ -146,6 +147,9 @@ static void on_exit_of_thread(struct tree *tree, struct followed *process, const
 	process->exited_ns = process->is_loading ? 0 : record->time_ns;
 	if (record->tid != record->pid)
 		return;
+	/* After a loss, a process may seem to be loading only because the records of its mappings are missing. */
+	if (process->is_loading && !tree_has_lost_sideband(tree))
+		process->events_removed_ns = MIN(process->events_removed_ns, record->time_ns);
 	/* A command line that was copied after the exit may be that of another process with this pid. */
 	if (process->command_line_ns > record->time_ns)
 		followed_forget_command_line(process);
@@ -339,6 +343,7 @@ static void end_gone(struct tree *tree, uint64_t drained_ns)
 		}
 		if (find(tree, process->owner.pid) == process)
 			map_put(&tree->by_pid, (uint64_t)process->owner.pid, 0, 0);
+		tree->has_counted_denied |= followed_was_counted_denied(process);
 		followed_end(process);
 		tree->gone_count--;
 	}
@@ -372,6 +377,14 @@ bool tree_expects_jobs(const struct tree *tree)
 const char *tree_shortfall(const struct tree *tree)
 {
 	return tree->context.shortfall.message[0] ? tree->context.shortfall.message : NULL;
+}
+
+bool tree_has_counted_denied(const struct tree *tree)
+{
+	vec_foreach(process, &tree->all)
+		if (followed_was_counted_denied(*process))
+			return true;
+	return tree->has_counted_denied;
 }
 
 bool tree_has_lost_sideband(const struct tree *tree)

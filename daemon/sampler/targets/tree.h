@@ -60,6 +60,9 @@ bool tree_expects_jobs(const struct tree *tree);
 /* Why a process could not be followed, as a clause about the trial; or NULL. */
 const char *tree_shortfall(const struct tree *tree);
 
+/* Whether any process, live or not, has failed an access check while the trial's events were counting it. */
+bool tree_has_counted_denied(const struct tree *tree);
+
 bool tree_has_lost_sideband(const struct tree *tree);
 size_t tree_count(const struct tree *tree);
 size_t tree_live_count(const struct tree *tree);

@@ -44,6 +44,10 @@ static void on_refused(struct trial *trial, const struct status_message *status)
 	if (status->refused_event >= 0 && (size_t)status->refused_event < trial->metadata.info.n_events)
 		failure_describe(&failure, "cannot sample the event \"%s\": %s",
 				 trial->metadata.info.events[status->refused_event], status->detail.message);
+	int counted = status->refused_counted_event;
+	if (counted >= 0 && (size_t)counted < trial->metadata.info.n_counted_events)
+		failure_describe(&failure, "cannot count the event \"%s\": %s",
+				 trial->metadata.info.counted_events[counted], status->detail.message);
 	registry_release_sampler(trial);
 	refuse(trial, failure.message);
 }

@@ -41,7 +41,7 @@ static void synthesize_last_status(struct sampler_process *sampler, const char *
 {
 	sampler->last.type = sampler->has_started ? STATUS_ENDED : STATUS_REFUSED;
 	sampler->last.end = END_INTERRUPTED;
-	sampler->last.refused_event = -1;
+	sampler->last.refused_event = sampler->last.refused_counted_event = -1;
 	failure_describe(&sampler->last.detail,
 			 sampler->has_started ? "its sampler %s; this is its last checkpoint"
 					      : "the sampler %s. See the daemon's log",

@@ -55,11 +55,12 @@ static int copy_events(const Hotasm__Start *request, const struct user_limits *l
 	return copy_each_event(request->events, request->n_events, spec->events, failure);
 }
 
-static int copy_counted_events(const Hotasm__Start *request, struct trial_spec *spec, struct failure *failure)
+static int copy_counted_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_spec *spec, struct failure *failure)
 {
-	if (request->n_counted_events > MAX_COUNTED_EVENTS)
-		return fail(failure, -E2BIG, "a trial counts at most %d events, not %zu. Give --count fewer",
-			    MAX_COUNTED_EVENTS, request->n_counted_events);
+	if (request->n_counted_events > limits->events)
+		return fail(failure, -E2BIG,
+			    "%zu counted events are past the limit \"events\" of %" PRIu64 ". Give --count fewer",
+			    request->n_counted_events, limits->events);
 	if (request->n_counted_events > 0 && request->is_snapshot)
 		return fail(failure, -EINVAL, "a snapshot has no time in which to count. Leave out --count");
 	spec->counted_event_count = (uint32_t)request->n_counted_events;
@@ -140,6 +141,6 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 	if (r == 0)
 		r = copy_events(request, limits, ret, failure);
 	if (r == 0)
-		r = copy_counted_events(request, ret, failure);
+		r = copy_counted_events(request, limits, ret, failure);
 	return r < 0 ? r : check_stacks(request, ret, failure);
 }
