@@ -103,7 +103,7 @@ check_work_then_exec() {
 	run -1 grep -a "$DIR/secret" profile
 }
 
-@test "a child that makes itself not dumpable is left out, and the report says so" {
+@test "a child that is not dumpable is left out, and the report says so" {
 	THREADS=1
 	follow hidden-child
 	expect 'method("work") == 0 and (warning("denied-samples") | test("^[0-9]+ samples were left out"))'

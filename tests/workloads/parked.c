@@ -126,15 +126,16 @@ static void thread_execs(void)
 	park(NULL);
 }
 
-/* A child that hides from its own user. */
+/* A child that hides from its own user. It is born so, or it might be checked before it has hidden. */
 static void hidden_child(void)
 {
+	prctl(PR_SET_DUMPABLE, 0);
 	if (fork() == 0) {
-		prctl(PR_SET_DUMPABLE, 0);
 		usleep(300000);
 		spin_for(work, 0.3);
 		_exit(0);
 	}
+	prctl(PR_SET_DUMPABLE, 1);
 	wait(NULL);
 }
 
