@@ -140,7 +140,9 @@ libclient_a_SOURCES = \
 	client/commands/diagnosis.h \
 	client/commands/diff.c \
 	client/commands/doctor.c \
-	client/commands/jmh.c \
+	client/commands/jmh/jmh.c \
+	client/commands/jmh/result_folders.c \
+	client/commands/jmh/result_folders.h \
 	client/commands/options.c \
 	client/commands/options.h \
 	client/commands/output.c \
@@ -198,6 +200,8 @@ libclient_a_SOURCES = \
 	client/render/diff/aligned_listing_json.c \
 	client/render/counters_report.c \
 	client/render/counters_report.h \
+	client/render/diff/benchmarks_report.c \
+	client/render/diff/benchmarks_report.h \
 	client/render/diff/diff_report.c \
 	client/render/diff/diff_tables.c \
 	client/render/diff/diff_tables.h \

@@ -1,5 +1,6 @@
 #include "client/commands/comparison.h"
 
+#include "client/commands/commands.h"
 #include "client/commands/output.h"
 #include "client/commands/symbols/symbolize.h"
 #include "client/render/render.h"
@@ -28,6 +29,23 @@ void comparison_add(struct comparison *comparison, int side, const char *name, b
 {
 	vec_add(&comparison->runs[side], { text_sanitize(name), *file, facts });
 	*file = (byte_vec){ 0 };
+}
+
+/* A run that counted twice would make its side look steadier than it is. */
+int comparison_load(struct comparison *comparison, const struct options *options, int side, const char *name)
+{
+	_cleanup_vec_ byte_vec file = { 0 };
+	int status = command_load(options, name, &file);
+	if (status != 0)
+		return status;
+	vec_foreach(run, &comparison->runs[side])
+		if (file.count > 0 && run->file.count == file.count &&
+		    memcmp(run->file.items, file.items, file.count) == 0)
+			return log_failure(EXIT_USAGE,
+					   "%s and %s are the same run, which would hide the noise. Give it once.",
+					   run->name, name);
+	comparison_add(comparison, side, name, &file, (struct run_facts){ 0 });
+	return 0;
 }
 
 void comparison_clear(struct comparison *comparison)
@@ -117,13 +135,16 @@ static int apply_gates(const struct diff *diff, const struct options *options)
 	return slower ?: above;
 }
 
-int comparison_print(struct comparison *comparison, const struct options *options, FILE *out)
+int comparison_print(struct comparison *comparison, const struct options *options, FILE *out, struct ratio *ret_cost,
+		     bool *ret_is_time)
 {
 	_cleanup_(model_clear) struct model model = { 0 };
 	int status = make_model(comparison, options, &model);
 	if (status != 0)
 		return status;
 	diff_report_print(&model.diff, out);
+	*ret_cost = model.diff.cost.total;
+	*ret_is_time = model.diff.cost.is_time;
 	return apply_gates(&model.diff, options);
 }
 

@@ -1,6 +1,7 @@
 /* The end of every command that compares: it turns the profile files of two sides into a report and an exit status. */
 #pragma once
 
+#include "client/analysis/diff/cost.h"
 #include "client/analysis/diff/diff_run.h"
 #include "client/commands/options.h"
 
@@ -22,11 +23,17 @@ struct comparison {
 
 /* Adds a run. It copies the name, and takes over the bytes of *file, which it leaves empty. */
 void comparison_add(struct comparison *comparison, int side, const char *name, byte_vec *file, struct run_facts facts);
+
+/* Adds the run of a trial or a file, unless its side has it already. Logs its own failures, and returns an exit status.
+ */
+int comparison_load(struct comparison *comparison, const struct options *options, int side, const char *name);
+
 void comparison_clear(struct comparison *comparison);
 
 /* Adds symbols to the files, writes the report where the options say, and applies their gates. Each side needs a run.
  * Logs its own failures, and returns an exit status. */
 int comparison_report(struct comparison *comparison, const struct options *options);
 
-/* The same, to a stream that the caller has opened and fitted the view to. */
-int comparison_print(struct comparison *comparison, const struct options *options, FILE *out);
+/* The same, to a stream that the caller has opened and fitted the view to. With a report, it also gives the cost. */
+int comparison_print(struct comparison *comparison, const struct options *options, FILE *out, struct ratio *ret_cost,
+		     bool *ret_is_time);

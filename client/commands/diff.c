@@ -2,6 +2,7 @@
 
 #include "client/commands/commands.h"
 #include "client/commands/comparison.h"
+#include "client/commands/jmh/result_folders.h"
 #include "common/quantity.h"
 
 #define PROFILE_EXTENSION ".hotasm"
@@ -27,38 +28,22 @@ static bool list_folder(const char *word, argument_vec *paths)
 	return count >= 0;
 }
 
-/* A run that counted twice would make its side look steadier than it is. */
-static int load_run(const struct options *options, struct comparison *comparison, int side, const char *name)
+/* Gives the trials and files that a side's words stand for, and clears the flag at one that is no folder. A trial is
+ * often named after a directory, so one without profiles is taken for a folder only if it has a slash. */
+static int list_runs(const word_vec *words, argument_vec *names, bool *has_only_folders)
 {
-	_cleanup_vec_ byte_vec file = { 0 };
-	int status = command_load(options, name, &file);
-	if (status != 0)
-		return status;
-	vec_foreach(run, &comparison->runs[side])
-		if (file.count > 0 && run->file.count == file.count &&
-		    memcmp(run->file.items, file.items, file.count) == 0)
-			return log_failure(EXIT_USAGE,
-					   "%s and %s are the same run, which would hide the noise. Give it once.",
-					   run->name, name);
-	comparison_add(comparison, side, name, &file, (struct run_facts){ 0 });
-	return 0;
-}
-
-/* A trial is often named after a directory, so one without profiles is taken for a folder only if it has a slash. */
-static int load_word(const struct options *options, struct comparison *comparison, int side, const char *word)
-{
-	_cleanup_(argument_vec_clear) argument_vec paths = { 0 };
-	bool is_folder = list_folder(word, &paths);
-	if (is_folder && paths.count == 0 && strchr(word, '/'))
-		return log_failure(
-			EXIT_FAILURE,
-			"the folder %s has no *" PROFILE_EXTENSION " file. Check the path, or name its files.", word);
-	if (paths.count == 0)
-		return load_run(options, comparison, side, word);
-	vec_foreach(path, &paths) {
-		int status = load_run(options, comparison, side, *path);
-		if (status != 0)
-			return status;
+	vec_foreach(word, words) {
+		size_t count = names->count;
+		bool is_folder = list_folder(*word, names);
+		if (names->count > count)
+			continue;
+		if (is_folder && strchr(*word, '/'))
+			return log_failure(EXIT_FAILURE,
+					   "the folder %s has no *" PROFILE_EXTENSION
+					   " file. Check the path, or name its files.",
+					   *word);
+		vec_add(names, xstrdup(*word));
+		*has_only_folders = false;
 	}
 	return 0;
 }
@@ -88,20 +73,33 @@ static int find_sides(const struct options *options, word_vec ret[2])
 	return 0;
 }
 
-int command_diff(struct options *options)
+static int compare_runs(const struct options *options, const word_vec sides[2], const argument_vec names[2])
 {
-	word_vec sides[2];
-	int status = find_sides(options, sides);
-	if (status != 0)
-		return status;
 	_cleanup_(comparison_clear) struct comparison comparison = { 0 };
 	for (int side = 0; side < 2; side++) {
 		comparison.labels[side] = sides[side].count == 1 ? sides[side].items[0] : NULL;
-		vec_foreach(word, &sides[side]) {
-			status = load_word(options, &comparison, side, *word);
+		vec_foreach(name, &names[side]) {
+			int status = comparison_load(&comparison, options, side, *name);
 			if (status != 0)
 				return status;
 		}
 	}
 	return comparison_report(&comparison, options);
+}
+
+int command_diff(struct options *options)
+{
+	word_vec sides[2];
+	argument_vec names[2] = { 0 };
+	bool has_only_folders = true;
+	int status = find_sides(options, sides);
+	for (int side = 0; side < 2 && status == 0; side++)
+		status = list_runs(&sides[side], &names[side], &has_only_folders);
+	if (status == 0 && result_folders_match(names, has_only_folders))
+		status = result_folders_diff(options, names);
+	else if (status == 0)
+		status = compare_runs(options, sides, names);
+	argument_vec_clear(&names[0]);
+	argument_vec_clear(&names[1]);
+	return status;
 }

@@ -102,11 +102,12 @@ final class Reports {
 
 	private String explain(ForkGap gap) {
 		String verdict = Tables.format(
-			"\nThe forks differ by more than their noise: fork %d takes %.2f times as long as fork %d, while the\n"
-				+
-				"iterations of a fork vary by %.1f%%. Below, before is fork %d, the fastest, and after is fork %d.\n"
-				+
-				"If all rows grew alike and the code is the same, suspect the machine and not the JIT compiler.\n\n",
+			String.join("\n", "",
+				    "The forks differ by more than their noise: fork %d takes %.2f times as long",
+				    "as fork %d, while the iterations of a fork vary by %.1f%%.",
+				    "Below, before is fork %d, the fastest, and after is fork %d. The diff does not",
+				    "see the iterations, so it calls its own noise unknown. If all rows grew alike",
+				    "and the code is the same, suspect the machine and not the JIT compiler.", "\n"),
 			gap.slowest.number, gap.ratio, gap.fastest.number, 100 * gap.noise, gap.fastest.number,
 			gap.slowest.number);
 		try {
