@@ -62,14 +62,15 @@ void comparison_clear(struct comparison *comparison)
 /* The runs get their symbols together, since a file of --symbols need match only one of them. */
 static void add_symbols(struct comparison *comparison, const word_vec *paths)
 {
-	_cleanup_vec_ VEC(byte_vec) files = { 0 };
+	size_t firsts[2] = { 0, comparison->runs[0].count }, count = firsts[1] + comparison->runs[1].count;
+	_cleanup_free_ byte_vec *files = xcalloc(count, sizeof(*files));
 	for (int side = 0; side < 2; side++)
-		vec_foreach(run, &comparison->runs[side])
-			vec_add(&files, run->file);
-	symbolize(paths, files.items, files.count);
-	for (int side = 1; side >= 0; side--)
-		for (size_t i = comparison->runs[side].count; i-- > 0;)
-			comparison->runs[side].items[i].file = files.items[--files.count];
+		for (size_t i = 0; i < comparison->runs[side].count; i++)
+			files[firsts[side] + i] = comparison->runs[side].items[i].file;
+	symbolize(paths, files, count);
+	for (int side = 0; side < 2; side++)
+		for (size_t i = 0; i < comparison->runs[side].count; i++)
+			comparison->runs[side].items[i].file = files[firsts[side] + i];
 }
 
 static int add_run(struct model *model, int side, const struct comparison_run *run, uint64_t operations)

@@ -391,6 +391,21 @@ TEST(cost_of_own_lines_has_their_library_calls_and_adds_up)
 	assert_adds_up(&diff->own_lines, &diff->cost);
 }
 
+TEST(cost_that_moved_to_a_new_method_gets_no_listing_of_a_cold_one)
+{
+	for (int is_asked_for = 0; is_asked_for < 2; is_asked_for++) {
+		SERIES(series);
+		series.view.method_pattern = is_asked_for ? "stub" : NULL;
+		for (int side = 0; side < 2; side++) {
+			struct sketch sketch = sketch_new();
+			sketch_sample(&sketch, 1000 + 1000 * side, side ? "slow a.c 3" : "usual a.c 9");
+			sketch_sample(&sketch, 5 + 10 * side, "stub a.c 20");
+			add(&series, side, whole_run(&sketch), NO_FACTS);
+		}
+		assert_string_equal(finish(&series)->shown_name ?: "none", is_asked_for ? "stub" : "none");
+	}
+}
+
 TEST(cost_is_refused_for_no_samples_and_for_another_event)
 {
 	SERIES(series);

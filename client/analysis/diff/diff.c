@@ -4,6 +4,10 @@
 
 #include "client/analysis/diff/comparability.h"
 
+/* Unless --method asks for it, a method is listed only if it has this share, or this part of the largest change. */
+#define HOT_SHARE 0.05
+#define LEAST_PART_OF_LARGEST_CHANGE 0.10
+
 static void append_run(struct diff *diff, int side, struct diff_run run)
 {
 	vec_add(&diff->runs[side], run);
@@ -77,6 +81,18 @@ static void align(struct diff *diff, const struct region *const regions[2])
 	vec_free(&runs[1]);
 }
 
+/* Where what changed has instructions on one side only, the listing of some cold method would mislead. */
+static bool is_worth_showing(const struct diff *diff, const struct change *change)
+{
+	if (diff->sides[0]->summary->view->method_pattern || fmax(change->shares[0], change->shares[1]) >= HOT_SHARE)
+		return true;
+	const struct change *first = &diff->methods.items[0];
+	double part = diff->cost.basis == COST_UNKNOWN
+			      ? change_points(change) / change_points(first)
+			      : (change->costs[1] - change->costs[0]) / (first->costs[1] - first->costs[0]);
+	return !change->is_noise && fabs(part) >= LEAST_PART_OF_LARGEST_CHANGE;
+}
+
 static void choose_shown(struct diff *diff)
 {
 	_cleanup_(map_clear) struct map hottest = { 0 };
@@ -93,7 +109,7 @@ static void choose_shown(struct diff *diff)
 	vec_foreach(change, &diff->methods) {
 		const struct region *regions[2] = { map_get_pointer(&hottest, change->key, 0),
 						    map_get_pointer(&hottest, change->key, 1) };
-		if (!regions[0] || !regions[1])
+		if (!regions[0] || !regions[1] || !is_worth_showing(diff, change))
 			continue;
 		diff->shown_name = change->name;
 		align(diff, regions);
@@ -109,8 +125,17 @@ static bool has_code(const warning_vec *warnings, const char *code)
 	return false;
 }
 
-/* The typical run gives all its warnings, and each other run those of a new kind. Whether there are few samples is
- * judged for the runs together. */
+/* A caveat is about some code's samples, of which one run in several will often have a few. */
+static bool is_caveat(const struct profile *profile, const char *code)
+{
+	vec_foreach(caveat, &profile->caveats)
+		if (caveat->code == code)
+			return true;
+	return false;
+}
+
+/* The typical run gives all its warnings, and each other run those of a new kind about its trial. Whether there are few
+ * samples is judged for the runs together. */
 static void gather_side_warnings(struct diff *diff, int side)
 {
 	const diff_run_vec *runs = &diff->runs[side];
@@ -129,7 +154,7 @@ static void gather_side_warnings(struct diff *diff, int side)
 				continue;
 			if (i == 0)
 				warnings_add(gathered, warning->code, "%s", warning->message);
-			else if (!has_code(gathered, warning->code))
+			else if (!has_code(gathered, warning->code) && !is_caveat(diff_run_profile(run), warning->code))
 				warnings_add(gathered, warning->code, "In %s: %s", run->name, warning->message);
 		}
 	}
