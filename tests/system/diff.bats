@@ -5,7 +5,7 @@ load helpers
 
 # record FILE PARSE RENDER [FLAGS...]
 record() {
-	ctl run -o "$1" --report-to /dev/null "${@:4}" -- "$WORK/gate" "$2" "$3"
+	ctl run -o "$1" --frequency 4999 --report-to /dev/null "${@:4}" -- "$WORK/gate" "$2" "$3"
 }
 
 @test "--fail-slower passes a program that became faster and fails one that became slower, unlike --fail-above" {
@@ -21,7 +21,7 @@ record() {
 	run -0 ctl diff base base --fail-slower 0
 
 	ctl diff base fast --format json >report.json
-	expect '.cost | .unit == "ns/run" and .source == "samples" and .ratio < 0.7 and .low == null and .high == null'
+	expect '.cost | .unit == "ns/run" and .ratio < 0.7 and .low == null and .high == null'
 	# As released: the share that grew comes first.
 	expect '.methods[0] | .method == "render" and .change > 5 and (.noise | not)'
 }
@@ -33,7 +33,7 @@ record() {
 		record "new/$i.hotasm" 4 2 --count task-clock
 	done
 	ctl diff old new/ --format json --source-root "$SOURCE/tests/workloads" >report.json
-	expect '.cost.source != "cpu-time" and (.before.runs | length) == 5'
+	expect '.cost.source == "counter" and (.before.runs | length) == 5'
 	# One interval in 20 misses by design, and starting the program is a cost too. So allow three times its reach.
 	expect '.cost | (.ratio / 1.5 | log | fabs) <= 3 * (.high / .ratio | log) + 0.05'
 	expect '.methods | max_by(.cost[1] - .cost[0]) | .method == "parse"'

@@ -2,6 +2,7 @@
 
 #include "tests/unit/test.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 
 #include "client/analysis/diff/diff.h"
@@ -194,6 +195,7 @@ TEST(cost_pairs_runs_whose_start_times_alternate)
 
 TEST(cost_leaves_out_one_disturbed_run_but_never_a_fork)
 {
+	static const char *const said[] = { "2.50 times as much as the other 4", "Pair 3 ", "" };
 	static const uint64_t after_ms[] = { 1200, 1210, 3000, 1190, 1200 };
 	for (int variant = 0; variant < 3; variant++) {
 		bool is_fork = variant == 2;
@@ -208,7 +210,7 @@ TEST(cost_leaves_out_one_disturbed_run_but_never_a_fork)
 		assert_float_equal(diff->cost.total.ratio, is_fork ? 1.56 : 1.2, 1e-6);
 		assert_true(diff->cost.total.high > 1.559 && (is_fork || diff->cost.total.low > 1.18));
 		assert_int_equal(diff->runs[1].items[2].is_disturbed, !is_fork);
-		assert_int_equal(warning_of(&diff->warnings, "disturbed-run")[0] != 0, !is_fork);
+		assert_contains(warning_of(&diff->warnings, "disturbed-run"), said[variant]);
 		assert_adds_up(&diff->methods, &diff->cost);
 	}
 }
@@ -273,7 +275,7 @@ TEST(cost_comes_from_a_counter_only_if_every_run_has_an_exact_one_that_covers_th
 	assert_int_equal(diff->cost.source, COST_FROM_COUNTER);
 	assert_float_equal(diff->cost.total.ratio, 1.05, 1e-6);
 	assert_adds_up(&diff->methods, &diff->cost);
-	assert_int_equal(diff->cost.counters.count, 1);
+	assert_string_equal(diff->cost.counters.items[0].name, "task-clock");
 
 	SERIES(one);
 	diff = pair(&one, counted(work(5, 5), "task-clock", 10.2 * MS, 1), work(5, 5));
@@ -296,6 +298,23 @@ TEST(cost_comes_from_a_counter_only_if_every_run_has_an_exact_one_that_covers_th
 		assert_int_equal(finish(&series)->cost.source, is_shared ? COST_FROM_SAMPLES : COST_FROM_COUNTER);
 		assert_string_equal(series.diff.cost.unit, "cycles/run");
 	}
+}
+
+TEST(cost_divides_counters_by_the_operations_but_not_their_quotients)
+{
+	SERIES(series);
+	for (uint64_t side = 0; side < 2; side++) {
+		struct profile *profile = counted(counted(work(5, 5), "cycles", 1000, 1), "instructions", 3000, 1);
+		profile->counters.items[1].config = PERF_COUNT_HW_INSTRUCTIONS;
+		profile->counters.items[0].value *= 1 + side;
+		add(&series, (int)side, profile, (struct run_facts){ .operations = 10 });
+	}
+	const struct cost *cost = &finish(&series)->cost;
+	assert_int_equal(cost->counters.count, 3);
+	assert_float_equal(cost->counters.items[0].ratio.values[1], 200, 1e-6);
+	assert_string_equal(cost->counters.items[2].name, "instructions_per_cycle");
+	assert_float_equal(cost->counters.items[2].ratio.values[0], 3, 1e-6);
+	assert_float_equal(cost->counters.items[2].ratio.ratio, 0.5, 1e-6);
 }
 
 TEST(cost_that_no_sample_stands_for_gets_its_own_row)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "client/analysis/counter_ratios.h"
 #include "client/analysis/diff/statistics.h"
 
 /* A run is not called disturbed for less than this fraction of its cost, however alike the others are. */
@@ -181,11 +182,12 @@ static void leave_out_disturbed_run(diff_run_vec *runs, double least, warning_ve
 		return;
 	struct diff_run *run = &runs->items[index];
 	run->is_disturbed = true;
-	vec_remove(&logarithms, index, 1);
+	double others = (double)logarithms.count - 1;
+	double usual = exp((statistics_mean(&logarithms) * (others + 1) - log(run->cost)) / others);
 	warnings_add(warnings, "disturbed-run",
 		     "%s is left out: it cost %.2f times as much as the other %zu runs of its side. If that recurs, it "
 		     "may be the program's own doing: use more runs.",
-		     run->name, run->cost / exp(statistics_mean(&logarithms)), logarithms.count);
+		     run->name, run->cost / usual, logarithms.count - 1);
 }
 
 /* One run that a neighbour disturbed would widen the interval until it hid a real change. But forks are all kept: one
@@ -243,13 +245,26 @@ static double counter_of(const struct cost *cost, const struct diff_run *run, co
 	return (double)diff_run_counter(run, name)->value / divisor_of(cost, run);
 }
 
-static void compare_counters(struct cost *cost, const diff_run_vec runs[2])
+static struct counter_ratio quotient_in(const struct diff_run *run, const char *numerator)
 {
-	vec_foreach(counter, &diff_run_profile(&runs[0].items[0])->counters)
-		if (!diff_run_find(runs, !diff_run_counter(it, counter->name)))
-			vec_add(&cost->counters, { .name = counter->name,
-						   .is_time = counter->is_time,
-						   .ratio = ratio_of(cost, runs, counter_of, counter->name, 0) });
+	return counter_ratio_of(diff_run_profile(run), diff_run_counter(run, numerator));
+}
+
+static double quotient_of(const struct cost *cost, const struct diff_run *run, const void *numerator)
+{
+	return quotient_in(run, numerator).value;
+}
+
+static void compare_counter(struct cost *cost, const diff_run_vec runs[2], const struct profile_counter *counter)
+{
+	const char *name = counter->name;
+	if (diff_run_find(runs, !diff_run_counter(it, name)))
+		return;
+	vec_add(&cost->counters, { name, counter->is_time, .ratio = ratio_of(cost, runs, counter_of, name, 0) });
+	const char *quotient = quotient_in(&runs[0].items[0], name).name;
+	if (quotient && !diff_run_find(runs, !streq(quotient_in(it, name).name ?: "", quotient)))
+		vec_add(&cost->counters,
+			{ quotient, .is_quotient = true, .ratio = ratio_of(cost, runs, quotient_of, name, 0) });
 }
 
 static double over_cpu_time(const struct cost *cost, const struct diff_run *run, const void *offset)
@@ -316,7 +331,8 @@ void cost_find(diff_run_vec runs[2], bool is_interleaved, warning_vec *warnings,
 	ret->total = ratio_of(ret, runs, FIELD(cost), sampling_reach(ret, runs));
 	allow_for_disturbed(&ret->total, runs);
 	find_unsampled_part(ret, runs);
-	compare_counters(ret, runs);
+	vec_foreach(counter, &first->profile->counters)
+		compare_counter(ret, runs, counter);
 	compare_times(ret, runs, warnings);
 }
 

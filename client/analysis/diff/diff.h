@@ -23,8 +23,8 @@ struct diff {
 	warning_vec warnings;         /* about the comparison */
 	warning_vec side_warnings[2]; /* about the runs of each side: those that apply to a diff, each code once */
 
-	/* The first of `methods` that has instructions in both typical runs, or NULL, and its hottest code in each,
-	 * aligned. */
+	/* The first of `methods` that matters and has instructions in both typical runs, or NULL, and its hottest code
+	 * in each, aligned. */
 	const char *shown_name;
 	struct alignment *alignment;
 
