@@ -14,6 +14,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/diff_report_test.c \
 	tests/unit/events_test.c \
 	tests/unit/frame_inference_test.c \
+	tests/unit/function_key_test.c \
 	tests/unit/gate_test.c \
 	tests/unit/governor_test.c \
 	tests/unit/inlining_test.c \
@@ -46,6 +47,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/skid_test.c \
 	tests/unit/spawn_test.c \
 	tests/unit/statistics_test.c \
+	tests/unit/stable_name_test.c \
 	tests/unit/store_test.c \
 	tests/unit/symbols_test.c \
 	tests/unit/test.h \

@@ -21,13 +21,13 @@ static uint32_t string_id(Hotasm__Profile *message, const char *text)
 	return id;
 }
 
-static uint32_t method_id(Hotasm__Profile *message, const char *name)
+static uint32_t method_id(Hotasm__Profile *message, char *text)
 {
-	uint32_t string = string_id(message, name);
+	uint32_t string = string_id(message, strsep(&text, "|")), signature = string_id(message, text ? text : "");
 	for (uint32_t id = 0; id < message->n_method_names; id++)
-		if (message->method_names[id] == string)
+		if (message->method_names[id] == string && message->method_signatures[id] == signature)
 			return id;
-	(void)append(message, method_signatures, 0U);
+	(void)append(message, method_signatures, signature);
 	return append(message, method_names, string);
 }
 
@@ -79,7 +79,10 @@ void sketch_sample(struct sketch *sketch, uint64_t count, const char *stack)
 	uint32_t node = 0, frame = 0, outer_method = 0;
 	const char *module = "module";
 	for (char *rest = words; rest;) {
-		char *name = strsep(&rest, " ");
+		bool is_quoted = rest[0] == '\'';
+		rest += is_quoted;
+		char *name = strsep(&rest, is_quoted ? "'" : " ");
+		rest += is_quoted;
 		if (strchr(name, '!')) {
 			for (char *at = name; *at != '!'; at++)
 				*at = (char)(*at == '_' ? ' ' : *at);

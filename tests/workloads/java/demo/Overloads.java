@@ -1,0 +1,45 @@
+package demo;
+
+import java.util.function.LongUnaryOperator;
+
+/** Methods that a diff must tell apart or line up. The argument says which overload of work() runs. */
+public class Overloads {
+	static volatile long sink;
+
+	static long work(long s) {
+		for (int i = 0; i < 1000; i++)
+			s = s * 6364136223846793005L + (s >> 7);
+		return s;
+	}
+
+	static long work(int s) {
+		for (int i = 0; i < 1000; i++)
+			s = s * 1664525 + (s >> 7);
+		return s;
+	}
+
+	static long step(long s) {
+		for (long i = 0; i < 500; i++)
+			s = s * 31 + (s >> 9);
+		return s;
+	}
+
+	static long walk(long s) {
+		return step(step(s));
+	}
+
+	public static void main(String[] args) {
+		boolean takesLongs = args[0].equals("long");
+		LongUnaryOperator shuffle = s -> {
+			for (int i = 0; i < 1000; i++)
+				s = (s ^ s << 13) + (s >> 3);
+			return s;
+		};
+		for (long round = 0;; round++) {
+			if (round == 30000)
+				System.out.println("ready");
+			long s = shuffle.applyAsLong(walk(sink));
+			sink = takesLongs ? work(s) : work((int)s);
+		}
+	}
+}
