@@ -36,14 +36,15 @@ save() {
 @test "Java overloads stay apart, lambdas line up, and inlining is noted" {
 	check() {
 		local flags=(-Xmx64m -Xbatch -XX:-TieredCompilation -XX:CompileCommand=quiet
-			'-XX:CompileCommand=dontinline,demo.Overloads::'{work,walk,lambda*})
-		launch_java "${flags[@]}" -XX:CompileCommand=dontinline,demo.Overloads::step demo.Overloads long
+			'-XX:CompileCommand=dontinline,demo.Overloads::'{work,walk,repeat,lambda*})
+		launch_java "${flags[@]}" -XX:CompileCommand=dontinline,demo.Overloads::{step,tiny} demo.Overloads long
 		save "before$VERSION"
 		launch_java "${flags[@]}" -XX:CompileCommand=inline,demo.Overloads::step demo.Overloads int
 		save "after$VERSION"
 		ctl diff "before$VERSION" "after$VERSION" --format json >report.json
 		expect "$ROWS"'rows("::work.long.$")[0].samples[1] == 0 and rows("::work.int.$")[0].samples[0] == 0'
 		expect "$ROWS"'is_on_both("::lambda") and note("::step") == ["now-inlined", "demo.Overloads::walk"]'
+		expect "$ROWS"'note("::tiny") == ["now-inlined", "demo.Overloads::repeat"] and rows("::tiny")[0].inlining.inferred'
 	}
 	# The compilers differ too little between JDKs to be worth a run on each.
 	HOTASM_JDKS=${HOTASM_JDKS%%:*} each_jdk check

@@ -213,9 +213,9 @@ static void add_marks_and_entries(struct filler *filler, const struct function_r
 		const char *operation = profile_string(profile, frame.operation);
 		if (frame.bytecode_index < 0)
 			continue;
-		uint64_t hash = hash_pair((uint64_t)frame.bytecode_index,
-					  hash_bytes(operation, strnlen(operation, SHORTENED_NAME_BYTES)));
-		vec_add(&functions[run->functions[frame.method]].marks, { hash, frame.line });
+		uint32_t hash = (uint32_t)hash_bytes(operation, strnlen(operation, SHORTENED_NAME_BYTES)) | 1;
+		vec_add(&functions[run->functions[frame.method]].marks,
+			{ (uint64_t)frame.bytecode_index, frame.line, operation[0] ? hash : 0 });
 	}
 	vec_foreach(code, &profile->codes) {
 		uint32_t id = run->functions[code->method];
@@ -233,7 +233,10 @@ static void add_marks_and_entries(struct filler *filler, const struct function_r
 static int compare_marks(const void *a, const void *b)
 {
 	const struct body_mark *x = a, *y = b;
-	return x->hash != y->hash ? COMPARE(x->hash, y->hash) : COMPARE(x->line, y->line);
+	if (x->id != y->id)
+		return COMPARE(x->id, y->id);
+	/* Of equal marks the first is kept, so one with its operation comes first. */
+	return !x->operation != !y->operation ? !x->operation - !y->operation : COMPARE(x->line, y->line);
 }
 
 static void sort_marks(struct function *function)
@@ -241,7 +244,7 @@ static void sort_marks(struct function *function)
 	vec_sort(&function->marks, compare_marks);
 	size_t kept = 0;
 	vec_foreach(mark, &function->marks)
-		if (kept == 0 || function->marks.items[kept - 1].hash != mark->hash)
+		if (kept == 0 || function->marks.items[kept - 1].id != mark->id)
 			function->marks.items[kept++] = *mark;
 	function->marks.count = kept;
 }
@@ -306,9 +309,9 @@ struct body_likeness function_compare_bodies(const struct function *a, const str
 	size_t shared = 0;
 	for (size_t i = 0, j = 0; i < a->marks.count && j < b->marks.count;) {
 		struct body_mark x = a->marks.items[i], y = b->marks.items[j];
-		i += x.hash <= y.hash;
-		j += y.hash <= x.hash;
-		if (x.hash != y.hash)
+		i += x.id <= y.id;
+		j += y.id <= x.id;
+		if (x.id != y.id || (x.operation && y.operation && x.operation != y.operation))
 			continue;
 		int64_t shift = (int64_t)y.line - x.line;
 		likeness.has_shift = x.line && y.line && (!shared || (likeness.has_shift && shift == likeness.line_shift));

@@ -10,8 +10,9 @@
 
 /* A piece of a function's body, by which it can be recognised under another name. */
 struct body_mark {
-	uint64_t hash; /* of a bytecode and its index, or of a few bytes of machine code */
-	uint32_t line; /* of a bytecode; otherwise 0 */
+	uint64_t id;        /* a bytecode's index, or a hash of a few bytes of machine code */
+	uint32_t line;      /* of a bytecode; otherwise 0 */
+	uint32_t operation; /* a hash of the bytecode and its operand; 0 if the profile does not have them */
 };
 
 /* Texts are ids in the table's `texts`. Other functions are indices of its `functions`. 0 stands for none. */

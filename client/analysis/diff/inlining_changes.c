@@ -1,5 +1,7 @@
 #include "client/analysis/diff/inlining_changes.h"
 
+#include "client/analysis/diff/only_value.h"
+#include "client/analysis/names/stable_name.h"
 #include "common/string_table.h"
 
 /* With fewer samples than this, there is no time to speak of. */
@@ -18,6 +20,8 @@ struct amount {
 struct method {
 	struct amount own[2];  /* in its own compiled code, with all that is inlined there */
 	double unknown[2];     /* the share of that in code without lines, which does not say what it inlines */
+	double approximate[2]; /* the share of it in code with approximate lines */
+	uint32_t name;         /* in `call_names`, if it has such code */
 	uint32_t last_code;    /* the number of the last code that was found to inline it */
 	uint32_t last_address; /* likewise, of the last sampled address */
 	struct inlining_note note;
@@ -33,13 +37,22 @@ struct pair {
 	uint32_t build_id[2]; /* of the file that such a code is in, or 0 */
 };
 
+/* A Java method, and the name of one that some code of it calls. */
+struct call {
+	uint32_t outer, name;
+	double calling[2]; /* the share in the codes of `outer` that have the call */
+	uint32_t last_code;
+};
+
 struct inlining_changes {
 	const struct function_keys *keys;
 	unsigned runs[2];
 	VEC(struct method) methods; /* by key */
 	VEC(struct pair) pairs;
 	struct map pair_numbers; /* outer, inner -> 1 + an index of `pairs` */
-	struct string_table build_ids;
+	VEC(struct call) calls;
+	struct map call_numbers; /* outer, name -> 1 + an index of `calls` */
+	struct string_table call_names, build_ids;
 	struct map has_build; /* build id, side */
 	uint32_t codes_seen, addresses_seen;
 };
@@ -50,6 +63,7 @@ struct run {
 	const struct summary *summary;
 	int side;
 	uint32_t *last_code; /* for each frame, the number of the last code in which it was met */
+	uint32_t *names;     /* for each string that has been needed, its id in `call_names` */
 };
 
 struct inlining_changes *inlining_changes_new(const struct function_keys *keys)
@@ -66,6 +80,9 @@ void inlining_changes_free(struct inlining_changes *changes)
 	vec_free(&changes->methods);
 	vec_free(&changes->pairs);
 	map_clear(&changes->pair_numbers);
+	vec_free(&changes->calls);
+	map_clear(&changes->call_numbers);
+	string_table_clear(&changes->call_names);
 	string_table_clear(&changes->build_ids);
 	map_clear(&changes->has_build);
 	free(changes);
@@ -121,6 +138,36 @@ static void add_code(const struct run *run, const struct profile_code *code, con
 	}
 }
 
+static uint32_t call_name(const struct run *run, uint32_t string)
+{
+	if (!run->names[string]) {
+		_cleanup_free_ char *name = stable_name(profile_string(run->summary->profile, string));
+		run->names[string] = string_table_add(&run->changes->call_names, name);
+	}
+	return run->names[string];
+}
+
+/* Only code with approximate lines needs its calls noted. It follows add_code(). */
+static void add_calls(const struct run *run, const struct profile_code *code, const struct totals *totals)
+{
+	struct inlining_changes *changes = run->changes;
+	double share = totals_share(totals, &run->summary->total, run->summary->main_event);
+	uint32_t outer = key_of(run, code->method);
+	struct method *method = &changes->methods.items[outer];
+	method->name = call_name(run, run->summary->profile->data->method_names[code->method]);
+	method->approximate[run->side] += code->bytes.left ? share : 0;
+	for (size_t i = 0; i < code->message->n_target_names; i++) {
+		uint32_t name = call_name(run, code->message->target_names[i]);
+		if (!map_get(&changes->call_numbers, outer, name)) {
+			vec_add(&changes->calls, { outer, name });
+			map_put(&changes->call_numbers, outer, name, changes->calls.count);
+		}
+		struct call *call = &changes->calls.items[map_get(&changes->call_numbers, outer, name) - 1];
+		call->calling[run->side] += call->last_code == changes->codes_seen ? 0 : share;
+		call->last_code = changes->codes_seen;
+	}
+}
+
 static void add_address(const struct run *run, const struct profile_code *code, const struct sampled_address *address)
 {
 	struct inlining_changes *changes = run->changes;
@@ -140,7 +187,8 @@ void inlining_changes_add(struct inlining_changes *changes, const struct summary
 {
 	const struct profile *profile = summary->profile;
 	_cleanup_free_ uint32_t *last_code = xcalloc(profile->frame_count + 1, sizeof(*last_code));
-	const struct run run = { changes, summary, side, last_code };
+	_cleanup_free_ uint32_t *names = xcalloc(profile->strings.count, sizeof(*names));
+	const struct run run = { changes, summary, side, last_code, names };
 	changes->runs[side]++;
 	const struct sampled_address *addresses = summary->sampled_addresses.items;
 	for (size_t at = 0, count = summary->sampled_addresses.count; at < count;) {
@@ -152,6 +200,8 @@ void inlining_changes_add(struct inlining_changes *changes, const struct summary
 			add_address(&run, code, &addresses[at]);
 		}
 		add_code(&run, code, &totals);
+		if (code->has_approximate_lines)
+			add_calls(&run, code, &totals);
 	}
 }
 
@@ -196,6 +246,50 @@ static void offer_note(struct method *method, struct inlining_note note, double 
 	method->moved = moved;
 }
 
+/* Notes on both rows that `inner` is inlined in `outer` on `side` only. */
+static void offer_notes(struct inlining_changes *changes, uint32_t outer, uint32_t inner, int side,
+			struct inlining_note note, double moved)
+{
+	note.change = side ? INLINING_NOW_INLINED : INLINING_NO_LONGER_INLINED;
+	note.other = function_keys_name(changes->keys, outer);
+	offer_note(&changes->methods.items[inner], note, moved);
+	note.change = side ? INLINING_NOW_INLINES : INLINING_NO_LONGER_INLINES;
+	note.other = function_keys_name(changes->keys, inner);
+	offer_note(&changes->methods.items[outer], note, moved);
+}
+
+/* The share that left the row of `inner` and may be in its caller's on `side`, where the call is gone; or 0. */
+static double inferred_share(const struct inlining_changes *changes, const struct call *call, uint32_t inner, int side)
+{
+	const struct method *caller = &changes->methods.items[call->outer], *callee = &changes->methods.items[inner];
+	bool had_call = call->calling[!side] > caller->own[!side].share / 2;
+	bool lacks_call = caller->approximate[side] - call->calling[side] > caller->own[side].share / 2;
+	if (!had_call || !lacks_call || callee->own[!side].samples < MIN_SAMPLES || caller->own[side].samples < MIN_SAMPLES)
+		return 0;
+	double own = callee->own[!side].share / changes->runs[!side];
+	double lost = own - callee->own[side].share / changes->runs[side];
+	double gained = caller->own[side].share / changes->runs[side] - caller->own[!side].share / changes->runs[!side];
+	return lost >= own * (1 - MIN_PART_MOVED) && gained >= lost * MIN_PART_MOVED ? MIN(lost, gained) : 0;
+}
+
+static void find_vanished_calls(struct inlining_changes *changes)
+{
+	_cleanup_(map_clear) struct map keys = { 0 };
+	for (uint32_t key = 1; key < changes->methods.count; key++)
+		only_value_offer(&keys, changes->methods.items[key].name, 0, key);
+	vec_foreach(call, &changes->calls) {
+		uint32_t inner = call->name ? only_value_get(&keys, call->name, 0) : 0;
+		uint64_t pair = map_get(&changes->pair_numbers, call->outer, inner);
+		for (int side = 0; side < 2 && inner && inner != call->outer; side++) {
+			bool is_in_lines = pair && is_inlined_only_on(changes, &changes->pairs.items[pair - 1], side);
+			double moved = is_in_lines ? 0 : inferred_share(changes, call, inner, side);
+			struct inlining_note note = { .share = moved, .is_approximate = true, .is_inferred = true };
+			if (moved > 0)
+				offer_notes(changes, call->outer, inner, side, note, moved);
+		}
+	}
+}
+
 void inlining_changes_find(struct inlining_changes *changes)
 {
 	vec_foreach(pair, &changes->pairs) {
@@ -205,14 +299,10 @@ void inlining_changes_find(struct inlining_changes *changes)
 				continue;
 			struct inlining_note note = { .share = pair->inside[side].share / changes->runs[side],
 						      .is_approximate = pair->is_approximate[side] };
-			note.change = side ? INLINING_NOW_INLINED : INLINING_NO_LONGER_INLINED;
-			note.other = function_keys_name(changes->keys, pair->outer);
-			offer_note(&changes->methods.items[pair->inner], note, moved);
-			note.change = side ? INLINING_NOW_INLINES : INLINING_NO_LONGER_INLINES;
-			note.other = function_keys_name(changes->keys, pair->inner);
-			offer_note(&changes->methods.items[pair->outer], note, moved);
+			offer_notes(changes, pair->outer, pair->inner, side, note, moved);
 		}
 	}
+	find_vanished_calls(changes);
 }
 
 struct inlining_note inlining_changes_note(const struct inlining_changes *changes, uint32_t key)

@@ -18,7 +18,10 @@ struct inlining_note {
 	const char *other;   /* from function_keys_name(); of several, the one with which most time moved */
 	uint32_t more;       /* how many others there are */
 	double share;        /* the inlined code's, of all samples of the side on which it is inlined */
-	bool is_approximate; /* the inlining is certain, but `share` rests on approximate lines */
+	bool is_approximate; /* `share` rests on approximate lines */
+	/* Approximate lines have no trace of a small inlined method. All that is known then is that the call and the
+	 * method's own time are on one side only, as they would also be if the source had lost or gained the call. */
+	bool is_inferred;
 };
 
 struct inlining_changes;

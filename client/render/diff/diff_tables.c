@@ -97,7 +97,10 @@ static void set_note(const struct inlining_note *note, struct short_names *names
 		return;
 	row->note = phrases[note->change];
 	row->note_method = short_names_get(names, note->other);
-	row->note_end = note->more ? xasprintf(" and %u more", note->more) : xstrdup("");
+	bool is_inlined_after = note->change == INLINING_NOW_INLINED || note->change == INLINING_NOW_INLINES;
+	const char *doubt = is_inlined_after ? ", unless the call was removed" : ", unless the call is new";
+	doubt = note->is_inferred ? doubt : "";
+	row->note_end = note->more ? xasprintf(" and %u more%s", note->more, doubt) : xstrdup(doubt);
 }
 
 static void add_change(struct diff_table *table, const struct cost *cost, struct short_names *names,

@@ -28,6 +28,17 @@ public class Overloads {
 		return step(step(s));
 	}
 
+	/** It has no safepoint, so by default the JVM records nothing of an inlined copy. */
+	static long tiny(long s) {
+		return (s * s + (s >> 7)) * (s >>> 40 | 3) + 0x123456789abcdefL;
+	}
+
+	static long repeat(long s) {
+		for (int i = 0; i < 200; i++)
+			s = tiny(s);
+		return s;
+	}
+
 	public static void main(String[] args) {
 		boolean takesLongs = args[0].equals("long");
 		LongUnaryOperator shuffle = s -> {
@@ -38,7 +49,7 @@ public class Overloads {
 		for (long round = 0;; round++) {
 			if (round == 30000)
 				System.out.println("ready");
-			long s = shuffle.applyAsLong(walk(sink));
+			long s = shuffle.applyAsLong(walk(repeat(sink)));
 			sink = takesLongs ? work(s) : work((int)s);
 		}
 	}
