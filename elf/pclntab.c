@@ -378,8 +378,8 @@ bool pclntab_read_lines(const struct pclntab *table, const struct line_query *qu
 
 	/* The function goes by its name in this table, as the calls that it inlines do: a symbol may end in ".abi0". */
 	bool is_listed;
-	struct line_reader reader = { table, sink, sink->intern_function(sink->context, function.name, ""), func.head.unit,
-				      inline_tree(table, &func, &is_listed) };
+	struct line_reader reader = { table, sink, sink->intern_function(sink->context, function.name, ""),
+				      func.head.unit, inline_tree(table, &func, &is_listed) };
 	uint32_t calls_offset;
 	read_runs(table, func.head.pcfile, size, &reader.files);
 	read_runs(table, func.head.pcln, size, &reader.lines);

@@ -55,10 +55,12 @@ static void check_rows(const char *const *before, const char *const *after, cons
 	_cleanup_free_ char *text = xstrdup("");
 	for (int side = 0; side < 2; side++) {
 		for (size_t i = 0; (side ? after : before)[i]; i++) {
-			uint32_t key = function_keys_get(sides.keys, sides.profiles[side], frame_of(&sides, side, i).method);
+			uint32_t key =
+				function_keys_get(sides.keys, sides.profiles[side], frame_of(&sides, side, i).method);
 			_cleanup_free_ char *shorter = text;
 			const char *first_separator = side ? " => " : "";
-			text = xasprintf("%s%s%s", shorter, i ? "; " : first_separator, function_keys_name(sides.keys, key));
+			text = xasprintf("%s%s%s", shorter, i ? "; " : first_separator,
+					 function_keys_name(sides.keys, key));
 		}
 	}
 	assert_string_equal(text, expected);
@@ -101,9 +103,11 @@ TEST(a_private_function_has_one_key_inlined_or_not)
 TEST(script_functions_line_up_after_a_move)
 {
 	/* The first anonymous function now has the second one's old place. */
-	check_rows(STACKS("'JS:~work /old/a.js:1:14' a.js 1", "'JS:* /old/a.js:5:3' a.js 5", "'JS:* /old/a.js:6:3' a.js 6"),
+	check_rows(STACKS("'JS:~work /old/a.js:1:14' a.js 1", "'JS:* /old/a.js:5:3' a.js 5",
+			  "'JS:* /old/a.js:6:3' a.js 6"),
 		   STACKS("'JS:*work /new/a.js:2:14' a.js 2", "'JS:* /new/a.js:6:3' a.js 6"),
-		   "JS:work /new/a.js:2:14; JS: /new/a.js:6:3; JS: /old/a.js:6:3 => JS:work /new/a.js:2:14; JS: /new/a.js:6:3");
+		   "JS:work /new/a.js:2:14; JS: /new/a.js:6:3; JS: /old/a.js:6:3 => JS:work /new/a.js:2:14; JS: "
+		   "/new/a.js:6:3");
 	check_rows(STACKS("'JS:* /a.js:5:3' a.js 5"), STACKS("'JS:* /a.js:40:17' a.js 40"),
 		   "JS: /a.js:5:3 => JS: /a.js:40:17");
 }
@@ -131,8 +135,9 @@ TEST(lines_follow_a_function_that_moved_as_a_whole)
 	const uint32_t expected[] = { 13, 15, 20, 22, 9 };
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
 		struct profile_frame frame = frame_of(&sides, 0, i);
-		assert_int_equal(function_keys_line(sides.keys, sides.profiles[0], frame.method, frame.file, frame.line),
-				 expected[i]);
+		assert_int_equal(
+			function_keys_line(sides.keys, sides.profiles[0], frame.method, frame.file, frame.line),
+			expected[i]);
 	}
 }
 
@@ -168,7 +173,8 @@ TEST(time_that_moved_between_callers_is_not_put_down_to_inlining)
 {
 	const char *copy = "loop a.c 9 + step a.c 1";
 	assert_int_equal(change_of(STACKS("step a.c 1", "step a.c 2", copy), STACKS(copy), 0, ""), INLINING_SAME);
-	assert_int_equal(change_of(STACKS("step a.c 1", "loop a.c 9"), STACKS("step a.c 1", copy), 0, ""), INLINING_SAME);
+	assert_int_equal(change_of(STACKS("step a.c 1", "loop a.c 9"), STACKS("step a.c 1", copy), 0, ""),
+			 INLINING_SAME);
 	/* Code without lines does not say what it inlines. */
 	assert_int_equal(change_of(STACKS("step a.c 1", "loop - 0"), STACKS(copy), 0, ""), INLINING_SAME);
 }

@@ -50,12 +50,13 @@ __attribute__((noinline)) long walk(long s, const char *text)
 		s = walker.step(s, text);
 	return s;
 }
-}
+} // namespace
 
 int main(int argc, char **argv)
 {
 #ifdef EDITED
-	auto added = [](unsigned long s) __attribute__((noinline)) {
+	auto added = [](unsigned long s) __attribute__((noinline))
+	{
 		for (int i = 0; i < 200000; i++)
 			s = (s ^ s << 13) + (s >> 3 | 5);
 		return s;
@@ -63,7 +64,8 @@ int main(int argc, char **argv)
 #else
 	auto added = labs;
 #endif
-	auto divide = [](unsigned long s) __attribute__((noinline)) {
+	auto divide = [](unsigned long s) __attribute__((noinline))
+	{
 		for (unsigned long i = 3; i < 100000; i++)
 			s = s / i + 0x123456789abcdef;
 		return s;

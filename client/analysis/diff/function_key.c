@@ -63,7 +63,8 @@ static char *detailed_name(const struct function_table *table, const struct func
 		return xstrdup(function_table_text(table, function->whole));
 	const char *target = function_table_text(table, functions[namers[functions[function->target].joined]].name);
 	const char *lambda = strstr(target, "::lambda$");
-	return xasprintf("%s (%s)", function_table_text(table, function->name), lambda ? lambda + strlen("::") : target);
+	return xasprintf("%s (%s)", function_table_text(table, function->name),
+			 lambda ? lambda + strlen("::") : target);
 }
 
 /* A name can still be taken: a lambda that is gone may have left its number to another. */

@@ -5,12 +5,12 @@
 
 /* Points for each sign that two members of a family are the same function. */
 enum {
-	SAME_BODY = 80,     /* times the part that they share, from MIN_SHARED_BODY on */
-	SAME_PLACE = 30,    /* after the move of the nearest named function of the script */
-	SAME_RANK = 21,     /* in two families of one size. It outweighs a name, which an edit can pass on to a neighbour */
-	SAME_NAME = 20,     /* which is enough when nothing fits better */
+	SAME_BODY = 80,  /* times the part that they share, from MIN_SHARED_BODY on */
+	SAME_PLACE = 30, /* after the move of the nearest named function of the script */
+	SAME_RANK = 21, /* in two families of one size. It outweighs a name, which an edit can pass on to a neighbour */
+	SAME_NAME = 20, /* which is enough when nothing fits better */
 	SAME_COLUMN = 10,   /* in a script */
-	SAME_LENGTH = 10, /* in lines, which is all that is known of the body of a lambda that is only inlined */
+	SAME_LENGTH = 10,   /* in lines, which is all that is known of the body of a lambda that is only inlined */
 	HAS_OWN_NAME = 10,  /* a script function that is not anonymous */
 	ENOUGH_POINTS = 30, /* for two functions whose names differ */
 };
@@ -147,8 +147,10 @@ static int points_for(const struct function *before, const struct function *afte
 		double shared = function_compare_bodies(before, after).shared;
 		points += shared >= MIN_SHARED_BODY ? (int)(shared * SAME_BODY) : 0;
 	}
-	if (!before->has_code && !after->has_code && before->file == after->file && before->first_line && !before->is_java)
-		points += (before->last_line - before->first_line == after->last_line - after->first_line) * SAME_LENGTH;
+	if (!before->has_code && !after->has_code && before->file == after->file && before->first_line &&
+	    !before->is_java)
+		points +=
+			(before->last_line - before->first_line == after->last_line - after->first_line) * SAME_LENGTH;
 	return has_same_name || points >= ENOUGH_POINTS ? points : 0;
 }
 
@@ -169,8 +171,9 @@ static void pair_family(struct pairing *pairing, const struct family *family)
 		const struct anchor *anchor = anchor_of(pairing, before);
 		struct function expected = *before;
 		expected.line = (uint32_t)MAX(before->line + (anchor ? anchor->shift : 0), 0);
-		size_t middle = partition_point(afters, family->count[1],
-						compare_places(pairing->table, &pairing->functions[*it], &expected) < 0);
+		size_t middle =
+			partition_point(afters, family->count[1],
+					compare_places(pairing->table, &pairing->functions[*it], &expected) < 0);
 		for (size_t j = middle - MIN(middle, NEIGHBOURS); j < MIN(middle + NEIGHBOURS, family->count[1]); j++) {
 			bool has_same_rank = i == j && family->count[0] == family->count[1];
 			int points = points_for(before, &pairing->functions[afters[j]], anchor, has_same_rank);
@@ -192,7 +195,8 @@ static void pair_by_address(struct pairing *pairing)
 			map_put(&afters, entry->build_id, entry->file_address, entry->function);
 	vec_foreach(entry, &pairing->table->entries)
 		if (pairing->functions[entry->function].side == 0)
-			pair(pairing, entry->function, (uint32_t)map_get(&afters, entry->build_id, entry->file_address));
+			pair(pairing, entry->function,
+			     (uint32_t)map_get(&afters, entry->build_id, entry->file_address));
 }
 
 /* Java's proxies are alike in name, and are known by what they call. One that inlined nothing does not say, and is

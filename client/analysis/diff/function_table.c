@@ -162,7 +162,7 @@ static void sign_namesake(struct filler *filler, struct method *method)
 static uint32_t add_function(struct filler *filler, const struct function *found)
 {
 	struct function_table *table = filler->table;
-	uint64_t name = (uint64_t) found->whole << 1 | (uint64_t) found->side;
+	uint64_t name = (uint64_t)found->whole << 1 | (uint64_t)found->side;
 	uint32_t id = (uint32_t)map_get(&filler->functions, name, found->target);
 	if (id == 0) {
 		id = (uint32_t)table->functions.count;
@@ -180,7 +180,8 @@ static uint32_t add_function(struct filler *filler, const struct function *found
 	if (!function->file)
 		function->file = found->file;
 	if (found->first_line && found->file == function->file) {
-		function->first_line = function->first_line ? MIN(function->first_line, found->first_line) : found->first_line;
+		function->first_line =
+			function->first_line ? MIN(function->first_line, found->first_line) : found->first_line;
 		function->last_line = MAX(function->last_line, found->last_line);
 	}
 	return id;
@@ -220,8 +221,9 @@ static void add_marks_and_entries(struct filler *filler, const struct function_r
 	vec_foreach(code, &profile->codes) {
 		uint32_t id = run->functions[code->method];
 		if (code->build_id && code->size)
-			vec_add(&filler->table->entries, { id, add_text(filler, profile_string(profile, code->build_id)),
-							   code->file_address - code->entry_distance });
+			vec_add(&filler->table->entries,
+				{ id, add_text(filler, profile_string(profile, code->build_id)),
+				  code->file_address - code->entry_distance });
 		if (functions[id].kind != STABLE_NAME_NUMBERED || functions[id].is_java)
 			continue;
 		size_t size = MIN(MIN(code->size, code->bytes.left), MARKED_CODE_BYTES);
@@ -314,7 +316,8 @@ struct body_likeness function_compare_bodies(const struct function *a, const str
 		if (x.id != y.id || (x.operation && y.operation && x.operation != y.operation))
 			continue;
 		int64_t shift = (int64_t)y.line - x.line;
-		likeness.has_shift = x.line && y.line && (!shared || (likeness.has_shift && shift == likeness.line_shift));
+		likeness.has_shift =
+			x.line && y.line && (!shared || (likeness.has_shift && shift == likeness.line_shift));
 		likeness.line_shift = shift;
 		shared++;
 	}

@@ -31,9 +31,9 @@ struct function {
 	bool is_java;
 	VEC(struct body_mark) marks; /* sorted, each once */
 
-	uint32_t partner; /* the same function on the other side */
+	uint32_t partner;          /* the same function on the other side */
 	bool has_symbol_elsewhere; /* it is the inlined copies of a function that has another name where it has code */
-	uint32_t joined;  /* leads to the function that stands for all of one key; see function_table_root() */
+	uint32_t joined;           /* leads to the function that stands for all of one key; see function_table_root() */
 };
 
 /* Where a function starts in an ELF file. */

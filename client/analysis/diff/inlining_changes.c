@@ -6,6 +6,8 @@
 
 /* With fewer samples than this, there is no time to speak of. */
 #define MIN_SAMPLES 5
+/* A method must lose this many standard deviations of its samples. A large program has thousands of methods. */
+#define DEVIATIONS 4
 /* The part of its own time that a method must lose for inlining to be said to explain its row. */
 #define MIN_PART_MOVED 0.25
 /* An inlined copy that has less than this part of the time that the method lost is not where that time went. */
@@ -217,21 +219,32 @@ static bool is_inlined_only_on(const struct inlining_changes *changes, const str
 	       pair->holding[!side].share + outer->unknown[!side] <= outer->own[!side].share / 2;
 }
 
+/* The share by which a method's row is smaller on `side`, or 0 if that is less than a part of it or may be chance. */
+static double lost_share(const struct inlining_changes *changes, const struct method *method, int side,
+			 double least_part)
+{
+	double own = method->own[!side].share / changes->runs[!side];
+	if (own <= 0)
+		return 0;
+	double part = 1 - method->own[side].share / changes->runs[side] / own;
+	/* Of n samples, (1 - part) n are left. The variance of the difference is the sum of the two counts. */
+	bool is_chance = part * part * (double)method->own[!side].samples < DEVIATIONS * DEVIATIONS * (2 - part);
+	return part < least_part || is_chance ? 0 : own * part;
+}
+
 /* The share that left the inner method's row and is in the outer one's on `side`, or 0 if none can be shown to. */
 static double moved_share(const struct inlining_changes *changes, const struct pair *pair, int side)
 {
 	const struct method *inner = &changes->methods.items[pair->inner];
 	/* Approximate lines may give an inlined method none of its samples. */
 	const struct amount *received = pair->is_approximate[side] ? &pair->holding[side] : &pair->inside[side];
-	if (inner->own[!side].samples < MIN_SAMPLES || received->samples < MIN_SAMPLES)
+	if (received->samples < MIN_SAMPLES)
 		return 0;
-	double own = inner->own[!side].share / changes->runs[!side];
-	double lost = own - inner->own[side].share / changes->runs[side];
 	double gained = received->share / changes->runs[side];
 	/* A caller that only calls may have no samples. Nothing then shows what it inlined, but for the loss itself. */
 	bool is_caller_known = changes->methods.items[pair->outer].own[!side].samples > 0;
-	double least_part = is_caller_known ? MIN_PART_MOVED : 1 - MIN_PART_MOVED;
-	return lost >= own * least_part && gained >= lost * MIN_PART_RECEIVED ? MIN(lost, gained) : 0;
+	double lost = lost_share(changes, inner, side, is_caller_known ? MIN_PART_MOVED : 1 - MIN_PART_MOVED);
+	return gained >= lost * MIN_PART_RECEIVED ? MIN(lost, gained) : 0;
 }
 
 static void offer_note(struct method *method, struct inlining_note note, double moved)
@@ -264,12 +277,11 @@ static double inferred_share(const struct inlining_changes *changes, const struc
 	const struct method *caller = &changes->methods.items[call->outer], *callee = &changes->methods.items[inner];
 	bool had_call = call->calling[!side] > caller->own[!side].share / 2;
 	bool lacks_call = caller->approximate[side] - call->calling[side] > caller->own[side].share / 2;
-	if (!had_call || !lacks_call || callee->own[!side].samples < MIN_SAMPLES || caller->own[side].samples < MIN_SAMPLES)
+	if (!had_call || !lacks_call || caller->own[side].samples < MIN_SAMPLES)
 		return 0;
-	double own = callee->own[!side].share / changes->runs[!side];
-	double lost = own - callee->own[side].share / changes->runs[side];
+	double lost = lost_share(changes, callee, side, 1 - MIN_PART_MOVED);
 	double gained = caller->own[side].share / changes->runs[side] - caller->own[!side].share / changes->runs[!side];
-	return lost >= own * (1 - MIN_PART_MOVED) && gained >= lost * MIN_PART_MOVED ? MIN(lost, gained) : 0;
+	return gained >= lost * MIN_PART_MOVED ? MIN(lost, gained) : 0;
 }
 
 static void find_vanished_calls(struct inlining_changes *changes)

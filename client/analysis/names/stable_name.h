@@ -15,7 +15,7 @@ enum stable_name_kind {
 	STABLE_NAME_NUMBERED,         /* "App::lambda$main$0", "main::{lambda()#2}::operator()() const" */
 	STABLE_NAME_SCRIPT,           /* "JS:work /srv/app.js:7:14", "py::work:/srv/app.py" */
 	STABLE_NAME_ANONYMOUS_SCRIPT, /* "JS: /srv/app.js:7:14" */
-	STABLE_NAME_LAMBDA_PROXY, /* "App$$Lambda::run", through which Java calls any of the lambdas of App */
+	STABLE_NAME_LAMBDA_PROXY,     /* "App$$Lambda::run", through which Java calls any of the lambdas of App */
 };
 
 struct stable_name {
