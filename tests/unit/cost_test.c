@@ -134,6 +134,24 @@ TEST(cost_of_one_and_a_half_times_the_work_is_that_though_no_share_moves)
 	assert_adds_up(&diff->methods, &diff->cost);
 }
 
+TEST(cost_that_is_spread_over_many_methods_shows_in_their_source)
+{
+	struct profile *profiles[2];
+	for (uint64_t side = 0; side < 2; side++) {
+		struct sketch sketch = sketch_new();
+		for (int i = 0; i < 300; i++) {
+			_cleanup_free_ char *frame = xasprintf("pass%d a.c 3", i);
+			sketch_sample(&sketch, 2 + side, frame);
+		}
+		profiles[side] = whole_run(&sketch);
+	}
+	SERIES(series);
+	const struct diff *diff = pair(&series, profiles[0], profiles[1]);
+	assert_true(diff->methods.items[0].is_noise);
+	assert_false(diff->origins.items[0].is_noise);
+	assert_adds_up(&diff->origins, &diff->cost);
+}
+
 TEST(cost_that_fell_is_charged_to_the_method_that_shrank_and_not_to_the_share_that_grew)
 {
 	SERIES(series);

@@ -253,6 +253,21 @@ void changes_of_methods(const struct changes_input *input, change_vec *ret)
 	tally_finish(&tally, ret);
 }
 
+static void add_origins(struct tally *tally)
+{
+	const struct profile *profile = diff_run_profile(tally->run);
+	vec_foreach(origin, &tally->run->analysis->summary->origins.rows)
+		add_samples(tally, named_row(tally, profile_string(profile, origin->key[0])), &origin->totals);
+	add_unsampled(tally);
+}
+
+void changes_of_origins(const struct changes_input *input, change_vec *ret)
+{
+	_cleanup_(tally_clear) struct tally tally = { input };
+	add_runs(&tally, add_origins);
+	tally_finish(&tally, ret);
+}
+
 static void add_lines(struct tally *tally)
 {
 	_cleanup_(line_totals_clear) struct line_totals totals;

@@ -37,6 +37,9 @@ struct changes_input {
 /* The costs add up to the total. */
 void changes_of_methods(const struct changes_input *input, change_vec *ret);
 
+/* A row for each file or JIT tier, which has no key. The costs add up to the total. */
+void changes_of_origins(const struct changes_input *input, change_vec *ret);
+
 /* Approximate lines are left out, since they move with the compiler's choices though the time does not. */
 void changes_of_lines(const struct changes_input *input, change_vec *ret);
 

@@ -175,6 +175,7 @@ void diff_finish(struct diff *diff)
 	changes_of_methods(&input, &diff->methods);
 	changes_of_lines(&input, &diff->lines);
 	changes_of_own_lines(&input, &diff->own_lines);
+	changes_of_origins(&input, &diff->origins);
 	note_inlining(diff);
 	choose_shown(diff);
 }
@@ -198,6 +199,7 @@ void diff_clear(struct diff *diff)
 	vec_free(&diff->methods);
 	vec_free(&diff->lines);
 	vec_free(&diff->own_lines);
+	vec_free(&diff->origins);
 	warnings_clear(&diff->warnings);
 	function_keys_free(diff->keys);
 	string_table_clear(&diff->places);

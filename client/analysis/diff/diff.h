@@ -18,7 +18,7 @@ struct diff {
 	struct cost cost;
 	size_t typical[2];               /* the index of the run that is nearest to its side's mean */
 	const struct analysis *sides[2]; /* the analyses of those runs */
-	change_vec methods, lines, own_lines;
+	change_vec methods, origins, lines, own_lines;
 
 	warning_vec warnings;         /* about the comparison */
 	warning_vec side_warnings[2]; /* about the runs of each side: those that apply to a diff, each code once */

@@ -87,9 +87,9 @@ static json_t *describe_inlining(const struct inlining_note *note)
 			 json_count(note->more), "share", note->share, "approximate", note->is_approximate, "inferred", note->is_inferred);
 }
 
-static json_t *describe_change(const struct change *change, bool has_cost)
+static json_t *describe_change(const struct change *change, const char *name_field, bool has_cost)
 {
-	json_t *row = json_pack("{ss ss* s[oo] s[ff] s[ff] sf sb}", "method", change->name, "line", change->place,
+	json_t *row = json_pack("{ss ss* s[oo] s[ff] s[ff] sf sb}", name_field, change->name, "line", change->place,
 				"samples", json_count(change->samples[0]), json_count(change->samples[1]), "percent",
 				100 * change->shares[0], 100 * change->shares[1], "cpu_ns", change->cpu_ns[0],
 				change->cpu_ns[1], "change", change_points(change), "noise", change->is_share_noise);
@@ -103,14 +103,14 @@ static json_t *describe_change(const struct change *change, bool has_cost)
 }
 
 /* Scripts rely on the order by share, whether or not there is a cost. */
-static json_t *describe_changes(const struct diff *diff, const change_vec *changes)
+static json_t *describe_changes(const struct diff *diff, const change_vec *changes, const char *name_field)
 {
 	_cleanup_vec_ change_vec sorted = { 0 };
 	vec_append(&sorted, changes->items, changes->count);
 	changes_sort_by_share(&sorted);
 	json_t *list = json_array();
 	vec_foreach(change, &sorted)
-		json_array_append_new(list, describe_change(change, diff->cost.basis != COST_UNKNOWN));
+		json_array_append_new(list, describe_change(change, name_field, diff->cost.basis != COST_UNKNOWN));
 	return list;
 }
 
@@ -161,9 +161,10 @@ void diff_json_print(const struct diff *diff, FILE *out)
 	json_object_set_new(report, "counters", describe_counters(&diff->cost));
 	for (int side = 0; side < 2; side++)
 		json_object_set_new(report, diff_side_names[side], describe_side(diff, side));
-	json_object_set_new(report, "methods", describe_changes(diff, &diff->methods));
-	json_object_set_new(report, "lines", describe_changes(diff, &diff->lines));
-	json_object_set_new(report, "own_lines", describe_changes(diff, &diff->own_lines));
+	json_object_set_new(report, "methods", describe_changes(diff, &diff->methods, "method"));
+	json_object_set_new(report, "sources", describe_changes(diff, &diff->origins, "source"));
+	json_object_set_new(report, "lines", describe_changes(diff, &diff->lines, "method"));
+	json_object_set_new(report, "own_lines", describe_changes(diff, &diff->own_lines, "method"));
 	json_object_set_new(report, "listing_method", text_or_null(diff->shown_name));
 	aligned_listing_add_json(report, diff->alignment);
 	json_object_set_new(report, "warnings", describe_warnings(diff));

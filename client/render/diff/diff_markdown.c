@@ -84,6 +84,7 @@ static void print_totals(const struct comment *comment, FILE *out)
 static void print_methods(const struct comment *comment, FILE *out)
 {
 	print_table(&comment->tables[TABLE_METHODS], out);
+	print_table(&comment->tables[TABLE_SOURCES], out);
 }
 
 /* Markdown takes effect inside the element only after a blank line. */

@@ -1,9 +1,14 @@
 #include "client/render/diff/diff_tables.h"
 
+#include <math.h>
+
 #include "client/render/diff/units.h"
 
 /* A method with this share is listed even if it did not change, since its absence would be a puzzle. */
 #define NOTABLE_SHARE 0.05
+/* A JIT inlines dozens of lukewarm methods differently in every run. Those with less than this are not listed for it.
+ */
+#define NOTABLE_INLINED_SHARE 0.01
 
 const char *const diff_side_names[2] = { "before", "after" };
 
@@ -39,7 +44,8 @@ static void make_totals(const struct cost *cost, struct diff_table *table)
 				      { "before", "after", "ratio", has_interval ? "95% interval" : NULL } };
 	bool is_cpu_time = cost->total.is_known && cost->source == COST_FROM_CPU_TIME;
 	if (cost->total.is_known) {
-		struct diff_row *row = add_total(table, cost, is_cpu_time ? "CPU time" : cost->event, &cost->total, cost->is_time);
+		struct diff_row *row =
+			add_total(table, cost, is_cpu_time ? "CPU time" : cost->event, &cost->total, cost->is_time);
 		row->is_name_untrusted = !is_cpu_time;
 		row->word = "the cost";
 	}
@@ -49,7 +55,8 @@ static void make_totals(const struct cost *cost, struct diff_table *table)
 		add_total(table, cost, "wall time", &cost->wall_ns, true);
 	vec_foreach(counter, &cost->counters)
 		if (cost->source != COST_FROM_COUNTER || !streq(counter->name, cost->event))
-			add_total(table, cost, counter->name, &counter->ratio, counter->is_time)->is_name_untrusted = true;
+			add_total(table, cost, counter->name, &counter->ratio, counter->is_time)->is_name_untrusted =
+				true;
 }
 
 static void set_figures(const struct cost *cost, const struct change *change, struct diff_row *row)
@@ -140,22 +147,30 @@ static void add_fold(struct diff_table *table, const struct cost *cost, const st
 	vec_add(&table->rows, row);
 }
 
-static bool is_notable(const struct change *change)
+static bool is_notable(const struct change *change, const struct cost *cost)
 {
-	if (!change->is_noise || change->inlining.change != INLINING_SAME)
+	if (!change->is_noise)
 		return true;
-	return !change->place && MAX(change->shares[0], change->shares[1]) >= NOTABLE_SHARE;
+	if (change->inlining.change != INLINING_SAME && change->inlining.share >= NOTABLE_INLINED_SHARE)
+		return true;
+	if (change->place)
+		return false;
+	if (cost->basis == COST_UNKNOWN)
+		return MAX(change->shares[0], change->shares[1]) >= NOTABLE_SHARE;
+	return MAX(change->costs[0], change->costs[1]) >=
+	       NOTABLE_SHARE * MAX(cost->total.values[0], cost->total.values[1]);
 }
 
 static struct diff_table make_changes(const char *title, const change_vec *changes, const struct cost *cost,
 				      struct short_names *names, size_t top)
 {
 	bool has_cost = cost->basis != COST_UNKNOWN;
-	struct diff_table table = { title,
-				    { "before", "after", has_cost ? "change" : "points", has_cost ? "ratio" : "CPU ms" } };
+	struct diff_table table = {
+		title, { "before", "after", has_cost ? "change" : "points", has_cost ? "ratio" : "CPU ms" }
+	};
 	struct fold changed = { 0 }, noise = { 0 };
 	vec_foreach(change, changes) {
-		if (is_notable(change) && table.rows.count < top)
+		if (is_notable(change, cost) && table.rows.count < top)
 			add_change(&table, cost, names, change);
 		else
 			fold_in(change->is_noise ? &noise : &changed, change);
@@ -182,15 +197,37 @@ static bool lines_say_more(const struct diff *diff, size_t top)
 	return false;
 }
 
+/* Whether most of a real change lies in methods that are each within their noise, as in a compiler or a JVM's start. */
+static bool is_diffuse(const struct diff *diff)
+{
+	const struct ratio *total = &diff->cost.total;
+	enum verdict verdict = ratio_verdict(total);
+	double unexplained = 0;
+	vec_foreach(change, &diff->methods)
+		if (change->is_noise)
+			unexplained += change->costs[1] - change->costs[0];
+	return (verdict == VERDICT_FASTER || verdict == VERDICT_SLOWER) &&
+	       fabs(unexplained) > fabs(total->values[1] - total->values[0]) / 2;
+}
+
+/* Without stacks, a line seems to get slower when a library's function is inlined into it. */
+static const char *own_lines_title(const struct diff *diff)
+{
+	bool has_stacks = diff->sides[0]->summary->profile->has_stacks && diff->sides[1]->summary->profile->has_stacks;
+	return has_stacks ? "Own Lines" : "Own Lines without Their Calls";
+}
+
 void diff_tables_make(const struct diff *diff, struct short_names *names, size_t top,
 		      struct diff_table ret[TABLE_COUNT])
 {
 	memset(ret, 0, TABLE_COUNT * sizeof(*ret));
 	make_totals(&diff->cost, &ret[TABLE_TOTALS]);
 	ret[TABLE_METHODS] = make_changes("Methods", &diff->methods, &diff->cost, names, top);
+	if (is_diffuse(diff))
+		ret[TABLE_SOURCES] = make_changes("Sources", &diff->origins, &diff->cost, names, top);
 	bool has_own_lines = has_changed(&diff->own_lines);
 	if (has_own_lines)
-		ret[TABLE_OWN_LINES] = make_changes("Own Lines", &diff->own_lines, &diff->cost, names, top);
+		ret[TABLE_OWN_LINES] = make_changes(own_lines_title(diff), &diff->own_lines, &diff->cost, names, top);
 	if (has_changed(&diff->lines) && (!has_own_lines || lines_say_more(diff, top)))
 		ret[TABLE_LINES] = make_changes("Lines", &diff->lines, &diff->cost, names, top);
 }
@@ -212,7 +249,8 @@ char *diff_side_size(const struct diff *diff, int side)
 {
 	size_t runs = diff->runs[side].count;
 	uint64_t samples = diff->samples[side];
-	return xasprintf("%zu run%s, %" PRIu64 " sample%s", runs, runs == 1 ? "" : "s", samples, samples == 1 ? "" : "s");
+	return xasprintf("%zu run%s, %" PRIu64 " sample%s", runs, runs == 1 ? "" : "s", samples,
+			 samples == 1 ? "" : "s");
 }
 
 const char *diff_warning_side(const struct diff *diff, int side, const struct report_warning *warning)

@@ -13,7 +13,8 @@ struct diff_row {
 	char *figures[MAX_FIGURES]; /* NULL for a blank */
 	const char *word;           /* "more", "less", "noise"... or "" */
 	enum verdict tone;
-	/* A note on inlining reads NOTE NOTE_METHOD NOTE_END, of which the second is a target's text. Or all are NULL. */
+	/* A note on inlining reads NOTE NOTE_METHOD NOTE_END, of which the second is a target's text. Or all are NULL.
+	 */
 	const char *note, *note_method;
 	char *note_end;
 };
@@ -27,6 +28,7 @@ struct diff_table {
 enum diff_table_kind {
 	TABLE_TOTALS, /* the cost, CPU time, wall time and counters */
 	TABLE_METHODS,
+	TABLE_SOURCES, /* only if no few methods account for the change */
 	TABLE_OWN_LINES,
 	TABLE_LINES,
 	TABLE_COUNT,
