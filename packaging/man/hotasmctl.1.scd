@@ -44,8 +44,12 @@ _3m_.
 *top* *--pid* _pid_
 	Show the hottest methods, live.
 
-*diff* _before_ _after_ [*--fail-above* _percent_]
-	Show what got hotter and colder.
+*compare* [*--runs* _n_] [*--warmup* _n_] '_command a_' '_command b_'
+	Run two shell commands in turn, 5 times each after 1 warm-up, even with no daemon. Say whether the second costs
+	more, and which methods, lines and instructions account for that. *-o* _folder_ saves the profiles.
+
+*diff* _before_ _after_, *diff --before* _run_... *--after* _run_...
+	The same for trials, files or folders of them.
 
 *jmh* _benchmarks.jar_ [_arguments_]
 	Run JMH with *-prof hotasm*.
@@ -66,6 +70,9 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--delay* _time_, *--duration* _time_
 	When.
 
+*--count* _a_,_b_
+	Count these events beside the sampling, as *perf stat* does.
+
 *--stacks*, *--stack-bytes* _n_
 	Record callers, from a copy of so much of the stack; 60K is the default and the most.
 
@@ -78,8 +85,8 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 # VIEW FLAGS
 
 *--format* text|json|html|pprof|collapsed|trace, *--report-to* _file_
-	The form of the output, and where it goes. _trace_ is a timeline of the processes, for Perfetto. *diff* also has
-	_markdown_.
+	The form of the output, and where it goes. _trace_ is a timeline of the processes, for Perfetto. *diff* and
+	*compare* have _text_, _json_ and _markdown_, which fits a comment on a pull request.
 
 *--show* _section_,...
 	The sections of a text report: _regions_ and _tables_ (the default); _source_, your own functions line by line;
@@ -116,6 +123,22 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--counts* percent|raw|norm, *--operations* _n_
 	Shares, samples, or events per operation.
 
+# DIFF FLAGS
+
+*--fail-slower* _percent_
+	Exit with 3 if the cost grew by more than this, and by more than the noise. The cost is the first event's total
+	for each run or operation.
+
+*--operations* _a_,_b_
+	How much work a run of each side did. It gives a cost to profiles that are not whole runs.
+
+*--fail-above* _points_
+	Exit with 3 if a method's share of the samples grew by more than this. It is not a test of speed: a share also
+	grows when the rest gets faster, and none does when everything gets slower.
+
+*--method* _pattern_
+	The method whose two versions are aligned, in place of the one that changed most.
+
 # ENVIRONMENT
 
 *HOTASM_SOCKET*, *HOTASM_TRIAL*
@@ -136,8 +159,8 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 
 # EXIT STATUS
 
-0 when done, also with warnings; 1 on failure; 2 for wrong usage; 3 past *--fail-above*. *run* exits with the command's
-status, or with 125 if it fails itself.
+0 when done, also with warnings; 1 on failure; 2 for wrong usage; 3 past *--fail-slower* or *--fail-above*. *run*
+exits with the command's status, or with 125 if it fails itself. *compare* exits with the status of a command that fails.
 
 # EXAMPLE
 
@@ -146,8 +169,10 @@ hotasmctl start --pid java
 hotasmctl stop --report
 hotasmctl run --stacks --show source,tree -- ./app
 hotasmctl run --show processes -- make -j8
+hotasmctl compare --fail-slower 5 './old input' './new input'
 ```
 
 # SEE ALSO
 
-*hotasmd*(8), and _usage.md_, _reports.md_, _runtimes.md_, _java.md_ and _jmh.md_ in hotasm's documentation.
+*hotasmd*(8), and _usage.md_, _reports.md_, _comparing.md_, _runtimes.md_, _java.md_ and _jmh.md_ in hotasm's
+documentation.
