@@ -9,11 +9,21 @@ struct event_id {
 	uint64_t config;
 };
 
-#define HARDWARE(name) { PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name }
+#define HARDWARE(name) \
+	{ \
+		PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name \
+	}
 #define LOADS(cache, result) \
-	{ PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16 }
+	{ \
+		PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16 \
+	}
 #define LOAD_MISS_RATE(cache, name, label) \
-	{ LOADS(cache, MISS), LOADS(cache, ACCESS), { name "_miss_rate", "of " label " loads", .is_share = true } }
+	{ \
+		LOADS(cache, MISS), LOADS(cache, ACCESS), \
+		{ \
+			name "_miss_rate", "of " label " loads", .is_share = true \
+		} \
+	}
 
 static const struct rule {
 	struct event_id numerator, denominator;
@@ -110,10 +120,11 @@ void counters_warn(const struct profile *profile, warning_vec *warnings)
 	bool is_multiplexed = false;
 	vec_foreach(counter, &profile->counters) {
 		if (counter->is_on_some_cores)
-			warnings_add(warnings, "counter-on-some-cores",
-				     "Only some of this CPU's kinds of core can count %s, and it counted for %.0f%% of "
-				     "the CPU time. Its value is not scaled. Pin the target to those cores with taskset.",
-				     counter->name, 100 * counter->running_share);
+			warnings_add(
+				warnings, "counter-on-some-cores",
+				"Only some of this CPU's kinds of core can count %s, and it counted for %.0f%% of "
+				"the CPU time. Its value is not scaled. Pin the target to those cores with taskset.",
+				counter->name, 100 * counter->running_share);
 		else
 			is_multiplexed |= counter->running_share < FULLY_COUNTED;
 	}

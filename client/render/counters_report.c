@@ -61,10 +61,10 @@ void text_counters_print(const struct page *page)
 static json_t *make_counter(const struct profile_counter *counter, uint64_t operations)
 {
 	bool is_known = counter->running_share > 0;
-	json_t *object = json_pack("{ss so sf sb sb}", "name", counter->name, "value",
-				   is_known ? json_count(counter->value) : json_null(), "running_share",
-				   counter->running_share, "user", !counter->excludes_user, "kernel",
-				   !counter->excludes_kernel);
+	json_t *object =
+		json_pack("{ss so sf sb sb}", "name", counter->name, "value",
+			  is_known ? json_count(counter->value) : json_null(), "running_share", counter->running_share,
+			  "user", !counter->excludes_user, "kernel", !counter->excludes_kernel);
 	if (is_known && operations)
 		json_object_set_new(object, "per_operation", json_real((double)counter->value / (double)operations));
 	return object;
@@ -78,10 +78,9 @@ void json_add_counters(json_t *report, const struct summary *summary)
 		struct counter_ratio ratio = counter_ratio_of(summary->profile, counter);
 		/* The counter's modifiers keep the ratios of "instructions:u" and "instructions:k" apart. */
 		if (ratio.name)
-			json_array_append_new(
-				ratios, json_pack("{ss+ sf}", "name", ratio.name,
-						  counter->is_time ? "" : strchrnul(counter->name, ':'), "value",
-						  ratio.value));
+			json_array_append_new(ratios, json_pack("{ss+ sf}", "name", ratio.name,
+								counter->is_time ? "" : strchrnul(counter->name, ':'),
+								"value", ratio.value));
 	}
 	json_object_set_new(report, "counters", counters);
 	json_object_set_new(report, "ratios", ratios);

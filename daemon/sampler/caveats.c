@@ -10,7 +10,8 @@ static void describe_multiplexing(const struct attachment *attachment, FILE *tex
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
 		/* On a core that lacks the event, time_running falls behind as it does under multiplexing. But scaling
 		 * the counts would be wrong there, so such an event is skipped. */
-		if (!attachment->plan.events[i].is_hardware || event_plan_misses_core_types(&attachment->plan, &attachment->plan.counters, i))
+		if (!attachment->plan.events[i].is_hardware ||
+		    event_plan_misses_core_types(&attachment->plan, &attachment->plan.counters, i))
 			continue;
 		double share = event_set_counted_share(attachment->events, i);
 		if (share <= 0)
@@ -67,9 +68,8 @@ static void report_hardware(const struct attachment *attachment, const uint64_t 
 		describe_core_types(&attachment->plan, counter_samples, second);
 	}
 	if (multiplexing[0])
-		send_queue_warn(
-			queue, "multiplexed", "The events took turns on the hardware counters.%s %s", multiplexing,
-			remedy_for_multiplexing(&attachment->plan));
+		send_queue_warn(queue, "multiplexed", "The events took turns on the hardware counters.%s %s",
+				multiplexing, remedy_for_multiplexing(&attachment->plan));
 	if (core_types[0])
 		send_queue_warn(queue, "hybrid-cpu", "This CPU has several kinds of core.%s", core_types);
 }

@@ -87,7 +87,7 @@ the limits of the machine and of each user at once; a running trial keeps its ow
 	With the delay.
 
 *events* = 8
-	At most 8.
+	At most 8. A trial may sample this many, and count as many again with *--count*.
 
 *frequency* = 20000
 	In Hz, shared by a trial's events; at most 100000. A higher one is clamped, with a warning.

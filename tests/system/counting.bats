@@ -111,6 +111,8 @@ agrees() {
 @test "counting keeps to the daemon's settings and descriptors, and says what it cannot count" {
 	run ! count_run --count page-fault -- true
 	says 'unknown event "page-fault"'
+	run ! count_run --count wall -- true
+	says "can only be sampled"
 	if ! perf stat -x, -e instructions true 2>&1 | grep -q '^[1-9]'; then
 		run ! count_run --count faults,instructions -- true
 		says 'cannot count the event "instructions": this machine has no hardware counters'

@@ -5,8 +5,10 @@
 
 #include "client/analysis/counter_ratios.h"
 #include "client/render/counters_report.h"
+#include "daemon/resolver/profile/compress.h"
 #include "daemon/sampler/events/counters.h"
 #include "daemon/sampler/targets/counting.h"
+#include "tests/unit/sketch.h"
 
 #define ATOM_PMU 10
 #define HARDWARE(name) .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_##name
@@ -44,11 +46,11 @@ static int plan_counting(struct event_plan *plan, const struct trial_spec *spec,
 
 TEST(a_hybrid_cpu_adds_up_the_counts_of_its_kinds_of_core)
 {
-	struct trial_spec spec = { .counted_event_count = 3,
-				   .counted_events = { { HARDWARE(INSTRUCTIONS) },
-						       { HARDWARE(BUS_CYCLES) },
-						       { SOFTWARE(TASK_CLOCK) } },
-				   .limits.kernel = KERNEL_OFF };
+	struct trial_spec spec = {
+		.counted_event_count = 3,
+		.counted_events = { { HARDWARE(INSTRUCTIONS) }, { HARDWARE(BUS_CYCLES) }, { SOFTWARE(TASK_CLOCK) } },
+		.limits.kernel = KERNEL_OFF
+	};
 	struct failure failure;
 	_cleanup_(event_plan_clear) struct event_plan plan;
 	assert_int_equal(plan_counting(&plan, &spec, &failure), 0);
@@ -81,7 +83,6 @@ TEST(an_event_that_cannot_or_may_not_be_counted_is_refused_with_the_reason)
 		{ { SOFTWARE(CONTEXT_SWITCHES), .exclude_kernel = true }, "Leave out the \"u\"" },
 		{ { .type = PERF_TYPE_TRACEPOINT, .config = 1 }, "only software, hardware, cache and core PMU" },
 		{ { .type = PERF_TYPE_RAW, .config = 0x20003c }, "AnyThread" },
-		{ { .is_wall = true }, "can only be sampled" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct trial_spec spec = { .counted_event_count = 2,
@@ -93,6 +94,34 @@ TEST(an_event_that_cannot_or_may_not_be_counted_is_refused_with_the_reason)
 		assert_int_equal(plan.refused_counted_event, 1);
 		assert_contains(failure.message, cases[i].reason);
 	}
+}
+
+TEST(a_count_is_scaled_for_the_time_that_it_waited_but_not_for_cores_that_lack_it)
+{
+	Hotasm__Counter waited = HOTASM__COUNTER__INIT;
+	waited.count = 1ULL << 50;
+	waited.enabled_ns = 4000 * NS_PER_S;
+	waited.running_ns = 1000 * NS_PER_S;
+	Hotasm__Counter partial = waited;
+	partial.is_on_some_cores = true;
+	_cleanup_(sketch_clear) struct sketch sketch = sketch_new();
+	Hotasm__Profile message = *sketch.message;
+	message.n_counters = 2;
+	message.counters = (Hotasm__Counter *[]){ &waited, &partial };
+	Hotasm__Trial trial = HOTASM__TRIAL__INIT;
+	trial.n_events = 1;
+	trial.n_counted_events = 2;
+	trial.events = trial.counted_events = (char *[]){ "cycles", "r01c2" };
+
+	_cleanup_vec_ byte_vec compressed = { 0 }, file = { 0 };
+	compress_message(&message.base, cursor_of(NULL, 0), &compressed);
+	profile_file_make(&trial, cursor_of(compressed.items, compressed.count), &file);
+	struct failure failure;
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+	assert_int_equal(profile_parse(cursor_of(file.items, file.count), &profile, &failure), 0);
+	assert_int_equal(profile->counters.count, 2);
+	assert_true(profile->counters.items[0].value == 1ULL << 52 && profile->counters.items[0].running_share == 0.25);
+	assert_true(profile->counters.items[1].value == 1ULL << 50 && profile->counters.items[1].running_share == 0.25);
 }
 
 /* The text, the JSON and the warnings for a trial of 2 s, up to to_ns. The caller frees the result. */

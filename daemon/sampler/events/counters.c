@@ -209,8 +209,6 @@ static int check_counted_modes(const struct event_plan *plan, const struct trial
 static int add_counted(struct event_plan *plan, const struct trial_spec *spec, unsigned index, struct failure *failure)
 {
 	const struct event_spec *wanted = &spec->counted_events[index];
-	if (wanted->is_wall)
-		return fail(failure, -EINVAL, "it can only be sampled. Count task-clock for the CPU time");
 	int r = check_event(plan, wanted, failure);
 	if (r == 0)
 		r = check_counted_modes(plan, spec, wanted, failure);

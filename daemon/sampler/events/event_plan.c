@@ -50,7 +50,7 @@ int event_plan_init(struct event_plan *plan, const struct perf_host *host, const
 				     .throttle = { kernel_max_hz, perf_host_tick_ns() },
 				     .stack_bytes = spec->stack_bytes,
 				     .refused_event = -1,
-.refused_counted_event = -1 };
+				     .refused_counted_event = -1 };
 	plan->kernel_max_hz = throttle_safe_hz(plan->throttle);
 	int r = perf_host_read_cpus(host, "devices/system/cpu/online", &plan->cpus);
 	if (r < 0)

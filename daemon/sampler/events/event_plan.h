@@ -49,7 +49,7 @@ struct event_plan {
 	struct planned_event events[MAX_EVENTS];
 	unsigned event_count;
 	counter_vec counters;
-	counter_vec counted; /* of --count, which do not sample. Their `event` is an index into the counted events */
+	counter_vec counted;   /* of --count, which do not sample. Their `event` is an index into the counted events */
 	uint32_t frequency_hz; /* of each event; 0 with a period */
 	uint64_t period;
 	uint64_t kernel_max_hz; /* the highest frequency that the kernel does not throttle */

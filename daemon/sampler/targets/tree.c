@@ -25,7 +25,7 @@ struct tree {
 	VEC(struct followed *) all;
 	size_t gone_count;
 	bool has_counted_denied; /* of the processes that have ended */
-	bool has_execed; /* until the first exec, a launched command is still a fork of hotasmctl */
+	bool has_execed;         /* until the first exec, a launched command is still a fork of hotasmctl */
 	uint64_t created_ns;
 	uint64_t lost_until_ns; /* sideband records from before this time may be missing */
 	uint64_t recovered_ns, next_reread_ns;

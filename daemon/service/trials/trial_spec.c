@@ -55,7 +55,8 @@ static int copy_events(const Hotasm__Start *request, const struct user_limits *l
 	return copy_each_event(request->events, request->n_events, spec->events, failure);
 }
 
-static int copy_counted_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_spec *spec, struct failure *failure)
+static int copy_counted_events(const Hotasm__Start *request, const struct user_limits *limits, struct trial_spec *spec,
+			       struct failure *failure)
 {
 	if (request->n_counted_events > limits->events)
 		return fail(failure, -E2BIG,
@@ -63,6 +64,10 @@ static int copy_counted_events(const Hotasm__Start *request, const struct user_l
 			    request->n_counted_events, limits->events);
 	if (request->n_counted_events > 0 && request->is_snapshot)
 		return fail(failure, -EINVAL, "a snapshot has no time in which to count. Leave out --count");
+	for (size_t i = 0; i < request->n_counted_events; i++)
+		if (request->counted_events[i]->is_wall)
+			return fail(failure, -EINVAL,
+				    "the event \"wall\" can only be sampled. Count task-clock instead");
 	spec->counted_event_count = (uint32_t)request->n_counted_events;
 	return copy_each_event(request->counted_events, request->n_counted_events, spec->counted_events, failure);
 }
