@@ -53,8 +53,6 @@ libclient_a_SOURCES = \
 	client/analysis/diff/diff.h \
 	client/analysis/diff/diff_run.c \
 	client/analysis/diff/diff_run.h \
-	client/analysis/diff/diff.c \
-	client/analysis/diff/diff.h \
 	client/analysis/diff/function_key.c \
 	client/analysis/diff/function_key.h \
 	client/analysis/diff/function_pairs.c \

@@ -324,6 +324,17 @@ TEST(aligned_listing_shows_each_side_of_a_change_with_its_cost)
 	json_decref(report);
 }
 
+CODE(warm_then_hot, ".rept 60;" HOT ".fill 8, 1, 0xf8; .endr;" HOT HOT HOT HOT HOT HOT "cpuid; ret");
+
+TEST(aligned_listing_that_is_too_long_keeps_its_hottest_rows)
+{
+	_cleanup_(pair_freep) struct pair *pair = pair_new(warm_then_hot_samples, warm_then_hot_samples);
+	pair->view.format = FORMAT_MARKDOWN;
+	_cleanup_free_ char *text = print(pair);
+	assert_contains(text, "cpuid");
+	assert_contains(text, "909 ns    909 ns  ... 478 more, the same");
+}
+
 TEST(aligned_listing_fits_a_terminal_and_a_comment)
 {
 	_cleanup_(pair_freep) struct pair *pair = pair_new(long_one_samples, long_other_samples);

@@ -17,6 +17,11 @@ static const struct version_instruction *destination_of(const struct code_versio
 /* Whether two jumps lead to different blocks, each of which both versions have. */
 static bool is_redirected(const struct code_version versions[2], const struct aligned_row *row)
 {
+	/* A JIT's side exits differ in the values that they save, and a note says better where one leads. */
+	const struct instruction *jumps[2] = { row->sides[0]->instruction, row->sides[1]->instruction };
+	if (jumps[0]->is_side_exit && jumps[1]->is_side_exit && streq(jumps[0]->operand, jumps[1]->operand))
+		return false;
+
 	const struct version_instruction *destinations[2];
 	for (int side = 0; side < 2; side++) {
 		destinations[side] = destination_of(&versions[side], row->sides[side]);

@@ -12,8 +12,9 @@ struct candidate {
 	double part;    /* of the samples of the version's candidates */
 	uint64_t shape; /* of its blocks, in any order */
 	const char *file;
-	uint32_t line; /* 0 if unknown */
-	bool survives; /* the other version has all its blocks too, hot or not */
+	uint32_t line;   /* 0 if unknown */
+	bool survives;   /* the other version has all its blocks too, hot or not */
+	bool keeps_line; /* the other version has a hot loop on its line, if too cold a one to be a candidate */
 	bool is_paired;
 };
 
@@ -41,6 +42,18 @@ static void describe(const struct code_version *version, const struct map *other
 	}
 }
 
+static bool has_loop_on_line(const struct code_version *version, const struct candidate *candidate)
+{
+	const struct profile *profile = code_version_profile(version);
+	vec_foreach(loop, &version->analysis->loops.list) {
+		struct profile_frame frame = profile_frame(profile, loop_line_frame(loop));
+		if (loop->code == version->code && frame.line == candidate->line &&
+		    streq(base_name(profile_string(profile, frame.file)), candidate->file))
+			return true;
+	}
+	return false;
+}
+
 static void find_candidates(const struct code_version *version, const struct code_version *other, candidate_vec *ret)
 {
 	const struct summary *summary = version->analysis->summary;
@@ -60,6 +73,7 @@ static void find_candidates(const struct code_version *version, const struct cod
 	vec_foreach(candidate, ret) {
 		candidate->part = candidate->share / sum;
 		describe(version, &other_shapes, candidate);
+		candidate->keeps_line = has_loop_on_line(other, candidate);
 	}
 }
 
@@ -99,6 +113,9 @@ static bool has_evidence(const candidate_vec candidates[2], const struct candida
 	case EVIDENCE_SAME_SHAPE:
 		return a->shape == b->shape && stands_out(&candidates[0], a) == stands_out(&candidates[1], b);
 	default:
+		/* Loops on different lines are one that an edit has shifted, unless either is still there. */
+		if (has_lines && (a->keeps_line || b->keeps_line || a->survives || b->survives))
+			return false;
 		return stands_out(&candidates[0], a) && stands_out(&candidates[1], b);
 	}
 }

@@ -33,14 +33,16 @@ enum detail {
 	DETAIL_ALL,
 	DETAIL_DIFFERENCES,
 	DETAIL_LOOP,
-	DETAIL_HOT,
+	DETAIL_HOT, /* each step past it asks for twice the samples */
+	DETAIL_LEAST = DETAIL_HOT + 7,
 };
 
 static bool is_wanted(const struct alignment *alignment, const struct aligned_row *row, enum detail detail)
 {
+	double least_part = HOT_PART * (1 << (MAX(detail, DETAIL_HOT) - DETAIL_HOT));
 	for (int side = 0; side < 2; side++) {
 		const struct version_instruction *item = row->sides[side];
-		if (item && item->share > 0 && item->share >= HOT_PART * alignment->versions[side].share)
+		if (item && item->share > 0 && item->share >= least_part * alignment->versions[side].share)
 			return true;
 		if (item && item->is_in_loop && detail <= DETAIL_LOOP)
 			return true;
@@ -62,15 +64,16 @@ static bool *choose_rows(const struct printer *printer)
 		detail = DETAIL_DIFFERENCES;
 
 	bool *is_shown = xcalloc(count + 1, sizeof(bool));
-	for (size_t shown = SIZE_MAX; shown > limit && detail <= DETAIL_HOT; detail++) {
+	for (size_t shown = SIZE_MAX; shown > limit && detail <= DETAIL_LEAST; detail++) {
 		memset(is_shown, 0, count);
 		shown = 0;
 		for (size_t i = 0; i < count; i++) {
 			if (!is_wanted(alignment, &alignment->rows.items[i], detail))
 				continue;
-			for (size_t near = i - MIN(i, CONTEXT_ROWS); near < MIN(i + CONTEXT_ROWS + 1, count); near++)
-				if (!is_shown[near])
-					is_shown[near] = ++shown <= limit;
+			for (size_t near = i - MIN(i, CONTEXT_ROWS); near < MIN(i + CONTEXT_ROWS + 1, count); near++) {
+				shown += !is_shown[near];
+				is_shown[near] = true;
+			}
 		}
 	}
 	return is_shown;
@@ -243,7 +246,7 @@ static void print_rows(struct printer *printer)
 	for (size_t i = 0, end; i < alignment->rows.count; i = end) {
 		for (end = i + 1; !is_shown[i] && end < alignment->rows.count && !is_shown[end];)
 			end++;
-		if (is_shown[i])
+		if (end == i + 1)
 			print_row(printer, &alignment->rows.items[i]);
 		else
 			print_fold(printer, &alignment->rows.items[i], end - i);
