@@ -161,7 +161,7 @@ static void show_progress(const struct series *series, const char *run_name)
 	for (int side = 0; side < 2 && series->timed[0] > 0 && series->timed[1] > 0; side++)
 		fprintf(out, "%s %s %.3f s", side ? "," : ";", side_names[side],
 			(double)series->wall_ns[side] / (double)series->timed[side] / NS_PER_S);
-	fputs("; Ctrl-C stops and reports", out);
+	fputs("; Ctrl-C reports early", out);
 	fclose(out);
 
 	/* A line that wrapped could not be erased. */
