@@ -21,12 +21,17 @@ agrees() {
 	expect "$theirs > 0 and (counter(\"$1\") / $2 | near($theirs; $theirs * $3 + $4))"
 }
 
+is_stopped() {
+	[[ $(ps -L -o state= -p "$1" | sort -u) == T ]]
+}
+
 @test "the counts of a process with many threads and children agree with perf stat's of the same work" {
 	build touch_pages gcc touch_pages.c -pthread
 	launch ./touch_pages 40 go
 	local events=task-clock,page-faults,minor-faults,context-switches perf target=$PID
 	# The target stands still until both tools count, so that they see the same work.
 	kill -STOP "$target"
+	wait_for "every thread to stop" is_stopped "$target"
 	begin --count "$events"
 	mkfifo control acknowledged
 	exec 7<>control 8<>acknowledged
@@ -45,7 +50,7 @@ agrees() {
 	agrees page-faults 1 0 10
 	agrees minor-faults 1 0 10
 	agrees task-clock 1e6 0.03 0
-	agrees context-switches 1 0 50 # each thread may still have been stopping when hotasm began
+	agrees context-switches 1 0.03 5
 	expect 'warning("uncounted-threads") == "" and
 		.ratios == [{name: "cpus_used", value: .ratios[0].value}] and
 		(.ratios[0].value * .trial.seconds * 1e9 / counter("task-clock") | near(1; 0.05))'
