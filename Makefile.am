@@ -23,7 +23,7 @@ service_libs = $(SYSTEMD_LIBS) $(INIH_LIBS) $(PROTOBUF_LIBS)
 sampler_libs = $(BPF_LIBS)
 resolver_libs = $(ELF_LIBS) $(DEFLATE_LIBS) $(LZMA_LIBS) \
 	$(IBERTY_LIBS) $(SECCOMP_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS)
-client_libs = $(NCURSES_LIBS) $(DEFLATE_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS) -lm
+client_libs = $(NCURSES_LIBS) $(DEFLATE_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(ZYDIS_LIBS) $(PROTOBUF_LIBS) -lm -lresolv
 
 hotasmd_SOURCES = daemon/service/main.c
 hotasmd_LDADD = libservice.a libcommon.a $(service_libs)
@@ -63,11 +63,14 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(wildcard $(srcdir)/bpf/*.h) $(srcdir)/comm
 EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/structure.py tests/.shellcheckrc tests/unit/.clang-tidy \
 	tests/bench tests/package tests/system tests/vm tests/workloads tests/profiles
 
-# The assembler embeds these in the client.
-page_files = client/render/page/page.html client/render/page/page.css client/render/page/model.js \
-	client/render/page/flame.js client/render/page/listing.js client/render/page/main.js
-EXTRA_DIST += $(page_files) tests/page .prettierrc
-client/render/html_report.o: $(page_files)
+# The assembler embeds the page's files in the client, the markup first.
+page = $(srcdir)/client/render/page
+page_files = $(page)/page.html $(sort $(wildcard $(page)/styles/*.css $(page)/*.js $(page)/*/*.js))
+EXTRA_DIST += client/render/page tests/page .prettierrc
+BUILT_SOURCES += client/render/html/page_files.h
+
+client/render/html/page_files.h: $(page_files) $(sort $(dir $(page_files)))
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#define PAGE_FILES "$(page_files:$(page)/%=%)"' | sed -E 's/(\.[a-z]+) /\1, /g' > $@
 
 include packaging/Makefile.inc
 

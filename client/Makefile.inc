@@ -211,6 +211,12 @@ libclient_a_SOURCES = \
 	client/render/diff/verdict.c \
 	client/render/diff/verdict.h \
 	client/render/html_report.c \
+	client/render/html/columns.h \
+	client/render/html/html_page.c \
+	client/render/html/html_page.h \
+	client/render/html/html_report.c \
+	client/render/html/profile_block.c \
+	client/render/html/profile_block.h \
 	client/render/java/allocation_report.c \
 	client/render/java/allocation_report.h \
 	client/render/java/history_report.c \

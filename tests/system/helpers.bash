@@ -28,6 +28,10 @@ enter_directory() {
 }
 
 teardown() {
+	clean_up
+}
+
+clean_up() {
 	local pid status=0
 	for pid in "${STARTED[@]}"; do
 		# The number may be another process's by now, unless it is still a child of this shell.

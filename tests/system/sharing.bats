@@ -1,13 +1,7 @@
-# The page, pprof, diff, top, and manners in a terminal.
+# pprof, diff, top, and manners in a terminal.
 # bats file_tags=any-backend
 
 load helpers
-
-page_passes() {
-	ctl stop "$TRIAL" -o saved.hotasm --report-to page.html
-	kill -KILL "$PID"
-	node "$WORK/page/drive.mjs" "$1"
-}
 
 terminal() {
 	as "$ALICE" tmux -S tmux "$@" 3>&-
@@ -32,24 +26,6 @@ no_trials() {
 	hotasmctl list --all --format json | jq -e '.trials == []'
 }
 
-@test "the page of a JVM zooms, filters and lists instructions with the report's numbers" {
-	launch java -cp "$WORK/classes" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -XX:CompileCommand=quiet \
-		-XX:CompileCommand=dontinline,demo.Sum::total demo.Sum overload
-	begin --stacks
-	await_samples 2500
-	page_passes jvm
-}
-
-@test "the page takes 50,000 distinct stacks" {
-	build branches gcc branches.c
-	launch ./branches
-	begin --stacks --frequency 10000
-	await_samples 70000
-	(($(ctl report --format collapsed | wc -l) >= 50000))
-	page_passes large | sed 's/^/# /' >&3
-	((PIPESTATUS[0] == 0))
-}
-
 @test "hostile names of methods, threads and files stay text in every format and in top" {
 	local program=$'<img src=x>\e[2J\n;\xff' format
 	cp "$WORK/jit" "$program"
@@ -58,7 +34,8 @@ no_trials() {
 	sees '</script><img src=x>;\\x1b]0;x\\x07`\|\\xff'
 	begin --stacks
 	await_samples 300
-	page_passes hostile
+	ctl stop "$TRIAL" -o saved.hotasm
+	kill -KILL "$PID"
 	for format in text json collapsed html; do
 		ctl report saved.hotasm --format "$format" >output
 		iconv -f UTF-8 -t UTF-8 output >/dev/null

@@ -1,0 +1,13 @@
+/* --format html for one profile. The page gets the selected counts and not their sums, because it adds them up again
+ * when the reader filters. */
+
+#include "client/render/html/html_page.h"
+#include "client/render/html/profile_block.h"
+#include "client/render/render.h"
+
+void html_report_print(const struct analysis *analysis, FILE *out)
+{
+	json_t *blocks = json_object();
+	json_object_set_new(blocks, "profile", profile_block_make(analysis));
+	html_page_print(blocks, "report.js", out);
+}

@@ -1,0 +1,182 @@
+#include "client/render/html/profile_block.h"
+
+#include "client/analysis/self_place.h"
+#include "client/render/html/columns.h"
+
+struct writer {
+	const struct analysis *analysis;
+	const struct profile *profile;
+	json_t *block;
+	uint32_t *stack_numbers; /* for each node of the call tree, its row in the block's stacks */
+};
+
+static json_t *add_table(struct writer *writer, const char *name)
+{
+	json_t *table = json_object();
+	json_object_set_new(writer->block, name, table);
+	return table;
+}
+
+static void add_methods(struct writer *writer)
+{
+	json_t *table = add_table(writer, "methods");
+	json_t *names = column_new(table, "name"), *short_names = column_new(table, "shortName");
+	vec_foreach(name, &writer->profile->method_names) {
+		column_add_text(names, *name);
+		column_add_text(short_names, short_names_get(writer->analysis->summary->names, *name));
+	}
+}
+
+static void add_codes(struct writer *writer)
+{
+	json_t *table = add_table(writer, "codes");
+	json_t *methods = column_new(table, "method"), *sources = column_new(table, "source");
+	vec_foreach(code, &writer->profile->codes) {
+		column_add(methods, code->method);
+		column_add_text(sources, profile_string(writer->profile, code->origin));
+	}
+}
+
+static void add_threads(struct writer *writer)
+{
+	json_t *threads = column_new(writer->block, "threads");
+	vec_foreach(thread, &writer->profile->threads) {
+		const struct profile_process *process = profile_process(writer->profile, thread->process);
+		json_array_append_new(threads,
+				      json_pack("{so ss so ss}", "tid", json_count(thread->tid), "name", thread->name,
+						"pid", json_count(process->pid), "process", process->name));
+	}
+}
+
+/* A site is an instruction that is in some stack, with the run of call frames that it expands to. */
+struct site_columns {
+	struct map numbers; /* location, is_approximate -> 1 + row */
+	json_t *codes, *offsets, *is_approximate, *run_lengths, *run_methods;
+};
+
+static uint64_t site_of(const struct call_tree *tree, uint32_t id, struct site_columns *sites)
+{
+	const struct call_node *node = &tree->nodes[id];
+	uint64_t known = map_get(&sites->numbers, node->location, node->is_approximate);
+	if (known)
+		return known - 1;
+	struct profile_location location = profile_location(tree->profile, node->location);
+	call_frame_vec run = { 0 };
+	call_tree_expand(tree, id, &run);
+	column_add(sites->codes, location.code);
+	column_add(sites->offsets, location.offset);
+	column_add(sites->is_approximate, node->is_approximate);
+	column_add(sites->run_lengths, run.count);
+	while (run.count > 0)
+		column_add(sites->run_methods, run.items[--run.count].method);
+	vec_free(&run);
+	map_put(&sites->numbers, node->location, node->is_approximate, json_array_size(sites->codes));
+	return json_array_size(sites->codes) - 1;
+}
+
+/* Writes the nodes depth first, so that a node's place needs only the number of levels to climb before it. */
+static void add_call_tree(struct writer *writer)
+{
+	const struct call_tree *tree = &writer->analysis->call_tree;
+	json_t *site_table = add_table(writer, "sites"), *stack_table = add_table(writer, "stacks");
+	struct site_columns sites = { .codes = column_new(site_table, "code"),
+				      .offsets = column_new(site_table, "offset"),
+				      .is_approximate = column_new(site_table, "isApproximate"),
+				      .run_lengths = column_new(site_table, "runLength"),
+				      .run_methods = column_new(writer->block, "runMethods") };
+	json_t *stack_sites = column_new(stack_table, "site"), *climbs = column_new(stack_table, "climb");
+	uint32_t climb = 0;
+	for (uint32_t id = tree->nodes[0].first_child; id != 0;) {
+		writer->stack_numbers[id] = (uint32_t)json_array_size(stack_sites);
+		column_add(stack_sites, site_of(tree, id, &sites));
+		column_add(climbs, climb);
+		if (tree->nodes[id].first_child) {
+			id = tree->nodes[id].first_child;
+			climb = 0;
+			continue;
+		}
+		for (climb = 1; id != 0 && !tree->nodes[id].next_sibling; climb++)
+			id = tree->nodes[id].parent;
+		id = id ? tree->nodes[id].next_sibling : 0;
+	}
+	map_clear(&sites.numbers);
+}
+
+static void add_interpreted(struct writer *writer)
+{
+	json_t *table = add_table(writer, "interpreted");
+	json_t *stacks = column_new(table, "stack"), *methods = column_new(table, "method");
+	json_t *frames = column_new(table, "frame");
+	vec_foreach(id, &writer->analysis->call_tree.sampled_nodes) {
+		struct self_place place = self_place_of(writer->profile, *id);
+		if (!place.is_interpreted)
+			continue;
+		column_add(stacks, writer->stack_numbers[*id]);
+		column_add(methods, place.method);
+		column_add(frames, place.frame);
+	}
+}
+
+static uint64_t state_of(const struct profile *profile, const struct profile_count *count, struct map *numbers,
+			 json_t *states)
+{
+	if (!map_get(numbers, count->state, count->java_state)) {
+		json_array_append_new(states, json_pack("{ss ss}", "name", profile_state_name(count->state), "javaName",
+							profile_string(profile, count->java_state)));
+		map_put(numbers, count->state, count->java_state, json_array_size(states));
+	}
+	return map_get(numbers, count->state, count->java_state) - 1;
+}
+
+static void add_counts(struct writer *writer)
+{
+	json_t *table = add_table(writer, "counts"), *states = column_new(writer->block, "states");
+	json_t *buckets = column_new(table, "bucket"), *threads = column_new(table, "thread");
+	json_t *events = column_new(table, "event"), *state_numbers = column_new(table, "state");
+	json_t *stacks = column_new(table, "stack"), *samples = column_new(table, "samples");
+	json_t *weights = column_new(table, "weight");
+	_cleanup_(map_clear) struct map known_states = { 0 };
+	for (size_t row = 0; row < writer->profile->count_rows; row++) {
+		struct profile_count count = profile_count(writer->profile, row);
+		if (!summary_selects(writer->analysis->summary, &count))
+			continue;
+		column_add(buckets, count.bucket);
+		column_add(threads, count.thread);
+		column_add(events, count.event);
+		column_add(state_numbers, state_of(writer->profile, &count, &known_states, states));
+		column_add(stacks, writer->stack_numbers[count.stack]);
+		column_add(samples, count.samples);
+		column_add(weights, count.weight);
+	}
+}
+
+static json_t *make_heading(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->summary->profile;
+	json_t *events = json_array(), *warnings = json_array();
+	for (size_t i = 0; i < profile->event_count; i++)
+		json_array_append_new(events, json_pack("{ss sb}", "name", profile->trial->events[i], "isTime",
+							profile->events[i].is_time));
+	vec_foreach(warning, &analysis->warnings)
+		if (warning_applies(warning, OUTPUT_EXPORT))
+			column_add_text(warnings, warning->message);
+	return json_pack("{so so so so so sb sb}", "trial",
+			 json_trial(profile->trial, profile->elapsed_ns, profile->trial->delay_ns), "events", events,
+			 "mainEvent", json_count(analysis->summary->main_event), "warnings", warnings, "bucketSeconds",
+			 json_seconds(profile->bucket_ns), "hasStacks", profile->has_stacks, "hasStates",
+			 profile->has_states);
+}
+
+json_t *profile_block_make(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->summary->profile;
+	_cleanup_free_ uint32_t *stack_numbers = xcalloc(profile->stack_count + 1, sizeof(uint32_t));
+	struct writer writer = { analysis, profile, make_heading(analysis), stack_numbers };
+	add_methods(&writer);
+	add_codes(&writer);
+	add_threads(&writer);
+	add_call_tree(&writer);
+	add_interpreted(&writer);
+	add_counts(&writer);
+	return writer.block;
+}

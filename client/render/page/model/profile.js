@@ -1,0 +1,37 @@
+// The profile, as client/render/html/profile_block.c writes it. A table is an object of columns, and a method, a code,
+// a thread, an event, a state, a site or a stack is the number of its row.
+import { loadBlock } from "model/blocks.js";
+
+/**
+ * @typedef {object} Profile
+ * @property {{ id: number, name: string, command: string, pid: number, seconds: number, end: string,
+ *   frequency?: number, period?: number }} trial as in the JSON report
+ * @property {{ name: string, isTime: boolean }[]} events the weights of a time are nanoseconds
+ * @property {number} mainEvent
+ * @property {string[]} warnings
+ * @property {number} bucketSeconds
+ * @property {boolean} hasStacks
+ * @property {boolean} hasStates as only a wall trial has
+ * @property {{ name: string[], shortName: string[] }} methods
+ * @property {{ method: number[], source: string[] }} codes each a function, or one compilation of a method
+ * @property {{ tid: number, name: string, pid: number, process: string }[]} threads
+ * @property {{ name: string, javaName: string }[]} states
+ * @property {{ code: number[], offset: number[], isApproximate: number[], runLength: number[] }} sites the instructions
+ *   that stacks are made of. A caller's offset lies inside its call instruction
+ * @property {number[]} runMethods for each site in turn, its code's method and then those inlined there
+ * @property {{ site: number[], climb: number[] }} stacks the call tree, depth first. A stack's caller is the stack
+ *   before it, or that one's caller `climb` levels up
+ * @property {{ stack: number[], method: number[], frame: number[] }} interpreted the stacks that end in a JVM's
+ *   interpreter, with the method and the inline frame that it was running
+ * @property {Record<"bucket" | "thread" | "event" | "state" | "stack" | "samples" | "weight", number[]>} counts
+ */
+
+/** @type {Profile} */
+export const profile = await loadBlock("profile");
+
+export const methodCount = profile.methods.name.length;
+
+export const bucketCount = profile.counts.bucket.reduce(
+  (count, bucket) => Math.max(count, bucket + 1),
+  Math.max(1, Math.min(256, Math.ceil(profile.trial.seconds / profile.bucketSeconds) || 1)),
+);

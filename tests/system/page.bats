@@ -1,0 +1,71 @@
+# The page, in real browsers. The tests themselves are tests/page/*.test.mjs; this records the profiles that they read.
+# bats file_tags=any-backend
+
+load helpers
+
+# save NAME SAMPLES FLAGS...: a whole trial on $PID, which then ends.
+save() {
+	begin "${@:3}"
+	await_samples "$2"
+	ctl stop "$TRIAL" -o "$1.hotasm"
+	kill -KILL "$PID"
+}
+
+record_java() {
+	launch java -cp "$WORK/classes" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -XX:CompileCommand=quiet \
+		-XX:CompileCommand=dontinline,demo.Sum::total demo.Sum overload
+	save java 1500 --stacks
+	# From its start, so that it has interpreted and approximate frames, and methods of several tiers.
+	ctl run --stacks --event cpu-clock,page-faults -o javac.hotasm --report-to /dev/null -- \
+		javac -d classes "$SOURCE"/tests/workloads/java/demo/{Sum,Waits,Locks}.java
+	launch java -cp "$WORK/classes" -Xmx32m demo.Waits
+	save wall 2000 --event wall --frequency 199
+}
+
+record_native() {
+	cp "$SOURCE/tests/workloads/own_lines.cc" .
+	g++ -O2 -g -o own_lines own_lines.cc
+	launch ./own_lines
+	save native 1000 --stacks --frequency 2999
+	launch "$WORK/split" 100
+	save flat 1000 --frequency 2999
+	printf 'all: a b c\n%%:\n\tgcc -O2 -D_GNU_SOURCE -c -o $@ %s\n' "$SOURCE/tests/workloads/waiter.c" >Makefile
+	ctl run -o build.hotasm --report-to /dev/null -- make -s -r -j2 a b c
+}
+
+record_hostile() {
+	local program=$'<img src=x>\e[2J\n;\xff'
+	cp "$WORK/jit" "$program"
+	JIT_THREAD=$'</script><img\e\n' JIT_NAME=$'</script><img src=x>&method=#%;\e]0;x\a`|\xff' launch "./$program"
+	save hostile 300 --stacks
+}
+
+setup_file() {
+	export PROFILES=${HOTASM_PAGE_PROFILES:-$BATS_FILE_TMPDIR/profiles}
+	[[ ! -d $PROFILES ]] || return 0
+	enter_directory
+	start_daemon
+	# This one takes as long as all the others, and mostly sleeps.
+	launch "$WORK/waiter" 2000 48000
+	begin --stacks --duration 25.58s
+	local long=$TRIAL
+	record_java
+	record_native
+	record_hostile
+	TRIAL=$long await_end
+	ctl stop "$long" -o long.hotasm
+	mkdir "$PROFILES"
+	cp -p ./*.hotasm own_lines.cc "$SOURCE"/tests/workloads/java/demo/Sum.java "$SOURCE/tests/profiles/format-1.hotasm" "$PROFILES"
+	clean_up
+}
+
+setup() { :; }
+teardown() { :; }
+
+@test "the page works in Chromium" {
+	BROWSER=chromium node "$WORK/page/all.mjs" 3>&-
+}
+
+@test "the page works in Firefox" {
+	BROWSER=firefox node "$WORK/page/all.mjs" 3>&-
+}
