@@ -210,7 +210,6 @@ libclient_a_SOURCES = \
 	client/render/diff/units.h \
 	client/render/diff/verdict.c \
 	client/render/diff/verdict.h \
-	client/render/html_report.c \
 	client/render/html/columns.h \
 	client/render/html/html_page.c \
 	client/render/html/html_page.h \
