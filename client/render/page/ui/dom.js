@@ -1,4 +1,5 @@
 // Makes elements. A target's text enters the page only through here, and only as text.
+import { splitName } from "ui/names.js";
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -28,10 +29,17 @@ export function heat(target, strength) {
 }
 
 /**
- * A name that loses its start, where its package is, if it does not fit.
+ * A name that gives way from its package's end if it does not fit, with the whole name as its tooltip.
  * @param {string} text @param {string} whole
  */
-export const nameLabel = (text, whole) => element("span", { class: "name", title: whole }, element("bdi", {}, text));
+export const nameLabel = (text, whole) =>
+  element(
+    "span",
+    { class: "name", title: whole },
+    ...splitName(text).map((piece) =>
+      element("span", { class: `name-${piece.kind}` }, element("bdi", { dir: "ltr" }, piece.text)),
+    ),
+  );
 
 /**
  * What stands in place of a view that has nothing to show.

@@ -21,6 +21,8 @@ const SPARE_ROWS = 8;
  * @property {(row: Row, isByKey: boolean) => void} [onChoose] the reader has made a row the current one
  * @property {(row: Row, event: KeyboardEvent) => boolean} [onKey] returns whether it used the key
  * @property {(row: Row, made: HTMLElement) => void} [decorate] adds classes or attributes to a row's element
+ * @property {(made: Map<number, HTMLElement>, first: number, end: number) => void} [onSight] other rows have come in
+ *   sight, from `first` to before `end`. `made` has their elements and a few more, by index
  * @property {"grid" | "treegrid"} [role]
  */
 
@@ -66,6 +68,8 @@ export class Grid {
 
   /** Makes the cells again, for rows whose contents have changed. */
   redraw() {
+    // A link that was clicked has the focus, which would be lost with it.
+    if (this.#body.contains(document.activeElement)) this.element.focus({ preventScroll: true });
     this.#made.clear();
     this.#body.replaceChildren();
     this.#drawRowsInSight();
@@ -137,6 +141,8 @@ export class Grid {
       this.#made.set(index, made);
     }
     this.#body.style.paddingTop = `${first * ROW_PIXELS}px`;
+    const firstSeen = Math.floor(scrollTop / ROW_PIXELS);
+    this.#options.onSight?.(this.#made, firstSeen, Math.min(end, firstSeen + Math.ceil(clientHeight / ROW_PIXELS)));
     if (this.#made.has(this.current)) this.element.setAttribute("aria-activedescendant", `${this.#id}-${this.current}`);
     else this.element.removeAttribute("aria-activedescendant");
   }
