@@ -25,6 +25,8 @@ libclient_a_SOURCES = \
 	client/analysis/code/basic_blocks.h \
 	client/analysis/code/boundaries.c \
 	client/analysis/code/boundaries.h \
+	client/analysis/code/call_targets.c \
+	client/analysis/code/call_targets.h \
 	client/analysis/code/callees.c \
 	client/analysis/code/callees.h \
 	client/analysis/code/control_flow.c \
@@ -210,10 +212,18 @@ libclient_a_SOURCES = \
 	client/render/diff/units.h \
 	client/render/diff/verdict.c \
 	client/render/diff/verdict.h \
+	client/render/html/code_blocks.c \
+	client/render/html/code_blocks.h \
 	client/render/html/columns.h \
 	client/render/html/html_page.c \
 	client/render/html/html_page.h \
 	client/render/html/html_report.c \
+	client/render/html/lines_block.c \
+	client/render/html/lines_block.h \
+	client/render/html/listings_block.c \
+	client/render/html/listings_block.h \
+	client/render/html/packed_column.c \
+	client/render/html/packed_column.h \
 	client/render/html/profile_block.c \
 	client/render/html/profile_block.h \
 	client/render/java/allocation_report.c \

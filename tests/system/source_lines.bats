@@ -69,6 +69,12 @@ has_lines_of_split() {
 	expect 'any(.regions[]; .source == "libc.so.6" and (.method | test("^__(str|mem).*_(sse|avx|evex)")) and (.instructions[0].frames[0] | .line > 0 and (.file | endswith(".S"))))'
 }
 
+# Prints the data of an HTML page.
+unpack_page() {
+	local block
+	grep -oP 'type="application/gzip"[^>]*>\K[^<]*' "$1" | while read -r block; do base64 -d <<<"$block" | zcat; done
+}
+
 @test "--source shows the lines that can be read, and says which cannot" {
 	cp "$SOURCE"/tests/workloads/{inlined.cc,workload.h} .
 	g++ -O2 -g -o inlined inlined.cc
@@ -87,7 +93,14 @@ has_lines_of_split() {
 	[[ $output != *2654435761U* ]]
 	run -0 ctl report --source --source-root elsewhere --report-to page.html
 	says "Some source files were left out"
-	run -1 grep 2654435761U page.html
+	unpack_page page.html >blocks
+	grep -qF inlined.cc blocks
+	run -1 grep 2654435761U blocks
+	ctl report --source --report-to with-source.html
+	unpack_page with-source.html | grep -qF 2654435761U
+	ctl report --report-to without.html
+	unpack_page without.html >blocks
+	run -1 grep 2654435761U blocks
 	run -0 as "$ALICE" env -C elsewhere hotasmctl report --source --source-root . --source-root ..
 	says "| return value * 2654435761U;"
 	[[ $output != *"left out, such as $DIR"* ]]

@@ -1,6 +1,8 @@
 #include "tests/unit/replay.h"
 
 #include <fcntl.h>
+#include <libdeflate.h>
+#include <resolv.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -224,4 +226,23 @@ char *replay_render(const byte_vec *data, const struct view *view)
 	render(profile, view, out);
 	fclose(out);
 	return text;
+}
+
+char *replay_unpack_page(const char *page)
+{
+	static uint8_t packed[MIB], plain[4 * MIB];
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	size_t total = 0, size;
+	for (const char *at = page; (at = strstr(at, "<script type=\"application/gzip\"")); total += size) {
+		at = strchr(at, '>') + 1;
+		_cleanup_free_ char *text = xstrndup(at, strcspn(at, "<"));
+		int packed_size = b64_pton(text, packed, sizeof(packed));
+		assert(packed_size > 0);
+		enum libdeflate_result result = libdeflate_gzip_decompress(decompressor, packed, (size_t)packed_size,
+									   plain + total, sizeof(plain) - total, &size);
+		assert(result == LIBDEFLATE_SUCCESS);
+	}
+	libdeflate_free_decompressor(decompressor);
+	assert(total > 0);
+	return xstrndup((const char *)plain, total);
 }

@@ -58,3 +58,6 @@ struct profile *replay_open(struct cursor profile, size_t event_count);
 
 /* Renders such a profile, or gives NULL if it is refused. The caller frees the text. */
 char *replay_render(const byte_vec *profile, const struct view *view);
+
+/* The JSON text of all the blocks of data in an HTML page, which has some. The caller frees it. */
+char *replay_unpack_page(const char *page);

@@ -100,21 +100,45 @@ TEST(a_damaged_profile_is_refused_or_renders_valid_json_and_plain_text)
 	assert_in_range(rendered, 100, 1900);
 }
 
-__asm__(".text\n.type long_sled, @function\nlong_sled: .fill 60000, 1, 0x90\n.size long_sled, 60000\n");
-extern const char long_sled[];
+/* Four functions, which use up the page's budget of instructions. */
+#define LONG_SLED_BYTES 65000
+__asm__(".text\n.irp n, 0, 1, 2, 3\n.type long_sled_\\n, @function\n"
+	"long_sled_\\n: .fill 65000, 1, 0x90\n.size long_sled_\\n, 65000\n.endr\n");
+extern const char long_sled_0[];
 
-TEST(past_its_budget_of_instructions_the_page_lists_only_sampled_ones)
+TEST(past_its_budget_the_page_lists_hot_methods_whole_and_of_others_the_sampled_instructions)
 {
 	struct resolver *resolver = replay_begin("main");
-	replay_sample(resolver, 0, (uintptr_t)long_sled, 2);
+	for (size_t i = 0; i < 4; i++)
+		replay_sample(resolver, 0, (uintptr_t)long_sled_0 + i * LONG_SLED_BYTES, 2495);
+	replay_sample(resolver, 0, (uintptr_t)second_sled, 11);
+	replay_sample(resolver, 0, (uintptr_t)first_sled + 7, 9);
+	_cleanup_vec_ byte_vec profile = { 0 };
+	replay_end(resolver, NS_PER_S, &profile);
+	struct view view = VIEW_DEFAULTS;
+	view.format = FORMAT_HTML;
+	_cleanup_free_ char *page = replay_render(&profile, &view), *blocks = replay_unpack_page(page);
+	assert_contains(blocks, "\"count\":65000,\"isWhole\":true");
+	assert_contains(blocks, "\"count\":100,\"isWhole\":true");
+	assert_contains(blocks, "\"count\":1,\"isWhole\":false");
+
+	view.method_pattern = "first_sled";
+	_cleanup_free_ char *asked = replay_render(&profile, &view), *asked_blocks = replay_unpack_page(asked);
+	assert_null(strstr(asked_blocks, "\"isWhole\":false"));
+}
+
+TEST(a_small_page_lists_even_its_coldest_code_whole)
+{
+	struct resolver *resolver = replay_begin("main");
+	replay_sample(resolver, 0, (uintptr_t)second_sled, 100000);
 	replay_sample(resolver, 0, (uintptr_t)first_sled + 7, 1);
 	_cleanup_vec_ byte_vec profile = { 0 };
 	replay_end(resolver, NS_PER_S, &profile);
 	struct view view = VIEW_DEFAULTS;
 	view.format = FORMAT_HTML;
-	_cleanup_free_ char *page = replay_render(&profile, &view);
-	assert_non_null(strstr(page, "[59999,\"nop\""));
-	assert_non_null(strstr(page, "{\"sparse\":true,\"rows\":[[7,\"nop\",\"\",\"\",0,\"\",\"\"]]}"));
+	_cleanup_free_ char *page = replay_render(&profile, &view), *blocks = replay_unpack_page(page);
+	assert_contains(blocks, "\"count\":100,\"isWhole\":true,\"loops\":[]},{");
+	assert_null(strstr(blocks, "\"isWhole\":false"));
 }
 
 static Hotasm__Profile *make_message(void)
@@ -505,17 +529,24 @@ static uint32_t add_frame(Hotasm__Profile *message, uint32_t file, uint32_t line
 	return (uint32_t)message->n_frame_methods - 1;
 }
 
-TEST(the_page_holds_only_the_source_lines_that_it_lists)
+#define TEN_LINES "\n\n\n\n\n\n\n\n\nsecret\n"
+
+TEST(the_page_holds_only_the_source_lines_of_the_functions_that_it_lists)
 {
 	_cleanup_(message_freep) Hotasm__Profile *message = make_message();
-	uint32_t file = add_string(message, test_write("main.c", "listed_line();\nunlisted_secret();\n"));
+	_cleanup_free_ char *text = xasprintf("secret_before\nfirst_line\n\tbetween\nlast_line\nsecret_after\n%s%s",
+					      TEN_LINES TEN_LINES TEN_LINES TEN_LINES, "far_line\n");
+	uint32_t file = add_string(message, test_write("main.c", text));
 	Hotasm__Code *code =
 		message->codes[message->location_codes[message->stack_locations[message->count_stacks[0]]]];
-	uint32_t listed = add_frame(message, file, 1);
-	add_frame(message, file, 2);
+	add_frame(message, file, 5);
 	code->n_line_offsets = code->n_line_frames = 0;
-	add_row(code, line_offsets, 0U);
-	add_row(code, line_frames, listed);
+	const uint32_t listed[] = { 4, 46, 2 };
+	for (uint32_t offset = 0; offset < ARRAY_SIZE(listed); offset++) {
+		uint32_t frame = add_frame(message, file, listed[offset]);
+		add_row(code, line_offsets, offset);
+		add_row(code, line_frames, frame);
+	}
 	_cleanup_(profile_freep) struct profile *profile = open_message(message);
 	profile->trial->started_unix_ns = UINT64_MAX;
 
@@ -523,9 +554,16 @@ TEST(the_page_holds_only_the_source_lines_that_it_lists)
 	struct view view = VIEW_DEFAULTS;
 	view.with_source = true;
 	view.source_roots = (word_vec){ directories, 1, 1 };
-	_cleanup_free_ char *page = render_as(profile, view, FORMAT_HTML, NULL);
-	assert_non_null(strstr(page, "listed_line();"));
-	assert_null(strstr(page, "unlisted_secret"));
+	_cleanup_free_ char *page = render_as(profile, view, FORMAT_HTML, NULL), *blocks = replay_unpack_page(page);
+	assert_contains(blocks,
+			"{\"2\":\"first_line\",\"3\":\"        between\",\"4\":\"last_line\",\"46\":\"far_line\"}");
+	assert_null(strstr(blocks, "secret"));
+
+	view.with_source = false;
+	_cleanup_free_ char *plain = render_as(profile, view, FORMAT_HTML, NULL),
+			    *plain_blocks = replay_unpack_page(plain);
+	assert_contains(plain_blocks, "main.c");
+	assert_null(strstr(plain_blocks, "first_line"));
 }
 
 static uint32_t add_stack(Hotasm__Profile *message, uint32_t location, uint32_t parent)

@@ -109,8 +109,9 @@ static char *describe_callee(const struct summary *summary, const struct profile
 static struct instruction format_piece(const struct summary *summary, const struct profile_code *code,
 				       const struct piece *piece)
 {
-	struct instruction instruction = { code->address + piece->offset, 0,
-					   cursor_of(code->bytes.at + piece->offset, piece->length), piece->totals };
+	struct instruction instruction = { .address = code->address + piece->offset,
+					   .bytes = cursor_of(code->bytes.at + piece->offset, piece->length),
+					   .totals = piece->totals };
 	instruction.frame = profile_code_frame(code, piece->offset);
 	instruction.annotation = profile_code_annotation(summary->profile, code, piece->offset);
 
@@ -138,7 +139,11 @@ static struct instruction format_piece(const struct summary *summary, const stru
 	append_part(&instruction, note);
 	if (decoded.flow == FLOW_CALL) {
 		_cleanup_free_ char *cost = describe_callee(summary, code, piece, &decoded, instruction.name);
+		if (cost)
+			instruction.cost_length = strlen(cost) + (instruction.operand ? strlen(", ") : 0);
 		append_part(&instruction, cost);
+		instruction.is_call = true;
+		instruction.call_target = decoded.target;
 	}
 	return instruction;
 }

@@ -6,7 +6,8 @@
 
 struct instruction {
 	uint64_t address;
-	uint64_t target; /* of a direct jump, or 0 */
+	uint64_t target;      /* of a direct jump, or 0 */
+	uint64_t call_target; /* of a direct call, or 0 */
 	struct cursor bytes;
 	const struct totals *totals; /* NULL without samples */
 	uint32_t frame;              /* the innermost inline frame, or 0 */
@@ -15,6 +16,8 @@ struct instruction {
 	/* What it refers to, by name or else by address, then its constants and variables, and what a call costs; or
 	 * NULL. */
 	char *operand;
+	size_t cost_length; /* of the end of `operand` that says what a call costs */
+	bool is_call;
 	const char *name;  /* the symbol that `operand` starts with, or NULL; the profile's */
 	bool is_side_exit; /* it is a jump, and `operand` says what it is for, which an arrow to its target would not */
 };

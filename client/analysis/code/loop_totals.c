@@ -8,7 +8,13 @@ struct link {
 
 typedef VEC(struct link) link_vec;
 
-static uint32_t loop_at(const struct loop_layout *loops, struct profile_location at)
+void loop_layout_clear(struct loop_layout *loops)
+{
+	vec_free(&loops->spans);
+	vec_free(&loops->outer);
+}
+
+uint32_t loop_layout_at(const struct loop_layout *loops, struct profile_location at)
 {
 	size_t index =
 		vec_partition_point(&loops->spans, it->code != at.code ? it->code < at.code : it->end <= at.offset);
@@ -44,7 +50,7 @@ struct totals *loop_totals_add_up(const struct loop_layout *loops, const struct 
 	for (uint32_t id = 1; id < profile->stack_count; id++) {
 		struct profile_stack stack = profile_stack(profile, id);
 		lists[id] = lists[stack.parent];
-		for (uint32_t loop = loop_at(loops, profile_location(profile, stack.location)); loop;
+		for (uint32_t loop = loop_layout_at(loops, profile_location(profile, stack.location)); loop;
 		     loop = loops->outer.items[loop])
 			lists[id] = with_loop(&links, &known, lists[id], loop);
 	}

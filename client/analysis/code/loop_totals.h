@@ -13,6 +13,11 @@ struct loop_layout {
 	u32_vec outer;               /* for each loop from 1, the one around it, or 0 */
 };
 
+void loop_layout_clear(struct loop_layout *loops);
+
+/* The innermost loop that a location is in, or 0. */
+uint32_t loop_layout_at(const struct loop_layout *loops, struct profile_location at);
+
 /* For each loop from 1, the samples whose stacks pass through it. Each counts once, however often a recursion passes.
  * The caller frees the array. */
 struct totals *loop_totals_add_up(const struct loop_layout *loops, const struct summary *summary);

@@ -26,6 +26,7 @@ struct candidate {
 struct survey {
 	const struct summary *summary;
 	struct region whole;
+	double least_share; /* of a hot loop */
 	struct basic_blocks blocks;
 	bool *is_sampled; /* for each block */
 	struct graph graph;
@@ -35,12 +36,13 @@ struct survey {
 	struct map inlined_instructions;
 };
 
-typedef VEC(struct loop) loop_vec;
-
-static bool is_hot(const struct summary *summary, const struct region *whole, const struct totals *totals)
+static double least_share_in(const struct summary *summary, const struct profile_code *code)
 {
-	bool is_asked_for = summary_matches_method(summary, profile_code(summary->profile, whole->code)->method);
-	double least = is_asked_for ? 0 : loops_least_share(summary->view);
+	return summary_matches_method(summary, code->method) ? 0 : loops_least_share(summary->view);
+}
+
+static bool is_hot(const struct summary *summary, double least, const struct totals *totals)
+{
 	for (size_t event = 0; event < summary->profile->event_count; event++)
 		if (totals->samples[event] > 0 && totals_share(totals, &summary->total, event) >= least)
 			return true;
@@ -78,7 +80,7 @@ static bool add_samples(struct survey *survey)
 		totals_add(&candidate->loop.totals, &candidate->loop.self);
 		if (outer)
 			totals_add(&outer->loop.totals, &candidate->loop.totals);
-		candidate->is_hot = is_hot(survey->summary, &survey->whole, &candidate->loop.totals);
+		candidate->is_hot = is_hot(survey->summary, survey->least_share, &candidate->loop.totals);
 		has_hot_loop |= candidate->is_hot;
 	}
 	for (size_t i = survey->forest.loops.count; i-- > 0;) {
@@ -286,10 +288,10 @@ static void add_spans(struct survey *survey, struct loop_layout *layout)
 	}
 }
 
-static void survey_code(const struct summary *summary, const struct region *whole, loop_vec *found,
+static void survey_code(const struct summary *summary, const struct region *whole, double least_share, loop_vec *found,
 			struct loop_layout *layout)
 {
-	struct survey survey = { summary, *whole };
+	struct survey survey = { summary, *whole, least_share };
 	basic_blocks_find(summary->profile, profile_code(summary->profile, whole->code),
 			  summary->sampled_addresses.items + whole->first_address, whole->address_count,
 			  &survey.blocks);
@@ -356,8 +358,8 @@ void loops_find(const struct summary *summary, struct own_code *own_code, struct
 		const struct profile_code *code = profile_code(summary->profile, whole.code);
 		if (code->size == 0 || code->bytes.left == 0)
 			totals_add(&ret->unreadable, &whole.totals);
-		else if (is_hot(summary, &whole, &whole.totals))
-			survey_code(summary, &whole, &found, &layout);
+		else if (is_hot(summary, least_share_in(summary, code), &whole.totals))
+			survey_code(summary, &whole, least_share_in(summary, code), &found, &layout);
 		i += whole.address_count;
 	}
 	if (summary->profile->has_stacks && found.count > 0) {
@@ -365,11 +367,16 @@ void loops_find(const struct summary *summary, struct own_code *own_code, struct
 		for (size_t i = 0; i < found.count; i++)
 			found.items[i].with_callees = totals[i + 1];
 	}
-	vec_free(&layout.spans);
-	vec_free(&layout.outer);
+	loop_layout_clear(&layout);
 	put_in_order(&found, ret);
 	vec_foreach(loop, &ret->list)
 		loop->own_frame = own_code_innermost(own_code, loop->frame);
+}
+
+void loops_of_code(const struct summary *summary, uint32_t code, loop_vec *ret, struct loop_layout *ret_layout)
+{
+	struct region whole = regions_whole(summary, code);
+	survey_code(summary, &whole, 0, ret, ret_layout);
 }
 
 void loops_clear(struct loops *loops)

@@ -2,6 +2,7 @@
  * are of instructions in its body, on all its paths, and not of how often they ran. */
 #pragma once
 
+#include "client/analysis/code/loop_totals.h"
 #include "client/analysis/regions.h"
 #include "client/analysis/source/own_code.h"
 
@@ -29,9 +30,11 @@ struct loop {
 	bool has_side_entry, has_jump_table;
 };
 
+typedef VEC(struct loop) loop_vec;
+
 struct loops {
 	/* Each is followed by the loops inside it. Those with the same outer loop, or with none, are hottest first. */
-	VEC(struct loop) list;
+	loop_vec list;
 	struct map places;        /* from the code and offset of a header or a latch, to the loop's number */
 	struct totals unreadable; /* the samples in code that the profile has no instructions of */
 };
@@ -52,6 +55,10 @@ static inline uint32_t loop_line_frame(const struct loop *loop)
 /* Finds the hot loops, and every sampled loop of a method that --method names. */
 void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret);
 void loops_clear(struct loops *loops);
+
+/* Fills empty results with every sampled loop of a code that has bytes, each after the loop around it. They are
+ * numbered within the code, and lack `with_callees` and `own_frame`. */
+void loops_of_code(const struct summary *summary, uint32_t code, loop_vec *ret, struct loop_layout *ret_layout);
 
 /* The loop whose header or latch is the instruction at an offset, or NULL. */
 const struct loop *loops_at(const struct loops *loops, uint32_t code, uint32_t offset);

@@ -122,14 +122,20 @@ static void note_problems(struct source_files *files, const struct source_place 
 		*note = place->name;
 }
 
+const struct source_text *source_files_of_frame(struct source_files *files, uint32_t frame_id)
+{
+	const struct source_place *place = own_code_place(files->own, frame_id);
+	const struct source_text *text = source_files_text(files, place);
+	note_problems(files, place, text);
+	return text;
+}
+
 char *source_files_line(struct source_files *files, uint32_t frame_id)
 {
 	uint32_t number = profile_frame(files->profile, frame_id).line;
 	if (number == 0)
 		return NULL;
-	const struct source_place *place = own_code_place(files->own, frame_id);
-	const struct source_text *text = source_files_text(files, place);
-	note_problems(files, place, text);
+	const struct source_text *text = source_files_of_frame(files, frame_id);
 	if (number > text->lines.count)
 		return NULL;
 	struct cursor line = text->lines.items[number - 1];

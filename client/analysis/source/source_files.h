@@ -22,9 +22,12 @@ const struct source_text *source_files_text(struct source_files *files, const st
  * caller frees it. */
 char *source_text_line(const struct source_text *text, uint32_t line);
 
+/* The text of a frame's file. A problem with the file becomes a warning. */
+const struct source_text *source_files_of_frame(struct source_files *files, uint32_t frame_id);
+
 /* The sanitized text of a frame's line, with no indentation, or NULL. The caller frees it. */
 char *source_files_line(struct source_files *files, uint32_t frame_id);
 
-/* Warnings about the files that source_files_line() was asked for, one for each call, until it returns NULL. The caller
+/* Warnings about the files that these two were asked for, one for each call, until it returns NULL. The caller
  * frees each. */
 char *source_files_next_warning(struct source_files *files);

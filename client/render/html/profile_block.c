@@ -8,6 +8,7 @@ struct writer {
 	const struct profile *profile;
 	json_t *block;
 	uint32_t *stack_numbers; /* for each node of the call tree, its row in the block's stacks */
+	struct lines_block *lines;
 };
 
 static json_t *add_table(struct writer *writer, const char *name)
@@ -54,8 +55,9 @@ struct site_columns {
 	json_t *codes, *offsets, *is_approximate, *run_lengths, *run_methods;
 };
 
-static uint64_t site_of(const struct call_tree *tree, uint32_t id, struct site_columns *sites)
+static uint64_t site_of(struct writer *writer, uint32_t id, struct site_columns *sites)
 {
+	const struct call_tree *tree = &writer->analysis->call_tree;
 	const struct call_node *node = &tree->nodes[id];
 	uint64_t known = map_get(&sites->numbers, node->location, node->is_approximate);
 	if (known)
@@ -63,6 +65,7 @@ static uint64_t site_of(const struct call_tree *tree, uint32_t id, struct site_c
 	struct profile_location location = profile_location(tree->profile, node->location);
 	call_frame_vec run = { 0 };
 	call_tree_expand(tree, id, &run);
+	lines_block_add_site(writer->lines, location.frame);
 	column_add(sites->codes, location.code);
 	column_add(sites->offsets, location.offset);
 	column_add(sites->is_approximate, node->is_approximate);
@@ -88,7 +91,7 @@ static void add_call_tree(struct writer *writer)
 	uint32_t climb = 0;
 	for (uint32_t id = tree->nodes[0].first_child; id != 0;) {
 		writer->stack_numbers[id] = (uint32_t)json_array_size(stack_sites);
-		column_add(stack_sites, site_of(tree, id, &sites));
+		column_add(stack_sites, site_of(writer, id, &sites));
 		column_add(climbs, climb);
 		if (tree->nodes[id].first_child) {
 			id = tree->nodes[id].first_child;
@@ -106,14 +109,12 @@ static void add_interpreted(struct writer *writer)
 {
 	json_t *table = add_table(writer, "interpreted");
 	json_t *stacks = column_new(table, "stack"), *methods = column_new(table, "method");
-	json_t *frames = column_new(table, "frame");
 	vec_foreach(id, &writer->analysis->call_tree.sampled_nodes) {
 		struct self_place place = self_place_of(writer->profile, *id);
 		if (!place.is_interpreted)
 			continue;
 		column_add(stacks, writer->stack_numbers[*id]);
 		column_add(methods, place.method);
-		column_add(frames, place.frame);
 	}
 }
 
@@ -167,11 +168,11 @@ static json_t *make_heading(const struct analysis *analysis)
 			 profile->has_states);
 }
 
-json_t *profile_block_make(const struct analysis *analysis)
+json_t *profile_block_make(const struct analysis *analysis, struct lines_block *lines)
 {
 	const struct profile *profile = analysis->summary->profile;
 	_cleanup_free_ uint32_t *stack_numbers = xcalloc(profile->stack_count + 1, sizeof(uint32_t));
-	struct writer writer = { analysis, profile, make_heading(analysis), stack_numbers };
+	struct writer writer = { analysis, profile, make_heading(analysis), stack_numbers, lines };
 	add_methods(&writer);
 	add_codes(&writer);
 	add_threads(&writer);

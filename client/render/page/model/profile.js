@@ -21,8 +21,8 @@ import { loadBlock } from "model/blocks.js";
  * @property {number[]} runMethods for each site in turn, its code's method and then those inlined there
  * @property {{ site: number[], climb: number[] }} stacks the call tree, depth first. A stack's caller is the stack
  *   before it, or that one's caller `climb` levels up
- * @property {{ stack: number[], method: number[], frame: number[] }} interpreted the stacks that end in a JVM's
- *   interpreter, with the method and the inline frame that it was running
+ * @property {{ stack: number[], method: number[] }} interpreted the stacks that end in a JVM's
+ *   interpreter, with the method that it was running
  * @property {Record<"bucket" | "thread" | "event" | "state" | "stack" | "samples" | "weight", number[]>} counts
  */
 
