@@ -25,8 +25,8 @@ libclient_a_SOURCES = \
 	client/analysis/code/basic_blocks.h \
 	client/analysis/code/boundaries.c \
 	client/analysis/code/boundaries.h \
-	client/analysis/code/call_targets.c \
-	client/analysis/code/call_targets.h \
+	client/analysis/code/callee_names.c \
+	client/analysis/code/callee_names.h \
 	client/analysis/code/callees.c \
 	client/analysis/code/callees.h \
 	client/analysis/code/control_flow.c \

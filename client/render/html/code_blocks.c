@@ -60,12 +60,12 @@ static void find_codes(const struct summary *summary, sampled_code_vec *ret)
 static void add_listings(const struct summary *summary, struct lines_block *lines, json_t *blocks, uint32_t *numbers)
 {
 	_cleanup_vec_ sampled_code_vec codes = { 0 };
-	_cleanup_(call_targets_clear) struct call_targets targets;
+	_cleanup_(callee_names_clear) struct callee_names callees;
 	find_codes(summary, &codes);
-	call_targets_find(summary->profile, &targets);
+	callee_names_find(summary->profile, &callees);
 	size_t next = 0, listed = 0;
 	for (uint32_t number = 1; next < codes.count; number++) {
-		struct listings_block *block = listings_block_new(summary, &targets, lines);
+		struct listings_block *block = listings_block_new(summary, &callees, lines);
 		for (size_t limit = listed + BLOCK_INSTRUCTIONS; next < codes.count && listed < limit; next++) {
 			const struct sampled_code *code = &codes.items[next];
 			listed += listings_block_add(block, code->whole.code,

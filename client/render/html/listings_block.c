@@ -22,7 +22,7 @@ enum field {
 
 struct listings_block {
 	const struct summary *summary;
-	const struct call_targets *targets;
+	const struct callee_names *names;
 	struct lines_block *lines;
 	json_t *codes;
 	struct packed_column fields, gaps, jumps, frames, callees, loops;
@@ -37,11 +37,11 @@ struct progress {
 	uint32_t end, frame, loop;
 };
 
-struct listings_block *listings_block_new(const struct summary *summary, const struct call_targets *targets,
+struct listings_block *listings_block_new(const struct summary *summary, const struct callee_names *callees,
 					  struct lines_block *lines)
 {
 	struct listings_block *block = xcalloc(1, sizeof(*block));
-	*block = (struct listings_block){ summary, targets, lines, json_array() };
+	*block = (struct listings_block){ summary, callees, lines, json_array() };
 	return block;
 }
 
@@ -101,7 +101,7 @@ static void add_instruction(struct listings_block *block, struct progress *at, c
 		packed_add_signed(&block->jumps, (int64_t)(instruction->target - instruction->address));
 		fields |= FIELD_JUMP;
 	}
-	uint32_t callee = call_targets_method(block->targets, code, instruction);
+	uint32_t callee = callee_names_method(block->names, code, instruction);
 	if (callee != NO_METHOD) {
 		packed_add(&block->callees, callee);
 		fields |= FIELD_CALLEE;

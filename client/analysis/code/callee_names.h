@@ -5,18 +5,18 @@
 
 #define NO_METHOD UINT32_MAX
 
-struct call_target {
+struct callee_name {
 	const char *name; /* as it was recorded, without a signature */
 	const struct profile_code *code;
 };
 
-struct call_targets {
-	VEC(struct call_target) list; /* by name. Those in files come first, and then a JIT's by address */
+struct callee_names {
+	VEC(struct callee_name) list; /* by name. Those in files come first, and then a JIT's by address */
 };
 
-void call_targets_find(const struct profile *profile, struct call_targets *ret);
-void call_targets_clear(struct call_targets *targets);
+void callee_names_find(const struct profile *profile, struct callee_names *ret);
+void callee_names_clear(struct callee_names *callees);
 
 /* Returns NO_METHOD if the instruction names no target, or one that the profile has no code of. */
-uint32_t call_targets_method(const struct call_targets *targets, const struct profile_code *code,
+uint32_t callee_names_method(const struct callee_names *callees, const struct profile_code *code,
 			     const struct instruction *instruction);
