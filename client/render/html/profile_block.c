@@ -2,6 +2,7 @@
 
 #include "client/analysis/self_place.h"
 #include "client/render/html/columns.h"
+#include "common/text.h"
 
 struct writer {
 	const struct analysis *analysis;
@@ -151,6 +152,19 @@ static void add_counts(struct writer *writer)
 	}
 }
 
+/* NULL for a flag that was not given. */
+static json_t *make_flag(const char *value)
+{
+	_cleanup_free_ char *text = value ? text_sanitize(value) : NULL;
+	return text ? json_string(text) : NULL;
+}
+
+static json_t *make_selection(const struct summary *summary)
+{
+	return json_pack("{so so so* so*}", "from", json_seconds(summary->from_ns), "to", json_seconds(summary->to_ns),
+			 "thread", make_flag(summary->view->thread), "process", make_flag(summary->view->process));
+}
+
 static json_t *make_heading(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->summary->profile;
@@ -173,6 +187,7 @@ json_t *profile_block_make(const struct analysis *analysis, struct lines_block *
 	const struct profile *profile = analysis->summary->profile;
 	_cleanup_free_ uint32_t *stack_numbers = xcalloc(profile->stack_count + 1, sizeof(uint32_t));
 	struct writer writer = { analysis, profile, make_heading(analysis), stack_numbers, lines };
+	json_object_set_new(writer.block, "selection", make_selection(analysis->summary));
 	add_methods(&writer);
 	add_codes(&writer);
 	add_threads(&writer);

@@ -1,23 +1,40 @@
-// The page of one profile: filters at the top, a choice of overviews below them, and then the chosen method's code.
+// The page of one profile: filters at the top, and below them a choice of overviews and the chosen method's code.
 import { profile } from "model/profile.js";
 import { readScene } from "model/scene.js";
+import { filters } from "panes/filters.js";
 import { methodsPane } from "panes/methods.js";
+import { notes, summary } from "panes/summary.js";
+import { timeline } from "panes/timeline.js";
 import { runPage } from "ui/app.js";
 import { element } from "ui/dom.js";
+import { makeHeader } from "ui/header.js";
+import { makeSplit } from "ui/split.js";
 import { makeTabs } from "ui/tabs.js";
 
 const { id, name, command, pid } = profile.trial;
 const title = `${command} (pid ${pid}), trial ${name || id}`;
 
 const overviews = makeTabs("tab", [methodsPane]);
-const parts = [overviews];
+overviews.bindDigits();
+
+const code = { element: element("div"), draw() {} };
+const split = makeSplit(overviews, code);
+
+const tools = [filters];
+
+const header = makeHeader(
+  title,
+  summary.element,
+  profile.warnings,
+  element("div", { class: "tools" }, ...tools.map((tool) => tool.element)),
+  element("div", { class: "annotated" }, timeline.element, notes.element),
+);
+header.querySelector("#theme")?.before(split.turnButton);
+// With no samples, the reason is all that the page has to tell.
+header.querySelector("#warnings")?.toggleAttribute("open", profile.counts.bucket.length === 0);
 
 let scene = readScene();
-runPage(
-  title,
-  [element("header", {}, element("h1", {}, title)), element("main", {}, ...parts.map((part) => part.element))],
-  () => {
-    scene = readScene(scene);
-    return Promise.all(parts.map((part) => part.draw(scene)));
-  },
-);
+runPage(title, [header, element("main", {}, split.element)], () => {
+  scene = readScene(scene);
+  return Promise.all([summary, notes, ...tools, timeline, split].map((part) => part.draw(scene)));
+});

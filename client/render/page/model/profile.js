@@ -6,6 +6,8 @@ import { loadBlock } from "model/blocks.js";
  * @typedef {object} Profile
  * @property {{ id: number, name: string, command: string, pid: number, seconds: number, end: string,
  *   frequency?: number, period?: number }} trial as in the JSON report
+ * @property {{ from: number, to: number, thread?: string, process?: string }} selection the part of the trial that the
+ *   page was made of, by the flags of these names. The times are seconds, and are there without the flags too
  * @property {{ name: string, isTime: boolean }[]} events the weights of a time are nanoseconds
  * @property {number} mainEvent
  * @property {string[]} warnings
@@ -31,7 +33,13 @@ export const profile = await loadBlock("profile");
 
 export const methodCount = profile.methods.name.length;
 
+/** @param {number} seconds */
+const bucketsIn = (seconds) => (profile.bucketSeconds > 0 ? Math.min(256, seconds / profile.bucketSeconds) : 0);
+
+/** The page has the buckets from this one up to bucketCount. It is 0 unless the page was made with --from. */
+export const firstBucket = Math.round(bucketsIn(profile.selection.from));
+
 export const bucketCount = profile.counts.bucket.reduce(
   (count, bucket) => Math.max(count, bucket + 1),
-  Math.max(1, Math.min(256, Math.ceil(profile.trial.seconds / profile.bucketSeconds) || 1)),
+  Math.max(firstBucket + 1, Math.ceil(bucketsIn(profile.selection.to) - 1e-9)),
 );

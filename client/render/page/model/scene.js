@@ -1,5 +1,6 @@
 // What the panes draw: the view in the URL, checked against the profile, and the sums under its filter.
-import { bucketCount, profile } from "model/profile.js";
+import { readFilter } from "model/filter.js";
+import { profile } from "model/profile.js";
 import { addUp } from "model/sums.js";
 import { viewOf } from "ui/view.js";
 
@@ -7,46 +8,55 @@ import { viewOf } from "ui/view.js";
  * @import { Filter, Sums } from "model/sums.js"
  * @typedef {object} Scene
  * @property {Filter} filter
+ * @property {string[]} notes where the scene is not what the URL asks for, and why
  * @property {Sums} sums the same object for as long as the filter stays the same
  * @property {number} method the chosen one, which has samples; or -1 if none has
  * @property {string} search
  * @property {Uint8Array} matches for each method, whether the search finds it; all 0 without a search
  */
 
-/** @param {string} key @param {number} otherwise */
-const bucketOf = (key, otherwise) =>
-  viewOf(key) ? Math.max(0, Math.min(bucketCount, Math.round(Number(viewOf(key)) / profile.bucketSeconds))) : otherwise;
+/** Whether a method has instructions. The kernel, and code that could not be placed, have a source in brackets. */
+const hasInstructions = new Uint8Array(profile.methods.name.length);
+profile.codes.method.forEach(
+  (method, code) => (hasInstructions[method] |= Number(!profile.codes.source[code].startsWith("["))),
+);
 
-/** @returns {Filter} */
-function readFilter() {
-  const event = profile.events.findIndex(({ name }) => name === viewOf("event"));
-  return {
-    event: event < 0 ? profile.mainEvent : event,
-    thread: profile.threads.findIndex(({ tid }) => String(tid) === viewOf("thread")),
-    state: -1,
-    from: bucketOf("from", 0),
-    to: bucketOf("to", bucketCount),
-  };
+/** The hottest method that has instructions, or else the hottest. @param {Sums} sums */
+function defaultMethod({ methodCompiled }) {
+  let best = -1;
+  methodCompiled.forEach((weight, method) => {
+    if (weight === 0) return;
+    if (best < 0 || (hasInstructions[method] - hasInstructions[best] || weight - methodCompiled[best]) > 0)
+      best = method;
+  });
+  return best;
 }
 
-/** @param {Sums} sums */
-function readMethod(sums) {
-  const named = profile.methods.name.indexOf(viewOf("method"), 1);
-  if (sums.methodTotal[named] > 0) return named;
-  const weights = sums.methodCompiled;
-  return weights.reduce((hottest, weight, method) => (weight > (weights[hottest] ?? 0) ? method : hottest), -1);
+/** @param {Sums} sums @param {string[]} notes */
+function readMethod(sums, notes) {
+  if (viewOf("method") === "") return defaultMethod(sums);
+  const named = profile.methods.name.indexOf(viewOf("method"));
+  if (sums.methodTotal[named] > 0 || sums.methodSelf[named] > 0) return named;
+  if (named < 0) notes.push(`This page has no method “${viewOf("method")}”.`);
+  else if (sums.samples > 0)
+    notes.push(`${profile.methods.shortName[named]} has no samples under this filter, so the hottest method is shown.`);
+  return defaultMethod(sums);
 }
+
+/** @param {number} method @param {string} search in lower case */
+const isFound = (method, search) =>
+  search !== "" && [profile.methods.name, profile.methods.shortName].some((names) => names[method].toLowerCase().includes(search));
 
 /** @param {Scene} [last] the scene before, whose sums may still hold @returns {Scene} */
 export function readScene(last) {
-  const filter = readFilter();
+  const { filter, notes } = readFilter();
   const sums = last && JSON.stringify(last.filter) === JSON.stringify(filter) ? last.sums : addUp(filter);
   const search = viewOf("search").trim().toLowerCase();
   const matches =
     last?.search === search
       ? last.matches
-      : Uint8Array.from(profile.methods.name, (name) => Number(search !== "" && name.toLowerCase().includes(search)));
-  return { filter, sums, method: readMethod(sums), search, matches };
+      : Uint8Array.from(profile.methods.name, (_, method) => Number(isFound(method, search)));
+  return { filter, notes, sums, method: readMethod(sums, notes), search, matches };
 }
 
 /**

@@ -5,6 +5,7 @@ import { bucketCount, methodCount, profile } from "model/profile.js";
 /**
  * @typedef {object} Filter
  * @property {number} event
+ * @property {number} process a pid, or -1 for all
  * @property {number} thread or -1 for all
  * @property {number} state or -1 for all
  * @property {number} from the first bucket
@@ -27,13 +28,25 @@ export const interpretedMethods = new Map(
   profile.interpreted.stack.map((stack, row) => [stack, profile.interpreted.method[row]]),
 );
 
+/**
+ * Whether a row of the counts passes a filter, leaving its range aside.
+ * @param {Filter} filter @param {number} row
+ */
+export function selects(filter, row) {
+  const { thread, event, state } = profile.counts;
+  return (
+    event[row] === filter.event &&
+    (filter.thread < 0 || thread[row] === filter.thread) &&
+    (filter.state < 0 || state[row] === filter.state) &&
+    (filter.process < 0 || profile.threads[thread[row]].pid === filter.process)
+  );
+}
+
 /** @param {Sums} sums @param {Filter} filter */
 function addCounts(sums, filter) {
-  const { bucket, thread, event, state, stack, samples, weight } = profile.counts;
+  const { bucket, stack, samples, weight } = profile.counts;
   for (let row = 0; row < bucket.length; row++) {
-    if (event[row] !== filter.event) continue;
-    if ((filter.thread >= 0 && thread[row] !== filter.thread) || (filter.state >= 0 && state[row] !== filter.state))
-      continue;
+    if (!selects(filter, row)) continue;
     sums.timeline[bucket[row]] += weight[row];
     if (bucket[row] < filter.from || bucket[row] >= filter.to) continue;
     sums.samples += samples[row];

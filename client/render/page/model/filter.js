@@ -1,0 +1,108 @@
+// The filter in the URL: how each of its parts is written there, and what is made of values that do not fit the profile.
+import { bucketCount, firstBucket, profile } from "model/profile.js";
+import { viewOf } from "ui/view.js";
+
+/** @import { Filter } from "model/sums.js" */
+
+const { events, threads, states, bucketSeconds, selection } = profile;
+
+/** The change of the view that takes every filter away. */
+export const NO_FILTER = { event: "", process: "", thread: "", state: "", from: "", to: "" };
+
+/** @type {Map<number, number>} */
+const usesOfTid = new Map();
+
+/** Each thread's name in the URL: its tid, or such as "4121.2" for the second thread that the kernel gave that tid. */
+export const threadKeys = threads.map(({ tid }) => {
+  const use = (usesOfTid.get(tid) ?? 0) + 1;
+  usesOfTid.set(tid, use);
+  return use === 1 ? String(tid) : `${tid}.${use}`;
+});
+
+const pids = threads.map(({ pid }) => String(pid));
+
+/** Each state's name in the URL. */
+export const stateKeys = states.map(({ name, javaName }) => (javaName ? `${name}/${javaName}` : name));
+
+/**
+ * When a bucket begins, in seconds. The last one ends with the trial, so it may be shorter than the others.
+ * @param {number} bucket up to bucketCount
+ */
+export const secondsOf = (bucket) =>
+  Number(
+    (bucket < bucketCount ? bucket * bucketSeconds : Math.max(selection.to, (bucketCount - 1) * bucketSeconds)).toFixed(
+      6,
+    ),
+  );
+
+/**
+ * The change of the view that chooses a range of buckets.
+ * @param {number} from @param {number} to the bucket after the last
+ */
+export const rangeOf = (from, to) => ({
+  from: from > firstBucket ? String(secondsOf(from)) : "",
+  to: to < bucketCount ? String(secondsOf(to)) : "",
+});
+
+/** @param {string} key @param {string[]} notes @returns {number | undefined} */
+function readSeconds(key, notes) {
+  const text = viewOf(key).trim();
+  if (text === "") return undefined;
+  if (Number.isFinite(Number(text))) return Number(text);
+  notes.push(`“${text}” is not a number of seconds, so it is ignored.`);
+  return undefined;
+}
+
+/** Rounds to the nearest edge of a bucket, as --from and --to do. @param {number} seconds */
+const edgeAt = (seconds) =>
+  seconds >= selection.to ? bucketCount : Math.max(firstBucket, Math.round(seconds / bucketSeconds + 1e-9) || 0);
+
+/** The range always has a bucket or more. @param {string[]} notes */
+function readRange(notes) {
+  const whole = { from: firstBucket, to: bucketCount };
+  let [start, end] = [readSeconds("from", notes), readSeconds("to", notes)];
+  if (start !== undefined && end !== undefined && start > end) {
+    notes.push("The range ended before it began, so its ends are swapped.");
+    [start, end] = [end, start];
+  }
+  if ((start ?? -Infinity) >= selection.to || (end ?? Infinity) <= selection.from) {
+    notes.push(
+      `The range lies outside ${secondsOf(firstBucket)} to ${secondsOf(bucketCount)} s, so all of that is shown.`,
+    );
+    return whole;
+  }
+  start = Math.max(start ?? 0, selection.from);
+  end = Math.min(end ?? Infinity, selection.to);
+  if (edgeAt(start) < edgeAt(end)) return { from: edgeAt(start), to: edgeAt(end) };
+  if (bucketCount - firstBucket === 1) return whole;
+  const from = Math.min(bucketCount - 1, Math.floor((start + end) / 2 / bucketSeconds + 1e-9));
+  notes.push(`Samples are counted in steps of ${bucketSeconds} s, so the range is widened to one step.`);
+  return { from, to: from + 1 };
+}
+
+/** @param {"event" | "process" | "thread" | "state"} key @param {string[]} names @param {string[]} notes */
+function readChoice(key, names, notes) {
+  if (viewOf(key) === "") return -1;
+  const index = names.indexOf(viewOf(key));
+  if (index < 0) notes.push(`This page has no ${key} “${viewOf(key)}”, so that filter is ignored.`);
+  return index;
+}
+
+/** @returns {{ filter: Filter, notes: string[] }} the notes say where the filter is not what the URL asks for */
+export function readFilter() {
+  /** @type {string[]} */
+  const notes = [];
+  const event = readChoice(
+    "event",
+    events.map(({ name }) => name),
+    notes,
+  );
+  const filter = {
+    event: event < 0 ? profile.mainEvent : event,
+    process: threads[readChoice("process", pids, notes)]?.pid ?? -1,
+    thread: readChoice("thread", threadKeys, notes),
+    state: readChoice("state", profile.hasStates ? stateKeys : [], notes),
+    ...readRange(notes),
+  };
+  return { filter, notes };
+}
