@@ -2,6 +2,7 @@
 import { profile } from "model/profile.js";
 import { readScene } from "model/scene.js";
 import { filters } from "panes/filters.js";
+import { flamePane } from "panes/flame.js";
 import { methodsPane } from "panes/methods.js";
 import { notes, summary } from "panes/summary.js";
 import { timeline } from "panes/timeline.js";
@@ -14,7 +15,7 @@ import { makeTabs } from "ui/tabs.js";
 const { id, name, command, pid } = profile.trial;
 const title = `${command} (pid ${pid}), trial ${name || id}`;
 
-const overviews = makeTabs("tab", [methodsPane]);
+const overviews = makeTabs("tab", [methodsPane, flamePane]);
 overviews.bindDigits();
 
 const code = { element: element("div"), draw() {} };

@@ -2,6 +2,7 @@
 // "zoom". Only the rows in sight are elements.
 import { element } from "ui/dom.js";
 import { boxAt, pathOf, rootBox, rowsOf } from "ui/flame_boxes.js";
+import { listKeys } from "ui/keys.js";
 import { changeView, viewOf } from "ui/view.js";
 
 const ROW_PIXELS = 18;
@@ -11,6 +12,15 @@ const CALLERS_IN_SIGHT = 2;
 const LABEL_MARGIN_PIXELS = 5;
 const FEWEST_LETTERS = 3;
 const TIP_GAP_PIXELS = 12;
+
+/** @type {[string, string][]} */
+const KEYS = [
+  ["↑ ↓", "Go to the caller, or to the first callee"],
+  ["← →", "Go along the row"],
+  ["Home End", "Go to the root, or down as far as frames are drawn"],
+  ["Enter", "Zoom to the frame"],
+  ["Esc", "Zoom out"],
+];
 
 /**
  * @import { Box, Tree } from "ui/flame_boxes.js"
@@ -60,6 +70,8 @@ export class FlameGraph {
   #zoomed;
   /** The frame that the keys move from. @type {Box<Node> | undefined} */
   #current;
+  /** The frame that the tooltip was last made for. @type {Box<Node> | undefined} */
+  #described;
   /** @type {Box<Node>[][]} */
   #rows = [];
   /** @type {Map<Box<Node>, HTMLElement>} */
@@ -84,6 +96,7 @@ export class FlameGraph {
       this.#tip,
     );
     this.#listen();
+    listKeys(options.label, KEYS);
   }
 
   #listen() {
@@ -123,9 +136,32 @@ export class FlameGraph {
     this.#drawRowsInSight();
   }
 
+  /**
+   * Scrolls to the widest frame that has a mark, unless one is in sight. Call it after `draw`.
+   * @param {"found" | "chosen"} mark
+   * @returns {boolean} whether any such frame is drawn
+   */
+  reveal(mark) {
+    const marked = this.#rows.flat().filter(({ node }) => this.#options.marksOf?.(node).includes(mark));
+    if (marked.length === 0) return false;
+    const { scrollTop, clientHeight } = this.#scroller;
+    const isInSight = (/** @type {Box<Node>} */ { depth }) =>
+      depth * ROW_PIXELS >= scrollTop && (depth + 1) * ROW_PIXELS <= scrollTop + clientHeight + 1;
+    if (marked.some(isInSight)) return true;
+    this.#current = marked.reduce((widest, box) => (box.weight > widest.weight ? box : widest));
+    this.#scroller.scrollTop = this.#current.depth * ROW_PIXELS - clientHeight / 3;
+    this.#drawRowsInSight();
+    return true;
+  }
+
+  /** Shows a remark above the graph until the next `draw`, unless there is one already. @param {string} text */
+  remark(text) {
+    this.#note.textContent ||= text;
+  }
+
   #layOut() {
-    if (!this.#zoomed || this.#frames.clientWidth === 0) return;
     this.#width = this.#frames.clientWidth;
+    if (!this.#zoomed || this.#width === 0) return;
     this.#letterPixels ||= measureLetter(this.#frames);
     this.#rows = rowsOf(this.#options, this.#zoomed, (this.#zoomed.weight * NARROWEST_PIXELS) / this.#width);
     if (!this.#current || !this.#rows[this.#current.depth]?.includes(this.#current)) this.#current = this.#zoomed;
@@ -150,7 +186,7 @@ export class FlameGraph {
 
   #drawRowsInSight() {
     const zoomed = this.#zoomed;
-    if (!zoomed) return;
+    if (!zoomed || this.#frames.clientWidth === 0) return;
     const { scrollTop, clientHeight } = this.#scroller;
     const first = Math.max(0, Math.floor(scrollTop / ROW_PIXELS) - SPARE_ROWS);
     const end = Math.ceil((scrollTop + clientHeight) / ROW_PIXELS) + SPARE_ROWS;
@@ -177,8 +213,11 @@ export class FlameGraph {
   #showTip(box, x, y) {
     this.#tip.hidden = !box;
     if (!box) return;
-    const lines = this.#options.describe(box.node).map((line) => element("div", {}, line));
-    this.#tip.replaceChildren(element("b", {}, this.#options.nameOf(box.node)), ...lines);
+    if (box !== this.#described) {
+      const lines = this.#options.describe(box.node).map((line) => element("div", {}, line));
+      this.#tip.replaceChildren(element("b", {}, this.#options.nameOf(box.node)), ...lines);
+      this.#described = box;
+    }
     const { offsetWidth, offsetHeight } = this.#tip;
     const left = Math.min(x + TIP_GAP_PIXELS, innerWidth - offsetWidth - TIP_GAP_PIXELS);
     const below = y + 1.5 * TIP_GAP_PIXELS;
