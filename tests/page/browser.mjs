@@ -81,6 +81,13 @@ export async function open(url, view = {}) {
 /** Opens the page of a profile, such as "java". */
 export const openReport = (name, view, ...flags) => open(pageOf("report", `${name}.hotasm`, ...flags), view);
 
+/** Gives the open page another view, as a link would, but with no limit on how often. */
+export async function go(view) {
+  const show = (hash) => (history.replaceState(null, "", hash), dispatchEvent(new Event("popstate")));
+  await page.evaluate(show, `#${new URLSearchParams(view)}`);
+  await settled();
+}
+
 /** The view in the URL. */
 export const viewOf = async () =>
   Object.fromEntries(new URLSearchParams((await page.evaluate(() => location.hash)).slice(1)));

@@ -16,10 +16,10 @@ const { id, name, command, pid } = profile.trial;
 const title = `${command} (pid ${pid}), trial ${name || id}`;
 
 const overviews = makeTabs("tab", [methodsPane, flamePane]);
-overviews.bindDigits();
 
 const code = { element: element("div"), draw() {} };
 const split = makeSplit(overviews, code);
+overviews.bindDigits(split.revealFirst);
 
 const tools = [filters];
 

@@ -1,4 +1,5 @@
 // What the panes draw: the view in the URL, checked against the profile, and the sums under its filter.
+import { loadListedCodes } from "model/code.js";
 import { readFilter } from "model/filter.js";
 import { profile } from "model/profile.js";
 import { addUp } from "model/sums.js";
@@ -15,11 +16,8 @@ import { viewOf } from "ui/view.js";
  * @property {Uint8Array} matches for each method, whether the search finds it; all 0 without a search
  */
 
-/** Whether a method has instructions. The kernel, and code that could not be placed, have a source in brackets. */
 const hasInstructions = new Uint8Array(profile.methods.name.length);
-profile.codes.method.forEach(
-  (method, code) => (hasInstructions[method] |= Number(!profile.codes.source[code].startsWith("["))),
-);
+for (const code of await loadListedCodes()) hasInstructions[profile.codes.method[code]] = 1;
 
 /** The hottest method that has instructions, or else the hottest. @param {Sums} sums */
 function defaultMethod({ methodCompiled }) {

@@ -76,7 +76,8 @@ listKeys("Anywhere", [
 addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.repeat || event.altKey || event.ctrlKey || event.metaKey) return;
   if (help.open) return void (event.key === "?" && help.close());
-  const action = actions.get(event.key);
+  const isLost = event.target === document.body && event.key.startsWith("Arrow");
+  const action = actions.get(isLost ? "." : event.key);
   const fields = 'input:not([type="checkbox"], [type="radio"]), select, textarea';
   if (!action || (event.target instanceof Element && event.target.matches(fields))) return;
   event.preventDefault();

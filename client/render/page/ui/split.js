@@ -92,6 +92,9 @@ export function makeSplit(first, second) {
   return {
     element: split,
     turnButton,
+    revealFirst() {
+      if (percentInView() === 0) resize(DEFAULT_PERCENT);
+    },
     /** @param {Scene} scene */
     async draw(scene) {
       arrange(percentInView());

@@ -51,13 +51,17 @@ export function makeTabs(key, panes) {
       });
       return (drawing = shown.draw(scene));
     },
-    /** Makes the keys 1, 2 and so on show a pane and go into it. */
-    bindDigits() {
+    /**
+     * Makes the keys 1, 2 and so on show a pane and go into it.
+     * @param {() => void} [reveal] brings the tabs into sight, if something can hide them
+     */
+    bindDigits(reveal) {
       panes.forEach((pane, index) => {
         buttons[index].title = `Press ${index + 1}`;
         listKeys("Anywhere", [[String(index + 1), `Go to “${pane.title}”`]]);
         bindKey(String(index + 1), async () => {
           show(index);
+          reveal?.();
           await drawing;
           (focusStops(panels[index])[0] ?? buttons[index]).focus();
         });

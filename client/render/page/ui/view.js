@@ -14,6 +14,8 @@ let values = readUrl();
 let pacedUntil = 0;
 /** The timer that will bring the URL up to date, or 0. */
 let lateWrite = 0;
+/** A key is being held down. Whatever it changes is minor, also through a field of the browser's own. */
+let isKeyHeld = false;
 
 /** @type {(() => void)[]} */
 const listeners = [];
@@ -76,6 +78,7 @@ function announce() {
 export function changeView(changes, { isMinor = false } = {}) {
   const link = viewLink(changes);
   if (link === `#${values}`) return;
+  isMinor ||= isKeyHeld;
   if (!isMinor) catchUp();
   values = new URLSearchParams(link.slice(1));
   if (!isMinor) writeUrl("pushState");
@@ -94,6 +97,8 @@ addEventListener("popstate", () => {
   values = readUrl();
   announce();
 });
+for (const type of ["keydown", "keyup", "pointerdown"])
+  addEventListener(type, (event) => (isKeyHeld = event instanceof KeyboardEvent && event.repeat), { capture: true });
 // Before a link or a reload leaves this entry of the history.
 addEventListener("click", catchUp, { capture: true });
 addEventListener("beforeunload", catchUp);
