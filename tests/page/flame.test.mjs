@@ -161,7 +161,14 @@ pageTest("a stack of 20,000 frames can be scrolled and zoomed", async (page) => 
   await page.evaluate(async () => {
     const [{ FlameGraph }, { onViewChange }] = await Promise.all([import("ui/flame.js"), import("ui/view.js")]);
     const childrenOf = (depth) => (depth < 20_000 ? [depth + 1] : []);
-    const looks = { label: "Deep", nameOf: String, labelOf: String, colourOf: () => "", describe: () => [], legend: [] };
+    const looks = {
+      label: "Deep",
+      nameOf: String,
+      labelOf: String,
+      colourOf: () => "",
+      describe: () => [],
+      legend: [],
+    };
     const graph = new FlameGraph({ childrenOf, weightOf: () => 1, keyOf: (depth) => depth % 2, ...looks });
     document.querySelector('[role="tabpanel"]:not([hidden])').replaceChildren(graph.element);
     onViewChange(() => graph.draw(0));

@@ -4,14 +4,21 @@ import { profile } from "model/profile.js";
 
 /** @typedef {{ name: string, colour: string }} Kind */
 
-/** @param {string} name @param {number} hue @param {number} saturation in percent @returns {Kind} */
-const makeKind = (name, hue, saturation) => ({ name, colour: `hsl(${hue}deg ${saturation}% var(--frame-light))` });
+/**
+ * @param {string} name @param {number} hue @param {number} saturation in percent
+ * @param {number} darker in percent; yellows need it, for light text to be read on them
+ * @returns {Kind}
+ */
+const makeKind = (name, hue, saturation, darker = 0) => ({
+  name,
+  colour: `hsl(${hue}deg ${saturation}% calc(var(--frame-light) - ${darker}%))`,
+});
 
 const NATIVE = makeKind("native", 22, 75);
 const JIT = makeKind("JIT", 125, 42);
-const C1 = makeKind("C1", 72, 50);
-const INLINED = makeKind("inlined", 182, 45);
-const INTERPRETED = makeKind("interpreted", 46, 85);
+const C1 = makeKind("C1", 72, 50, 4);
+const INLINED = makeKind("inlined", 182, 45, 2);
+const INTERPRETED = makeKind("interpreted", 46, 85, 5);
 const STUB = makeKind("stub", 255, 45);
 const KERNEL = makeKind("kernel", 215, 70);
 export const OTHER = makeKind("other", 215, 4);

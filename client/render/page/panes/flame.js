@@ -61,7 +61,9 @@ function describe(branch) {
   const lines = [`Total ${share(branch.total)}, self ${share(Math.max(0, self))}, ${counted}`];
   if (branch === root) return lines;
   const ways = kindsOf(branch);
-  lines.push(`Code: ${ways.map(([{ name }, total]) => (ways.length > 1 ? `${name} ${share(total)}` : name)).join(", ")}`);
+  lines.push(
+    `Code: ${ways.map(([{ name }, total]) => (ways.length > 1 ? `${name} ${share(total)}` : name)).join(", ")}`,
+  );
   if (sums.methodTotal[branch.method] > branch.total)
     lines.push(`From all its callers: total ${share(sums.methodTotal[branch.method])}`);
   if (tildeOf(branch))
@@ -92,7 +94,11 @@ const graph = new FlameGraph({
   labelOf,
   colourOf: (branch) => (branch === root ? OTHER : kindsOf(branch)[0][0]).colour,
   describe,
-  legend: kinds.map(({ colour, name }) => [colour, name]),
+  legend: [
+    ...kinds.map(({ colour, name }) => /** @type {[string, string]} */ ([colour, name])),
+    ["none", "chosen", "chosen"],
+    ["none", "match", "found"],
+  ],
   marksOf,
   choiceOf: (branch) => (branch === root ? {} : choiceOf(branch.method)),
 });

@@ -36,15 +36,15 @@ const KEYS = [
  * @property {(node: Node, letters: number) => string} labelOf the name in so many letters
  * @property {(node: Node) => string} colourOf a CSS colour on which --ink can be read
  * @property {(node: Node) => string[]} describe the lines below the name in a frame's tooltip
- * @property {[colour: string, meaning: string][]} legend
+ * @property {[colour: string, meaning: string, marks?: Marks][]} legend
  * @property {(node: Node) => Marks} [marksOf]
  * @property {(node: Node) => Record<string, string>} [choiceOf] the change of the view that chooses a frame
  */
 
-/** @param {string} colour @param {string} meaning */
-function legendEntry(colour, meaning) {
-  const swatch = element("span", { class: "flame-swatch" });
-  swatch.style.background = colour;
+/** @param {string} colour @param {string} meaning @param {Marks} marks */
+function legendEntry(colour, meaning, marks = "") {
+  const swatch = element("span", { class: `flame-swatch ${marks}` });
+  swatch.style.setProperty("--colour", colour);
   return element("li", {}, swatch, meaning);
 }
 
@@ -86,7 +86,7 @@ export class FlameGraph {
     this.#options = options;
     const attributes = { class: "flame-graph", role: "tree", tabindex: "0", "aria-label": options.label };
     this.#scroller = element("div", attributes, this.#frames);
-    const legend = options.legend.map(([colour, meaning]) => legendEntry(colour, meaning));
+    const legend = options.legend.map((entry) => legendEntry(...entry));
     const bar = [this.#zoomOut, this.#note, element("ul", { "aria-label": "Colours" }, ...legend)];
     this.element = element(
       "div",
@@ -132,7 +132,7 @@ export class FlameGraph {
     }
     const isLost = pathOf(this.#options, zoomed) !== viewOf("zoom");
     this.#note.textContent = isLost ? "The zoomed frame has no samples here, so this is its nearest caller." : "";
-    this.#zoomOut.disabled = viewOf("zoom") === "";
+    this.#zoomOut.setAttribute("aria-disabled", String(viewOf("zoom") === ""));
     this.#drawRowsInSight();
   }
 
@@ -263,7 +263,9 @@ export class FlameGraph {
     const box = this.#current;
     if (!box || event.altKey || event.ctrlKey || event.metaKey) return;
     const page = Math.max(1, Math.floor(this.#scroller.clientHeight / ROW_PIXELS) - 1);
-    const down = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity }[event.key];
+    const down = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity }[
+      event.key
+    ];
     const right = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const row = this.#rows[box.depth];
     if (down) this.#moveTo(this.#descend(box, down));
