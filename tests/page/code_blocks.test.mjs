@@ -103,4 +103,5 @@ for (const [name, pattern] of [
       wholeCodes++;
     }
     assert.ok(wholeCodes > 0);
+    if (name === "javac") assert.ok(codes.some(({ notes }) => notes.some(({ callee }) => callee)));
   });

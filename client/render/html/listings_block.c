@@ -58,11 +58,12 @@ static void add_form(struct listings_block *block, const struct instruction *ins
 	packed_texts_add(&block->forms, form);
 }
 
-/* A comment is the whole name that it starts with, the short one, and the rest, with tabs between. */
+/* A comment is the whole name that it starts with, the short one, and the rest, with tabs between. One that
+ * would only give a jump's offset in its own code is left out. */
 static unsigned add_comment(struct listings_block *block, const struct instruction *instruction, bool is_jump_inside)
 {
 	const char *operand = instruction->operand;
-	if (!operand || strlen(operand) == instruction->cost_length || (is_jump_inside && !instruction->is_side_exit))
+	if (!operand || strlen(operand) == instruction->cost_length || (is_jump_inside && instruction->name))
 		return 0;
 	const char *name = instruction->name && starts_with(operand, instruction->name) ? instruction->name : "";
 	_cleanup_free_ char *comment =

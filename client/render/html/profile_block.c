@@ -2,6 +2,7 @@
 
 #include "client/analysis/self_place.h"
 #include "client/render/html/columns.h"
+#include "client/render/html/packed_column.h"
 #include "common/text.h"
 
 struct writer {
@@ -53,47 +54,43 @@ static void add_threads(struct writer *writer)
 /* A site is an instruction that is in some stack, with the run of call frames that it expands to. */
 struct site_columns {
 	struct map numbers; /* location, is_approximate -> 1 + row */
-	json_t *codes, *offsets, *is_approximate, *run_lengths, *run_methods;
+	struct packed_column codes, offsets, is_approximate, run_lengths, run_methods;
 };
 
+/* Returns the row plus 1, or 0 if it had to add the row. */
 static uint64_t site_of(struct writer *writer, uint32_t id, struct site_columns *sites)
 {
 	const struct call_tree *tree = &writer->analysis->call_tree;
 	const struct call_node *node = &tree->nodes[id];
 	uint64_t known = map_get(&sites->numbers, node->location, node->is_approximate);
 	if (known)
-		return known - 1;
+		return known;
 	struct profile_location location = profile_location(tree->profile, node->location);
 	call_frame_vec run = { 0 };
 	call_tree_expand(tree, id, &run);
 	lines_block_add_site(writer->lines, location.frame);
-	column_add(sites->codes, location.code);
-	column_add(sites->offsets, location.offset);
-	column_add(sites->is_approximate, node->is_approximate);
-	column_add(sites->run_lengths, run.count);
+	packed_add(&sites->codes, location.code);
+	packed_add(&sites->offsets, location.offset);
+	packed_add(&sites->is_approximate, node->is_approximate);
+	packed_add(&sites->run_lengths, run.count);
 	while (run.count > 0)
-		column_add(sites->run_methods, run.items[--run.count].method);
+		packed_add(&sites->run_methods, run.items[--run.count].method);
 	vec_free(&run);
-	map_put(&sites->numbers, node->location, node->is_approximate, json_array_size(sites->codes));
-	return json_array_size(sites->codes) - 1;
+	map_put(&sites->numbers, node->location, node->is_approximate, sites->numbers.count + 1);
+	return 0;
 }
 
 /* Writes the nodes depth first, so that a node's place needs only the number of levels to climb before it. */
 static void add_call_tree(struct writer *writer)
 {
 	const struct call_tree *tree = &writer->analysis->call_tree;
-	json_t *site_table = add_table(writer, "sites"), *stack_table = add_table(writer, "stacks");
-	struct site_columns sites = { .codes = column_new(site_table, "code"),
-				      .offsets = column_new(site_table, "offset"),
-				      .is_approximate = column_new(site_table, "isApproximate"),
-				      .run_lengths = column_new(site_table, "runLength"),
-				      .run_methods = column_new(writer->block, "runMethods") };
-	json_t *stack_sites = column_new(stack_table, "site"), *climbs = column_new(stack_table, "climb");
-	uint32_t climb = 0;
+	struct site_columns sites = { 0 };
+	struct packed_column stack_sites = { 0 }, climbs = { 0 };
+	uint32_t climb = 0, count = 0;
 	for (uint32_t id = tree->nodes[0].first_child; id != 0;) {
-		writer->stack_numbers[id] = (uint32_t)json_array_size(stack_sites);
-		column_add(stack_sites, site_of(writer, id, &sites));
-		column_add(climbs, climb);
+		writer->stack_numbers[id] = count++;
+		packed_add(&stack_sites, site_of(writer, id, &sites));
+		packed_add(&climbs, climb);
 		if (tree->nodes[id].first_child) {
 			id = tree->nodes[id].first_child;
 			climb = 0;
@@ -104,6 +101,15 @@ static void add_call_tree(struct writer *writer)
 		id = id ? tree->nodes[id].next_sibling : 0;
 	}
 	map_clear(&sites.numbers);
+
+	json_t *site_table = add_table(writer, "sites"), *stack_table = add_table(writer, "stacks");
+	packed_finish(&sites.codes, site_table, "code");
+	packed_finish(&sites.offsets, site_table, "offset");
+	packed_finish(&sites.is_approximate, site_table, "isApproximate");
+	packed_finish(&sites.run_lengths, site_table, "runLength");
+	packed_finish(&sites.run_methods, writer->block, "runMethods");
+	packed_finish(&stack_sites, stack_table, "site");
+	packed_finish(&climbs, stack_table, "climb");
 }
 
 static void add_interpreted(struct writer *writer)
@@ -133,23 +139,23 @@ static uint64_t state_of(const struct profile *profile, const struct profile_cou
 static void add_counts(struct writer *writer)
 {
 	json_t *table = add_table(writer, "counts"), *states = column_new(writer->block, "states");
-	json_t *buckets = column_new(table, "bucket"), *threads = column_new(table, "thread");
-	json_t *events = column_new(table, "event"), *state_numbers = column_new(table, "state");
-	json_t *stacks = column_new(table, "stack"), *samples = column_new(table, "samples");
-	json_t *weights = column_new(table, "weight");
+	static const char *const names[] = { "bucket", "thread", "event", "state", "stack", "samples", "weight" };
+	struct packed_column columns[ARRAY_SIZE(names)] = { 0 };
 	_cleanup_(map_clear) struct map known_states = { 0 };
 	for (size_t row = 0; row < writer->profile->count_rows; row++) {
 		struct profile_count count = profile_count(writer->profile, row);
 		if (!summary_selects(writer->analysis->summary, &count))
 			continue;
-		column_add(buckets, count.bucket);
-		column_add(threads, count.thread);
-		column_add(events, count.event);
-		column_add(state_numbers, state_of(writer->profile, &count, &known_states, states));
-		column_add(stacks, writer->stack_numbers[count.stack]);
-		column_add(samples, count.samples);
-		column_add(weights, count.weight);
+		uint64_t state = state_of(writer->profile, &count, &known_states, states);
+		const uint64_t values[] = {
+			count.bucket,  count.thread, count.event, state, writer->stack_numbers[count.stack],
+			count.samples, count.weight
+		};
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			packed_add(&columns[i], values[i]);
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		packed_finish(&columns[i], table, names[i]);
 }
 
 /* NULL for a flag that was not given. */

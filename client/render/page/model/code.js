@@ -41,7 +41,7 @@ import { unpack, unpackSigned, unpackTexts } from "model/packed.js";
  * @property {number} offset in its code. A site belongs to it if offset <= the site's offset < offset + length
  * @property {number} length
  * @property {string} text
- * @property {string} comment what its operands refer to, with a short name; "" for a plain jump within its code
+ * @property {string} comment what its operands refer to, with a short name; "" if that is only an offset in its code
  * @property {string} symbol the whole name that `comment` starts with, or ""
  * @property {string} annotation the runtime's, such as "safepoint poll", or ""
  * @property {string} bytecode such as "*iadd", or "~*iadd" if that is approximate; or ""

@@ -9,18 +9,20 @@ const DIGITS = 32;
 /** @param {string} packed */
 export function unpack(packed) {
   /** @type {number[]} */
-  const numbers = [];
+  const numbers = new Array(packed.length);
+  let count = 0;
   for (let at = 0, number = 0, scale = 1; at < packed.length; at++) {
     const digit = packed.charCodeAt(at);
     if (digit >= DIGIT_ZERO) {
       number += (digit - DIGIT_ZERO) * scale;
       scale *= DIGITS;
     } else {
-      numbers.push(number + (digit - LAST_DIGIT_ZERO) * scale);
+      numbers[count++] = number + (digit - LAST_DIGIT_ZERO) * scale;
       number = 0;
       scale = 1;
     }
   }
+  numbers.length = count;
   return numbers;
 }
 

@@ -1,6 +1,7 @@
 // The profile, as client/render/html/profile_block.c writes it. A table is an object of columns, and a method, a code,
 // a thread, an event, a state, a site or a stack is the number of its row.
 import { loadBlock } from "model/blocks.js";
+import { unpack, unpackRows } from "model/packed.js";
 
 /**
  * @typedef {object} Profile
@@ -28,8 +29,20 @@ import { loadBlock } from "model/blocks.js";
  * @property {Record<"bucket" | "thread" | "event" | "state" | "stack" | "samples" | "weight", number[]>} counts
  */
 
+/** @param {Record<string, string>} table */
+const unpackTable = (table) =>
+  Object.fromEntries(Object.entries(table).map(([name, column]) => [name, unpack(column)]));
+
+const block = await loadBlock("profile");
+
 /** @type {Profile} */
-export const profile = await loadBlock("profile");
+export const profile = {
+  ...block,
+  sites: unpackTable(block.sites),
+  runMethods: unpack(block.runMethods),
+  stacks: { site: unpackRows(block.stacks.site), climb: unpack(block.stacks.climb) },
+  counts: unpackTable(block.counts),
+};
 
 export const methodCount = profile.methods.name.length;
 

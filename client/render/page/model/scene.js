@@ -43,7 +43,8 @@ function readMethod(sums, notes) {
 
 /** @param {number} method @param {string} search in lower case */
 const isFound = (method, search) =>
-  search !== "" && [profile.methods.name, profile.methods.shortName].some((names) => names[method].toLowerCase().includes(search));
+  search !== "" &&
+  [profile.methods.name, profile.methods.shortName].some((names) => names[method].toLowerCase().includes(search));
 
 /** @param {Scene} [last] the scene before, whose sums may still hold @returns {Scene} */
 export function readScene(last) {
