@@ -27,6 +27,9 @@ record_native() {
 	g++ -O2 -g -o own_lines own_lines.cc
 	launch ./own_lines
 	save native 1000 --stacks --frequency 2999
+	build deep_calls gcc deep_calls.c -g -fno-optimize-sibling-calls
+	launch ./deep_calls
+	save deep 50 --stacks --stack-bytes 60K
 	launch "$WORK/split" 100
 	save flat 1000 --frequency 2999
 	printf 'all: a b c\n%%:\n\tgcc -O2 -D_GNU_SOURCE -c -o $@ %s\n' "$SOURCE/tests/workloads/waiter.c" >Makefile

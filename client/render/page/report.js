@@ -1,9 +1,11 @@
 // The page of one profile: filters at the top, and below them a choice of overviews and the chosen method's code.
 import { profile } from "model/profile.js";
 import { readScene } from "model/scene.js";
+import { callTreePane } from "panes/call_tree.js";
 import { filters } from "panes/filters.js";
 import { flamePane } from "panes/flame.js";
 import { methodsPane } from "panes/methods.js";
+import { searchBox } from "panes/search.js";
 import { notes, summary } from "panes/summary.js";
 import { timeline } from "panes/timeline.js";
 import { runPage } from "ui/app.js";
@@ -15,13 +17,13 @@ import { makeTabs } from "ui/tabs.js";
 const { id, name, command, pid } = profile.trial;
 const title = `${command} (pid ${pid}), trial ${name || id}`;
 
-const overviews = makeTabs("tab", [methodsPane, flamePane]);
+const overviews = makeTabs("tab", [methodsPane, callTreePane, flamePane]);
 
 const code = { element: element("div"), draw() {} };
 const split = makeSplit(overviews, code);
 overviews.bindDigits(split.revealFirst);
 
-const tools = [filters];
+const tools = [filters, searchBox];
 
 const header = makeHeader(
   title,

@@ -39,7 +39,8 @@ export function splitName(text) {
   const parts = partsOf(text.slice(0, file));
   const method = parts.lastIndexOf("::") + 1;
   // Without "::", a dot is not a package's end: it may be Go's "type.method" or C's "function.cold".
-  const scopeEnds = method > 0 ? ["::", ".", "/", " "] : ["/"];
+  // A name with a space, such as "I2C/C2I adapters", has no package then.
+  const scopeEnds = method > 0 ? ["::", ".", "/", " "] : parts.includes(" ") ? [] : ["/"];
   let owner = method > 0 ? method - 1 : parts.length;
   while (owner > 0 && !scopeEnds.includes(parts[owner - 1])) owner--;
 
