@@ -8,8 +8,8 @@ dist_zshcompletion_DATA = packaging/completion/_hotasmctl
 dist_doc_DATA = README.md packaging/hotasmd.conf
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/administration.md docs/architecture.md docs/comparing.md docs/formats.md docs/java.md \
-	docs/jmh.md docs/page.png docs/performance.md docs/recording.md docs/reports.md docs/runtimes.md \
-	docs/testing.md docs/security.md docs/usage.md
+	docs/jmh.md docs/page.md docs/page.png docs/performance.md docs/recording.md docs/reports.md \
+	docs/runtimes.md docs/testing.md docs/security.md docs/usage.md
 
 dist_systemdsystemunit_DATA = packaging/systemd/hotasmd.socket
 systemdsystemunit_DATA = hotasmd.service

@@ -174,5 +174,5 @@ hotasmctl compare --fail-slower 5 './old input' './new input'
 
 # SEE ALSO
 
-*hotasmd*(8), and _usage.md_, _reports.md_, _comparing.md_, _runtimes.md_, _java.md_ and _jmh.md_ in hotasm's
-documentation.
+*hotasmd*(8), and _usage.md_, _reports.md_, _page.md_, _comparing.md_, _runtimes.md_, _java.md_ and _jmh.md_ in
+hotasm's documentation.
