@@ -121,6 +121,8 @@ libclient_a_SOURCES = \
 	client/analysis/totals.c \
 	client/analysis/totals.h \
 	client/analysis/view.h \
+	client/analysis/wait_places.c \
+	client/analysis/wait_places.h \
 	client/analysis/warnings/stack_warnings.c \
 	client/analysis/warnings/stack_warnings.h \
 	client/analysis/warnings/warning_list.c \
@@ -224,8 +226,12 @@ libclient_a_SOURCES = \
 	client/render/html/listings_block.h \
 	client/render/html/packed_column.c \
 	client/render/html/packed_column.h \
+	client/render/html/jobs_block.c \
+	client/render/html/jobs_block.h \
 	client/render/html/profile_block.c \
 	client/render/html/profile_block.h \
+	client/render/html/thread_tables.c \
+	client/render/html/thread_tables.h \
 	client/render/java/allocation_report.c \
 	client/render/java/allocation_report.h \
 	client/render/java/history_report.c \

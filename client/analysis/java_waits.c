@@ -62,16 +62,24 @@ static struct search search_stack(const struct profile *profile, uint32_t stack)
 	return search;
 }
 
-void java_waits_add(struct java_waits *waits, const struct profile *profile, uint32_t stack, uint32_t state,
-		    const struct totals *totals)
+bool java_wait_find(const struct profile *profile, uint32_t stack, struct java_wait *ret)
 {
 	struct search search = search_stack(profile, stack);
 	if (search.rank == RANK_NONE)
-		return;
-	struct java_wait place = search.best;
-	place.state = state;
+		return false;
+	*ret = search.best;
 	if (search.rank != RANK_PROGRAM)
-		place = (struct java_wait){ state, place.method, place.file, place.line };
+		*ret = (struct java_wait){ 0, ret->method, ret->file, ret->line };
+	return true;
+}
+
+void java_waits_add(struct java_waits *waits, const struct profile *profile, uint32_t stack, uint32_t state,
+		    const struct totals *totals)
+{
+	struct java_wait place;
+	if (!java_wait_find(profile, stack, &place))
+		return;
+	place.state = state;
 	uint64_t methods = (uint64_t)place.method << 32 | (place.callee + place.has_callee);
 	uint64_t details = (uint64_t)place.line << 32 | state;
 	if (!map_get(&waits->place_ids, methods, details)) {

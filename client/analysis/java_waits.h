@@ -21,6 +21,9 @@ struct java_waits {
 	struct totals_table totals; /* key: an index into `places` */
 };
 
+/* Finds where a stack waits, with a state of 0. Returns false if it has no Java frame. */
+bool java_wait_find(const struct profile *profile, uint32_t stack, struct java_wait *ret);
+
 /* Adds samples that have a Java state and were not running. Those without a Java frame are left out. */
 void java_waits_add(struct java_waits *waits, const struct profile *profile, uint32_t stack, uint32_t state,
 		    const struct totals *totals);

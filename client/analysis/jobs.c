@@ -168,7 +168,10 @@ static void measure(const struct summary *summary, struct jobs *jobs, const span
 	find_running_spans(jobs, lives, &running, is_idle);
 	vec_foreach(span, &running) {
 		struct span seen = clip(*span, summary->from_ns, summary->to_ns);
-		jobs->all.items[span->job].ran_ns += seen.end_ns - seen.start_ns;
+		struct job *job = &jobs->all.items[span->job];
+		job->ran_ns += seen.end_ns - seen.start_ns;
+		if (job->is_selected && seen.start_ns < seen.end_ns)
+			vec_add(&jobs->runs, { job, seen.start_ns, seen.end_ns });
 		add_edges(&edges, seen);
 	}
 	vec_sort(&edges, compare_edges);
@@ -255,6 +258,7 @@ void jobs_clear(struct jobs *jobs)
 	vec_free(&jobs->all);
 	vec_free(&jobs->longest);
 	vec_free(&jobs->earliest);
+	vec_free(&jobs->runs);
 	vec_free(&jobs->stretches);
 }
 

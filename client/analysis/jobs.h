@@ -14,23 +14,30 @@ struct job {
 	uint32_t lane;    /* from 0. Jobs of one lane overlap only if one is an ancestor of the other */
 };
 
-/* A span of time in which one job ran and no other. */
+/* A span of time in which a job ran. */
 struct stretch {
 	const struct job *job;
 	uint64_t start_ns, end_ns;
 };
+
+typedef VEC(struct stretch) stretch_vec;
 
 struct jobs {
 	VEC(struct job) all; /* indexed like the profile's processes */
 	/* The rest is empty unless profile.has_jobs. */
 	VEC(const struct job *) longest;  /* the selected jobs, by ran_ns */
 	VEC(const struct job *) earliest; /* the same by their starts, and of equals the one that ends last first */
-	VEC(struct stretch) stretches;    /* of selected jobs, within the time window, longest first */
+	stretch_vec runs;                 /* of selected jobs, within the time window. A job's add up to its ran_ns */
+	stretch_vec stretches;            /* the parts of those in which no other job ran, longest first */
 	uint64_t alone_ns;                /* their sum */
 };
 
 void jobs_find(const struct summary *summary, struct jobs *ret);
 void jobs_clear(struct jobs *jobs);
+
+#define JOBS_ONE_PROCESS \
+	"The trial had one process. To see a whole tree, record with \"hotasmctl run -- COMMAND\" or with --tree."
+#define JOBS_NONE_SELECTED "No job is selected. Check --process, --thread, --from and --to."
 
 /* Why a profile has no jobs, and what to record instead, in whole sentences. */
 const char *jobs_absence(const struct profile *profile);

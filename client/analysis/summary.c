@@ -85,9 +85,7 @@ static void add_java_states(struct summary *summary)
 		add_count(summary, totals_table_at(&summary->java_states, count.java_state, 0, 0), &count);
 		add_count(summary, totals_table_at(&summary->thread_java_states, count.thread, count.java_state, 0),
 			  &count);
-		bool is_running = streq(profile_state_name(count.state), "running") &&
-				  streq(profile_string(profile, count.java_state), "RUNNABLE");
-		if (!is_running)
+		if (profile_count_is_waiting(profile, &count))
 			add_count(summary, totals_table_at(&waiting_stacks, count.stack, count.java_state, 0), &count);
 	}
 	vec_foreach(row, &waiting_stacks.rows)

@@ -452,3 +452,9 @@ const char *profile_state_name(uint32_t state)
 	static const char *const names[STATE_COUNT] = { "running", "sleeping", "disk", "stopped" };
 	return names[state];
 }
+
+bool profile_count_is_waiting(const struct profile *profile, const struct profile_count *count)
+{
+	return !streq(profile_state_name(count->state), "running") ||
+	       (count->java_state && !streq(profile_string(profile, count->java_state), "RUNNABLE"));
+}

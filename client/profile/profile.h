@@ -262,3 +262,6 @@ void profile_omit_command_lines(struct profile *profile);
 
 /* The word for a count's thread state, such as "sleeping". */
 const char *profile_state_name(uint32_t state);
+
+/* Whether the kernel or the JVM says that a count's thread was not running. */
+bool profile_count_is_waiting(const struct profile *profile, const struct profile_count *count);

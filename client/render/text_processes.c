@@ -42,27 +42,11 @@ static void print_job(const struct page *page, const struct job *job)
 /* Explains each mark that the rows have in place of a whole command line. */
 static void explain_marks(const struct page *page, unsigned states)
 {
-	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__UNKNOWN)
-		page_paragraph(page, 0, "unknown: the process ended too soon, or its command line could not be read.");
-	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__CUT)
-		page_paragraph(page, 0, "cut: a profile keeps the first %llu KiB of a command line.",
-			       MAX_COMMAND_LINE_BYTES / KIB);
-	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__OMITTED)
-		page_paragraph(
-			page, 0,
-			"omitted: record with this hotasmctl, and without --no-command-lines, to see command lines.");
-	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__FORBIDDEN)
-		page_paragraph(page, 0,
-			       "forbidden: hotasmd.conf has \"read-memory = off\". An administrator can change it.");
-	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__DENIED)
-		page_paragraph(page, 0,
-			       "denied: the process went on as a setuid, privileged or non-dumpable program, which "
-			       "only root may profile. Its name and CPU time are from before that.");
-	if (states & 1U << HOTASM__PROCESS__COMMAND_LINE__NO_ROOM)
-		page_paragraph(page, 0,
-			       "over-limit: the trial had reached %llu MiB of command lines, or the limit "
-			       "\"resolver-memory\". Profile a smaller part of the tree.",
-			       MAX_ALL_COMMAND_LINES_BYTES / MIB);
+	for (Hotasm__Process__CommandLine state = 0; state <= HOTASM__PROCESS__COMMAND_LINE__NO_ROOM; state++) {
+		_cleanup_free_ char *text = command_text_explain(state);
+		if (text && states & 1U << state)
+			page_paragraph(page, 0, "%s", text);
+	}
 }
 
 static void print_jobs(const struct page *page, const struct jobs *jobs)
@@ -133,14 +117,12 @@ void text_processes_print(const struct page *page)
 		return;
 	}
 	if (jobs.longest.count == 0) {
-		print_absence(page, "No job is selected. Check --process, --thread, --from and --to.");
+		print_absence(page, JOBS_NONE_SELECTED);
 		return;
 	}
 	print_jobs(page, &jobs);
 	if (jobs.all.count > 1)
 		print_stretches(page, &jobs);
 	else
-		page_paragraph(page, 0,
-			       "The trial had one process. To see a whole tree, record with \"hotasmctl run -- "
-			       "COMMAND\" or with --tree.");
+		page_paragraph(page, 0, JOBS_ONE_PROCESS);
 }

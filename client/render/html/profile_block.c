@@ -3,6 +3,7 @@
 #include "client/analysis/self_place.h"
 #include "client/render/html/columns.h"
 #include "client/render/html/packed_column.h"
+#include "client/render/html/thread_tables.h"
 #include "common/text.h"
 
 struct writer {
@@ -37,17 +38,6 @@ static void add_codes(struct writer *writer)
 	vec_foreach(code, &writer->profile->codes) {
 		column_add(methods, code->method);
 		column_add_text(sources, profile_string(writer->profile, code->origin));
-	}
-}
-
-static void add_threads(struct writer *writer)
-{
-	json_t *threads = column_new(writer->block, "threads");
-	vec_foreach(thread, &writer->profile->threads) {
-		const struct profile_process *process = profile_process(writer->profile, thread->process);
-		json_array_append_new(threads,
-				      json_pack("{so ss so ss}", "tid", json_count(thread->tid), "name", thread->name,
-						"pid", json_count(process->pid), "process", process->name));
 	}
 }
 
@@ -129,8 +119,8 @@ static uint64_t state_of(const struct profile *profile, const struct profile_cou
 			 json_t *states)
 {
 	if (!map_get(numbers, count->state, count->java_state)) {
-		json_array_append_new(states, json_pack("{ss ss}", "name", profile_state_name(count->state), "javaName",
-							profile_string(profile, count->java_state)));
+		json_array_append_new(states, json_pack("{ss ss sb}", "name", profile_state_name(count->state), "javaName",
+							profile_string(profile, count->java_state), "isWaiting", profile_count_is_waiting(profile, count)));
 		map_put(numbers, count->state, count->java_state, json_array_size(states));
 	}
 	return map_get(numbers, count->state, count->java_state) - 1;
@@ -196,9 +186,9 @@ json_t *profile_block_make(const struct analysis *analysis, struct lines_block *
 	json_object_set_new(writer.block, "selection", make_selection(analysis->summary));
 	add_methods(&writer);
 	add_codes(&writer);
-	add_threads(&writer);
 	add_call_tree(&writer);
 	add_interpreted(&writer);
 	add_counts(&writer);
+	thread_tables_add(writer.block, analysis, stack_numbers);
 	return writer.block;
 }

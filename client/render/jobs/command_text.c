@@ -124,6 +124,43 @@ const char *command_text_state(const struct profile_process *process)
 	return words[process->command_line];
 }
 
+char *command_text_explain(Hotasm__Process__CommandLine state)
+{
+	switch (state) {
+	case HOTASM__PROCESS__COMMAND_LINE__UNKNOWN:
+		return xstrdup("unknown: the process ended too soon, or its command line could not be read.");
+	case HOTASM__PROCESS__COMMAND_LINE__CUT:
+		return xasprintf("cut: a profile keeps the first %llu KiB of a command line.", MAX_COMMAND_LINE_BYTES / KIB);
+	case HOTASM__PROCESS__COMMAND_LINE__OMITTED:
+		return xstrdup("omitted: record with this hotasmctl, and without --no-command-lines, to see command lines.");
+	case HOTASM__PROCESS__COMMAND_LINE__FORBIDDEN:
+		return xstrdup("forbidden: hotasmd.conf has \"read-memory = off\". An administrator can change it.");
+	case HOTASM__PROCESS__COMMAND_LINE__DENIED:
+		return xstrdup("denied: the process went on as a setuid, privileged or non-dumpable program, which "
+			       "only root may profile. Its name and CPU time are from before that.");
+	case HOTASM__PROCESS__COMMAND_LINE__NO_ROOM:
+		return xasprintf("over-limit: the trial had reached %llu MiB of command lines, or the limit "
+			       "\"resolver-memory\". Profile a smaller part of the tree.",
+			       MAX_ALL_COMMAND_LINES_BYTES / MIB);
+	default:
+		return NULL;
+	}
+}
+
+char *command_text_whole(const struct profile_process *process)
+{
+	_cleanup_(argument_vec_clear) argument_vec arguments = { 0 };
+	profile_process_arguments(process, &arguments);
+	if (arguments.count == 0)
+		return xstrdup(process->name);
+	struct choice choice = { 0 };
+	vec_foreach(argument, &arguments)
+		vec_add(&choice.words, quoted(*argument));
+	char *text = join(&choice);
+	argument_vec_clear(&choice.words);
+	return text;
+}
+
 char *command_text_fit(const struct profile_process *process, size_t width)
 {
 	_cleanup_(argument_vec_clear) argument_vec arguments = { 0 };

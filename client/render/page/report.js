@@ -4,23 +4,26 @@ import { readScene } from "model/scene.js";
 import { callTreePane } from "panes/call_tree.js";
 import { filters } from "panes/filters.js";
 import { flamePane } from "panes/flame.js";
+import { jobsPane } from "panes/jobs.js";
 import { methodsPane } from "panes/methods.js";
 import { searchBox } from "panes/search.js";
 import { notes, summary } from "panes/summary.js";
+import { threadsPane } from "panes/threads.js";
 import { timeline } from "panes/timeline.js";
 import { runPage } from "ui/app.js";
 import { element } from "ui/dom.js";
 import { makeHeader } from "ui/header.js";
 import { makeSplit } from "ui/split.js";
 import { makeTabs } from "ui/tabs.js";
+import { viewOf } from "ui/view.js";
 
 const { id, name, command, pid } = profile.trial;
 const title = `${command} (pid ${pid}), trial ${name || id}`;
 
-const overviews = makeTabs("tab", [methodsPane, callTreePane, flamePane]);
+const overviews = makeTabs("tab", [methodsPane, callTreePane, flamePane, threadsPane, jobsPane]);
 
 const code = { element: element("div"), draw() {} };
-const split = makeSplit(overviews, code);
+const split = makeSplit(overviews, code, () => [threadsPane.id, jobsPane.id].includes(viewOf("tab")));
 overviews.bindDigits(split.revealFirst);
 
 const tools = [filters, searchBox];

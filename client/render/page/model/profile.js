@@ -17,8 +17,13 @@ import { unpack, unpackRows } from "model/packed.js";
  * @property {boolean} hasStates as only a wall trial has
  * @property {{ name: string[], shortName: string[] }} methods
  * @property {{ method: number[], source: string[] }} codes each a function, or one compilation of a method
- * @property {{ tid: number, name: string, pid: number, process: string }[]} threads
- * @property {{ name: string, javaName: string }[]} states
+ * @property {{ tid: number, name: string, pid: number, process: string, job: number, isSelected: boolean,
+ *   cpuNs: number, allocated?: { bytes: number, isLowerBound: boolean } }[]} threads those that --thread or --process
+ *   did not select have no counts. Their CPU time and bytes are of the whole trial
+ * @property {{ name: string, javaName: string, isWaiting: boolean }[]} states
+ * @property {{ method: number, source: string, callee: number }[]} waitPlaces a source is "" or such as " (a.c:12)";
+ *   a callee is a method or -1
+ * @property {{ stack: number[], place: number[] }} waits the stacks in which a thread waited
  * @property {{ code: number[], offset: number[], isApproximate: number[], runLength: number[] }} sites the instructions
  *   that stacks are made of. A caller's offset lies inside its call instruction
  * @property {number[]} runMethods for each site in turn, its code's method and then those inlined there

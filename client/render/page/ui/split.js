@@ -47,16 +47,19 @@ function press(event) {
 /**
  * @template Scene
  * @param {Part<Scene>} first @param {Part<Scene>} second
+ * @param {() => boolean} isFirstAlone whether what the first shows has no use for the second
  */
-export function makeSplit(first, second) {
+export function makeSplit(first, second, isFirstAlone = () => false) {
   const label = "Drag to resize the panes. A double click resets them";
   const bar = element("div", { role: "separator", tabindex: "0", "aria-label": label, title: label });
   const sides = [first, second].map((part) => element("div", { class: "side" }, part.element));
   const split = element("div", { class: "split" }, sides[0], bar, sides[1]);
   const turnButton = element("button", { id: "layout", title: "Put the panes side by side, or one above the other" });
 
-  /** @param {number} percent */
-  function arrange(percent) {
+  /** @param {number} wanted */
+  function arrange(wanted) {
+    const percent = isFirstAlone() ? 100 : wanted;
+    bar.hidden = turnButton.disabled = isFirstAlone();
     split.classList.toggle("columns", isSideBySide());
     turnButton.textContent = isSideBySide() ? "Stack panes" : "Side by side";
     bar.setAttribute("aria-orientation", isSideBySide() ? "vertical" : "horizontal");
@@ -84,6 +87,7 @@ export function makeSplit(first, second) {
   turnButton.onclick = turn;
   wideWindow.addEventListener("change", () => arrange(percentInView()));
   bindKey("m", () => {
+    if (isFirstAlone()) return;
     const whole = sides[1].contains(document.activeElement) ? 0 : 100;
     resize(percentInView() % 100 === 0 ? DEFAULT_PERCENT : whole);
   });
