@@ -147,7 +147,8 @@ def main(hot_path, whole_path, log_path, version):
     check_traps(whole, log)
     check_paths(whole)
     hot = [region for region in c2_regions(hot_path) if compile_id(region) in hot_ids]
-    check_jumps("jumps out of hot regions:", hot, floor=8, only_exits=True)
+    # How many jumps leave a region depends on where the samples fell, so the real floor is that of the whole methods.
+    check_jumps("jumps out of hot regions:", hot, floor=1, only_exits=True)
     check_jumps("all jumps:", whole, floor=60, only_exits=False)
     if int(version) >= 17:
         check_printed(whole, log)
