@@ -90,6 +90,17 @@ int quantity_parse_bytes(const char *text, uint64_t *ret)
 	return parse_scaled(text, units, ARRAY_SIZE(units), ret);
 }
 
+int quantity_parse_percent(const char *text, double *ret)
+{
+	static const struct unit units[] = { { "", 10000000 }, { "%", 10000000 } };
+	uint64_t billionths;
+	int r = parse_scaled(text, units, ARRAY_SIZE(units), &billionths);
+	if (r < 0)
+		return r;
+	*ret = (double)billionths / 1e9;
+	return 0;
+}
+
 int quantity_parse_share(const char *text, double *ret)
 {
 	static const struct unit units[] = { { "", 1000000000 }, { "%", 10000000 } };

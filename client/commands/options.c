@@ -195,10 +195,8 @@ static int parse_value(const struct flag *flag, unsigned formats, const char *te
 		return quantity_parse_ns(text, number) < 0 || *number == 0 ? -EINVAL : 0;
 	case BYTES:
 		return quantity_parse_bytes(text, number) < 0 || *number == 0 ? -EINVAL : 0;
-	case PERCENT: {
-		_cleanup_free_ char *percentage = xasprintf("%s%s", text, ends_with(text, "%") ? "" : "%");
-		return quantity_parse_share(percentage, field);
-	}
+	case PERCENT:
+		return quantity_parse_percent(text, field);
 	case SHARE:
 		return quantity_parse_share(text, field);
 	case CHOICE:
@@ -222,7 +220,7 @@ static int reject_value(const struct flag *flag, unsigned formats, const char *t
 		[TIME] = "a time such as 2, 1.5s, 500ms or 3m",
 		[POSITIVE_TIME] = "a time above 0, such as 2, 1.5s, 500ms or 3m",
 		[BYTES] = "a size above 0, such as 16384 or 48K",
-		[PERCENT] = "a number of points from 0 to 100",
+		[PERCENT] = "a percentage, such as 5 or 2.5%",
 		[SHARE] = "a share from 0 to 1, such as 0.1, or a percentage, such as 10%",
 	};
 	_cleanup_free_ char *words = value_text(flag, formats);

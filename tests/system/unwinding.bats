@@ -4,11 +4,17 @@
 
 load helpers
 
-# stacks PROGRAM MODE FLAGS...: profiles a mode of workloads/frames.c. A spinning function needs few samples.
+has_stack() {
+	ctl report "$TRIAL" --format collapsed | grep -qE -- "$1"
+}
+
+# stacks PROGRAM MODE FLAGS...: profiles a mode of workloads/frames.c. A spinning function needs few samples. With
+# AWAITED set, it goes on until a stack matches that.
 stacks() {
 	launch "./$1" "$2"
 	TRIAL=$(ctl start --pid "$PID" --stacks --frequency 2999 "${@:3}")
 	await_samples 100
+	[[ -z ${AWAITED-} ]] || wait_for "a stack that matches $AWAITED" has_stack "$AWAITED"
 	finish
 	kill -KILL "$PID"
 	wait "$PID" 2>/dev/null || true
@@ -26,7 +32,7 @@ share() {
 }
 
 has_whole_stack() {
-	ctl report "$TRIAL" --format collapsed | grep -q '^[^[].*;run_thread;outer;sparse;plain '
+	has_stack '^[^[].*;run_thread;outer;sparse;plain '
 }
 
 NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
@@ -80,8 +86,10 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 	local flags
 	for flags in -fuse-ld=lld -fuse-ld=mold -fuse-ld=gold -static; do
 		build frames gcc frames.c "$flags"
-		stacks frames stubs
-		share 1 ';main;outer;stubs;[^;]*@plt '
+		# Some processors put under 1% of the samples in the stubs.
+		AWAITED='@plt ' stacks frames stubs
+		run -0 grep '@plt ' stacks
+		run -1 grep -v '^_start;.*;main;outer;stubs;[^;]*@plt ' <<<"$output"
 		share 97 '^_start;.*;main;outer'
 	done
 }

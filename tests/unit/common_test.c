@@ -37,6 +37,8 @@ TEST(quantities_are_read_as_people_type_them)
 	assert_int_equal(quantity_parse_ns("999999d", &value), -ERANGE);
 	assert_int_equal(quantity_parse_count("1.000", &value), -EINVAL);
 	assert_int_equal(quantity_parse_share("10", &share), -ERANGE);
+	assert_true(quantity_parse_percent("250", &share) == 0 && share == 2.5);
+	assert_true(quantity_parse_percent("12.5 %", &share) == 0 && share == 0.125);
 }
 
 TEST(escaped_text_is_plain_and_plain_text_is_unchanged)
