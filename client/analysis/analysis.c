@@ -22,13 +22,11 @@ struct analysis *analysis_new(const struct profile *profile, const struct view *
 	analysis->own_code = own_code_new(profile, view);
 	analysis->source_files = source_files_new(profile, analysis->own_code);
 	call_tree_make(analysis->summary, &analysis->call_tree);
-	if (profile->has_stacks)
-		call_tree_method_totals(&analysis->call_tree, &analysis->method_totals);
 	regions_find(analysis->summary, &analysis->regions);
 	loops_find(analysis->summary, analysis->own_code, &analysis->loops);
 	allocations_find(analysis->summary, &analysis->allocations);
 	thread_selection_warn(&analysis->summary->selection, &analysis->warnings);
-	warnings_find(analysis->summary, &analysis->regions, &analysis->method_totals, &analysis->warnings);
+	warnings_find(analysis->summary, &analysis->regions, &analysis->warnings);
 	counters_warn(profile, &analysis->warnings);
 	find_own_lines(analysis);
 	return analysis;
@@ -42,7 +40,6 @@ void analysis_free(struct analysis *analysis)
 	loops_clear(&analysis->loops);
 	allocations_clear(&analysis->allocations);
 	vec_free(&analysis->regions);
-	totals_table_clear(&analysis->method_totals);
 	call_tree_clear(&analysis->call_tree);
 	own_functions_clear(&analysis->own_functions);
 	own_lines_clear(&analysis->own_lines);

@@ -15,7 +15,6 @@
 struct analysis {
 	struct summary *summary;
 	struct call_tree call_tree;
-	struct totals_table method_totals; /* key: method. Self plus callees, hottest first; empty without stacks */
 	region_vec regions;                /* hottest first */
 	struct loops loops;
 	struct allocations allocations;

@@ -8,6 +8,8 @@ static void add_path(struct call_tree *tree, uint32_t id)
 		struct call_node *node = &tree->nodes[id], *parent = &tree->nodes[stack.parent];
 		node->is_in_tree = true;
 		node->location = stack.location;
+		node->frame = profile_location(tree->profile, stack.location).frame;
+		node->method = profile_code_at(tree->profile, stack.location)->method;
 		node->parent = stack.parent;
 		node->next_sibling = parent->first_child;
 		parent->first_child = id;
@@ -77,15 +79,17 @@ void call_tree_clear(struct call_tree *tree)
 
 void call_tree_expand(const struct call_tree *tree, uint32_t node, call_frame_vec *frames)
 {
-	const struct profile *profile = tree->profile;
-	uint32_t location = tree->nodes[node].location;
-	bool is_approximate = tree->nodes[node].is_approximate;
-	struct profile_frame frame = profile_frame(profile, profile_location(profile, location).frame);
-	for (; frame.parent; frame = profile_frame(profile, frame.parent))
-		vec_add(frames, { frame.method, frame.file, frame.line, location, node, true, is_approximate });
-	/* The outermost frame is named after the code, which has a name even where there is no line information. */
-	vec_add(frames, { profile_code_at(profile, location)->method, frame.file, frame.line, location, node, false,
-			  is_approximate });
+	const struct call_node *at = &tree->nodes[node];
+	for (uint32_t id = at->frame;;) {
+		struct profile_frame frame = profile_frame(tree->profile, id);
+		bool is_inlined = frame.parent != 0;
+		/* The outermost frame is named after the code, which has a name even where there are no lines. */
+		vec_add(frames, { is_inlined ? frame.method : at->method, frame.file, frame.line, at->location, node, id,
+				  is_inlined, at->is_approximate });
+		if (!is_inlined)
+			return;
+		id = frame.parent;
+	}
 }
 
 void call_tree_path(const struct call_tree *tree, uint32_t node, call_frame_vec *frames)

@@ -17,6 +17,7 @@ struct call_frame {
 	uint32_t file, line; /* a string id and a line number; 0 if unknown */
 	uint32_t location;
 	uint32_t node;
+	uint32_t frame;      /* the profile's inline frame, or 0 */
 	bool is_inlined;     /* in its caller */
 	bool is_approximate; /* its line is, and if it is inlined, so is its being there */
 };
@@ -30,6 +31,7 @@ struct call_weight {
 /* Links are node ids, and 0 ends a list. */
 struct call_node {
 	uint32_t location;
+	uint32_t frame, method; /* the location's inline frame and its code's method, which every walk needs */
 	uint32_t parent, first_child, next_sibling;
 	uint32_t next_sampled; /* the next node of the same code in which samples end */
 	bool is_in_tree;       /* false for a stack that no selected sample passes through */

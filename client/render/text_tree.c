@@ -191,8 +191,11 @@ void text_tree_print(const struct page *page)
 		return;
 	}
 	_cleanup_vec_ u32_vec methods = { 0 };
-	if (view->method_pattern)
-		method_tree_find_methods(summary, &page->analysis->method_totals, page->names, &methods);
+	if (view->method_pattern) {
+		_cleanup_(totals_table_clear) struct totals_table totals = { 0 };
+		call_tree_method_totals(&page->analysis->call_tree, &totals);
+		method_tree_find_methods(summary, &totals, page->names, &methods);
+	}
 	if (view->method_pattern && methods.count == 0) {
 		page_warning(page,
 			     "No method in any stack matches --method. Give part of a name, or a pattern with *.");

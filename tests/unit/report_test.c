@@ -610,8 +610,10 @@ TEST(the_call_tree_expands_inlining_and_counts_a_recursive_method_once)
 	assert_int_equal(call_tree_self(tree, caller)->weight, 100);
 	assert_int_equal(call_tree_total(tree, caller)->weight, 450);
 	assert_int_equal(call_tree_total(tree, caller)->samples, 2);
-	assert_int_equal(totals_table_find(&analysis->method_totals, first, 0)->weight[0], 950);
-	assert_int_equal(totals_table_find(&analysis->method_totals, second, 0)->weight[0], 350);
+	_cleanup_(totals_table_clear) struct totals_table method_totals = { 0 };
+	call_tree_method_totals(&analysis->call_tree, &method_totals);
+	assert_int_equal(totals_table_find(&method_totals, first, 0)->weight[0], 950);
+	assert_int_equal(totals_table_find(&method_totals, second, 0)->weight[0], 350);
 
 	_cleanup_vec_ call_frame_vec path = { 0 };
 	call_tree_path(tree, callee, &path);

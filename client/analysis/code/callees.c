@@ -1,5 +1,12 @@
 #include "client/analysis/code/callees.h"
 
+struct call_sites {
+	const struct profile *profile;
+	const struct totals_table *stacks;
+	bool is_added_up;
+	struct totals_table below; /* key: code, offset inside a call. A recursive call counts once for a sample */
+};
+
 /* A stack of the profile, as a node of the tree of those that have selected samples. Links are stack ids. */
 struct node {
 	uint32_t first_child, next_sibling;
@@ -79,7 +86,8 @@ void callees_find(const struct profile *profile, const struct totals_table *stac
 {
 	*ret = (struct callees){ 0 };
 	if (profile->has_stacks) {
-		add_up_sites(profile, stacks, &ret->below_sites);
+		ret->sites = xcalloc(1, sizeof(*ret->sites));
+		*ret->sites = (struct call_sites){ profile, stacks };
 		return;
 	}
 	for (size_t i = 0; i < profile->codes.count; i++) {
@@ -91,14 +99,22 @@ void callees_find(const struct profile *profile, const struct totals_table *stac
 
 void callees_clear(struct callees *callees)
 {
-	totals_table_clear(&callees->below_sites);
+	if (callees->sites)
+		totals_table_clear(&callees->sites->below);
+	free(callees->sites);
 	map_clear(&callees->entries);
 }
 
 const struct totals *callees_below(const struct callees *callees, uint32_t code_index, uint32_t end_offset)
 {
+	struct call_sites *sites = callees->sites;
+	if (!sites)
+		return NULL;
+	if (!sites->is_added_up)
+		add_up_sites(sites->profile, sites->stacks, &sites->below);
+	sites->is_added_up = true;
 	/* A caller's location is the byte before its return address. */
-	return totals_table_find(&callees->below_sites, code_index, end_offset - 1);
+	return totals_table_find(&sites->below, code_index, end_offset - 1);
 }
 
 const struct profile_code *callees_code_at(const struct callees *callees, const struct profile *profile,

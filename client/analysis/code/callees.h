@@ -6,12 +6,11 @@
 #include "client/profile/profile.h"
 
 struct callees {
-	/* Key: code, offset inside a call instruction. A recursive call counts once for a sample. Needs stacks. */
-	struct totals_table below_sites;
+	struct call_sites *sites; /* with stacks; added up when a listing first asks, since other views need none */
 	struct map entries; /* without stacks: a sampled code's index + 1, by its path and its address there */
 };
 
-/* `stacks` has the selected samples by stack. */
+/* `stacks` has the selected samples by stack, and must outlive the result. */
 void callees_find(const struct profile *profile, const struct totals_table *stacks, struct callees *ret);
 void callees_clear(struct callees *callees);
 

@@ -116,8 +116,7 @@ void own_functions_find(const struct summary *summary, const struct own_lines *l
 	arrange(summary, &members, ret, function_of, line_of);
 
 	_cleanup_vec_ own_time_vec function_times = { 0 }, line_times = { 0 };
-	own_lines_group(lines, function_of, &function_times);
-	own_lines_group(lines, line_of, &line_times);
+	own_lines_group(lines, (struct own_grouping[]){ { function_of, &function_times }, { line_of, &line_times } });
 	for (size_t i = 0; i < ret->functions.count; i++)
 		ret->functions.items[i].time = function_times.items[i];
 	for (size_t i = 0; i < ret->lines.count; i++) {

@@ -38,9 +38,17 @@ struct own_lines {
 void own_lines_find(const struct call_tree *tree, struct own_code *own, struct own_lines *ret);
 void own_lines_clear(struct own_lines *lines);
 
-/* Adds up lines in groups: lines.items[i] belongs to ret->items[groups[i]]. Their totals cannot simply be summed, since
- * one stack may hold several lines of a group. */
-void own_lines_group(const struct own_lines *lines, const uint32_t *groups, own_time_vec *ret);
+/* A way to group lines: lines.items[i] belongs to ret->items[groups[i]]. */
+struct own_grouping {
+	const uint32_t *groups;
+	own_time_vec *ret;
+};
+
+/* By function and by line of text. One walk of the call tree serves both. */
+#define OWN_GROUPINGS 2
+
+/* Adds up lines in groups. Their totals cannot simply be summed, since one stack may hold several lines of a group. */
+void own_lines_group(const struct own_lines *lines, const struct own_grouping groupings[OWN_GROUPINGS]);
 
 /* Orders the hotter first: by `nearest`, so that a line comes before those that only lead to it. */
 int own_time_compare(const struct own_time *a, const struct own_time *b);

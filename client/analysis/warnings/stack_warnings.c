@@ -56,7 +56,7 @@ static double interpreted_share(const struct summary *summary)
 	return 0;
 }
 
-void stack_warnings_find(const struct summary *summary, const struct totals_table *method_totals, warning_vec *warnings)
+void stack_warnings_find(const struct summary *summary, warning_vec *warnings)
 {
 	_cleanup_free_ char *truncation = explain_truncation(summary);
 	if (truncation)

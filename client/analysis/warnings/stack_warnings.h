@@ -4,5 +4,4 @@
 #include "client/analysis/summary.h"
 #include "client/analysis/warnings/warning_list.h"
 
-void stack_warnings_find(const struct summary *summary, const struct totals_table *method_totals,
-			 warning_vec *warnings);
+void stack_warnings_find(const struct summary *summary, warning_vec *warnings);

@@ -226,8 +226,7 @@ static void warn_about_user_only(const struct summary *summary, warning_vec *war
 			     message, 100 * missed);
 }
 
-void warnings_find(const struct summary *summary, const region_vec *regions, const struct totals_table *method_totals,
-		   warning_vec *warnings)
+void warnings_find(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
 	const Hotasm__Trial *trial = profile->trial;
@@ -241,7 +240,7 @@ void warnings_find(const struct summary *summary, const region_vec *regions, con
 	warn_about_counts(summary, warnings);
 	warn_about_weights(summary, warnings);
 	warn_about_listing(summary, regions, warnings);
-	stack_warnings_find(summary, method_totals, warnings);
+	stack_warnings_find(summary, warnings);
 	vec_foreach(warning, &profile->warnings) {
 		if (streq(warning->code, "user-only"))
 			warn_about_user_only(summary, warnings, warning->code, warning->message);

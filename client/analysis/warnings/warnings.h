@@ -16,8 +16,7 @@ enum output_kind {
 };
 
 /* Appends the warnings that the daemon stored in the profile, and those that the selected samples call for. */
-void warnings_find(const struct summary *summary, const region_vec *regions, const struct totals_table *method_totals,
-		   warning_vec *warnings);
+void warnings_find(const struct summary *summary, const region_vec *regions, warning_vec *warnings);
 
 /* False for a warning about something that this output does not show, or whose remedy it does not have. */
 bool warning_applies(const struct report_warning *warning, enum output_kind output);

@@ -32,11 +32,13 @@ static json_t *make_list(const struct summary *summary, const struct totals_tabl
 
 json_t *json_method_totals(const struct analysis *analysis)
 {
-	const struct totals_table *totals = &analysis->method_totals;
-	json_t *list = make_list(analysis->summary, totals, make_method);
+	_cleanup_(totals_table_clear) struct totals_table totals = { 0 };
+	if (analysis->summary->profile->has_stacks)
+		call_tree_method_totals(&analysis->call_tree, &totals);
+	json_t *list = make_list(analysis->summary, &totals, make_method);
 	_cleanup_free_ bool *is_approximate = call_tree_approximate_methods(&analysis->call_tree);
-	for (size_t i = 0; i < totals->rows.count; i++)
-		if (is_approximate[totals->rows.items[i].key[0]])
+	for (size_t i = 0; i < totals.rows.count; i++)
+		if (is_approximate[totals.rows.items[i].key[0]])
 			json_object_set_new(json_array_get(list, i), "approximate", json_true());
 	return list;
 }

@@ -21,7 +21,7 @@ static struct text_row total_row(const struct page *page, const void *context, s
 void text_method_totals_print(const struct page *page)
 {
 	const struct call_tree *tree = &page->analysis->call_tree;
-	if (page->analysis->method_totals.rows.count == 0)
+	if (!tree->profile->has_stacks || tree->sampled_nodes.count == 0)
 		return;
 	_cleanup_free_ bool *is_start_up = start_up_find(tree);
 	_cleanup_free_ bool *is_approximate = call_tree_approximate_methods(tree);
