@@ -15,7 +15,7 @@
 struct analysis {
 	struct summary *summary;
 	struct call_tree call_tree;
-	region_vec regions;                /* hottest first */
+	region_vec regions; /* hottest first */
 	struct loops loops;
 	struct allocations allocations;
 	warning_vec warnings;

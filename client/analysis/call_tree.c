@@ -84,8 +84,8 @@ void call_tree_expand(const struct call_tree *tree, uint32_t node, call_frame_ve
 		struct profile_frame frame = profile_frame(tree->profile, id);
 		bool is_inlined = frame.parent != 0;
 		/* The outermost frame is named after the code, which has a name even where there are no lines. */
-		vec_add(frames, { is_inlined ? frame.method : at->method, frame.file, frame.line, at->location, node, id,
-				  is_inlined, at->is_approximate });
+		vec_add(frames, { is_inlined ? frame.method : at->method, frame.file, frame.line, at->location, node,
+				  id, is_inlined, at->is_approximate });
 		if (!is_inlined)
 			return;
 		id = frame.parent;

@@ -90,7 +90,8 @@ static const struct flag flags[] = {
 	{ "--thread", "TID|NAME", TEXT, OPTIONS_VIEW, AT(view.thread), "only these threads; NAME may have * and ?" },
 	{ "--process", "PID|NAME", TEXT, OPTIONS_VIEW, AT(view.process), "only these processes" },
 	{ "--syntax", "att|intel", CHOICE, OPTIONS_VIEW, AT(view.syntax), "of the instructions (att)" },
-	{ "--context", "N", COUNT, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.context_lines), "instructions around each region (10)" },
+	{ "--context", "N", COUNT, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.context_lines),
+	  "instructions around each region (10)" },
 	{ "--source", NULL, SWITCH, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.with_source),
 	  "show the text of source lines, from files under the source roots" },
 	{ "--source-root", "DIR", WORDS, OPTIONS_VIEW, AT(view.source_roots),
@@ -396,7 +397,8 @@ static void print_flag(const struct flag *flag, unsigned formats, bool names_onl
 
 void options_print(unsigned groups, unsigned formats, bool names_only, FILE *out)
 {
-	unsigned hidden = (groups & OPTIONS_RUNS ? OPTIONS_ONE_TRIAL : 0) | (groups & OPTIONS_DIFF ? OPTIONS_NO_DIFF : 0);
+	unsigned hidden =
+		(groups & OPTIONS_RUNS ? OPTIONS_ONE_TRIAL : 0) | (groups & OPTIONS_DIFF ? OPTIONS_NO_DIFF : 0);
 	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++)
 		if (flag->group & groups && !(flag->group & hidden))
 			print_flag(flag, formats, names_only, out);

@@ -135,7 +135,7 @@ def views():
             raise RuntimeError(f"the view {name} lacks {expected}")
         for title, more in (("as by default", ()), ("with nothing left out", EVERYTHING)):
             results = alternate(
-                5,
+                9,
                 small=lambda: milliseconds(CTL, "report", "small", *flags, *more, "--report-to", "/dev/null"),
                 ten_times=lambda: milliseconds(CTL, "report", "ten_times", *flags, *more, "--report-to", "/dev/null"),
             )

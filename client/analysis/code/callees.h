@@ -7,7 +7,7 @@
 
 struct callees {
 	struct call_sites *sites; /* with stacks; added up when a listing first asks, since other views need none */
-	struct map entries; /* without stacks: a sampled code's index + 1, by its path and its address there */
+	struct map entries;       /* without stacks: a sampled code's index + 1, by its path and its address there */
 };
 
 /* `stacks` has the selected samples by stack, and must outlive the result. */

@@ -181,7 +181,8 @@ void own_lines_group(const struct own_lines *lines, const struct own_grouping gr
 {
 	for (size_t i = 0; i < OWN_GROUPINGS; i++) {
 		vec_foreach(line, &lines->lines) {
-			struct own_time *time = vec_at(groupings[i].ret, groupings[i].groups[line - lines->lines.items]);
+			struct own_time *time =
+				vec_at(groupings[i].ret, groupings[i].groups[line - lines->lines.items]);
 			totals_add(&time->self, &line->time.self);
 			totals_add(&time->nearest, &line->time.nearest);
 			time->is_approximate |= line->time.is_approximate;
