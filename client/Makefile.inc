@@ -202,6 +202,8 @@ libclient_a_SOURCES = \
 	client/render/diff/aligned_listing_json.c \
 	client/render/counters_report.c \
 	client/render/counters_report.h \
+	client/render/diff/aligned_words.c \
+	client/render/diff/aligned_words.h \
 	client/render/diff/benchmarks_report.c \
 	client/render/diff/benchmarks_report.h \
 	client/render/diff/diff_report.c \

@@ -312,7 +312,7 @@ TEST(aligned_listing_shows_each_side_of_a_change_with_its_cost)
 	assert_contains(text, "  jne    +0x3");
 
 	json_t *report = json_object();
-	aligned_listing_add_json(report, pair->alignment);
+	aligned_listing_add_json(report, pair->alignment, (struct cost_writer){ write_cost });
 	const char *change, *after;
 	double cost;
 	assert_int_equal(json_unpack(json_array_get(json_object_get(report, "listing"), 1), "{ss s{sF} s{ss}}",
@@ -321,6 +321,28 @@ TEST(aligned_listing_shows_each_side_of_a_change_with_its_cost)
 	assert_string_equal(change, "changed");
 	assert_string_equal(after, "imul   $0x1f4,%eax,%eax");
 	assert_true(cost == 1000);
+	json_decref(report);
+}
+
+CODE(hot_callee, HOT "ret");
+CODE(calls_once, HOT "call hot_callee; ret");
+
+TEST(aligned_listing_gives_what_a_call_costs_in_the_unit_of_the_rows)
+{
+	const char *callee = hot_callee_samples[0], *call = calls_once_samples[0];
+	_cleanup_(pair_freep) struct pair *pair = pair_new((const char *[]){ call, call, call, callee, NULL },
+							   (const char *[]){ call, call, call, callee, callee, NULL });
+	_cleanup_free_ char *text = print(pair);
+	assert_contains(text, "; self 400 ns from all callers (was 250 ns)");
+
+	json_t *report = json_object();
+	aligned_listing_add_json(report, pair->alignment, (struct cost_writer){ write_cost });
+	const char *before, *after;
+	assert_int_equal(json_unpack(json_array_get(json_object_get(report, "listing"), 0), "{s{ss} s{ss}}", "before",
+				     "comment", &before, "after", "comment", &after),
+			 0);
+	assert_string_equal(before, "hot_callee, self 250 ns from all callers");
+	assert_string_equal(after, "hot_callee, self 400 ns from all callers");
 	json_decref(report);
 }
 

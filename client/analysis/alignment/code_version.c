@@ -35,6 +35,23 @@ static bool is_same_code(const struct code_version *version, const struct profil
 		     profile_method(profile, theirs->method));
 }
 
+/* With stacks, each copy of the code has calls of its own. Without them, all copies give the same callee's samples. */
+static void add_calls(struct code_version *version, const struct version_run *run, uint32_t code, bool is_first_copy)
+{
+	const struct summary *summary = run->analysis->summary;
+	if (summary->profile->has_stacks != code_version_profile(version)->has_stacks)
+		return;
+	vec_foreach(item, &version->instructions) {
+		struct call_cost call = listing_call_cost(&version->listing, item->instruction, summary, code);
+		if (!call.totals || (call.is_callees_self && !is_first_copy))
+			continue;
+		double share = totals_share(call.totals, &summary->total, summary->main_event);
+		item->call_share += share;
+		item->call_cost += share * run->cost;
+		item->is_callees_self = call.is_callees_self;
+	}
+}
+
 /* One run can have the code several times, once for each process. */
 static void add_run(struct code_version *version, const struct version_run *run)
 {
@@ -42,8 +59,11 @@ static void add_run(struct code_version *version, const struct version_run *run)
 	uint32_t code = UINT32_MAX;
 	bool is_same = false, has_code = false;
 	vec_foreach(address, &summary->sampled_addresses) {
-		if (address->code != code)
+		if (address->code != code) {
 			is_same = is_same_code(version, summary->profile, address->code);
+			if (is_same)
+				add_calls(version, run, address->code, !has_code);
+		}
 		code = address->code;
 		has_code |= is_same;
 		ssize_t index =
@@ -63,8 +83,11 @@ static void add_costs(struct code_version *version, const struct version_source 
 	for (size_t i = 0; i < source->run_count; i++)
 		add_run(version, &source->runs[i]);
 	vec_foreach(item, &version->instructions) {
-		item->share /= (double)MAX(version->run_count, 1);
-		item->cost /= (double)MAX(version->run_count, 1);
+		double runs = (double)MAX(version->run_count, 1);
+		item->share /= runs;
+		item->cost /= runs;
+		item->call_share /= runs;
+		item->call_cost /= runs;
 		version->share += item->share;
 		version->cost += item->cost;
 	}
@@ -77,7 +100,7 @@ void code_version_make(const struct version_source *source, struct code_version 
 	const struct summary *summary = analysis->summary;
 	struct region whole = regions_whole(summary, code);
 	*ret = (struct code_version){ analysis, code };
-	listing_make(summary, &whole, &ret->listing);
+	listing_make_without_call_costs(summary, &whole, &ret->listing);
 
 	_cleanup_(basic_blocks_clear) struct basic_blocks blocks;
 	basic_blocks_find(summary->profile, ret->listing.code, summary->sampled_addresses.items + whole.first_address,

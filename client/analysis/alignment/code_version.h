@@ -27,6 +27,10 @@ struct version_instruction {
 	bool is_padding;    /* a no-op, filler or data, which is not compared */
 	bool starts_block;
 	bool is_in_loop; /* in the version's `loop` */
+
+	/* Of a call, as listing_call_cost() finds them; also means. The listing's comments leave them out. */
+	double call_share, call_cost;
+	bool is_callees_self;
 };
 
 struct version_block {

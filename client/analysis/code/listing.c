@@ -79,33 +79,6 @@ static void append_part(struct instruction *instruction, const char *part)
 		instruction->operand = xstrdup(is_value ? part + strlen("= ") : part);
 }
 
-static double percent_of(const struct summary *summary, const struct totals *totals)
-{
-	return 100 * totals_share(totals, &summary->total, summary->main_event);
-}
-
-/* What a call costs, or NULL if no sample tells. */
-static char *describe_callee(const struct summary *summary, const struct profile_code *code, const struct piece *piece,
-			     const struct decoded *call, const char *name)
-{
-	const struct profile *profile = summary->profile;
-	uint32_t code_index = (uint32_t)(code - profile_code(profile, 0));
-	const struct totals *totals = callees_below(&summary->callees, code_index, piece->offset + call->length);
-	if (totals)
-		return xasprintf("total %.2f%% from this call", percent_of(summary, totals));
-	const struct profile_code *callee = callees_code_at(&summary->callees, profile, code, call->target);
-	if (!callee || !call->target)
-		return NULL;
-	/* A stub's own share would be taken for that of the function behind it. */
-	if (name && (ends_with(name, "@plt") || ends_with(name, "$plt")))
-		return NULL;
-	/* JIT code of another process, or of another time, can have had the same address. */
-	if (!code->path && !(name && streq(name, profile_method(profile, callee->method))))
-		return NULL;
-	totals = totals_table_find(&summary->methods, callee->origin, callee->method);
-	return totals ? xasprintf("self %.2f%% from all callers", percent_of(summary, totals)) : NULL;
-}
-
 static struct instruction format_piece(const struct summary *summary, const struct profile_code *code,
 				       const struct piece *piece)
 {
@@ -137,14 +110,8 @@ static struct instruction format_piece(const struct summary *summary, const stru
 	if (!note || !instruction.target || instruction.target - code->address >= code->size)
 		instruction.operand = describe_operand(summary->profile, code, &decoded, &instruction.name);
 	append_part(&instruction, note);
-	if (decoded.flow == FLOW_CALL) {
-		_cleanup_free_ char *cost = describe_callee(summary, code, piece, &decoded, instruction.name);
-		if (cost)
-			instruction.cost_length = strlen(cost) + (instruction.operand ? strlen(", ") : 0);
-		append_part(&instruction, cost);
-		instruction.is_call = true;
-		instruction.call_target = decoded.target;
-	}
+	instruction.is_call = decoded.flow == FLOW_CALL;
+	instruction.call_target = instruction.is_call ? decoded.target : 0;
 	return instruction;
 }
 
@@ -155,7 +122,7 @@ static bool is_context(const struct profile_code *code, const struct piece *piec
 	return !piece->totals && !(piece->is_data && code->layout == HOTASM__CODE__LAYOUT__FRAGMENT);
 }
 
-void listing_make(const struct summary *summary, const struct region *region, struct listing *ret)
+void listing_make_without_call_costs(const struct summary *summary, const struct region *region, struct listing *ret)
 {
 	const struct profile_code *code = profile_code(summary->profile, region->code);
 	_cleanup_vec_ piece_vec pieces = { 0 };
@@ -173,6 +140,52 @@ void listing_make(const struct summary *summary, const struct region *region, st
 	for (size_t i = first; i < end; i++)
 		if (pieces.items[i].totals || !region->is_sparse)
 			vec_add(&ret->instructions, format_piece(summary, code, &pieces.items[i]));
+}
+
+struct call_cost listing_call_cost(const struct listing *listing, const struct instruction *call,
+				   const struct summary *summary, uint32_t code_index)
+{
+	const struct profile *profile = summary->profile;
+	const struct profile_code *code = profile_code(profile, code_index);
+	const struct call_cost unknown = { 0 };
+	if (!call->is_call)
+		return unknown;
+	uint32_t end = (uint32_t)(call->address - listing->code->address + call->bytes.left);
+	const struct totals *below = callees_below(&summary->callees, code_index, end);
+	if (below)
+		return (struct call_cost){ below };
+	uint64_t target = call->call_target - listing->code->address + code->address;
+	const struct profile_code *callee = callees_code_at(&summary->callees, profile, code, target);
+	if (!callee || !call->call_target)
+		return unknown;
+	/* A stub's own share would be taken for that of the function behind it. */
+	if (call->name && (ends_with(call->name, "@plt") || ends_with(call->name, "$plt")))
+		return unknown;
+	/* JIT code of another process, or of another time, can have had the same address. */
+	if (!code->path && !(call->name && streq(call->name, profile_method(profile, callee->method))))
+		return unknown;
+	return (struct call_cost){ totals_table_find(&summary->methods, callee->origin, callee->method), true };
+}
+
+char *call_cost_text(bool is_callees_self, const char *amount)
+{
+	return is_callees_self ? xasprintf("self %s from all callers", amount)
+			       : xasprintf("total %s from this call", amount);
+}
+
+void listing_make(const struct summary *summary, const struct region *region, struct listing *ret)
+{
+	listing_make_without_call_costs(summary, region, ret);
+	vec_foreach(instruction, &ret->instructions) {
+		struct call_cost cost = listing_call_cost(ret, instruction, summary, region->code);
+		if (!cost.totals)
+			continue;
+		_cleanup_free_ char *percent =
+			xasprintf("%.2f%%", 100 * totals_share(cost.totals, &summary->total, summary->main_event));
+		_cleanup_free_ char *text = call_cost_text(cost.is_callees_self, percent);
+		instruction->cost_length = strlen(text) + (instruction->operand ? strlen(", ") : 0);
+		append_part(instruction, text);
+	}
 }
 
 void listing_clear(struct listing *listing)

@@ -32,6 +32,21 @@ struct listing {
 void listing_make(const struct summary *summary, const struct region *region, struct listing *ret);
 void listing_clear(struct listing *listing);
 
+/* For a diff, which gives what calls cost in its own unit, and over several runs. */
+void listing_make_without_call_costs(const struct summary *summary, const struct region *region, struct listing *ret);
+
+struct call_cost {
+	const struct totals *totals; /* NULL if no sample tells */
+	bool is_callees_self;        /* without stacks: they are the callee's own samples, from all its callers */
+};
+
+/* What an instruction of a listing costs as a call, in a code that is the listing's own or has the same bytes. */
+struct call_cost listing_call_cost(const struct listing *listing, const struct instruction *call,
+				   const struct summary *summary, uint32_t code_index);
+
+/* "total 31.20% from this call". The caller frees it. */
+char *call_cost_text(bool is_callees_self, const char *amount);
+
 /* The index of the instruction at an address, or -1. */
 ssize_t listing_find(const struct listing *listing, uint64_t address);
 

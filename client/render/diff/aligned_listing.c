@@ -21,11 +21,11 @@
 struct printer {
 	const struct page *page;
 	const struct alignment *alignment;
-	struct cost_writer costs;
+	struct aligned_words words;
 	bool is_markdown;
 	size_t width;
 	int offset_digits;
-	struct profile_frame place; /* the last that a comment gave */
+	char *place; /* the last that a comment gave */
 };
 
 /* What is shown, from most to least. The first that fits is taken. */
@@ -79,14 +79,6 @@ static bool *choose_rows(const struct printer *printer)
 	return is_shown;
 }
 
-static char *cost_text(const struct printer *printer, double share, double cost)
-{
-	if (share == 0)
-		return xstrdup("");
-	return printer->alignment->has_cost ? printer->costs.write(printer->costs.context, cost)
-					    : xasprintf("%.2f%%", 100 * share);
-}
-
 /* What a line has before its offset. */
 struct margin {
 	char mark;
@@ -107,7 +99,7 @@ static size_t print_margin(const struct printer *printer, const struct margin *m
 	size_t used = 1;
 	fputc(margin->mark, printer->page->out);
 	for (int side = 0; side < 2; side++) {
-		_cleanup_free_ char *text = cost_text(printer, margin->shares[side], margin->costs[side]);
+		_cleanup_free_ char *text = aligned_cost_text(&printer->words, margin->shares[side], margin->costs[side]);
 		size_t width = text_width(text), blanks = 1 + COST_WIDTH - MIN(width, COST_WIDTH);
 		fprintf(printer->page->out, "%*s%s", (int)blanks, "", text);
 		used += blanks + width;
@@ -115,61 +107,16 @@ static size_t print_margin(const struct printer *printer, const struct margin *m
 	return used;
 }
 
-/* An instruction with an offset or a name in place of the address that it jumps to or calls. */
-static char *instruction_text(const struct printer *printer, const struct profile_code *code,
-			      const struct version_instruction *item, bool *ret_has_name)
+/* It ends in the later version's line, if that is a new one. */
+static char *comment_text(struct printer *printer, const struct aligned_row *row, int side)
 {
-	const struct instruction *instruction = item->instruction;
-	const char *address = strrchr(instruction->text, ' ');
-	bool is_direct = address && starts_with(address, " 0x") && !address[strspn(address, " 0123456789abcdefx")];
-	int length = is_direct ? (int)(address - instruction->text) : 0;
-	*ret_has_name = false;
-	if (is_direct && instruction->target && instruction->target - code->address < code->size)
-		return xasprintf("%.*s +0x%" PRIx64, length, instruction->text,
-				 instruction->target - code->address + code->entry_distance);
-	if (!is_direct || item->print.flow == FLOW_NEXT || !instruction->name)
-		return xstrdup(instruction->text);
-	*ret_has_name = true;
-	return xasprintf("%.*s %s", length, instruction->text,
-			 short_names_get(printer->page->names, instruction->name));
-}
-
-static void append(char **comment, const char *part)
-{
-	_cleanup_free_ char *start = *comment;
-	*comment = xasprintf("%s%s; %s", start, start[0] ? " " : "", part);
-}
-
-/* The loop that an instruction heads, what its operands refer to, and its line if that is a new one. */
-static char *comment_text(struct printer *printer, int side, const struct aligned_row *row, bool has_name)
-{
-	const struct code_version *version = &printer->alignment->versions[side];
-	const struct profile_code *code = version->listing.code;
-	const struct instruction *instruction = row->sides[side]->instruction;
-	char *comment = xstrdup("");
-	if (version->loop && instruction->address == code->address + version->loop->header)
-		append(&comment, "the loop starts");
-	if (row->is_moved && (row == printer->alignment->rows.items || !row[-1].is_moved))
-		append(&comment, "moved");
-	if (instruction->annotation)
-		append(&comment, instruction->annotation);
-	const char *operand = instruction->operand;
-	if (operand && has_name) {
-		operand += strlen(instruction->name);
-		operand += strspn(operand, ", ");
-	}
-	if (operand && operand[0] && (!instruction->target || instruction->is_side_exit))
-		append(&comment, operand);
-
-	struct profile_frame frame = profile_frame(code_version_profile(version), instruction->frame);
-	if (side == 1 && frame.line && (frame.line != printer->place.line || frame.file != printer->place.file)) {
-		_cleanup_free_ char *place =
-			xasprintf("%s%s:%u", code->has_approximate_lines ? "~" : "",
-				  base_name(profile_string(code_version_profile(version), frame.file)), frame.line);
-		append(&comment, place);
-		printer->place = frame;
-	}
-	return comment;
+	_cleanup_free_ char *comment = aligned_comment_text(&printer->words, row, side, row->change == ALIGNED_SAME);
+	_cleanup_free_ char *place = side == 1 ? aligned_place_text(&printer->words, row, side) : NULL;
+	if (!place || streq(place, printer->place ?: ""))
+		return xasprintf("%s%s", comment[0] ? "; " : "", comment);
+	free(printer->place);
+	printer->place = take_ptr(place);
+	return xasprintf("%s%s%s; %s", comment[0] ? "; " : "", comment, comment[0] ? " " : "", printer->place);
 }
 
 /* In Markdown a line starts with a mark and figures, so no text of a target's can close the fence around it. */
@@ -178,9 +125,9 @@ static void print_line(struct printer *printer, const struct aligned_row *row, i
 	const struct page *page = printer->page;
 	const struct profile_code *code = printer->alignment->versions[side].listing.code;
 	const struct version_instruction *item = row->sides[side];
-	bool has_name, has_style = !printer->is_markdown && row->change != ALIGNED_SAME;
-	_cleanup_free_ char *whole = instruction_text(printer, code, item, &has_name);
-	_cleanup_free_ char *comment = comment_text(printer, side, row, has_name);
+	bool has_style = !printer->is_markdown && row->change != ALIGNED_SAME;
+	_cleanup_free_ char *whole = aligned_instruction_text(&printer->words, row, side);
+	_cleanup_free_ char *comment = comment_text(printer, row, side);
 
 	if (has_style)
 		page_style(page, side == 0 ? "31" : "32");
@@ -269,65 +216,20 @@ static void print_sentence(const struct printer *printer, const char *text, bool
 	fputc('\n', out);
 }
 
-/* "before: c2, level 4, 312 bytes, loop at Sum.java:12; 1.2 ms, from 1 run" */
-static void print_version(const struct printer *printer, int side)
-{
-	const struct code_version *version = &printer->alignment->versions[side];
-	const struct profile *profile = code_version_profile(version);
-	const struct profile_code *code = version->listing.code;
-	_cleanup_free_ char *cost = cost_text(printer, version->share, version->cost), *loop = NULL;
-	struct profile_frame frame = profile_frame(profile, version->loop ? loop_line_frame(version->loop) : 0);
-	if (frame.line)
-		loop = xasprintf(", loop at %s%s:%u", code->has_approximate_lines ? "~" : "",
-				 base_name(profile_string(profile, frame.file)), frame.line);
-	else if (version->loop)
-		loop = xasprintf(", loop at +0x%" PRIx64, (uint64_t)version->loop->header + code->entry_distance);
-	_cleanup_free_ char *text =
-		xasprintf("%s %s, %u bytes%s; %s, from %zu run%s",
-			  side ? "after: " : "before:", profile_string(profile, code->origin), code->size, loop ?: "",
-			  cost[0] ? cost : "no samples", version->run_count, version->run_count == 1 ? "" : "s");
-	print_sentence(printer, text, true);
-}
-
-static void print_findings(const struct printer *printer)
-{
-	const struct alignment *alignment = printer->alignment;
-	const size_t *counts = alignment->counts;
-	for (int side = 0; side < 2; side++)
-		print_version(printer, side);
-	vec_foreach(change, &alignment->loop_changes)
-		print_sentence(printer, change->message, !change->has_figures);
-
-	size_t renamed = 0;
-	vec_foreach(row, &alignment->rows)
-		renamed += row->is_renamed;
-	_cleanup_free_ char *registers = xasprintf(", %zu of them with other registers (~)", renamed);
-	_cleanup_free_ char *summary =
-		xasprintf("Instructions: %zu changed (from < to >), %zu added (+), %zu removed (-), %zu the same%s.",
-			  counts[ALIGNED_CHANGED], counts[ALIGNED_ADDED], counts[ALIGNED_REMOVED], counts[ALIGNED_SAME],
-			  renamed ? registers : "");
-	print_sentence(printer, summary, false);
-	if (alignment->is_partial)
-		print_sentence(printer, "The profiles hold only a part of this method, and not always the same part.",
-			       false);
-	if (alignment->is_cut)
-		print_sentence(printer,
-			       "The versions are long and differ widely, so the search for matches was cut short. Some "
-			       "instructions that are marked as different may be in both.",
-			       false);
-}
-
 void aligned_listing_print(const struct page *page, const struct alignment *alignment, struct cost_writer costs)
 {
-	struct printer printer = { page, alignment, costs, page->summary->view->format == FORMAT_MARKDOWN };
+	struct printer printer = { page, alignment, { alignment, costs, page->names }, page->summary->view->format == FORMAT_MARKDOWN };
 	printer.width = printer.is_markdown ? MARKDOWN_WIDTH : page_room(page, 0);
 	for (int side = 0; side < 2; side++) {
 		const struct profile_code *code = alignment->versions[side].listing.code;
 		int digits = snprintf(NULL, 0, "%" PRIx64, (uint64_t)code->entry_distance + code->size);
 		printer.offset_digits = MAX(printer.offset_digits, digits);
 	}
-	print_findings(&printer);
+	_cleanup_(aligned_findings_clear) aligned_finding_vec findings = aligned_findings_make(&printer.words);
+	vec_foreach(finding, &findings)
+		print_sentence(&printer, finding->text, finding->has_names);
 	fputs(printer.is_markdown ? "\n```diff\n" : "\n", page->out);
 	print_rows(&printer);
+	free(printer.place);
 	fputs(printer.is_markdown ? "```\n" : "\n", page->out);
 }

@@ -37,9 +37,10 @@ static json_t *json_frames(const struct code_version *version, uint32_t innermos
 }
 
 /* As in a report's regions, with its share and its cost. */
-static json_t *json_instruction(const struct alignment *alignment, const struct aligned_row *row, int side,
+static json_t *json_instruction(const struct aligned_words *words, const struct aligned_row *row, int side,
 				struct map *frame_lists)
 {
+	const struct alignment *alignment = words->alignment;
 	const struct code_version *version = &alignment->versions[side];
 	const struct version_instruction *item = row->sides[side];
 	if (!item)
@@ -49,7 +50,9 @@ static json_t *json_instruction(const struct alignment *alignment, const struct 
 	char bytes[2 * MAX_INSTRUCTION_BYTES + 1] = "";
 	for (size_t i = 0; i < MIN(instruction->bytes.left, MAX_INSTRUCTION_BYTES); i++)
 		snprintf(bytes + 2 * i, 3, "%02x", instruction->bytes.at[i]);
-	_cleanup_free_ char *comment = instruction_comment(instruction);
+	_cleanup_free_ char *start = instruction_comment(instruction), *call = aligned_call_text(words, item);
+	const char *separator = instruction->operand ? ", " : "; ";
+	_cleanup_free_ char *comment = xasprintf("%s%s%s", start, start[0] && call ? separator : "", call ?: "");
 	json_t *object =
 		json_pack("{so ss ss ss so sf so sb}", "address", json_address(instruction->address), "bytes", bytes,
 			  "text", instruction->text, "comment", comment, "frames",
@@ -61,11 +64,11 @@ static json_t *json_instruction(const struct alignment *alignment, const struct 
 	return json_with_totals(version->analysis->summary, object, instruction->totals);
 }
 
-static json_t *json_row(const struct alignment *alignment, const struct aligned_row *row, struct map *frame_lists)
+static json_t *json_row(const struct aligned_words *words, const struct aligned_row *row, struct map *frame_lists)
 {
 	json_t *object = json_pack("{ss}", "change", change_names[row->change]);
-	json_object_set_new(object, "before", json_instruction(alignment, row, 0, frame_lists));
-	json_object_set_new(object, "after", json_instruction(alignment, row, 1, frame_lists));
+	json_object_set_new(object, "before", json_instruction(words, row, 0, frame_lists));
+	json_object_set_new(object, "after", json_instruction(words, row, 1, frame_lists));
 	if (row->is_renamed)
 		json_object_set_new(object, "renamed", json_true());
 	if (row->is_moved)
@@ -93,13 +96,13 @@ static json_t *json_summary(const struct alignment *alignment)
 	return object;
 }
 
-void aligned_listing_add_json(json_t *report, const struct alignment *alignment)
+void aligned_listing_add_json(json_t *report, const struct alignment *alignment, struct cost_writer costs)
 {
 	json_t *rows = json_array(), *changes = json_array();
 	if (alignment) {
 		_cleanup_(map_clear) struct map frame_lists = { 0 };
 		vec_foreach(row, &alignment->rows)
-			json_array_append_new(rows, json_row(alignment, row, &frame_lists));
+			json_array_append_new(rows, json_row(&(struct aligned_words){ alignment, costs }, row, &frame_lists));
 		vec_foreach(change, &alignment->loop_changes)
 			json_array_append_new(changes, json_loop_change(change));
 	}
