@@ -63,6 +63,8 @@ libclient_a_SOURCES = \
 	client/analysis/diff/function_table.h \
 	client/analysis/diff/inlining_changes.c \
 	client/analysis/diff/inlining_changes.h \
+	client/analysis/diff/merged_tree.c \
+	client/analysis/diff/merged_tree.h \
 	client/analysis/diff/statistics.c \
 	client/analysis/diff/statistics.h \
 	client/analysis/diff/only_value.h \
@@ -219,6 +221,9 @@ libclient_a_SOURCES = \
 	client/render/html/code_blocks.c \
 	client/render/html/code_blocks.h \
 	client/render/html/columns.h \
+	client/render/html/diff_listing_block.c \
+	client/render/html/diff_listing_block.h \
+	client/render/html/diff_page.c \
 	client/render/html/html_page.c \
 	client/render/html/html_page.h \
 	client/render/html/html_report.c \

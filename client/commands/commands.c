@@ -10,7 +10,7 @@
 	(TEXT_OR_JSON | 1U << FORMAT_COLLAPSED | 1U << FORMAT_HTML | 1U << FORMAT_PPROF | 1U << FORMAT_TRACE)
 #define VIEW (OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES | OPTIONS_SECTIONS | OPTIONS_SAVE)
 #define DIFF (OPTIONS_DIFF | OPTIONS_GATE | OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_NAMES)
-#define DIFF_FORMATS (TEXT_OR_JSON | 1U << FORMAT_MARKDOWN)
+#define DIFF_FORMATS (TEXT_OR_JSON | 1U << FORMAT_HTML | 1U << FORMAT_MARKDOWN)
 
 struct command {
 	const char *name;
@@ -63,6 +63,7 @@ static const struct command commands[] = {
 	  "Run two shell commands in turn, and say whether B is slower than A, and where",
 	  "  hotasmctl compare './old input.txt' './new input.txt'\n"
 	  "  hotasmctl compare --runs 10 --fail-slower 5 --format markdown main/bench branch/bench\n"
+	  "  hotasmctl compare --stacks --report-to change.html ./old ./new\n"
 	  "  hotasmctl compare -o runs 'gzip -1 <big' 'gzip -6 <big'; hotasmctl diff runs/before runs/after\n" },
 	{ "jmh", command_jmh, OPTIONS_COMMAND_LINE, 0, 1, ANY_NUMBER, "BENCHMARKS.jar [JMH ARGUMENTS...]",
 	  "Run JMH benchmarks with -prof hotasm",

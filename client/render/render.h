@@ -15,7 +15,7 @@ void html_report_print(const struct analysis *analysis, FILE *out);
 void pprof_report_print(const struct analysis *analysis, FILE *out);
 void trace_report_print(const struct analysis *analysis, FILE *out);
 
-/* Prints a diff as text, JSON or Markdown, by the format in its first side's view. */
+/* Prints a diff as text, JSON, Markdown or a page, by the format in its first side's view. */
 void diff_report_print(const struct diff *diff, FILE *out);
 
 /* Prints a snapshot, as text or JSON. Of `options` it uses the format, the width and has_full_names. */

@@ -86,7 +86,8 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 
 *--format* text|json|html|pprof|collapsed|trace, *--report-to* _file_
 	The form of the output, and where it goes. _trace_ is a timeline of the processes, for Perfetto. *diff* and
-	*compare* have _text_, _json_ and _markdown_, which fits a comment on a pull request.
+	*compare* have _text_, _json_, _html_ and _markdown_, which fits a comment on a pull request. Their page has a
+	differential flame graph, which needs *--stacks*, and the aligned listings of up to 20 methods.
 
 *--show* _section_,...
 	The sections of a text report: _regions_ and _tables_ (the default); _source_, your own functions line by line;

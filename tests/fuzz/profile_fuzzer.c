@@ -18,7 +18,7 @@ static const struct {
 } renderers[] = {
 	{ REPORT, FORMAT_TEXT },  { REPORT, FORMAT_JSON },   { REPORT, FORMAT_COLLAPSED }, { REPORT, FORMAT_HTML },
 	{ REPORT, FORMAT_PPROF }, { THREADS, FORMAT_TEXT },  { THREADS, FORMAT_JSON },     { DIFF, FORMAT_TEXT },
-	{ DIFF, FORMAT_JSON },    { DIFF, FORMAT_MARKDOWN }, { REPORT, FORMAT_TRACE },
+	{ DIFF, FORMAT_JSON },    { DIFF, FORMAT_MARKDOWN }, { REPORT, FORMAT_TRACE },     { DIFF, FORMAT_HTML },
 };
 
 static struct view view_of(uint8_t choices)

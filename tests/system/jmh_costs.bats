@@ -95,6 +95,16 @@ per_operation() {
 	[[ ${lines[2]} == "| \`demo.X-size-2\` |"* && $output == *"Left out to fit a comment: 0 rows"* ]]
 	(($(wc -c <<<"$output") < 65536))
 
+	run -2 ctl diff a b --report-to page.html
+	says "a page shows one benchmark"
+	says "--before OLD/demo.A-size-10-fork*.hotasm"
+	[[ ! -e page.html ]]
+	mkdir one
+	cp b/demo.X-size-2-fork*.hotasm one
+	run -3 ctl diff a one --fail-slower 10 --report-to page.html
+	says "demo.X-gone is left out"
+	grep -q 'import "diff.js"' page.html
+
 	run -1 ctl diff old a
 	says "no benchmark is on both sides"
 	cp old/*-fork1.hotasm other.hotasm

@@ -39,6 +39,14 @@ record_native() {
 	save sleeper 200 --event wall --frequency 499
 }
 
+record_comparison() {
+	cp "$SOURCE"/tests/workloads/{changed.c,workload.h} .
+	gcc -O3 -g -o old changed.c
+	gcc -O3 -g -DNEW -o new changed.c
+	ctl compare --runs 3 --warmup 0 --stacks --frequency 2999 -o compared --report-to compared.html ./old ./new
+	grep -q 'import "diff.js"' compared.html
+}
+
 record_hostile() {
 	local program=$'<img src=x>\e[2J\n;\xff'
 	cp "$WORK/jit" "$program"
@@ -57,11 +65,13 @@ setup_file() {
 	local long=$TRIAL
 	record_java
 	record_native
+	record_comparison
 	record_hostile
 	TRIAL=$long await_end
 	ctl stop "$long" -o long.hotasm
 	mkdir "$PROFILES"
 	cp -p ./*.hotasm own_lines.cc "$SOURCE"/tests/workloads/java/demo/Sum.java "$SOURCE/tests/profiles/format-1.hotasm" "$PROFILES"
+	cp -pr compared changed.c "$PROFILES"
 	clean_up
 }
 

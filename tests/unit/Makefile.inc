@@ -28,6 +28,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/loops_test.c \
 	tests/unit/main.c \
 	tests/unit/mappings_test.c \
+	tests/unit/merged_tree_test.c \
 	tests/unit/merger_test.c \
 	tests/unit/method_tree_test.c \
 	tests/unit/names_test.c \

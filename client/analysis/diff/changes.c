@@ -36,6 +36,10 @@ struct tally {
 	/* The run that is being added, and all its samples. */
 	const struct diff_run *run;
 	struct part whole;
+
+	/* Those of changes_of_parts() that are still to be added. */
+	const struct change_part *given_parts;
+	size_t given_count;
 };
 
 static double cpu_ns_of(const struct summary *summary)
@@ -318,4 +322,26 @@ void changes_of_own_lines(const struct changes_input *input, change_vec *ret)
 	}
 	if (has_exact_line)
 		tally_finish(&tally, ret);
+}
+
+static void add_given_parts(struct tally *tally)
+{
+	size_t event = tally->run->analysis->summary->main_event;
+	for (; tally->given_count > 0 && tally->given_parts->run == tally->run; tally->given_count--) {
+		const struct change_part *part = tally->given_parts++;
+		struct totals totals = { 0 };
+		totals.samples[event] = part->weight.samples;
+		totals.weight[event] = part->weight.weight;
+		add_samples(tally, &tally->rows.items[part->row], &totals);
+	}
+}
+
+void changes_of_parts(const struct changes_input *input, const change_part_vec *parts, change_vec *rows)
+{
+	_cleanup_(tally_clear) struct tally tally = { input, .given_parts = parts->items, .given_count = parts->count };
+	vec_foreach(change, rows)
+		vec_add(&tally.rows, { *change });
+	add_runs(&tally, add_given_parts);
+	for (size_t i = 0; i < rows->count; i++)
+		rows->items[i] = judge(&tally, &tally.rows.items[i]);
 }

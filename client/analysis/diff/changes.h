@@ -47,6 +47,19 @@ void changes_of_lines(const struct changes_input *input, change_vec *ret);
  * there are no rows. */
 void changes_of_own_lines(const struct changes_input *input, change_vec *ret);
 
+/* The samples that one run has in one of the rows that a caller has made up. */
+struct change_part {
+	const struct diff_run *run;
+	uint32_t row;
+	struct call_weight weight;
+};
+
+typedef VEC(struct change_part) change_part_vec;
+
+/* Fills in the figures of rows that have only their names. The parts are in the order of the runs, before and then
+ * after, and of none that was disturbed. The rows keep their order. */
+void changes_of_parts(const struct changes_input *input, const change_part_vec *parts, change_vec *rows);
+
 /* Puts what grew in share first, then what shrank, then the noise; and the largest first in each. */
 void changes_sort_by_share(change_vec *changes);
 

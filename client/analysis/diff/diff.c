@@ -7,6 +7,8 @@
 /* Unless --method asks for it, a method is listed only if it has this share, or this part of the largest change. */
 #define HOT_SHARE 0.05
 #define LEAST_PART_OF_LARGEST_CHANGE 0.10
+/* With this share it can be listed where there is room for several. */
+#define WARM_SHARE 0.01
 
 static void append_run(struct diff *diff, int side, struct diff_run run)
 {
@@ -65,7 +67,7 @@ static void note_inlining(struct diff *diff)
 			change->inlining = inlining_changes_note(changes, change->key);
 }
 
-static void align(struct diff *diff, const struct region *const regions[2])
+struct alignment *diff_align(const struct diff *diff, const struct diff_listable *method)
 {
 	VEC(struct version_run) runs[2] = { 0 };
 	struct version_source sources[2];
@@ -74,11 +76,12 @@ static void align(struct diff *diff, const struct region *const regions[2])
 			if (!run->is_disturbed || run->analysis == diff->sides[side])
 				vec_add(&runs[side], { run->analysis, cost_sampled(&diff->cost, run) });
 		sources[side] = (struct version_source){ runs[side].items, runs[side].count, diff->sides[side],
-							 regions[side]->code };
+							 method->regions[side]->code };
 	}
-	diff->alignment = alignment_new(sources);
+	struct alignment *alignment = alignment_new(sources);
 	vec_free(&runs[0]);
 	vec_free(&runs[1]);
+	return alignment;
 }
 
 /* Where what changed has instructions on one side only, the listing of some cold method would mislead. */
@@ -93,7 +96,7 @@ static bool is_worth_showing(const struct diff *diff, const struct change *chang
 	return !change->is_noise && fabs(part) >= LEAST_PART_OF_LARGEST_CHANGE;
 }
 
-static void choose_shown(struct diff *diff)
+static void find_listables(struct diff *diff)
 {
 	_cleanup_(map_clear) struct map hottest = { 0 };
 	for (uint64_t side = 0; side < 2; side++) {
@@ -107,13 +110,19 @@ static void choose_shown(struct diff *diff)
 		}
 	}
 	vec_foreach(change, &diff->methods) {
-		const struct region *regions[2] = { map_get_pointer(&hottest, change->key, 0),
-						    map_get_pointer(&hottest, change->key, 1) };
-		if (!regions[0] || !regions[1] || !is_worth_showing(diff, change))
+		struct diff_listable method = { change->name,
+						{ map_get_pointer(&hottest, change->key, 0),
+						  map_get_pointer(&hottest, change->key, 1) } };
+		if (!method.regions[0] || !method.regions[1])
 			continue;
-		diff->shown_name = change->name;
-		align(diff, regions);
-		return;
+		bool is_worth = is_worth_showing(diff, change);
+		if (is_worth && !diff->shown_name) {
+			diff->shown_name = change->name;
+			diff->alignment = diff_align(diff, &method);
+			vec_insert(&diff->listables, 0, method);
+		} else if (is_worth || !change->is_noise || fmax(change->shares[0], change->shares[1]) >= WARM_SHARE) {
+			vec_add(&diff->listables, method);
+		}
 	}
 }
 
@@ -177,7 +186,7 @@ void diff_finish(struct diff *diff)
 	changes_of_own_lines(&input, &diff->own_lines);
 	changes_of_origins(&input, &diff->origins);
 	note_inlining(diff);
-	choose_shown(diff);
+	find_listables(diff);
 }
 
 void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret)
@@ -194,6 +203,7 @@ void diff_clear(struct diff *diff)
 		vec_free(&diff->runs[side]);
 		warnings_clear(&diff->side_warnings[side]);
 	}
+	vec_free(&diff->listables);
 	alignment_free(diff->alignment);
 	cost_clear(&diff->cost);
 	vec_free(&diff->methods);

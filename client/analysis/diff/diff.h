@@ -5,6 +5,12 @@
 #include "client/analysis/alignment/alignment.h"
 #include "client/analysis/diff/changes.h"
 
+/* A method that has instructions in both typical runs, and its hottest code in each. */
+struct diff_listable {
+	const char *name;
+	const struct region *regions[2];
+};
+
 struct diff {
 	const char *labels[2]; /* what each side is: a command, a folder or a file. Or NULL */
 	bool is_interleaved;   /* the sides ran in turn, so their runs pair up in order */
@@ -23,8 +29,9 @@ struct diff {
 	warning_vec warnings;         /* about the comparison */
 	warning_vec side_warnings[2]; /* about the runs of each side: those that apply to a diff, each code once */
 
-	/* The first of `methods` that matters and has instructions in both typical runs, or NULL, and its hottest code
-	 * in each, aligned. */
+	/* Those of `methods` that changed or are warm, in the same order but that the one to show is the first. */
+	VEC(struct diff_listable) listables;
+	/* The first of `methods` that matters and is listable, or NULL, and its hottest codes, aligned. */
 	const char *shown_name;
 	struct alignment *alignment;
 
@@ -39,6 +46,9 @@ int diff_add_run(struct diff *diff, int side, const char *name, const struct ana
 
 /* Call it once, when each side has its runs. */
 void diff_finish(struct diff *diff);
+
+/* The caller frees the result, which the diff must outlive. */
+struct alignment *diff_align(const struct diff *diff, const struct diff_listable *method);
 
 /* Both steps, for one run a side that is known to have samples. */
 void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret);

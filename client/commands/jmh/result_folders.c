@@ -92,20 +92,27 @@ static void benchmarks_clear(benchmark_diff_vec *benchmarks)
 	vec_free(benchmarks);
 }
 
+static int load_forks(const struct options *options, const struct fork_file *files,
+		      const struct benchmark_diff *benchmark, struct comparison *comparison)
+{
+	int status = 0;
+	for (size_t i = 0; i < benchmark->forks[0] + benchmark->forks[1] && status == 0; i++)
+		status = comparison_load(comparison, options, files[i].side, files[i].path);
+	return status;
+}
+
 /* Compares the forks of one benchmark, and keeps the report in it. Only these forks are in memory meanwhile. */
 static int compare_forks(const struct options *options, const struct fork_file *files, struct benchmark_diff *benchmark)
 {
 	_cleanup_(comparison_clear) struct comparison comparison = { 0 };
-	for (size_t i = 0; i < benchmark->forks[0] + benchmark->forks[1]; i++) {
-		int status = comparison_load(&comparison, options, files[i].side, files[i].path);
-		if (status != 0)
-			return status;
-	}
+	int status = load_forks(options, files, benchmark, &comparison);
+	if (status != 0)
+		return status;
 	size_t size;
 	FILE *stream = open_memstream(&benchmark->report, &size);
 	if (!stream)
 		_exit(EXIT_NO_MEMORY);
-	int status = comparison_print(&comparison, options, stream, &benchmark->cost, &benchmark->is_time);
+	status = comparison_print(&comparison, options, stream, &benchmark->cost, &benchmark->is_time);
 	if (fclose(stream) != 0)
 		_exit(EXIT_NO_MEMORY);
 	if (size == 0)
@@ -161,6 +168,33 @@ static int check_matches(const struct options *options, const benchmark_diff_vec
 	return 0;
 }
 
+/* A page is of one comparison, so the sides must have just one benchmark in common. They have at least one. */
+static int write_page(const struct options *options, const fork_file_vec *files, const benchmark_diff_vec *benchmarks)
+{
+	const struct benchmark_diff *chosen = NULL;
+	vec_foreach(benchmark, benchmarks) {
+		if (!benchmark_is_matched(benchmark))
+			continue;
+		if (chosen)
+			return log_failure(
+				EXIT_USAGE,
+				"a page shows one benchmark, and the two sides have several. Give the forks of "
+				"one, as in --before OLD/%s-fork*.hotasm --after NEW/%s-fork*.hotasm, or use "
+				"--format text or markdown for all.",
+				chosen->name, chosen->name);
+		chosen = benchmark;
+	}
+	assert(chosen);
+	vec_foreach(benchmark, benchmarks)
+		if (benchmark != chosen)
+			log_warning("%s is left out, since it is on one side only.", benchmark->name);
+	const struct fork_file *forks = files->items;
+	while (forks->benchmark != chosen->name)
+		forks++;
+	_cleanup_(comparison_clear) struct comparison comparison = { .labels = { chosen->name, chosen->name } };
+	return load_forks(options, forks, chosen, &comparison) ?: comparison_report(&comparison, options);
+}
+
 int result_folders_diff(const struct options *options, const argument_vec names[2])
 {
 	_cleanup_(fork_files_clear) fork_file_vec files = { 0 };
@@ -170,6 +204,8 @@ int result_folders_diff(const struct options *options, const argument_vec names[
 	int status = check_matches(options, &benchmarks);
 	if (status != 0)
 		return status;
+	if (options->view.format == FORMAT_HTML)
+		return write_page(options, &files, &benchmarks);
 
 	struct output output;
 	struct options fitted = *options; /* to the terminal's width and colours */

@@ -99,7 +99,8 @@ static size_t print_margin(const struct printer *printer, const struct margin *m
 	size_t used = 1;
 	fputc(margin->mark, printer->page->out);
 	for (int side = 0; side < 2; side++) {
-		_cleanup_free_ char *text = aligned_cost_text(&printer->words, margin->shares[side], margin->costs[side]);
+		_cleanup_free_ char *text =
+			aligned_cost_text(&printer->words, margin->shares[side], margin->costs[side]);
 		size_t width = text_width(text), blanks = 1 + COST_WIDTH - MIN(width, COST_WIDTH);
 		fprintf(printer->page->out, "%*s%s", (int)blanks, "", text);
 		used += blanks + width;
@@ -218,7 +219,9 @@ static void print_sentence(const struct printer *printer, const char *text, bool
 
 void aligned_listing_print(const struct page *page, const struct alignment *alignment, struct cost_writer costs)
 {
-	struct printer printer = { page, alignment, { alignment, costs, page->names }, page->summary->view->format == FORMAT_MARKDOWN };
+	struct printer printer = {
+		page, alignment, { alignment, costs, page->names }, page->summary->view->format == FORMAT_MARKDOWN
+	};
 	printer.width = printer.is_markdown ? MARKDOWN_WIDTH : page_room(page, 0);
 	for (int side = 0; side < 2; side++) {
 		const struct profile_code *code = alignment->versions[side].listing.code;

@@ -102,7 +102,8 @@ void aligned_listing_add_json(json_t *report, const struct alignment *alignment,
 	if (alignment) {
 		_cleanup_(map_clear) struct map frame_lists = { 0 };
 		vec_foreach(row, &alignment->rows)
-			json_array_append_new(rows, json_row(&(struct aligned_words){ alignment, costs }, row, &frame_lists));
+			json_array_append_new(rows,
+					      json_row(&(struct aligned_words){ alignment, costs }, row, &frame_lists));
 		vec_foreach(change, &alignment->loop_changes)
 			json_array_append_new(changes, json_loop_change(change));
 	}

@@ -119,10 +119,10 @@ static char *describe_version(const struct aligned_words *words, int side)
 	if (version->loop)
 		loop = describe_frame(version, loop_line_frame(version->loop))
 			       ?: xasprintf("+0x%" PRIx64, (uint64_t)version->loop->header + code->entry_distance);
-	return xasprintf("%s %s, %u bytes%s%s; %s, from %zu run%s", side ? "after: " : "before:",
-			 profile_string(code_version_profile(version), code->origin), code->size,
-			 loop ? ", loop at " : "", loop ?: "", cost[0] ? cost : "no samples", version->run_count,
-			 version->run_count == 1 ? "" : "s");
+	return xasprintf("%s %s, %u bytes%s%s; %s, from %zu run%s",
+			 side ? "after: " : "before:", profile_string(code_version_profile(version), code->origin),
+			 code->size, loop ? ", loop at " : "", loop ?: "", cost[0] ? cost : "no samples",
+			 version->run_count, version->run_count == 1 ? "" : "s");
 }
 
 static char *describe_counts(const struct alignment *alignment)

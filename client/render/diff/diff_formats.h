@@ -6,4 +6,5 @@
 
 void diff_text_print(const struct page *page, const struct diff *diff);
 void diff_markdown_print(const struct page *page, const struct diff *diff);
+void diff_html_print(const struct page *page, const struct diff *diff);
 void diff_json_print(const struct diff *diff, FILE *out);

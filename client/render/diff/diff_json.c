@@ -84,7 +84,8 @@ static json_t *describe_inlining(const struct inlining_note *note)
 		[INLINING_NO_LONGER_INLINES] = "no-longer-inlines",
 	};
 	return json_pack("{ss ss so sf sb sb}", "change", codes[note->change], "method", note->other, "more",
-			 json_count(note->more), "share", note->share, "approximate", note->is_approximate, "inferred", note->is_inferred);
+			 json_count(note->more), "share", note->share, "approximate", note->is_approximate, "inferred",
+			 note->is_inferred);
 }
 
 static json_t *describe_change(const struct change *change, const char *name_field, bool has_cost)

@@ -15,6 +15,8 @@ void diff_report_print(const struct diff *diff, FILE *out)
 	struct page page = { out, before, NULL, diff->sides[0], names };
 	if (before->view->format == FORMAT_MARKDOWN)
 		diff_markdown_print(&page, diff);
+	else if (before->view->format == FORMAT_HTML)
+		diff_html_print(&page, diff);
 	else
 		diff_text_print(&page, diff);
 }

@@ -27,7 +27,7 @@ static char *describe_mean(const struct cost *cost, const struct ratio *ratio, i
 static struct diff_row *add_total(struct diff_table *table, const struct cost *cost, const char *name,
 				  const struct ratio *ratio, bool is_time)
 {
-	struct diff_row row = { .name = xstrdup(name), .word = "" };
+	struct diff_row row = { .name = xstrdup(name), .word = "", .ratio = ratio };
 	for (int side = 0; side < 2; side++)
 		row.figures[side] = describe_mean(cost, ratio, side, is_time);
 	if (ratio->ratio > 0) {
@@ -110,13 +110,29 @@ static void set_note(const struct inlining_note *note, struct short_names *names
 	row->note_end = note->more ? xasprintf(" and %u more%s", note->more, doubt) : xstrdup(doubt);
 }
 
+struct diff_row diff_row_of(const struct cost *cost, const struct change *change)
+{
+	struct diff_row row = { .change = change };
+	set_figures(cost, change, &row);
+	set_word(cost, change, &row);
+	return row;
+}
+
+void diff_row_clear(struct diff_row *row)
+{
+	free(row->name);
+	free(row->note_end);
+	for (size_t i = 0; i < MAX_FIGURES; i++)
+		free(row->figures[i]);
+}
+
 static void add_change(struct diff_table *table, const struct cost *cost, struct short_names *names,
 		       const struct change *change)
 {
 	const char *method = short_names_get(names, change->name);
-	struct diff_row row = { change->place ? xasprintf("%s (%s)", method, change->place) : xstrdup(method), true };
-	set_figures(cost, change, &row);
-	set_word(cost, change, &row);
+	struct diff_row row = diff_row_of(cost, change);
+	row.name = change->place ? xasprintf("%s (%s)", method, change->place) : xstrdup(method);
+	row.is_name_untrusted = true;
 	set_note(&change->inlining, names, &row);
 	vec_add(&table->rows, row);
 }
@@ -161,17 +177,25 @@ static bool is_notable(const struct change *change, const struct cost *cost)
 	       NOTABLE_SHARE * MAX(cost->total.values[0], cost->total.values[1]);
 }
 
-static struct diff_table make_changes(const char *title, const change_vec *changes, const struct cost *cost,
-				      struct short_names *names, size_t top)
+/* Which rows a table lists, and how. */
+struct listed {
+	const struct cost *cost;
+	struct short_names *names;
+	size_t top;
+	bool has_all; /* and not only the notable ones */
+};
+
+static struct diff_table make_changes(const char *title, const change_vec *changes, const struct listed *listed)
 {
+	const struct cost *cost = listed->cost;
 	bool has_cost = cost->basis != COST_UNKNOWN;
 	struct diff_table table = {
 		title, { "before", "after", has_cost ? "change" : "points", has_cost ? "ratio" : "CPU ms" }
 	};
 	struct fold changed = { 0 }, noise = { 0 };
 	vec_foreach(change, changes) {
-		if (is_notable(change, cost) && table.rows.count < top)
-			add_change(&table, cost, names, change);
+		if ((listed->has_all || is_notable(change, cost)) && table.rows.count < listed->top)
+			add_change(&table, cost, listed->names, change);
 		else
 			fold_in(change->is_noise ? &noise : &changed, change);
 	}
@@ -197,8 +221,7 @@ static bool lines_say_more(const struct diff *diff, size_t top)
 	return false;
 }
 
-/* Whether most of a real change lies in methods that are each within their noise, as in a compiler or a JVM's start. */
-static bool is_diffuse(const struct diff *diff)
+bool diff_is_diffuse(const struct diff *diff)
 {
 	const struct ratio *total = &diff->cost.total;
 	enum verdict verdict = ratio_verdict(total);
@@ -220,27 +243,35 @@ static const char *own_lines_title(const struct diff *diff)
 void diff_tables_make(const struct diff *diff, struct short_names *names, size_t top,
 		      struct diff_table ret[TABLE_COUNT])
 {
+	struct listed listed = { &diff->cost, names, top };
 	memset(ret, 0, TABLE_COUNT * sizeof(*ret));
 	make_totals(&diff->cost, &ret[TABLE_TOTALS]);
-	ret[TABLE_METHODS] = make_changes("Methods", &diff->methods, &diff->cost, names, top);
-	if (is_diffuse(diff))
-		ret[TABLE_SOURCES] = make_changes("Sources", &diff->origins, &diff->cost, names, top);
+	ret[TABLE_METHODS] = make_changes("Methods", &diff->methods, &listed);
+	if (diff_is_diffuse(diff))
+		ret[TABLE_SOURCES] = make_changes("Sources", &diff->origins, &listed);
 	bool has_own_lines = has_changed(&diff->own_lines);
 	if (has_own_lines)
-		ret[TABLE_OWN_LINES] = make_changes(own_lines_title(diff), &diff->own_lines, &diff->cost, names, top);
+		ret[TABLE_OWN_LINES] = make_changes(own_lines_title(diff), &diff->own_lines, &listed);
 	if (has_changed(&diff->lines) && (!has_own_lines || lines_say_more(diff, top)))
-		ret[TABLE_LINES] = make_changes("Lines", &diff->lines, &diff->cost, names, top);
+		ret[TABLE_LINES] = make_changes("Lines", &diff->lines, &listed);
+}
+
+void diff_tables_make_all(const struct diff *diff, struct short_names *names, size_t top,
+			  struct diff_table ret[TABLE_COUNT])
+{
+	struct listed listed = { &diff->cost, names, top, true };
+	make_totals(&diff->cost, &ret[TABLE_TOTALS]);
+	ret[TABLE_METHODS] = make_changes("Methods", &diff->methods, &listed);
+	ret[TABLE_SOURCES] = make_changes("Sources", &diff->origins, &listed);
+	ret[TABLE_OWN_LINES] = make_changes(own_lines_title(diff), &diff->own_lines, &listed);
+	ret[TABLE_LINES] = make_changes("Lines", &diff->lines, &listed);
 }
 
 void diff_tables_clear(struct diff_table tables[TABLE_COUNT])
 {
 	for (size_t kind = 0; kind < TABLE_COUNT; kind++) {
-		vec_foreach(row, &tables[kind].rows) {
-			free(row->name);
-			free(row->note_end);
-			for (size_t i = 0; i < MAX_FIGURES; i++)
-				free(row->figures[i]);
-		}
+		vec_foreach(row, &tables[kind].rows)
+			diff_row_clear(row);
 		vec_free(&tables[kind].rows);
 	}
 }

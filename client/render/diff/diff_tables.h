@@ -1,4 +1,4 @@
-/* The tables and warnings of a diff, worded but not yet laid out, so that text and Markdown say the same. */
+/* The tables and warnings of a diff, worded but not yet laid out, so that every format says the same. */
 #pragma once
 
 #include "client/analysis/diff/diff.h"
@@ -17,6 +17,9 @@ struct diff_row {
 	 */
 	const char *note, *note_method;
 	char *note_end;
+	/* What the figures are of: the first in the totals, and the second in other rows that do not sum up several. */
+	const struct ratio *ratio;
+	const struct change *change;
 };
 
 struct diff_table {
@@ -37,7 +40,17 @@ enum diff_table_kind {
 /* A table of changes lists at most `top`, and sums up the others. The rows borrow from `diff` and `names`. */
 void diff_tables_make(const struct diff *diff, struct short_names *names, size_t top,
 		      struct diff_table ret[TABLE_COUNT]);
+/* For the page, which has room for every table, and for rows that did not change. */
+void diff_tables_make_all(const struct diff *diff, struct short_names *names, size_t top,
+			  struct diff_table ret[TABLE_COUNT]);
 void diff_tables_clear(struct diff_table tables[TABLE_COUNT]);
+
+/* Whether most of a real change lies in methods that are each within their noise, as in a compiler or a JVM's start. */
+bool diff_is_diffuse(const struct diff *diff);
+
+/* The figures, the word and the tone of a change, in a row that has no name. */
+struct diff_row diff_row_of(const struct cost *cost, const struct change *change);
+void diff_row_clear(struct diff_row *row);
 
 /* "5 runs, 3012 samples". The caller frees it. */
 char *diff_side_size(const struct diff *diff, int side);
