@@ -329,6 +329,7 @@ static void add_given_parts(struct tally *tally)
 	size_t event = tally->run->analysis->summary->main_event;
 	for (; tally->given_count > 0 && tally->given_parts->run == tally->run; tally->given_count--) {
 		const struct change_part *part = tally->given_parts++;
+		assert(part->row < tally->rows.count);
 		struct totals totals = { 0 };
 		totals.samples[event] = part->weight.samples;
 		totals.weight[event] = part->weight.weight;
@@ -342,6 +343,6 @@ void changes_of_parts(const struct changes_input *input, const change_part_vec *
 	vec_foreach(change, rows)
 		vec_add(&tally.rows, { *change });
 	add_runs(&tally, add_given_parts);
-	for (size_t i = 0; i < rows->count; i++)
+	for (size_t i = 0; i < tally.rows.count; i++)
 		rows->items[i] = judge(&tally, &tally.rows.items[i]);
 }
