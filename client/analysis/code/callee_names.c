@@ -3,13 +3,13 @@
 static int compare_with(const struct callee_name *callee, const char *name, uint64_t jit_address)
 {
 	int order = strcmp(callee->name, name);
-	return order ? order : COMPARE(callee->code->path ? 0 : callee->code->address, jit_address);
+	return order ? order : COMPARE(callee->jit_address, jit_address);
 }
 
 static int compare_names(const void *a, const void *b)
 {
 	const struct callee_name *x = a, *y = b;
-	int order = compare_with(x, y->name, y->code->path ? 0 : y->code->address);
+	int order = compare_with(x, y->name, y->jit_address);
 	return order ? order : COMPARE(x->code, y->code);
 }
 
@@ -18,7 +18,8 @@ void callee_names_find(const struct profile *profile, struct callee_names *ret)
 	*ret = (struct callee_names){ 0 };
 	vec_foreach(code, &profile->codes)
 		if (code->size > 0)
-			vec_add(&ret->list, { profile_method_name(profile, code->method), code });
+			vec_add(&ret->list,
+				{ profile_method_name(profile, code->method), code->path ? 0 : code->address, code });
 	vec_sort(&ret->list, compare_names);
 }
 

@@ -6,7 +6,8 @@
 #define NO_METHOD UINT32_MAX
 
 struct callee_name {
-	const char *name; /* as it was recorded, without a signature */
+	const char *name;     /* as it was recorded, without a signature */
+	uint64_t jit_address; /* 0 for code in a file */
 	const struct profile_code *code;
 };
 

@@ -55,19 +55,18 @@ static uint32_t function_of(struct lines_block *lines, uint32_t method, uint32_t
 	return (uint32_t)map_get(&lines->function_rows, method, file) - 1;
 }
 
-uint32_t lines_block_frame(struct lines_block *lines, uint32_t id)
+/* The frame's parent has been added. */
+static void add_frame(struct lines_block *lines, uint32_t id)
 {
-	if (id == 0 || lines->numbers[id])
-		return lines->numbers[id];
 	const struct summary *summary = lines->analysis->summary;
 	struct profile_frame frame = profile_frame(summary->profile, id);
-	uint32_t parent = lines_block_frame(lines, frame.parent), file = file_of(lines, id);
+	uint32_t parent = lines->numbers[frame.parent], file = file_of(lines, id);
 	size_t known_functions = lines->last_lines.count;
 	uint32_t row = function_of(lines, frame.method, file);
 	uint64_t place = (uint64_t)row << 32 | frame.line;
 	lines->numbers[id] = (uint32_t)map_get(&lines->frame_rows, place, parent);
 	if (lines->numbers[id])
-		return lines->numbers[id];
+		return;
 
 	lines->numbers[id] = ++lines->frame_count;
 	map_put(&lines->frame_rows, place, parent, lines->frame_count);
@@ -77,7 +76,17 @@ uint32_t lines_block_frame(struct lines_block *lines, uint32_t id)
 	lines->last_lines.items[row] = frame.line;
 	if (summary->view->with_source && frame.line)
 		vec_add(&lines->shown, { file, row, frame.line, id });
-	return lines->frame_count;
+}
+
+uint32_t lines_block_frame(struct lines_block *lines, uint32_t frame)
+{
+	const struct profile *profile = lines->analysis->summary->profile;
+	_cleanup_vec_ u32_vec unknown = { 0 };
+	for (uint32_t id = frame; id != 0 && !lines->numbers[id]; id = profile_frame(profile, id).parent)
+		vec_add(&unknown, id);
+	while (unknown.count > 0)
+		add_frame(lines, unknown.items[--unknown.count]);
+	return lines->numbers[frame];
 }
 
 void lines_block_add_site(struct lines_block *lines, uint32_t frame)

@@ -114,7 +114,8 @@ const loadIndex = remembered(async () => {
 });
 
 /** The codes that the page has instructions of. */
-export const loadListedCodes = async () => [...(await loadIndex()).block].flatMap((block, code) => (block ? [code] : []));
+export const loadListedCodes = async () =>
+  [...(await loadIndex()).block].flatMap((block, code) => (block ? [code] : []));
 
 const loadListings = remembered(async (number) => {
   const block = await loadBlock(`listings-${number}`);
