@@ -10,13 +10,14 @@ import tempfile
 from cost_rows import cpu, idle, mappings, pause
 from gate_rows import gate
 from harness import DAEMON, HERE, WORKLOADS, run, wait_for
+from page_rows import page
 from size_rows import large, long, perf_map, stacks
 from stack_rows import java_stacks
 from view_rows import views
 from wait_rows import flood, jvm, start, stop, threads
 
 IN_ORDER = (pause, start, stop, jvm, threads, cpu, long, stacks, java_stacks, perf_map, mappings, large, views)
-IN_ORDER += (gate, flood, idle)
+IN_ORDER += (page, gate, flood, idle)
 ROWS = {row.__name__: row for row in IN_ORDER}
 
 
