@@ -108,6 +108,13 @@ pageTest("a diff's listing has the JSON's instructions, and opens on a change in
   );
 });
 
+pageTest("a line of an inlined method leads to its instructions in the caller", async () => {
+  const { method, line } = jsonOf(...COMPARED).lines.find((row) => row.method === "step" && row.samples[0] > 0);
+  await openDiff({ method, line });
+  assert.equal(await textOf(".aligned option:checked"), "update");
+  assert.ok((await textOf(".aligned .details")).includes(line));
+});
+
 pageTest("n and p go round a listing's changes, and the URL keeps the place", async (page) => {
   await openDiff({ method: "update", at: "0" });
   const differs = (await readGrid(LISTING)).map((row) =>

@@ -11,7 +11,6 @@ import { changeView, viewOf } from "ui/view.js";
  * @import { Column } from "ui/grid.js"
  */
 
-const COMMENT_COLUMN = 28;
 /** Of those above a change that the reader has come to. */
 const ROWS_OF_CONTEXT = 2;
 
@@ -55,7 +54,7 @@ function columnsOf(side) {
         element(
           "span",
           { title: wholeText(instruction) },
-          `${instruction.mark} ${instruction.text}`.padEnd(COMMENT_COLUMN),
+          element("span", { class: "assembly" }, `${instruction.mark} ${instruction.text}`),
           element("span", { class: "dim" }, wholeText(instruction).slice(instruction.text.length)),
         ),
       ),
