@@ -19,7 +19,11 @@ const readCurrent = (page) =>
     const [name, grid] = [row.querySelector(".name"), row.closest(".grid").getBoundingClientRect()];
     const { top, bottom, width } = name.getBoundingClientRect();
     const text = name.querySelector(".name-method bdi").getBoundingClientRect();
-    return [name.title, Number(row.getAttribute("aria-level")), top > grid.top && bottom < grid.bottom && width >= text.width];
+    return [
+      name.title,
+      Number(row.getAttribute("aria-level")),
+      top > grid.top && bottom < grid.bottom && width >= text.width,
+    ];
   });
 
 pageTest("the call tree has the figures of the collapsed stacks, under a filter too", async () => {
@@ -31,10 +35,17 @@ pageTest("the call tree has the figures of the collapsed stacks, under a filter 
     for (const { path, Total, Self } of rows) {
       const isBelow = (methods) => path.every((name, i) => methods[i] === name);
       assertShare(Total, shareWhere(stacks, isBelow), path.at(-1));
-      assertShare(Self, shareWhere(stacks, (methods) => methods.length === path.length && isBelow(methods)), path.at(-1));
+      assertShare(
+        Self,
+        shareWhere(stacks, (methods) => methods.length === path.length && isBelow(methods)),
+        path.at(-1),
+      );
     }
     // It opens along the hottest path.
-    assert.deepEqual(rows.slice(0, 4).map((row) => row.Depth), ["1", "2", "3", "4"]);
+    assert.deepEqual(
+      rows.slice(0, 4).map((row) => row.Depth),
+      ["1", "2", "3", "4"],
+    );
   }
 });
 

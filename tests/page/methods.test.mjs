@@ -10,11 +10,17 @@ async function checkTable(page, expected, event = 0) {
   const rows = await readGrid("Methods", 60);
   assert.ok(rows.length > 0);
   for (const row of rows) {
-    const [compiled, exact, approximate, totals] = ["methods", "inlined_methods", "approximate_inlined_methods", "totals"].map((list) =>
-      expected[list].filter(({ method, samples }) => method === row.name && samples[event] > 0),
-    );
+    const [compiled, exact, approximate, totals] = [
+      "methods",
+      "inlined_methods",
+      "approximate_inlined_methods",
+      "totals",
+    ].map((list) => expected[list].filter(({ method, samples }) => method === row.name && samples[event] > 0));
     const shareOf = (found) => sum(found, ({ weight }) => weight[event]) / expected.events[event].count;
-    assert.equal(Number(row.Samples), sum(compiled, ({ samples }) => samples[event]));
+    assert.equal(
+      Number(row.Samples),
+      sum(compiled, ({ samples }) => samples[event]),
+    );
     assertShare(row["After inlining"], shareOf(compiled), row.name);
     assertShare(row.Self, shareOf([...exact, ...approximate]), row.name);
     assert.equal(row.Self.startsWith("~"), approximate.length > 0, row.name);
@@ -34,7 +40,10 @@ async function checkTable(page, expected, event = 0) {
 
 /** Checks the callers and the callees of the chosen method. A stack counts once for each call that it has. */
 async function checkCalls(stacks, method) {
-  for (const [label, step] of [["Callers", -1], ["Callees", 1]]) {
+  for (const [label, step] of [
+    ["Callers", -1],
+    ["Callees", 1],
+  ]) {
     const expected = new Map();
     for (const { methods, share } of stacks) {
       const others = new Set(methods.flatMap((name, i) => (name === method ? [methods[i + step]] : [])));
@@ -73,9 +82,15 @@ pageTest("a method of several tiers has one row and one total", async (page) => 
   await openReport("javac", { search: method });
   const rows = (await readGrid("Methods")).filter((row) => row.name === method);
   assert.equal(rows.length, 1);
-  assert.equal(Number(rows[0].Samples), sum(sources, ({ samples }) => samples[0]));
+  assert.equal(
+    Number(rows[0].Samples),
+    sum(sources, ({ samples }) => samples[0]),
+  );
   await change(page, { search: method, method });
-  const tooltip = await page.$eval('[aria-label="Methods"] [aria-selected="true"] > :last-child > *', (cell) => cell.title);
+  const tooltip = await page.$eval(
+    '[aria-label="Methods"] [aria-selected="true"] > :last-child > *',
+    (cell) => cell.title,
+  );
   for (const { source } of sources) assert.ok(tooltip.includes(`${source}: `), tooltip);
 });
 
@@ -133,9 +148,15 @@ pageTest("the arrow keys choose a method and a column to sort by", async (page) 
   for (const key of ["ArrowRight", "ArrowRight", "s"]) await page.keyboard.press(key);
   assert.equal((await viewOf()).sort, "-total");
   assert.equal(await textOf('[aria-label="Methods"] [aria-sort="ascending"]'), "Total");
-  assert.deepEqual(await totals(), (await totals()).sort((a, b) => a - b));
+  assert.deepEqual(
+    await totals(),
+    (await totals()).sort((a, b) => a - b),
+  );
   await page.click('[aria-label="Methods"] [aria-sort="ascending"]');
-  assert.deepEqual(await totals(), (await totals()).sort((a, b) => b - a));
+  assert.deepEqual(
+    await totals(),
+    (await totals()).sort((a, b) => b - a),
+  );
 });
 
 pageTest("at 900 px a name keeps its class and method, and has its whole as a tooltip", async (page) => {
@@ -143,7 +164,8 @@ pageTest("at 900 px a name keeps its class and method, and has its whole as a to
   await openReport("native");
   const long = "std::allocator<std::pair<std::string, std::vector<int>>>, ".repeat(3);
   const names = {
-    [`com.sun.tools.javac.${"deeply.".repeat(12)}Resolve$Lookup::<init>(${"JCTree$Visitor, ".repeat(9)}int)`]: "Resolve$Lookup::<init>",
+    [`com.sun.tools.javac.${"deeply.".repeat(12)}Resolve$Lookup::<init>(${"JCTree$Visitor, ".repeat(9)}int)`]:
+      "Resolve$Lookup::<init>",
     [`std::__detail::_Hashtable<${long}int>::_M_find_node<int>(${long}int&&) const`]: "_Hashtable::_M_find_node",
     [`ns::Matrix<${long}int>::operator<<(${long}int)`]: "Matrix::operator<<",
     [`${"example.org/".repeat(9)}http.(*conn).serve`]: "http.(*conn).serve",

@@ -18,7 +18,11 @@ pageTest("a search labels its self and total share, under a filter too", async (
     const selves = [...expected.inlined_methods, ...expected.approximate_inlined_methods];
     assert.equal(status.count, expected.totals.filter((row) => isFound(row.method) && row.samples[0] > 0).length);
     assertShare(status.self, shareIn(expected, selves, isFound), "self");
-    assertShare(status.total, shareWhere(stacksOf("javac", ...flags), (methods) => methods.some(isFound)), "total");
+    assertShare(
+      status.total,
+      shareWhere(stacksOf("javac", ...flags), (methods) => methods.some(isFound)),
+      "total",
+    );
   }
 });
 

@@ -14,7 +14,8 @@ export function stacksOf(name, ...flags) {
 }
 
 /** The share of the stacks for which a condition holds. */
-export const shareWhere = (stacks, holds) => stacks.reduce((sum, { methods, share }) => sum + share * holds(methods), 0);
+export const shareWhere = (stacks, holds) =>
+  stacks.reduce((sum, { methods, share }) => sum + share * holds(methods), 0);
 
 /** Checks a share as the page prints it. A blank is 0. */
 export function assertShare(text, expected, what) {

@@ -142,6 +142,10 @@ pageTest("a native thread waits in its own function, and not in the C library", 
 pageTest("the arrow keys filter the page by a thread, under either event", async (page) => {
   await openReport("javac", { tab: "threads", event: "page-faults" });
   const rows = await assertThreads(report("javac"), 1);
+  for (const { tid, allocated } of report("javac").threads.filter((thread) => thread.allocated)) {
+    const [, amount, unit] = /([\d.]+) (\w+)/.exec(rows.find((row) => row.Tid === String(tid))["Allocated*"]);
+    assert.equal(amount, (allocated.bytes / { B: 1, kB: 1e3, MB: 1e6, GB: 1e9 }[unit]).toFixed(unit === "B" ? 0 : 1));
+  }
   await page.focus(THREADS);
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("ArrowDown");
@@ -164,4 +168,23 @@ pageTest("a profile without states has its threads, and says what to record", as
   await openReport("format-1", { tab: "threads" });
   await assertThreads(report("format-1"));
   assert.match(await textOf(".threads-pane"), /record with --event wall/);
+});
+
+pageTest("the threads can be sorted by their CPU time and by name", async (page) => {
+  await openReport("wall", { tab: "threads", threadSort: "constructor" });
+  const column = async (title) => (await readGrid("Threads")).slice(1).map((row) => row[title]);
+  await page.click(`${THREADS} [role="columnheader"]:nth-child(4)`);
+  const times = (await column("CPU*")).map(parseFloat);
+  assert.deepEqual(
+    times,
+    [...times].sort((a, b) => b - a),
+  );
+  await page.keyboard.press("s");
+  await page.keyboard.press("s");
+  assert.equal((await viewOf()).threadSort, "Thread");
+  assert.deepEqual((await column("Thread")).slice(-6, -3), [
+    "waiting-thread-10",
+    "waiting-thread-latch",
+    "waiting-thread-notified",
+  ]);
 });

@@ -13,7 +13,8 @@ import { changeView, linkTo } from "ui/view.js";
  * @import { Scene } from "model/scene.js"
  */
 
-const MEANING = "The share of all samples that have this call in their stack. Under recursion a sample can have several";
+const MEANING =
+  "The share of all samples that have this call in their stack. Under recursion a sample can have several";
 
 /** @type {Scene | undefined} */
 let drawn;

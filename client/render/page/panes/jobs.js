@@ -8,6 +8,7 @@ import { absence, element } from "ui/dom.js";
 import { Grid } from "ui/grid.js";
 import { listKeys } from "ui/keys.js";
 import { seconds } from "ui/quantities.js";
+import { makeSorting } from "ui/sorting.js";
 import { changeView, linkTo, viewOf } from "ui/view.js";
 
 /**
@@ -27,6 +28,7 @@ let rows = [];
 let chosen;
 /** @type {Scene["sums"] | undefined} */
 let drawnSums;
+let drawnSort = "";
 
 /** @param {Job} job */
 const wayToJob = (job) => ({ job: String(job.id) });
@@ -66,6 +68,7 @@ listKeys("Jobs", [
   ["Enter", "Show the job's samples"],
   ["p", "Go to its parent"],
   ["z", "Narrow the range to its time"],
+  ["s", "Sort the table by another column"],
 ]);
 
 /** @param {string} title @param {string} width @param {(row: Row) => Node | string} cell @returns {Column<Row>} */
@@ -87,13 +90,21 @@ const grid = new Grid({
     figure("Alone", "6em", (row) => (row.aloneNs ? seconds(row.aloneNs) : "")),
     figure("CPU*", "6em", ({ job }) => seconds(job.cpuNs)),
     figure("Start", "6em", ({ job }) => seconds(job.start)),
-    figure("Samples", "6em", samplesCell),
+    figure("Samples", "6.6em", samplesCell),
     figure("Pid", "5.5em", ({ job }) => String(job.pid)),
     figure("Parent", "5.5em", ({ job }) => String(job.parentPid ?? "")),
     { title: "Job", width: "minmax(0, 1fr)", cell: ({ job }) => element("span", { title: job.command }, job.title) },
   ],
   onChoose: ({ job }, isByKey) => choose(job, isByKey),
   onKey: (_, event) => press(event),
+});
+
+const sort = makeSorting(grid, "jobSort", {
+  Ran: (row) => row.ranNs,
+  Alone: (row) => row.aloneNs,
+  "CPU*": (row) => row.job.cpuNs,
+  Samples: (row) => row.samples,
+  Job: (row) => row.job.title,
 });
 
 const chart = new JobsChart(choose, press);
@@ -152,9 +163,9 @@ function drawRows(build, filter) {
   const aloneNs = rows.reduce((sum, row) => sum + row.aloneNs, 0);
   const spanNs = span.end - span.start;
   summary.textContent =
-    `${rows.length} ${rows.length === 1 ? "job" : "jobs"}. One ran alone for ${seconds(aloneNs)}, ` +
+    `${rows.length} ${rows.length === 1 ? "job" : "jobs"}. Some job ran alone for ${seconds(aloneNs)}, ` +
     `${Math.round((100 * aloneNs) / spanNs)}% of ${seconds(spanNs)}.`;
-  grid.setRows([...rows].sort((a, b) => b.ranNs - a.ranNs || a.job.id - b.job.id));
+  grid.setRows(sort(rows));
 }
 
 /** @type {Pane<Scene>} */
@@ -166,8 +177,8 @@ export const jobsPane = {
     const build = await (loading ??= loadBuild());
     if (pane.childElementCount === 0) pane.append(...(build.absence ? [absence(build.absence)] : parts));
     if (build.absence) return;
-    if (sums !== drawnSums) drawRows(build, filter);
-    drawnSums = sums;
+    if (sums !== drawnSums || viewOf("jobSort") !== drawnSort) drawRows(build, filter);
+    [drawnSums, drawnSort] = [sums, viewOf("jobSort")];
     const filtered = profile.threads[filter.thread] ?? profile.threads.find(({ pid }) => pid === filter.process);
     const wanted = viewOf("job") || String(filtered?.job);
     const index = Math.max(

@@ -9,7 +9,8 @@ import { element, percent } from "ui/dom.js";
 import { Grid } from "ui/grid.js";
 import { listKeys } from "ui/keys.js";
 import { bytes, seconds } from "ui/quantities.js";
-import { changeView } from "ui/view.js";
+import { makeSorting } from "ui/sorting.js";
+import { changeView, viewOf } from "ui/view.js";
 
 /**
  * @import { Scene } from "model/scene.js"
@@ -28,6 +29,7 @@ const hasProcesses = selected.some((thread) => thread.job !== selected[0].job);
 
 /** @type {Filter} */
 let drawnFilter;
+let drawnSort = "";
 let peak = 0;
 
 /** @param {Row} row */
@@ -51,10 +53,10 @@ const figure = (title, width, cell) => ({ title, width, className: "number", cel
 const columns = [
   figure("Share", "5.6em", (row) => percent(row.weight / (grid.rows[0].weight || 1))),
   figure("Samples", "6em", (row) => String(row.samples)),
-  hasStates && figure("Running", "5.5em", (row) => (row.weight ? percent(row.running / row.weight) : "")),
+  hasStates && figure("Running", "6.5em", (row) => (row.weight ? percent(row.running / row.weight) : "")),
   figure("CPU*", "6em", (row) => seconds(row.cpuNs)),
   hasAllocations &&
-    figure("Allocated*", "7em", ({ allocated }) =>
+    figure("Allocated*", "7.6em", ({ allocated }) =>
       allocated ? `${allocated.isLowerBound ? "≥ " : ""}${bytes(allocated.bytes)}` : "",
     ),
   figure("Tid", "5.5em", ({ thread }) => (thread < 0 ? "" : String(threads[thread].tid))),
@@ -80,7 +82,17 @@ const grid = new Grid({
 listKeys("Threads", [
   ["↑ ↓", "Filter the page by the thread above or below"],
   ["Home", "Show all threads again"],
+  ["s", "Sort the threads by another column"],
 ]);
+
+// In a wall trial all threads have about the same share, so there those that ran come first.
+const sort = makeSorting(grid, "threadSort", {
+  Running: (row) => row.running / (row.weight || 1),
+  Share: (row) => row.weight,
+  "CPU*": (row) => row.cpuNs,
+  "Allocated*": (row) => row.allocated?.bytes ?? -1,
+  Thread: (row) => threads[row.thread].name,
+});
 
 const axis = makeAxis();
 grid.headers.at(-1)?.append(axis.element);
@@ -100,25 +112,25 @@ function sumOf(rows) {
   };
 }
 
-/** In a wall trial all threads have about the same share, so those that ran come first. @param {Filter} filter */
+/** @param {Filter} filter */
 function drawRows(filter) {
   const rows = addUpThreads(filter)
     .filter(
       ({ thread }) => threads[thread].isSelected && (filter.process < 0 || threads[thread].pid === filter.process),
     )
-    .map((sum) => ({ ...sum, cpuNs: threads[sum.thread].cpuNs, allocated: threads[sum.thread].allocated }))
-    .sort((a, b) => b.running - a.running || b.weight - a.weight || a.thread - b.thread);
+    .map((sum) => ({ ...sum, cpuNs: threads[sum.thread].cpuNs, allocated: threads[sum.thread].allocated }));
   drawnFilter = filter;
+  drawnSort = viewOf("threadSort");
   peak = hasStates ? 0 : peakActivity(filter);
   axis.draw(secondsOf(filter.from), secondsOf(filter.to));
-  grid.setRows([sumOf(rows), ...rows]);
+  grid.setRows([sumOf(rows), ...sort(rows)]);
 }
 
 const footnote = element(
   "p",
   { class: "dim footnote" },
   "* Of the whole trial, whatever the filter. ",
-  hasAllocations ? "≥ marks a lower bound. " : "",
+  selected.some((thread) => thread.allocated?.isLowerBound) ? "≥ marks a lower bound. " : "",
   hasStates
     ? "Choose a thread to see where it waits."
     : "The bars show samples over time, all to one scale. To see states and waits, record with --event wall.",
@@ -135,7 +147,8 @@ export const threadsPane = {
   ),
   draw(scene) {
     const forAllThreads = { ...scene.filter, thread: -1 };
-    if (JSON.stringify(forAllThreads) !== JSON.stringify(drawnFilter)) drawRows(forAllThreads);
+    if (JSON.stringify(forAllThreads) !== JSON.stringify(drawnFilter) || viewOf("threadSort") !== drawnSort)
+      drawRows(forAllThreads);
     grid.select(grid.rows.findIndex((row) => row.thread === scene.filter.thread));
     if (hasStates) waitsPart.draw(scene);
   },

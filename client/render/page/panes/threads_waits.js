@@ -50,7 +50,11 @@ function threadNames(row) {
 
 /** @param {Row} row */
 const threadsCell = (row) =>
-  element("span", { title: threadNames(row) }, row.threads.size === 1 ? threadNames(row) : `${row.threads.size} threads`);
+  element(
+    "span",
+    { title: threadNames(row) },
+    row.threads.size === 1 ? threadNames(row) : `${row.threads.size} threads`,
+  );
 
 const explanation = element("p", { class: "wait-explanation", role: "status" });
 

@@ -7,7 +7,7 @@ const { states } = profile;
 /** @type {Record<string, string>} */
 const MEANINGS = {
   running: "on a CPU, or waiting for one",
-  sleeping: "asleep in the kernel",
+  sleeping: "asleep",
   disk: "in an uninterruptible sleep, as for a disk",
   stopped: "stopped by a signal or a debugger",
   BLOCKED: "waiting to enter a synchronized block or method",
