@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-/* Both are patterns. A module of "*" is for code that is inlined or linked statically, and needs a name that is reserved
- * for a runtime. */
+/* Both are patterns. A module of "*" is for code that is inlined or linked statically, and needs a name that is
+ * reserved for a runtime. */
 static const struct {
 	const char *module, *name;
 } means_of_waiting[] = {

@@ -58,7 +58,7 @@ pageTest("a job has its command line, and keys lead to its parent and its sample
   await page.focus('.grid[aria-label="Jobs"]');
   await press(page, "Enter");
   assert.deepEqual([(await viewOf()).process, (await viewOf()).tab], [Pid, undefined]);
-  assert.match(await textOf("header"), new RegExp(`\\b${job.samples[0]}\\b.* samples`));
+  assert.match(await textOf("h1 + *"), new RegExp(`^${job.samples[0]} samples`));
 });
 
 pageTest("the timeline has an axis and the legend's colours, and a click on it chooses the job there", async (page) => {

@@ -76,7 +76,12 @@ pageTest("a wall trial's threads, states and waits are the report's", async (pag
   const expected = report("wall");
   const rows = await assertThreads(expected);
   await assertStatesAndWaits(page, expected);
-  assert.equal(rows[0].Thread, "a thread that alternates");
+  const running = rows.map((row) => parseFloat(row.Running || "0"));
+  assert.ok(running[0] > 0);
+  assert.deepEqual(
+    running,
+    [...running].sort((a, b) => b - a),
+  );
   for (const thread of expected.threads) {
     const text = rows.find((row) => row.Tid === String(thread.tid))["Allocated*"];
     assert.equal(text !== "", "allocated" in thread);

@@ -119,8 +119,9 @@ static uint64_t state_of(const struct profile *profile, const struct profile_cou
 			 json_t *states)
 {
 	if (!map_get(numbers, count->state, count->java_state)) {
-		json_array_append_new(states, json_pack("{ss ss sb}", "name", profile_state_name(count->state), "javaName",
-							profile_string(profile, count->java_state), "isWaiting", profile_count_is_waiting(profile, count)));
+		json_array_append_new(states, json_pack("{ss ss sb}", "name", profile_state_name(count->state),
+							"javaName", profile_string(profile, count->java_state),
+							"isWaiting", profile_count_is_waiting(profile, count)));
 		map_put(numbers, count->state, count->java_state, json_array_size(states));
 	}
 	return map_get(numbers, count->state, count->java_state) - 1;

@@ -130,9 +130,11 @@ char *command_text_explain(Hotasm__Process__CommandLine state)
 	case HOTASM__PROCESS__COMMAND_LINE__UNKNOWN:
 		return xstrdup("unknown: the process ended too soon, or its command line could not be read.");
 	case HOTASM__PROCESS__COMMAND_LINE__CUT:
-		return xasprintf("cut: a profile keeps the first %llu KiB of a command line.", MAX_COMMAND_LINE_BYTES / KIB);
+		return xasprintf("cut: a profile keeps the first %llu KiB of a command line.",
+				 MAX_COMMAND_LINE_BYTES / KIB);
 	case HOTASM__PROCESS__COMMAND_LINE__OMITTED:
-		return xstrdup("omitted: record with this hotasmctl, and without --no-command-lines, to see command lines.");
+		return xstrdup(
+			"omitted: record with this hotasmctl, and without --no-command-lines, to see command lines.");
 	case HOTASM__PROCESS__COMMAND_LINE__FORBIDDEN:
 		return xstrdup("forbidden: hotasmd.conf has \"read-memory = off\". An administrator can change it.");
 	case HOTASM__PROCESS__COMMAND_LINE__DENIED:
@@ -140,8 +142,8 @@ char *command_text_explain(Hotasm__Process__CommandLine state)
 			       "only root may profile. Its name and CPU time are from before that.");
 	case HOTASM__PROCESS__COMMAND_LINE__NO_ROOM:
 		return xasprintf("over-limit: the trial had reached %llu MiB of command lines, or the limit "
-			       "\"resolver-memory\". Profile a smaller part of the tree.",
-			       MAX_ALL_COMMAND_LINES_BYTES / MIB);
+				 "\"resolver-memory\". Profile a smaller part of the tree.",
+				 MAX_ALL_COMMAND_LINES_BYTES / MIB);
 	default:
 		return NULL;
 	}
