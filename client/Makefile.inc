@@ -43,8 +43,6 @@ libclient_a_SOURCES = \
 	client/analysis/code/loops.h \
 	client/analysis/counter_ratios.c \
 	client/analysis/counter_ratios.h \
-	client/analysis/deadlocks.c \
-	client/analysis/deadlocks.h \
 	client/analysis/diff/changes.c \
 	client/analysis/diff/changes.h \
 	client/analysis/diff/comparability.c \
@@ -78,8 +76,6 @@ libclient_a_SOURCES = \
 	client/analysis/inlining/line_totals.h \
 	client/analysis/inlining/operation.c \
 	client/analysis/inlining/operation.h \
-	client/analysis/java_waits.c \
-	client/analysis/java_waits.h \
 	client/analysis/jobs.c \
 	client/analysis/jobs.h \
 	client/analysis/method_tree.c \
@@ -123,8 +119,12 @@ libclient_a_SOURCES = \
 	client/analysis/totals.c \
 	client/analysis/totals.h \
 	client/analysis/view.h \
-	client/analysis/wait_places.c \
-	client/analysis/wait_places.h \
+	client/analysis/waits/deadlocks.c \
+	client/analysis/waits/deadlocks.h \
+	client/analysis/waits/java_waits.c \
+	client/analysis/waits/java_waits.h \
+	client/analysis/waits/wait_places.c \
+	client/analysis/waits/wait_places.h \
 	client/analysis/warnings/stack_warnings.c \
 	client/analysis/warnings/stack_warnings.h \
 	client/analysis/warnings/warning_list.c \

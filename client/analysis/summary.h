@@ -3,11 +3,11 @@
 #pragma once
 
 #include "client/analysis/code/callees.h"
-#include "client/analysis/java_waits.h"
 #include "client/analysis/names/short_names.h"
 #include "client/analysis/thread_selection.h"
 #include "client/analysis/totals.h"
 #include "client/analysis/view.h"
+#include "client/analysis/waits/java_waits.h"
 #include "client/profile/profile.h"
 
 struct sampled_address {

@@ -1,7 +1,7 @@
 /* The output of "threads", as text or JSON. Its profile is a snapshot, which has one sample for each thread. */
 
-#include "client/analysis/deadlocks.h"
 #include "client/analysis/frame_text.h"
+#include "client/analysis/waits/deadlocks.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
 #include "client/render/text_page.h"

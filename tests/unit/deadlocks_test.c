@@ -1,7 +1,7 @@
 /* Cycles of waiting threads in made-up snapshots. */
 #include "tests/unit/test.h"
 
-#include "client/analysis/deadlocks.h"
+#include "client/analysis/waits/deadlocks.h"
 
 #define THREADS 12
 

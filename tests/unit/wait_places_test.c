@@ -3,7 +3,7 @@
 
 #include "client/analysis/analysis.h"
 #include "client/analysis/frame_text.h"
-#include "client/analysis/wait_places.h"
+#include "client/analysis/waits/wait_places.h"
 #include "tests/unit/replay.h"
 #include "tests/unit/sketch.h"
 

@@ -1,7 +1,7 @@
 #include "client/render/html/thread_tables.h"
 
 #include "client/analysis/frame_text.h"
-#include "client/analysis/wait_places.h"
+#include "client/analysis/waits/wait_places.h"
 #include "client/render/html/columns.h"
 
 static json_t *describe_thread(const struct summary *summary, size_t index)

@@ -1,4 +1,4 @@
-#include "client/analysis/wait_places.h"
+#include "client/analysis/waits/wait_places.h"
 
 #include <fnmatch.h>
 

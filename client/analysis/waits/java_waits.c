@@ -1,4 +1,4 @@
-#include "client/analysis/java_waits.h"
+#include "client/analysis/waits/java_waits.h"
 
 /* How well a method tells a wait from others. */
 enum rank {

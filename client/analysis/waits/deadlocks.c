@@ -1,4 +1,4 @@
-#include "client/analysis/deadlocks.h"
+#include "client/analysis/waits/deadlocks.h"
 
 const struct profile_thread *deadlocks_holder(const struct profile *profile, const struct profile_thread *thread)
 {
