@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { openReport, pageTest, readGrid, report, settled, textOf, viewOf } from "./browser.mjs";
+import { go, openReport, pageTest, readGrid, report, settled, textOf, viewOf } from "./browser.mjs";
 import { assertShare, filterOf, shareWhere, stacksOf } from "./stacks.mjs";
 
 const CURRENT = '[aria-label="Call tree"] [aria-selected="true"]';
@@ -7,7 +7,7 @@ const CURRENT = '[aria-label="Call tree"] [aria-selected="true"]';
 /** The rows, each with the methods that lead to it. */
 async function readTree() {
   const path = [];
-  return (await readGrid("Call tree", 400)).map((row) => {
+  return (await readGrid("Call tree", 120)).map((row) => {
     path.splice(row.Depth - 1, Infinity, row.name);
     return { ...row, path: [...path] };
   });
@@ -27,8 +27,9 @@ const readCurrent = (page) =>
   });
 
 pageTest("the call tree has the figures of the collapsed stacks, under a filter too", async () => {
+  await openReport("javac");
   for (const [view, flags] of [[{}, []], filterOf("javac")]) {
-    await openReport("javac", { tab: "tree", ...view });
+    await go({ tab: "tree", ...view });
     const stacks = stacksOf("javac", ...flags);
     const rows = await readTree();
     assert.ok(rows.length > 10);

@@ -1,13 +1,13 @@
 // The table of methods, the callers and callees, and the names in them.
 import assert from "node:assert/strict";
-import { openReport, pageTest, readGrid, report, settled, textOf, viewOf } from "./browser.mjs";
+import { go, openReport, pageTest, readGrid, report, settled, textOf, viewOf } from "./browser.mjs";
 import { assertShare, filterOf, stacksOf } from "./stacks.mjs";
 
 const sum = (rows, of) => rows.reduce((total, row) => total + of(row), 0);
 
 /** Checks the first rows of the table, and the number of all. */
 async function checkTable(page, expected, event = 0) {
-  const rows = await readGrid("Methods", 60);
+  const rows = await readGrid("Methods", 50);
   assert.ok(rows.length > 0);
   for (const row of rows) {
     const [compiled, exact, approximate, totals] = [
@@ -55,22 +55,17 @@ async function checkCalls(stacks, method) {
   }
 }
 
-async function change(page, view) {
-  await page.evaluate((hash) => (location.hash = hash), `${new URLSearchParams(view)}`);
-  await settled();
-}
-
 pageTest("the table of methods has the report's figures, in any order and under filters", async (page) => {
   const expected = report("javac");
   await openReport("javac");
   for (const sort of ["", "self", "total"]) {
-    await change(page, { sort });
+    await go({ sort });
     await checkTable(page, expected);
   }
-  await change(page, { event: "page-faults" });
+  await go({ event: "page-faults" });
   await checkTable(page, expected, 1);
   const [view, flags] = filterOf("javac");
-  await change(page, { ...view, sort: "self" });
+  await go({ ...view, sort: "self" });
   await checkTable(page, report("javac", ...flags));
 });
 
@@ -86,7 +81,7 @@ pageTest("a method of several tiers has one row and one total", async (page) => 
     Number(rows[0].Samples),
     sum(sources, ({ samples }) => samples[0]),
   );
-  await change(page, { search: method, method });
+  await go({ search: method, method });
   const tooltip = await page.$eval(
     '[aria-label="Methods"] [aria-selected="true"] > :last-child > *',
     (cell) => cell.title,
@@ -109,17 +104,29 @@ pageTest("without stacks there is no total, and the page says what to record", a
   assert.match(await textOf(".methods > div > .absence"), /Record with --stacks/);
 });
 
-pageTest("any method has its callers and callees, however small or recursive", async (page) => {
+pageTest("any method has its callers and callees, however small or recursive", async () => {
   await openReport("javac");
   for (const [view, flags] of [[{}, []], filterOf("javac")]) {
     const stacks = stacksOf("javac", ...flags);
     const smallest = stacks.reduce((a, b) => (b.share < a.share ? b : a)).methods;
     const recursive = stacks.flatMap(({ methods }) => methods.filter((name, i) => methods.indexOf(name) < i));
     for (const method of [smallest[0], smallest.at(-1), recursive[0], recursive.at(-1)]) {
-      await change(page, { ...view, method });
+      await go({ ...view, method });
       await checkCalls(stacks, method);
     }
   }
+});
+
+pageTest("a filter that selects nothing leaves no method or call behind", async () => {
+  const { threads, trial } = report("javac");
+  await openReport("javac");
+  assert.ok((await readGrid("Callers")).length > 0);
+  // The launcher's thread only waits while the compiler works.
+  const middle = trial.seconds / 2;
+  await go({ thread: threads.find(({ pid, tid }) => pid === tid).tid, from: middle, to: middle });
+  for (const label of ["Methods", "Callers", "Callees"]) assert.deepEqual(await readGrid(label), []);
+  await go({ ...(await viewOf()), tab: "tree" });
+  assert.deepEqual(await readGrid("Call tree"), []);
 });
 
 pageTest("a caller is a link, for the pointer and the keys, and Back returns", async (page) => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { openReport, pageTest, readGrid, report, textOf, viewOf } from "./browser.mjs";
+import { go, openReport, pageTest, readGrid, report, textOf, viewOf } from "./browser.mjs";
 import { assertShare, filterOf, shareWhere, stacksOf } from "./stacks.mjs";
 
 async function readStatus() {
@@ -12,8 +12,9 @@ const shareIn = (expected, rows, isFound) =>
 
 pageTest("a search labels its self and total share, under a filter too", async () => {
   const isFound = (name) => name.toLowerCase().includes("java.");
+  await openReport("javac");
   for (const [view, flags] of [[{}, []], filterOf("javac")]) {
-    await openReport("javac", { search: "  JAVA. ", ...view });
+    await go({ search: "  JAVA. ", ...view });
     const [status, expected] = [await readStatus(), report("javac", ...flags)];
     const selves = [...expected.inlined_methods, ...expected.approximate_inlined_methods];
     assert.equal(status.count, expected.totals.filter((row) => isFound(row.method) && row.samples[0] > 0).length);
@@ -38,9 +39,13 @@ pageTest("a search works without stacks", async () => {
 });
 
 pageTest("the keys search, step through the matches, inlined ones too, and clear the search", async (page) => {
+  await page.setViewport({ width: 900, height: 900 });
   await openReport("deep");
   await page.focus('[aria-label="Methods"].grid');
+  const placeOfField = () => page.$eval("#search", (input) => [input.offsetLeft, input.offsetTop]);
+  const place = await placeOfField();
   await page.keyboard.type("/ ir ");
+  assert.deepEqual(await placeOfField(), place);
   assert.equal(await page.$eval("#search", (input) => input.value), " ir ");
   const names = (await readGrid("Methods")).map((row) => row.name);
   assert.deepEqual(names.toSorted(), ["first", "third"]);

@@ -15,7 +15,8 @@ import { viewOf } from "ui/view.js";
  * @property {number} total
  * @property {boolean} isSelfApproximate
  * @property {boolean} isTotalApproximate
- * @property {Map<string, number>} sources each that it ran in, or INLINED, with its part of `compiled`
+ * @property {{ name: string, weight: number }[]} sources each that it ran in, or INLINED, with its part of `compiled`;
+ *   hottest first
  *
  * @typedef {"samples" | "compiled" | "self" | "total" | "name" | "source"} SortKey
  * @typedef {{ key: SortKey, isReversed: boolean }} Order
@@ -23,6 +24,15 @@ import { viewOf } from "ui/view.js";
 
 const INLINED = "inlined";
 const { codes, methods, runMethods, sites, stacks } = profile;
+
+const compareText = new Intl.Collator("en").compare;
+
+/** @param {MethodRow} row @param {string} name @param {number} weight */
+function addSource({ sources }, name, weight) {
+  const known = sources.find((source) => source.name === name);
+  if (known) known.weight += weight;
+  else sources.push({ name, weight });
+}
 
 /** @param {Sums} sums */
 function makeRows(sums) {
@@ -35,10 +45,8 @@ function makeRows(sums) {
     total: sums.methodTotal[method],
     isSelfApproximate: false,
     isTotalApproximate: false,
-    sources: new Map(),
+    sources: [],
   }));
-  /** @param {MethodRow} row @param {string} source @param {number} weight */
-  const addSource = ({ sources }, source, weight) => sources.set(source, (sources.get(source) ?? 0) + weight);
 
   const isSiteSampled = new Uint8Array(sites.code.length);
   stacks.site.forEach((site, stack) => {
@@ -62,16 +70,9 @@ function makeRows(sums) {
     }
     runStart += length;
   });
+  for (const { sources } of rows) sources.sort((a, b) => b.weight - a.weight || compareText(a.name, b.name));
   return rows.filter((row) => row.total > 0 || row.self > 0);
 }
-
-/**
- * A row's sources with their weights, hottest first.
- * @param {MethodRow} row
- */
-export const sourcesOf = (row) => [...row.sources].sort((a, b) => b[1] - a[1] || compareText(a[0], b[0]));
-
-const compareText = new Intl.Collator("en").compare;
 
 /** @type {Record<SortKey, (a: MethodRow, b: MethodRow) => number>} */
 const comparisons = {
@@ -80,7 +81,7 @@ const comparisons = {
   self: (a, b) => b.self - a.self,
   total: (a, b) => b.total - a.total,
   name: (a, b) => compareText(methods.shortName[a.method], methods.shortName[b.method]),
-  source: (a, b) => compareText(sourcesOf(a)[0][0], sourcesOf(b)[0][0]),
+  source: (a, b) => compareText(a.sources[0].name, b.sources[0].name),
 };
 
 /** The view's "sort" is a key, after "-" if the order is reversed. @returns {Order} */
@@ -97,20 +98,22 @@ export function sortingOf({ key, isReversed }) {
   return { sort: key === "compiled" ? "" : key };
 }
 
-/** @type {{ sums?: Sums, sort?: string, rows: MethodRow[] }} */
-let known = { rows: [] };
+/** @type {{ sums?: Sums, sort?: string, search?: string, rows: MethodRow[], found: MethodRow[] }} */
+let known = { rows: [], found: [] };
 
 /**
- * The rows that the search finds, or all without one, in the view's order.
+ * The rows that the search finds, or all without one, in the view's order. It is the same array while they stay the same.
  * @param {Scene} scene
  */
 export function methodRows({ sums, search, matches }) {
-  if (known.sums !== sums) known = { sums, rows: makeRows(sums) };
+  if (known.sums !== sums) known = { sums, rows: makeRows(sums), found: [] };
   if (known.sort !== viewOf("sort")) {
     const { key, isReversed } = readOrder();
     const [compare, sign] = [comparisons[key], isReversed ? -1 : 1];
     known.rows.sort((a, b) => sign * compare(a, b) || b.self - a.self || b.total - a.total || a.method - b.method);
-    known.sort = viewOf("sort");
+    known = { ...known, sort: viewOf("sort"), search: undefined };
   }
-  return known.rows.filter((row) => search === "" || matches[row.method]);
+  if (known.search !== search)
+    known = { ...known, search, found: known.rows.filter((row) => search === "" || matches[row.method]) };
+  return known.found;
 }

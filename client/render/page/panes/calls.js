@@ -52,7 +52,9 @@ function makeList(label) {
     /** @param {number} method @param {Call[]} calls */
     show(method, calls) {
       const heading = calls.length > 0 ? `${label} of ` : `No ${label.toLowerCase()} of `;
-      grid.headers[1].replaceChildren(element("div", { class: "call" }, heading, methodLabel(method)));
+      grid.headers[1].replaceChildren(
+        method < 0 ? label : element("div", { class: "call" }, heading, methodLabel(method)),
+      );
       grid.setRows(calls);
       grid.select(calls.length > 0 ? 0 : -1);
     },
@@ -73,7 +75,7 @@ export const callsPart = {
   /** @param {Scene} scene */
   draw(scene) {
     const { method, sums } = scene;
-    if (!profile.hasStacks || method < 0 || (drawn?.method === method && drawn.sums === sums)) return;
+    if (!profile.hasStacks || (drawn?.method === method && drawn.sums === sums)) return;
     drawn = scene;
     const calls = callsOf(method, sums);
     callers.show(method, calls.callers);

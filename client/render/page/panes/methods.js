@@ -1,5 +1,5 @@
 // The table of methods, with the callers and callees of the chosen one.
-import { methodRows, readOrder, sortingOf, sourcesOf } from "model/method_rows.js";
+import { methodRows, readOrder, sortingOf } from "model/method_rows.js";
 import { profile } from "model/profile.js";
 import { choiceOf } from "model/scene.js";
 import { callsPart } from "panes/calls.js";
@@ -18,15 +18,14 @@ import { changeView, viewOf } from "ui/view.js";
 
 /** The weight of all the selected samples. */
 let whole = 1;
-/** The order of the rows that were drawn last. */
-let drawnSort = viewOf("sort");
+/** @type {{ method: number, sort: string } | undefined} */
+let drawn;
 
 /** @param {MethodRow} row */
-function sourceCell(row) {
-  const sources = sourcesOf(row);
-  const parts = sources.map(([source, weight]) => (weight > 0 ? `${source}: ${percent(weight / whole)}` : source));
+function sourceCell({ sources }) {
+  const parts = sources.map(({ name, weight }) => (weight > 0 ? `${name}: ${percent(weight / whole)}` : name));
   const others = sources.length > 1 ? ` +${sources.length - 1}` : "";
-  return element("span", { title: parts.join("\n") }, sources[0][0] + others);
+  return element("span", { title: parts.join("\n") }, sources[0].name + others);
 }
 
 /** @type {(Column<MethodRow> & { key: SortKey, meaning: string })[]} */
@@ -139,16 +138,17 @@ export const methodsPane = {
   draw(scene) {
     const rows = methodRows(scene);
     whole = scene.sums.weight;
-    noMatch.hidden = rows.length > 0;
+    noMatch.hidden = rows.length > 0 || scene.search === "";
     callsPart.draw(scene);
     drawOrder();
-    grid.setRows(rows);
+    if (rows !== grid.rows) grid.setRows(rows);
     grid.select(
       rows.findIndex((row) => row.method === scene.method),
       "center",
     );
     // Whoever sorts, or searches for another method, wants to see the first rows.
-    if (drawnSort !== viewOf("sort") || grid.current < 0) grid.element.scrollTop = 0;
-    drawnSort = viewOf("sort");
+    const isSortedAnew = drawn?.method === scene.method && drawn.sort !== viewOf("sort");
+    if (isSortedAnew || grid.current < 0) grid.element.scrollTop = 0;
+    drawn = { method: scene.method, sort: viewOf("sort") };
   },
 };

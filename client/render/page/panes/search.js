@@ -53,19 +53,22 @@ function step(isBackwards) {
 function leave() {
   input.value = "";
   changeView({ search: "" });
-  input.blur();
   if (cameFrom instanceof HTMLElement) cameFrom.focus();
+  input.blur();
 }
 
-// Only the first letter is a step for Back.
-input.oninput = () => changeView({ search: input.value.trim() }, { isMinor: viewOf("search") !== "" });
-input.onblur = () => queueMicrotask(() => (cameFrom = null));
-input.onkeydown = (event) => {
+/** @param {KeyboardEvent} event */
+function press(event) {
   if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
   event.preventDefault();
   if (event.key === "Enter") step(event.shiftKey);
   else leave();
-};
+}
+
+// Only the first letter is a step for Back.
+input.oninput = () => changeView({ search: input.value.trim() }, { isMinor: viewOf("search") !== "" });
+input.onblur = () => (cameFrom = null);
+input.onkeydown = press;
 
 bindKey("/", () => {
   cameFrom = document.activeElement;

@@ -48,7 +48,7 @@ export function splitName(text) {
   const pieces = [];
   parts.forEach((part, i) => {
     // A group that starts a word is a name itself, as in "Map::<init>", "http.(*conn).serve" and "[kernel]".
-    const isDetail = i > 0 && /^[<([][^]{3}/.test(part) && !["::", ".", " "].includes(parts[i - 1]);
+    const isDetail = i > 0 && /^(\(|[<[][^]{3})/.test(part) && !["::", ".", " "].includes(parts[i - 1]);
     const isQualifier = i > method && pieces.at(-1)?.kind === "detail" && /^( |&|const$|volatile$)/.test(part);
     const kind = i < owner ? "package" : isDetail || isQualifier ? "detail" : i < method - 1 ? "class" : "method";
     if (pieces.at(-1)?.kind === kind) pieces[pieces.length - 1].text += part;
