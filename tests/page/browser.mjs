@@ -88,6 +88,11 @@ export async function go(view) {
   await settled();
 }
 
+/** Like openReport, but cheaper: it keeps the page if that is open already. For tests that only read. */
+export function showReport(name, view = {}) {
+  return page.url().split("#")[0] === pageOf("report", `${name}.hotasm`) ? go(view) : openReport(name, view);
+}
+
 /** The view in the URL. */
 export const viewOf = async () =>
   Object.fromEntries(new URLSearchParams((await page.evaluate(() => location.hash)).slice(1)));

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { go, openReport, pageTest, readGrid, report, settled, textOf, viewOf } from "./browser.mjs";
+import { openReport, pageTest, readGrid, report, settled, showReport, textOf, viewOf } from "./browser.mjs";
 import { assertShare, filterOf, shareWhere, stacksOf } from "./stacks.mjs";
 
 const CURRENT = '[aria-label="Call tree"] [aria-selected="true"]';
@@ -27,9 +27,8 @@ const readCurrent = (page) =>
   });
 
 pageTest("the call tree has the figures of the collapsed stacks, under a filter too", async () => {
-  await openReport("javac");
   for (const [view, flags] of [[{}, []], filterOf("javac")]) {
-    await go({ tab: "tree", ...view });
+    await showReport("javac", { tab: "tree", ...view });
     const stacks = stacksOf("javac", ...flags);
     const rows = await readTree();
     assert.ok(rows.length > 10);
@@ -58,7 +57,7 @@ pageTest("the call tree reveals the hottest place of the chosen method", async (
     const place = methods.slice(0, methods.indexOf(method)).join("\n");
     places.set(place, (places.get(place) ?? 0) + share);
   }
-  await openReport("javac", { tab: "tree", method, call: "1e99" });
+  await showReport("javac", { tab: "tree", method, call: "1e99" });
   const [name, , isInSight] = await readCurrent(page);
   assert.deepEqual([name, isInSight], [method, true]);
   assertShare(await textOf(`${CURRENT} .share`), Math.max(...places.values()), method);

@@ -1,6 +1,6 @@
 // The table of methods, the callers and callees, and the names in them.
 import assert from "node:assert/strict";
-import { go, openReport, pageTest, readGrid, report, settled, textOf, viewOf } from "./browser.mjs";
+import { go, openReport, pageTest, readGrid, report, settled, showReport, textOf, viewOf } from "./browser.mjs";
 import { assertShare, filterOf, stacksOf } from "./stacks.mjs";
 
 const sum = (rows, of) => rows.reduce((total, row) => total + of(row), 0);
@@ -57,7 +57,7 @@ async function checkCalls(stacks, method) {
 
 pageTest("the table of methods has the report's figures, in any order and under filters", async (page) => {
   const expected = report("javac");
-  await openReport("javac");
+  await showReport("javac");
   for (const sort of ["", "self", "total"]) {
     await go({ sort });
     await checkTable(page, expected);
@@ -74,7 +74,7 @@ pageTest("a method of several tiers has one row and one total", async (page) => 
   const sourcesOf = (name) => expected.methods.filter(({ method, samples }) => method === name && samples[0] > 0);
   const { method } = expected.methods.find(({ method }) => sourcesOf(method).length > 1);
   const sources = sourcesOf(method);
-  await openReport("javac", { search: method });
+  await showReport("javac", { search: method });
   const rows = (await readGrid("Methods")).filter((row) => row.name === method);
   assert.equal(rows.length, 1);
   assert.equal(
@@ -89,23 +89,8 @@ pageTest("a method of several tiers has one row and one total", async (page) => 
   for (const { source } of sources) assert.ok(tooltip.includes(`${source}: `), tooltip);
 });
 
-pageTest("an inlined method has a row and callers", async (page) => {
-  await openReport("deep", { method: "second" });
-  const row = (await checkTable(page, report("deep"))).find(({ isCurrent }) => isCurrent);
-  assert.deepEqual([row.name, row["After inlining"], row.Source], ["second", "", "inlined"]);
-  assert.equal(await textOf('[aria-label="Callers"] .rows .call'), "firstinl");
-  // It is in each stack a thousand times.
-  await checkCalls(stacksOf("deep"), "second");
-});
-
-pageTest("without stacks there is no total, and the page says what to record", async (page) => {
-  await openReport("flat", { sort: "total" });
-  assert.equal((await checkTable(page, report("flat")))[0].Total, undefined);
-  assert.match(await textOf(".methods > div > .absence"), /Record with --stacks/);
-});
-
 pageTest("any method has its callers and callees, however small or recursive", async () => {
-  await openReport("javac");
+  await showReport("javac");
   for (const [view, flags] of [[{}, []], filterOf("javac")]) {
     const stacks = stacksOf("javac", ...flags);
     const smallest = stacks.reduce((a, b) => (b.share < a.share ? b : a)).methods;
@@ -119,7 +104,7 @@ pageTest("any method has its callers and callees, however small or recursive", a
 
 pageTest("a filter that selects nothing leaves no method or call behind", async () => {
   const { threads, trial } = report("javac");
-  await openReport("javac");
+  await showReport("javac");
   assert.ok((await readGrid("Callers")).length > 0);
   // The launcher's thread only waits while the compiler works.
   const middle = trial.seconds / 2;
@@ -127,6 +112,12 @@ pageTest("a filter that selects nothing leaves no method or call behind", async 
   for (const label of ["Methods", "Callers", "Callees"]) assert.deepEqual(await readGrid(label), []);
   await go({ ...(await viewOf()), tab: "tree" });
   assert.deepEqual(await readGrid("Call tree"), []);
+});
+
+pageTest("without stacks there is no total, and the page says what to record", async (page) => {
+  await openReport("flat", { sort: "total" });
+  assert.equal((await checkTable(page, report("flat")))[0].Total, undefined);
+  assert.match(await textOf(".methods > div > .absence"), /Record with --stacks/);
 });
 
 pageTest("a caller is a link, for the pointer and the keys, and Back returns", async (page) => {
@@ -145,8 +136,17 @@ pageTest("a caller is a link, for the pointer and the keys, and Back returns", a
   await page.waitForFunction(() => location.hash.includes("method=descend"));
 });
 
+pageTest("an inlined method has a row and callers", async (page) => {
+  await showReport("deep", { method: "second" });
+  const row = (await checkTable(page, report("deep"))).find(({ isCurrent }) => isCurrent);
+  assert.deepEqual([row.name, row["After inlining"], row.Source], ["second", "", "inlined"]);
+  assert.equal(await textOf('[aria-label="Callers"] .rows .call'), "firstinl");
+  // It is in each stack a thousand times.
+  await checkCalls(stacksOf("deep"), "second");
+});
+
 pageTest("the arrow keys choose a method and a column to sort by", async (page) => {
-  await openReport("java");
+  await showReport("deep");
   await page.focus('[aria-label="Methods"].grid');
   await page.keyboard.press("Home");
   await page.keyboard.press("ArrowDown");
@@ -168,7 +168,7 @@ pageTest("the arrow keys choose a method and a column to sort by", async (page) 
 
 pageTest("at 900 px a name keeps its class and method, and has its whole as a tooltip", async (page) => {
   await page.setViewport({ width: 900, height: 900 });
-  await openReport("native");
+  await showReport("deep");
   const long = "std::allocator<std::pair<std::string, std::vector<int>>>, ".repeat(3);
   const names = {
     [`com.sun.tools.javac.${"deeply.".repeat(12)}Resolve$Lookup::<init>(${"JCTree$Visitor, ".repeat(9)}int)`]:

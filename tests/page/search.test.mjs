@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { go, openReport, pageTest, readGrid, report, textOf, viewOf } from "./browser.mjs";
+import { openReport, pageTest, readGrid, report, showReport, textOf, viewOf } from "./browser.mjs";
 import { assertShare, filterOf, shareWhere, stacksOf } from "./stacks.mjs";
 
 async function readStatus() {
@@ -12,9 +12,8 @@ const shareIn = (expected, rows, isFound) =>
 
 pageTest("a search labels its self and total share, under a filter too", async () => {
   const isFound = (name) => name.toLowerCase().includes("java.");
-  await openReport("javac");
   for (const [view, flags] of [[{}, []], filterOf("javac")]) {
-    await go({ search: "  JAVA. ", ...view });
+    await showReport("javac", { search: "  JAVA. ", ...view });
     const [status, expected] = [await readStatus(), report("javac", ...flags)];
     const selves = [...expected.inlined_methods, ...expected.approximate_inlined_methods];
     assert.equal(status.count, expected.totals.filter((row) => isFound(row.method) && row.samples[0] > 0).length);
