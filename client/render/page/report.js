@@ -2,6 +2,7 @@
 import { profile } from "model/profile.js";
 import { readScene } from "model/scene.js";
 import { callTreePane } from "panes/call_tree.js";
+import { codePane } from "panes/code.js";
 import { filters } from "panes/filters.js";
 import { flamePane } from "panes/flame.js";
 import { jobsPane } from "panes/jobs.js";
@@ -22,8 +23,7 @@ const title = `${command} (pid ${pid}), trial ${name || id}`;
 
 const overviews = makeTabs("tab", [methodsPane, callTreePane, flamePane, threadsPane, jobsPane]);
 
-const code = { element: element("div"), draw() {} };
-const split = makeSplit(overviews, code, () => [threadsPane.id, jobsPane.id].includes(viewOf("tab")));
+const split = makeSplit(overviews, codePane, () => [threadsPane.id, jobsPane.id].includes(viewOf("tab")));
 overviews.bindDigits(split.revealFirst);
 
 const tools = [filters, searchBox];

@@ -90,6 +90,12 @@ export class Grid {
     this.#drawRowsInSight();
   }
 
+  /** Scrolls the current row to the middle. */
+  center() {
+    this.element.scrollTop = (this.current + 1) * ROW_PIXELS - this.element.clientHeight / 2;
+    this.#drawRowsInSight();
+  }
+
   /** @param {number} index @param {boolean} isByKey */
   #choose(index, isByKey) {
     this.select(index);
