@@ -149,7 +149,7 @@ export class FlameGraph {
       depth * ROW_PIXELS >= scrollTop && (depth + 1) * ROW_PIXELS <= scrollTop + clientHeight + 1;
     if (marked.some(isInSight)) return true;
     this.#current = marked.reduce((widest, box) => (box.weight > widest.weight ? box : widest));
-    this.#scroller.scrollTop = this.#current.depth * ROW_PIXELS - clientHeight / 3;
+    this.#scroller.scrollTop = (this.#current.depth - Math.floor(clientHeight / ROW_PIXELS / 2)) * ROW_PIXELS;
     this.#drawRowsInSight();
     return true;
   }
