@@ -194,7 +194,7 @@ pageTest("a call has its cost under the filter, and leads to its callee and back
   const at = `${await page.$eval(".code select", ({ value }) => value)}/${(BigInt(call.address) - start).toString(16)}`;
   await goTo(page, { method, from: 0.3, at });
   assert.equal(await currentAddress(), call.address);
-  assert.equal(await textOf(`${INSTRUCTIONS} ${CURRENT} .calls`), `${costOf(call).toFixed(2)}%`);
+  assert.equal(await textOf(`${INSTRUCTIONS} ${CURRENT} .below`), `${costOf(call).toFixed(2)}%`);
   const callee = await page.$eval(`${INSTRUCTIONS} ${CURRENT} a`, (link) => link.title);
   await click(page, `${INSTRUCTIONS} ${CURRENT} a`);
   assert.equal(await page.$eval(".code h2 .name", (name) => name.title), callee);

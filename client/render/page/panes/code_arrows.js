@@ -29,13 +29,11 @@ export class Arrows {
   #lanes = [];
 
   /**
-   * The shortest get the innermost lanes, so that nested loops look nested. Those that find no lane are left out, as are
-   * side exits, whose comment says more than an arrow to the far end of the code.
+   * The shortest get the innermost lanes, so that nested loops look nested. Those that find no lane are left out.
    * @param {Row[]} rows
    */
   constructor(rows) {
-    const wanted = rows.filter((row) => !row.instruction?.comment || row.loop?.latch === row.instruction.offset);
-    for (const arrow of wanted.flatMap(arrowsFrom).sort((a, b) => a.bottom - a.top - (b.bottom - b.top))) {
+    for (const arrow of rows.flatMap(arrowsFrom).sort((a, b) => a.bottom - a.top - (b.bottom - b.top))) {
       let lane = this.#lanes.find((taken) => isFree(taken, arrow));
       if (!lane && this.#lanes.length < MOST_LANES) this.#lanes.push((lane = new Array(rows.length).fill(undefined)));
       lane?.fill(arrow, arrow.top, arrow.bottom + 1);

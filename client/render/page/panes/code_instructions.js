@@ -3,8 +3,17 @@ import { calleeOf } from "model/code_listing.js";
 import { profile } from "model/profile.js";
 import { Arrows } from "panes/code_arrows.js";
 import { destinationOf, follow, linkFrom, placeAt } from "panes/code_links.js";
-import { addressText, chainText, doubtOf, loopText, notesOf, placeText, shareText } from "panes/code_words.js";
-import { element, heat, nameLabel } from "ui/dom.js";
+import {
+  addressText,
+  chainText,
+  doubtOf,
+  loopText,
+  notesOf,
+  placeLabel,
+  placeText,
+  shareText,
+} from "panes/code_words.js";
+import { element, heat } from "ui/dom.js";
 import { Grid } from "ui/grid.js";
 import { changeView } from "ui/view.js";
 
@@ -67,7 +76,7 @@ function textCell(row) {
 function placeCell(row) {
   const shown = row.frame?.own ?? row.frame;
   if (!shown) return "";
-  return nameLabel(doubtOf(row, listing.code) + placeText(shown), chainText(row, listing.code));
+  return placeLabel(doubtOf(row, listing.code) + placeText(shown), chainText(row, listing.code));
 }
 
 /** The rest of the inline chain: the library's line inside the user's, or else the calls that lead here. @param {Row} row */
@@ -94,7 +103,7 @@ const grid = new Grid({
     {
       title: "Callees",
       width: "var(--calls-width)",
-      className: "number calls",
+      className: "number below",
       cell: (row) => shareText(row.below, listing.sums),
     },
     {

@@ -1,7 +1,7 @@
 // The source lines of a method, each with its share. Without their text, it lists their places.
 import { HEADING } from "model/code_lines.js";
 import { profile } from "model/profile.js";
-import { loopText, placeText, shareText } from "panes/code_words.js";
+import { loopText, placeLabel, placeText, shareText } from "panes/code_words.js";
 import { element, heat, nameLabel } from "ui/dom.js";
 import { Grid } from "ui/grid.js";
 
@@ -17,7 +17,7 @@ function textCell(line) {
   const loops = element("span", { class: "loop-mark", title: line.loops.map(loopText).join("\n") });
   loops.append(line.loops.length > 0 ? "↻" : "");
   if (line.text === undefined)
-    return element("span", { class: "line" }, loops, nameLabel(placeText(line), placeText(line)));
+    return element("span", { class: "line" }, loops, placeLabel(placeText(line), placeText(line)));
   const number = element("span", { class: "line-number" }, String(line.line));
   const text = element("span", { class: "line-text", title: `${placeText(line)}: ${line.text.trim()}` }, line.text);
   return element("span", { class: "line" }, loops, number, " ", text);

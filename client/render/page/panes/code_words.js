@@ -1,7 +1,7 @@
 // How the code pane words places, loops and comments, on the screen and in a copied listing.
 import { chainOf } from "model/code_lines.js";
 import { profile } from "model/profile.js";
-import { percent } from "ui/dom.js";
+import { element, percent } from "ui/dom.js";
 
 /**
  * @import { Code, InlineFrame, Loop } from "model/code.js"
@@ -14,6 +14,13 @@ export const shareText = (weight, sums) => (weight > 0 ? percent(weight / sums.w
 
 /** @param {Pick<InlineFrame, "file" | "line">} frame */
 export const placeText = ({ file, line }) => (line > 0 ? `${file.name}:${line}` : `${file.name} (no line)`.trim());
+
+/**
+ * A place that loses its start, and never its line number, if it does not fit.
+ * @param {string} text @param {string} title
+ */
+export const placeLabel = (text, title) =>
+  element("span", { class: "name place-label", title }, element("bdi", {}, text));
 
 /**
  * What goes before a row's place. A call's is exact even in approximate code, since the runtime walks stacks by it.
