@@ -2,6 +2,7 @@
 import { element } from "ui/dom.js";
 
 const LEAST_TICK_PIXELS = 70;
+const LETTER_PIXELS = 7;
 
 /**
  * Round times between two, at least `leastStep` apart: 1, 2 or 5 times a power of ten. All are in seconds.
@@ -24,10 +25,10 @@ export function makeAxis() {
   function drawTicks() {
     const width = axis.clientWidth;
     if (!(width > 0 && to > from)) return axis.replaceChildren();
-    const ticks = ticksOf(from, to, ((to - from) * LEAST_TICK_PIXELS) / width).map(({ seconds, label }) => {
+    const ticks = ticksOf(from, to, ((to - from) * LEAST_TICK_PIXELS) / width).flatMap(({ seconds, label }) => {
       const left = (seconds - from) / (to - from);
-      const hasRoom = (1 - left) * width > 7 * label.length;
-      const tick = element("span", {}, hasRoom ? label : "");
+      if ((1 - left) * width < LETTER_PIXELS * label.length) return [];
+      const tick = element("span", {}, label);
       tick.style.left = `${100 * left}%`;
       return tick;
     });

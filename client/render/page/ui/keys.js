@@ -79,7 +79,9 @@ addEventListener("keydown", (event) => {
   const isLost = event.target === document.body && event.key.startsWith("Arrow");
   const action = actions.get(isLost ? "." : event.key);
   const fields = 'input:not([type="checkbox"], [type="radio"]), select, textarea';
-  if (!action || (event.target instanceof Element && event.target.matches(fields))) return;
+  // A field in a dialog that has just closed keeps the focus for a moment.
+  const isTyping = event.target instanceof HTMLElement && event.target.matches(fields) && event.target.offsetParent;
+  if (!action || isTyping || document.querySelector("dialog[open]")) return;
   event.preventDefault();
   action();
 });
