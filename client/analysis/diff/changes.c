@@ -175,8 +175,10 @@ static bool is_cost_noise(const struct tally *tally, const struct row *row)
 	double difference = fabs(costs[1] - costs[0]);
 	double reach = DEVIATIONS * share_error(tally, row) * sqrt(cost->sampled[0] * cost->sampled[1]);
 	/* With one run a side, no spread brings in the sampling error of the total. */
-	if (!cost->total.has_interval)
-		reach = hypot(reach, log(cost->total.high / cost->total.ratio) * sqrt(costs[0] * costs[1]));
+	if (!cost->total.has_interval) {
+		double total_reach = log(cost->total.high / cost->total.ratio) * sqrt(costs[0] * costs[1]);
+		reach = sqrt(reach * reach + total_reach * total_reach); /* hypot() would need glibc 2.35 */
+	}
 	if (difference < SMALLEST_POINTS / 100 * fmax(totals[0], totals[1]) || difference <= reach)
 		return true;
 	return is_within_spread(tally, row, true);
