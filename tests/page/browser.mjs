@@ -44,7 +44,9 @@ function launch() {
   return puppeteer.launch({
     browser: isFirefox ? "firefox" : "chrome",
     executablePath: execFileSync("sh", ["-c", names], { encoding: "utf8" }).trim(),
-    args: !isFirefox && process.getuid() === 0 ? ["--no-sandbox"] : [],
+    args: isFirefox ? [] : ["--disable-gpu", ...(process.getuid() === 0 ? ["--no-sandbox"] : [])],
+    // Firefox is slow to report each module as a request, so only Chromium watches for requests.
+    networkEnabled: !isFirefox,
     timeout: PATIENCE_MS,
     protocolTimeout: PATIENCE_MS,
   });

@@ -1,7 +1,10 @@
 # The page, in real browsers. The tests themselves are tests/page/*.test.mjs; this records the profiles that they read.
-# bats file_tags=any-backend
+# bats file_tags=plain-only
 
 load helpers
+
+# shellcheck disable=SC2034 # bats reads it
+BATS_TEST_TIMEOUT=900
 
 # save NAME SAMPLES FLAGS...: a whole trial on $PID, which then ends.
 save() {
