@@ -96,7 +96,8 @@ TEST(any_text_makes_one_code_span_of_bounded_size)
 	}
 }
 
-static char *print(const struct diff *diff)
+/* Where this is inlined, gcc 12 takes the result for a pointer to `text`. */
+__attribute__((noinline)) static char *print(const struct diff *diff)
 {
 	char *text = NULL;
 	size_t size;
