@@ -191,6 +191,20 @@ static void describe_once(struct thread_follower *follower, const java_thread_ve
 	}
 }
 
+/* A thread that has ended since `java` was listed may have left its JavaThread's address to a new one, whose name was
+ * then read for it. */
+static void undo_ended(struct vm *vm, const java_thread_vec *java, thread_vec *threads, const thread_vec *before)
+{
+	vec_foreach(thread, threads) {
+		const struct thread *old = &before->items[thread - threads->items];
+		if (thread->name == old->name && thread->java_state == old->java_state)
+			continue;
+		const struct java_thread *found = java_threads_find(java, thread->inner_tid);
+		if (found && java_thread_tid(vm, found->address) != found->tid)
+			*thread = *old;
+	}
+}
+
 void thread_follower_describe(struct thread_follower *follower, const java_thread_vec *java, thread_vec *threads,
 			      bool with_states)
 {
@@ -206,7 +220,8 @@ void thread_follower_describe(struct thread_follower *follower, const java_threa
 		describe_once(follower, java, threads, with_states, is_last || is_collecting(vm));
 		process_uncache_reads(vm->process);
 		if (is_last || count_collections(vm) == collections)
-			return;
+			break;
 		memcpy(threads->items, before.items, before.count * sizeof(*before.items));
 	}
+	undo_ended(vm, java, threads, &before);
 }
