@@ -88,8 +88,15 @@ shows_the_hot_method() {
 	check() {
 		launch_java -Xbatch -XX:ReservedCodeCacheSize=4m -Xmx64m demo.Churn "$WORK/classes"
 		begin --frequency 4999
+		await_samples 13000
+		# The JVM frees more code, and dies, before the resolver looks again.
+		local resolver
+		resolver=$(resolver_pid)
+		kill -STOP "$resolver"
 		await_samples 15000
 		kill -KILL "$PID"
+		wait "$PID" || true
+		kill -CONT "$resolver"
 		await_end
 		finish
 		expect '.trial.end == "exited" and total >= 15000 and ([.methods[] | select(.method | test("Work[0-9]+::apply"))] | length) > 100'

@@ -4,6 +4,8 @@
 
 /* An nmethod counts as recent if its compile id is this close to the highest one seen. */
 #define RECENT_COMPILATIONS 200
+/* A JVM whose epoch stood still for this long before the last poll is taken not to have freed code after it. */
+#define QUIET_BEFORE_EXIT_NS (2 * NS_PER_S)
 
 void code_cache_init(struct code_cache *cache, struct vm *vm)
 {
@@ -30,11 +32,21 @@ static void insert(struct code_cache *cache, struct blob *blob)
 	vec_insert(&cache->blobs, first, blob);
 }
 
+/* No poll tells what a JVM did between the last one and its exit, so one that was busy freeing code may have gone on.
+ */
+static bool may_have_freed_unseen(const struct vm *vm, uint64_t time_ns)
+{
+	return vm->is_gone && time_ns > vm->polled_ns && vm->epoch_changed_ns != 0 &&
+	       vm->polled_ns < vm->epoch_changed_ns + QUIET_BEFORE_EXIT_NS;
+}
+
 /* Whether a cached blob had not yet been freed at time_ns. Its header is read again only as the last resort. */
 static bool confirm_alive(const struct vm *vm, struct blob *blob, uint64_t time_ns)
 {
 	if (time_ns <= blob->confirmed_ns)
 		return true;
+	if (blob->is_nmethod && may_have_freed_unseen(vm, time_ns))
+		return false;
 	/* A blob that has run since the last sweep and the last collection cannot have been freed. Without the JVM's
 	 * own epoch, sweeps go unnoticed, so this is relied on only once the JVM has exited and nothing else can be. */
 	bool has_run_since = blob->ran_ns > MAX(vm->epoch_changed_ns, vm->collected_ns);
