@@ -96,8 +96,7 @@ TEST(any_text_makes_one_code_span_of_bounded_size)
 	}
 }
 
-/* Where this is inlined, gcc 12 takes the result for a pointer to `text`. */
-__attribute__((noinline)) static char *print(const struct diff *diff)
+static char *print(const struct diff *diff)
 {
 	char *text = NULL;
 	size_t size;

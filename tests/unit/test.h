@@ -10,6 +10,11 @@
 
 #undef fail
 
+/* Where a function that returns the text of open_memstream() is inlined, gcc takes that for a local variable. */
+#if __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
+
 #include "common/base.h"
 #include "common/cursor.h"
 
