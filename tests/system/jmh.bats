@@ -1,4 +1,5 @@
 # -prof hotasm, with a real JMH.
+# bats file_tags=plain-only
 
 load helpers
 
