@@ -34,7 +34,9 @@ TEST(amounts_have_three_digits_and_a_readable_unit)
 
 static void assert_verdict(struct ratio total, const char *code, const char *finding, const char *gate)
 {
-	struct diff diff = { .cost = { .is_time = true, .source = COST_FROM_CPU_TIME, .total = total }, .has_gate = true, .allowed = 0.05 };
+	struct diff diff = { .cost = { .is_time = true, .source = COST_FROM_CPU_TIME, .total = total },
+			     .has_gate = true,
+			     .allowed = 0.05 };
 	_cleanup_(verdict_text_clear) struct verdict_text text = verdict_text_make(&diff);
 	assert_string_equal(text.code, code);
 	assert_contains(text.finding, finding);
@@ -50,7 +52,8 @@ TEST(the_verdict_claims_no_more_than_the_runs_show)
 	assert_verdict(MEASURED(1.02, 1.01, 1.03), "slower", "1.02 times", "passes: it allows 5%");
 	assert_verdict(MEASURED(0.5, 0.4, 0.6), "faster", "0.50 times", "passes: it allows 5%");
 	assert_verdict(MEASURED(1.1, 0.9, 1.3), "same", "0.90 to 1.30", "could hide");
-	assert_verdict((struct ratio){ true, .ratio = 1.5, .low = 1.4, .high = 1.6 }, "noise-unknown", "1.50 times the CPU time.", "fails");
+	assert_verdict((struct ratio){ true, .ratio = 1.5, .low = 1.4, .high = 1.6 }, "noise-unknown",
+		       "1.50 times the CPU time.", "fails");
 	assert_verdict((struct ratio){ 0 }, "no-cost", "not whether it is slower", "none");
 }
 

@@ -201,8 +201,7 @@ void json_print_with_regions(json_t *report, const struct analysis *analysis,
 	struct writer writer = { analysis, analysis->summary, out };
 	const char *key, *separator = "{";
 	json_t *value;
-	json_object_foreach(report, key, value)
-	{
+	json_object_foreach(report, key, value) {
 		fprintf(out, "%s\"%s\":", separator, key);
 		separator = ",";
 		if (streq(key, "regions"))

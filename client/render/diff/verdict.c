@@ -23,7 +23,8 @@ static const struct cost_words *words_of(const struct cost *cost)
 		return &cpu_time_words;
 	if (cost->is_time)
 		return cost->source == COST_FROM_SAMPLES ? &sampled_time_words : &counted_time_words;
-	return starts_with(cost->event, "cycles") || starts_with(cost->event, "cpu-cycles") ? &cycles_words : &count_words;
+	return starts_with(cost->event, "cycles") || starts_with(cost->event, "cpu-cycles") ? &cycles_words
+											    : &count_words;
 }
 
 const char *verdict_basis(const struct cost *cost)
