@@ -21,7 +21,7 @@ load ../system/helpers
 	cp "$WORK/split" root
 	ldd "$(pkg-config --variable=libdir libsystemd)/libsystemd.so.0" | awk '$2 == "=>" { print $3 }' | xargs cp -t root/lib64
 	cp "$(pkg-config --variable=libdir libsystemd)/libsystemd.so.0" root/lib64
-	cp "$HOTASM_SYSROOT"/lib64/{ld-linux-x86-64.so.2,libc.so.6,libm.so.6} root/lib64
+	cp "$HOTASM_SYSROOT"/lib64/{ld-linux-x86-64.so.2,libc.so.6,libm.so.6,libresolv.so.2} root/lib64
 	local backend
 	for backend in perf bpf; do
 		env -u HOTASM_SOCKET -u TMPDIR unshare --mount sh -ec '

@@ -3,15 +3,19 @@
 
 #include "workload.h"
 
+/* gcc neither inlines nor clones such a function. */
+// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
+#define WHOLE __attribute__((noipa))
+
 static volatile long sink;
 
-__attribute__((noipa)) void burn(long count)
+WHOLE void burn(long count)
 {
 	while (count-- > 0)
 		sink++;
 }
 
-__attribute__((noipa)) void twice(void)
+WHOLE void twice(void)
 {
 	burn(2000);
 	for (int i = 0; i < 200; i++)
@@ -20,7 +24,7 @@ __attribute__((noipa)) void twice(void)
 	sink++;
 }
 
-__attribute__((noipa)) void descend(int depth)
+WHOLE void descend(int depth) // NOLINT(misc-no-recursion)
 {
 	for (int i = 0; i < 200 && depth == 0; i++)
 		sink++;

@@ -18,5 +18,5 @@ volatile unsigned long sink;
 int main(int argc, char **argv)
 {
 	for (int i = 0; i < 10 && argc == 3; i++)
-		sink = parse(atol(argv[1])) + render(atol(argv[2]));
+		sink = parse(strtol(argv[1], NULL, 10)) + render(strtol(argv[2], NULL, 10));
 }
