@@ -336,7 +336,9 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 	if (recorder->has_begun)
 		threads_update(attachment->threads, is_last);
 	caveats_report(attachment, recorder->counter_samples, recorder->warnings);
-	coverage_warn(&recorder->coverage, attachment, recorder->warnings);
+	/* During the delay the kernel counts, but no sample is kept, so all of the count would look missed. */
+	if (recorder->has_begun)
+		coverage_warn(&recorder->coverage, attachment, recorder->warnings);
 	if (recorder->collector->warn)
 		recorder->collector->warn(recorder->collector_state);
 

@@ -154,6 +154,9 @@ check_work_then_exec() {
 		(warning(\"unsampled-time\") | capture(\"miss (?<share>[0-9]+)% of the CPU time\").share | tonumber | near(\$missed; 15))"
 	ctl run --backend "$BACKEND" --format json --report-to report.json -- "$WORK/split" 0.3
 	expect 'total > 100 and warning("unsampled-time") == ""'
+	ctl run --backend "$BACKEND" --event cpu-clock --delay 10m --format json --report-to report.json -- \
+		"$WORK/short_threads" >/dev/null
+	expect '(warning("no-samples") | test("delay")) and warning("unsampled-time") == ""'
 }
 
 @test "stacks at a low frequency fit the ring" {
