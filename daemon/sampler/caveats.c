@@ -130,13 +130,26 @@ static void report_varying_periods(const struct attachment *attachment, struct s
 	}
 }
 
-void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct send_queue *queue)
+static void report_user_only(const struct event_plan *plan, struct send_queue *queue)
 {
-	report_throttling(attachment, queue);
-	if (attachment->plan.is_user_only)
+	if (!plan->is_user_only)
+		return;
+	if (plan->traits.counts_every_sample) {
 		send_queue_warn(queue, "user-only",
 				"Time in the kernel was not sampled, because this daemon is not root. Start hotasmd as "
 				"root to see it.");
+		return;
+	}
+	/* A tick counts wherever the thread is, but that of a running thread takes the stack of its next sample. */
+	send_queue_warn(queue, "user-only",
+			"Time spent running in the kernel is counted, but under the thread's next sample in user code, "
+			"because this daemon is not root. Start hotasmd as root to see which calls took it.");
+}
+
+void caveats_report(const struct attachment *attachment, const uint64_t *counter_samples, struct send_queue *queue)
+{
+	report_throttling(attachment, queue);
+	report_user_only(&attachment->plan, queue);
 	const char *refusal = proxy_client_explain_refusal();
 	if (refusal)
 		send_queue_warn(queue, "yama", "%s", refusal);

@@ -332,6 +332,20 @@ TEST(events_take_no_turns_once_fewer_are_sampled)
 	assert_null(strstr(caveats_of_trial(spec, BACKEND_PERF, 100000), "multiplexed"));
 }
 
+TEST(a_wall_trial_without_root_is_not_said_to_miss_the_time_in_the_kernel)
+{
+	for (int is_wall = 0; is_wall < 2; is_wall++) {
+		struct failure failure;
+		struct trial_spec spec = { .event_count = 1, .events = { { PERF_TYPE_SOFTWARE, .is_wall = is_wall } } };
+		struct backend backend = { &(struct backend_ops){ BACKEND_PERF } };
+		struct attachment attachment = { .backend = &backend };
+		assert_int_equal(plan_trial(&attachment.plan, &spec, 100000, &failure), 0);
+		attachment.plan.is_user_only = true;
+		assert_contains(caveats_text(&attachment), is_wall ? "in the kernel is counted" : "was not sampled");
+		event_plan_clear(&attachment.plan);
+	}
+}
+
 TEST(throttling_ends_with_a_longer_period_or_a_higher_limit)
 {
 	struct trial_spec spec = { .event_count = 1,
