@@ -369,8 +369,35 @@ TEST(cost_of_a_timed_run_needs_no_samples)
 	assert_float_equal(diff->cost.total.ratio, 1.5, 1e-6);
 	assert_int_equal(diff->typical[0], 1);
 	assert_adds_up(&diff->methods, &diff->cost);
-	assert_contains(warning_of(&diff->side_warnings[0], "few-samples"), " in 3 runs");
-	assert_contains(warning_of(&diff->side_warnings[1], "no-samples"), "sampled");
+	assert_contains(warning_of(&diff->side_warnings[0], "few-samples"), "1 before and 0 after");
+	assert_contains(warning_of(&diff->side_warnings[1], "no-samples"), "1 before and 0 after");
+}
+
+TEST(few_samples_on_one_side_are_told_of_that_side_alone)
+{
+	SERIES(series);
+	for (int i = 0; i < 6; i++)
+		add(&series, i % 2, work(i % 2 ? 500 : 5, 0), NO_FACTS);
+	const struct diff *diff = finish(&series);
+	assert_contains(warning_of(&diff->side_warnings[0], "few-samples"), "15 in 3 runs");
+	assert_string_equal(warning_of(&diff->side_warnings[1], "few-samples"), "");
+}
+
+TEST(commands_that_sleep_without_root_get_the_same_two_warnings_on_both_sides)
+{
+	SERIES(series);
+	for (uint64_t i = 0; i < 6; i++) {
+		struct profile *profile = work(i < 2 ? 0 : 1 + i % 2, 0);
+		profile->threads.items[0].cpu_ns = 3 * NS_PER_MS;
+		vec_add(&profile->warnings, { "user-only", "Not root." });
+		add(&series, (int)(i % 2), profile, timed(100, 3));
+	}
+	const warning_vec *sides = finish(&series)->side_warnings;
+	for (int side = 0; side < 2; side++) {
+		assert_contains(warning_of(&sides[side], "few-samples"), "2 before and 4 after");
+		assert_string_equal(warning_of(&sides[side], "user-only"), "Not root.");
+		assert_string_equal(warning_of(&sides[side], "no-samples"), "");
+	}
 }
 
 TEST(cost_in_cycles_warns_when_only_the_cpu_time_grew)

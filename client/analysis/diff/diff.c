@@ -143,28 +143,62 @@ static bool is_caveat(const struct profile *profile, const char *code)
 	return false;
 }
 
-/* The typical run gives all its warnings, and each other run those of a new kind about its trial. Whether there are few
- * samples is judged for the runs together. */
+/* A single run with samples has a warning of its own. */
+static bool has_few_samples(const struct diff *diff, int side)
+{
+	return diff->samples[side] == 0 || (diff->runs[side].count > 1 && diff->samples[side] < FEW_SAMPLES);
+}
+
+/* Judges a side's runs together. If both sides have few samples they get the same words, which are printed once. */
+static void warn_of_few_samples(struct diff *diff, int side)
+{
+	if (!has_few_samples(diff, side))
+		return;
+	uint64_t samples = diff->samples[side];
+	size_t runs = diff->runs[side].count;
+	_cleanup_free_ char *counts =
+		has_few_samples(diff, !side)
+			? xasprintf("%" PRIu64 " before and %" PRIu64 " after", diff->samples[0], diff->samples[1])
+			: xasprintf("%" PRIu64 " in %zu run%s", samples, runs, runs == 1 ? "" : "s");
+	warnings_add(&diff->side_warnings[side], samples > 0 ? "few-samples" : "no-samples",
+		     "There are few samples, %s: the rows are rough. Use more or longer runs, or sample more often.",
+		     counts);
+}
+
+/* Whether warn_of_few_samples() speaks for this warning. A run without samples still has its exact CPU time. */
+static bool is_judged_for_the_side(const struct diff *diff, int side, const struct diff_run *run, const char *code)
+{
+	return (streq(code, "few-samples") && diff->runs[side].count > 1) ||
+	       (streq(code, "no-samples") && run->samples == 0);
+}
+
+/* A report adds to "user-only" how much of one run the samples miss, which would make the two sides' words differ. A
+ * diff has the row [not sampled] for that. */
+static const char *message_in_diff(const struct diff_run *run, const struct report_warning *warning)
+{
+	vec_foreach(recorded, &diff_run_profile(run)->warnings)
+		if (streq(warning->code, "user-only") && streq(recorded->code, warning->code))
+			return recorded->message;
+	return warning->message;
+}
+
+/* The typical run gives all its warnings, and each other run those of a new kind about its trial. */
 static void gather_side_warnings(struct diff *diff, int side)
 {
 	const diff_run_vec *runs = &diff->runs[side];
 	warning_vec *gathered = &diff->side_warnings[side];
-	if (runs->count > 1 && diff->samples[side] > 0 && diff->samples[side] < FEW_SAMPLES)
-		warnings_add(gathered, "few-samples",
-			     "Only %" PRIu64
-			     " samples in %zu runs: the rows are rough. Use more or longer runs, or sample more often.",
-			     diff->samples[side], runs->count);
+	warn_of_few_samples(diff, side);
 	for (size_t i = 0; i < runs->count; i++) {
 		const struct diff_run *run = &runs->items[(diff->typical[side] + i) % runs->count];
 		vec_foreach(warning, &run->analysis->warnings) {
-			if (!warning_applies(warning, OUTPUT_DIFF))
+			if (!warning_applies(warning, OUTPUT_DIFF) ||
+			    is_judged_for_the_side(diff, side, run, warning->code))
 				continue;
-			if (runs->count > 1 && streq(warning->code, "few-samples"))
-				continue;
+			const char *message = message_in_diff(run, warning);
 			if (i == 0)
-				warnings_add(gathered, warning->code, "%s", warning->message);
+				warnings_add(gathered, warning->code, "%s", message);
 			else if (!has_code(gathered, warning->code) && !is_caveat(diff_run_profile(run), warning->code))
-				warnings_add(gathered, warning->code, "In %s: %s", run->name, warning->message);
+				warnings_add(gathered, warning->code, "In %s: %s", run->name, message);
 		}
 	}
 }
