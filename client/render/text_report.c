@@ -61,6 +61,7 @@ static void print_listed_regions(const struct page *page, const struct analysis 
 		fprintf(page->out, "Hottest code regions (>%.2f%% \"%s\" events):\n\n",
 			100 * summary->view->hot_threshold, summary->profile->trial->events[summary->main_event]);
 
+	_cleanup_(told_histories_clear) struct told_histories told = { 0 };
 	size_t number = 0;
 	vec_foreach(region, &analysis->regions) {
 		if (!region->is_listed)
@@ -74,7 +75,7 @@ static void print_listed_regions(const struct page *page, const struct analysis 
 			text_callers_print(page, region);
 		fputc('\n', page->out);
 		if (summary->view->method_pattern)
-			text_history_print(page, profile_code(summary->profile, region->code));
+			text_history_print(page, profile_code(summary->profile, region->code), &told);
 		text_inline_tree_print(page, region);
 	}
 	text_interpreted_print(page);

@@ -40,6 +40,42 @@ TEST(only_the_interrupted_frames_of_approximate_code_are_marked)
 	assert_contains(text, "├ add  [inlined]\n");
 }
 
+TEST(calls_from_one_line_are_one_row_of_callers)
+{
+	_cleanup_(sketch_clear) struct sketch sketch = sketch_new();
+	Hotasm__Profile *message = sketch.message;
+	static const char *const stacks[] = { "once a.c 2 > leaf a.c 9", "twice a.c 5 > leaf a.c 9",
+					      "twice a.c 5 > leaf a.c 9" };
+	uint32_t leaf = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
+		sketch_sample(&sketch, i == 0 ? 40 : 30, stacks[i]);
+		/* A sketch gives each frame a code of its own, but these samples are to be in one region. */
+		uint32_t *location = &message->stack_locations[message->n_stack_locations - 1];
+		*location = leaf = leaf ?: *location;
+	}
+	_cleanup_free_ char *text = render(&sketch, FORMAT_TEXT, NULL);
+	assert_contains(text, "  60.00%  called from twice (a.c:5)\n  40.00%  called from once (a.c:2)\n\n");
+}
+
+TEST(a_history_is_told_under_the_hottest_compilation_that_has_it)
+{
+	_cleanup_(sketch_clear) struct sketch sketch = sketch_new();
+	static const char *const stacks[] = { "c2!tick A.java 1", "c2!tick A.java 1", "c1!tick A.java 1",
+					      "c2!tock A.java 2" };
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
+		sketch_sample(&sketch, 40 - 10 * i, stacks[i]);
+		Hotasm__Code *code = sketch.message->codes[sketch.message->n_codes - 1];
+		code->recompiles = code->decompiles = 1;
+	}
+	_cleanup_free_ char *text = render(&sketch, FORMAT_TEXT, "t*ck");
+	assert_contains(text,
+			"region 1>\n\nRecompiled at this tier at least 1 time during the trial.\nSince it started");
+	assert_contains(text, "region 2>\n\n....");
+	assert_contains(text, "region 3>\n\nRecompiled at this tier at least 1 time during the trial.\n\n");
+	assert_contains(text,
+			"region 4>\n\nRecompiled at this tier at least 1 time during the trial.\nSince it started");
+}
+
 TEST(exact_code_has_no_marks)
 {
 	_cleanup_(sketch_clear) struct sketch sketch = sketch_java(false);

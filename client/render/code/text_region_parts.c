@@ -4,15 +4,34 @@
 #include "client/analysis/frame_text.h"
 #include "client/analysis/inlining/inline_tree.h"
 #include "client/render/code/code_sections.h"
+#include "common/string_table.h"
 
 #define MAX_CALLERS 5
 #define BYTES_WIDTH 7
 #define LEVEL_WIDTH 2
 
+/* Like callers_find(), but adds up the callers that read the same, such as two calls on one line, or one call in two
+ * compilations. The hottest one's location stands for them. */
+static void find_distinct_callers(const struct page *page, const struct region *region, struct totals_table *ret)
+{
+	_cleanup_(totals_table_clear) struct totals_table all = { 0 };
+	_cleanup_(string_table_clear) struct string_table texts = { 0 };
+	_cleanup_(map_clear) struct map hottest_by_text = { 0 };
+	callers_find(page->summary, &page->analysis->call_tree, region, &all);
+	vec_foreach(row, &all.rows) {
+		_cleanup_free_ char *text = frame_text_at(page->summary->profile, page->names, row->key[0]);
+		uint32_t id = string_table_add(&texts, text);
+		const struct totals_row *hottest = map_get_pointer(&hottest_by_text, id, 0) ?: row;
+		map_put_pointer(&hottest_by_text, id, 0, hottest);
+		totals_add(totals_table_at(ret, hottest->key[0], row->key[1], 0), &row->totals);
+	}
+	totals_table_sort(ret);
+}
+
 void text_callers_print(const struct page *page, const struct region *region)
 {
 	_cleanup_(totals_table_clear) struct totals_table callers = { 0 };
-	callers_find(page->summary, &page->analysis->call_tree, region, &callers);
+	find_distinct_callers(page, region, &callers);
 	for (size_t i = 0; i < MIN(callers.rows.count, MAX_CALLERS); i++) {
 		const struct totals_row *row = &callers.rows.items[i];
 		_cleanup_free_ char *text = frame_text_at(page->summary->profile, page->names, row->key[0]);
