@@ -109,6 +109,31 @@ pageTest("a Java method's instructions, loops and lines have the report's shares
   }
 });
 
+pageTest("a trial without stacks has the report's shares, and nothing about callees", async (page) => {
+  await openReport("flat", { method: "seventy" });
+  const whole = report("flat", ...EVERYTHING);
+  const expected = instructionsOf(whole, "seventy").filter((row) => row.weight[0] > 0);
+  assert.equal(await textOf(`${INSTRUCTIONS} ${CURRENT} .number`), share(expected[0], whole));
+  const shares = (await readGrid("Instructions")).filter((row) => row.At && row.Self).map((row) => row.Self);
+  assert.deepEqual(shares.sort(), expected.map((row) => share(row, whole)).sort());
+  assert.equal(await page.$eval(`${INSTRUCTIONS} .head .below`, (header) => header.offsetWidth), 0);
+  assert.doesNotMatch(await textOf(".code select"), /total/);
+});
+
+pageTest("the headings Self and Callees stand apart", async (page) => {
+  await openReport("flat", { method: "seventy" });
+  const gap = await page.$eval(INSTRUCTIONS, (grid) => {
+    grid.classList.remove("no-calls");
+    const [self, callees] = [...grid.querySelectorAll(".head > *")].map((header) => {
+      const text = document.createRange();
+      text.selectNodeContents(header);
+      return text.getBoundingClientRect();
+    });
+    return callees.left - self.right;
+  });
+  assert.ok(gap >= 10, `${gap} px`);
+});
+
 pageTest("it opens on the hottest instruction, with its line and inline chain in sight at 900 px", async (page) => {
   await page.setViewport({ width: 900, height: 700 });
   await openReport("native", { method: ADD_UP }, "--source");
