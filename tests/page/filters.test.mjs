@@ -57,6 +57,29 @@ pageTest("a drag over all 256 buckets selects what --from and --to do, and a cli
   assert.equal(await samplesShown(), samplesOf("long", `--from=${from}`));
 });
 
+pageTest("the last bar is narrower than the others, but on their scale", async (page) => {
+  await openReport("flat");
+  const sizes = (bars) => bars.map((bar) => [bar.getBoundingClientRect().width, bar.getBoundingClientRect().height]);
+  const bars = await page.$$eval("#timeline > div", sizes);
+  const [width, height] = bars.at(-1);
+  const tallest = bars.slice(0, -1).reduce((a, b) => (b[1] > a[1] ? b : a));
+  const weightOf = (i) => report("flat", `--from=${i / 10}`, `--to=${(i + 1) / 10}`).events[0].count;
+  const area = (tallest[0] * tallest[1] * weightOf(bars.length - 1)) / weightOf(bars.indexOf(tallest));
+  const top = await page.$eval("#timeline", (chart) => chart.clientHeight - 2);
+  assert.ok(width < 2 || Math.abs(height - Math.min(top, area / width)) < 2, `${width} by ${height} for ${area}`);
+});
+
+pageTest("the field shows all the digits of the trial's end", async (page) => {
+  await openReport("flat");
+  const spareOf = (field) => {
+    const pen = document.createElement("canvas").getContext("2d");
+    pen.font = getComputedStyle(field).font;
+    return field.offsetWidth - pen.measureText(field.value).width;
+  };
+  const spare = await page.$eval("#to", spareOf);
+  assert.ok(spare >= 36, `${spare} px for the padding and the browser's arrows`);
+});
+
 pageTest("a range that is reversed, too narrow or outside the trial is put right, with a note", async (page) => {
   await openReport("long", { from: "4", to: "2" });
   assert.match(await textOf("#notes"), /swapped/);

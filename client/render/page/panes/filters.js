@@ -10,6 +10,7 @@ import { changeView, viewOf } from "ui/view.js";
 
 const { events, mainEvent, states, threads } = profile;
 const RESET = { ...NO_FILTER, search: "", zoom: "" };
+const LEAST_CHARACTERS = 4;
 
 /** @param {string} key @param {[string, string][]} options each a value of the key, and its label */
 function makeSelect(key, options) {
@@ -23,6 +24,10 @@ function makeSelect(key, options) {
 function makeTimeField(key) {
   const step = String(profile.bucketSeconds || "any");
   const field = element("input", { id: key, type: "number", min: "0", step, autocomplete: "off" });
+  // Only the end of the trial can lie between two steps, and so have more digits. Every other step may have fewer.
+  const lastBuckets = [bucketCount - 2, bucketCount - 1, ...(key === "to" ? [bucketCount] : [])];
+  const lengths = lastBuckets.map((bucket) => String(secondsOf(bucket)).length);
+  field.style.setProperty("--characters", String(Math.max(LEAST_CHARACTERS, ...lengths)));
   field.onchange = () => {
     changeView({ [key]: field.value });
     showRange();

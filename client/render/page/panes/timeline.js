@@ -14,6 +14,8 @@ const SLACK_PIXELS = 5;
 const [start, end] = [secondsOf(firstBucket), secondsOf(bucketCount)];
 /** @param {number} bucket @returns {number} where it begins, from 0 to 1 */
 const placeOf = (bucket) => (end > start ? (secondsOf(bucket) - start) / (end - start) : Number(bucket > firstBucket));
+/** How much of a bucket the last one is. Its bar is that much narrower, so it must not also be lower. */
+const lastPart = (end - secondsOf(bucketCount - 1)) / Math.min(profile.bucketSeconds, end - start) || 1;
 
 const bars = Array.from({ length: bucketCount - firstBucket }, (_, i) => {
   const bar = element("div");
@@ -127,7 +129,9 @@ export const timeline = {
     const most = Math.max(...weights);
     bars.forEach((bar, i) => {
       const weight = weights[firstBucket + i];
-      bar.style.height = weight > 0 ? `max(1px, ${(100 * weight) / most}%)` : "0";
+      // A sliver of a bucket has too few samples to set the scale, so its bar stops at the top.
+      const height = Math.min(1, weight / (i === bars.length - 1 ? lastPart : 1) / most);
+      bar.style.height = weight > 0 ? `max(1px, ${100 * height}%)` : "0";
     });
     peak.textContent = describePeak(most);
     showRange(scene.filter);
