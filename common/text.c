@@ -69,6 +69,14 @@ char *text_sanitize(const char *text)
 	return escaped;
 }
 
+size_t text_cut_length(const char *text, size_t max_bytes)
+{
+	size_t length = strnlen(text, max_bytes);
+	while (length > 0 && (text[length] & 0xc0) == 0x80)
+		length--;
+	return length;
+}
+
 /* The output is UTF-8 whatever the user's locale, but wcwidth() knows only the characters of the locale in use. */
 static locale_t utf8_locale(void)
 {

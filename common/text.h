@@ -11,5 +11,8 @@ bool text_is_sanitized(const char *text);
  * it. */
 char *text_sanitize(const char *text);
 
+/* The length of the longest start of UTF-8 text that has at most max_bytes and ends with a whole character. */
+size_t text_cut_length(const char *text, size_t max_bytes);
+
 /* The columns that sanitized text takes on a UTF-8 terminal, whatever the user's locale. */
 size_t text_width(const char *text);

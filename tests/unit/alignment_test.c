@@ -285,6 +285,15 @@ TEST(alignment_of_random_code_loses_nothing_and_finds_itself_unchanged)
 	}
 }
 
+TEST(a_long_callee_is_cut_between_characters)
+{
+	for (int blanks = 1020; blanks < 1024; blanks++) {
+		_cleanup_free_ char *symbol = xasprintf("%*s性能", blanks, "f"), *name = fingerprint_function(symbol);
+		assert_true(text_is_sanitized(name));
+		assert_in_range(strlen(name), 1022, 1024);
+	}
+}
+
 static char *write_cost(const void *context, double cost)
 {
 	return xasprintf("%.0f ns", cost);

@@ -1,6 +1,7 @@
 #include "client/analysis/alignment/fingerprint.h"
 
 #include "client/analysis/names/stable_name.h"
+#include "common/text.h"
 #include "isa/traits.h"
 
 /* No field of an object or slot of a stack frame lies this far from its base, so such a displacement is an address. */
@@ -23,7 +24,7 @@ static uint64_t hash_text(const char *text)
 
 char *fingerprint_function(const char *symbol)
 {
-	_cleanup_free_ char *name = xstrndup(symbol, strnlen(symbol, MAX_COMPARED_NAME_BYTES));
+	_cleanup_free_ char *name = xstrndup(symbol, text_cut_length(symbol, MAX_COMPARED_NAME_BYTES));
 	char *offset = strrchr(name, '+');
 	if (offset && starts_with(offset, "+0x"))
 		*offset = '\0';

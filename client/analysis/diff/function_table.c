@@ -1,6 +1,7 @@
 #include "client/analysis/diff/function_table.h"
 
 #include "client/analysis/diff/only_value.h"
+#include "common/text.h"
 
 /* The start of a function's machine code that gives it marks, and the bytes in each mark. */
 #define MARKED_CODE_BYTES 256
@@ -73,7 +74,7 @@ static void read_frames(const struct profile *profile, struct method *methods)
 
 static char *take_name(const char *name, size_t *allowance)
 {
-	char *copy = xstrndup(name, MAX(*allowance, SHORTENED_NAME_BYTES));
+	char *copy = xstrndup(name, text_cut_length(name, MAX(*allowance, SHORTENED_NAME_BYTES)));
 	*allowance -= MIN(*allowance, strlen(copy));
 	return copy;
 }

@@ -13,13 +13,6 @@ static void print_escaped(const char *text, size_t length, FILE *out)
 	}
 }
 
-static size_t start_of_character(const char *text, size_t at)
-{
-	while ((text[at] & 0xc0) == 0x80)
-		at--;
-	return at;
-}
-
 void markdown_code(const char *text, size_t max_bytes, FILE *out)
 {
 	/* An empty span would be two backticks, which open a span that ends at the next two. */
@@ -27,9 +20,9 @@ void markdown_code(const char *text, size_t max_bytes, FILE *out)
 	size_t length = strlen(safe), tail = 0;
 	fputc('`', out);
 	if (length > max_bytes) {
-		print_escaped(safe, start_of_character(safe, max_bytes / 2), out);
+		print_escaped(safe, text_cut_length(safe, max_bytes / 2), out);
 		fputs("…", out);
-		tail = start_of_character(safe, length - max_bytes / 2);
+		tail = text_cut_length(safe, length - max_bytes / 2);
 	}
 	print_escaped(safe + tail, length - tail, out);
 	fputc('`', out);
