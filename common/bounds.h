@@ -91,6 +91,7 @@
 #define MAX_SYMLINKS 40
 #define MAX_PATH_DEPTH 256
 #define MAX_WARNINGS_PER_CODE 8
+#define MAX_PROFILE_WARNINGS 4096 /* many times what a daemon writes */
 #define MAX_INLINE_DEPTH 256
 #define MAX_CODE_BYTES (4 * MIB) /* of one piece of code in a profile */
 #define MAX_FRAMES 1024

@@ -132,7 +132,7 @@ const char *profile_check(const Hotasm__Profile *data, size_t event_count)
 	    data->n_frame_lines != frames || data->n_frame_bytecodes != frames ||
 	    !is_shallow_forest(data->frame_parents, data->n_frame_parents, frames, MAX_INLINE_DEPTH))
 		return "frames";
-	if (!are_warnings_sound(data->warnings, data->n_warnings, strings) ||
+	if (data->n_warnings > MAX_PROFILE_WARNINGS || !are_warnings_sound(data->warnings, data->n_warnings, strings) ||
 	    !are_warnings_sound(data->caveats, data->n_caveats, strings))
 		return "warnings";
 	for (size_t i = 0; i < data->n_codes; i++)

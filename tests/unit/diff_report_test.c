@@ -4,6 +4,7 @@
 #include "client/render/diff/units.h"
 #include "client/render/diff/verdict.h"
 #include "client/render/render.h"
+#include "common/profile_check.h"
 #include "common/text.h"
 #include "tests/unit/replay.h"
 
@@ -165,4 +166,19 @@ TEST(a_warning_that_both_sides_have_is_printed_once)
 	_cleanup_free_ char *text = print(&diff);
 	assert_contains(text, "WARNING: (both) Twice.");
 	assert_null(strstr(strstr(text, "Twice.") + 1, "Twice."));
+}
+
+TEST(a_profile_with_more_warnings_than_any_daemon_writes_is_refused)
+{
+	Hotasm__Warning warning = HOTASM__WARNING__INIT, *warnings[MAX_PROFILE_WARNINGS + 1];
+	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++)
+		warnings[i] = &warning;
+	Hotasm__Profile message = HOTASM__PROFILE__INIT;
+	message.strings = (ProtobufCBinaryData){ 1, (uint8_t *)"" };
+	message.warnings = warnings;
+	for (size_t count = MAX_PROFILE_WARNINGS; count <= ARRAY_SIZE(warnings); count++) {
+		message.n_warnings = count;
+		assert_string_equal(profile_check(&message, 1) ?: "sound",
+				    count > MAX_PROFILE_WARNINGS ? "warnings" : "sound");
+	}
 }
