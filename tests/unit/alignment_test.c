@@ -333,6 +333,18 @@ TEST(aligned_listing_shows_each_side_of_a_change_with_its_cost)
 	json_decref(report);
 }
 
+TEST(aligned_listing_has_costs_though_the_first_run_has_no_sample)
+{
+	_cleanup_(pair_freep) struct pair *pair = pair_new(times_3_samples, times_3_samples);
+	_cleanup_(profile_freep) struct profile *empty = replay_open(cursor_of("", 0), 1);
+	_cleanup_(analysis_freep) struct analysis *unsampled = analysis_new(empty, &pair->view);
+	struct version_run runs[] = { { unsampled, 0 }, { pair->analyses[0], 1000 } };
+	struct version_source source = { runs, ARRAY_SIZE(runs), pair->analyses[0], pair->alignment->versions[0].code };
+	_cleanup_(alignment_freep) struct alignment *alignment =
+		alignment_new((struct version_source[]){ source, source });
+	assert_true(alignment->has_cost);
+}
+
 CODE(hot_callee, HOT "ret");
 CODE(calls_once, HOT "call hot_callee; ret");
 

@@ -89,11 +89,20 @@ static bool is_partial(const struct profile_code *code)
 	       code->layout == HOTASM__CODE__LAYOUT__FRAGMENT;
 }
 
+/* A run that was too short for a sample has no cost of samples, though the others have. */
+static bool has_cost(const struct version_source *source)
+{
+	for (size_t i = 0; i < source->run_count; i++)
+		if (source->runs[i].cost > 0)
+			return true;
+	return false;
+}
+
 struct alignment *alignment_new(const struct version_source sources[2])
 {
 	struct alignment *alignment = xcalloc(1, sizeof(*alignment));
 	struct code_version *versions = alignment->versions;
-	alignment->has_cost = sources[0].runs[0].cost > 0 && sources[1].runs[0].cost > 0;
+	alignment->has_cost = has_cost(&sources[0]) && has_cost(&sources[1]);
 	for (int side = 0; side < 2; side++) {
 		code_version_make(&sources[side], &versions[side]);
 		alignment->is_partial |= is_partial(versions[side].listing.code);
