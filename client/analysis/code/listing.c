@@ -183,7 +183,6 @@ void listing_make(const struct summary *summary, const struct region *region, st
 		_cleanup_free_ char *percent =
 			xasprintf("%.2f%%", 100 * totals_share(cost.totals, &summary->total, summary->main_event));
 		_cleanup_free_ char *text = call_cost_text(cost.is_callees_self, percent);
-		instruction->cost_length = strlen(text) + (instruction->operand ? strlen(", ") : 0);
 		append_part(instruction, text);
 	}
 }

@@ -16,7 +16,6 @@ struct instruction {
 	/* What it refers to, by name or else by address, then its constants and variables, and what a call costs; or
 	 * NULL. */
 	char *operand;
-	size_t cost_length; /* of the end of `operand` that says what a call costs */
 	bool is_call;
 	const char *name;  /* the symbol that `operand` starts with, or NULL; the profile's */
 	bool is_side_exit; /* it is a jump, and `operand` says what it is for, which an arrow to its target would not */
@@ -32,7 +31,7 @@ struct listing {
 void listing_make(const struct summary *summary, const struct region *region, struct listing *ret);
 void listing_clear(struct listing *listing);
 
-/* For a diff, which gives what calls cost in its own unit, and over several runs. */
+/* For a diff, which gives what calls cost in its own unit and over several runs, and for the page, which filters. */
 void listing_make_without_call_costs(const struct summary *summary, const struct region *region, struct listing *ret);
 
 struct call_cost {

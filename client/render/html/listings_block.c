@@ -63,12 +63,11 @@ static void add_form(struct listings_block *block, const struct instruction *ins
 static unsigned add_comment(struct listings_block *block, const struct instruction *instruction, bool is_jump_inside)
 {
 	const char *operand = instruction->operand;
-	if (!operand || strlen(operand) == instruction->cost_length || (is_jump_inside && instruction->name))
+	if (!operand || !operand[0] || (is_jump_inside && instruction->name))
 		return 0;
 	const char *name = instruction->name && starts_with(operand, instruction->name) ? instruction->name : "";
-	_cleanup_free_ char *comment =
-		xasprintf("%s\t%s\t%.*s", name, *name ? short_names_get(block->summary->names, name) : "",
-			  (int)(strlen(operand) - strlen(name) - instruction->cost_length), operand + strlen(name));
+	_cleanup_free_ char *comment = xasprintf(
+		"%s\t%s\t%s", name, *name ? short_names_get(block->summary->names, name) : "", operand + strlen(name));
 	packed_texts_add(&block->comments, comment);
 	return FIELD_COMMENT;
 }
@@ -151,7 +150,7 @@ size_t listings_block_add(struct listings_block *block, uint32_t code, bool is_w
 	struct progress at = { code };
 	struct region region = regions_whole(block->summary, code);
 	region.is_sparse = !is_whole;
-	listing_make(block->summary, &region, &at.listing);
+	listing_make_without_call_costs(block->summary, &region, &at.listing);
 	_cleanup_vec_ loop_vec loops = { 0 };
 	if (is_whole)
 		loops_of_code(block->summary, code, &loops, &at.layout);
