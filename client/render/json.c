@@ -41,11 +41,22 @@ void json_append_frames(json_t *list, const struct profile *profile, uint32_t in
 		json_array_append_new(list, json_frame(profile, id, is_approximate));
 }
 
+static int write_bytes(const char *bytes, size_t size, void *out)
+{
+	fwrite_unlocked(bytes, 1, size, out);
+	return 0;
+}
+
+void json_write(json_t *value, size_t flags, FILE *out)
+{
+	json_dump_callback(value, write_bytes, out, JSON_DUMP_FLAGS | flags);
+	json_decref(value);
+}
+
 void json_print(json_t *value, FILE *out)
 {
-	json_dumpf(value, out, JSON_COMPACT | JSON_REAL_PRECISION(12));
+	json_write(value, 0, out);
 	fputc('\n', out);
-	json_decref(value);
 }
 
 json_t *json_with_totals(const struct summary *summary, json_t *object, const struct totals *totals)

@@ -6,6 +6,7 @@
 #include "client/analysis/warnings/warnings.h"
 
 #define JSON_FORMAT_VERSION 1
+#define JSON_DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12))
 
 json_t *json_count(uint64_t value);
 json_t *json_address(uint64_t address);
@@ -22,5 +23,8 @@ json_t *json_warning(const struct report_warning *warning);
 /* Appends an inline frame and each frame that it is inlined into, innermost first. */
 void json_append_frames(json_t *list, const struct profile *profile, uint32_t innermost, bool is_approximate);
 
-/* Prints a value and frees it. */
+/* Writes a part of a document and frees it. With JSON_EMBED in `flags`, an object goes without its braces. */
+void json_write(json_t *value, size_t flags, FILE *out);
+
+/* Prints a whole document and frees it. */
 void json_print(json_t *value, FILE *out);

@@ -1,5 +1,7 @@
 #include "tests/unit/test.h"
 
+#include <jansson.h>
+
 #include "client/analysis/alignment/alignment.h"
 #include "client/render/diff/aligned_listing.h"
 #include "common/text.h"
@@ -310,6 +312,18 @@ static char *print(const struct pair *pair)
 	return text;
 }
 
+static json_t *json_of(const struct pair *pair)
+{
+	_cleanup_free_ char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	fputc('{', out);
+	aligned_listing_write_json(pair->alignment, (struct cost_writer){ write_cost }, out);
+	fputc('}', out);
+	fclose(out);
+	return json_loads(text, 0, NULL);
+}
+
 TEST(aligned_listing_shows_each_side_of_a_change_with_its_cost)
 {
 	_cleanup_(pair_freep) struct pair *pair = pair_new(times_3_samples, times_500_samples);
@@ -320,8 +334,7 @@ TEST(aligned_listing_shows_each_side_of_a_change_with_its_cost)
 	assert_contains(text, "  call   first_callee");
 	assert_contains(text, "  jne    +0x3");
 
-	json_t *report = json_object();
-	aligned_listing_add_json(report, pair->alignment, (struct cost_writer){ write_cost });
+	json_t *report = json_of(pair);
 	const char *change, *after;
 	double cost;
 	assert_int_equal(json_unpack(json_array_get(json_object_get(report, "listing"), 1), "{ss s{sF} s{ss}}",
@@ -356,8 +369,7 @@ TEST(aligned_listing_gives_what_a_call_costs_in_the_unit_of_the_rows)
 	_cleanup_free_ char *text = print(pair);
 	assert_contains(text, "; self 400 ns from all callers (was 250 ns)");
 
-	json_t *report = json_object();
-	aligned_listing_add_json(report, pair->alignment, (struct cost_writer){ write_cost });
+	json_t *report = json_of(pair);
 	const char *before, *after;
 	assert_int_equal(json_unpack(json_array_get(json_object_get(report, "listing"), 0), "{s{ss} s{ss}}", "before",
 				     "comment", &before, "after", "comment", &after),

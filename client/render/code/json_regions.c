@@ -7,7 +7,6 @@
 #include "client/render/code/code_sections.h"
 #include "client/render/code/json_frame.h"
 
-#define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12))
 /* The texts of frames are made afresh past this many bytes, since a crafted profile's can all share one long name. */
 #define MAX_KEPT_FRAME_BYTES (64 * MIB)
 
@@ -19,29 +18,16 @@ struct writer {
 	size_t kept_bytes;
 };
 
-static int write_bytes(const char *bytes, size_t size, void *out)
-{
-	fwrite_unlocked(bytes, 1, size, out);
-	return 0;
-}
-
 static void write_raw(const struct writer *writer, const char *text)
 {
 	fputs_unlocked(text, writer->out);
-}
-
-/* Writes a value and frees it. With JSON_EMBED, an object goes without its braces. */
-static void write_value(const struct writer *writer, json_t *value, size_t flags)
-{
-	json_dump_callback(value, write_bytes, writer->out, DUMP_FLAGS | flags);
-	json_decref(value);
 }
 
 /* `text` is sanitized, so only a quote or a backslash would need an escape. */
 static void write_string(const struct writer *writer, const char *text)
 {
 	if (strpbrk(text, "\"\\")) {
-		write_value(writer, json_string(text), 0);
+		json_write(json_string(text), 0, writer->out);
 		return;
 	}
 	write_raw(writer, "\"");
@@ -55,10 +41,10 @@ static void write_frame(struct writer *writer, uint32_t frame, bool is_approxima
 	if (!*text) {
 		json_t *object = json_frame(writer->summary->profile, frame, is_approximate);
 		if (writer->kept_bytes > MAX_KEPT_FRAME_BYTES) {
-			write_value(writer, object, 0);
+			json_write(object, 0, writer->out);
 			return;
 		}
-		*text = json_dumps(object, DUMP_FLAGS);
+		*text = json_dumps(object, JSON_DUMP_FLAGS);
 		json_decref(object);
 		if (!*text)
 			_exit(EXIT_NO_MEMORY);
@@ -184,7 +170,7 @@ static void write_regions(struct writer *writer, json_t *(*make_region)(const st
 	write_raw(writer, "[");
 	vec_foreach(region, &writer->analysis->regions) {
 		write_raw(writer, region == writer->analysis->regions.items ? "{" : ",{");
-		write_value(writer, make_region(writer->summary, region), JSON_EMBED);
+		json_write(make_region(writer->summary, region), JSON_EMBED, writer->out);
 		write_instructions(writer, region);
 		if (region->is_listed && writer->summary->profile->has_stacks)
 			write_callers(writer, region);
@@ -207,7 +193,7 @@ void json_print_with_regions(json_t *report, const struct analysis *analysis,
 		if (streq(key, "regions"))
 			write_regions(&writer, make_region);
 		else
-			write_value(&writer, json_incref(value), 0);
+			json_write(json_incref(value), 0, out);
 	}
 	write_raw(&writer, "}\n");
 	json_decref(report);

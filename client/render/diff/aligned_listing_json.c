@@ -1,4 +1,4 @@
-/* The JSON of aligned_listing.h. */
+/* The JSON of aligned_listing.h. A method can have 100,000 rows, so they are written one at a time. */
 
 #include "client/render/diff/aligned_listing.h"
 #include "client/render/json.h"
@@ -23,22 +23,8 @@ static const char *const kind_names[] = {
 	[LOOP_CHANGE_INSTRUCTIONS] = "instructions",
 };
 
-/* The list "frames", which all the instructions of one inline frame share. */
-static json_t *json_frames(const struct code_version *version, uint32_t innermost, struct map *lists)
-{
-	json_t *list = map_get_pointer(lists, (uintptr_t)version, innermost);
-	if (list)
-		return json_incref(list);
-	list = json_array();
-	json_append_frames(list, code_version_profile(version), innermost,
-			   version->listing.code->has_approximate_lines);
-	map_put_pointer(lists, (uintptr_t)version, innermost, list);
-	return list;
-}
-
 /* As in a report's regions, with its share and its cost. */
-static json_t *json_instruction(const struct aligned_words *words, const struct aligned_row *row, int side,
-				struct map *frame_lists)
+static json_t *json_instruction(const struct aligned_words *words, const struct aligned_row *row, int side)
 {
 	const struct alignment *alignment = words->alignment;
 	const struct code_version *version = &alignment->versions[side];
@@ -53,10 +39,11 @@ static json_t *json_instruction(const struct aligned_words *words, const struct 
 	_cleanup_free_ char *start = instruction_comment(instruction), *call = aligned_call_text(words, item);
 	const char *separator = instruction->operand ? ", " : "; ";
 	_cleanup_free_ char *comment = xasprintf("%s%s%s", start, start[0] && call ? separator : "", call ?: "");
+	json_t *frames = json_array();
+	json_append_frames(frames, code_version_profile(version), instruction->frame, code->has_approximate_lines);
 	json_t *object =
 		json_pack("{so ss ss ss so sf so sb}", "address", json_address(instruction->address), "bytes", bytes,
-			  "text", instruction->text, "comment", comment, "frames",
-			  json_frames(version, instruction->frame, frame_lists), "share", item->share, "cost",
+			  "text", instruction->text, "comment", comment, "frames", frames, "share", item->share, "cost",
 			  alignment->has_cost ? json_real(item->cost) : json_null(), "in_loop", item->is_in_loop);
 	if (code->path)
 		json_object_set_new(object, "file_address",
@@ -64,11 +51,11 @@ static json_t *json_instruction(const struct aligned_words *words, const struct 
 	return json_with_totals(version->analysis->summary, object, instruction->totals);
 }
 
-static json_t *json_row(const struct aligned_words *words, const struct aligned_row *row, struct map *frame_lists)
+static json_t *json_row(const struct aligned_words *words, const struct aligned_row *row)
 {
 	json_t *object = json_pack("{ss}", "change", change_names[row->change]);
-	json_object_set_new(object, "before", json_instruction(words, row, 0, frame_lists));
-	json_object_set_new(object, "after", json_instruction(words, row, 1, frame_lists));
+	json_object_set_new(object, "before", json_instruction(words, row, 0));
+	json_object_set_new(object, "after", json_instruction(words, row, 1));
 	if (row->is_renamed)
 		json_object_set_new(object, "renamed", json_true());
 	if (row->is_moved)
@@ -96,18 +83,18 @@ static json_t *json_summary(const struct alignment *alignment)
 	return object;
 }
 
-void aligned_listing_add_json(json_t *report, const struct alignment *alignment, struct cost_writer costs)
+void aligned_listing_write_json(const struct alignment *alignment, struct cost_writer costs, FILE *out)
 {
-	json_t *rows = json_array(), *changes = json_array();
-	if (alignment) {
-		_cleanup_(map_clear) struct map frame_lists = { 0 };
-		vec_foreach(row, &alignment->rows)
-			json_array_append_new(rows,
-					      json_row(&(struct aligned_words){ alignment, costs }, row, &frame_lists));
-		vec_foreach(change, &alignment->loop_changes)
-			json_array_append_new(changes, json_loop_change(change));
+	json_t *changes = json_array();
+	for (size_t i = 0; alignment && i < alignment->loop_changes.count; i++)
+		json_array_append_new(changes, json_loop_change(&alignment->loop_changes.items[i]));
+	json_write(json_pack("{so so}", "listing_summary", alignment ? json_summary(alignment) : json_null(),
+			     "loop_changes", changes),
+		   JSON_EMBED, out);
+	fputs(",\"listing\":[", out);
+	for (size_t i = 0; alignment && i < alignment->rows.count; i++) {
+		fputs(i > 0 ? "," : "", out);
+		json_write(json_row(&(struct aligned_words){ alignment, costs }, &alignment->rows.items[i]), 0, out);
 	}
-	json_object_set_new(report, "listing_summary", alignment ? json_summary(alignment) : json_null());
-	json_object_set_new(report, "loop_changes", changes);
-	json_object_set_new(report, "listing", rows);
+	fputc(']', out);
 }

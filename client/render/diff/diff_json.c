@@ -167,7 +167,10 @@ void diff_json_print(const struct diff *diff, FILE *out)
 	json_object_set_new(report, "lines", describe_changes(diff, &diff->lines, "method"));
 	json_object_set_new(report, "own_lines", describe_changes(diff, &diff->own_lines, "method"));
 	json_object_set_new(report, "listing_method", text_or_null(diff->shown_name));
-	aligned_listing_add_json(report, diff->alignment, diff_cost_writer(diff));
 	json_object_set_new(report, "warnings", describe_warnings(diff));
-	json_print(report, out);
+	fputc('{', out);
+	json_write(report, JSON_EMBED, out);
+	fputc(',', out);
+	aligned_listing_write_json(diff->alignment, diff_cost_writer(diff), out);
+	fputs("}\n", out);
 }
