@@ -1,5 +1,8 @@
 #include "tests/unit/test.h"
 
+#include <jansson.h>
+
+#include "client/render/diff/benchmarks_report.h"
 #include "client/render/diff/markdown.h"
 #include "client/render/diff/units.h"
 #include "client/render/diff/verdict.h"
@@ -152,6 +155,41 @@ TEST(a_comment_fits_github_and_has_a_targets_text_only_as_code)
 		assert_true(is_code || !(starts_with(at, "@octocat") || starts_with(at, "http:")));
 	}
 	assert_false(is_code);
+}
+
+TEST(the_json_of_benchmarks_holds_their_diffs_and_is_the_diff_of_an_only_one)
+{
+	_cleanup_(profile_freep) struct profile *profile = make_profile();
+	struct view view = VIEW_DEFAULTS;
+	view.format = FORMAT_JSON;
+	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
+	_cleanup_(diff_clear) struct diff diff;
+	diff_make(analysis, analysis, &diff);
+	_cleanup_free_ char *report = print(&diff);
+	struct benchmark_diff benchmarks[] = { { "gone", { 1, 0 } },
+					       { HOSTILE, { 1, 1 }, report },
+					       { "other", { 1, 1 }, report } };
+	for (size_t compared = 0; compared < ARRAY_SIZE(benchmarks); compared++) {
+		_cleanup_free_ char *text = NULL;
+		size_t size;
+		FILE *out = open_memstream(&text, &size);
+		benchmarks_report_print(&(benchmark_diff_vec){ benchmarks, 1 + compared }, &view, out);
+		fclose(out);
+
+		json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, NULL), *diffs;
+		int format;
+		const char *gone;
+		assert_int_equal(json_unpack(document, "{si so s[s!]}", "format", &format, "benchmarks", &diffs,
+					     "only_before", &gone),
+				 0);
+		assert_string_equal(gone, "gone");
+		assert_int_equal(json_array_size(diffs), compared);
+		json_t *first = json_array_get(diffs, 0);
+		assert_int_equal(json_array_size(json_object_get(first, "listing")) > 0, compared > 0);
+		assert_int_equal(json_equal(json_object_get(document, "methods"), json_object_get(first, "methods")),
+				 compared == 1);
+		json_decref(document);
+	}
 }
 
 TEST(a_warning_that_both_sides_have_is_printed_once)

@@ -25,28 +25,42 @@ static const struct absence *absence_of(const struct benchmark_diff *benchmark)
 	return &absences[benchmark_is_matched(benchmark) ? 2 : benchmark->forks[1] > 0];
 }
 
+/* Continues an object with a benchmark's members, and ends it. The diff is copied as text, since it can be large. */
+static void print_json_members(const struct benchmark_diff *benchmark, FILE *out)
+{
+	json_write(json_pack("{ss sb}", "benchmark", benchmark->name, "fails_gate", benchmark->fails_gate), JSON_EMBED,
+		   out);
+	fputc(',', out);
+	fwrite(benchmark->report + strlen("{"), 1, strlen(benchmark->report) - strlen("{\n"), out);
+}
+
 static void print_json(const benchmark_diff_vec *benchmarks, FILE *out)
 {
-	json_t *diffs = json_array(),
-	       *document = json_pack("{si so}", "format", JSON_FORMAT_VERSION, "benchmarks", diffs);
+	json_t *absent = json_object();
 	for (size_t i = 0; i < ARRAY_SIZE(absences); i++)
-		json_object_set_new(document, absences[i].key, json_array());
+		json_object_set_new(absent, absences[i].key, json_array());
+	const struct benchmark_diff *last = NULL;
+	size_t count = 0;
+	fputs("{\"benchmarks\":[", out);
 	vec_foreach(benchmark, benchmarks) {
-		json_t *diff = benchmark->report ? json_loads(benchmark->report, 0, NULL) : NULL;
-		if (!diff) {
-			json_array_append_new(json_object_get(document, absence_of(benchmark)->key),
+		if (!benchmark->report) {
+			json_array_append_new(json_object_get(absent, absence_of(benchmark)->key),
 					      json_string(benchmark->name));
 			continue;
 		}
-		json_object_update_new(
-			diff, json_pack("{ss sb}", "benchmark", benchmark->name, "fails_gate", benchmark->fails_gate));
-		json_array_append_new(diffs, diff);
+		fputs(count++ > 0 ? ",{" : "{", out);
+		print_json_members(benchmark, out);
+		last = benchmark;
 	}
-	/* With one benchmark the document is also its diff, so a script that reads the diff of two files can read it.
-	 */
-	if (json_array_size(diffs) == 1)
-		json_object_update_missing(document, json_array_get(diffs, 0));
-	json_print(document, out);
+	fputs("],", out);
+	json_write(absent, JSON_EMBED, out);
+	fputc(',', out);
+	/* With one benchmark the document is also its diff, for scripts that read the diff of two files. */
+	if (count == 1)
+		print_json_members(last, out);
+	else
+		fprintf(out, "\"format\":%d}", JSON_FORMAT_VERSION);
+	fputc('\n', out);
 }
 
 enum {
