@@ -1,6 +1,7 @@
 #include "client/render/html/code_blocks.h"
 
 #include "client/render/html/columns.h"
+#include "client/render/html/html_page.h"
 #include "client/render/html/listings_block.h"
 #include "client/render/html/packed_column.h"
 
@@ -57,7 +58,7 @@ static void find_codes(const struct summary *summary, sampled_code_vec *ret)
 }
 
 /* Sets the number of each listed code's block. */
-static void add_listings(const struct summary *summary, struct lines_block *lines, json_t *blocks, uint32_t *numbers)
+static void add_listings(const struct summary *summary, struct lines_block *lines, uint32_t *numbers, FILE *out)
 {
 	_cleanup_vec_ sampled_code_vec codes = { 0 };
 	_cleanup_(callee_names_clear) struct callee_names callees;
@@ -73,7 +74,7 @@ static void add_listings(const struct summary *summary, struct lines_block *line
 			numbers[code->whole.code] = number;
 		}
 		_cleanup_free_ char *name = xasprintf("listings-%u", number);
-		json_object_set_new(blocks, name, listings_block_finish(block));
+		html_page_add_block(name, listings_block_finish(block), out);
 	}
 }
 
@@ -89,11 +90,11 @@ static char *explain_absence(const struct summary *summary, uint32_t id)
 	return xstrdup("No instructions: kernel code is not shown.");
 }
 
-void code_blocks_add(const struct summary *summary, struct lines_block *lines, json_t *blocks)
+void code_blocks_add(const struct summary *summary, struct lines_block *lines, FILE *out)
 {
 	const struct profile *profile = summary->profile;
 	_cleanup_free_ uint32_t *numbers = xcalloc(profile->codes.count, sizeof(*numbers));
-	add_listings(summary, lines, blocks, numbers);
+	add_listings(summary, lines, numbers, out);
 
 	struct packed_column block_numbers = { 0 }, is_approximate = { 0 };
 	struct packed_texts details = { 0 }, absences = { 0 };
@@ -110,5 +111,5 @@ void code_blocks_add(const struct summary *summary, struct lines_block *lines, j
 	packed_finish(&is_approximate, table, "isApproximate");
 	packed_texts_finish(&details, table, "detail");
 	packed_texts_finish(&absences, table, "absence");
-	json_object_set_new(blocks, "codes", table);
+	html_page_add_block("codes", table, out);
 }

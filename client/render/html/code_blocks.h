@@ -4,4 +4,4 @@
 
 #include "client/render/html/lines_block.h"
 
-void code_blocks_add(const struct summary *summary, struct lines_block *lines, json_t *blocks);
+void code_blocks_add(const struct summary *summary, struct lines_block *lines, FILE *out);

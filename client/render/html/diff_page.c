@@ -190,7 +190,7 @@ static json_t *describe_tree(struct writer *writer)
 }
 
 /* Returns the names of the methods that got one. */
-static json_t *add_listings(struct writer *writer, json_t *blocks)
+static json_t *add_listings(struct writer *writer, FILE *out)
 {
 	const struct diff *diff = writer->diff;
 	json_t *listed = json_array();
@@ -200,7 +200,7 @@ static json_t *add_listings(struct writer *writer, json_t *blocks)
 			method->name == diff->shown_name ? NULL : diff_align(diff, method);
 		struct aligned_words words = { made ?: diff->alignment, diff_cost_writer(diff), writer->short_names };
 		_cleanup_free_ char *name = xasprintf("listing-%zu", i);
-		json_object_set_new(blocks, name, diff_listing_block_make(&words));
+		html_page_add_block(name, diff_listing_block_make(&words), out);
 		json_array_append_new(listed, number_of_name(writer, method->name));
 	}
 	return listed;
@@ -216,14 +216,16 @@ void diff_html_print(const struct page *page, const struct diff *diff)
 			  "sides", describe_side(diff, 0), describe_side(diff, 1), "warnings", describe_warnings(diff),
 			  "basis", cost->basis == COST_UNKNOWN ? "" : verdict_basis(cost), "isDiffuse",
 			  diff_is_diffuse(diff), "hasStacks", has_stacks);
-	json_t *blocks = json_pack("{so}", "diff", block);
+	html_page_begin(page->out);
 	add_tables(&writer, page->summary->view->top, block);
-	json_object_update_new(block, json_pack("{so so so si sb}", "listed", add_listings(&writer, blocks), "shown",
+	json_object_update_new(block, json_pack("{so so so si sb}", "listed", add_listings(&writer, page->out), "shown",
 						number_of_name(&writer, diff->shown_name), "listableCount",
 						json_count(diff->listables.count), "maxListings", MAX_LISTINGS,
 						"hasMethodPattern", page->summary->view->method_pattern != NULL));
 	if (has_stacks)
-		json_object_set_new(blocks, "tree", describe_tree(&writer));
+		html_page_add_block("tree", describe_tree(&writer), page->out);
 	map_clear(&writer.name_numbers);
-	html_page_print(blocks, "diff.js", page->out);
+	/* It comes last, since it holds the names that the other blocks have added. */
+	html_page_add_block("diff", block, page->out);
+	html_page_end("diff.js", page->out);
 }

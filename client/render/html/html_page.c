@@ -4,6 +4,7 @@
 #include <resolv.h>
 
 #include "client/render/html/page_files.h"
+#include "client/render/json.h"
 
 #define COMPRESSION_LEVEL 7
 
@@ -35,9 +36,10 @@ static void print_base64(const void *bytes, size_t size, FILE *out)
 	fputs(text, out);
 }
 
-static void print_block(const char *name, const json_t *value, FILE *out)
+void html_page_add_block(const char *name, json_t *block, FILE *out)
 {
-	_cleanup_free_ char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+	_cleanup_free_ char *text = json_dumps(block, JSON_DUMP_FLAGS);
+	json_decref(block);
 	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
 	if (!text || !compressor)
 		_exit(EXIT_NO_MEMORY);
@@ -66,20 +68,24 @@ static void print_modules(FILE *out)
 	fputs("}}</script>\n", out);
 }
 
-void html_page_print(json_t *blocks, const char *module, FILE *out)
+/* The first of the files is the markup. All else goes at the end of its body. */
+static const char *end_of_body(void)
 {
-	const char *markup = file_text(page_files), *end = strstr(markup, "</body>");
-	fprintf(out, "%.*s<style>\n", (int)(end - markup), markup);
+	return strstr(file_text(page_files), "</body>");
+}
+
+void html_page_begin(FILE *out)
+{
+	const char *markup = file_text(page_files);
+	fprintf(out, "%.*s<style>\n", (int)(end_of_body() - markup), markup);
 	page_files_foreach(name)
 		if (ends_with(name, ".css"))
 			fputs(file_text(name), out);
 	fputs("</style>\n", out);
+}
 
-	const char *name;
-	json_t *block;
-	json_object_foreach(blocks, name, block)
-		print_block(name, block, out);
-	json_decref(blocks);
+void html_page_end(const char *module, FILE *out)
+{
 	print_modules(out);
-	fprintf(out, "<script type=\"module\">import \"%s\";</script>\n%s", module, end);
+	fprintf(out, "<script type=\"module\">import \"%s\";</script>\n%s", module, end_of_body());
 }

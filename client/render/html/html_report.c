@@ -9,11 +9,11 @@
 
 void html_report_print(const struct analysis *analysis, FILE *out)
 {
-	json_t *blocks = json_object();
 	struct lines_block *lines = lines_block_new(analysis);
-	json_object_set_new(blocks, "profile", profile_block_make(analysis, lines));
-	code_blocks_add(analysis->summary, lines, blocks);
-	json_object_set_new(blocks, "lines", lines_block_finish(lines));
-	json_object_set_new(blocks, "jobs", jobs_block_make(analysis->summary));
-	html_page_print(blocks, "report.js", out);
+	html_page_begin(out);
+	html_page_add_block("profile", profile_block_make(analysis, lines), out);
+	code_blocks_add(analysis->summary, lines, out);
+	html_page_add_block("lines", lines_block_finish(lines), out);
+	html_page_add_block("jobs", jobs_block_make(analysis->summary), out);
+	html_page_end("report.js", out);
 }
