@@ -35,32 +35,56 @@ static struct view view_of(uint8_t choices)
 	return view;
 }
 
-static void print_diff(const struct profile *profile, const struct view *view, FILE *out)
+/* Of each side of a diff. With so many, one can be found to be disturbed. */
+#define MAX_RUNS 5
+
+/* What the runs of a diff are made of: before is the profile, and after is a copy with other instructions. */
+struct runs {
+	const struct profile *sides[2];
+	uint8_t choices;
+};
+
+/* Whether there is a cost, and where it comes from, depends on these. */
+static struct run_facts facts_of(uint8_t choices, unsigned number)
+{
+	uint64_t time_ns = choices & 2 ? 0 : (number + 1) * NS_PER_MS;
+	return (struct run_facts){ time_ns, time_ns, choices & 32 ? 1000 + number : 0 };
+}
+
+static void print_diff(const struct runs *runs, const struct view *view, FILE *out)
 {
 	struct view start = *view;
 	start.to_ns = view->from_ns + 200 * NS_PER_MS;
-	_cleanup_(analysis_freep) struct analysis *before = analysis_new(profile, &start),
-						  *after = analysis_new(profile, view);
-	if (summary_samples(before->summary) == 0 || summary_samples(after->summary) == 0) {
-		fputs("{}", out);
-		return;
+	struct diff diff = { .is_interleaved = runs->choices & 8, .has_gate = true, .allowed = 0.05 };
+	struct analysis *analyses[2 * MAX_RUNS] = { 0 };
+	unsigned count = runs->choices & 64 ? 2 : 2 * MAX_RUNS;
+	for (unsigned i = 0; i < count; i++) {
+		struct failure failure;
+		analyses[i] = analysis_new(runs->sides[i % 2], i == 0 && runs->choices & 128 ? &start : view);
+		diff_add_run(&diff, i % 2, "run", analyses[i], facts_of(runs->choices, i), &failure);
 	}
-	_cleanup_(diff_clear) struct diff diff;
-	diff_make(before, after, &diff);
-	diff_report_print(&diff, out);
+	if (diff.runs[0].count > 0 && diff.runs[1].count > 0) {
+		diff_finish(&diff);
+		diff_report_print(&diff, out);
+	} else {
+		fputs("{}", out);
+	}
+	diff_clear(&diff);
+	for (unsigned i = 0; i < count; i++)
+		analysis_free(analyses[i]);
 }
 
-static void check(const struct profile *profile, enum command command, const struct view *view)
+static void check(const struct runs *runs, enum command command, const struct view *view)
 {
 	_cleanup_free_ char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 	if (command == REPORT)
-		render(profile, view, out);
+		render(runs->sides[0], view, out);
 	else if (command == THREADS)
-		threads_report_print(profile, view, out);
+		threads_report_print(runs->sides[0], view, out);
 	else
-		print_diff(profile, view, out);
+		print_diff(runs, view, out);
 	fclose(out);
 
 	assert(view->format == FORMAT_PPROF || !memchr(text, '\033', size));
@@ -70,18 +94,45 @@ static void check(const struct profile *profile, enum command command, const str
 	json_decref(parsed);
 }
 
+/* A bare Profile is taken for a whole run of a command with --count, so that a diff has a cost. */
+static struct profile *open_profile(struct cursor input, uint8_t *choices)
+{
+	struct failure failure;
+	struct profile *profile = NULL;
+	if (profile_parse(input, &profile, &failure) == 0 || cursor_read(&input, choices) < 0)
+		return profile;
+	Hotasm__Trial trial = HOTASM__TRIAL__INIT;
+	char *events[] = { *choices & 4 ? "cycles" : "cpu-clock", "wall" }, *counted[] = { "task-clock", "cycles" };
+	trial.events = events;
+	trial.n_events = 1 + (*choices & 1);
+	trial.counted_events = counted;
+	trial.n_counted_events = ARRAY_SIZE(counted);
+	trial.from_exec = true;
+	trial.end = HOTASM__END__EXITED;
+	return replay_open_trial(&trial, input);
+}
+
+static void change_instructions(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->data->n_codes; i++) {
+		ProtobufCBinaryData bytes = profile->data->codes[i]->data;
+		if (bytes.len > 0)
+			memmove(bytes.data + bytes.len / 4, bytes.data + bytes.len / 2, bytes.len / 4);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct cursor input = cursor_of(data, size);
-	struct failure failure;
 	uint8_t choices = 0;
-	_cleanup_(profile_freep) struct profile *profile = NULL;
-	if (profile_parse(input, &profile, &failure) < 0 && cursor_read(&input, &choices) == 0)
-		profile = replay_open(input, 1 + (choices & 1));
+	_cleanup_(profile_freep) struct profile *profile = open_profile(cursor_of(data, size), &choices);
+	if (!profile)
+		return 0;
+	_cleanup_(profile_freep) struct profile *changed = open_profile(cursor_of(data, size), &choices);
+	change_instructions(changed);
 	struct view view = view_of(choices);
-	for (size_t i = 0; profile && i < ARRAY_SIZE(renderers); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(renderers); i++) {
 		view.format = renderers[i].format;
-		check(profile, renderers[i].command, &view);
+		check(&(struct runs){ { profile, changed }, choices }, renderers[i].command, &view);
 	}
 	return 0;
 }

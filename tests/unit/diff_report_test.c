@@ -131,7 +131,7 @@ TEST(a_comment_fits_github_and_has_a_targets_text_only_as_code)
 	view.top = UINT64_MAX;
 	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
 	_cleanup_(diff_clear) struct diff diff;
-	diff_make(analysis, analysis, &diff);
+	replay_diff(analysis, analysis, &diff);
 
 	_cleanup_free_ char *name = xasprintf(HOSTILE "%5000s" HOSTILE, "");
 	diff.labels[0] = diff.labels[1] = diff.shown_name = name;
@@ -164,7 +164,7 @@ TEST(the_json_of_benchmarks_holds_their_diffs_and_is_the_diff_of_an_only_one)
 	view.format = FORMAT_JSON;
 	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
 	_cleanup_(diff_clear) struct diff diff;
-	diff_make(analysis, analysis, &diff);
+	replay_diff(analysis, analysis, &diff);
 	_cleanup_free_ char *report = print(&diff);
 	struct benchmark_diff benchmarks[] = { { "gone", { 1, 0 } },
 					       { HOSTILE, { 1, 1 }, report },
@@ -198,7 +198,7 @@ TEST(a_warning_that_both_sides_have_is_printed_once)
 	struct view view = VIEW_DEFAULTS;
 	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
 	_cleanup_(diff_clear) struct diff diff;
-	diff_make(analysis, analysis, &diff);
+	replay_diff(analysis, analysis, &diff);
 	for (int side = 0; side < 2; side++)
 		warnings_add(&diff.side_warnings[side], "test", "Twice.");
 	_cleanup_free_ char *text = print(&diff);

@@ -205,9 +205,14 @@ struct profile *replay_open(struct cursor data, size_t event_count)
 	Hotasm__Trial trial = HOTASM__TRIAL__INIT;
 	trial.n_events = MIN(event_count, ARRAY_SIZE(events));
 	trial.events = events;
+	return replay_open_trial(&trial, data);
+}
+
+struct profile *replay_open_trial(const Hotasm__Trial *trial, struct cursor data)
+{
 	_cleanup_vec_ byte_vec compressed = { 0 }, file = { 0 };
 	compress_profile(data, &compressed);
-	profile_file_make(&trial, cursor_of(compressed.items, compressed.count), &file);
+	profile_file_make(trial, cursor_of(compressed.items, compressed.count), &file);
 
 	struct failure failure;
 	struct profile *profile = NULL;
@@ -226,6 +231,17 @@ char *replay_render(const byte_vec *data, const struct view *view)
 	render(profile, view, out);
 	fclose(out);
 	return text;
+}
+
+void replay_diff(const struct analysis *before, const struct analysis *after, struct diff *ret)
+{
+	struct failure failure;
+	*ret = (struct diff){ 0 };
+	int r = diff_add_run(ret, 0, "before", before, (struct run_facts){ 0 }, &failure);
+	if (r == 0)
+		r = diff_add_run(ret, 1, "after", after, (struct run_facts){ 0 }, &failure);
+	assert(r == 0);
+	diff_finish(ret);
 }
 
 char *replay_unpack_page(const char *page)

@@ -1,6 +1,7 @@
 /* Feeds a resolver made-up records, and renders what comes out. */
 #pragma once
 
+#include "client/analysis/diff/diff.h"
 #include "client/analysis/view.h"
 #include "client/profile/profile.h"
 #include "daemon/resolver/merger.h"
@@ -55,9 +56,13 @@ void replay_merge(struct merger *merger, struct checkpoint_record checkpoint, by
 
 /* Opens such a profile, or gives NULL if it is refused. */
 struct profile *replay_open(struct cursor profile, size_t event_count);
+struct profile *replay_open_trial(const Hotasm__Trial *trial, struct cursor profile);
 
 /* Renders such a profile, or gives NULL if it is refused. The caller frees the text. */
 char *replay_render(const byte_vec *profile, const struct view *view);
+
+/* Makes a diff of one run a side. Both must have samples of one event. */
+void replay_diff(const struct analysis *before, const struct analysis *after, struct diff *ret);
 
 /* The JSON text of all the blocks of data in an HTML page, which has some. The caller frees it. */
 char *replay_unpack_page(const char *page);

@@ -212,7 +212,7 @@ static char *diff_of(const struct profile *first, const struct profile *second, 
 	_cleanup_(analysis_freep) struct analysis *before = analysis_new(first, &view),
 						  *after = analysis_new(second, &view);
 	_cleanup_(diff_clear) struct diff diff;
-	diff_make(before, after, &diff);
+	replay_diff(before, after, &diff);
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);

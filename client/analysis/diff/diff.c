@@ -10,12 +10,6 @@
 /* With this share it can be listed where there is room for several. */
 #define WARM_SHARE 0.01
 
-static void append_run(struct diff *diff, int side, struct diff_run run)
-{
-	vec_add(&diff->runs[side], run);
-	diff->samples[side] += run.samples;
-}
-
 int diff_add_run(struct diff *diff, int side, const char *name, const struct analysis *analysis, struct run_facts facts,
 		 struct failure *failure)
 {
@@ -23,7 +17,8 @@ int diff_add_run(struct diff *diff, int side, const char *name, const struct ana
 	int r = comparability_check(&run, diff_run_find(diff->runs, true) ?: &run, failure);
 	if (r < 0)
 		return r;
-	append_run(diff, side, run);
+	vec_add(&diff->runs[side], run);
+	diff->samples[side] += run.samples;
 	return 0;
 }
 
@@ -221,14 +216,6 @@ void diff_finish(struct diff *diff)
 	changes_of_origins(&input, &diff->origins);
 	note_inlining(diff);
 	find_listables(diff);
-}
-
-void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret)
-{
-	*ret = (struct diff){ 0 };
-	append_run(ret, 0, diff_run_make("before", before, (struct run_facts){ 0 }));
-	append_run(ret, 1, diff_run_make("after", after, (struct run_facts){ 0 }));
-	diff_finish(ret);
 }
 
 void diff_clear(struct diff *diff)

@@ -50,6 +50,4 @@ void diff_finish(struct diff *diff);
 /* The caller frees the result, which the diff must outlive. */
 struct alignment *diff_align(const struct diff *diff, const struct diff_listable *method);
 
-/* Both steps, for one run a side that is known to have samples. */
-void diff_make(const struct analysis *before, const struct analysis *after, struct diff *ret);
 void diff_clear(struct diff *diff);
