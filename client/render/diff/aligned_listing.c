@@ -151,7 +151,7 @@ static void print_line(struct printer *printer, const struct aligned_row *row, i
 static void print_row(struct printer *printer, const struct aligned_row *row)
 {
 	if (row->change == ALIGNED_SAME) {
-		struct margin margin = { row->is_renamed ? '~' : ' ' };
+		struct margin margin = { aligned_mark(row, 1) };
 		for (int side = 0; side < 2; side++)
 			margin_add(&margin, side, row->sides[side]);
 		if (!row->is_padding || margin.shares[0] + margin.shares[1] > 0)
@@ -159,7 +159,7 @@ static void print_row(struct printer *printer, const struct aligned_row *row)
 		return;
 	}
 	for (int side = 0; side < 2; side++) {
-		struct margin margin = { (row->change == ALIGNED_CHANGED ? "<>" : "-+")[side] };
+		struct margin margin = { aligned_mark(row, side) };
 		margin_add(&margin, side, row->sides[side]);
 		if (row->sides[side])
 			print_line(printer, row, side, &margin);

@@ -17,6 +17,14 @@ struct aligned_words {
 	struct short_names *names; /* only aligned_instruction_text() needs them */
 };
 
+/* What an instruction's line starts with, such as '+' if it was added. */
+static inline char aligned_mark(const struct aligned_row *row, int side)
+{
+	if (row->change == ALIGNED_SAME)
+		return row->is_renamed ? '~' : ' ';
+	return (row->change == ALIGNED_CHANGED ? "<>" : "-+")[side];
+}
+
 /* The cost, or the share if no cost is known; "" without samples. */
 char *aligned_cost_text(const struct aligned_words *words, double share, double cost);
 

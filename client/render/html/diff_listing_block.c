@@ -9,14 +9,6 @@ static json_t *take_text(char *text)
 	return string;
 }
 
-/* As in the text. */
-static char mark_of(const struct aligned_row *row, int side)
-{
-	if (row->change == ALIGNED_SAME)
-		return row->is_renamed ? '~' : ' ';
-	return (row->change == ALIGNED_CHANGED ? "<>" : "-+")[side];
-}
-
 static json_t *describe_instruction(const struct aligned_words *words, const struct aligned_row *row, int side)
 {
 	const struct code_version *version = &words->alignment->versions[side];
@@ -24,7 +16,7 @@ static json_t *describe_instruction(const struct aligned_words *words, const str
 	if (!item)
 		return json_null();
 	const struct profile_code *code = version->listing.code;
-	char mark = mark_of(row, side);
+	char mark = aligned_mark(row, side);
 	return json_pack("{ss# so so so so so sf sb}", "mark", &mark, 1, "offset",
 			 json_count(item->instruction->address - code->address + code->entry_distance), "text",
 			 take_text(aligned_instruction_text(words, row, side)), "comment",
