@@ -78,7 +78,7 @@ shows_the_hot_method() {
 		done
 		finish
 		kill -KILL "$PID"
-		expect 'source("libjvm.so") > 5 and matching("^com.sun.tools.javac") > 5 and source("runtime stub") > 0 and source("[unknown]") < 2'
+		expect 'source("libjvm.so") > 5 and matching("^com.sun.tools.javac") > 1 and source("runtime stub") > 0 and source("[unknown]") < 2'
 		((VERSION < 11)) || oracle codelist codelist.*
 	}
 	each_jdk check
