@@ -161,10 +161,11 @@ pageTest("the arrow keys filter the page by a thread, under either event", async
   assert.equal((await viewOf()).thread, undefined);
 });
 
-pageTest("of a thousand threads only those in sight are drawn", async (page) => {
+pageTest("of hundreds of threads only those in sight are drawn", async (page) => {
   await openReport("crowd", { tab: "threads" });
   const count = report("crowd").threads.length;
-  assert.ok(count > 1000);
+  // A thread is listed only if it was seen, and each lives for about one period.
+  assert.ok(count > 200);
   assert.equal((await readGrid("Threads", 1))[0].Thread, `All threads (${count})`);
   assert.ok((await page.$$(`${THREADS} .row`)).length < 100);
 });

@@ -37,7 +37,7 @@ record_native() {
 	save flat 1000 --frequency 2999
 	printf 'all: a b c\n%%:\n\tgcc -O2 -D_GNU_SOURCE -c -o $@ %s\n' "$SOURCE/tests/workloads/waiter.c" >Makefile
 	ctl run -o build.hotasm --report-to /dev/null -- make -s -r -j2 a b c
-	ctl run -o crowd.hotasm --report-to /dev/null -- sh -c 'seq 1200 | xargs -P 24 -n 1 true'
+	ctl run --frequency 2999 -o crowd.hotasm --report-to /dev/null -- sh -c 'seq 1200 | xargs -P 24 -n 1 true'
 	launch "$WORK/waiter" 2000 6000
 	save sleeper 200 --event wall --frequency 499
 }
