@@ -33,18 +33,26 @@ static void grow_stack_slots(struct counts *counts)
 	counts->stack_slot_count = MAX(2 * counts->stack_slot_count, 16);
 	counts->stack_slots = xcalloc(counts->stack_slot_count, sizeof(*counts->stack_slots));
 	for (uint32_t id = 1; id < counts->stacks.count; id++)
-		*find_stack_slot(counts, counts->stacks.items[id]) = id;
+		if (counts->stacks.items[id].parent != id - 1)
+			*find_stack_slot(counts, counts->stacks.items[id]) = id;
 }
 
 uint32_t counts_stack(struct counts *counts, uint32_t location, uint32_t parent)
 {
-	if (3 * counts->stacks.count >= 2 * counts->stack_slot_count)
-		grow_stack_slots(counts);
 	struct stack_node node = { location, parent };
+	uint32_t next = parent + 1;
+	if (next == counts->stacks.count)
+		vec_add(&counts->stacks, node);
+	if (counts->stacks.items[next].parent == parent && counts->stacks.items[next].location == location)
+		return next;
+
+	if (2 * counts->hashed_stacks >= counts->stack_slot_count)
+		grow_stack_slots(counts);
 	uint32_t *slot = find_stack_slot(counts, node);
 	if (*slot == 0) {
 		*slot = (uint32_t)counts->stacks.count;
 		vec_add(&counts->stacks, node);
+		counts->hashed_stacks++;
 	}
 	return *slot;
 }

@@ -25,9 +25,10 @@ struct counts {
 	VEC(struct stack_node) stacks;
 	VEC(struct count_row) rows; /* in the order of their buckets */
 	/* A hash table of the stacks' ids, with 0 in a free slot. Stacks can outnumber everything else by far, and a
-	 * struct map would take six times the memory. */
+	 * struct map would take six times the memory. It leaves out each stack whose id follows its parent's. Most do,
+	 * since a sample's new frames are added in a row, so a sample adds one entry at most. */
 	uint32_t *stack_slots;
-	size_t stack_slot_count;
+	size_t stack_slot_count, hashed_stacks;
 	struct map open_rows; /* the last bucket's rows, by their keys: index plus 1 */
 	bool is_coarsened;    /* buckets were merged because of the number of rows, and not the length of the trial */
 };
