@@ -183,6 +183,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/process/process.h \
 	daemon/resolver/process/shared_fd.c \
 	daemon/resolver/process/shared_fd.h \
+	daemon/resolver/process/step_cache.c \
+	daemon/resolver/process/step_cache.h \
 	daemon/resolver/process/target_file.c \
 	daemon/resolver/process/target_file.h \
 	daemon/resolver/profile/catalog.c \

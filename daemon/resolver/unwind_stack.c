@@ -2,8 +2,31 @@
 
 #define MAX_SIGNAL_FRAME_BYTES (16 * KIB)
 
-static enum unwind_step unwind_frame(struct unwind *unwind, const struct mapping *mapping)
+static enum unwind_step repeat_step(struct unwind *unwind)
 {
+	const struct process *process = unwind->process;
+	if (unwind->is_interrupted || unwind_register(unwind, REGISTER_SP) == 0)
+		return UNWIND_NOT_MINE;
+	const struct cached_step *step =
+		step_cache_find(&process->context->steps, unwind->registers.values[REGISTER_PC], process->code_version);
+	if (!step)
+		return UNWIND_NOT_MINE;
+	*unwind->missed_address = 0;
+	return step->repeat(unwind, step);
+}
+
+static enum unwind_step find_step(struct unwind *unwind, bool is_first)
+{
+	const struct mapping *mapping = process_mapping(unwind->process, unwind_address(unwind));
+	if (!mapping || unwind_register(unwind, REGISTER_SP) == 0) {
+		if (mapping && is_first)
+			unwind->truncation = TRUNCATION_NO_COPY;
+		/* A return address outside every mapping is garbage, but the sampled address always counts. */
+		if (mapping || unwind->is_sampled)
+			unwind_add_frame(unwind, unwind_address(unwind));
+		return UNWIND_STUCK;
+	}
+	*unwind->missed_address = 0;
 	runtimes_foreach(runtime, unwind->process->context) {
 		enum unwind_step step = runtime->unwind ? runtime->unwind(unwind, mapping) : UNWIND_NOT_MINE;
 		if (step != UNWIND_NOT_MINE)
@@ -27,18 +50,9 @@ bool unwind_stack(struct unwind *unwind)
 	/* One frame of the limit is left for the [truncated] marker. */
 	while (unwind->locations->count - first + 1 < unwind->process->context->limits.frames) {
 		uint64_t sp = unwind_register(unwind, REGISTER_SP);
-		const struct mapping *mapping = process_mapping(unwind->process, unwind_address(unwind));
-		if (!mapping || sp == 0) {
-			if (mapping && unwind->locations->count == first)
-				unwind->truncation = TRUNCATION_NO_COPY;
-			/* A return address outside every mapping is garbage, but the sampled address always counts. */
-			if (mapping || unwind->is_sampled)
-				unwind_add_frame(unwind, unwind_address(unwind));
-			return false;
-		}
-
-		*unwind->missed_address = 0;
-		enum unwind_step step = unwind_frame(unwind, mapping);
+		enum unwind_step step = repeat_step(unwind);
+		if (step == UNWIND_NOT_MINE)
+			step = find_step(unwind, unwind->locations->count == first);
 		unwind->is_sampled = false;
 		if (step != UNWIND_CALLER)
 			return step == UNWIND_ROOT;

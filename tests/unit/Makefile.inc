@@ -49,6 +49,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/spawn_test.c \
 	tests/unit/statistics_test.c \
 	tests/unit/stable_name_test.c \
+	tests/unit/stacks_test.c \
 	tests/unit/store_test.c \
 	tests/unit/symbols_test.c \
 	tests/unit/test.h \

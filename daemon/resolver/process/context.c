@@ -15,6 +15,7 @@ void resolver_context_init(struct resolver_context *context, const struct runtim
 void resolver_context_clear(struct resolver_context *context)
 {
 	free(context->read_cache);
+	step_cache_clear(&context->steps);
 	map_clear(&context->frame_shapes);
 	vec_free(&context->lines_jobs);
 	images_clear(&context->images);

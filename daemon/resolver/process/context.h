@@ -6,6 +6,7 @@
 #include "daemon/resolver/process/image.h"
 #include "daemon/resolver/process/mapped_file.h"
 #include "daemon/resolver/process/memory_budget.h"
+#include "daemon/resolver/process/step_cache.h"
 #include "daemon/resolver/profile/catalog.h"
 
 #define READ_CACHE_PAGE_BYTES 2048 /* half of a kernel page, which is quicker to copy */
@@ -36,6 +37,7 @@ struct resolver_context {
 	struct mapped_files files;
 	struct memory_budget budget;
 	struct read_cache *read_cache;
+	struct step_cache steps;
 	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	VEC(struct lines_job) lines_jobs;

@@ -9,8 +9,14 @@
 
 struct process *process_new(struct resolver_context *context, uint32_t number)
 {
-	return xcopy(&(struct process){ .context = context, .number = number, .memory_fd = -1 },
-		     sizeof(struct process));
+	struct process process = { .context = context, .number = number, .memory_fd = -1 };
+	process_forget_steps(&process);
+	return xcopy(&process, sizeof(process));
+}
+
+void process_forget_steps(struct process *process)
+{
+	process->code_version = step_cache_new_version(&process->context->steps);
 }
 
 static void recount_mappings(struct process *process)
@@ -24,6 +30,7 @@ static void recount_mappings(struct process *process)
 static void remove_mappings(struct process *process)
 {
 	mapping_tree_clear(&process->mappings);
+	process_forget_steps(process);
 	vec_free(&process->unmapped);
 	recount_mappings(process);
 }
@@ -235,6 +242,7 @@ const struct mapping *process_map(struct process *process, const struct mapping_
 	}
 	remove_unmapped(process, record->time_ns);
 	mapping_tree_put(&process->mappings, mapping);
+	process_forget_steps(process);
 	recount_mappings(process);
 	process->has_jit_memory |= !mapping.image || mapping.is_copy || mapping.is_shared;
 	image_unref(mapping.image);

@@ -24,6 +24,7 @@ struct process {
 	int memory_fd;          /* /proc/PID/mem, or -1 */
 	bool skips_debug_files; /* read no source lines from separate debug files, only symbols */
 	struct mapping_tree mappings;
+	uint64_t code_version; /* under which its unwind steps are cached; see process_forget_steps() */
 	/* Mappings that process_find_unmapped() found gone at unmapped_ns. They stay in `mappings` until the records
 	 * reach that time, since queued samples may still lie in them. */
 	VEC(struct address_range) unmapped;
@@ -58,6 +59,10 @@ const struct mapping *process_map(struct process *process, const struct mapping_
 void process_find_unmapped(struct process *process);
 
 const struct mapping *process_mapping(const struct process *process, uint64_t address);
+
+/* Drops the process's cached unwind steps. Any change of its mappings does that, and a runtime must when it frees what
+ * a step refers to. */
+void process_forget_steps(struct process *process);
 
 /* Reads the process's memory as it is now, and returns the number of bytes read, which is short if the range is not all
  * mapped. */

@@ -74,6 +74,7 @@ void runtimes_forget(struct process *process)
 	runtimes_foreach(runtime, process->context)
 		if (runtime->forget)
 			runtime->forget(process);
+	process_forget_steps(process);
 }
 
 bool runtimes_work(struct resolver_context *context)

@@ -16,15 +16,6 @@ struct lookup {
 	bool is_caller; /* the address lies inside a call instruction, so it needs a name and a line but no bytes */
 };
 
-struct unwind; /* in unwind.h */
-
-enum unwind_step {
-	UNWIND_NOT_MINE, /* the frame belongs to another runtime, and nothing was changed */
-	UNWIND_CALLER,   /* the registers are now the caller's */
-	UNWIND_ROOT,     /* the frame is the thread's outermost */
-	UNWIND_STUCK,    /* the caller cannot be found, so the stack is shown as truncated */
-};
-
 enum watch_moment {
 	WATCH_BEGIN,      /* the trial begins; a process that starts later gets no such call */
 	WATCH_CHECKPOINT, /* a trial's profile is about to be written */
@@ -48,7 +39,8 @@ struct runtime {
 	uint32_t (*locate)(const struct lookup *lookup);
 	/* The name of a branch target, for the caller to free, or NULL. */
 	char *(*name)(const struct lookup *lookup);
-	/* Adds the current frame, whose code lies in `mapping`, to the stack and steps to its caller. */
+	/* Adds the current frame, whose code lies in `mapping`, to the stack and steps to its caller. It may save the
+	 * next stack the search, with unwind_remember_step(). */
 	enum unwind_step (*unwind)(struct unwind *unwind, const struct mapping *mapping);
 
 	/* The process has a new executable mapping. */

@@ -10,6 +10,14 @@ uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address)
 			runtimes_locate(unwind->process, address, unwind->time_ns, !unwind->is_sampled));
 }
 
+void unwind_remember_step(struct unwind *unwind, struct cached_step step)
+{
+	assert(!unwind->is_interrupted);
+	step.return_address = unwind->registers.values[REGISTER_PC];
+	step.code_version = unwind->process->code_version;
+	step_cache_put(&unwind->process->context->steps, step);
+}
+
 struct frame_state unwind_frame_state(struct unwind *unwind, uint8_t word_bytes)
 {
 	return (struct frame_state){ &unwind->registers, unwind->stack_start, unwind->stack, word_bytes,

@@ -53,6 +53,9 @@ static inline uint64_t unwind_address(const struct unwind *unwind)
 /* Resolves an address, appends its location to the stack, and returns that location. */
 uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address);
 
+/* Has later stacks take `step` at the current frame's return address, which becomes its key. */
+void unwind_remember_step(struct unwind *unwind, struct cached_step step);
+
 /* What unwind rules can read, for code with words of this size. */
 struct frame_state unwind_frame_state(struct unwind *unwind, uint8_t word_bytes);
 

@@ -26,6 +26,8 @@ static void insert(struct code_cache *cache, struct blob *blob)
 {
 	size_t first = vec_partition_point(&cache->blobs, (*it)->end <= blob->address);
 	size_t end = vec_partition_point(&cache->blobs, (*it)->address < blob->end);
+	if (first < end)
+		process_forget_steps(cache->vm->process);
 	for (size_t i = first; i < end; i++)
 		blob_free(cache->blobs.items[i]);
 	vec_remove(&cache->blobs, first, end - first);
@@ -119,6 +121,16 @@ int code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns
 	blob->ran_ns = MAX(blob->ran_ns, time_ns);
 	*ret = blob;
 	return 0;
+}
+
+bool code_cache_confirm(struct code_cache *cache, struct blob *blob, uint64_t time_ns)
+{
+	cache->methods.sample_ns = time_ns;
+	vm_poll(cache->vm, time_ns);
+	if (time_ns <= blob->valid_after_ns || !confirm_alive(cache->vm, blob, time_ns))
+		return false;
+	blob->ran_ns = MAX(blob->ran_ns, time_ns);
+	return true;
 }
 
 struct blob *code_cache_read_target(struct code_cache *cache, uint64_t address)

@@ -25,6 +25,9 @@ void code_cache_clear(struct code_cache *cache);
  * call. */
 int code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns, struct blob **ret);
 
+/* Whether code_cache_find() would give this cached blob for an address in its code. It spares the search. */
+bool code_cache_confirm(struct code_cache *cache, struct blob *blob, uint64_t time_ns);
+
 /* The cached blob around an address, or NULL. This reads nothing from the JVM, which may have freed the blob since. */
 struct blob *code_cache_peek(struct code_cache *cache, uint64_t address);
 

@@ -79,6 +79,15 @@ static enum unwind_step leave_by_row(struct unwind *unwind, const struct mapping
 			   is_lost && !*unwind->missed_address ? TRUNCATION_LOST_REGISTER : TRUNCATION_BAD_FRAME);
 }
 
+static enum unwind_step repeat_row(struct unwind *unwind, const struct cached_step *step)
+{
+	const struct cfi_row *row = step->source;
+	vec_add(unwind->locations, step->location);
+	if (row->is_outermost)
+		return UNWIND_ROOT;
+	return leave_by_row(unwind, process_mapping(unwind->process, unwind_address(unwind)), row);
+}
+
 enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapping)
 {
 	uint64_t vaddr, address = unwind_address(unwind);
@@ -102,6 +111,12 @@ enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapp
 
 	/* A signal handler returns to the first instruction of the signal trampoline, and no call precedes that. So the
 	 * trampoline's frame is shown at the pc itself, and not one byte before it as other callers are. */
-	unwind_add_frame(unwind, row->is_signal_frame ? pc : address);
+	uint32_t location = unwind_add_frame(unwind, row->is_signal_frame ? pc : address);
+	/* A file that has been overwritten gives no new locations, and the one that stands in for them can change. */
+	bool is_plain_call = !unwind->is_interrupted && !may_follow_no_call && !row->is_signal_frame;
+	if (is_plain_call && map_get(&mapping->image->locations, vaddr, true) == location + 1ULL)
+		unwind_remember_step(
+			unwind,
+			(struct cached_step){ .repeat = repeat_row, .source = (void *)row, .location = location });
 	return row->is_outermost ? UNWIND_ROOT : leave_by_row(unwind, mapping, row);
 }

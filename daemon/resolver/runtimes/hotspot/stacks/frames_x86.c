@@ -171,15 +171,35 @@ static enum unwind_step leave_nmethod_body(struct code_cache *cache, struct unwi
 	return rule->kind == FRAME_CALLED ? leave_by_rule(cache, unwind, rule) : leave_checked(cache, unwind, complete);
 }
 
+static enum unwind_step repeat_nmethod(struct unwind *unwind, const struct cached_step *step)
+{
+	if (!code_cache_confirm(step->state, step->source, unwind->time_ns))
+		return UNWIND_NOT_MINE;
+	vec_add(unwind->locations, step->location);
+	return unwind_leave(unwind, (struct partial_frame){ step->frame_bytes, true });
+}
+
+/* The frame's location has just been added. */
 static enum unwind_step leave_calling_nmethod(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
 {
+	uint64_t pc = unwind->registers.values[REGISTER_PC];
 	if (blob->frame_bytes == 0)
 		return UNWIND_STUCK;
 	bool is_native_wrapper = blob->comp_level == 0;
-	if (is_native_wrapper ||
-	    blob_has_pc_desc(cache->vm, blob, unwind->registers.values[REGISTER_PC] - blob->code_begin))
-		return unwind_leave(unwind, complete_frame(blob));
-	return leave_nmethod_body(cache, unwind, blob);
+	if (!is_native_wrapper && !blob_has_pc_desc(cache->vm, blob, pc - blob->code_begin))
+		return leave_nmethod_body(cache, unwind, blob);
+
+	struct partial_frame complete = complete_frame(blob);
+	uint32_t location = unwind->locations->items[unwind->locations->count - 1];
+	bool is_named = blob->code && cache->vm->catalog->locations.items[location].code == blob->code->id;
+	/* What follows the frame of a continuation's native wrapper, or of a deopt handler, depends on the stack. */
+	if (is_named && !is_native_wrapper && !is_deopt_handler(blob, pc))
+		unwind_remember_step(unwind, (struct cached_step){ .repeat = repeat_nmethod,
+								   .state = cache,
+								   .source = blob,
+								   .location = location,
+								   .frame_bytes = (uint32_t)complete.bytes });
+	return unwind_leave(unwind, complete);
 }
 
 static enum unwind_step leave_interrupted_nmethod(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
@@ -345,13 +365,8 @@ static enum unwind_step leave_interpreter_entry(struct locator *locator, struct 
 	return unwind_return(unwind, unwind_read(unwind, frame + 8), caller_sp, unwind_read(unwind, frame));
 }
 
-static enum unwind_step leave_interpreted(struct locator *locator, struct unwind *unwind, struct blob *blob)
+static enum unwind_step leave_interpreted_frame(struct locator *locator, struct unwind *unwind)
 {
-	enum unwind_step step = leave_frameless_codelet(locator->cache, unwind, blob);
-	if (step == UNWIND_NOT_MINE && unwind->is_interrupted)
-		step = leave_interpreter_entry(locator, unwind);
-	if (step != UNWIND_NOT_MINE)
-		return step;
 	uint64_t fp = unwind_register(unwind, REGISTER_BP);
 	uint64_t bcp_slot = locator->cache->vm->layout.major_version == 8 ? SLOT_BCP_IN_JDK_8 : SLOT_BCP;
 	/* An rbp outside the frame's reach is no frame pointer, so a larger copy would not help. */
@@ -362,6 +377,27 @@ static enum unwind_step leave_interpreted(struct locator *locator, struct unwind
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), unwind_read(unwind, fp - SLOT_SENDER_SP),
 			     unwind_read(unwind, fp));
+}
+
+static enum unwind_step repeat_interpreted(struct unwind *unwind, const struct cached_step *step)
+{
+	struct locator *locator = step->state;
+	if (!code_cache_confirm(locator->cache, step->source, unwind->time_ns))
+		return UNWIND_NOT_MINE;
+	return leave_interpreted_frame(locator, unwind);
+}
+
+static enum unwind_step leave_interpreted(struct locator *locator, struct unwind *unwind, struct blob *blob)
+{
+	enum unwind_step step = leave_frameless_codelet(locator->cache, unwind, blob);
+	if (step == UNWIND_NOT_MINE && unwind->is_interrupted)
+		step = leave_interpreter_entry(locator, unwind);
+	if (step != UNWIND_NOT_MINE)
+		return step;
+	if (!unwind->is_interrupted && locator->cache->stubs.has_codelets)
+		unwind_remember_step(
+			unwind, (struct cached_step){ .repeat = repeat_interpreted, .state = locator, .source = blob });
+	return leave_interpreted_frame(locator, unwind);
 }
 
 /* Leaves a frame whose code the JVM may have replaced before it was first read. That is common where the resolver lags,
