@@ -84,7 +84,11 @@
 #define MAX_WHOLE_CODE_BYTES (128 * KIB) /* of larger code, only windows with samples are kept */
 #define CODE_WINDOW_BYTES (32 * KIB)
 #define NAMELESS_WINDOW_BYTES (4 * KIB)
-#define MAX_CODE_VERSIONS 1024 /* copies of JIT code that keeps changing in one place */
+#define SMALL_PROFILE_CODE_BYTES MIB /* with no more sampled code than this, a profile keeps it all whole */
+#define WARM_CODE_SHARE 1000         /* in a larger one, a method stays whole with one in so many samples */
+#define COLD_WINDOW_BYTES 64         /* on each side of a sample */
+#define COLD_WINDOW_LEAD_BYTES 16    /* more before it, in which a disassembler finds an instruction's start */
+#define MAX_CODE_VERSIONS 1024       /* copies of JIT code that keeps changing in one place */
 #define MAX_BUCKETS 256
 #define MAX_COUNT_ROWS (1 << 20) /* time buckets merge to stay under this, down to a single one */
 #define MAX_SKIPPED_PROCESSES (1 << 20)
@@ -99,5 +103,6 @@
 #define MAX_STACK_DEPTH (MAX_FRAMES + 2) /* with the marks for the kernel and for truncation */
 
 /* The client. */
-#define MAX_PROFILE_BYTES GIB /* before and after decompression */
+#define MAX_PROFILE_BYTES GIB         /* before and after decompression */
+#define DEFAULT_MERGE_MARGIN_BYTES 32 /* samples no further apart are in one region */
 #define MAX_ARROW_LANES 24

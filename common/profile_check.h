@@ -9,3 +9,6 @@
 /* Checks every length, index and order that profile.proto promises, for a trial of event_count events. Returns the
  * name of the first table that is wrong, or NULL. The strings are counted, but their bytes are still untrusted. */
 const char *profile_check(const Hotasm__Profile *data, size_t event_count);
+
+/* Ends the detail of a cold nmethod, which has lines only at its samples, and no comments or names of targets. */
+#define UNANNOTATED_DETAIL "too few samples to annotate"

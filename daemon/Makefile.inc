@@ -255,6 +255,10 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/layout.h \
 	daemon/resolver/runtimes/hotspot/locator.c \
 	daemon/resolver/runtimes/hotspot/locator.h \
+	daemon/resolver/runtimes/hotspot/nmethod_code.c \
+	daemon/resolver/runtimes/hotspot/nmethod_code.h \
+	daemon/resolver/runtimes/hotspot/promotion.c \
+	daemon/resolver/runtimes/hotspot/promotion.h \
 	daemon/resolver/runtimes/hotspot/objects.c \
 	daemon/resolver/runtimes/hotspot/objects.h \
 	daemon/resolver/runtimes/hotspot/scopes.c \

@@ -1,5 +1,6 @@
 #include "daemon/resolver/resolver.h"
 
+#include "common/os/clock.h"
 #include "daemon/resolver/profile/profile_writer.h"
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/skid.h"
@@ -7,6 +8,8 @@
 #include "daemon/resolver/unwind_stack.h"
 
 #define KERNEL_NAME "[kernel]"
+/* Each SIGNAL_NEW_CODE wakes the sampler, and holds for several times this long. */
+#define NEW_CODE_INTERVAL_NS (100 * NS_PER_MS)
 
 struct resolver {
 	struct resolver_context context;
@@ -16,7 +19,9 @@ struct resolver {
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
+	uint64_t event_samples[MAX_EVENTS];
 	uint64_t begin_ns;
+	uint64_t next_new_code_ns;  /* no SIGNAL_NEW_CODE is sent before then */
 	uint64_t argument_bytes;    /* of all the command lines that have come */
 	size_t next_mapping_search; /* has_too_many_mappings() does not search again below this count */
 	bool has_signalled_mapping_limit, has_signalled_memory_limit;
@@ -272,6 +277,7 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 		return -EBADMSG;
 	struct thread *thread = &resolver->threads.items[sample.thread];
 	struct process *process = find_process(resolver, thread->process);
+	resolver->context.event_samples = ++resolver->event_samples[sample.event];
 	bool is_resolved = !is_out_of_memory(resolver);
 	bool is_repeat = sample.place == PLACE_AS_BEFORE && thread->last_stack != 0;
 	if (!is_resolved)
@@ -422,7 +428,9 @@ enum resolver_signal resolver_take_signal(struct resolver *resolver)
 		resolver->has_signalled_memory_limit = true;
 		return SIGNAL_MEMORY_LIMIT;
 	}
-	bool has_new_code = context->has_new_jit_code;
+	if (!context->has_new_jit_code || now_ns() < resolver->next_new_code_ns)
+		return 0;
 	context->has_new_jit_code = false;
-	return has_new_code ? SIGNAL_NEW_CODE : 0;
+	resolver->next_new_code_ns = now_ns() + NEW_CODE_INTERVAL_NS;
+	return SIGNAL_NEW_CODE;
 }

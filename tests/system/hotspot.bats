@@ -84,6 +84,22 @@ shows_the_hot_method() {
 	each_jdk check
 }
 
+# bats test_tags=any-backend
+@test "javac's warm code is annotated, and its cold code has the lines of its samples" {
+	check() {
+		launch_java demo.Compile "sources$VERSION"
+		begin --frequency 9999
+		await_samples 50000
+		kill -KILL "$PID"
+		await_end
+		finish --hot-threshold 0.00005
+		expect '[.regions[] | select(.detail // "" | test("to annotate"))] | length > 0 and any(.[].instructions[]; .samples[0] > 0 and (.frames | length) > 0)'
+		expect 'total as $total | [.regions[] | select((.source | test("^c[12]")) and .samples[0] * 1000 > $total)] | all(.detail | test("to annotate") | not)'
+		expect 'any(.regions[] | select(.source | test("^c[12]")) | .instructions[]; .comment | test("Entry Point"))'
+	}
+	each_jdk check 21
+}
+
 @test "under class unloading and a small code cache, no sample gets another method, and SIGKILL loses nothing" {
 	check() {
 		launch_java -Xbatch -XX:ReservedCodeCacheSize=4m -Xmx64m demo.Churn "$WORK/classes"

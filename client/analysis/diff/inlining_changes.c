@@ -110,6 +110,12 @@ static struct pair *pair_at(struct inlining_changes *changes, uint32_t outer, ui
 	return vec_add(&changes->pairs, { outer, inner });
 }
 
+/* Whether a code's lines and targets may leave out a method that it inlines or calls. */
+static bool is_partial(const struct profile *profile, const struct profile_code *code)
+{
+	return strstr(profile_string(profile, code->detail), UNANNOTATED_DETAIL) != NULL;
+}
+
 /* Credits a code's samples to each method that it inlines, whether or not that one's instructions were sampled. */
 static void add_code(const struct run *run, const struct profile_code *code, const struct totals *totals)
 {
@@ -120,7 +126,7 @@ static void add_code(const struct run *run, const struct profile_code *code, con
 	map_put(&changes->has_build, build_id, (uint64_t)run->side, build_id != 0);
 	struct method *method = vec_at(&changes->methods, outer);
 	add_amount(run, &method->own[run->side], totals);
-	if (!code->has_lines)
+	if (!code->has_lines || is_partial(profile, code))
 		method->unknown[run->side] += totals_share(totals, &run->summary->total, run->summary->main_event);
 
 	for (size_t i = 0; i < code->message->n_line_frames; i++) {
@@ -157,7 +163,7 @@ static void add_calls(const struct run *run, const struct profile_code *code, co
 	uint32_t outer = key_of(run, code->method);
 	struct method *method = &changes->methods.items[outer];
 	method->name = call_name(run, run->summary->profile->data->method_names[code->method]);
-	method->approximate[run->side] += code->bytes.left ? share : 0;
+	method->approximate[run->side] += code->bytes.left && !is_partial(run->summary->profile, code) ? share : 0;
 	for (size_t i = 0; i < code->message->n_target_names; i++) {
 		uint32_t name = call_name(run, code->message->target_names[i]);
 		if (!map_get(&changes->call_numbers, outer, name)) {

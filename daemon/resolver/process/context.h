@@ -34,6 +34,7 @@ struct resolver_context {
 	struct images images;
 	struct trial_limits limits;
 	bool may_read_memory;
+	bool keeps_whole_code; /* cold code too */
 	struct mapped_files files;
 	struct memory_budget budget;
 	struct read_cache *read_cache;
@@ -42,6 +43,7 @@ struct resolver_context {
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	VEC(struct lines_job) lines_jobs;
 	uint64_t explained_bytes; /* of the native code whose operands have been explained */
+	uint64_t event_samples;   /* how many samples the event of the current one has had */
 	bool has_new_jit_code;    /* JIT code was copied since the last SIGNAL_NEW_CODE */
 };
 

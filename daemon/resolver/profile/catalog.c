@@ -130,6 +130,31 @@ void code_add_line(struct code *code, uint32_t offset, uint32_t frame)
 	vec_add(&code->line_frames, frame);
 }
 
+void code_insert_line(struct code *code, uint32_t offset, uint32_t length, uint32_t frame)
+{
+	u32_vec *starts = &code->line_offsets, *frames = &code->line_frames;
+	if (frame == 0)
+		return;
+	size_t next = vec_partition_point(starts, *it <= offset);
+	uint32_t gap_end = next < starts->count ? starts->items[next] : code->size;
+	if (offset + length < gap_end) {
+		vec_insert(starts, next, offset + length);
+		vec_insert(frames, next, 0);
+	}
+	if (next > 0 && starts->items[next - 1] == offset) {
+		frames->items[next - 1] = frame;
+	} else {
+		vec_insert(starts, next, offset);
+		vec_insert(frames, next, frame);
+	}
+}
+
+uint32_t code_frame_at(const struct code *code, uint32_t offset)
+{
+	size_t next = vec_partition_point(&code->line_offsets, *it <= offset);
+	return next > 0 ? code->line_frames.items[next - 1] : 0;
+}
+
 uint32_t catalog_placeholder(struct catalog *catalog, const char *origin, const char *method, uint32_t caveat)
 {
 	uint64_t names = (uint64_t)catalog_string(catalog, origin) << 32 | catalog_string(catalog, method);

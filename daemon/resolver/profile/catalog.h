@@ -106,6 +106,12 @@ struct code *catalog_add_code(struct catalog *catalog, const char *origin, uint3
  * decrease from call to call. */
 void code_add_line(struct code *code, uint32_t offset, uint32_t frame);
 
+/* Gives the `length` bytes at an offset a frame, in a line table that has none there yet. */
+void code_insert_line(struct code *code, uint32_t offset, uint32_t length, uint32_t frame);
+
+/* The inline frame that a code's line table gives for an offset, or 0. */
+uint32_t code_frame_at(const struct code *code, uint32_t offset);
+
 /* Adds a warning which, unlike a caveat, is always shown. It replaces an earlier one with the same code and key. */
 void catalog_warn(struct catalog *catalog, const char *code, uint64_t key, const char *format, ...) _printf_(4);
 

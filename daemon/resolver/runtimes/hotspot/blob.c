@@ -1,5 +1,7 @@
 #include "daemon/resolver/runtimes/hotspot/blob.h"
 
+#include "daemon/resolver/runtimes/live_code.h"
+
 #define FREE_SEGMENT 0xff /* in the segment map */
 #define MAX_BLOB_BYTES (64 * MIB)
 #define MAX_COMP_LEVEL 4
@@ -239,11 +241,23 @@ static struct scopes *scopes_of(const struct vm *vm, struct blob *blob)
 	return blob->scopes;
 }
 
+/* An nmethod keeps the Methods in its ScopeDescs alive. So what has been read of them holds if it still exists, or if
+ * it did until the JVM exited. */
+static bool has_kept_methods(struct vm *vm, const struct blob *blob)
+{
+	if (blob_is_intact(vm, blob))
+		return true;
+	vm_poll(vm, UINT64_MAX);
+	return vm->is_gone && blob->ran_ns > MAX(vm->epoch_changed_ns, vm->collected_ns);
+}
+
 uint32_t blob_frame_at(struct blob *blob, struct method_cache *methods, uint64_t offset)
 {
 	bool is_new;
+	methods->alive_since_ns = blob->read_ns;
 	uint32_t frame = scopes_frame_at(scopes_of(methods->vm, blob), methods, offset, &is_new);
-	if (is_new && !blob_is_intact(methods->vm, blob)) {
+	methods->alive_since_ns = 0;
+	if (is_new && !has_kept_methods(methods->vm, blob)) {
 		scopes_invalidate(blob->scopes);
 		return 0;
 	}
@@ -277,11 +291,36 @@ bool blob_has_exact_lines(struct vm *vm, struct blob *blob)
 	return scopes_count(scopes_of(vm, blob)) > safepoints;
 }
 
-void blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code)
+bool blob_copy_code(const struct vm *vm, const struct blob *blob, struct code *code)
 {
-	scopes_add_lines(scopes_of(methods->vm, blob), methods, code);
-	if (!blob_is_intact(methods->vm, blob)) {
-		code->line_offsets.count = code->line_frames.count = 0;
-		scopes_invalidate(blob->scopes);
+	uint8_t *bytes = xreallocarray(NULL, code->size, 1);
+	code->is_sampled = true;
+	if (process_read(vm->process, code->address, bytes, code->size) < 0 || !blob_is_intact(vm, blob)) {
+		free(bytes);
+		if (code->data.count == 0)
+			code->caveat = live_code_explain_no_bytes(vm->process);
+		return false;
 	}
+	vec_free(&code->data);
+	code->data = (byte_vec){ bytes, code->size, code->size };
+	return true;
+}
+
+bool blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code)
+{
+	struct code draft = { .size = code->size };
+	methods->alive_since_ns = blob->read_ns;
+	scopes_add_lines(scopes_of(methods->vm, blob), methods, &draft);
+	methods->alive_since_ns = 0;
+	bool is_whole = has_kept_methods(methods->vm, blob);
+	struct code *dropped = is_whole ? code : &draft;
+	vec_free(&dropped->line_offsets);
+	vec_free(&dropped->line_frames);
+	if (!is_whole) {
+		scopes_invalidate(blob->scopes);
+		return false;
+	}
+	code->line_offsets = draft.line_offsets;
+	code->line_frames = draft.line_frames;
+	return true;
 }

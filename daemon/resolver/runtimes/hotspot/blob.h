@@ -46,12 +46,14 @@ struct blob {
 
 	/* The code cache's evidence of when the blob was at this address. */
 	uint64_t valid_after_ns; /* earlier samples may belong to a previous blob at this address */
+	uint64_t read_ns;        /* the first poll of the JVM after it was read */
 	uint64_t confirmed_ns;   /* when its header last read back unchanged */
 	uint64_t ran_ns;         /* its latest sample */
 
 	struct map unwind_facts;    /* what the unwinder has learned by decoding instructions, by address */
 	struct code *code;          /* an nmethod's entry in the catalog, or NULL until it is on a sampled stack */
 	struct map call_sites;      /* an nmethod's locations as a caller, each plus 1, by code offset */
+	bool is_expanded;           /* `code` has its whole line table */
 	uint32_t explained_samples; /* `samples` when it was last explained, or 0 */
 	uint64_t samples_before;    /* how many samples the whole code cache had before this nmethod's first */
 	uint32_t samples;           /* how many had their pc in this nmethod */
@@ -75,8 +77,13 @@ bool blob_has_pc_desc(const struct vm *vm, struct blob *blob, uint64_t offset);
 /* Whether an nmethod has PcDescs between its safepoints too, which make the lines of its samples exact. */
 bool blob_has_exact_lines(struct vm *vm, struct blob *blob);
 
-/* Gives `code` the line table of an nmethod. That table replaces blob_frame_at(), which returns 0 from then on. */
-void blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code);
+/* Copies the instructions of `code`, which lies in the blob, and marks it as sampled. Returns false if they are gone.
+ * An earlier copy then stays, and without one the code gets a caveat. */
+bool blob_copy_code(const struct vm *vm, const struct blob *blob, struct code *code);
+
+/* Gives `code` the whole line table of an nmethod, or returns false if that was freed. The table replaces
+ * blob_frame_at(), which returns 0 from then on. */
+bool blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code);
 
 /* The PcDescs and ScopeDescs of an nmethod. Never returns NULL. The first call reads them from the JVM, so the caller
  * must check blob_is_intact() afterwards. They are kept until blob_drop_scope_table(). */

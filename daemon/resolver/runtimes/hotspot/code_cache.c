@@ -4,8 +4,6 @@
 
 /* An nmethod counts as recent if its compile id is this close to the highest one seen. */
 #define RECENT_COMPILATIONS 200
-/* A JVM whose epoch stood still for this long before the last poll is taken not to have freed code after it. */
-#define QUIET_BEFORE_EXIT_NS (2 * NS_PER_S)
 
 void code_cache_init(struct code_cache *cache, struct vm *vm)
 {
@@ -38,8 +36,7 @@ static void insert(struct code_cache *cache, struct blob *blob)
  */
 static bool may_have_freed_unseen(const struct vm *vm, uint64_t time_ns)
 {
-	return vm->is_gone && time_ns > vm->polled_ns && vm->epoch_changed_ns != 0 &&
-	       vm->polled_ns < vm->epoch_changed_ns + QUIET_BEFORE_EXIT_NS;
+	return vm->is_gone && time_ns > vm->polled_ns && vm_is_freeing_code(vm);
 }
 
 /* Whether a cached blob had not yet been freed at time_ns. Its header is read again only as the last resort. */
@@ -85,6 +82,7 @@ static struct blob *read_and_insert(struct code_cache *cache, uint64_t address)
 		return NULL;
 	cache->highest_compile_id = MAX(cache->highest_compile_id, blob->compile_id);
 	blob->confirmed_ns = now;
+	blob->read_ns = cache->vm->polled_ns;
 	blob->valid_after_ns = valid_after(cache, blob);
 	insert(cache, blob);
 	return blob;
@@ -114,10 +112,13 @@ int code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns
 		blob = read_and_insert(cache, address);
 	/* A collection that unloads a class kills its nmethods at once, without waiting for a sweep. */
 	uint64_t last_freeing_ns = MAX(vm->epoch_changed_ns, vm->collected_ns);
-	if (!blob)
-		return vm->is_gone || time_ns <= last_freeing_ns ? -ESTALE : -ENOENT;
-	if (time_ns <= blob->valid_after_ns)
+	if (!blob && !vm->is_gone && time_ns > last_freeing_ns)
+		return -ENOENT;
+	if (!blob || time_ns <= blob->valid_after_ns) {
+		cache->stale_samples += time_ns != cache->last_stale_ns;
+		cache->last_stale_ns = time_ns;
 		return -ESTALE;
+	}
 	blob->ran_ns = MAX(blob->ran_ns, time_ns);
 	*ret = blob;
 	return 0;

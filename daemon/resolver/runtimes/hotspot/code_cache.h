@@ -14,6 +14,8 @@ struct code_cache {
 	VEC(struct blob *) blobs;    /* sorted by address, without overlaps */
 	size_t last_found;           /* an index into `blobs`, tried first because each frame takes several lookups */
 	uint32_t highest_compile_id; /* among the nmethods read so far */
+	uint64_t stale_samples;      /* how many had a frame for which code_cache_find() gave -ESTALE */
+	uint64_t last_stale_ns;      /* the time of the last of those */
 };
 
 /* `vm` is borrowed, and must outlive the cache. */

@@ -15,7 +15,7 @@
  *    which it keeps its Method and its current bytecode. A stub, or a frame between safepoints, is unwound by following
  *    its instructions. See stacks/frames.h and stacks/frame_rules.h.
  * 6. A hot nmethod is explained: its instructions get their bytecodes, constants, side exits and allocations, and its
- *    method its recompilations and traps. locator.c decides which nmethods, and when. See explain/explain.h.
+ *    method its recompilations and traps. promotion.h decides which nmethods, and when. See explain/explain.h.
  * 7. The list of JavaThreads leads to each thread's name and state, the lock that it waits for, and the bytes that it
  *    has allocated. See threads/, and objects.h for how Java objects are read under each collector.
  *
@@ -75,7 +75,7 @@ static struct hotspot *attach(struct process *process)
 			     "name its code.",
 			     (int)strcspn(lacking, " "), lacking);
 	code_cache_init(&hotspot->cache, hotspot->vm);
-	hotspot->locator.cache = &hotspot->cache;
+	hotspot->locator.cache = hotspot->locator.promotion.cache = &hotspot->cache;
 	hotspot->follower.vm = hotspot->vm;
 	return hotspot;
 }
@@ -124,7 +124,7 @@ static void flush(struct process *process)
 	struct hotspot *hotspot = *runtime_state(process, &hotspot_runtime);
 	if (!hotspot || !hotspot->vm)
 		return;
-	locator_flush(&hotspot->locator);
+	promotion_flush(&hotspot->locator.promotion);
 	history_flush(&hotspot->cache.methods);
 }
 
@@ -156,7 +156,7 @@ static void prepare_snapshot(struct process *process)
 	/* Decompressing libc's separate debug file for its line numbers would take longer than the rest of the
 	 * snapshot. */
 	process->skips_debug_files = true;
-	hotspot->locator.is_snapshot = true;
+	hotspot->locator.promotion.is_snapshot = true;
 	stubs_load(&hotspot->cache.stubs);
 	mapping_tree_foreach(mapping, &process->mappings) {
 		if (!mapping->image || !ends_with(mapping->image->path, "/libjvm.so"))

@@ -207,9 +207,11 @@ static void free_method(struct java_method *method)
 }
 
 /* An entry is used if no collection has begun since it was read, or if reading the Method again could not give a better
- * answer: the sample is older than the entry, or the JVM has exited. */
+ * answer: the sample is older than the entry, or the JVM has exited. An nmethod's Methods need no such guess. */
 static bool is_usable(const struct method_cache *cache, const struct java_method *method)
 {
+	if (cache->alive_since_ns)
+		return method->collections == cache->vm->collections || method->read_ns >= cache->alive_since_ns;
 	bool is_sample_older = cache->sample_ns && cache->sample_ns < method->read_ns;
 	return method->collections == cache->vm->collections || is_sample_older || cache->vm->is_gone;
 }
@@ -220,6 +222,8 @@ const struct java_method *method_cache_get(struct method_cache *cache, uint64_t 
 	struct java_method *method = map_get_pointer(&cache->by_address, address, 0);
 	if (method && is_usable(cache, method))
 		return method;
+	if (vm->is_gone)
+		return NULL;
 	free_method(method);
 	process_cache_reads(vm->process);
 	method = read_method(vm, address);

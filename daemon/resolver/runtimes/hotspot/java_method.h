@@ -30,6 +30,9 @@ struct method_cache {
 	/* The time of the sample being resolved, at which its methods were running and therefore alive. It is 0 while
 	 * naming a call's target, which need not be alive. */
 	uint64_t sample_ns;
+	/* While an nmethod's ScopeDescs are decoded, a time since which it has kept their Methods alive. Otherwise 0.
+	 */
+	uint64_t alive_since_ns;
 };
 
 /* The method whose Method is at an address, or NULL if the address holds none. It is valid until the next call. */

@@ -2,10 +2,10 @@
  * profile shows. */
 #pragma once
 
-#include "daemon/resolver/runtimes/hotspot/code_cache.h"
+#include "daemon/resolver/runtimes/hotspot/promotion.h"
 #include "daemon/resolver/runtimes/runtime.h"
 
-/* Starts out zeroed, except for `cache`, which is borrowed. */
+/* Starts out zeroed, except for `cache` and the same in `promotion`, which is borrowed. */
 struct locator {
 	struct code_cache *cache;
 	struct map windows;     /* struct code for each window of a blob in which no stub is known */
@@ -16,9 +16,7 @@ struct locator {
 	 * That is likely only in a JVM whose count then moves CHURN_EPOCH_CHANGES times, and there these become
 	 * [unknown]. */
 	u32_vec early_locations;
-	uint64_t samples;    /* in the code cache */
-	uint64_t cold_bytes; /* of the nmethods that were explained without being hot */
-	bool is_snapshot;    /* the trial will have no listings */
+	struct promotion promotion;
 };
 
 void locator_clear(struct locator *locator);
@@ -26,10 +24,6 @@ void locator_clear(struct locator *locator);
 /* These implement `locate` and `name` of struct runtime, for an address in the code cache. */
 uint32_t locator_locate(struct locator *locator, const struct lookup *lookup);
 char *locator_name(struct locator *locator, const struct lookup *lookup);
-
-/* Explains the sampled nmethods that are still waiting for it, hottest first, since a profile is about to be written.
- */
-void locator_flush(struct locator *locator);
 
 /* The location of a bytecode index in a method that is being interpreted. */
 uint32_t locator_locate_bytecode(struct locator *locator, const struct java_method *method, uint64_t bci);

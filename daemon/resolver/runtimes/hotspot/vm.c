@@ -5,6 +5,8 @@
 
 /* How long after attaching a change of the epoch counts among early_epoch_changes. */
 #define CHURN_WINDOW_NS (250 * NS_PER_MS)
+/* A JVM whose epoch has stood still for this long is taken not to be freeing code. */
+#define QUIET_NS (2 * NS_PER_S)
 #define MAX_HEAPS 8
 
 /* The start of a library's code. It is always mapped, so a failed read there means no access to the process's
@@ -80,6 +82,11 @@ bool vm_has_epoch(const struct vm *vm)
 	return vm->layout.symbols[VM_SWEEP_COUNT] || vm->layout.symbols[VM_GC_EPOCH];
 }
 
+bool vm_is_freeing_code(const struct vm *vm)
+{
+	return vm->epoch_changed_ns != 0 && vm->polled_ns < vm->epoch_changed_ns + QUIET_NS;
+}
+
 /* Up to JDK 19, an nmethod is freed only after a later sweep finds it on no stack, so an unchanged
  * NMethodSweeper::_traversals proves that sampled code is still there. From JDK 20, CodeCache::_gc_epoch proves the
  * same. With neither symbol, this gives another readable address, so that a poll still notices the JVM's exit. */
@@ -98,7 +105,9 @@ void vm_poll(struct vm *vm, uint64_t time_ns)
 		return;
 	const struct vm_layout *layout = &vm->layout;
 	uint64_t now = now_ns(), epoch = 0;
-	uint64_t heap = vm_read(vm, layout->gc.collected_heap, 0);
+	if (!vm->collected_heap)
+		vm->collected_heap = vm_read(vm, layout->gc.collected_heap, 0);
+	uint64_t heap = vm->collected_heap;
 	/* Without a CollectedHeap to ask, the time stands in for the count, so that every poll assumes a collection. */
 	uint64_t collections = heap ? vm_read(vm, layout->gc.total_collections, heap) : now;
 	if (process_read(vm->process, epoch_address(layout), &epoch, sizeof(epoch)) < 0) {

@@ -44,6 +44,7 @@ struct vm {
 	 * not freed until it changes. Likewise a Method that was seen running is not unloaded until `collections`, the
 	 * number of garbage collections, changes. */
 	uint64_t epoch, collections;
+	uint64_t collected_heap;      /* the address of the CollectedHeap, once there is one */
 	uint64_t polled_ns;           /* when `epoch` and `collections` were last read */
 	uint64_t epoch_changed_ns;    /* when a poll last found a new `epoch`, or 0 */
 	uint64_t collected_ns;        /* when a poll last found a new `collections`, or 0 */
@@ -70,6 +71,9 @@ void vm_poll(struct vm *vm, uint64_t time_ns);
 /* Whether `epoch` is the JVM's own counter. A stripped libjvm.so has no symbol for it; `epoch` then follows
  * `collections`, which does not prove that no code was freed. */
 bool vm_has_epoch(const struct vm *vm);
+
+/* Whether `epoch` had changed shortly before the last poll. */
+bool vm_is_freeing_code(const struct vm *vm);
 
 /* The CodeHeap that contains an address, or NULL if the address is outside the code cache. */
 const struct code_heap *vm_heap_of(struct vm *vm, uint64_t address);
