@@ -58,6 +58,12 @@ static bool is_code_sound(const Hotasm__Profile *data, const Hotasm__Code *code,
 	       is_ascending(code, comment_offsets) && is_ascending(code, target_offsets);
 }
 
+static bool is_window_sound(const Hotasm__Profile *data, size_t index)
+{
+	uint32_t cut_from = data->codes[index]->cut_from;
+	return cut_from == 0 || (cut_from <= index && data->codes[cut_from - 1]->cut_from == 0);
+}
+
 static bool are_warnings_sound(Hotasm__Warning *const *warnings, size_t count, size_t strings)
 {
 	for (size_t i = 0; i < count; i++)
@@ -136,7 +142,7 @@ const char *profile_check(const Hotasm__Profile *data, size_t event_count)
 	    !are_warnings_sound(data->caveats, data->n_caveats, strings))
 		return "warnings";
 	for (size_t i = 0; i < data->n_codes; i++)
-		if (!is_code_sound(data, data->codes[i], strings))
+		if (!is_code_sound(data, data->codes[i], strings) || !is_window_sound(data, i))
 			return "code";
 	if (!are_tasks_sound(data, strings))
 		return "threads";

@@ -189,6 +189,10 @@ libresolver_a_SOURCES = \
 	daemon/resolver/process/target_file.h \
 	daemon/resolver/profile/catalog.c \
 	daemon/resolver/profile/catalog.h \
+	daemon/resolver/profile/code_writer.c \
+	daemon/resolver/profile/code_writer.h \
+	daemon/resolver/profile/cold_code.c \
+	daemon/resolver/profile/cold_code.h \
 	daemon/resolver/profile/compress.c \
 	daemon/resolver/profile/compress.h \
 	daemon/resolver/profile/counts.c \
@@ -197,6 +201,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/profile/profile_sum.h \
 	daemon/resolver/profile/profile_writer.c \
 	daemon/resolver/profile/profile_writer.h \
+	daemon/resolver/profile/reached_rows.c \
+	daemon/resolver/profile/reached_rows.h \
 	daemon/resolver/profile/tasks.h \
 	daemon/resolver/resolver.c \
 	daemon/resolver/resolver.h \

@@ -90,7 +90,7 @@ struct trial_spec {
 	uint64_t period, delay_ns, duration_ns;
 	enum backend_choice backend;
 	uint32_t stack_bytes; /* 0: no stacks */
-	bool include_children, from_exec, is_snapshot, with_command_lines;
+	bool include_children, from_exec, is_snapshot, with_command_lines, keeps_whole_code;
 	struct trial_limits limits;
 	uint64_t samples_per_second; /* until COMMAND_ALLOW says otherwise */
 };
@@ -174,7 +174,7 @@ struct setup_record {
 	struct identity target;
 	struct trial_limits limits;
 	uint32_t event_count;
-	bool may_read_memory, has_stacks, has_states, is_snapshot;
+	bool may_read_memory, has_stacks, has_states, is_snapshot, keeps_whole_code;
 	bool is_merger; /* it gets nothing but parts and checkpoints, and answers those with the sum of the parts */
 };
 
@@ -302,6 +302,7 @@ struct checkpoint_record {
 		bool is_time;
 	} events[MAX_EVENTS];
 	bool is_last;
+	bool is_part; /* the profile goes to the merger */
 	uint32_t tally_count;
 	struct event_tally tallies[MAX_COUNTED_EVENTS];
 };

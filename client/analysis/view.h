@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "common/bounds.h"
 #include "isa/isa.h"
 
 enum report_format {
@@ -67,7 +68,7 @@ struct view {
 			.hot_threshold = 0.10, \
 			.top = 20, \
 			.context_lines = 10, \
-			.merge_margin_bytes = 32, \
+			.merge_margin_bytes = DEFAULT_MERGE_MARGIN_BYTES, \
 			.too_big_lines = 1000, \
 			.to_ns = UINT64_MAX, \
 			.jumps = JUMPS_INSIDE })

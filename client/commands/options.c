@@ -57,6 +57,8 @@ static const struct flag flags[] = {
 	{ "--stacks", NULL, SWITCH, OPTIONS_RECORD, AT(with_stacks), "record each sample's callers" },
 	{ "--stack-bytes", "N", BYTES, OPTIONS_RECORD, AT(stack_bytes),
 	  "how much of the stack to copy for that (60K, which is the most)" },
+	{ "--whole-code", NULL, SWITCH, OPTIONS_RECORD, AT(keeps_whole_code),
+	  "keep all instructions of cold code too, however large the profile" },
 	{ "--backend", "auto|perf|bpf", CHOICE, OPTIONS_RECORD, AT(backend), "how to sample (auto)" },
 	{ "--name", "NAME", TEXT, OPTIONS_RECORD | OPTIONS_ONE_TRIAL, AT(name),
 	  "a name to use in place of the trial's id" },

@@ -45,7 +45,7 @@ struct options {
 	const char *name;
 	uint64_t frequency_hz, period, delay_ns, duration_ns, stack_bytes;
 	unsigned backend;
-	bool with_stacks, include_children, is_attached, is_dry_run, omits_command_lines;
+	bool with_stacks, keeps_whole_code, include_children, is_attached, is_dry_run, omits_command_lines;
 
 	word_vec counted_events; /* each may be a list with commas */
 

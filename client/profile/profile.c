@@ -188,6 +188,20 @@ static struct profile_code code_from(const Hotasm__Code *code)
 				      .message = code };
 }
 
+static void read_codes(struct profile *profile)
+{
+	const Hotasm__Profile *data = profile->data;
+	vec_reserve(&profile->codes, data->n_codes);
+	for (size_t i = 0; i < data->n_codes; i++) {
+		struct profile_code *code = vec_add(&profile->codes, code_from(data->codes[i]));
+		if (data->codes[i]->cut_from == 0)
+			continue;
+		struct profile_code *whole = &profile->codes.items[data->codes[i]->cut_from - 1];
+		whole->is_cut = true;
+		code->whole = whole;
+	}
+}
+
 static struct profile_thread thread_from(const struct profile *profile, const Hotasm__Thread *thread)
 {
 	const char *java_state = thread->java_state ? profile_string(profile, thread->java_state) : NULL;
@@ -296,9 +310,7 @@ static void read_tables(struct profile *profile)
 		const Hotasm__Event *event = data->events[i];
 		profile->events[i] = (struct profile_event){ event->lost, event->precise, event->is_time };
 	}
-	vec_reserve(&profile->codes, data->n_codes);
-	for (size_t i = 0; i < data->n_codes; i++)
-		vec_add(&profile->codes, code_from(data->codes[i]));
+	read_codes(profile);
 	read_processes(profile);
 	read_counters(profile);
 	for (size_t i = 0; i < data->n_threads; i++)
@@ -410,13 +422,20 @@ void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *of
 	vec_append(offsets, code->message->comment_offsets, code->message->n_comment_offsets);
 }
 
+static uint32_t find_target(const Hotasm__Code *message, int64_t offset)
+{
+	size_t index = partition_point(message->target_offsets, message->n_target_offsets, *it < offset);
+	return index < message->n_target_offsets && message->target_offsets[index] == offset
+		       ? message->target_names[index]
+		       : 0;
+}
+
 const char *profile_code_target_name(const struct profile *profile, const struct profile_code *code, int64_t offset)
 {
-	const Hotasm__Code *message = code->message;
-	size_t index = partition_point(message->target_offsets, message->n_target_offsets, *it < offset);
-	if (index == message->n_target_offsets || message->target_offsets[index] != offset)
-		return NULL;
-	return profile_string(profile, message->target_names[index]);
+	uint32_t name = find_target(code->message, offset);
+	if (name == 0 && code->whole)
+		name = find_target(code->whole->message, (int64_t)((uint64_t)offset + profile_code_window_start(code)));
+	return name ? profile_string(profile, name) : NULL;
 }
 
 void profile_process_arguments(const struct profile_process *process, argument_vec *ret)

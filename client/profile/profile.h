@@ -11,7 +11,7 @@
 #include "common/profile_check.h"
 #include "isa/isa.h"
 
-/* A function or one compilation of a method, or a window on a huge or nameless one. */
+/* A function or one compilation of a method, or a window on a huge, nameless or cold one. */
 struct profile_code {
 	uint32_t method;
 	uint32_t origin;         /* string id: the module or the compiler's tier, which reports call "source" */
@@ -27,7 +27,9 @@ struct profile_code {
 	Hotasm__Code__Layout layout;
 	const struct isa *isa;
 	bool has_lines, has_approximate_lines;
-	const Hotasm__Code *message; /* for the profile_code_*() lookups only */
+	bool is_cut;                      /* it is cold, and only its windows have bytes */
+	const struct profile_code *whole; /* the code that a window of cold code was cut from, or NULL */
+	const Hotasm__Code *message;      /* for the profile_code_*() lookups only */
 };
 
 /* An inline frame: a source line, and the frame of the call that was inlined to get there. */
@@ -224,6 +226,12 @@ static inline struct profile_count profile_count(const struct profile *profile, 
 static inline const struct profile_code *profile_code_at(const struct profile *profile, uint32_t location)
 {
 	return profile_code(profile, profile->data->location_codes[location]);
+}
+
+/* How far into code->whole a window of cold code begins. */
+static inline uint64_t profile_code_window_start(const struct profile_code *code)
+{
+	return code->path ? code->file_address - code->whole->file_address : code->address - code->whole->address;
 }
 
 /* The innermost inline frame of the instruction at an offset, or 0. */

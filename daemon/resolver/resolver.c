@@ -31,6 +31,7 @@ struct resolver *resolver_new(const struct setup_record *setup)
 {
 	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
 	resolver_context_init(&resolver->context, runtime_table, &setup->limits, setup->may_read_memory);
+	resolver->context.keeps_whole_code = setup->keeps_whole_code;
 	counts_init(&resolver->counts);
 	resolver->setup = *setup;
 	resolver->setup.event_count = MIN(setup->event_count, MAX_EVENTS);

@@ -133,6 +133,7 @@ static void configure_resolvers(const struct recorder *recorder)
 	setup->limits = spec->limits;
 	setup->event_count = recorder->attachment.plan.event_count;
 	setup->may_read_memory = tree_may_read_memory(spec);
+	setup->keeps_whole_code = spec->keeps_whole_code;
 	setup->has_stacks = spec->stack_bytes > 0;
 	if (recorder->collector->describe)
 		recorder->collector->describe(setup);

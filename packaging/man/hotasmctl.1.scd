@@ -76,6 +76,10 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--stacks*, *--stack-bytes* _n_
 	Record callers, from a copy of so much of the stack; 60K is the default and the most.
 
+*--whole-code*
+	Keep every sampled function whole. Without it, a profile with more than 1 MiB of sampled code keeps only the
+	instructions near the samples of methods that have under 0.1% of them.
+
 *--backend* auto|perf|bpf, *--name* _name_
 	How to sample, and what to call the trial.
 

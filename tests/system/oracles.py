@@ -53,6 +53,21 @@ def codelist(report, *files):
     assert compared > max(300, 0.7 * len(regions)), (compared, len(regions))
 
 
+def cold_windows(report, name):
+    """The report is of a trial with --whole-code, and the file of one beside it. A JIT patches its code, a file not."""
+
+    def instructions(regions):
+        return [(int(i["address"], 16), i) for r in regions if "path" in r for i in r["instructions"]]
+
+    whole = {at + k: i for at, i in instructions(report["regions"]) for k in range(len(i["bytes"]) // 2)}
+    with open(name, encoding="utf-8") as file:
+        windows = [region for region in json.load(file)["regions"] if "--whole-code" in region["detail"]]
+    pairs = [(i, whole[at]) for at, i in instructions(windows) if at in whole and not i["text"].startswith(".byte")]
+    for ours, theirs in pairs:
+        assert all(ours[key] == theirs[key] for key in ("address", "bytes")), (ours, theirs)
+    assert len(pairs) > 500, len(pairs)
+
+
 def assembly(report, log, method):
     """Without hsdis, the JVM prints words of hex, each after a comment on the code at its address."""
     region = next(r for r in report["regions"] if r["method"] == method)

@@ -19,7 +19,7 @@ record_java() {
 		-XX:CompileCommand=dontinline,demo.Sum::total demo.Sum overload
 	save java 1500 --stacks
 	# From its start, so that it has interpreted and approximate frames, and methods of several tiers.
-	ctl run --stacks --event cpu-clock,page-faults -o javac.hotasm --report-to /dev/null -- \
+	ctl run --stacks --whole-code --event cpu-clock,page-faults -o javac.hotasm --report-to /dev/null -- \
 		javac -d classes "$SOURCE"/tests/workloads/java/demo/{Sum,Waits,Locks}.java
 	launch java -cp "$WORK/classes" -Xmx32m demo.Waits
 	save wall 2000 --event wall --frequency 199

@@ -59,7 +59,9 @@ static int answer_with(const struct profile *asked, const Hotasm__Profile *messa
 {
 	_cleanup_vec_ byte_vec answer = { 0 };
 	_cleanup_(profile_freep) struct profile *tables = NULL;
-	compress_message(&message->base, cursor_of(NULL, 0), &answer);
+	struct compressor *compressor = compressor_new(&answer);
+	compressor_add(compressor, &message->base);
+	compressor_finish(compressor);
 	return code_tables_parse(asked, cursor_of(answer.items, answer.count), &tables);
 }
 

@@ -114,7 +114,9 @@ TEST(a_count_is_scaled_for_the_time_that_it_waited_but_not_for_cores_that_lack_i
 	trial.events = trial.counted_events = (char *[]){ "cycles", "r01c2" };
 
 	_cleanup_vec_ byte_vec compressed = { 0 }, file = { 0 };
-	compress_message(&message.base, cursor_of(NULL, 0), &compressed);
+	struct compressor *compressor = compressor_new(&compressed);
+	compressor_add(compressor, &message.base);
+	compressor_finish(compressor);
 	profile_file_make(&trial, cursor_of(compressed.items, compressed.count), &file);
 	struct failure failure;
 	_cleanup_(profile_freep) struct profile *profile = NULL;

@@ -62,10 +62,11 @@ TEST(buckets_merge_without_losing_a_sample)
 		counts_add(&counts, second * NS_PER_S,
 			   (struct count_row){ .stack = (uint32_t)second % 3, .samples = 1, .weight = 5 });
 	uint64_t weight = 0;
-	vec_foreach(row, &counts.rows)
-		weight += row->weight;
+	struct count_reader reader = counts_read(&counts);
+	for (struct count_row row; count_reader_next(&reader, &row);)
+		weight += row.weight;
 	assert_int_equal(weight, 3600 * 5);
-	assert_in_range(counts.rows.count, 3 * MAX_BUCKETS / 2, 3 * MAX_BUCKETS);
+	assert_in_range(counts.row_count, 3 * MAX_BUCKETS / 2, 3 * MAX_BUCKETS);
 }
 
 TEST(a_timeline_that_many_stacks_made_coarse_says_so)

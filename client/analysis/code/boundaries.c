@@ -8,6 +8,8 @@ enum byte_kind {
 
 struct search {
 	const struct profile_code *code;
+	Hotasm__Code__Layout layout; /* of a window of cold code, that of the whole */
+	bool starts_at_entry;        /* so its first byte is known to begin an instruction */
 	size_t size;
 	uint8_t *lengths, *kinds;
 	u32_vec starts; /* offsets from which control flow is still to be followed */
@@ -67,15 +69,15 @@ static size_t code_in_gap(const struct search *search, size_t start, size_t end)
 		if (instruction.flow != FLOW_PADDING)
 			last = instruction.flow;
 	}
-	if (search->code->layout == HOTASM__CODE__LAYOUT__SOLID)
+	if (search->layout == HOTASM__CODE__LAYOUT__SOLID)
 		return offset - start;
 	/* Compiled functions have blocks that only a jump table or an exception reaches. Take the gap for such a block
 	 * if it decodes exactly to its end, and either the function has an indirect jump or the gap ends as a block
 	 * does. */
-	if (search->code->layout == HOTASM__CODE__LAYOUT__COMPILED && offset == end &&
+	if (search->layout == HOTASM__CODE__LAYOUT__COMPILED && offset == end &&
 	    (search->has_indirect_jump || last == FLOW_CALL || !falls_through(last)))
 		return end - start;
-	return padding_end == end || search->code->layout == HOTASM__CODE__LAYOUT__COMPILED ? padding_end - start : 0;
+	return padding_end == end || search->layout == HOTASM__CODE__LAYOUT__COMPILED ? padding_end - start : 0;
 }
 
 static void fill_gaps(struct search *search)
@@ -83,6 +85,8 @@ static void fill_gaps(struct search *search)
 	for (size_t start = 0, end = 0; start < search->size; start = end + 1) {
 		for (end = start; end < search->size && search->kinds[end] == UNCLAIMED;)
 			end++;
+		if (start == 0 && search->code->whole && !search->starts_at_entry)
+			continue;
 		size_t code_end = start + code_in_gap(search, start, end);
 		for (struct decoded instruction; start < code_end && decode(search, start, &instruction);
 		     start += instruction.length)
@@ -90,17 +94,52 @@ static void fill_gaps(struct search *search)
 	}
 }
 
+/* Finds where instructions begin in a window that was cut at an arbitrary byte. One of them begins within the length of
+ * the longest. So the bytes are decoded from each of those offsets, and where all the readings that reach the first
+ * sample have met, an instruction begins whichever of them is true. */
+static uint32_t find_first_instruction(const struct profile_code *code, uint32_t first_sample)
+{
+	/* For each offset, how many readings that began at or before it pass through it. */
+	_cleanup_free_ uint8_t *readings = xcalloc(first_sample + 1UL, 1), *lengths = xcalloc(first_sample + 1UL, 1);
+	if (first_sample < MAX_INSTRUCTION_BYTES || first_sample > code->bytes.left)
+		return first_sample;
+	memset(readings, 1, MAX_INSTRUCTION_BYTES);
+	for (uint32_t offset = 0; offset < first_sample; offset++) {
+		struct decoded instruction;
+		struct cursor bytes = cursor_of(code->bytes.at + offset, first_sample - offset);
+		if (readings[offset] > 0 && code->isa->decode(bytes, code->address + offset, &instruction) >= 0) {
+			lengths[offset] = instruction.length;
+			readings[offset + instruction.length] += readings[offset];
+		}
+	}
+	uint32_t first = first_sample;
+	for (uint32_t offset = first_sample; offset-- > 0;)
+		if (lengths[offset] > 0 && offset + lengths[offset] == first &&
+		    readings[offset] == readings[first_sample])
+			first = offset;
+	return first;
+}
+
 uint8_t *boundaries_find(const struct profile_code *code, const struct sampled_address *addresses, size_t address_count)
 {
-	struct search search = { code, MIN(code->size, code->bytes.left), xcalloc(code->size, 1),
+	Hotasm__Code__Layout layout = code->whole ? code->whole->layout : code->layout;
+	bool is_first_part = !code->whole || profile_code_window_start(code) == 0;
+	struct search search = { code,
+				 layout,
+				 is_first_part && layout != HOTASM__CODE__LAYOUT__FRAGMENT,
+				 MIN(code->size, code->bytes.left),
+				 xcalloc(code->size, 1),
 				 xcalloc(code->size, 1) };
 	for (size_t i = address_count; i-- > 0;) {
 		search.kinds[addresses[i].offset] = SAMPLED;
 		vec_add(&search.starts, addresses[i].offset);
 	}
 	follow(&search);
-	if (code->layout != HOTASM__CODE__LAYOUT__FRAGMENT)
+	bool holds_no_data = layout == HOTASM__CODE__LAYOUT__SOLID || layout == HOTASM__CODE__LAYOUT__COMPILED;
+	if (search.starts_at_entry)
 		vec_add(&search.starts, 0);
+	else if (holds_no_data && address_count > 0)
+		vec_add(&search.starts, find_first_instruction(code, addresses[0].offset));
 	/* The runtime annotates entry points, exception handlers and safepoint polls, each at an instruction's start.
 	 */
 	profile_code_annotated_offsets(code, &search.starts);

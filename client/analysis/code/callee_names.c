@@ -17,7 +17,7 @@ void callee_names_find(const struct profile *profile, struct callee_names *ret)
 {
 	*ret = (struct callee_names){ 0 };
 	vec_foreach(code, &profile->codes)
-		if (code->size > 0)
+		if (code->size > 0 && !code->whole)
 			vec_add(&ret->list,
 				{ profile_method_name(profile, code->method), code->path ? 0 : code->address, code });
 	vec_sort(&ret->list, compare_names);

@@ -13,6 +13,18 @@ struct piece {
 
 typedef VEC(struct piece) piece_vec;
 
+/* A window of cold code begins and ends with parts of instructions, which are no data. */
+static void trim_window(piece_vec *pieces)
+{
+	while (pieces->count > 0 && pieces->items[pieces->count - 1].is_data &&
+	       !pieces->items[pieces->count - 1].totals)
+		pieces->count--;
+	size_t first = 0;
+	while (first < pieces->count && pieces->items[first].is_data && !pieces->items[first].totals)
+		first++;
+	vec_remove(pieces, 0, first);
+}
+
 static void cut_into_pieces(const struct summary *summary, uint32_t code_index, piece_vec *pieces)
 {
 	const struct profile_code *code = profile_code(summary->profile, code_index);
@@ -32,6 +44,8 @@ static void cut_into_pieces(const struct summary *summary, uint32_t code_index, 
 		vec_add(pieces, piece);
 		offset += piece.length;
 	}
+	if (code->whole)
+		trim_window(pieces);
 }
 
 static char *format_data(struct cursor bytes)
@@ -44,6 +58,15 @@ static char *format_data(struct cursor bytes)
 	return xstrdup(text);
 }
 
+/* Whether an address is in a code, or in the rest of the function that it was cut from. */
+static bool is_in_function(const struct profile_code *code, uint64_t address)
+{
+	uint64_t offset = address - code->address;
+	if (code->whole && code->whole->method == code->method)
+		return offset + profile_code_window_start(code) < code->whole->size;
+	return offset < code->size;
+}
+
 static char *describe_operand(const struct profile *profile, const struct profile_code *code,
 			      const struct decoded *decoded, const char **ret_name)
 {
@@ -51,7 +74,7 @@ static char *describe_operand(const struct profile *profile, const struct profil
 	int64_t offset = (int64_t)(address - code->address);
 	if (address == 0)
 		return NULL;
-	bool is_inside = address - code->address < code->size;
+	bool is_inside = is_in_function(code, address);
 	*ret_name = is_inside ? profile_method(profile, code->method) : profile_code_target_name(profile, code, offset);
 	if (is_inside)
 		return xasprintf("%s+0x%" PRIx64, *ret_name, (uint64_t)offset + code->entry_distance);
@@ -107,7 +130,7 @@ static struct instruction format_piece(const struct summary *summary, const stru
 	/* A runtime's note on a jump says where it leads, and replaces the bare offset. "to Sum.java:12" is only a
 	 * place. */
 	instruction.is_side_exit = instruction.target && note && !starts_with(note, "to ");
-	if (!note || !instruction.target || instruction.target - code->address >= code->size)
+	if (!note || !instruction.target || !is_in_function(code, instruction.target))
 		instruction.operand = describe_operand(summary->profile, code, &decoded, &instruction.name);
 	append_part(&instruction, note);
 	instruction.is_call = decoded.flow == FLOW_CALL;

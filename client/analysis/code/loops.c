@@ -348,6 +348,17 @@ static void put_in_order(loop_vec *found, struct loops *ret)
 	}
 }
 
+/* A window of cold code may lack a part of a loop, whose figures would then be wrong. */
+static void survey_if_whole(const struct summary *summary, const struct region *whole, struct loops *loops,
+			    loop_vec *found, struct loop_layout *layout)
+{
+	const struct profile_code *code = profile_code(summary->profile, whole->code);
+	if (code->whole)
+		totals_add(&loops->unreadable, &whole->totals);
+	else
+		survey_code(summary, whole, least_share_in(summary, code), found, layout);
+}
+
 void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret)
 {
 	*ret = (struct loops){ 0 };
@@ -359,7 +370,7 @@ void loops_find(const struct summary *summary, struct own_code *own_code, struct
 		if (code->size == 0 || code->bytes.left == 0)
 			totals_add(&ret->unreadable, &whole.totals);
 		else if (is_hot(summary, least_share_in(summary, code), &whole.totals))
-			survey_code(summary, &whole, least_share_in(summary, code), &found, &layout);
+			survey_if_whole(summary, &whole, ret, &found, &layout);
 		i += whole.address_count;
 	}
 	if (summary->profile->has_stacks && found.count > 0) {
@@ -376,7 +387,8 @@ void loops_find(const struct summary *summary, struct own_code *own_code, struct
 void loops_of_code(const struct summary *summary, uint32_t code, loop_vec *ret, struct loop_layout *ret_layout)
 {
 	struct region whole = regions_whole(summary, code);
-	survey_code(summary, &whole, 0, ret, ret_layout);
+	if (!profile_code(summary->profile, code)->whole)
+		survey_code(summary, &whole, 0, ret, ret_layout);
 }
 
 void loops_clear(struct loops *loops)

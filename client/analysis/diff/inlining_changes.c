@@ -113,6 +113,9 @@ static struct pair *pair_at(struct inlining_changes *changes, uint32_t outer, ui
 /* Whether a code's lines and targets may leave out a method that it inlines or calls. */
 static bool is_partial(const struct profile *profile, const struct profile_code *code)
 {
+	/* What a window of cold code does not inline or call, the rest of that code may. */
+	if (code->whole)
+		return true;
 	return strstr(profile_string(profile, code->detail), UNANNOTATED_DETAIL) != NULL;
 }
 

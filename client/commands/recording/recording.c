@@ -43,6 +43,7 @@ int recording_init(struct recording *recording, const struct options *options, b
 	request->frequency_hz = (uint32_t)options->frequency_hz;
 	request->with_stacks = options->with_stacks;
 	request->stack_bytes = (uint32_t)MIN(options->stack_bytes, UINT32_MAX - 1);
+	request->keeps_whole_code = options->keeps_whole_code;
 	request->period = options->period;
 	request->delay_ns = options->delay_ns;
 	request->duration_ns = options->duration_ns;

@@ -146,7 +146,11 @@ aligned_finding_vec aligned_findings_make(const struct aligned_words *words)
 	vec_foreach(change, &alignment->loop_changes)
 		vec_add(&findings, { xstrdup(change->message), !change->has_figures });
 	vec_add(&findings, { describe_counts(alignment) });
-	if (alignment->is_partial)
+	if (alignment->versions[0].listing.code->whole || alignment->versions[1].listing.code->whole)
+		vec_add(&findings,
+			{ xstrdup("This method was cold, so only its instructions near samples were kept. Record "
+				  "with --whole-code to compare all of it.") });
+	else if (alignment->is_partial)
 		vec_add(&findings,
 			{ xstrdup("The profiles hold only a part of this method, and not always the same part.") });
 	if (alignment->is_cut)

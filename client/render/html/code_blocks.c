@@ -82,6 +82,9 @@ static void add_listings(const struct summary *summary, struct lines_block *line
 static char *explain_absence(const struct summary *summary, uint32_t id)
 {
 	const struct profile_code *code = profile_code(summary->profile, id);
+	if (code->is_cut)
+		return xstrdup("This code is cold, so only the instructions near its samples were kept. Record with "
+			       "--whole-code to keep all.");
 	if (regions_whole(summary, id).address_count == 0)
 		return xstrdup("A profile holds the instructions only of code that has samples of its own.");
 	if (code->caveat)

@@ -30,6 +30,7 @@ struct code {
 	uint32_t id, origin, method, detail, path, build_id, caveat;
 	uint64_t address, file_address, file_offset;
 	uint32_t size, entry_distance;
+	uint32_t cut_from; /* of a window of cold code that was read from a profile: the id of the whole, plus 1 */
 	Hotasm__Code__Layout layout;
 	const struct isa *isa; /* isa_host() unless a runtime sets another */
 	bool has_approximate_lines;

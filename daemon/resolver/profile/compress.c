@@ -1,16 +1,32 @@
 #include "daemon/resolver/profile/compress.h"
 
+#include <endian.h>
 #include <zstd.h>
 
+/* A frame's header (RFC 8878, 3.1.1.1) is its magic number, a descriptor, a window size, and then the size of the
+ * content if the descriptor says so. */
+#define DESCRIPTOR_OFFSET 4
+#define CONTENT_SIZE_OFFSET 6
+#define DESCRIPTOR_HAS_8_BYTE_SIZE 0xc0
+
 struct compressor {
-	ProtobufCBuffer base;
 	ZSTD_CCtx *context;
 	byte_vec *out;
-	/* A buffer for small writes: protobuf-c emits one number at a time, and a call to Zstandard for each would be
-	 * slow. */
-	size_t gathered_bytes;
-	uint8_t gathered[16384];
+	size_t frame_start;
+	uint64_t content_bytes;
+	byte_vec packed;
 };
+
+struct compressor *compressor_new(byte_vec *out)
+{
+	struct compressor compressor = { ZSTD_createCCtx(), out, out->count };
+	if (!compressor.context)
+		_exit(EXIT_NO_MEMORY);
+	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_checksumFlag, 1);
+	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_contentSizeFlag, 0);
+	return xcopy(&compressor, sizeof(compressor));
+}
 
 static void feed(struct compressor *compressor, const void *data, size_t size, ZSTD_EndDirective directive)
 {
@@ -25,31 +41,35 @@ static void feed(struct compressor *compressor, const void *data, size_t size, Z
 			_exit(EXIT_NO_MEMORY);
 		out->count = output.pos;
 	} while (input.pos < size || (directive == ZSTD_e_end && unflushed > 0));
+	compressor->content_bytes += size;
 }
 
-static void append(ProtobufCBuffer *base, size_t size, const uint8_t *data)
+void compressor_add(struct compressor *compressor, const ProtobufCMessage *message)
 {
-	struct compressor *compressor = (struct compressor *)base;
-	if (size > sizeof(compressor->gathered) - compressor->gathered_bytes) {
-		feed(compressor, compressor->gathered, compressor->gathered_bytes, ZSTD_e_continue);
-		feed(compressor, data, size, ZSTD_e_continue);
-		compressor->gathered_bytes = 0;
-	} else if (size > 0) {
-		memcpy(compressor->gathered + compressor->gathered_bytes, data, size);
-		compressor->gathered_bytes += size;
-	}
+	vec_reserve(&compressor->packed, protobuf_c_message_get_packed_size(message));
+	size_t size = protobuf_c_message_pack(message, compressor->packed.items);
+	feed(compressor, compressor->packed.items, size, ZSTD_e_continue);
 }
 
-void compress_message(const ProtobufCMessage *message, struct cursor more_fields, byte_vec *out)
+/* Readers need the content's size in the header, and Zstandard writes it only if it is known at the start. The
+ * checksum covers just the content, so the size can be inserted afterwards. */
+static void insert_content_size(const struct compressor *compressor)
 {
-	struct compressor compressor = { { append }, ZSTD_createCCtx(), .out = out };
-	if (!compressor.context)
-		_exit(EXIT_NO_MEMORY);
-	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_checksumFlag, 1);
-	ZSTD_CCtx_setPledgedSrcSize(compressor.context, protobuf_c_message_get_packed_size(message) + more_fields.left);
-	protobuf_c_message_pack_to_buffer(message, &compressor.base);
-	feed(&compressor, compressor.gathered, compressor.gathered_bytes, ZSTD_e_continue);
-	feed(&compressor, more_fields.at, more_fields.left, ZSTD_e_end);
-	ZSTD_freeCCtx(compressor.context);
+	byte_vec *out = compressor->out;
+	uint64_t size = htole64(compressor->content_bytes);
+	size_t at = compressor->frame_start + CONTENT_SIZE_OFFSET;
+	vec_reserve(out, sizeof(size));
+	memmove(out->items + at + sizeof(size), out->items + at, out->count - at);
+	memcpy(out->items + at, &size, sizeof(size));
+	out->count += sizeof(size);
+	out->items[compressor->frame_start + DESCRIPTOR_OFFSET] |= DESCRIPTOR_HAS_8_BYTE_SIZE;
+}
+
+void compressor_finish(struct compressor *compressor)
+{
+	feed(compressor, NULL, 0, ZSTD_e_end);
+	insert_content_size(compressor);
+	ZSTD_freeCCtx(compressor->context);
+	vec_free(&compressor->packed);
+	free(compressor);
 }

@@ -1,10 +1,16 @@
-/* Streams a protobuf message through Zstandard, so that its packed form is never in memory as a whole. */
+/* Packs protobuf messages, one after another, into a single Zstandard frame. Protobuf parses concatenated messages as
+ * one and joins their repeated fields, so a large message can be written in slices and never be in memory whole. */
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "common/cursor.h"
+#include "common/base.h"
 
-/* Appends to `out` one Zstandard frame that holds `message` and then `more_fields`, which are further fields of the
- * same message, packed already. */
-void compress_message(const ProtobufCMessage *message, struct cursor more_fields, byte_vec *out);
+struct compressor;
+
+/* The frame is appended to `out`, which nothing else may change until compressor_finish(). */
+struct compressor *compressor_new(byte_vec *out);
+void compressor_add(struct compressor *compressor, const ProtobufCMessage *message);
+
+/* Ends the frame, and frees the compressor. */
+void compressor_finish(struct compressor *compressor);

@@ -20,17 +20,24 @@ struct count_row {
 	uint32_t java_state; /* a string, or 0 */
 };
 
+#define COUNT_ROW_FIELDS 8
+
 struct counts {
 	uint64_t bucket_ns;
 	VEC(struct stack_node) stacks;
-	VEC(struct count_row) rows; /* in the order of their buckets */
+	/* In a wide program there is a row for nearly every sample, so only the last bucket's are kept as structs. The
+	 * earlier ones are packed, in about 4 bytes each; see pack_row(). */
+	VEC(struct count_row) open_rows;
+	byte_vec packed_rows;
+	uint64_t last_packed[COUNT_ROW_FIELDS];
+	size_t row_count; /* of both kinds */
 	/* A hash table of the stacks' ids, with 0 in a free slot. Stacks can outnumber everything else by far, and a
 	 * struct map would take six times the memory. It leaves out each stack whose id follows its parent's. Most do,
 	 * since a sample's new frames are added in a row, so a sample adds one entry at most. */
 	uint32_t *stack_slots;
 	size_t stack_slot_count, hashed_stacks;
-	struct map open_rows; /* the last bucket's rows, by their keys: index plus 1 */
-	bool is_coarsened;    /* buckets were merged because of the number of rows, and not the length of the trial */
+	struct map open_row_ids; /* by their keys: index plus 1 */
+	bool is_coarsened; /* buckets were merged because of the number of rows, and not the length of the trial */
 };
 
 void counts_init(struct counts *counts);
@@ -41,6 +48,21 @@ uint32_t counts_stack(struct counts *counts, uint32_t location, uint32_t parent)
 
 /* Adds a row's samples at a time since the start of the profile. */
 void counts_add(struct counts *counts, uint64_t time_ns, struct count_row row);
+
+/* Gives the rows in the order of their buckets. The counts must not change meanwhile. */
+struct count_reader {
+	const struct counts *counts;
+	size_t packed_offset, open_index;
+	uint64_t fields[COUNT_ROW_FIELDS];
+};
+
+static inline struct count_reader counts_read(const struct counts *counts)
+{
+	return (struct count_reader){ counts };
+}
+
+/* Returns false past the last row. */
+bool count_reader_next(struct count_reader *reader, struct count_row *ret);
 
 /* Warns if the buckets are wider than the length of the trial would explain. */
 void counts_warn(const struct counts *counts, struct catalog *catalog);

@@ -119,6 +119,7 @@ static struct code translate_code(const Hotasm__Code *in, const struct translati
 			      .file_offset = in->file_offset,
 			      .size = in->size,
 			      .entry_distance = in->entry_distance,
+			      .cut_from = in->cut_from ? ids->codes.items[in->cut_from - 1] + 1 : 0,
 			      .layout = in->layout,
 			      .decompiles = in->decompiles,
 			      .recompiles = in->recompiles,
@@ -139,6 +140,7 @@ static uint64_t hash_identity(const struct code *code)
 				    code->path ? 0 : code->caveat,
 				    code->file_address,
 				    code->size,
+				    code->cut_from != 0,
 				    code->isa->elf_machine };
 	return hash_bytes(fields, sizeof(fields));
 }
@@ -300,7 +302,7 @@ int profile_sum_add(struct profile_sum *sum, const Hotasm__Profile *part)
 
 uint64_t profile_sum_writing_bytes(const struct profile_sum *sum)
 {
-	/* sum->rows is copied twice: by the sort, and into the counts. */
+	/* The sort copies sum->rows, and they take up to as much again in the counts and the profile. */
 	return profile_writing_bytes(&sum->catalog, &sum->counts, &sum->threads, sum->processes.count,
 				     sum->argument_bytes) +
 	       2 * sum->rows.count * sizeof(struct timed_row);

@@ -89,7 +89,8 @@ static struct code *copy_code(const struct piece *piece, uint32_t size)
 	code->layout = old->layout;
 	code->isa = isa_of_format_1(old->is_32_bit);
 	code->has_approximate_lines = old->has_approximate_lines;
-	code->is_sampled = old->data.len > 0 || old->n_line_offsets > 0 || old->n_comment_offsets > 0;
+	code->is_sampled = old->data.len > 0 || old->n_line_offsets > 0 || old->n_comment_offsets > 0 ||
+			   old->n_target_offsets > 0 || old->n_allocation_offsets > 0;
 
 	/* The last piece also gets the bytes that finish the last instruction. */
 	size_t end = start + size == old->size ? old->data.len : MIN(old->data.len, (size_t)start + size);
@@ -140,7 +141,8 @@ static void cut_to_symbol(struct piece *piece, const struct symbol *symbol)
 	struct code *code = piece->code = copy_code(piece, (uint32_t)(end - start));
 	code->method = symbol_methods_get(&piece->renaming->methods, symbol);
 	code->entry_distance = (uint32_t)(start - symbol->start);
-	code->layout = code->entry_distance ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__COMPILED;
+	bool is_part = code->entry_distance > 0 || old->cut_from != 0;
+	code->layout = is_part ? HOTASM__CODE__LAYOUT__FRAGMENT : HOTASM__CODE__LAYOUT__COMPILED;
 	code->caveat = 0;
 }
 
@@ -151,6 +153,11 @@ static char *name_target(void *context, int64_t offset)
 	const struct catalog *catalog = &piece->renaming->catalog;
 	const Hotasm__Code *old = piece->old;
 	int64_t old_offset = (int64_t)((uint64_t)offset + piece->start);
+	/* A window's targets are named by the code that it was cut from, until it has had symbols added. */
+	if (old->cut_from && old->n_target_offsets == 0) {
+		old = piece->renaming->old->codes[old->cut_from - 1];
+		old_offset = (int64_t)(piece->code->file_address + (uint64_t)offset - old->file_address);
+	}
 	size_t index = partition_point(old->target_offsets, old->n_target_offsets, *it < old_offset);
 	bool was_named = index < old->n_target_offsets && old->target_offsets[index] == old_offset;
 	const char *old_name = was_named ? catalog_text(catalog, old->target_names[index]) : NULL;
@@ -267,27 +274,29 @@ static const struct symbol *symbol_of_location(const struct renaming *renaming, 
 	return find_symbol(&renaming->symbols, old, old->file_address + renaming->old->location_offsets[index]);
 }
 
+static struct code *find_code(struct renaming *renaming, uint32_t old_id, const struct symbol *symbol)
+{
+	struct code *code = map_get_pointer(&renaming->codes, old_id, (uintptr_t)symbol);
+	if (!code) {
+		code = make_code(renaming, renaming->old->codes[old_id], symbol);
+		map_put_pointer(&renaming->codes, old_id, (uintptr_t)symbol, code);
+	}
+	return code;
+}
+
 static void move_location(struct renaming *renaming, size_t index)
 {
 	uint32_t old_id = renaming->old->location_codes[index];
 	const Hotasm__Code *old = renaming->old->codes[old_id];
 	uint64_t vaddr = old->file_address + renaming->old->location_offsets[index];
 	const struct symbol *symbol = symbol_of_location(renaming, index);
-	struct code *code = map_get_pointer(&renaming->codes, old_id, (uintptr_t)symbol);
-	if (!code) {
-		code = make_code(renaming, old, symbol);
-		map_put_pointer(&renaming->codes, old_id, (uintptr_t)symbol, code);
-	}
+	/* The code that a window was cut from must come before it. */
+	uint32_t cut_from = old->cut_from ? find_code(renaming, old->cut_from - 1, NULL)->id + 1 : 0;
+	struct code *code = find_code(renaming, old_id, symbol);
+	code->cut_from = cut_from;
 	/* Without a frame of its own, a location gets that of its code's new lines. */
 	uint32_t frame = symbol ? 0 : renaming->old->location_frames[index];
 	vec_add(&renaming->catalog.locations, { code->id, (uint32_t)(vaddr - code->file_address), frame });
-}
-
-static void write_tables(const struct catalog *catalog, byte_vec *out)
-{
-	static const struct setup_record no_events;
-	profile_write(catalog, &(struct counts){ 0 }, &(process_label_vec){ 0 }, &(thread_vec){ 0 },
-		      &(struct checkpoint_record){ 0 }, &no_events, out);
 }
 
 void renaming_run(struct cursor tables, const struct elf_file *file, struct debug_info *info, byte_vec *out)
@@ -306,7 +315,7 @@ void renaming_run(struct cursor tables, const struct elf_file *file, struct debu
 			symbol_methods_add(&renaming.methods, symbol_of_location(&renaming, i));
 		for (size_t i = 0; i < old->n_location_codes; i++)
 			move_location(&renaming, i);
-		write_tables(&renaming.catalog, out);
+		profile_write_catalog(&renaming.catalog, out);
 	}
 	vec_free(&renaming.symbols.all);
 	symbol_methods_clear(&renaming.methods);

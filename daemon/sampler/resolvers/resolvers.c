@@ -188,9 +188,11 @@ void resolvers_request_profile(struct resolvers *resolvers, const struct checkpo
 	resolvers->store.elapsed_ns = record->elapsed_ns;
 	resolvers->request = *record;
 	resolvers->is_merge_pending = resolvers->merger != NULL;
+	struct checkpoint_record part = *record;
+	part.is_part = resolvers->merger != NULL;
 	vec_foreach(member, &resolvers->members)
 		if (is_serving(resolvers, member->process))
-			resolver_process_request_profile(member->process, record);
+			resolver_process_request_profile(member->process, &part);
 }
 
 bool resolvers_is_profile_pending(const struct resolvers *resolvers)
@@ -222,7 +224,9 @@ static void retire_idle(struct resolvers *resolvers)
 		if (++idle_count <= MAX_IDLE_RESOLVERS)
 			continue;
 		uint64_t now = now_ns();
-		struct checkpoint_record last = { .elapsed_ns = now - MIN(now, resolvers->begin_ns), .is_last = true };
+		struct checkpoint_record last = { .elapsed_ns = now - MIN(now, resolvers->begin_ns),
+						  .is_last = true,
+						  .is_part = true };
 		resolver_process_request_profile(resolver, &last);
 	}
 }

@@ -132,6 +132,7 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		.include_children = request->include_children,
 		.from_exec = request->from_exec,
 		.with_command_lines = request->with_command_lines && !request->is_snapshot,
+		.keeps_whole_code = request->keeps_whole_code,
 		.limits = limits->trial,
 	};
 	ret->limits.profile_bytes = MIN(limits->storage_bytes, MAX_PROFILE_BYTES);

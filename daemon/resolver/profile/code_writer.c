@@ -1,0 +1,202 @@
+#include "daemon/resolver/profile/code_writer.h"
+
+#define CUT_DETAIL "cold, so kept only near its samples (see --whole-code)"
+
+/* Two columns of a Code message. */
+struct column_pair {
+	u32_vec keys, values;
+};
+
+/* The columns are those of the code that is being written. */
+struct writer {
+	struct reached_rows *rows;
+	struct compressor *compressor;
+	struct column_pair lines, comments, notes, allocations, traps;
+	VEC(int64_t) target_offsets;
+	u32_vec target_names;
+	VEC(const struct annotation *) sorted_notes;
+};
+
+#define WRITER_PAIRS(w) \
+	{ \
+		&(w)->lines, &(w)->comments, &(w)->notes, &(w)->allocations, &(w)->traps \
+	}
+
+#define set_column(message, name, vec) ((message)->n_##name = (vec)->count, (message)->name = (vec)->items)
+
+static void writer_clear(struct writer *writer)
+{
+	struct column_pair *pairs[] = WRITER_PAIRS(writer);
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		vec_free(&pairs[i]->keys);
+		vec_free(&pairs[i]->values);
+	}
+	vec_free(&writer->target_offsets);
+	vec_free(&writer->target_names);
+	vec_free(&writer->sorted_notes);
+}
+
+static void add_pair(struct column_pair *pair, int64_t key, uint32_t value)
+{
+	vec_add(&pair->keys, (uint32_t)key);
+	vec_add(&pair->values, value);
+}
+
+/* Writes a code with the columns that have been filled, and empties them. */
+static void write_message(struct writer *writer, Hotasm__Code *out)
+{
+	set_column(out, line_offsets, &writer->lines.keys);
+	set_column(out, line_frames, &writer->lines.values);
+	set_column(out, comment_offsets, &writer->comments.keys);
+	set_column(out, comment_texts, &writer->comments.values);
+	set_column(out, note_offsets, &writer->notes.keys);
+	set_column(out, note_texts, &writer->notes.values);
+	set_column(out, allocation_offsets, &writer->allocations.keys);
+	set_column(out, allocation_classes, &writer->allocations.values);
+	set_column(out, trap_reasons, &writer->traps.keys);
+	set_column(out, trap_counts, &writer->traps.values);
+	set_column(out, target_offsets, &writer->target_offsets);
+	set_column(out, target_names, &writer->target_names);
+	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
+	slice.n_codes = 1;
+	slice.codes = &out;
+	compressor_add(writer->compressor, &slice.base);
+
+	struct column_pair *pairs[] = WRITER_PAIRS(writer);
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		pairs[i]->keys.count = pairs[i]->values.count = 0;
+	writer->target_offsets.count = writer->target_names.count = 0;
+}
+
+static Hotasm__Code describe(struct reached_rows *rows, const struct code *code, uint32_t detail)
+{
+	Hotasm__Code out = HOTASM__CODE__INIT;
+	out.source = reached_string(rows, code->origin);
+	out.method = reached_method(rows, code->method);
+	out.detail = reached_string(rows, detail);
+	out.address = code->address;
+	out.size = code->size;
+	out.path = reached_string(rows, code->path);
+	out.build_id = reached_string(rows, code->build_id);
+	out.file_address = code->file_address;
+	out.file_offset = code->file_offset;
+	out.layout = code->layout;
+	out.is_32_bit = code->isa->pointer_bytes == 4;
+	out.has_approximate_lines = code->has_approximate_lines;
+	out.caveat = code->caveat;
+	out.entry_distance = code->entry_distance;
+	out.cut_from = code->cut_from;
+	return out;
+}
+
+/* Orders pointers into one array of notes by offset, and then by their place in it. */
+static int compare_notes(const void *a, const void *b)
+{
+	const struct annotation *x = *(const struct annotation *const *)a, *y = *(const struct annotation *const *)b;
+	if (x->offset != y->offset)
+		return x->offset < y->offset ? -1 : 1;
+	return (x > y) - (x < y);
+}
+
+static void add_notes(struct writer *writer, const struct code *code, struct cold_window part)
+{
+	writer->sorted_notes.count = 0;
+	vec_foreach(note, &code->operand_notes)
+		if (note->offset >= part.start && note->offset < part.end)
+			vec_add(&writer->sorted_notes, note);
+	vec_sort(&writer->sorted_notes, compare_notes);
+	vec_foreach(note, &writer->sorted_notes)
+		add_pair(&writer->notes, (*note)->offset - part.start, reached_string(writer->rows, (*note)->text));
+}
+
+/* Adds the bytes of a part of a code, and what a listing shows beside them. */
+static void add_instructions(struct writer *writer, const struct code *code, struct cold_window part, Hotasm__Code *out)
+{
+	/* The last part also gets the bytes that finish the last instruction. */
+	size_t end = part.end >= code->size ? code->data.count : part.end;
+	if (end > 0)
+		out->data = (ProtobufCBinaryData){ end - part.start, code->data.items + part.start };
+	const u32_vec *lines = &code->line_offsets;
+	size_t below = vec_partition_point(lines, *it <= part.start);
+	for (size_t i = below ? below - 1 : 0; i < lines->count && lines->items[i] < part.end; i++)
+		add_pair(&writer->lines, MAX(lines->items[i], part.start) - part.start,
+			 reached_frame(writer->rows, code->line_frames.items[i]));
+	vec_foreach(comment, &code->comments)
+		if (comment->offset >= part.start && comment->offset < part.end)
+			add_pair(&writer->comments, comment->offset - part.start,
+				 reached_string(writer->rows, comment->text));
+	add_notes(writer, code, part);
+}
+
+/* Adds what a JVM has told of a part of a code: its allocations, and its method's history. */
+static void add_jvm_facts(struct writer *writer, const struct code *code, struct cold_window part, Hotasm__Code *out)
+{
+	const annotation_vec *all = &code->allocations;
+	size_t below = vec_partition_point(all, it->offset <= part.start);
+	for (size_t i = below ? below - 1 : 0; i < all->count && all->items[i].offset < part.end; i++)
+		add_pair(&writer->allocations, MAX(all->items[i].offset, part.start) - part.start,
+			 reached_string(writer->rows, all->items[i].text));
+	vec_foreach(trap, &code->traps)
+		add_pair(&writer->traps, reached_string(writer->rows, trap->reason), trap->count);
+	out->decompiles = code->decompiles;
+	out->recompiles = code->recompiles;
+}
+
+/* Code that was cut keeps its row, without bytes. Callers outside its windows lie in it, and it names the targets of
+ * all its windows, since only decoding could tell which of them refers to which. */
+static void write_code(struct writer *writer, const struct code *code, uint32_t detail, bool is_cut)
+{
+	const struct cold_window all = { 0, UINT32_MAX };
+	Hotasm__Code out = describe(writer->rows, code, detail);
+	if (code->is_sampled) {
+		if (!is_cut)
+			add_instructions(writer, code, all, &out);
+		add_jvm_facts(writer, code, all, &out);
+		vec_foreach(target, &code->branch_targets) {
+			vec_add(&writer->target_offsets, target->offset);
+			vec_add(&writer->target_names, reached_string(writer->rows, target->text));
+		}
+	}
+	write_message(writer, &out);
+}
+
+static void write_window(struct writer *writer, const struct code *code, uint32_t detail, struct cold_window window)
+{
+	Hotasm__Code out = describe(writer->rows, code, detail);
+	out.cut_from = code->id + 1;
+	out.layout = HOTASM__CODE__LAYOUT__FRAGMENT;
+	out.address += window.start;
+	out.size = window.end - window.start;
+	out.entry_distance += window.start;
+	if (code->path) {
+		out.file_address += window.start;
+		out.file_offset += window.start;
+	}
+	add_instructions(writer, code, window, &out);
+	add_jvm_facts(writer, code, window, &out);
+	write_message(writer, &out);
+}
+
+static uint32_t detail_of_cut(struct catalog *catalog, const struct code *code)
+{
+	_cleanup_free_ char *text =
+		xasprintf("%s%s" CUT_DETAIL, catalog_text(catalog, code->detail), code->detail ? ", " : "");
+	return string_table_add(&catalog->strings, text);
+}
+
+void code_writer_write(struct catalog *catalog, const struct cold_code *cold, struct reached_rows *rows,
+		       struct compressor *compressor)
+{
+	_cleanup_(writer_clear) struct writer writer = { rows, compressor };
+	_cleanup_free_ uint32_t *details = xcalloc(catalog->codes.count, sizeof(*details));
+	for (uint32_t id = 0; id < catalog->codes.count; id++) {
+		const struct code *code = catalog->codes.items[id];
+		bool is_cut = cold_code_window_count(cold, id) > 0;
+		details[id] = is_cut ? detail_of_cut(catalog, code) : code->detail;
+		write_code(&writer, code, details[id], is_cut);
+	}
+	for (uint32_t id = 0; id < catalog->codes.count; id++)
+		for (uint32_t i = 0; i < cold_code_window_count(cold, id); i++)
+			write_window(&writer, catalog->codes.items[id], details[id],
+				     cold->windows.items[cold->first_windows[id] + i]);
+}
