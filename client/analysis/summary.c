@@ -99,7 +99,7 @@ static void add_location(struct summary *summary, uint32_t stack, const struct t
 	uint32_t method = self_place_of(summary->profile, stack).method;
 	struct profile_location location = profile_location(summary->profile, id);
 	const struct profile_code *code = profile_code(summary->profile, location.code);
-	totals_add(totals_table_at(&summary->addresses, location.code, location.offset, 0), totals);
+	vec_add(&summary->sampled_addresses, { location.code, location.offset, totals });
 	totals_add(totals_table_at(&summary->methods, code->origin, method, 0), totals);
 	totals_add(totals_table_at(&summary->origins, code->origin, 0, 0), totals);
 }
@@ -110,10 +110,31 @@ static int compare_addresses(const void *a, const void *b)
 	return x->code != y->code ? COMPARE(x->code, y->code) : COMPARE(x->offset, y->offset);
 }
 
+/* Sorts the addresses, of which there is one for each stack, and makes one of those that are equal. */
+static void join_addresses(struct summary *summary)
+{
+	vec_sort(&summary->sampled_addresses, compare_addresses);
+	struct sampled_address *addresses = summary->sampled_addresses.items;
+	size_t count = summary->sampled_addresses.count, kept = 0;
+	struct totals *next_sum = summary->shared_totals = xcalloc(count / 2, sizeof(struct totals));
+	for (size_t first = 0, end; first < count; first = end) {
+		for (end = first + 1; end < count && compare_addresses(&addresses[first], &addresses[end]) == 0;)
+			end++;
+		struct sampled_address joined = addresses[first];
+		if (end > first + 1) {
+			for (size_t i = first; i < end; i++)
+				totals_add(next_sum, addresses[i].totals);
+			joined.totals = next_sum++;
+		}
+		addresses[kept++] = joined;
+	}
+	summary->sampled_addresses.count = kept;
+}
+
 #define SUMMARY_TABLES(s) \
 	{ \
-		&(s)->stacks, &(s)->addresses, &(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, \
-			&(s)->states, &(s)->thread_states, &(s)->java_states, &(s)->thread_java_states \
+		&(s)->stacks, &(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, &(s)->states, \
+			&(s)->thread_states, &(s)->java_states, &(s)->thread_java_states \
 	}
 
 struct summary *summary_new(const struct profile *profile, const struct view *view)
@@ -124,6 +145,9 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	summary->from_ns = round_to_bucket(profile, view->from_ns);
 	summary->to_ns = MAX(round_to_bucket(profile, view->to_ns), summary->from_ns);
 	summary->names = short_names_new(profile, view);
+	summary->stacks = totals_table_of_ids(profile->stack_count);
+	summary->threads = totals_table_of_ids(profile->threads.count);
+	summary->origins = totals_table_of_ids(profile->strings.count);
 	select_threads(summary);
 	choose_main_event(summary);
 	add_counts(summary);
@@ -135,11 +159,9 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 
 	struct totals_table *tables[] = SUMMARY_TABLES(summary);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (tables[i] != &summary->stacks && tables[i] != &summary->addresses)
+		if (tables[i] != &summary->stacks)
 			totals_table_sort(tables[i]);
-	vec_foreach(row, &summary->addresses.rows)
-		vec_add(&summary->sampled_addresses, { row->key[0], row->key[1], &row->totals });
-	vec_sort(&summary->sampled_addresses, compare_addresses);
+	join_addresses(summary);
 	return summary;
 }
 
@@ -152,6 +174,7 @@ void summary_free(struct summary *summary)
 		totals_table_clear(tables[i]);
 	callees_clear(&summary->callees);
 	vec_free(&summary->sampled_addresses);
+	free(summary->shared_totals);
 	short_names_free(summary->names);
 	java_waits_clear(&summary->java_waits);
 	free(summary->is_thread_selected);

@@ -25,9 +25,8 @@ struct summary {
 	size_t main_event; /* the first event that has selected samples; a single share or count is of this event */
 	struct totals total;
 
-	/* Beside each table is its key. These two are in the order in which the profile's counts reach their rows. */
-	struct totals_table stacks;    /* stack */
-	struct totals_table addresses; /* code, offset */
+	/* Beside each table is its key. This one is in the order in which the profile's counts reach its rows. */
+	struct totals_table stacks; /* stack */
 
 	/* These are sorted, hottest first. */
 	struct totals_table methods;            /* origin, method */
@@ -41,7 +40,8 @@ struct summary {
 	struct java_waits java_waits;
 	struct callees callees; /* what each call costs */
 
-	VEC(struct sampled_address) sampled_addresses; /* the rows of `addresses`, sorted by code and offset */
+	VEC(struct sampled_address) sampled_addresses; /* sorted by code and offset */
+	struct totals *shared_totals; /* of the addresses in which several stacks end; the others use their stack's */
 };
 
 /* The profile and the view must outlive the summary. */

@@ -2,10 +2,16 @@
 
 #include "client/analysis/self_place.h"
 
-static void add(struct graded_table *table, bool is_approximate, const uint32_t key[3], const struct totals *totals)
+static void add_apart(struct graded_table *table, bool is_approximate, const uint32_t key[3],
+		      const struct totals *totals)
 {
 	struct totals_table *grade = is_approximate ? &table->approximate : &table->exact;
 	totals_add(totals_table_at(grade, key[0], key[1], key[2]), totals);
+}
+
+static void add_joined(struct graded_table *table, bool is_approximate, const uint32_t key[3],
+		       const struct totals *totals)
+{
 	totals_add(totals_table_at(&table->all, key[0], key[1], key[2]), totals);
 	if (is_approximate)
 		map_put(&table->approximate_keys, (uint64_t)key[0] << 32 | key[1], key[2], true);
@@ -21,7 +27,7 @@ static void for_each_table(struct line_totals *totals, void (*apply)(struct tota
 	}
 }
 
-void line_totals_find(const struct summary *summary, struct line_totals *ret)
+static void find(const struct summary *summary, __typeof__(add_apart) *add, struct line_totals *ret)
 {
 	*ret = (struct line_totals){ 0 };
 	vec_foreach(row, &summary->stacks.rows) {
@@ -35,6 +41,16 @@ void line_totals_find(const struct summary *summary, struct line_totals *ret)
 			    &row->totals);
 	}
 	for_each_table(ret, totals_table_sort);
+}
+
+void line_totals_find(const struct summary *summary, struct line_totals *ret)
+{
+	find(summary, add_apart, ret);
+}
+
+void line_totals_find_joined(const struct summary *summary, struct line_totals *ret)
+{
+	find(summary, add_joined, ret);
 }
 
 void line_totals_clear(struct line_totals *totals)

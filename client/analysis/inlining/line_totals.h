@@ -18,7 +18,9 @@ struct line_totals {
 	bool has_inlining;
 };
 
+/* The first fills `exact` and `approximate`, and the second `all`. */
 void line_totals_find(const struct summary *summary, struct line_totals *ret);
+void line_totals_find_joined(const struct summary *summary, struct line_totals *ret);
 void line_totals_clear(struct line_totals *totals);
 
 /* Whether some samples of a row of table->all are approximate. */

@@ -64,7 +64,7 @@ static void print_graded(const struct page *page, struct text_table table, const
 void text_line_totals_print(const struct page *page)
 {
 	_cleanup_(line_totals_clear) struct line_totals totals;
-	line_totals_find(page->summary, &totals);
+	line_totals_find_joined(page->summary, &totals);
 	if (totals.has_inlining)
 		print_graded(page,
 			     (struct text_table){ "Hottest Methods (innermost inlined)", "warm methods",
