@@ -203,6 +203,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/profile/profile_writer.h \
 	daemon/resolver/profile/reached_rows.c \
 	daemon/resolver/profile/reached_rows.h \
+	daemon/resolver/profile/stack_table.c \
+	daemon/resolver/profile/stack_table.h \
 	daemon/resolver/profile/tasks.h \
 	daemon/resolver/resolver.c \
 	daemon/resolver/resolver.h \

@@ -250,7 +250,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 
 	uint32_t stack = 0;
 	for (size_t i = locations->count; i-- > 0;)
-		stack = counts_stack(&resolver->counts, locations->items[i], stack);
+		stack = stack_table_add(&resolver->counts.stacks, locations->items[i], stack);
 	return stack;
 }
 
@@ -263,7 +263,8 @@ static uint32_t unresolved_stack(struct resolver *resolver)
 		catalog, "resolver-memory",
 		"came after the trial had reached the limit \"resolver-memory\", and were counted but not resolved. An "
 		"administrator can raise it in hotasmd.conf.");
-	return counts_stack(&resolver->counts, catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat), 0);
+	return stack_table_add(&resolver->counts.stacks,
+			       catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat), 0);
 }
 
 static int on_sample(struct resolver *resolver, struct cursor body)

@@ -75,7 +75,7 @@ static void sample(struct program *program, size_t code, uint64_t offset, uint64
 	uint32_t location = catalog_location(&program->catalog, program->catalog.codes.items[code], offset);
 	counts_add(&program->counts, 0,
 		   (struct count_row){ .thread = 1,
-				       .stack = counts_stack(&program->counts, location, 0),
+				       .stack = stack_table_add(&program->counts.stacks, location, 0),
 				       .samples = samples,
 				       .weight = samples });
 }

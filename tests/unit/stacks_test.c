@@ -93,12 +93,12 @@ TEST(each_stack_has_one_id_in_whatever_order_its_frames_come)
 			uint32_t location = (uint32_t)test_random(3);
 			if (!map_get(&ids, location, parent))
 				map_put(&ids, location, parent, ids.count + 1);
-			uint32_t stack = counts_stack(&counts, location, parent);
+			uint32_t stack = stack_table_add(&counts.stacks, location, parent);
 			assert_int_equal(stack, map_get(&ids, location, parent));
 			parent = stack;
 		}
 	}
-	assert_int_equal(counts.stacks.count, ids.count + 1);
+	assert_int_equal(stack_table_count(&counts.stacks), ids.count + 1);
 	map_clear(&ids);
 	counts_clear(&counts);
 }

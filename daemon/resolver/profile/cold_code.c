@@ -49,7 +49,7 @@ static struct amount *add_up_locations(const struct catalog *catalog, const stru
 	struct amount *amounts = xcalloc(catalog->locations.count * heat->event_count, sizeof(*amounts));
 	struct count_reader reader = counts_read(counts);
 	for (struct count_row row; count_reader_next(&reader, &row);) {
-		size_t location = counts->stacks.items[row.stack].location;
+		size_t location = stack_table_get(&counts->stacks, row.stack).location;
 		add_amount(&amounts[location * heat->event_count + row.event],
 			   (struct amount){ row.samples, row.weight });
 		add_amount(&heat->total[row.event], (struct amount){ row.samples, row.weight });

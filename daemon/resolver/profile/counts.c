@@ -3,59 +3,15 @@
 void counts_init(struct counts *counts)
 {
 	*counts = (struct counts){ .bucket_ns = FIRST_BUCKET_NS };
-	vec_at(&counts->stacks, 0);
+	stack_table_init(&counts->stacks);
 }
 
 void counts_clear(struct counts *counts)
 {
-	vec_free(&counts->stacks);
+	stack_table_clear(&counts->stacks);
 	vec_free(&counts->open_rows);
 	vec_free(&counts->packed_rows);
-	free(counts->stack_slots);
 	map_clear(&counts->open_row_ids);
-}
-
-/* The slot that holds a stack's id, or the free one where it belongs. */
-static uint32_t *find_stack_slot(const struct counts *counts, struct stack_node node)
-{
-	size_t mask = counts->stack_slot_count - 1;
-	for (size_t i = hash_pair(node.location, node.parent) & mask;; i = (i + 1) & mask) {
-		const struct stack_node *held = &counts->stacks.items[counts->stack_slots[i]];
-		if (counts->stack_slots[i] == 0 || (held->location == node.location && held->parent == node.parent))
-			return &counts->stack_slots[i];
-	}
-}
-
-/* Doubles the hash table. It is rebuilt from counts->stacks, so the old slots are freed first, which lowers the peak of
- * memory. */
-static void grow_stack_slots(struct counts *counts)
-{
-	free(counts->stack_slots);
-	counts->stack_slot_count = MAX(2 * counts->stack_slot_count, 16);
-	counts->stack_slots = xcalloc(counts->stack_slot_count, sizeof(*counts->stack_slots));
-	for (uint32_t id = 1; id < counts->stacks.count; id++)
-		if (counts->stacks.items[id].parent != id - 1)
-			*find_stack_slot(counts, counts->stacks.items[id]) = id;
-}
-
-uint32_t counts_stack(struct counts *counts, uint32_t location, uint32_t parent)
-{
-	struct stack_node node = { location, parent };
-	uint32_t next = parent + 1;
-	if (next == counts->stacks.count)
-		vec_add(&counts->stacks, node);
-	if (counts->stacks.items[next].parent == parent && counts->stacks.items[next].location == location)
-		return next;
-
-	if (2 * counts->hashed_stacks >= counts->stack_slot_count)
-		grow_stack_slots(counts);
-	uint32_t *slot = find_stack_slot(counts, node);
-	if (*slot == 0) {
-		*slot = (uint32_t)counts->stacks.count;
-		vec_add(&counts->stacks, node);
-		counts->hashed_stacks++;
-	}
-	return *slot;
 }
 
 /* A packed row is a byte with a bit for each field that differs from the row before, and then those fields as LEB128.

@@ -4,14 +4,10 @@
 
 #include "common/bounds.h"
 #include "daemon/resolver/profile/catalog.h"
+#include "daemon/resolver/profile/stack_table.h"
 
 #define FIRST_BUCKET_NS (100 * NS_PER_MS)
 #define COARSE_TIMELINE_WARNING "coarse-timeline"
-
-/* Stacks form a tree: each is its innermost location and the id of its callers' stack. */
-struct stack_node {
-	uint32_t location, parent;
-};
 
 struct count_row {
 	uint32_t bucket, thread, stack;
@@ -24,27 +20,19 @@ struct count_row {
 
 struct counts {
 	uint64_t bucket_ns;
-	VEC(struct stack_node) stacks;
+	struct stack_table stacks;
 	/* In a wide program there is a row for nearly every sample, so only the last bucket's are kept as structs. The
 	 * earlier ones are packed, in about 4 bytes each; see pack_row(). */
 	VEC(struct count_row) open_rows;
 	byte_vec packed_rows;
 	uint64_t last_packed[COUNT_ROW_FIELDS];
-	size_t row_count; /* of both kinds */
-	/* A hash table of the stacks' ids, with 0 in a free slot. Stacks can outnumber everything else by far, and a
-	 * struct map would take six times the memory. It leaves out each stack whose id follows its parent's. Most do,
-	 * since a sample's new frames are added in a row, so a sample adds one entry at most. */
-	uint32_t *stack_slots;
-	size_t stack_slot_count, hashed_stacks;
+	size_t row_count;        /* of both kinds */
 	struct map open_row_ids; /* by their keys: index plus 1 */
 	bool is_coarsened; /* buckets were merged because of the number of rows, and not the length of the trial */
 };
 
 void counts_init(struct counts *counts);
 void counts_clear(struct counts *counts);
-
-/* Returns the id of the stack in which `location` is called from the stack `parent`. The empty stack is 0. */
-uint32_t counts_stack(struct counts *counts, uint32_t location, uint32_t parent);
 
 /* Adds a row's samples at a time since the start of the profile. */
 void counts_add(struct counts *counts, uint64_t time_ns, struct count_row row);

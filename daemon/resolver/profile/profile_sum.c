@@ -208,8 +208,9 @@ static void add_stacks(struct profile_sum *sum, const Hotasm__Profile *part, str
 	}
 	vec_at(&ids->stacks, 0);
 	for (size_t i = 1; i < part->n_stack_locations; i++)
-		vec_add(&ids->stacks, counts_stack(&sum->counts, ids->locations.items[part->stack_locations[i]],
-						   ids->stacks.items[part->stack_parents[i]]));
+		vec_add(&ids->stacks,
+			stack_table_add(&sum->counts.stacks, ids->locations.items[part->stack_locations[i]],
+					ids->stacks.items[part->stack_parents[i]]));
 }
 
 /* A process that changed its user or root is in several parts. profile_write() makes one row of them. */

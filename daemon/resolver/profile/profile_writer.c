@@ -220,7 +220,7 @@ static void write_stacks(struct writer *writer, const struct counts *counts, siz
 {
 	_cleanup_(pool_clear) pool blocks = { 0 };
 	pool *memory = &blocks;
-	__auto_type rows = slice_of(&counts->stacks, first);
+	__auto_type rows = slice_of(&counts->stacks.nodes, first);
 	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
 	set_column(&slice, stack_locations, &rows, row->location);
 	set_column(&slice, stack_parents, &rows, row->parent);
@@ -258,9 +258,10 @@ uint64_t profile_writing_bytes(const struct catalog *catalog, const struct count
 	 * are also renumbered, or added up to find the cold code. Strings and the bytes of code are left out: they take
 	 * less here than in the catalog. */
 	const uint64_t fixed_bytes = 4 * MIB;
-	return fixed_bytes + 12 * counts->stacks.count + 16 * counts->row_count + 64 * catalog->locations.count +
-	       64 * catalog->frames.count + 128 * catalog->codes.count + 2 * sizeof(Hotasm__Thread) * threads->count +
-	       2 * sizeof(Hotasm__Process) * process_count + 2 * argument_bytes;
+	return fixed_bytes + 12 * stack_table_count(&counts->stacks) + 16 * counts->row_count +
+	       64 * catalog->locations.count + 64 * catalog->frames.count + 128 * catalog->codes.count +
+	       2 * sizeof(Hotasm__Thread) * threads->count + 2 * sizeof(Hotasm__Process) * process_count +
+	       2 * argument_bytes;
 }
 
 static void write_trial(struct writer *writer, uint64_t bucket_ns, const process_label_vec *processes,
@@ -295,7 +296,7 @@ void profile_write(struct catalog *catalog, const struct counts *counts, const p
 	if (!setup->keeps_whole_code && !totals->is_part)
 		cold_code_find(catalog, counts, setup->event_count, &writer.cold);
 	write_trial(&writer, counts->bucket_ns, processes, threads, totals, setup);
-	for (size_t first = 0; first < counts->stacks.count; first += SLICE_ROWS)
+	for (size_t first = 0; first < stack_table_count(&counts->stacks); first += SLICE_ROWS)
 		write_stacks(&writer, counts, first);
 	struct count_reader reader = counts_read(counts);
 	while (write_counts(&writer, &reader, setup->has_states))
