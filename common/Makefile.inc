@@ -8,6 +8,8 @@ libcommon_a_SOURCES = \
 	common/cursor.h \
 	common/framing.c \
 	common/framing.h \
+	common/id_index.c \
+	common/id_index.h \
 	common/log.c \
 	common/log.h \
 	common/map.c \

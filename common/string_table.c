@@ -5,16 +5,22 @@ uint32_t string_table_add(struct string_table *table, const char *text)
 	if (!text[0])
 		return 0;
 	uint64_t hash = hash_bytes(text, strlen(text));
-	for (uint64_t attempt = 0;; attempt++) {
-		uint32_t id = (uint32_t)map_get(&table->ids, hash, attempt);
-		if (id == 0) {
-			vec_add(&table->strings, xstrdup(text));
-			map_put(&table->ids, hash, attempt, table->strings.count);
-			return (uint32_t)table->strings.count;
-		}
-		if (streq(string_table_get(table, id), text))
-			return id;
+	uint32_t row = id_index_find(&table->index, hash, streq(table->strings.items[it], text));
+	if (row == NO_ID) {
+		row = table_add(&table->strings, &table->free_rows, xstrdup(text));
+		id_index_add(&table->index, hash, row);
 	}
+	return row + 1;
+}
+
+void string_table_retain(struct string_table *table, const bool *is_kept)
+{
+	const bool *is_row_kept = is_kept + 1;
+	for (size_t row = 0; row < table->strings.count; row++)
+		if (!is_row_kept[row])
+			free(table->strings.items[row]);
+	table_retain(&table->strings, &table->free_rows, is_row_kept);
+	id_index_retain(&table->index, is_row_kept);
 }
 
 void string_table_clear(struct string_table *table)
@@ -22,5 +28,6 @@ void string_table_clear(struct string_table *table)
 	vec_foreach(text, &table->strings)
 		free(*text);
 	vec_free(&table->strings);
-	map_clear(&table->ids);
+	vec_free(&table->free_rows);
+	id_index_clear(&table->index);
 }

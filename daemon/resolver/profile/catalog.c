@@ -2,6 +2,8 @@
 
 #include "common/bounds.h"
 
+#define MAX_SOURCE_LINE (1U << 24) /* a higher one is garbage */
+
 void catalog_init(struct catalog *catalog, size_t max_name_bytes)
 {
 	*catalog = (struct catalog){ .max_name_bytes = max_name_bytes };
@@ -10,20 +12,25 @@ void catalog_init(struct catalog *catalog, size_t max_name_bytes)
 	vec_at(&catalog->frames, 0);
 }
 
+void code_free(struct code *code)
+{
+	if (!code)
+		return;
+	vec_free(&code->data);
+	vec_free(&code->line_offsets);
+	vec_free(&code->line_frames);
+	vec_free(&code->comments);
+	vec_free(&code->operand_notes);
+	vec_free(&code->allocations);
+	vec_free(&code->traps);
+	vec_free(&code->branch_targets);
+	free(code);
+}
+
 void catalog_clear(struct catalog *catalog)
 {
-	vec_foreach(entry, &catalog->codes) {
-		struct code *code = *entry;
-		vec_free(&code->data);
-		vec_free(&code->line_offsets);
-		vec_free(&code->line_frames);
-		vec_free(&code->comments);
-		vec_free(&code->operand_notes);
-		vec_free(&code->allocations);
-		vec_free(&code->traps);
-		vec_free(&code->branch_targets);
-		free(code);
-	}
+	vec_foreach(code, &catalog->codes)
+		code_free(*code);
 	string_table_clear(&catalog->strings);
 	vec_free(&catalog->methods);
 	vec_free(&catalog->caveats);
@@ -31,11 +38,16 @@ void catalog_clear(struct catalog *catalog)
 	vec_free(&catalog->frames);
 	vec_free(&catalog->locations);
 	vec_free(&catalog->warnings);
-	map_clear(&catalog->method_ids);
-	map_clear(&catalog->caveat_ids);
-	map_clear(&catalog->frame_ids);
-	map_clear(&catalog->location_ids);
+	id_index_clear(&catalog->method_ids);
+	id_index_clear(&catalog->caveat_ids);
+	id_index_clear(&catalog->frame_ids);
+	id_index_clear(&catalog->location_ids);
 	map_clear(&catalog->placeholder_ids);
+	vec_free(&catalog->free_methods);
+	vec_free(&catalog->free_caveats);
+	vec_free(&catalog->free_codes);
+	vec_free(&catalog->free_frames);
+	vec_free(&catalog->free_locations);
 }
 
 uint32_t catalog_string(struct catalog *catalog, const char *text)
@@ -46,52 +58,84 @@ uint32_t catalog_string(struct catalog *catalog, const char *text)
 	return string_table_add(&catalog->strings, cut);
 }
 
-/* Gives the index in `rows` of the row whose key in the map `ids` is (a, b). If there is none, the last argument is
- * appended as that row. */
-#define intern(ids, rows, a, b, ...) \
-	({ \
-		uint64_t found_ = map_get(ids, a, b); \
-		if (found_ == 0) { \
-			vec_add(rows, __VA_ARGS__); \
-			found_ = (rows)->count; \
-			map_put(ids, a, b, found_); \
-		} \
-		(uint32_t)(found_ - 1); \
-	})
+static uint32_t intern_pair(string_pair_vec *rows, u32_vec *free_ids, struct id_index *index, struct string_pair pair)
+{
+	uint64_t hash = hash_pair(pair.first, pair.second);
+	uint32_t id = id_index_find(index, hash,
+				    rows->items[it].first == pair.first && rows->items[it].second == pair.second);
+	if (id == NO_ID) {
+		id = table_add(rows, free_ids, pair);
+		id_index_add(index, hash, id);
+	}
+	return id;
+}
 
 uint32_t catalog_method(struct catalog *catalog, const char *name, const char *signature)
 {
 	struct string_pair method = { catalog_string(catalog, name), catalog_string(catalog, signature) };
-	return intern(&catalog->method_ids, &catalog->methods, method.first, method.second, method);
+	return intern_pair(&catalog->methods, &catalog->free_methods, &catalog->method_ids, method);
 }
 
-uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame)
+static bool is_same_frame(const struct inline_frame *a, const struct inline_frame *b)
+{
+	return a->method == b->method && a->file == b->file && a->line == b->line && a->bytecode == b->bytecode &&
+	       a->parent == b->parent && a->is_entry == b->is_entry;
+}
+
+static uint32_t add_frame(struct catalog *catalog, struct inline_frame frame, bool may_share)
 {
 	frame.depth = catalog->frames.items[frame.parent].depth + 1;
 	if (frame.depth > MAX_INLINE_DEPTH)
 		return frame.parent;
-	/* Pack the frame into the map's 128-bit key: 28 bits each for the method and the file, 32 for the parent, 24
-	 * for the line and 16 for the bytecode index. A line that does not fit is garbage, and is dropped. */
-	frame.line = frame.line < 1U << 24 ? frame.line : 0;
-	uint64_t a = (uint64_t)frame.method << 36 | (uint64_t)frame.file << 8 | frame.line >> 16;
-	uint64_t b = (uint64_t)frame.parent << 32 | (frame.line & 0xffff) << 16 | (uint16_t)frame.bytecode;
-	return intern(&catalog->frame_ids, &catalog->frames, a, b, frame);
+	if (frame.line >= MAX_SOURCE_LINE)
+		frame.line = 0;
+	uint64_t hash = hash_pair((uint64_t)frame.method << 32 | frame.parent,
+				  (uint64_t)frame.file << 40 ^ (uint64_t)frame.line << 16 ^ (uint16_t)frame.bytecode);
+	uint32_t known = id_index_find(&catalog->frame_ids, hash, is_same_frame(&catalog->frames.items[it], &frame));
+	if (known != NO_ID && may_share)
+		return known;
+	uint32_t id = table_add(&catalog->frames, &catalog->free_frames, frame);
+	if (known == NO_ID)
+		id_index_add(&catalog->frame_ids, hash, id);
+	return id;
+}
+
+uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame)
+{
+	return add_frame(catalog, frame, true);
 }
 
 uint32_t catalog_copy_frame(struct catalog *catalog, struct inline_frame frame)
 {
-	size_t known = catalog->frames.count;
-	uint32_t id = catalog_frame(catalog, frame);
-	if (id >= known)
-		return id;
-	frame.depth = catalog->frames.items[id].depth;
-	vec_add(&catalog->frames, frame);
-	return (uint32_t)known;
+	return add_frame(catalog, frame, false);
+}
+
+/* The rows are compared as they are now, so a location that a runtime has moved to other code is no longer found. */
+static uint32_t find_location(const struct catalog *catalog, const struct code *code, uint64_t offset)
+{
+	const struct location *rows = catalog->locations.items;
+	return id_index_find(&catalog->location_ids, hash_pair(code->id, offset),
+			     rows[it].code == code->id && rows[it].offset == (uint32_t)offset);
+}
+
+bool catalog_has_location(const struct catalog *catalog, const struct code *code, uint64_t offset)
+{
+	return find_location(catalog, code, offset) != NO_ID;
+}
+
+uint32_t catalog_add_location(struct catalog *catalog, struct location location)
+{
+	return table_add(&catalog->locations, &catalog->free_locations, location);
 }
 
 uint32_t catalog_location(struct catalog *catalog, const struct code *code, uint64_t offset)
 {
-	return intern(&catalog->location_ids, &catalog->locations, code->id, offset, { code->id, (uint32_t)offset, 0 });
+	uint32_t id = find_location(catalog, code, offset);
+	if (id == NO_ID) {
+		id = catalog_add_location(catalog, (struct location){ code->id, (uint32_t)offset, 0 });
+		id_index_add(&catalog->location_ids, hash_pair(code->id, offset), id);
+	}
+	return id;
 }
 
 uint32_t catalog_caveat(struct catalog *catalog, const char *code, const char *format, ...)
@@ -102,20 +146,19 @@ uint32_t catalog_caveat(struct catalog *catalog, const char *code, const char *f
 	va_end(arguments);
 	struct string_pair caveat = { string_table_add(&catalog->strings, code),
 				      string_table_add(&catalog->strings, message) };
-	return intern(&catalog->caveat_ids, &catalog->caveats, caveat.first, caveat.second, caveat);
+	return intern_pair(&catalog->caveats, &catalog->free_caveats, &catalog->caveat_ids, caveat);
 }
 
 struct code *catalog_add_code(struct catalog *catalog, const char *origin, uint32_t method, uint64_t address,
 			      uint32_t size)
 {
 	struct code *code = xcalloc(1, sizeof(*code));
-	code->id = (uint32_t)catalog->codes.count;
+	code->id = table_add(&catalog->codes, &catalog->free_codes, code);
 	code->origin = catalog_string(catalog, origin);
 	code->isa = isa_host();
 	code->method = method;
 	code->address = address;
 	code->size = size;
-	vec_add(&catalog->codes, code);
 	return code;
 }
 

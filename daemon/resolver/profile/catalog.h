@@ -1,6 +1,7 @@
 /* The catalog: all that the profile says about code, namely names, bytes, source lines and sampled addresses. The
  * runtimes fill it, and profile_writer.c writes it out; proto/profile.proto documents the fields. Strings and rows are
- * referred to by uint32_t ids. Nothing is ever removed, so ids and `struct code` pointers stay valid. */
+ * referred to by uint32_t ids. An id or a `struct code` pointer stays valid until a collection finds it unused (see
+ * marks.h), and a later row then gets the id. So the order of ids means nothing. */
 #pragma once
 
 #include "common/string_table.h"
@@ -50,7 +51,8 @@ struct inline_frame {
 	uint32_t method, file, line;
 	int32_t bytecode;
 	uint32_t parent;
-	uint32_t depth;     /* of inlining; catalog_frame() sets it */
+	uint16_t depth;     /* of inlining; catalog_frame() sets it */
+	bool is_entry;      /* of its method: shown as bytecode 0, but a frame apart from that bytecode's */
 	uint32_t operation; /* a string: the bytecode and its operand, or 0. It is no part of the frame's identity */
 };
 
@@ -64,6 +66,8 @@ struct string_pair {
 	uint32_t first, second;
 };
 
+typedef VEC(struct string_pair) string_pair_vec;
+
 struct warning {
 	uint32_t code, message;
 	uint64_t key;
@@ -71,12 +75,14 @@ struct warning {
 
 struct catalog {
 	struct string_table strings;
-	VEC(struct string_pair) methods, caveats; /* name and signature; code and message */
-	VEC(struct code *) codes;
+	string_pair_vec methods, caveats; /* name and signature; code and message */
+	VEC(struct code *) codes;         /* NULL for a free id, where the other tables have zeroes */
 	VEC(struct inline_frame) frames;
 	VEC(struct location) locations;
 	VEC(struct warning) warnings;
-	struct map method_ids, caveat_ids, frame_ids, location_ids, placeholder_ids;
+	struct id_index method_ids, caveat_ids, frame_ids, location_ids;
+	struct map placeholder_ids;
+	u32_vec free_methods, free_caveats, free_codes, free_frames, free_locations;
 	uint32_t program_path, program_build_id; /* strings: the executable of the first process */
 	size_t max_name_bytes;
 };
@@ -90,6 +96,12 @@ uint32_t catalog_method(struct catalog *catalog, const char *name, const char *s
 uint32_t catalog_frame(struct catalog *catalog, struct inline_frame frame);
 uint32_t catalog_location(struct catalog *catalog, const struct code *code, uint64_t offset);
 
+/* Whether catalog_location() would find its location, and add none. */
+bool catalog_has_location(const struct catalog *catalog, const struct code *code, uint64_t offset);
+
+/* Adds a location as a row of its own, which catalog_location() does not find. */
+uint32_t catalog_add_location(struct catalog *catalog, struct location location);
+
 /* Adds a frame of another profile as a row of its own. Such rows may differ in their operations alone. */
 uint32_t catalog_copy_frame(struct catalog *catalog, struct inline_frame frame);
 
@@ -102,6 +114,8 @@ uint32_t catalog_placeholder(struct catalog *catalog, const char *origin, const 
 
 struct code *catalog_add_code(struct catalog *catalog, const char *origin, uint32_t method, uint64_t address,
 			      uint32_t size);
+
+void code_free(struct code *code);
 
 /* Appends to a code's line table: from `offset` on, its instructions belong to an inline frame. Offsets must not
  * decrease from call to call. */

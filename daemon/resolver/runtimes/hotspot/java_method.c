@@ -1,7 +1,6 @@
 #include "daemon/resolver/runtimes/hotspot/java_method.h"
 
 #define MAX_CONST_METHOD_BYTES MIB
-#define ENTRY_KEY (-2)         /* stands for the bci while a method's entry is looked up in the catalog */
 #define HAS_LINENUMBER_TABLE 1 /* in ConstMethod::_flags */
 
 /* Converts modified UTF-8, in which a Symbol stores a character above U+FFFF as two three-byte surrogates, to UTF-8. */
@@ -265,10 +264,6 @@ uint32_t java_method_frame(struct vm *vm, const struct java_method *method, int3
 			break;
 	}
 	/* The entry is shown as bci 0, but is a frame apart, because that bytecode's operation is not its own. */
-	uint32_t frame =
-		catalog_frame(vm->catalog, (struct inline_frame){ method->method, method->file, best ? best->line : 0,
-								  is_entry ? ENTRY_KEY : bci, parent });
-	if (is_entry && frame != parent)
-		vm->catalog->frames.items[frame].bytecode = 0;
-	return frame;
+	return catalog_frame(vm->catalog, (struct inline_frame){ method->method, method->file, best ? best->line : 0,
+								 bci, parent, .is_entry = is_entry });
 }

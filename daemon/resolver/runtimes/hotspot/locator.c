@@ -68,9 +68,9 @@ static uint32_t locate_call_site(struct code_cache *cache, struct blob *blob, ui
 			catalog_frame(catalog, (struct inline_frame){ .method = blob->method, .bytecode = -1 });
 	else if (!blob->is_expanded) /* so its line table has only the sampled instructions */
 		location.frame = blob_frame_at(blob, &cache->methods, offset);
-	vec_add(&catalog->locations, location);
-	map_put(&blob->call_sites, offset, 0, catalog->locations.count);
-	return (uint32_t)catalog->locations.count - 1;
+	uint32_t id = catalog_add_location(catalog, location);
+	map_put(&blob->call_sites, offset, 0, id + 1ULL);
+	return id;
 }
 
 static uint32_t locate_in_nmethod(struct locator *locator, struct blob *blob, const struct lookup *lookup)
@@ -88,8 +88,7 @@ static uint32_t locate_in_nmethod(struct locator *locator, struct blob *blob, co
 		return location;
 
 	/* An early sample gets a duplicate of the location, which can be invalidated without touching later samples. */
-	uint32_t duplicate = (uint32_t)catalog->locations.count;
-	vec_add(&catalog->locations, catalog->locations.items[location]);
+	uint32_t duplicate = catalog_add_location(catalog, catalog->locations.items[location]);
 	vec_add(&locator->early_locations, duplicate);
 	return duplicate;
 }
@@ -156,11 +155,11 @@ static uint32_t locate_in_stub(struct locator *locator, struct blob *blob, const
 	struct vm *vm = locator->cache->vm;
 	struct stub *stub = stub_in(locator->cache, blob, lookup);
 	struct code *code = stub ? code_of_stub(vm, blob, stub) : code_of_window(locator, blob, lookup->address);
-	size_t known = vm->catalog->locations.count;
+	bool is_new = !catalog_has_location(vm->catalog, code, lookup->address - code->address);
 	uint32_t location = catalog_location(vm->catalog, code, lookup->address - code->address);
 	/* The JVM keeps adding stubs to a blob without a frame size, so a window of one is copied again for each new
 	 * pc. */
-	bool may_be_outdated = location >= known && !stub && !blob->frame_bytes;
+	bool may_be_outdated = is_new && !stub && !blob->frame_bytes;
 	if (!lookup->is_caller && (!code->is_sampled || may_be_outdated))
 		copy_stub(locator, blob, code, lookup->time_ns);
 	return location;

@@ -42,9 +42,9 @@ uint32_t nameless_code_locate(struct nameless_codes *codes, const struct jit_fil
 	if (live_code_check(window, lookup, true) != LIVE_SAME)
 		return jit_in_doubt(catalog);
 
-	size_t known = catalog->locations.count;
+	bool is_new = !catalog_has_location(catalog, window->code, lookup->address - start);
 	uint32_t location = catalog_location(catalog, window->code, lookup->address - start);
-	if (location >= known)
+	if (is_new)
 		vec_add(&codes->locations,
 			{ location, lookup->address, lookup->time_ns, window, outdated,
 			  outdated.table ? outdated.table->generation : 0, lookup->mapping->is_shared });
@@ -130,11 +130,9 @@ static bool name_late(struct named_codes *named_codes, struct jit_files *files, 
 	}
 	if (!agrees_with(code, window, nameless->address))
 		return false;
+	/* A later sample in the window, which may be of other code, gets a new location and not this name. */
 	catalog->locations.items[nameless->location] =
 		(struct location){ code->id, (uint32_t)(nameless->address - code->address), 0 };
-	/* Forget the window's key for this location, so that a later sample of other code at the same address gets a
-	 * new location and not this name. */
-	map_put(&catalog->location_ids, window->id, nameless->address - window->address, 0);
 	return true;
 }
 
