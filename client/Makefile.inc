@@ -118,6 +118,8 @@ libclient_a_SOURCES = \
 	client/analysis/thread_selection.h \
 	client/analysis/totals.c \
 	client/analysis/totals.h \
+	client/analysis/totals_array.c \
+	client/analysis/totals_array.h \
 	client/analysis/view.h \
 	client/analysis/waits/deadlocks.c \
 	client/analysis/waits/deadlocks.h \
@@ -184,6 +186,12 @@ libclient_a_SOURCES = \
 	client/commands/top_screen.h \
 	client/commands/trials.c \
 	client/profile/arena.c \
+	client/profile/column.c \
+	client/profile/column.h \
+	client/profile/contents.c \
+	client/profile/contents.h \
+	client/profile/profile_codes.c \
+	client/profile/profile_codes.h \
 	client/profile/arena.h \
 	client/profile/code_tables.c \
 	client/profile/code_tables.h \

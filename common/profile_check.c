@@ -58,10 +58,20 @@ static bool is_code_sound(const Hotasm__Profile *data, const Hotasm__Code *code,
 	       is_ascending(code, comment_offsets) && is_ascending(code, target_offsets);
 }
 
-static bool is_window_sound(const Hotasm__Profile *data, size_t index)
+/* Also gives the size of each code, which the locations are checked against. */
+static bool are_codes_sound(const Hotasm__Profile *data, struct code_stream codes, size_t strings, uint32_t *sizes)
 {
-	uint32_t cut_from = data->codes[index]->cut_from;
-	return cut_from == 0 || (cut_from <= index && data->codes[cut_from - 1]->cut_from == 0);
+	_cleanup_free_ bool *is_window = xcalloc(codes.count, sizeof(*is_window));
+	for (size_t i = 0; i < codes.count; i++) {
+		const Hotasm__Code *code = codes.next(codes.context);
+		if (!code || !is_code_sound(data, code, strings))
+			return false;
+		sizes[i] = code->size;
+		is_window[i] = code->cut_from != 0;
+		if (is_window[i] && (code->cut_from > i || is_window[code->cut_from - 1]))
+			return false;
+	}
+	return true;
 }
 
 static bool are_warnings_sound(Hotasm__Warning *const *warnings, size_t count, size_t strings)
@@ -86,14 +96,14 @@ static bool are_tasks_sound(const Hotasm__Profile *data, size_t strings)
 	return true;
 }
 
-static bool are_locations_sound(const Hotasm__Profile *data)
+static bool are_locations_sound(const Hotasm__Profile *data, const uint32_t *code_sizes, size_t code_count)
 {
 	size_t count = data->n_location_offsets;
-	if (!is_column(data, location_codes, count, data->n_codes) ||
+	if (!is_column(data, location_codes, count, code_count) ||
 	    !is_column(data, location_frames, count, data->n_frame_methods))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (data->location_offsets[i] >= MAX(data->codes[data->location_codes[i]]->size, 1))
+		if (data->location_offsets[i] >= MAX(code_sizes[data->location_codes[i]], 1))
 			return false;
 	return true;
 }
@@ -119,7 +129,7 @@ static size_t count_strings(ProtobufCBinaryData strings)
 	return count;
 }
 
-const char *profile_check(const Hotasm__Profile *data, size_t event_count)
+const char *profile_check_with_codes(const Hotasm__Profile *data, size_t event_count, struct code_stream codes)
 {
 	size_t strings = count_strings(data->strings), methods = data->n_method_names, frames = data->n_frame_methods;
 	if (data->strings.len > 0 &&
@@ -141,15 +151,28 @@ const char *profile_check(const Hotasm__Profile *data, size_t event_count)
 	if (data->n_warnings > MAX_PROFILE_WARNINGS || !are_warnings_sound(data->warnings, data->n_warnings, strings) ||
 	    !are_warnings_sound(data->caveats, data->n_caveats, strings))
 		return "warnings";
-	for (size_t i = 0; i < data->n_codes; i++)
-		if (!is_code_sound(data, data->codes[i], strings) || !is_window_sound(data, i))
-			return "code";
+	_cleanup_free_ uint32_t *code_sizes = xcalloc(codes.count, sizeof(*code_sizes));
+	if (!are_codes_sound(data, codes, strings, code_sizes))
+		return "code";
 	if (!are_tasks_sound(data, strings))
 		return "threads";
-	if (!are_locations_sound(data))
+	if (!are_locations_sound(data, code_sizes, codes.count))
 		return "locations";
 	if (!is_column(data, stack_locations, data->n_stack_locations, data->n_location_codes) ||
 	    !is_shallow_forest(data->stack_parents, data->n_stack_parents, data->n_stack_locations, MAX_STACK_DEPTH))
 		return "stacks";
 	return are_counts_sound(data, event_count, strings) ? NULL : "counts";
+}
+
+static const Hotasm__Code *next_in_array(void *context)
+{
+	Hotasm__Code ***position = context;
+	return *(*position)++;
+}
+
+const char *profile_check(const Hotasm__Profile *data, size_t event_count)
+{
+	Hotasm__Code **position = data->codes;
+	return profile_check_with_codes(data, event_count,
+					(struct code_stream){ data->n_codes, next_in_array, &position });
 }

@@ -10,5 +10,16 @@
  * name of the first table that is wrong, or NULL. The strings are counted, but their bytes are still untrusted. */
 const char *profile_check(const Hotasm__Profile *data, size_t event_count);
 
+/* Codes that are unpacked one at a time. next() gives NULL for one that does not decode, and its result need only last
+ * until the next call. */
+struct code_stream {
+	size_t count;
+	const Hotasm__Code *(*next)(void *context);
+	void *context;
+};
+
+/* Like profile_check(), with `codes` in place of the message's own. */
+const char *profile_check_with_codes(const Hotasm__Profile *data, size_t event_count, struct code_stream codes);
+
 /* Ends the detail of a cold nmethod, which has lines only at its samples, and no comments or names of targets. */
 #define UNANNOTATED_DETAIL "too few samples to annotate"

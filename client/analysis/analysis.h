@@ -15,7 +15,8 @@
 struct analysis {
 	struct summary *summary;
 	struct call_tree call_tree;
-	region_vec regions; /* hottest first */
+	region_vec regions;  /* hottest first */
+	size_t region_count; /* with those that `regions` leaves out */
 	struct loops loops;
 	struct allocations allocations;
 	warning_vec warnings;
@@ -29,5 +30,9 @@ struct analysis {
 
 /* The profile and the view must outlive the analysis. */
 struct analysis *analysis_new(const struct profile *profile, const struct view *view);
+
+/* Leaves out what a report in the view's format does not print. For text, that is the regions past --top that are not
+ * listed, and unless a section needs them, the loops of other code and the call tree of a profile without stacks. */
+struct analysis *analysis_new_for_report(const struct profile *profile, const struct view *view);
 void analysis_free(struct analysis *analysis);
 DEFINE_CLEANUP(struct analysis *, analysis_free)

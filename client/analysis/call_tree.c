@@ -53,13 +53,14 @@ void call_tree_make(const struct summary *summary, struct call_tree *ret)
 				   .self = xcalloc(node_count * profile->event_count, sizeof(*ret->self)),
 				   .total = xcalloc(node_count * profile->event_count, sizeof(*ret->total)),
 				   .first_sampled = xcalloc(profile->codes.count, sizeof(*ret->first_sampled)) };
-	vec_foreach(row, &summary->stacks.rows) {
-		uint32_t id = row->key[0];
+	vec_foreach(stack, &summary->sampled_stacks) {
+		uint32_t id = *stack;
 		add_path(ret, id);
 		add_sampled(ret, id);
 		struct call_weight *self = call_tree_self(ret, id);
 		for (size_t event = 0; event < profile->event_count; event++)
-			self[event] = (struct call_weight){ row->totals.samples[event], row->totals.weight[event] };
+			self[event] = (struct call_weight){ totals_array_samples(&summary->stack_totals, id, event),
+							    totals_array_weight(&summary->stack_totals, id, event) };
 		add_weights(ret, call_tree_total(ret, id), self);
 	}
 	/* A child has a higher id than its parent, so its total is complete by the time that it is passed up. */

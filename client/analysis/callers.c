@@ -10,8 +10,8 @@ void callers_find(const struct summary *summary, const struct call_tree *tree, c
 		if (tree->nodes[id].parent == 0 || offset < region->start || offset >= end)
 			continue;
 		const struct call_node *caller = &tree->nodes[tree->nodes[id].parent];
-		totals_add(totals_table_at(ret, caller->location, caller->is_approximate, 0),
-			   totals_table_find(&summary->stacks, id, 0));
+		totals_add_row(totals_table_at(ret, caller->location, caller->is_approximate, 0),
+			       &summary->stack_totals, id);
 	}
 	totals_table_sort(ret);
 }

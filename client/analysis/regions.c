@@ -24,27 +24,84 @@ struct region regions_whole(const struct summary *summary, uint32_t code)
 	region.first_address = vec_partition_point(&summary->sampled_addresses, it->code < code);
 	region.address_count =
 		vec_partition_point(&summary->sampled_addresses, it->code <= code) - region.first_address;
-	for (size_t i = 0; i < region.address_count; i++)
-		totals_add(&region.totals, summary->sampled_addresses.items[region.first_address + i].totals);
+	totals_add_row(&region.totals, &summary->code_totals, code);
 	return region;
 }
 
-static struct region region_from(const struct summary *summary, size_t first)
+/* Every region, in the order of their addresses, in a form that is cheap enough for the thousands that are not shown.
+ */
+struct outlines {
+	u32_vec first_addresses; /* with one more, for the end of the last region */
+	struct totals_array totals;
+};
+
+static void outlines_clear(struct outlines *outlines)
+{
+	vec_free(&outlines->first_addresses);
+	totals_array_clear(&outlines->totals);
+}
+
+static bool is_listed_whole(const struct summary *summary, uint32_t code)
+{
+	return summary_matches_method(summary, profile_code(summary->profile, code)->method);
+}
+
+static void find_outlines(const struct summary *summary, struct outlines *ret)
 {
 	const struct sampled_address *addresses = summary->sampled_addresses.items;
-	struct region region = { .code = addresses[first].code,
-				 .start = addresses[first].offset,
-				 .first_address = first };
-	uint32_t last = region.start;
-	for (size_t i = first; i < summary->sampled_addresses.count && addresses[i].code == region.code &&
-			       addresses[i].offset - last <= summary->view->merge_margin_bytes;
-	     i++) {
-		last = addresses[i].offset;
-		region.address_count++;
-		totals_add(&region.totals, addresses[i].totals);
+	*ret = (struct outlines){ .totals = totals_array_make(summary->profile->event_count, 0) };
+	bool is_whole = false;
+	for (uint32_t i = 0; i < summary->sampled_addresses.count; i++) {
+		bool starts_code = i == 0 || addresses[i].code != addresses[i - 1].code;
+		if (starts_code)
+			is_whole = is_listed_whole(summary, addresses[i].code);
+		if (starts_code ||
+		    (!is_whole && addresses[i].offset - addresses[i - 1].offset > summary->view->merge_margin_bytes)) {
+			vec_add(&ret->first_addresses, i);
+			totals_array_append(&ret->totals);
+		}
+		totals_array_add_row(&ret->totals, ret->totals.count - 1, &summary->stack_totals, addresses[i].row);
 	}
-	region.end = instruction_end(profile_code(summary->profile, region.code), last);
+	vec_add(&ret->first_addresses, (uint32_t)summary->sampled_addresses.count);
+}
+
+static struct region region_from(const struct summary *summary, const struct outlines *outlines, size_t id)
+{
+	const struct sampled_address *addresses = summary->sampled_addresses.items;
+	size_t first = outlines->first_addresses.items[id], end = outlines->first_addresses.items[id + 1];
+	uint32_t code = addresses[first].code;
+	if (is_listed_whole(summary, code))
+		return regions_whole(summary, code);
+	struct region region = { .code = code,
+				 .start = addresses[first].offset,
+				 .end = instruction_end(profile_code(summary->profile, code),
+							addresses[end - 1].offset),
+				 .first_address = first,
+				 .address_count = end - first };
+	totals_add_row(&region.totals, &outlines->totals, id);
 	return region;
+}
+
+/* Marks the `wanted` hottest regions, and all that list_hottest() may choose. */
+static void choose_regions(const struct summary *summary, const struct outlines *outlines, size_t wanted,
+			   bool *is_chosen)
+{
+	_cleanup_vec_ u32_vec hottest = { 0 };
+	totals_array_find_hottest(&outlines->totals, NULL, MAX(wanted, 1), &hottest);
+	vec_foreach(id, &hottest)
+		is_chosen[*id] = true;
+	double total = (double)summary->total.weight[summary->main_event];
+	size_t with_bytes = SIZE_MAX;
+	for (size_t id = 0; id < outlines->totals.count; id++) {
+		double weight = (double)totals_array_weight(&outlines->totals, id, summary->main_event);
+		is_chosen[id] |= total > 0 && weight / total > summary->view->hot_threshold;
+		uint32_t code = summary->sampled_addresses.items[outlines->first_addresses.items[id]].code;
+		if (profile_code(summary->profile, code)->bytes.left > 0 &&
+		    (with_bytes == SIZE_MAX || totals_array_compare(&outlines->totals, id, with_bytes) < 0))
+			with_bytes = id;
+	}
+	if (with_bytes != SIZE_MAX)
+		is_chosen[with_bytes] = true;
 }
 
 static bool is_hot(const struct summary *summary, const struct region *region)
@@ -113,18 +170,22 @@ static void list_matches(const struct summary *summary, region_vec *regions)
 	}
 }
 
-void regions_find(const struct summary *summary, region_vec *ret)
+size_t regions_find(const struct summary *summary, size_t wanted, region_vec *ret)
 {
-	for (size_t i = 0; i < summary->sampled_addresses.count;) {
-		uint32_t code = summary->sampled_addresses.items[i].code;
-		bool is_whole = summary_matches_method(summary, profile_code(summary->profile, code)->method);
-		struct region region = is_whole ? regions_whole(summary, code) : region_from(summary, i);
-		vec_add(ret, region);
-		i += region.address_count;
-	}
+	_cleanup_(outlines_clear) struct outlines outlines;
+	find_outlines(summary, &outlines);
+	size_t count = outlines.totals.count;
+	bool wants_all = wanted >= count || summary->view->method_pattern;
+	_cleanup_free_ bool *is_chosen = xcalloc(count, sizeof(*is_chosen));
+	if (!wants_all)
+		choose_regions(summary, &outlines, wanted, is_chosen);
+	for (size_t id = 0; id < count; id++)
+		if (wants_all || is_chosen[id])
+			vec_add(ret, region_from(summary, &outlines, id));
 	vec_sort(ret, compare_regions);
 	if (summary->view->method_pattern)
 		list_matches(summary, ret);
 	else
 		list_hottest(summary, ret);
+	return count;
 }

@@ -15,8 +15,9 @@ struct region {
 
 typedef VEC(struct region) region_vec;
 
-/* Fills an empty *ret with every region, hottest first, and marks those to list. */
-void regions_find(const struct summary *summary, region_vec *ret);
+/* Fills an empty *ret, hottest first, with at least the `wanted` hottest regions and with those to list, which it
+ * marks. Returns how many regions there are. */
+size_t regions_find(const struct summary *summary, size_t wanted, region_vec *ret);
 
 /* A region that spans a whole code, with all its samples. */
 struct region regions_whole(const struct summary *summary, uint32_t code);

@@ -44,24 +44,40 @@ static void choose_main_event(struct summary *summary)
 	}
 }
 
-static void add_count(const struct summary *summary, struct totals *to, const struct profile_count *count)
+static inline double squared_weights_of(const struct summary *summary, const struct profile_count *count)
+{
+	if (count->event != summary->main_event || count->samples == 0)
+		return 0;
+	return (double)count->weight * (double)count->weight / (double)count->samples;
+}
+
+static inline void add_count(const struct summary *summary, struct totals *to, const struct profile_count *count)
 {
 	to->samples[count->event] += count->samples;
 	to->weight[count->event] += count->weight;
-	if (count->event == summary->main_event && count->samples > 0)
-		to->squared_weights += (double)count->weight * (double)count->weight / (double)count->samples;
+	to->squared_weights += squared_weights_of(summary, count);
 }
 
 static void add_counts(struct summary *summary)
 {
 	const struct profile *profile = summary->profile;
+	_cleanup_free_ bool *is_sampled = xcalloc(profile->stack_count, sizeof(*is_sampled));
+	_cleanup_(totals_array_clear) struct totals_array threads =
+		totals_array_make(profile->event_count, profile->threads.count);
+	vec_reserve(&summary->sampled_stacks, MIN(profile->stack_count, profile->count_rows));
 	for (size_t row = 0; row < profile->count_rows; row++) {
 		struct profile_count count = profile_count(profile, row);
+		summary->recorded.samples[count.event] += count.samples;
+		summary->recorded.weight[count.event] += count.weight;
 		if (!summary_selects(summary, &count))
 			continue;
-		add_count(summary, &summary->total, &count);
-		add_count(summary, totals_table_at(&summary->stacks, count.stack, 0, 0), &count);
-		add_count(summary, totals_table_at(&summary->threads, count.thread, 0, 0), &count);
+		double squares = squared_weights_of(summary, &count);
+		totals_array_add_samples(&threads, count.thread, count.event, count.samples, count.weight, squares);
+		totals_array_add_samples(&summary->stack_totals, count.stack, count.event, count.samples, count.weight,
+					 squares);
+		if (!is_sampled[count.stack])
+			vec_add(&summary->sampled_stacks, count.stack);
+		is_sampled[count.stack] = true;
 		if (profile->has_states) {
 			add_count(summary, totals_table_at(&summary->states, count.state, 0, 0), &count);
 			add_count(summary, totals_table_at(&summary->thread_states, count.thread, count.state, 0),
@@ -69,6 +85,8 @@ static void add_counts(struct summary *summary)
 		}
 	}
 	vec_foreach(row, &summary->threads.rows) {
+		totals_add_row(&row->totals, &threads, row->key[0]);
+		totals_add(&summary->total, &row->totals);
 		uint32_t process = profile_thread(profile, row->key[0])->process;
 		totals_add(totals_table_at(&summary->processes, process, 0, 0), &row->totals);
 	}
@@ -93,48 +111,71 @@ static void add_java_states(struct summary *summary)
 	totals_table_sort(&summary->java_waits.totals);
 }
 
-static void add_location(struct summary *summary, uint32_t stack, const struct totals *totals)
+/* One pass of a radix sort. The key is a column of the locations, and stacks with equal keys keep their order. */
+static void sort_stacks(const struct profile *profile, const uint32_t *keys, const uint32_t *from, size_t count,
+			uint32_t *to)
 {
-	uint32_t id = profile_stack(summary->profile, stack).location;
-	uint32_t method = self_place_of(summary->profile, stack).method;
-	struct profile_location location = profile_location(summary->profile, id);
-	const struct profile_code *code = profile_code(summary->profile, location.code);
-	vec_add(&summary->sampled_addresses, { location.code, location.offset, totals });
-	totals_add(totals_table_at(&summary->methods, code->origin, method, 0), totals);
-	totals_add(totals_table_at(&summary->origins, code->origin, 0, 0), totals);
+	const uint32_t *locations = profile->data->stack_locations;
+	_cleanup_vec_ u32_vec starts = { 0 };
+	for (size_t i = 0; i < count; i++)
+		++*vec_at(&starts, keys[locations[from[i]]] + 1UL);
+	for (size_t key = 1; key < starts.count; key++)
+		starts.items[key] += starts.items[key - 1];
+	for (size_t i = 0; i < count; i++)
+		to[starts.items[keys[locations[from[i]]]]++] = from[i];
 }
 
-static int compare_addresses(const void *a, const void *b)
+static void add_address(struct summary *summary, struct profile_location location, uint32_t stack)
 {
-	const struct sampled_address *x = a, *y = b;
-	return x->code != y->code ? COMPARE(x->code, y->code) : COMPARE(x->offset, y->offset);
-}
-
-/* Sorts the addresses, of which there is one for each stack, and makes one of those that are equal. */
-static void join_addresses(struct summary *summary)
-{
-	vec_sort(&summary->sampled_addresses, compare_addresses);
-	struct sampled_address *addresses = summary->sampled_addresses.items;
-	size_t count = summary->sampled_addresses.count, kept = 0;
-	struct totals *next_sum = summary->shared_totals = xcalloc(count / 2, sizeof(struct totals));
-	for (size_t first = 0, end; first < count; first = end) {
-		for (end = first + 1; end < count && compare_addresses(&addresses[first], &addresses[end]) == 0;)
-			end++;
-		struct sampled_address joined = addresses[first];
-		if (end > first + 1) {
-			for (size_t i = first; i < end; i++)
-				totals_add(next_sum, addresses[i].totals);
-			joined.totals = next_sum++;
-		}
-		addresses[kept++] = joined;
+	struct totals_array *totals = &summary->stack_totals;
+	size_t count = summary->sampled_addresses.count;
+	struct sampled_address *last = count > 0 ? &summary->sampled_addresses.items[count - 1] : NULL;
+	if (!last || last->code != location.code || last->offset != location.offset) {
+		vec_add(&summary->sampled_addresses, { location.code, location.offset, stack });
+		return;
 	}
-	summary->sampled_addresses.count = kept;
+	if (last->row < summary->profile->stack_count) {
+		uint32_t sum = totals_array_append(totals);
+		totals_array_add_row(totals, sum, totals, last->row);
+		last->row = sum;
+	}
+	totals_array_add_row(totals, last->row, totals, stack);
+}
+
+/* Goes through the stacks by their innermost address, so that those of one address, and of one method, come together.
+ */
+static void add_stacks(struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+	size_t count = summary->sampled_stacks.count;
+	_cleanup_free_ uint32_t *by_offset = xcalloc(count, sizeof(uint32_t)),
+				*sorted = xcalloc(count, sizeof(uint32_t));
+	sort_stacks(profile, profile->data->location_offsets, summary->sampled_stacks.items, count, by_offset);
+	sort_stacks(profile, profile->data->location_codes, by_offset, count, sorted);
+
+	vec_reserve(&summary->sampled_addresses, MIN(count, profile->location_count));
+	struct totals *method_totals = NULL;
+	for (uint32_t i = 0, last_origin = 0, last_method = 0; i < count; i++) {
+		struct profile_location location =
+			profile_location(profile, profile_stack(profile, sorted[i]).location);
+		uint32_t origin = profile_code(profile, location.code)->origin;
+		uint32_t method = self_place_of(profile, sorted[i]).method;
+		if (!method_totals || origin != last_origin || method != last_method)
+			method_totals = totals_table_at(&summary->methods, origin, method, 0);
+		last_origin = origin;
+		last_method = method;
+		totals_add_row(method_totals, &summary->stack_totals, sorted[i]);
+		totals_array_add_row(&summary->code_totals, location.code, &summary->stack_totals, sorted[i]);
+		add_address(summary, location, sorted[i]);
+	}
+	vec_foreach(row, &summary->methods.rows)
+		totals_add(totals_table_at(&summary->origins, row->key[0], 0, 0), &row->totals);
 }
 
 #define SUMMARY_TABLES(s) \
 	{ \
-		&(s)->stacks, &(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, &(s)->states, \
-			&(s)->thread_states, &(s)->java_states, &(s)->thread_java_states \
+		&(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, &(s)->states, &(s)->thread_states, \
+			&(s)->java_states, &(s)->thread_java_states \
 	}
 
 struct summary *summary_new(const struct profile *profile, const struct view *view)
@@ -145,23 +186,19 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	summary->from_ns = round_to_bucket(profile, view->from_ns);
 	summary->to_ns = MAX(round_to_bucket(profile, view->to_ns), summary->from_ns);
 	summary->names = short_names_new(profile, view);
-	summary->stacks = totals_table_of_ids(profile->stack_count);
-	summary->threads = totals_table_of_ids(profile->threads.count);
-	summary->origins = totals_table_of_ids(profile->strings.count);
+	summary->stack_totals = totals_array_make(profile->event_count, profile->stack_count);
+	summary->code_totals = totals_array_make(profile->event_count, profile->codes.count);
 	select_threads(summary);
 	choose_main_event(summary);
 	add_counts(summary);
 	if (summary->profile->has_states)
 		add_java_states(summary);
-	callees_find(profile, &summary->stacks, &summary->callees);
-	vec_foreach(row, &summary->stacks.rows)
-		add_location(summary, row->key[0], &row->totals);
+	callees_find(profile, &summary->sampled_stacks, &summary->stack_totals, &summary->callees);
+	add_stacks(summary);
 
 	struct totals_table *tables[] = SUMMARY_TABLES(summary);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (tables[i] != &summary->stacks)
-			totals_table_sort(tables[i]);
-	join_addresses(summary);
+		totals_table_sort(tables[i]);
 	return summary;
 }
 
@@ -174,7 +211,9 @@ void summary_free(struct summary *summary)
 		totals_table_clear(tables[i]);
 	callees_clear(&summary->callees);
 	vec_free(&summary->sampled_addresses);
-	free(summary->shared_totals);
+	vec_free(&summary->sampled_stacks);
+	totals_array_clear(&summary->stack_totals);
+	totals_array_clear(&summary->code_totals);
 	short_names_free(summary->names);
 	java_waits_clear(&summary->java_waits);
 	free(summary->is_thread_selected);

@@ -5,14 +5,14 @@
 #include "client/analysis/code/callees.h"
 #include "client/analysis/names/short_names.h"
 #include "client/analysis/thread_selection.h"
-#include "client/analysis/totals.h"
+#include "client/analysis/totals_array.h"
 #include "client/analysis/view.h"
 #include "client/analysis/waits/java_waits.h"
 #include "client/profile/profile.h"
 
 struct sampled_address {
 	uint32_t code, offset;
-	const struct totals *totals;
+	uint32_t row; /* of summary.stack_totals */
 };
 
 struct summary {
@@ -25,10 +25,14 @@ struct summary {
 	size_t main_event; /* the first event that has selected samples; a single share or count is of this event */
 	struct totals total;
 
-	/* Beside each table is its key. This one is in the order in which the profile's counts reach its rows. */
-	struct totals_table stacks; /* stack */
+	struct totals recorded; /* all the profile's samples, selected or not; without squared weights */
 
-	/* These are sorted, hottest first. */
+	u32_vec sampled_stacks; /* those in which selected samples end, in the order in which the counts reach them */
+	/* By stack. Further rows have the sums for the addresses in which several stacks end. */
+	struct totals_array stack_totals;
+	struct totals_array code_totals; /* by code */
+
+	/* These are sorted, hottest first. Beside each is its key. */
 	struct totals_table methods;            /* origin, method */
 	struct totals_table origins;            /* origin */
 	struct totals_table processes;          /* process */
@@ -41,7 +45,6 @@ struct summary {
 	struct callees callees; /* what each call costs */
 
 	VEC(struct sampled_address) sampled_addresses; /* sorted by code and offset */
-	struct totals *shared_totals; /* of the addresses in which several stacks end; the others use their stack's */
 };
 
 /* The profile and the view must outlive the summary. */
@@ -55,6 +58,20 @@ static inline bool summary_selects(const struct summary *summary, const struct p
 	bool is_in_window =
 		time_ns >= summary->from_ns && (time_ns < summary->to_ns || summary->view->to_ns == UINT64_MAX);
 	return is_in_window && summary->is_thread_selected[count->thread];
+}
+
+/* Like totals_add(), from the samples at an address. */
+static inline void summary_add_address(struct totals *to, const struct summary *summary,
+				       const struct sampled_address *address)
+{
+	totals_add_row(to, &summary->stack_totals, address->row);
+}
+
+static inline struct totals summary_totals_at(const struct summary *summary, const struct sampled_address *address)
+{
+	struct totals totals = { 0 };
+	summary_add_address(&totals, summary, address);
+	return totals;
 }
 
 /* Whether --process, if it is given, matches a process. */

@@ -22,34 +22,13 @@ double totals_share(const struct totals *part, const struct totals *total, size_
 	return total->weight[event] ? (double)part->weight[event] / (double)total->weight[event] : 0;
 }
 
-struct totals_table totals_table_of_ids(size_t id_count)
-{
-	return (struct totals_table){ .rows_by_id = xcalloc(id_count, sizeof(uint32_t)) };
-}
-
-/* The index of a key's row plus 1, or 0. */
-static size_t find_row(const struct totals_table *table, uint32_t a, uint32_t b, uint32_t c)
-{
-	return table->rows_by_id ? table->rows_by_id[a] : map_get(&table->index, (uint64_t)a << 32 | b, c);
-}
-
-static void index_row(struct totals_table *table, size_t index)
-{
-	const uint32_t *key = table->rows.items[index].key;
-	if (table->rows_by_id)
-		table->rows_by_id[key[0]] = (uint32_t)index + 1;
-	else
-		map_put(&table->index, (uint64_t)key[0] << 32 | key[1], key[2], index + 1);
-}
-
 struct totals *totals_table_at(struct totals_table *table, uint32_t a, uint32_t b, uint32_t c)
 {
-	size_t found = find_row(table, a, b, c);
+	uint64_t found = map_get(&table->index, (uint64_t)a << 32 | b, c);
 	if (found)
 		return &table->rows.items[found - 1].totals;
-	struct totals_row *row = vec_add(&table->rows, { .key = { a, b, c } });
-	index_row(table, table->rows.count - 1);
-	return &row->totals;
+	map_put(&table->index, (uint64_t)a << 32 | b, c, table->rows.count + 1);
+	return &vec_add(&table->rows, { .key = { a, b, c } })->totals;
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -64,19 +43,20 @@ static int compare_rows(const void *a, const void *b)
 void totals_table_sort(struct totals_table *table)
 {
 	vec_sort(&table->rows, compare_rows);
-	for (size_t i = 0; i < table->rows.count; i++)
-		index_row(table, i);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const uint32_t *key = table->rows.items[i].key;
+		map_put(&table->index, (uint64_t)key[0] << 32 | key[1], key[2], i + 1);
+	}
 }
 
 void totals_table_clear(struct totals_table *table)
 {
 	vec_free(&table->rows);
 	map_clear(&table->index);
-	free(take_ptr(table->rows_by_id));
 }
 
 const struct totals *totals_table_find(const struct totals_table *table, uint32_t a, uint32_t b)
 {
-	size_t found = find_row(table, a, b, 0);
+	uint64_t found = map_get(&table->index, (uint64_t)a << 32 | b, 0);
 	return found ? &table->rows.items[found - 1].totals : NULL;
 }

@@ -20,12 +20,8 @@ struct totals_row {
 /* All zeroes is an empty table. */
 struct totals_table {
 	VEC(struct totals_row) rows;
-	struct map index;     /* a row's index plus 1, by its key */
-	uint32_t *rows_by_id; /* in place of that, in a table from totals_table_of_ids() */
+	struct map index;
 };
-
-/* An empty table whose key is a single id below id_count. It finds rows without hashing. */
-struct totals_table totals_table_of_ids(size_t id_count);
 
 void totals_add(struct totals *to, const struct totals *from);
 

@@ -130,13 +130,15 @@ static int add_operations(const struct view *view, byte_vec *file, const char *o
 	return 0;
 }
 
-static int report(const struct options *options, const byte_vec *file, const char *origin)
+/* Frees the file, whose memory the analysis can then use. */
+static int report(const struct options *options, byte_vec *file, const char *origin)
 {
 	struct failure failure;
 	struct output output;
 	_cleanup_(profile_freep) struct profile *profile = NULL;
 	if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);
+	vec_free(file);
 	struct view view = options->view;
 	if (view.operations == 0 && shows_whole_time(&view))
 		view.operations = profile->trial->operations;

@@ -25,5 +25,5 @@ int output_check_paths(const struct options *options);
 
 /* Saves and reports the bytes of a profile file, as the options ask. For a report, it first adds to them the
  * symbols that it can find. A saved profile gets the number of --operations, which later reports of it use.
- * `origin` names the profile in errors. */
+ * `origin` names the profile in errors. A report leaves *file empty. */
 int output_deliver(const struct options *options, byte_vec *file, const char *origin);

@@ -11,13 +11,9 @@ struct arena {
 	size_t left_in_block, allowance;
 };
 
-static void *allocate(void *context, size_t size)
+void *arena_allocate(struct arena *arena, size_t size)
 {
-	struct arena *arena = context;
-	if (size > arena->allowance)
-		return NULL;
 	size = ALIGN_UP(size + !size, 8);
-	arena->allowance -= MIN(size, arena->allowance);
 	if (size > BLOCK_BYTES / 4)
 		return arena_adopt(arena, xreallocarray(NULL, size, 1));
 	if (size > arena->left_in_block) {
@@ -27,6 +23,15 @@ static void *allocate(void *context, size_t size)
 	arena->left_in_block -= size;
 	arena->next += size;
 	return arena->next - size;
+}
+
+static void *allocate(void *context, size_t size)
+{
+	struct arena *arena = context;
+	if (size > arena->allowance)
+		return NULL;
+	arena->allowance -= MIN(ALIGN_UP(size + !size, 8), arena->allowance);
+	return arena_allocate(arena, size);
 }
 
 /* protobuf-c's free function. Memory is released only by arena_free(). */
@@ -41,12 +46,18 @@ struct arena *arena_new(void)
 	return arena;
 }
 
+void arena_empty(struct arena *arena)
+{
+	vec_foreach(block, &arena->blocks)
+		free(*block);
+	arena->blocks.count = arena->left_in_block = 0;
+}
+
 void arena_free(struct arena *arena)
 {
 	if (!arena)
 		return;
-	vec_foreach(block, &arena->blocks)
-		free(*block);
+	arena_empty(arena);
 	vec_free(&arena->blocks);
 	free(arena);
 }
@@ -55,6 +66,11 @@ ProtobufCAllocator *arena_allocator(struct arena *arena, size_t max_bytes)
 {
 	arena->allowance = max_bytes;
 	return &arena->allocator;
+}
+
+size_t arena_allowance(const struct arena *arena)
+{
+	return arena->allowance;
 }
 
 void *arena_adopt(struct arena *arena, void *memory)

@@ -4,10 +4,10 @@
 
 #define copy_column(to, from, name) ((to)->n_##name = (from)->n_##name, (to)->name = (from)->name)
 
-static void pack_with_tables(Hotasm__Profile message, const Hotasm__Profile *tables, byte_vec *out)
+static void pack_with_tables(Hotasm__Profile message, const struct profile *owner, byte_vec *out)
 {
+	const Hotasm__Profile *tables = owner->data;
 	message.strings = tables->strings;
-	copy_column(&message, tables, codes);
 	copy_column(&message, tables, caveats);
 	copy_column(&message, tables, method_names);
 	copy_column(&message, tables, method_signatures);
@@ -22,11 +22,12 @@ static void pack_with_tables(Hotasm__Profile message, const Hotasm__Profile *tab
 	copy_column(&message, tables, location_frames);
 	vec_reserve(out, hotasm__profile__get_packed_size(&message));
 	out->count += hotasm__profile__pack(&message, out->items + out->count);
+	contents_pack_codes(&owner->contents, out);
 }
 
 void code_tables_pack(const struct profile *profile, byte_vec *out)
 {
-	pack_with_tables((Hotasm__Profile)HOTASM__PROFILE__INIT, profile->data, out);
+	pack_with_tables((Hotasm__Profile)HOTASM__PROFILE__INIT, profile, out);
 }
 
 int code_tables_parse(const struct profile *asked, struct cursor answer, struct profile **ret)
@@ -50,7 +51,8 @@ int code_tables_parse(const struct profile *asked, struct cursor answer, struct 
 void code_tables_make_file(const struct profile *profile, const struct profile *tables, byte_vec *out)
 {
 	_cleanup_vec_ byte_vec packed = { 0 };
-	pack_with_tables(*profile->data, tables->data, &packed);
+	pack_with_tables(*profile->data, tables, &packed);
+	contents_pack_counts(&profile->contents, &packed);
 	size_t room = ZSTD_compressBound(packed.count);
 	_cleanup_free_ uint8_t *compressed = xreallocarray(NULL, room, 1);
 	ZSTD_CCtx *context = ZSTD_createCCtx();

@@ -2,7 +2,6 @@
 
 #include <endian.h>
 #include <libdeflate.h>
-#include <zstd.h>
 
 #include "client/profile/arena.h"
 #include "common/bounds.h"
@@ -12,10 +11,6 @@
 #include "common/text.h"
 
 #define FORMAT_VERSION 1
-/* Caps on the memory that decoding may take for each byte of the message, and on the Zstandard ratio. They stop a
- * decompression bomb, and real profiles stay far below both. */
-#define MAX_UNPACKED_PER_BYTE 24
-#define MAX_COMPRESSION_RATIO 1000
 
 /* How far into a file to look for "hotasm", to tell a profile that a text conversion has mangled from another file. */
 #define SNIFFED_BYTES 16
@@ -109,19 +104,6 @@ static int split_file(struct cursor file, struct cursor *trial, struct cursor *c
 	return 0;
 }
 
-static int unpack_data(struct profile *profile, struct cursor compressed, struct failure *failure)
-{
-	unsigned long long size = compressed.left ? ZSTD_getFrameContentSize(compressed.at, compressed.left) : 0;
-	if (size > MAX_PROFILE_BYTES || size > compressed.left * MAX_COMPRESSION_RATIO + 16 * MIB)
-		return damaged(failure, "it would unpack to more than the limit");
-	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, size, 1);
-	if (compressed.left && ZSTD_decompress(bytes, size, compressed.at, compressed.left) != size)
-		return damaged(failure, "its checksum is wrong");
-	profile->data = hotasm__profile__unpack(arena_allocator(profile->arena, size * MAX_UNPACKED_PER_BYTE + MIB),
-						size, bytes);
-	return profile->data ? 0 : damaged(failure, "it does not decode");
-}
-
 static char *sanitized(struct profile *profile, char *text)
 {
 	return text_is_sanitized(text) ? text : arena_adopt(profile->arena, text_sanitize(text));
@@ -162,43 +144,6 @@ static void name_methods(struct profile *profile)
 			allowance -= MIN(allowance, strlen(name));
 		}
 		vec_add(&profile->method_names, name);
-	}
-}
-
-static struct profile_code code_from(const Hotasm__Code *code)
-{
-	return (struct profile_code){ .method = code->method,
-				      .origin = code->source,
-				      .detail = code->detail,
-				      .path = code->path,
-				      .build_id = code->build_id,
-				      .caveat = code->caveat,
-				      .size = code->size,
-				      .decompiles = code->decompiles,
-				      .recompiles = code->recompiles,
-				      .entry_distance = code->entry_distance,
-				      .address = code->address,
-				      .file_address = code->file_address,
-				      .file_offset = code->file_offset,
-				      .bytes = cursor_of(code->data.data, code->data.len),
-				      .layout = code->layout,
-				      .isa = isa_of_format_1(code->is_32_bit),
-				      .has_lines = code->n_line_offsets > 0,
-				      .has_approximate_lines = code->has_approximate_lines,
-				      .message = code };
-}
-
-static void read_codes(struct profile *profile)
-{
-	const Hotasm__Profile *data = profile->data;
-	vec_reserve(&profile->codes, data->n_codes);
-	for (size_t i = 0; i < data->n_codes; i++) {
-		struct profile_code *code = vec_add(&profile->codes, code_from(data->codes[i]));
-		if (data->codes[i]->cut_from == 0)
-			continue;
-		struct profile_code *whole = &profile->codes.items[data->codes[i]->cut_from - 1];
-		whole->is_cut = true;
-		code->whole = whole;
 	}
 }
 
@@ -298,19 +243,18 @@ static void read_tables(struct profile *profile)
 	profile->bucket_ns = data->bucket_ns;
 	profile->has_checkpoint = data->n_events > 0;
 	profile->has_stacks = data->has_stacks;
-	profile->has_states = data->n_count_states > 0;
+	profile->has_states = profile->contents.counts[COUNT_STATES].count > 0;
 	profile->program_path = data->program_path;
 	profile->program_build_id = data->program_build_id;
 	profile->frame_count = data->n_frame_methods;
 	profile->location_count = data->n_location_codes;
 	profile->stack_count = data->n_stack_locations;
-	profile->count_rows = data->n_count_stacks;
+	profile->count_rows = profile->contents.counts[COUNT_STACKS].count;
 
 	for (size_t i = 0; i < data->n_events; i++) {
 		const Hotasm__Event *event = data->events[i];
 		profile->events[i] = (struct profile_event){ event->lost, event->precise, event->is_time };
 	}
-	read_codes(profile);
 	read_processes(profile);
 	read_counters(profile);
 	for (size_t i = 0; i < data->n_threads; i++)
@@ -333,11 +277,12 @@ int profile_parse(struct cursor file, struct profile **ret, struct failure *fail
 	if (!profile->trial || profile->trial->n_events == 0 || profile->trial->n_events > MAX_EVENTS)
 		return damaged(failure, "its header does not decode");
 	profile->event_count = profile->trial->n_events;
-	r = unpack_data(profile, compressed, failure);
-	if (r < 0)
-		return r;
-
-	const char *fault = profile_check(profile->data, profile->event_count);
+	const char *fault = contents_read(compressed, profile->arena, &profile->contents);
+	if (fault)
+		return damaged(failure, fault);
+	profile->data = profile->contents.message;
+	fault = profile_codes_read(&profile->contents, profile->event_count, profile->arena, &profile->codes,
+				   &profile->target_names);
 	if (fault)
 		return damaged(failure, fault);
 	read_strings(profile);
@@ -354,7 +299,9 @@ void profile_free(struct profile *profile)
 	vec_free(&profile->strings);
 	vec_free(&profile->method_names);
 	vec_free(&profile->counters);
-	vec_free(&profile->codes);
+	profile_codes_clear(&profile->codes);
+	vec_free(&profile->target_names);
+	contents_clear(&profile->contents);
 	vec_free(&profile->processes);
 	vec_free(&profile->threads);
 	vec_free(&profile->warnings);
@@ -363,16 +310,9 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-uint32_t profile_code_frame(const struct profile_code *code, uint32_t offset)
-{
-	const Hotasm__Code *message = code->message;
-	size_t below = partition_point(message->line_offsets, message->n_line_offsets, *it <= offset);
-	return below ? message->line_frames[below - 1] : 0;
-}
-
 const char *profile_code_annotation(const struct profile *profile, const struct profile_code *code, uint32_t offset)
 {
-	const Hotasm__Code *message = code->message;
+	const Hotasm__Code *message = profile_code_message(code);
 	size_t index = partition_point(message->comment_offsets, message->n_comment_offsets, *it < offset);
 	if (index == message->n_comment_offsets || message->comment_offsets[index] != offset)
 		return NULL;
@@ -384,7 +324,7 @@ char *profile_code_operand_note(const struct profile *profile, const struct prof
 	enum {
 		MAX_NOTES = 8 /* more than an instruction has operands; a crafted profile could repeat a long string */
 	};
-	const Hotasm__Code *message = code->message;
+	const Hotasm__Code *message = profile_code_message(code);
 	size_t first = partition_point(message->note_offsets, message->n_note_offsets, *it < offset);
 	size_t end = MIN(message->n_note_offsets, first + MAX_NOTES);
 	char *text = NULL;
@@ -394,32 +334,6 @@ char *profile_code_operand_note(const struct profile *profile, const struct prof
 		text = before ? xasprintf("%s, %s", before, note) : xstrdup(note);
 	}
 	return text;
-}
-
-bool profile_code_has_allocations(const struct profile_code *code)
-{
-	return code->message->n_allocation_offsets > 0;
-}
-
-uint32_t profile_code_allocation(const struct profile_code *code, uint32_t offset)
-{
-	const Hotasm__Code *message = code->message;
-	size_t below = partition_point(message->allocation_offsets, message->n_allocation_offsets, *it <= offset);
-	return below ? message->allocation_classes[below - 1] : 0;
-}
-
-bool profile_code_trap(const struct profile_code *code, size_t index, uint32_t *ret_reason, uint32_t *ret_count)
-{
-	if (index >= code->message->n_trap_reasons)
-		return false;
-	*ret_reason = code->message->trap_reasons[index];
-	*ret_count = code->message->trap_counts[index];
-	return true;
-}
-
-void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets)
-{
-	vec_append(offsets, code->message->comment_offsets, code->message->n_comment_offsets);
 }
 
 static uint32_t find_target(const Hotasm__Code *message, int64_t offset)
@@ -432,9 +346,10 @@ static uint32_t find_target(const Hotasm__Code *message, int64_t offset)
 
 const char *profile_code_target_name(const struct profile *profile, const struct profile_code *code, int64_t offset)
 {
-	uint32_t name = find_target(code->message, offset);
+	uint32_t name = find_target(profile_code_message(code), offset);
 	if (name == 0 && code->whole)
-		name = find_target(code->whole->message, (int64_t)((uint64_t)offset + profile_code_window_start(code)));
+		name = find_target(profile_code_message(code->whole),
+				   (int64_t)((uint64_t)offset + profile_code_window_start(code)));
 	return name ? profile_string(profile, name) : NULL;
 }
 

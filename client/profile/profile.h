@@ -5,32 +5,11 @@
  * lack the header's checksum and some fields, which then read as 0. */
 #pragma once
 
+#include "client/profile/profile_codes.h"
 #include "common/bounds.h"
 #include "common/cursor.h"
 #include "common/log.h"
 #include "common/profile_check.h"
-#include "isa/isa.h"
-
-/* A function or one compilation of a method, or a window on a huge, nameless or cold one. */
-struct profile_code {
-	uint32_t method;
-	uint32_t origin;         /* string id: the module or the compiler's tier, which reports call "source" */
-	uint32_t detail;         /* string id, such as "compile id 712" */
-	uint32_t path, build_id; /* string ids; 0 for code that is in no file */
-	uint32_t caveat;         /* index into profile.caveats; 0 for none */
-	uint32_t size;           /* 0 for samples that have no address to show, such as the kernel's */
-	uint32_t entry_distance; /* bytes from the start of the function to the start of a window */
-	uint32_t decompiles;     /* how many compilations of its method the JVM has discarded since it started */
-	uint32_t recompiles;     /* how often, at least, its method was compiled again at its tier during the trial */
-	uint64_t address, file_address, file_offset;
-	struct cursor bytes; /* empty for code that was only a caller; may run past `size` to finish an instruction */
-	Hotasm__Code__Layout layout;
-	const struct isa *isa;
-	bool has_lines, has_approximate_lines;
-	bool is_cut;                      /* it is cold, and only its windows have bytes */
-	const struct profile_code *whole; /* the code that a window of cold code was cut from, or NULL */
-	const Hotasm__Code *message;      /* for the profile_code_*() lookups only */
-};
 
 /* An inline frame: a source line, and the frame of the call that was inlined to get there. */
 struct profile_frame {
@@ -124,7 +103,8 @@ struct profile {
 	VEC(struct profile_counter) counters; /* empty without --count, or if the daemon withheld them */
 	VEC(const char *) strings;
 	VEC(const char *) method_names; /* with a signature where overloads need it */
-	VEC(struct profile_code) codes;
+	profile_code_vec codes;
+	u32_vec target_names; /* the string ids of all that instructions refer to, each once */
 	VEC(struct profile_process) processes;
 	VEC(struct profile_thread) threads;
 	VEC(struct profile_warning) warnings;
@@ -132,7 +112,8 @@ struct profile {
 
 	/* The large tables stay in the message's columns, to save copying them. Read rows with the accessors below. */
 	size_t frame_count, location_count, stack_count, count_rows;
-	Hotasm__Profile *data;
+	Hotasm__Profile *data; /* contents.message */
+	struct contents contents;
 	struct arena *arena;
 };
 
@@ -210,17 +191,21 @@ static inline struct profile_stack profile_stack(const struct profile *profile, 
 	return (struct profile_stack){ profile->data->stack_locations[id], profile->data->stack_parents[id] };
 }
 
-static inline struct profile_count profile_count(const struct profile *profile, size_t row)
+__attribute__((always_inline)) static inline struct profile_count profile_count(const struct profile *profile,
+										size_t row)
 {
-	const Hotasm__Profile *data = profile->data;
-	return (struct profile_count){ .bucket = data->count_buckets[row],
-				       .thread = data->count_threads[row],
-				       .event = data->count_events[row],
-				       .stack = data->count_stacks[row],
-				       .state = profile->has_states ? data->count_states[row] : 0,
-				       .java_state = data->n_count_java_states ? data->count_java_states[row] : 0,
-				       .samples = data->count_samples[row],
-				       .weight = data->count_weights[row] };
+	const struct column *columns = profile->contents.counts;
+	struct profile_count count = { .bucket = (uint32_t)column_at(&columns[COUNT_BUCKETS], row),
+				       .thread = (uint32_t)column_at(&columns[COUNT_THREADS], row),
+				       .event = (uint32_t)column_at(&columns[COUNT_EVENTS], row),
+				       .stack = (uint32_t)column_at(&columns[COUNT_STACKS], row),
+				       .samples = column_at(&columns[COUNT_SAMPLES], row),
+				       .weight = column_at(&columns[COUNT_WEIGHTS], row) };
+	if (profile->has_states)
+		count.state = (uint32_t)column_at(&columns[COUNT_STATES], row);
+	if (columns[COUNT_JAVA_STATES].count > 0)
+		count.java_state = (uint32_t)column_at(&columns[COUNT_JAVA_STATES], row);
+	return count;
 }
 
 static inline const struct profile_code *profile_code_at(const struct profile *profile, uint32_t location)
@@ -228,33 +213,12 @@ static inline const struct profile_code *profile_code_at(const struct profile *p
 	return profile_code(profile, profile->data->location_codes[location]);
 }
 
-/* How far into code->whole a window of cold code begins. */
-static inline uint64_t profile_code_window_start(const struct profile_code *code)
-{
-	return code->path ? code->file_address - code->whole->file_address : code->address - code->whole->address;
-}
-
-/* The innermost inline frame of the instruction at an offset, or 0. */
-uint32_t profile_code_frame(const struct profile_code *code, uint32_t offset);
-
 /* The runtime's annotation of the instruction at an offset, such as a safepoint poll, or NULL. */
 const char *profile_code_annotation(const struct profile *profile, const struct profile_code *code, uint32_t offset);
 
 /* What the resolver knew of the operands of the instruction at an offset, joined by commas, or NULL. The caller frees
  * it. */
 char *profile_code_operand_note(const struct profile *profile, const struct profile_code *code, uint32_t offset);
-
-/* Whether the code was searched for inline allocations, as only hot Java code is. */
-bool profile_code_has_allocations(const struct profile_code *code);
-
-/* The string id of the class that the instruction at an offset helps to allocate, or 0. */
-uint32_t profile_code_allocation(const struct profile_code *code, uint32_t offset);
-
-/* Gives one of the counts of uncommon traps that the code's method has hit, or returns false past the last. */
-bool profile_code_trap(const struct profile_code *code, size_t index, uint32_t *ret_reason, uint32_t *ret_count);
-
-/* Appends the offset of every annotated instruction. */
-void profile_code_annotated_offsets(const struct profile_code *code, u32_vec *offsets);
 
 /* The name of a branch target or of data that the code refers to, by its distance from the code's start, or NULL. */
 const char *profile_code_target_name(const struct profile *profile, const struct profile_code *code, int64_t offset);

@@ -129,6 +129,14 @@ static void print_legend(const struct page *page, bool has_calls)
 		       callees);
 }
 
+static bool lists_cold_code(const struct page *page)
+{
+	vec_foreach(region, &page->analysis->regions)
+		if (region->is_listed && profile_code_is_cold(profile_code(page->summary->profile, region->code)))
+			return true;
+	return false;
+}
+
 /* Says why a loop or its line may be missing. */
 static void print_gaps(const struct page *page, bool lacks_lines)
 {
@@ -140,6 +148,13 @@ static void print_gaps(const struct page *page, bool lacks_lines)
 			"%.0f%% of the samples are in code whose instructions the profile does not hold, such as the "
 			"kernel's, so its loops are unknown.",
 			100 * unreadable);
+	double cold = totals_share(&page->analysis->loops.cold, &summary->total, summary->main_event);
+	if (cold >= NOTABLE_SHARE || (summary->view->method_pattern && lists_cold_code(page)))
+		page_paragraph(
+			page, 0,
+			"%.2f%% of the samples are in code that was cold in the trial as a whole, and is not kept "
+			"whole, so its loops are unknown. Record with --whole-code.",
+			100 * cold);
 	if (lacks_lines)
 		page_paragraph(
 			page, 0,

@@ -151,7 +151,7 @@ static void print_table(const struct page *page, const char *title, const char *
 static void print_tables(const struct page *page, const struct analysis *analysis)
 {
 	const struct summary *summary = page->summary;
-	struct text_table regions = { "Hottest Regions", "warm regions",          analysis->regions.count,
+	struct text_table regions = { "Hottest Regions", "warm regions",          analysis->region_count,
 				      region_row,        analysis->regions.items, "" };
 	text_table_print(page, &regions, &summary->total);
 	print_table(page, "Hottest Methods (after inlining)", "warm methods", &summary->methods, method_row);

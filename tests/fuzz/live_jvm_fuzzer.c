@@ -70,7 +70,7 @@ static void add_fact(json_t *facts, const char *subject, const char *text)
 
 static void add_code_facts(json_t *facts, const struct profile *profile, const struct profile_code *code)
 {
-	const Hotasm__Code *message = code->message;
+	const Hotasm__Code *message = profile_code_message(code);
 	add_fact(facts, "compiled", profile_method(profile, code->method));
 	for (size_t i = 0; i < message->n_note_offsets; i++) {
 		_cleanup_free_ char *place = xasprintf("0x%" PRIx64, code->address + message->note_offsets[i]);

@@ -114,10 +114,11 @@ static struct profile *open_profile(struct cursor input, uint8_t *choices)
 
 static void change_instructions(struct profile *profile)
 {
-	for (size_t i = 0; i < profile->data->n_codes; i++) {
-		ProtobufCBinaryData bytes = profile->data->codes[i]->data;
-		if (bytes.len > 0)
-			memmove(bytes.data + bytes.len / 4, bytes.data + bytes.len / 2, bytes.len / 4);
+	vec_foreach(code, &profile->codes) {
+		uint8_t *bytes = (uint8_t *)code->bytes.at;
+		size_t size = code->bytes.left;
+		if (size > 0)
+			memmove(bytes + size / 4, bytes + size / 2, size / 4);
 	}
 }
 

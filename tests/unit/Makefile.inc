@@ -42,7 +42,12 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/relocations_test.c \
 	tests/unit/replay.c \
 	tests/unit/replay.h \
+	tests/unit/page_test.c \
+	tests/unit/profile_file_test.c \
 	tests/unit/report_test.c \
+	tests/unit/sleds.c \
+	tests/unit/sleds.h \
+	tests/unit/source_roots_test.c \
 	tests/unit/resolver_test.c \
 	tests/unit/sandbox_test.c \
 	tests/unit/sketch.c \

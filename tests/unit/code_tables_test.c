@@ -75,12 +75,12 @@ TEST(symbolizer_may_not_change_a_string_or_drop_a_location)
 	assert_string_equal(profile_method(renamed, profile_code_at(renamed, 0)->method), "_start");
 	assert_int_equal(profile_location(renamed, 0).offset, 1);
 
-	Hotasm__Profile forged = *renamed->data;
+	Hotasm__Profile *message = replay_message(renamed), forged = *message;
 	assert_int_equal(answer_with(profile, &forged), 0);
 	forged.n_location_codes = forged.n_location_offsets = forged.n_location_frames = 0;
 	assert_int_equal(answer_with(profile, &forged), -EBADMSG);
-	renamed->data->strings.data[1] = 'S';
-	assert_int_equal(answer_with(profile, renamed->data), -EBADMSG);
+	message->strings.data[1] = 'S';
+	assert_int_equal(answer_with(profile, message), -EBADMSG);
 }
 
 TEST(symbolizer_keeps_the_address_of_every_location_of_a_damaged_profile)

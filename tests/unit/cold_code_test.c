@@ -4,6 +4,7 @@
 #include "client/analysis/code/listing.h"
 #include "daemon/resolver/profile/profile_sum.h"
 #include "daemon/resolver/profile/profile_writer.h"
+#include "tests/unit/replay.h"
 
 #define CODE_BYTES 4096
 #define SMALL_CODES (SMALL_PROFILE_CODE_BYTES / CODE_BYTES)
@@ -226,7 +227,7 @@ TEST(the_merger_cuts_the_cold_code_of_whole_parts_and_keeps_the_windows_of_other
 		_cleanup_(profile_freep) struct profile *part = write_profile(&program, &usual, is_part);
 		assert_int_equal(count_cut(part), is_part ? 0 : LARGE_CODES - 1);
 		_cleanup_(profile_sum_freep) struct profile_sum *sum = profile_sum_new();
-		assert_int_equal(profile_sum_add(sum, part->data), 0);
+		assert_int_equal(profile_sum_add(sum, replay_message(part)), 0);
 		_cleanup_vec_ byte_vec compressed = { 0 };
 		profile_sum_write(sum, &(struct checkpoint_record){ NS_PER_S }, &usual, &compressed);
 		_cleanup_(profile_freep) struct profile *profile = open_compressed(&compressed);
@@ -241,10 +242,11 @@ TEST(a_window_must_be_cut_from_an_earlier_code_that_is_no_window)
 	sample_widely(&program);
 	_cleanup_(profile_freep) struct profile *profile = write_profile(&program, &usual, false);
 	uint32_t count = (uint32_t)profile->codes.count;
+	Hotasm__Profile *message = replay_message(profile);
 	const uint32_t bad[] = { count - 1, count, count + 1, UINT32_MAX };
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		profile->data->codes[count - 1]->cut_from = bad[i];
-		assert_string_equal(profile_check(profile->data, 1), "code");
+		message->codes[count - 1]->cut_from = bad[i];
+		assert_string_equal(profile_check(message, 1), "code");
 	}
 }
 

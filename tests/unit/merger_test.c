@@ -34,7 +34,7 @@ static struct profile *merge(struct merger *merger)
 
 static uint64_t samples_in(const struct profile *profile, const char *method, uint64_t before_ns)
 {
-	const Hotasm__Profile *data = profile->data;
+	const Hotasm__Profile *data = replay_message(profile);
 	uint64_t samples = 0;
 	for (size_t row = 0; row < data->n_count_stacks; row++) {
 		const Hotasm__Code *code =
@@ -49,8 +49,8 @@ static uint64_t samples_in(const struct profile *profile, const char *method, ui
 static size_t codes_of(const struct profile *profile, const char *method)
 {
 	size_t count = 0;
-	for (size_t i = 0; i < profile->data->n_codes; i++)
-		count += streq(profile_method(profile, profile->data->codes[i]->method), method);
+	for (size_t i = 0; i < profile->codes.count; i++)
+		count += streq(profile_method(profile, profile_code(profile, i)->method), method);
 	return count;
 }
 

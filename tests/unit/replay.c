@@ -220,6 +220,16 @@ struct profile *replay_open_trial(const Hotasm__Trial *trial, struct cursor data
 	return profile;
 }
 
+Hotasm__Profile *replay_message(const struct profile *profile)
+{
+	_cleanup_vec_ byte_vec bytes = { 0 };
+	vec_reserve(&bytes, hotasm__profile__get_packed_size(profile->data));
+	bytes.count = hotasm__profile__pack(profile->data, bytes.items);
+	contents_pack_codes(&profile->contents, &bytes);
+	contents_pack_counts(&profile->contents, &bytes);
+	return hotasm__profile__unpack(arena_allocator(profile->arena, SIZE_MAX), bytes.count, bytes.items);
+}
+
 char *replay_render(const byte_vec *data, const struct view *view)
 {
 	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(data->items, data->count), 1);

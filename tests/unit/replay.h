@@ -58,6 +58,9 @@ void replay_merge(struct merger *merger, struct checkpoint_record checkpoint, by
 struct profile *replay_open(struct cursor profile, size_t event_count);
 struct profile *replay_open_trial(const Hotasm__Trial *trial, struct cursor profile);
 
+/* The whole message of an open profile, with its codes and counts. It lives as long as the profile. */
+Hotasm__Profile *replay_message(const struct profile *profile);
+
 /* Renders such a profile, or gives NULL if it is refused. The caller frees the text. */
 char *replay_render(const byte_vec *profile, const struct view *view);
 

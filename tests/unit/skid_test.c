@@ -72,7 +72,7 @@ static char *stack_for_leaf(void (*leaf)(void))
 	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(bytes.items, bytes.count), 1);
 	assert_non_null(profile);
 
-	const Hotasm__Profile *data = profile->data;
+	const Hotasm__Profile *data = replay_message(profile);
 	char *names = xstrdup("");
 	for (uint32_t at = data->count_stacks[0]; at && !strstr(names, "skid_outer"); at = data->stack_parents[at]) {
 		_cleanup_free_ char *inner = names;

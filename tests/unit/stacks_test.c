@@ -47,7 +47,7 @@ KEPT void stacks_outer(struct taken_stack *taken)
 
 static const char *method_of(const struct profile *profile, uint32_t stack)
 {
-	const Hotasm__Profile *data = profile->data;
+	const Hotasm__Profile *data = replay_message(profile);
 	return profile_method(profile, data->codes[data->location_codes[data->stack_locations[stack]]]->method);
 }
 
@@ -71,7 +71,7 @@ TEST(a_stack_that_comes_again_is_the_same_until_a_callers_code_is_replaced)
 	replay_end(resolver, NS_PER_S, &bytes);
 	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(bytes.items, bytes.count), 1);
 	assert_non_null(profile);
-	const Hotasm__Profile *data = profile->data;
+	const Hotasm__Profile *data = replay_message(profile);
 	assert_int_equal(data->n_count_stacks, 2);
 	assert_int_equal(data->count_samples[0] + data->count_samples[1], 4);
 	for (size_t row = 0; row < 2; row++) {

@@ -71,7 +71,8 @@ static void add_run(struct code_version *version, const struct version_run *run)
 				: -1;
 		if (index < 0)
 			continue;
-		double share = totals_share(address->totals, &summary->total, summary->main_event);
+		struct totals totals = summary_totals_at(summary, address);
+		double share = totals_share(&totals, &summary->total, summary->main_event);
 		version->instructions.items[index].share += share;
 		version->instructions.items[index].cost += share * run->cost;
 	}

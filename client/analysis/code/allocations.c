@@ -21,14 +21,14 @@ static void find_classes(const struct summary *summary, struct allocations *ret)
 		uint32_t own = class_at(profile, stack);
 		classes[stack] = own ? own : classes[profile_stack(profile, stack).parent];
 	}
-	vec_foreach(row, &summary->stacks.rows) {
-		uint32_t stack = row->key[0], class = classes[stack];
+	vec_foreach(sampled, &summary->sampled_stacks) {
+		uint32_t stack = *sampled, class = classes[stack];
 		if (profile_code_has_allocations(profile_code_at(profile, profile_stack(profile, stack).location)))
-			totals_add(&ret->searched, &row->totals);
+			totals_add_row(&ret->searched, &summary->stack_totals, stack);
 		if (class)
-			totals_add(totals_table_at(&ret->classes, class, 0, 0), &row->totals);
+			totals_add_row(totals_table_at(&ret->classes, class, 0, 0), &summary->stack_totals, stack);
 		if (class && !class_at(profile, stack))
-			totals_add(totals_table_at(&ret->slow_paths, class, 0, 0), &row->totals);
+			totals_add_row(totals_table_at(&ret->slow_paths, class, 0, 0), &summary->stack_totals, stack);
 	}
 	totals_table_sort(&ret->classes);
 }

@@ -2,7 +2,8 @@
 
 struct call_sites {
 	const struct profile *profile;
-	const struct totals_table *stacks;
+	const u32_vec *stacks;
+	const struct totals_array *totals;
 	bool is_added_up;
 	struct totals_table below; /* key: code, offset inside a call. A recursive call counts once for a sample */
 };
@@ -10,7 +11,6 @@ struct call_sites {
 /* A stack of the profile, as a node of the tree of those that have selected samples. Links are stack ids. */
 struct node {
 	uint32_t first_child, next_sibling;
-	uint32_t self; /* its row in the table of stacks + 1, or 0 */
 	bool is_linked;
 };
 
@@ -20,12 +20,11 @@ struct visit {
 	uint32_t stack;
 };
 
-static struct node *link_nodes(const struct profile *profile, const struct totals_table *stacks)
+static struct node *link_nodes(const struct profile *profile, const u32_vec *stacks)
 {
 	struct node *nodes = xcalloc(MAX(profile->stack_count, 1), sizeof(*nodes));
-	for (uint32_t row = 0; row < stacks->rows.count; row++) {
-		uint32_t id = stacks->rows.items[row].key[0];
-		nodes[id].self = row + 1;
+	vec_foreach(stack, stacks) {
+		uint32_t id = *stack;
 		while (id != 0 && !nodes[id].is_linked) {
 			uint32_t parent = profile_stack(profile, id).parent;
 			nodes[id].is_linked = true;
@@ -42,7 +41,8 @@ static struct profile_location site_of(const struct profile *profile, uint32_t s
 	return profile_location(profile, profile_stack(profile, stack).location);
 }
 
-static void add_up_sites(const struct profile *profile, const struct totals_table *stacks, struct totals_table *sites)
+static void add_up_sites(const struct profile *profile, const u32_vec *stacks, const struct totals_array *totals,
+			 struct totals_table *sites)
 {
 	_cleanup_free_ struct node *nodes = link_nodes(profile, stacks);
 	_cleanup_vec_ VEC(struct visit) path = { 0 };
@@ -61,8 +61,7 @@ static void add_up_sites(const struct profile *profile, const struct totals_tabl
 			continue;
 		}
 		const struct node *node = &nodes[next];
-		if (node->self)
-			totals_add(&path.items[path.count - 1].below, &stacks->rows.items[node->self - 1].totals);
+		totals_add_row(&path.items[path.count - 1].below, totals, next);
 		if (node->first_child == 0) {
 			next = node->next_sibling;
 			continue;
@@ -82,12 +81,13 @@ static uint64_t start_of(const struct profile_code *code)
 	return code->path ? code->file_address : code->address;
 }
 
-void callees_find(const struct profile *profile, const struct totals_table *stacks, struct callees *ret)
+void callees_find(const struct profile *profile, const u32_vec *stacks, const struct totals_array *totals,
+		  struct callees *ret)
 {
 	*ret = (struct callees){ 0 };
 	if (profile->has_stacks) {
 		ret->sites = xcalloc(1, sizeof(*ret->sites));
-		*ret->sites = (struct call_sites){ profile, stacks };
+		*ret->sites = (struct call_sites){ profile, stacks, totals };
 		return;
 	}
 	for (size_t i = 0; i < profile->codes.count; i++) {
@@ -111,7 +111,7 @@ const struct totals *callees_below(const struct callees *callees, uint32_t code_
 	if (!sites)
 		return NULL;
 	if (!sites->is_added_up)
-		add_up_sites(sites->profile, sites->stacks, &sites->below);
+		add_up_sites(sites->profile, sites->stacks, sites->totals, &sites->below);
 	sites->is_added_up = true;
 	/* A caller's location is the byte before its return address. */
 	return totals_table_find(&sites->below, code_index, end_offset - 1);

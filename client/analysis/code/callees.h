@@ -2,7 +2,7 @@
  * which site a callee's samples came from, so only the callee's own samples are known, from all its callers. */
 #pragma once
 
-#include "client/analysis/totals.h"
+#include "client/analysis/totals_array.h"
 #include "client/profile/profile.h"
 
 struct callees {
@@ -10,8 +10,9 @@ struct callees {
 	struct map entries;       /* without stacks: a sampled code's index + 1, by its path and its address there */
 };
 
-/* `stacks` has the selected samples by stack, and must outlive the result. */
-void callees_find(const struct profile *profile, const struct totals_table *stacks, struct callees *ret);
+/* `stacks` are those with selected samples, and `totals` has these by stack. Both must outlive the result. */
+void callees_find(const struct profile *profile, const u32_vec *stacks, const struct totals_array *totals,
+		  struct callees *ret);
 void callees_clear(struct callees *callees);
 
 /* The samples below the call instruction that ends at an offset, or NULL. */

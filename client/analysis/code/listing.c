@@ -8,7 +8,7 @@
 struct piece {
 	uint32_t offset, length;
 	bool is_data;
-	const struct totals *totals;
+	const struct sampled_address *sampled; /* or NULL */
 };
 
 typedef VEC(struct piece) piece_vec;
@@ -17,10 +17,10 @@ typedef VEC(struct piece) piece_vec;
 static void trim_window(piece_vec *pieces)
 {
 	while (pieces->count > 0 && pieces->items[pieces->count - 1].is_data &&
-	       !pieces->items[pieces->count - 1].totals)
+	       !pieces->items[pieces->count - 1].sampled)
 		pieces->count--;
 	size_t first = 0;
-	while (first < pieces->count && pieces->items[first].is_data && !pieces->items[first].totals)
+	while (first < pieces->count && pieces->items[first].is_data && !pieces->items[first].sampled)
 		first++;
 	vec_remove(pieces, 0, first);
 }
@@ -36,7 +36,7 @@ static void cut_into_pieces(const struct summary *summary, uint32_t code_index, 
 	for (uint32_t offset = 0, size = (uint32_t)MIN(code->size, code->bytes.left); offset < size;) {
 		struct piece piece = { offset, lengths[offset], lengths[offset] == 0, NULL };
 		if (sampled < sampled_end && sampled->offset == offset)
-			piece.totals = sampled++->totals;
+			piece.sampled = sampled++;
 		uint32_t limit = MIN(sampled < sampled_end ? sampled->offset : size, size);
 		while (piece.is_data && piece.length < DATA_BYTES_PER_LINE && offset + piece.length < limit &&
 		       lengths[offset + piece.length] == 0)
@@ -106,8 +106,7 @@ static struct instruction format_piece(const struct summary *summary, const stru
 				       const struct piece *piece)
 {
 	struct instruction instruction = { .address = code->address + piece->offset,
-					   .bytes = cursor_of(code->bytes.at + piece->offset, piece->length),
-					   .totals = piece->totals };
+					   .bytes = cursor_of(code->bytes.at + piece->offset, piece->length) };
 	instruction.frame = profile_code_frame(code, piece->offset);
 	instruction.annotation = profile_code_annotation(summary->profile, code, piece->offset);
 
@@ -120,7 +119,7 @@ static struct instruction format_piece(const struct summary *summary, const stru
 	if (r < 0) {
 		instruction.bytes.left = MIN(instruction.bytes.left, DATA_BYTES_PER_LINE);
 		instruction.text = format_data(instruction.bytes);
-		instruction.operand = piece->totals ? xstrdup("an instruction that hotasm cannot decode") : NULL;
+		instruction.operand = piece->sampled ? xstrdup("an instruction that hotasm cannot decode") : NULL;
 		return instruction;
 	}
 	instruction.text = xstrdup(text);
@@ -142,7 +141,7 @@ static bool is_context(const struct profile_code *code, const struct piece *piec
 {
 	/* In a fragment only sampled addresses are known to begin instructions. Its undecoded bytes are most likely
 	 * instructions too, so showing them as .byte lines would tell a reader nothing. */
-	return !piece->totals && !(piece->is_data && code->layout == HOTASM__CODE__LAYOUT__FRAGMENT);
+	return !piece->sampled && !(piece->is_data && code->layout == HOTASM__CODE__LAYOUT__FRAGMENT);
 }
 
 void listing_make_without_call_costs(const struct summary *summary, const struct region *region, struct listing *ret)
@@ -159,10 +158,21 @@ void listing_make_without_call_costs(const struct summary *summary, const struct
 	     n > 0 && end < pieces.count && is_context(code, &pieces.items[end]); n--)
 		end++;
 
-	*ret = (struct listing){ code };
+	size_t sampled_count = 0;
 	for (size_t i = first; i < end; i++)
-		if (pieces.items[i].totals || !region->is_sparse)
-			vec_add(&ret->instructions, format_piece(summary, code, &pieces.items[i]));
+		sampled_count += pieces.items[i].sampled != NULL;
+	*ret = (struct listing){ code, .totals = xcalloc(sampled_count, sizeof(*ret->totals)) };
+	struct totals *totals = ret->totals;
+	for (size_t i = first; i < end; i++) {
+		const struct piece *piece = &pieces.items[i];
+		if (!piece->sampled && region->is_sparse)
+			continue;
+		struct instruction *instruction = vec_add(&ret->instructions, format_piece(summary, code, piece));
+		if (piece->sampled) {
+			summary_add_address(totals, summary, piece->sampled);
+			instruction->totals = totals++;
+		}
+	}
 }
 
 struct call_cost listing_call_cost(const struct listing *listing, const struct instruction *call,
@@ -217,6 +227,7 @@ void listing_clear(struct listing *listing)
 		free(instruction->operand);
 	}
 	vec_free(&listing->instructions);
+	free(take_ptr(listing->totals));
 }
 
 ssize_t listing_find(const struct listing *listing, uint64_t address)

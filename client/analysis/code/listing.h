@@ -24,6 +24,7 @@ struct instruction {
 struct listing {
 	const struct profile_code *code;
 	VEC(struct instruction) instructions;
+	struct totals *totals; /* what those point to */
 };
 
 /* The instructions around the region (--context) stop before any that has samples, so that the samples in a listing add

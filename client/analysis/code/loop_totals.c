@@ -54,8 +54,8 @@ struct totals *loop_totals_add_up(const struct loop_layout *loops, const struct 
 		     loop = loops->outer.items[loop])
 			lists[id] = with_loop(&links, &known, lists[id], loop);
 	}
-	vec_foreach(row, &summary->stacks.rows)
-		totals_add(&links.items[lists[row->key[0]]].totals, &row->totals);
+	vec_foreach(stack, &summary->sampled_stacks)
+		totals_add_row(&links.items[lists[*stack]].totals, &summary->stack_totals, *stack);
 
 	struct totals *totals = xcalloc(loops->outer.count, sizeof(*totals));
 	for (size_t i = links.count; i-- > 1;) {

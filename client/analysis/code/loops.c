@@ -72,7 +72,7 @@ static bool add_samples(struct survey *survey)
 		if (block == NO_NODE || survey->forest.innermost[block] == NO_NODE)
 			continue;
 		survey->is_sampled[block] = true;
-		totals_add(&candidate_of(survey, block)->loop.self, addresses[i].totals);
+		summary_add_address(&candidate_of(survey, block)->loop.self, survey->summary, &addresses[i]);
 	}
 	bool has_hot_loop = false;
 	for (size_t i = 0; i < survey->forest.loops.count; i++) {
@@ -349,17 +349,22 @@ static void put_in_order(loop_vec *found, struct loops *ret)
 }
 
 /* A window of cold code may lack a part of a loop, whose figures would then be wrong. */
-static void survey_if_whole(const struct summary *summary, const struct region *whole, struct loops *loops,
-			    loop_vec *found, struct loop_layout *layout)
+static bool can_survey(const struct profile_code *code)
+{
+	return code->size > 0 && code->bytes.left > 0 && !code->whole;
+}
+
+static void survey_if_hot(const struct summary *summary, const struct region *whole, loop_vec *found,
+			  struct loop_layout *layout)
 {
 	const struct profile_code *code = profile_code(summary->profile, whole->code);
-	if (code->whole)
-		totals_add(&loops->unreadable, &whole->totals);
-	else
+	if (can_survey(code) && is_hot(summary, least_share_in(summary, code), &whole->totals))
 		survey_code(summary, whole, least_share_in(summary, code), found, layout);
 }
 
-void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret)
+/* Leaves out the codes that are colder than `least`, if that is not NULL. */
+static void find_loops(const struct summary *summary, struct own_code *own_code, const struct totals *least,
+		       struct loops *ret)
 {
 	*ret = (struct loops){ 0 };
 	_cleanup_vec_ loop_vec found = { 0 };
@@ -367,10 +372,10 @@ void loops_find(const struct summary *summary, struct own_code *own_code, struct
 	for (size_t i = 0; i < summary->sampled_addresses.count;) {
 		struct region whole = regions_whole(summary, summary->sampled_addresses.items[i].code);
 		const struct profile_code *code = profile_code(summary->profile, whole.code);
-		if (code->size == 0 || code->bytes.left == 0)
-			totals_add(&ret->unreadable, &whole.totals);
-		else if (is_hot(summary, least_share_in(summary, code), &whole.totals))
-			survey_if_whole(summary, &whole, ret, &found, &layout);
+		if (!can_survey(code))
+			totals_add(profile_code_is_cold(code) ? &ret->cold : &ret->unreadable, &whole.totals);
+		else if (!least || totals_compare(&whole.totals, least) <= 0)
+			survey_if_hot(summary, &whole, &found, &layout);
 		i += whole.address_count;
 	}
 	if (summary->profile->has_stacks && found.count > 0) {
@@ -382,6 +387,31 @@ void loops_find(const struct summary *summary, struct own_code *own_code, struct
 	put_in_order(&found, ret);
 	vec_foreach(loop, &ret->list)
 		loop->own_frame = own_code_innermost(own_code, loop->frame);
+}
+
+void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret)
+{
+	find_loops(summary, own_code, NULL, ret);
+}
+
+void loops_find_listed(const struct summary *summary, struct own_code *own_code, const region_vec *regions,
+		       struct loops *ret)
+{
+	_cleanup_vec_ loop_vec listed = { 0 };
+	_cleanup_(loop_layout_clear) struct loop_layout layout = { 0 };
+	_cleanup_free_ bool *is_surveyed = xcalloc(summary->profile->codes.count, sizeof(*is_surveyed));
+	vec_foreach(region, regions) {
+		if (!region->is_listed || is_surveyed[region->code])
+			continue;
+		is_surveyed[region->code] = true;
+		struct region whole = regions_whole(summary, region->code);
+		survey_if_hot(summary, &whole, &listed, &layout);
+	}
+	/* A loop's number depends only on the loops that are hotter, and no loop is hotter than its code. */
+	vec_sort(&listed, compare_coldest_first);
+	*ret = (struct loops){ 0 };
+	if (listed.count > 0)
+		find_loops(summary, own_code, &listed.items[0].totals, ret);
 }
 
 void loops_of_code(const struct summary *summary, uint32_t code, loop_vec *ret, struct loop_layout *ret_layout)

@@ -37,6 +37,7 @@ struct loops {
 	loop_vec list;
 	struct map places;        /* from the code and offset of a header or a latch, to the loop's number */
 	struct totals unreadable; /* the samples in code that the profile has no instructions of */
+	struct totals cold;       /* the samples in cold code that the profile does not hold whole */
 };
 
 /* The share of an event that makes a loop hot. Only code with that share is decoded, which bounds the work on a flat
@@ -54,6 +55,10 @@ static inline uint32_t loop_line_frame(const struct loop *loop)
 
 /* Finds the hot loops, and every sampled loop of a method that --method names. */
 void loops_find(const struct summary *summary, struct own_code *own_code, struct loops *ret);
+
+/* Finds only as many as it takes to mark and number the loops of the listed regions. */
+void loops_find_listed(const struct summary *summary, struct own_code *own_code, const region_vec *regions,
+		       struct loops *ret);
 void loops_clear(struct loops *loops);
 
 /* Fills empty results with every sampled loop of a code that has bytes, each after the loop around it. They are

@@ -132,8 +132,9 @@ static void add_code(const struct run *run, const struct profile_code *code, con
 	if (!code->has_lines || is_partial(profile, code))
 		method->unknown[run->side] += totals_share(totals, &run->summary->total, run->summary->main_event);
 
-	for (size_t i = 0; i < code->message->n_line_frames; i++) {
-		for (uint32_t id = code->message->line_frames[i]; run->last_code[id] != number;) {
+	const Hotasm__Code *message = profile_code_message(code);
+	for (size_t i = 0; i < message->n_line_frames; i++) {
+		for (uint32_t id = message->line_frames[i]; run->last_code[id] != number;) {
 			run->last_code[id] = number;
 			struct profile_frame frame = profile_frame(profile, id);
 			uint32_t inner = key_of(run, frame.method);
@@ -167,8 +168,9 @@ static void add_calls(const struct run *run, const struct profile_code *code, co
 	struct method *method = &changes->methods.items[outer];
 	method->name = call_name(run, run->summary->profile->data->method_names[code->method]);
 	method->approximate[run->side] += code->bytes.left && !is_partial(run->summary->profile, code) ? share : 0;
-	for (size_t i = 0; i < code->message->n_target_names; i++) {
-		uint32_t name = call_name(run, code->message->target_names[i]);
+	const Hotasm__Code *message = profile_code_message(code);
+	for (size_t i = 0; i < message->n_target_names; i++) {
+		uint32_t name = call_name(run, message->target_names[i]);
 		if (!map_get(&changes->call_numbers, outer, name)) {
 			vec_add(&changes->calls, { outer, name });
 			map_put(&changes->call_numbers, outer, name, changes->calls.count);
@@ -190,7 +192,8 @@ static void add_address(const struct run *run, const struct profile_code *code, 
 		if (inner == outer || vec_at(&changes->methods, inner)->last_address == number)
 			continue;
 		changes->methods.items[inner].last_address = number;
-		add_amount(run, &pair_at(changes, outer, inner)->inside[run->side], address->totals);
+		struct totals totals = summary_totals_at(run->summary, address);
+		add_amount(run, &pair_at(changes, outer, inner)->inside[run->side], &totals);
 	}
 }
 
@@ -207,7 +210,7 @@ void inlining_changes_add(struct inlining_changes *changes, const struct summary
 		const struct profile_code *code = profile_code(profile, id);
 		struct totals totals = { 0 };
 		for (; at < count && addresses[at].code == id; at++) {
-			totals_add(&totals, addresses[at].totals);
+			summary_add_address(&totals, summary, &addresses[at]);
 			add_address(&run, code, &addresses[at]);
 		}
 		add_code(&run, code, &totals);

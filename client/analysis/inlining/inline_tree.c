@@ -58,7 +58,7 @@ static void add_samples(struct builder *builder, const struct summary *summary, 
 	for (size_t i = 0; i < whole.address_count; i++) {
 		const struct sampled_address *address = &summary->sampled_addresses.items[whole.first_address + i];
 		uint32_t frame = profile_code_frame(profile_code(summary->profile, code), address->offset);
-		totals_add(&node_of(builder, frame)->row.self, address->totals);
+		summary_add_address(&node_of(builder, frame)->row.self, summary, address);
 	}
 	for (size_t i = builder->nodes.count; i-- > 0;) {
 		struct node *node = &builder->nodes.items[i];

@@ -5,11 +5,9 @@
 
 #include "client/analysis/summary.h"
 
-/* Rows by how sure their samples' places are. A key can be in both of the first two. Each is sorted, hottest first. */
+/* Rows by how sure their samples' places are. A key can be in both. Each is sorted, hottest first. */
 struct graded_table {
 	struct totals_table exact, approximate;
-	struct totals_table all;
-	struct map approximate_keys;
 };
 
 struct line_totals {
@@ -18,13 +16,27 @@ struct line_totals {
 	bool has_inlining;
 };
 
-/* The first fills `exact` and `approximate`, and the second `all`. */
 void line_totals_find(const struct summary *summary, struct line_totals *ret);
-void line_totals_find_joined(const struct summary *summary, struct line_totals *ret);
 void line_totals_clear(struct line_totals *totals);
 
-/* Whether some samples of a row of table->all are approximate. */
-bool graded_table_is_approximate(const struct graded_table *table, const struct totals_row *row);
+/* The rows of a graded table with both grades joined, of which only those within --top are kept, hottest first. */
+struct joined_table {
+	VEC(struct joined_row {
+		struct totals totals;
+		struct totals_key key;
+		bool is_approximate; /* some of its samples are */
+	}) hottest;
+	size_t row_count;
+	struct totals sum; /* of all the rows */
+};
+
+struct hottest_lines {
+	struct joined_table lines, methods;
+	bool has_inlining;
+};
+
+void line_totals_find_hottest(const struct summary *summary, struct hottest_lines *ret);
+void hottest_lines_clear(struct hottest_lines *hottest);
 
 /* Interpreted self time by the frame of each bytecode, hottest first: of one method, or with ASKED_FOR_METHODS of
  * those that --method asks for. */

@@ -8,6 +8,9 @@
 /* What may be added to a bare name to tell it from others, so that the result still fits a row of a table. */
 #define MAX_DETAIL_BYTES 56
 #define SEVERAL_OWNERS UINT32_MAX
+/* After so many searches for the names that are like one, it is cheaper to index all the rest. */
+#define MAX_SEARCHES 256
+#define LONG_NAME_BYTES 128
 
 /* What is known of one text. A text can be a full name, the bare form of some, and the short form of one. */
 struct entry {
@@ -16,6 +19,14 @@ struct entry {
 	uint32_t next_alike;  /* the next full name with the same bare form */
 	uint32_t first_alike; /* of a bare form */
 	uint32_t owner;       /* the full name that this text stands for */
+	uint32_t rank; /* of a full name: its place among the profile's names, which orders those that read alike */
+};
+
+/* A name of a profile that has no entry yet. Most never need one, since they are like no name that is shown. */
+struct waiting_name {
+	const char *text;
+	uint64_t letters; /* see letters_of() */
+	uint32_t rank;
 };
 
 struct short_names {
@@ -23,11 +34,13 @@ struct short_names {
 	bool keeps_full_names, is_indexed;
 	struct string_table texts;
 	VEC(struct entry) entries; /* by the id of the text */
+	VEC(struct waiting_name) waiting;
+	uint32_t next_rank, searches;
 };
 
 /* A full name that has no short form yet, and the form that it would like. */
 struct claim {
-	uint32_t name;
+	uint32_t name, rank;
 	char *form;
 };
 
@@ -47,6 +60,7 @@ void short_names_free(struct short_names *names)
 		return;
 	string_table_clear(&names->texts);
 	vec_free(&names->entries);
+	vec_free(&names->waiting);
 	free(names);
 }
 
@@ -72,44 +86,84 @@ static size_t length_without_suffixes(const char *name)
 	return length;
 }
 
-static uint32_t add_name(struct short_names *names, const char *text)
+static uint32_t add_name(struct short_names *names, const char *text, uint32_t rank)
 {
 	_cleanup_free_ char *name = xstrndup(text, length_without_suffixes(text));
 	uint32_t id = add_text(names, name);
-	if (id == 0 || names->entries.items[id].bare_form)
+	if (id == 0)
 		return id;
+	if (names->entries.items[id].bare_form) {
+		names->entries.items[id].rank = MIN(names->entries.items[id].rank, rank);
+		return id;
+	}
 	_cleanup_free_ char *bare_text = name_rewrite(name, NAME_BARE);
 	uint32_t bare = add_text(names, bare_text);
 	struct entry *entries = names->entries.items;
 	entries[id].owner = id;
+	entries[id].rank = rank;
 	entries[id].bare_form = bare;
 	entries[id].next_alike = entries[bare].first_alike;
 	entries[bare].first_alike = id;
 	return id;
 }
 
+/* A set of the bytes of a text, in which some bytes share a bit. */
+static uint64_t letters_of(const char *text)
+{
+	uint64_t letters = 0;
+	for (; *text; text++)
+		letters |= 1ULL << (*text & 63);
+	return letters;
+}
+
+/* Many methods of a crafted profile can share one long name, which is then read only once. */
+static void add_waiting(struct short_names *names, const char *text, struct map *long_texts)
+{
+	if (strnlen(text, LONG_NAME_BYTES) == LONG_NAME_BYTES) {
+		if (map_get(long_texts, (uintptr_t)text, 0))
+			return;
+		map_put(long_texts, (uintptr_t)text, 0, true);
+	}
+	vec_add(&names->waiting, { text, letters_of(text), names->next_rank++ });
+}
+
 void short_names_add_profile(struct short_names *names, const struct profile *profile)
 {
-	/* Many methods and targets can share one string, which is hashed only once. */
-	struct map seen = { 0 };
-	_cleanup_vec_ word_vec all = { 0 };
-	vec_append(&all, profile->method_names.items, profile->method_names.count);
-	vec_foreach(code, &profile->codes)
-		for (size_t i = 0; i < code->message->n_target_names; i++)
-			vec_add(&all, profile_string(profile, code->message->target_names[i]));
-	vec_foreach(name, &all) {
-		if (!map_get(&seen, (uintptr_t)*name, 0))
-			add_name(names, *name);
-		map_put(&seen, (uintptr_t)*name, 0, true);
+	_cleanup_(map_clear) struct map long_texts = { 0 };
+	vec_reserve(&names->waiting, profile->method_names.count + profile->target_names.count);
+	vec_foreach(name, &profile->method_names)
+		add_waiting(names, *name, &long_texts);
+	vec_foreach(string, &profile->target_names)
+		add_waiting(names, profile_string(profile, *string), &long_texts);
+}
+
+static bool is_subsequence(const char *part, const char *text)
+{
+	for (; *part && *text; text++)
+		part += *part == *text;
+	return !*part;
+}
+
+/* Gives entries to all the names that have a bare form, or that read like a longer form of it. A form is made by
+ * leaving bytes out, so each of those names has the bytes of the bare form in their order. */
+static void add_names_like(struct short_names *names, uint32_t bare_form)
+{
+	const char *bare = names->searches++ < MAX_SEARCHES ? string_table_get(&names->texts, bare_form) : "";
+	uint64_t letters = letters_of(bare);
+	for (size_t i = names->waiting.count; i-- > 0;) {
+		struct waiting_name *name = &names->waiting.items[i];
+		if ((name->letters & letters) != letters || !is_subsequence(bare, name->text))
+			continue;
+		add_name(names, name->text, name->rank);
+		*name = names->waiting.items[--names->waiting.count];
 	}
-	map_clear(&seen);
 }
 
 static int compare_claims(const void *a, const void *b)
 {
 	const struct claim *x = a, *y = b;
 	int order = strcmp(x->form, y->form);
-	return order ? order : COMPARE(x->name, y->name);
+	return order ? order : COMPARE(x->rank, y->rank);
 }
 
 /* Gives each name the form that it claims, unless that is too long or another name has or claims it. The names that
@@ -129,7 +183,7 @@ static void grant(struct short_names *names, claim_vec *claims, size_t max_bytes
 			entries[form].owner = claim.name;
 			entries[claim.name].short_form = form;
 		} else {
-			claims->items[kept++] = (struct claim){ claim.name };
+			claims->items[kept++] = (struct claim){ claim.name, claim.rank };
 		}
 		free(claim.form);
 		is_like_previous = is_like_next;
@@ -195,13 +249,14 @@ static void choose_short_forms(struct short_names *names, uint32_t bare_form)
 		{ .argument_depth = 2 },    { .argument_depth = 2, .has_parameters = true },
 		{ .argument_depth = 3 },    { .has_paths = true },
 	};
+	add_names_like(names, bare_form);
 	const char *bare = string_table_get(&names->texts, bare_form);
 	size_t max_bytes = strlen(bare) + MAX_DETAIL_BYTES;
 	_cleanup_vec_ claim_vec claims = { 0 }, plain = { 0 };
 	for (uint32_t id = names->entries.items[bare_form].first_alike; id; id = names->entries.items[id].next_alike) {
 		claim_vec *list = is_plain(string_table_get(&names->texts, id)) ? &plain : &claims;
 		if (!names->entries.items[id].short_form)
-			vec_add(list, { id });
+			vec_add(list, { id, names->entries.items[id].rank });
 	}
 	/* The bare form would not say which it means of several names, even if all but one keep their details. */
 	struct entry *entry = &names->entries.items[bare_form];
@@ -235,7 +290,7 @@ const char *short_names_get(struct short_names *names, const char *name)
 	if (!names->is_indexed)
 		short_names_add_profile(names, names->profile);
 	names->is_indexed = true;
-	uint32_t id = add_name(names, name);
+	uint32_t id = add_name(names, name, names->next_rank++);
 	if (id == 0)
 		return name;
 	if (!names->entries.items[id].short_form)

@@ -14,12 +14,12 @@ static void count_causes(const struct summary *summary, struct totals_table *cau
 		struct profile_stack stack = profile_stack(profile, id);
 		root_locations[id] = stack.parent ? root_locations[stack.parent] : stack.location;
 	}
-	vec_foreach(row, &summary->stacks.rows) {
-		const struct profile_code *root = profile_code_at(profile, root_locations[row->key[0]]);
+	vec_foreach(stack, &summary->sampled_stacks) {
+		const struct profile_code *root = profile_code_at(profile, root_locations[*stack]);
 		if (!streq(profile_method(profile, root->method), "[truncated]"))
 			continue;
-		totals_add(totals_table_at(causes, root->caveat, 0, 0), &row->totals);
-		totals_add(all, &row->totals);
+		totals_add_row(totals_table_at(causes, root->caveat, 0, 0), &summary->stack_totals, *stack);
+		totals_add_row(all, &summary->stack_totals, *stack);
 	}
 	totals_table_sort(causes);
 }

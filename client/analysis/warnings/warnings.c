@@ -127,12 +127,7 @@ static void warn_about_weights(const struct summary *summary, warning_vec *warni
 static void warn_about_counts(const struct summary *summary, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
-	uint64_t recorded[MAX_EVENTS] = { 0 };
-	for (size_t row = 0; row < profile->count_rows; row++) {
-		struct profile_count count = profile_count(profile, row);
-		recorded[count.event] += count.samples;
-	}
-
+	const uint64_t *recorded = summary->recorded.samples;
 	if (profile->count_rows > 0 && summary_samples(summary) == 0)
 		explain_empty_view(summary, warnings);
 	for (size_t event = 0; event < profile->event_count; event++) {
@@ -174,13 +169,13 @@ static void warn_about_listing(const struct summary *summary, const region_vec *
 			     100 * view->hot_threshold);
 }
 
-static void warn_about_code(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
+static void warn_about_code(const struct summary *summary, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
 	_cleanup_(totals_table_clear) struct totals_table caveats = { 0 };
-	vec_foreach(region, regions)
-		totals_add(totals_table_at(&caveats, profile_code(profile, region->code)->caveat, 0, 0),
-			   &region->totals);
+	for (size_t code = 0; code < profile->codes.count; code++)
+		totals_add_row(totals_table_at(&caveats, profile_code(profile, code)->caveat, 0, 0),
+			       &summary->code_totals, code);
 	totals_table_sort(&caveats);
 	vec_foreach(row, &caveats.rows) {
 		const struct profile_warning *caveat = &profile->caveats.items[row->key[0]];
@@ -194,17 +189,14 @@ static void warn_about_code(const struct summary *summary, const region_vec *reg
 
 /* The share of the CPU time that no sample stands for, or a negative number if that cannot be told. Only the weights of
  * a CPU clock tell it: those of the wall event include waiting, and cycles have no fixed length. */
-static double unsampled_share(const struct profile *profile)
+static double unsampled_share(const struct summary *summary)
 {
+	const struct profile *profile = summary->profile;
 	size_t clock = 0;
 	while (clock < profile->event_count && (!profile->events[clock].is_time || is_wall(profile, clock)))
 		clock++;
-	double sampled_ns = 0, cpu_ns = (double)total_cpu_ns(profile);
-	for (size_t row = 0; row < profile->count_rows; row++) {
-		struct profile_count count = profile_count(profile, row);
-		if (count.event == clock)
-			sampled_ns += (double)count.weight;
-	}
+	double sampled_ns = clock < profile->event_count ? (double)summary->recorded.weight[clock] : 0;
+	double cpu_ns = (double)total_cpu_ns(profile);
 	return sampled_ns > 0 && cpu_ns > 0 ? MAX(1 - sampled_ns / cpu_ns, 0) : -1;
 }
 
@@ -215,7 +207,7 @@ static void warn_about_user_only(const struct summary *summary, warning_vec *war
 				 const char *message)
 {
 	const struct profile *profile = summary->profile;
-	double missed = has_daemon_warning(profile, "unsampled-time") ? -1 : unsampled_share(profile);
+	double missed = has_daemon_warning(profile, "unsampled-time") ? -1 : unsampled_share(summary);
 	if (missed < 0)
 		warnings_add(warnings, code, "%s", message);
 	else if (missed < SHARE_THAT_MATTERS)
@@ -247,7 +239,7 @@ void warnings_find(const struct summary *summary, const region_vec *regions, war
 		else
 			warnings_add(warnings, warning->code, "%s", warning->message);
 	}
-	warn_about_code(summary, regions, warnings);
+	warn_about_code(summary, warnings);
 }
 
 bool warning_applies(const struct report_warning *warning, enum output_kind output)

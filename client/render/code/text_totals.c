@@ -21,7 +21,7 @@ static struct text_row total_row(const struct page *page, const void *context, s
 void text_method_totals_print(const struct page *page)
 {
 	const struct call_tree *tree = &page->analysis->call_tree;
-	if (!tree->profile->has_stacks || tree->sampled_nodes.count == 0)
+	if (!page->summary->profile->has_stacks || tree->sampled_nodes.count == 0)
 		return;
 	_cleanup_free_ bool *is_start_up = start_up_find(tree);
 	_cleanup_free_ bool *is_approximate = call_tree_approximate_methods(tree);
@@ -33,46 +33,42 @@ void text_method_totals_print(const struct page *page)
 	text_table_print(page, &table, &page->summary->total);
 }
 
-static struct text_row inlined_row(const struct page *page, const void *context, size_t index)
+static struct text_row inlined_row(const struct page *page, const void *rows, size_t index)
 {
-	const struct graded_table *table = context;
-	const struct totals_row *row = &table->all.rows.items[index];
-	const char *doubt = graded_table_is_approximate(table, row) ? "~" : "";
-	return (struct text_row){ &row->totals, NULL, xasprintf("%s%s", doubt, page_method(page, row->key[0])) };
+	const struct joined_row *row = (const struct joined_row *)rows + index;
+	return (struct text_row){ &row->totals, NULL,
+				  xasprintf("%s%s", row->is_approximate ? "~" : "",
+					    page_method(page, row->key.ids[0])) };
 }
 
-static struct text_row line_row(const struct page *page, const void *context, size_t index)
+static struct text_row line_row(const struct page *page, const void *rows, size_t index)
 {
-	const struct graded_table *table = context;
-	const struct totals_row *row = &table->all.rows.items[index];
-	char *place = xasprintf("%s%s:%u", graded_table_is_approximate(table, row) ? "~" : "",
-				base_name(profile_string(page->summary->profile, row->key[1])), row->key[2]);
-	return (struct text_row){ &row->totals, place, xstrdup(page_method(page, row->key[0])) };
+	const struct joined_row *row = (const struct joined_row *)rows + index;
+	char *place = xasprintf("%s%s:%u", row->is_approximate ? "~" : "",
+				base_name(profile_string(page->summary->profile, row->key.ids[1])), row->key.ids[2]);
+	return (struct text_row){ &row->totals, place, xstrdup(page_method(page, row->key.ids[0])) };
 }
 
-static void print_graded(const struct page *page, struct text_table table, const struct graded_table *graded)
+static void print_joined(const struct page *page, struct text_table table, const struct joined_table *joined)
 {
-	struct totals sum = { 0 };
-	vec_foreach(row, &graded->all.rows)
-		totals_add(&sum, &row->totals);
-	table.rows = graded;
-	table.row_count = graded->all.rows.count;
+	table.rows = joined->hottest.items;
+	table.row_count = joined->row_count;
 	table.remainder = "<no line>";
-	text_table_print(page, &table, &sum);
+	text_table_print(page, &table, &joined->sum);
 }
 
 void text_line_totals_print(const struct page *page)
 {
-	_cleanup_(line_totals_clear) struct line_totals totals;
-	line_totals_find_joined(page->summary, &totals);
-	if (totals.has_inlining)
-		print_graded(page,
+	_cleanup_(hottest_lines_clear) struct hottest_lines hottest;
+	line_totals_find_hottest(page->summary, &hottest);
+	if (hottest.has_inlining)
+		print_joined(page,
 			     (struct text_table){ "Hottest Methods (innermost inlined)", "warm methods",
 						  .row = inlined_row },
-			     &totals.methods);
-	if (totals.lines.all.rows.count > 0)
-		print_graded(page, (struct text_table){ "Hottest Lines", "warm lines", .row = line_row },
-			     &totals.lines);
+			     &hottest.methods);
+	if (hottest.lines.row_count > 0)
+		print_joined(page, (struct text_table){ "Hottest Lines", "warm lines", .row = line_row },
+			     &hottest.lines);
 }
 
 static struct text_row bytecode_row(const struct page *page, const void *rows, size_t index)
