@@ -48,6 +48,9 @@ struct bpf_stack {
 	struct bpf_chain chain;
 };
 
+/* Every page size is a multiple of this, so probing a stack in such steps finds its first unreadable page. */
+#define PROBE_STEP_BYTES 4096
+
 /* The size of the cache of stack ends, which is indexed by tid. Threads may share a slot: a miss costs only a new probe
  * of the stack, and an outdated entry one short or failed copy. */
 #define STACK_END_SLOTS 1024

@@ -9,8 +9,6 @@
 #include "bpf/ring.h"
 #include "bpf/x86.h"
 
-/* Every page size is a multiple of this, so probing a stack in such steps finds its first unreadable page. */
-#define PROBE_STEP_BYTES 4096
 #define USES_OF_A_PROBE 16
 #define SAME_STACK_BYTES (128 * KIB) /* further below a known end, the thread may be on another stack */
 

@@ -89,6 +89,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/collectors/wall.c \
 	daemon/sampler/coverage.c \
 	daemon/sampler/coverage.h \
+	daemon/sampler/drain_schedule.c \
+	daemon/sampler/drain_schedule.h \
 	daemon/sampler/events/backend.h \
 	daemon/sampler/events/bpf_backend.c \
 	daemon/sampler/events/bpf_backend.h \
@@ -127,6 +129,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/resolvers/resolver_process.h \
 	daemon/sampler/resolvers/resolvers.c \
 	daemon/sampler/resolvers/resolvers.h \
+	daemon/sampler/resolvers/stack_area.c \
+	daemon/sampler/resolvers/stack_area.h \
 	daemon/sampler/sampler.c \
 	daemon/sampler/sampler.h \
 	daemon/sampler/send_queue.c \

@@ -161,6 +161,8 @@ enum record_type {
 	RECORD_WARNING,
 	RECORD_CHECKPOINT,
 	RECORD_PART,
+	RECORD_STACK_AREA,
+	RECORD_SHARED_SAMPLE,
 };
 
 struct record_header {
@@ -248,6 +250,7 @@ struct thread_record {
 	uint32_t tid, inner_tid; /* as the caller sees it, and as it sees itself; or 0 */
 	uint64_t cpu_ns;
 	char name[TASK_NAME_BYTES];
+	bool has_ended; /* no later record names this thread. Its process may have ended earlier */
 };
 
 enum sample_place {
@@ -273,6 +276,18 @@ struct sample_record {
 	uint8_t state; /* enum thread_state */
 	uint64_t time_ns, weight;
 	uint64_t address; /* for PLACE_KERNEL, instead the number of a kernel_name_record, or 0 */
+};
+
+/* RECORD_STACK_AREA has no body, and comes with these memfds. See sampler/resolvers/stack_area.h. */
+enum stack_area_fd {
+	STACK_AREA_FD_SAMPLES, /* of MAX_QUEUED_STACK_BYTES, which the resolver can only read */
+	STACK_AREA_FD_HANDLED, /* a u64, in which the resolver counts the shared samples that it is done with */
+	STACK_AREA_FD_COUNT
+};
+
+/* Stands for a RECORD_SAMPLE whose body lies in the stack area. */
+struct shared_sample_record {
+	uint32_t offset, size;
 };
 
 /* Gives a kernel function's name a number, so that no kernel address leaves the sampler. The name follows. Numbers

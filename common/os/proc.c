@@ -131,12 +131,19 @@ struct proc_memory proc_parse_memory(struct cursor input)
 				     pages[DATA] * page_bytes };
 }
 
-struct proc_memory proc_read_memory(pid_t pid)
+int proc_open_statm(pid_t pid)
 {
-	char path[32], text[128] = "";
+	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d/statm", pid);
-	io_read_text(AT_FDCWD, path, text, sizeof(text));
-	return proc_parse_memory(cursor_of_text(text));
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? negative_errno() : fd;
+}
+
+struct proc_memory proc_read_memory(int statm_fd)
+{
+	char text[128];
+	ssize_t got = pread(statm_fd, text, sizeof(text), 0);
+	return proc_parse_memory(cursor_of(text, (size_t)MAX(got, 0)));
 }
 
 int64_t proc_parse_clock_offset_ns(struct cursor input)

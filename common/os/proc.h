@@ -44,7 +44,9 @@ int proc_read_status(int dir_fd, struct proc_status *ret, u32_vec *groups);
 int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret);
 
 /* Reads a process's use of memory, which is all zeroes if the process is gone. */
-struct proc_memory proc_read_memory(pid_t pid);
+struct proc_memory proc_read_memory(int statm_fd);
+/* The descriptor for that. Opening the file costs several times as much as reading it. */
+int proc_open_statm(pid_t pid);
 
 /* The parsers behind those three, of the files status, stat and statm. */
 int proc_parse_status(struct cursor input, struct proc_status *ret, u32_vec *groups);

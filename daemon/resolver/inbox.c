@@ -1,6 +1,7 @@
 #include "daemon/resolver/inbox.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
@@ -20,6 +21,9 @@ struct inbox {
 	/* Exactly one of these is set, as the setup record chooses. */
 	struct resolver *resolver;
 	struct merger *merger;
+	/* The mappings of enum stack_area_fd, once they have come. */
+	struct cursor stack_area;
+	uint64_t *handled;
 };
 
 static void send_signal(char signal)
@@ -88,6 +92,34 @@ static int send_profile(byte_vec *profile)
 	return io_write_all(RESOLVER_FD_PROFILE, profile->items, size);
 }
 
+static int map_stack_area(struct inbox *inbox, int *fds, size_t fd_count)
+{
+	if (fd_count != STACK_AREA_FD_COUNT || inbox->handled)
+		return -EBADMSG;
+	_cleanup_close_ int samples_fd = fds[STACK_AREA_FD_SAMPLES], handled_fd = fds[STACK_AREA_FD_HANDLED];
+	void *samples = mmap(NULL, MAX_QUEUED_STACK_BYTES, PROT_READ, MAP_SHARED, samples_fd, 0);
+	void *handled = mmap(NULL, sizeof(*inbox->handled), PROT_READ | PROT_WRITE, MAP_SHARED, handled_fd, 0);
+	if (samples == MAP_FAILED || handled == MAP_FAILED)
+		return negative_errno();
+	inbox->stack_area = cursor_of(samples, MAX_QUEUED_STACK_BYTES);
+	inbox->handled = handled;
+	return 0;
+}
+
+static int handle_shared_sample(struct inbox *inbox, struct cursor body)
+{
+	struct shared_sample_record place;
+	struct cursor area = inbox->stack_area, sample;
+	if (!inbox->handled || cursor_read(&body, &place) < 0)
+		return -EBADMSG;
+	if (cursor_skip(&area, place.offset) < 0 || cursor_take(&area, place.size, &sample) < 0)
+		return -EBADMSG;
+	struct record_header header = { place.size, RECORD_SAMPLE };
+	int r = resolver_handle(inbox->resolver, &header, sample, NULL, NULL);
+	__atomic_store_n(inbox->handled, *inbox->handled + 1, __ATOMIC_RELEASE);
+	return r;
+}
+
 /* Handles the complete records in the buffer, and keeps a partial one for the next read. Returns 1 after the last
  * checkpoint. */
 static int handle_records(struct inbox *inbox)
@@ -107,6 +139,10 @@ static int handle_records(struct inbox *inbox)
 		int *fds = inbox->fds.items + fds_used;
 		if (inbox->merger)
 			r = merger_handle(inbox->merger, &header, body, fds, &profile);
+		else if (header.type == RECORD_STACK_AREA)
+			r = map_stack_area(inbox, fds, header.fd_count);
+		else if (header.type == RECORD_SHARED_SAMPLE)
+			r = handle_shared_sample(inbox, body);
 		else
 			r = resolver_handle(inbox->resolver, &header, body, fds, &profile);
 		fds_used += header.fd_count;

@@ -116,7 +116,7 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 	struct cursor stack = has_stack ? sample->stack : cursor_of(NULL, 0);
 	int r = -ENOBUFS;
 	if (record.sample.thread != 0)
-		r = send_queue_add(owner.resolver->queue, RECORD_SAMPLE, &record, size, stack, NULL, 0);
+		r = resolver_process_add_sample(owner.resolver, cursor_of(&record, size), stack);
 	if (r < 0) {
 		recorder->dropped[counter->event]++;
 		return false;
@@ -364,6 +364,11 @@ void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)
 bool recorder_expects_jobs(const struct recorder *recorder)
 {
 	return tree_expects_jobs(recorder->attachment.tree);
+}
+
+uint64_t recorder_births(const struct recorder *recorder)
+{
+	return threads_born_count(recorder->attachment.threads);
 }
 
 bool recorder_ends_by_itself(const struct recorder *recorder)

@@ -38,6 +38,9 @@ void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);
 /* Whether the targets are likely to start programs, so that drains should be frequent. */
 bool recorder_expects_jobs(const struct recorder *recorder);
 
+/* How many threads and processes have been born during the trial. */
+uint64_t recorder_births(const struct recorder *recorder);
+
 /* Whether the trial ends as soon as its collector has what it needs, so that a request to stop should wait for that. */
 bool recorder_ends_by_itself(const struct recorder *recorder);
 

@@ -5,30 +5,31 @@
 
 #include "common/os/clock.h"
 #include "common/os/io.h"
+#include "daemon/sampler/drain_schedule.h"
 #include "daemon/sampler/recorder.h"
 
-/* The rings are drained at the quick rate for QUICK_FOR_NS after a resolver last met new JIT code, since it must read
- * such code before it is freed. A tree's are drained often enough to copy a job's command line before the job ends.
- * Otherwise the slow rate saves wake-ups. */
-#define QUICK_TICK_NS (10 * NS_PER_MS)
-#define TREE_TICK_NS (20 * NS_PER_MS)
-#define SLOW_TICK_NS (80 * NS_PER_MS)
-#define QUICK_FOR_NS (500 * NS_PER_MS)
-#define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
+/* What the trial uses is measured at the first interval. The service is woken for it if a figure has changed by one
+ * part in PROGRESS_PARTS, and otherwise at the second. */
+#define MEASURE_INTERVAL_NS (250 * NS_PER_MS)
+#define PROGRESS_INTERVAL_NS (800 * NS_PER_MS)
+#define PROGRESS_PARTS 16
 #define CHECKPOINT_INTERVAL_NS (5 * NS_PER_S)
 #define CHECKPOINT_NS_PER_BYTE (5 * NS_PER_US) /* stretches the interval, so a large profile is written less often */
 
 struct sampler {
 	struct trial_spec spec;
 	struct status_message status; /* status.end is set when sampling stops */
+	struct status_message progress; /* the last STATUS_PROGRESS that was sent */
 	struct resolvers *resolvers;
 	struct recorder *recorder;
 	pollfd_vec fds;
 	bool has_service, is_stop_wanted, is_done;
 	uint32_t checkpoint_commands;
 	uint32_t commands_before_request; /* how many checkpoint commands the pending profile will answer */
-	uint64_t drain_at_ns, quick_until_ns, progress_at_ns, checkpoint_at_ns;
+	struct drain_schedule schedule;
+	uint64_t drain_at_ns, measure_at_ns, progress_at_ns, checkpoint_at_ns;
 	uint64_t heard_ns, stopped_ns;
+	int statm_fd;
 	uint64_t process_bytes; /* of this process and the resolvers, when last measured */
 };
 
@@ -37,18 +38,22 @@ enum {
 	POLL_RESOLVERS, /* and all that follow */
 };
 
+static void update_status(struct sampler *sampler)
+{
+	uint64_t *usage = sampler->status.usage;
+	recorder_usage(sampler->recorder, usage);
+	usage[RESOURCE_STORAGE] = resolvers_stored_bytes(sampler->resolvers);
+	usage[RESOURCE_MEMORY] += sampler->process_bytes;
+	usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY];
+	sampler->status.samples = recorder_samples(sampler->recorder);
+	sampler->status.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
+}
+
 static void send_status(struct sampler *sampler, int type)
 {
 	sampler->status.type = type;
-	if (sampler->recorder) {
-		uint64_t *usage = sampler->status.usage;
-		recorder_usage(sampler->recorder, usage);
-		usage[RESOURCE_STORAGE] = resolvers_stored_bytes(sampler->resolvers);
-		usage[RESOURCE_MEMORY] += sampler->process_bytes;
-		usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY];
-		sampler->status.samples = recorder_samples(sampler->recorder);
-		sampler->status.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
-	}
+	if (sampler->recorder)
+		update_status(sampler);
 	int flags = MSG_NOSIGNAL | (type == STATUS_PROGRESS ? MSG_DONTWAIT : 0);
 	send(SAMPLER_FD_CONTROL, &sampler->status, sizeof(sampler->status), flags);
 }
@@ -131,20 +136,13 @@ static void receive_from_resolvers(struct sampler *sampler)
 	if (news.is_alive)
 		sampler->heard_ns = now_ns();
 	if (news.has_new_code)
-		sampler->quick_until_ns = sampler->heard_ns + QUICK_FOR_NS;
+		drain_schedule_hurry(&sampler->schedule, sampler->heard_ns);
 	if (news.has_stored)
 		on_profile_stored(sampler);
 	if (news.end != END_RUNNING)
 		give_up(sampler, news.end, news.detail.message);
 	else if (news.limit)
 		stop_for(sampler, END_LIMIT, news.limit);
-}
-
-static uint64_t drain_interval_ns(const struct sampler *sampler, uint64_t now)
-{
-	if (now < sampler->quick_until_ns)
-		return QUICK_TICK_NS;
-	return recorder_expects_jobs(sampler->recorder) ? TREE_TICK_NS : SLOW_TICK_NS;
 }
 
 static void tick(struct sampler *sampler, const struct pollfd *woken)
@@ -157,19 +155,40 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 		return;
 
 	enum trial_end end = recorder_drain(sampler->recorder, woken, &sampler->status.detail);
-	sampler->drain_at_ns = now + drain_interval_ns(sampler, now);
+	sampler->drain_at_ns = now + drain_schedule_next(&sampler->schedule, now, recorder_births(sampler->recorder), recorder_expects_jobs(sampler->recorder));
 	if (end != END_RUNNING || sampler->is_stop_wanted)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
 	else if (now >= sampler->checkpoint_at_ns && !resolvers_is_profile_pending(sampler->resolvers))
 		request_profile(sampler, false);
 }
 
+static bool differs(uint64_t told, uint64_t present)
+{
+	return MAX(told, present) - MIN(told, present) > told / PROGRESS_PARTS;
+}
+
+static bool has_progress_to_tell(const struct sampler *sampler)
+{
+	const struct status_message *told = &sampler->progress, *status = &sampler->status;
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+		if (differs(told->usage[resource], status->usage[resource]))
+			return true;
+	return differs(told->samples, status->samples) || differs(told->elapsed_ns, status->elapsed_ns) ||
+	       told->end != status->end;
+}
+
 static void report_progress(struct sampler *sampler)
 {
+	uint64_t now = now_ns();
+	sampler->measure_at_ns = now + MEASURE_INTERVAL_NS;
 	sampler->process_bytes =
-		proc_read_memory(getpid()).anonymous_bytes + resolvers_memory_bytes(sampler->resolvers);
+		proc_read_memory(sampler->statm_fd).anonymous_bytes + resolvers_memory_bytes(sampler->resolvers);
+	update_status(sampler);
+	if (now < sampler->progress_at_ns && !has_progress_to_tell(sampler))
+		return;
 	send_status(sampler, STATUS_PROGRESS);
-	sampler->progress_at_ns = now_ns() + PROGRESS_INTERVAL_NS;
+	sampler->progress = sampler->status;
+	sampler->progress_at_ns = now + PROGRESS_INTERVAL_NS;
 }
 
 static uint64_t next_deadline_ns(const struct sampler *sampler)
@@ -208,7 +227,7 @@ static void run_once(struct sampler *sampler)
 		tick(sampler, fds->items);
 	else if (!sampler->is_done && now_ns() >= next_deadline_ns(sampler))
 		give_up(sampler, END_INTERRUPTED, "its resolver did not answer");
-	if (!sampler->is_done && now_ns() >= sampler->progress_at_ns)
+	if (!sampler->is_done && now_ns() >= sampler->measure_at_ns)
 		report_progress(sampler);
 }
 
@@ -221,7 +240,7 @@ static int start(struct sampler *sampler)
 	r = recorder_start(&sampler->spec, sampler->resolvers, &sampler->status, &sampler->recorder);
 	if (r < 0)
 		return r;
-	sampler->quick_until_ns = now_ns() + QUICK_FOR_NS;
+	drain_schedule_init(&sampler->schedule, now_ns());
 	sampler->checkpoint_at_ns = now_ns() + CHECKPOINT_INTERVAL_NS;
 	return 0;
 }
@@ -235,6 +254,7 @@ int sampler_run(void)
 	signal(SIGXFSZ, SIG_IGN);
 	sampler->status.refused_event = sampler->status.refused_counted_event = -1;
 	sampler->has_service = true;
+	sampler->statm_fd = proc_open_statm(getpid());
 
 	int r = start(sampler);
 	send_status(sampler, r < 0 ? STATUS_REFUSED : STATUS_STARTED);
@@ -252,6 +272,7 @@ int sampler_run(void)
 	close(SAMPLER_FD_STORE);
 	recorder_free(sampler->recorder);
 	resolvers_free(sampler->resolvers);
+	closep(&sampler->statm_fd);
 	vec_free(&sampler->fds);
 	return EXIT_SUCCESS;
 }

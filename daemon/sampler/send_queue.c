@@ -7,7 +7,6 @@
 /* Optional descriptors stop at MAX_QUEUED_FDS. Those that a resolver cannot open by itself, such as a process's root
  * and memory, may go up to this, which leaves room for all the processes that a trial may start with. */
 #define MAX_QUEUED_NEEDED_FDS (4 * DEFAULT_PROCESSES + MAX_QUEUED_FDS)
-
 struct queued_fd {
 	uint64_t position; /* of its record in the stream */
 	int fd;
@@ -53,7 +52,7 @@ static bool has_room_for(const struct send_queue *queue, enum record_type type, 
 {
 	if (type == RECORD_CHECKPOINT)
 		return true;
-	if (type == RECORD_SAMPLE)
+	if (type == RECORD_SAMPLE || type == RECORD_SHARED_SAMPLE)
 		return send_queue_queued_bytes(queue) < queue->max_sample_bytes;
 	if (fd_count > 0 && queue->fds.count >= MAX_QUEUED_NEEDED_FDS)
 		return false;

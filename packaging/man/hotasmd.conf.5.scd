@@ -48,7 +48,7 @@ the limits of the machine and of each user at once; a running trial keeps its ow
 
 *memory* = 25%
 	Of all running trials, as a size or a share of the RAM: their rings, and the anonymous memory of their samplers and
-	resolvers, measured four times a second. Past it, the largest trial of the user who has the most ends;
+	resolvers, measured three or four times a second. Past it, the largest trial of the user who has the most ends;
 	past twice as much, it does so with only its last checkpoint.
 
 *samples-per-second* = 500000

@@ -60,5 +60,6 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/store_test.c \
 	tests/unit/symbols_test.c \
 	tests/unit/test.h \
+	tests/unit/transport_test.c \
 	tests/unit/wait_places_test.c \
 	tests/unit/wall_test.c

@@ -113,6 +113,34 @@ static void remember_stack_end(const struct bpf_backend *backend, const struct s
 			    &known, 0);
 }
 
+/* The end that a probe finds is a page's. Any other end of a short copy is one that the program was told. */
+static bool ends_where_remembered(const struct bpf_backend *backend, uint64_t sp, uint32_t copied_bytes)
+{
+	return copied_bytes < backend->plan->stack_bytes && (sp + copied_bytes) % PROBE_STEP_BYTES != 0;
+}
+
+/* The struct bpf_stack is read in place, since most of it is room for a chain, which few samples have. */
+static void add_stack(const struct bpf_backend *backend, struct cursor input, struct sample *sample)
+{
+	struct cursor head;
+	if (cursor_take(&input, sizeof(struct bpf_stack), &head) < 0)
+		return;
+	const struct bpf_stack *stack = (const void *)head.at;
+	const struct bpf_chain *chain = &stack->chain;
+	sample->registers = registers_from_kernel(&stack->registers);
+	if (chain->length > 0 && chain->length <= MAX_CHAIN_FRAMES) {
+		sample->chain = cursor_of(chain->returns, chain->length * sizeof(chain->returns[0]));
+		sample->chain_start = (struct chain_start){ chain->fp, chain->saved_pc, chain->saved_return };
+	}
+	sample->red_zone_bytes = stack->red_zone_bytes;
+	cursor_skip(&input, RED_ZONE_BYTES - stack->red_zone_bytes);
+	cursor_take(&input, (uint64_t)stack->red_zone_bytes + stack->copied_bytes, &sample->stack);
+	if (ends_where_remembered(backend, sample->registers.values[REGISTER_SP], stack->copied_bytes))
+		return;
+	if (stack_copy_trim(sample))
+		remember_stack_end(backend, sample);
+}
+
 /* The kernel throttles only events that interrupt: clocks and hardware. */
 static void watch_throttling(struct bpf_backend *backend, const struct sample *sample)
 {
@@ -142,21 +170,8 @@ static int on_record(void *context, void *data, size_t size)
 		.sampling_shift = record.sampling_shift,
 		.is_kernel = record.is_kernel,
 	};
-	struct bpf_stack stack;
-	if (cursor_read(&input, &stack) == 0) {
-		sample.registers = registers_from_kernel(&stack.registers);
-		if (stack.chain.length > 0 && stack.chain.length <= MAX_CHAIN_FRAMES) {
-			sample.chain =
-				cursor_of(stack.chain.returns, stack.chain.length * sizeof(stack.chain.returns[0]));
-			sample.chain_start =
-				(struct chain_start){ stack.chain.fp, stack.chain.saved_pc, stack.chain.saved_return };
-		}
-		sample.red_zone_bytes = stack.red_zone_bytes;
-		cursor_skip(&input, RED_ZONE_BYTES - stack.red_zone_bytes);
-		cursor_take(&input, (uint64_t)stack.red_zone_bytes + stack.copied_bytes, &sample.stack);
-		if (stack_copy_trim(&sample))
-			remember_stack_end(backend, &sample);
-	}
+	if (input.left > 0)
+		add_stack(backend, input, &sample);
 	watch_throttling(backend, &sample);
 	backend->handler(backend->context, &sample);
 	/* Stop at the first sample past until_ns. ring_buffer__consume() would otherwise go on for as long as samples

@@ -24,13 +24,16 @@ static int start(struct resolver_process *resolver, uint64_t trial_id)
 	char *argv[] = { "hotasm-resolver", id, NULL };
 	int fds[] = { their_socket, their_end };
 	resolver->pid = spawn(SAMPLER_FD_RESOLVER_PROGRAM, argv, fds, ARRAY_SIZE(fds), &resolver->pidfd);
-	return MIN(resolver->pid, 0);
+	if (resolver->pid < 0)
+		return resolver->pid;
+	resolver->statm_fd = proc_open_statm(resolver->pid);
+	return 0;
 }
 
 int resolver_process_new(const struct trial_spec *spec, struct resolver_process **ret)
 {
 	struct resolver_process *resolver = xcalloc(1, sizeof(*resolver));
-	resolver->pidfd = resolver->records_fd = resolver->profile_fd = -1;
+	resolver->pidfd = resolver->records_fd = resolver->profile_fd = resolver->statm_fd = -1;
 	resolver->queue = send_queue_new(spec->stack_bytes ? MAX_QUEUED_STACK_BYTES : MAX_QUEUED_SAMPLE_BYTES);
 	int r = start(resolver, spec->id);
 	if (r < 0) {
@@ -45,12 +48,14 @@ void resolver_process_free(struct resolver_process *resolver)
 {
 	if (!resolver)
 		return;
+	stack_area_free(resolver->stack_area);
 	send_queue_free(resolver->queue);
 	if (resolver->pidfd >= 0)
 		spawn_reap(resolver->pidfd);
 	closep(&resolver->pidfd);
 	closep(&resolver->records_fd);
 	closep(&resolver->profile_fd);
+	closep(&resolver->statm_fd);
 	map_clear(&resolver->kernel_name_numbers);
 	free(resolver);
 }
@@ -66,7 +71,17 @@ int resolver_process_set_up(struct resolver_process *resolver, const struct setu
 	if (sent < 0)
 		return (int)sent;
 	resolver->is_set_up = true;
+	/* "ulimit -f" or "ulimit -v" may leave no room for an area. Stacks then take the way of all other records. */
+	if (setup->has_stacks && !setup->is_merger)
+		stack_area_new(resolver->queue, &resolver->stack_area);
 	return 0;
+}
+
+int resolver_process_add_sample(struct resolver_process *resolver, struct cursor record, struct cursor stack)
+{
+	if (resolver->stack_area && stack.left > 0)
+		return stack_area_add(resolver->stack_area, record, stack);
+	return send_queue_add(resolver->queue, RECORD_SAMPLE, record.at, record.left, stack, NULL, 0);
 }
 
 bool resolver_process_flush(struct resolver_process *resolver)
@@ -95,6 +110,12 @@ uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_
 		return 0;
 	map_put(&resolver->kernel_name_numbers, symbol, 0, record.number);
 	return record.number;
+}
+
+uint64_t resolver_process_memory_bytes(const struct resolver_process *resolver)
+{
+	uint64_t area_bytes = resolver->stack_area ? stack_area_memory_bytes(resolver->stack_area) : 0;
+	return proc_read_memory(resolver->statm_fd).anonymous_bytes + area_bytes;
 }
 
 enum trial_end resolver_process_reap(struct resolver_process *resolver, struct failure *detail)

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "common/map.h"
-#include "daemon/sampler/send_queue.h"
+#include "daemon/sampler/resolvers/stack_area.h"
 
 struct resolver_process {
 	pid_t pid;
-	int pidfd, records_fd, profile_fd;
+	int pidfd, records_fd, profile_fd, statm_fd;
 	struct send_queue *queue;
+	struct stack_area *stack_area; /* NULL if it has none */
 	bool is_set_up;
 
 	/* The uid and the root directory of the processes that it serves. */
@@ -33,6 +34,9 @@ void resolver_process_free(struct resolver_process *resolver);
 /* Sends the setup record, ahead of all that is queued. root_fd stays the caller's; it is -1 for the merger. */
 int resolver_process_set_up(struct resolver_process *resolver, const struct setup_record *setup, int root_fd);
 
+/* Queues the record of a sample, and the copy of the stack that follows it. Returns -ENOBUFS if there is no room. */
+int resolver_process_add_sample(struct resolver_process *resolver, struct cursor record, struct cursor stack);
+
 /* Sends what the socket takes, and returns whether there was any progress. */
 bool resolver_process_flush(struct resolver_process *resolver);
 
@@ -40,6 +44,9 @@ void resolver_process_request_profile(struct resolver_process *resolver, const s
 
 /* The number under which the resolver knows a kernel function, which is sent the first time; 0 if it cannot be. */
 uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_t symbol, struct cursor name);
+
+/* The memory that it has written to, and its stack area. */
+uint64_t resolver_process_memory_bytes(const struct resolver_process *resolver);
 
 /* Call this when its pipe has ended. Describes why the child went, and returns how that ends the trial. */
 enum trial_end resolver_process_reap(struct resolver_process *resolver, struct failure *detail);

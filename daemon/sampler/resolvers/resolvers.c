@@ -349,6 +349,6 @@ uint64_t resolvers_memory_bytes(const struct resolvers *resolvers)
 {
 	uint64_t total = 0;
 	vec_foreach(member, &resolvers->members)
-		total += proc_read_memory(member->process->pid).anonymous_bytes + member->part.received;
+		total += resolver_process_memory_bytes(member->process) + member->part.received;
 	return total;
 }

@@ -68,5 +68,5 @@ struct resolver_news resolvers_receive(struct resolvers *resolvers, const struct
 
 uint64_t resolvers_stored_bytes(const struct resolvers *resolvers);
 
-/* The memory that they have written to, and the parts that are on their way. */
+/* The memory that they have written to, their stack areas, and the parts that are on their way. */
 uint64_t resolvers_memory_bytes(const struct resolvers *resolvers);

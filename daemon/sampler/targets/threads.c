@@ -22,7 +22,7 @@ struct threads {
 	const struct trial_spec *spec;
 	struct map by_tid;
 	VEC(struct thread *) all;
-	size_t live_count, active_count, unsampled_count;
+	size_t live_count, born_count, active_count, unsampled_count;
 	bool has_read_all; /* the last update read every thread's CPU time */
 };
 
@@ -174,6 +174,7 @@ void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t 
 	if (owner.number == 0 || is_known(threads, owner, tid))
 		return;
 	struct thread *parent = find(threads, parent_tid), *thread = add(threads, owner, tid);
+	threads->born_count++;
 	mark_active(threads, thread);
 	if (parent && !parent->has_name)
 		read_identity(threads, parent);
@@ -260,6 +261,17 @@ static void update(struct threads *threads, struct thread *thread, bool is_due)
 		announce(threads, thread);
 }
 
+/* Returns false if the resolver's queue has no room for that yet. */
+static bool announce_end(struct threads *threads, struct thread *thread)
+{
+	if (thread->record.thread == 0)
+		return true;
+	thread->record.has_ended = true;
+	announce(threads, thread);
+	thread->record.has_ended = false;
+	return !thread->has_changed;
+}
+
 void threads_update(struct threads *threads, bool all)
 {
 	size_t kept = 0;
@@ -270,7 +282,7 @@ void threads_update(struct threads *threads, bool all)
 		 * record. */
 		if (thread->updates_since_exit > 0)
 			thread->updates_since_exit++;
-		if (thread->updates_since_exit <= 3) {
+		if (thread->updates_since_exit <= 3 || !announce_end(threads, thread)) {
 			threads->all.items[kept++] = thread;
 			continue;
 		}
@@ -294,6 +306,11 @@ bool threads_is_idle(const struct threads *threads, pid_t tid)
 size_t threads_live_count(const struct threads *threads)
 {
 	return threads->live_count;
+}
+
+size_t threads_born_count(const struct threads *threads)
+{
+	return threads->born_count;
 }
 
 size_t threads_active_count(const struct threads *threads)

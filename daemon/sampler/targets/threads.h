@@ -47,6 +47,7 @@ void threads_update(struct threads *threads, bool all);
 bool threads_is_idle(const struct threads *threads, pid_t tid);
 
 size_t threads_live_count(const struct threads *threads);
+size_t threads_born_count(const struct threads *threads);
 
 /* For the warning about short threads: how many threads, ended ones included, were born or sampled during the
  * trial; and how many of those ended with no sample. */

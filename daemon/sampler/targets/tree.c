@@ -320,9 +320,9 @@ static void recover_tasks(struct tree *tree)
 
 static void reread_stale(struct tree *tree)
 {
-	uint64_t start_ns = now_ns(), start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	if (!tree->context.has_stale || start_ns < tree->next_reread_ns)
+	if (!tree->context.has_stale || now_ns() < tree->next_reread_ns)
 		return;
+	uint64_t start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	tree->context.has_stale = false;
 	vec_foreach(process, &tree->all)
 		if ((*process)->stale_from_ns != NEVER && !(*process)->gone_ns)

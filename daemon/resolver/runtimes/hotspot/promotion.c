@@ -18,10 +18,8 @@
  * program such as javac has samples in megabytes of code. */
 #define ALLOWANCE_BYTES (16 * KIB)
 #define ALLOWANCE_BYTES_PER_SAMPLE 2
-/* Samples are asked for promptly while more than 1/STALE_SHARE of them came too late for their code to be read. A JVM's
- * exit gives no warning, so the few that it would cost count from the start. */
+/* Samples are asked for promptly while more than 1/STALE_SHARE of them came too late for their code to be read. */
 #define STALE_SHARE 400
-#define STALE_SAMPLES_AT_EXIT 4
 
 void promotion_clear(struct promotion *promotion)
 {
@@ -39,7 +37,7 @@ static bool is_small(const struct promotion *promotion)
 void promotion_note_new_code(const struct promotion *promotion)
 {
 	const struct code_cache *cache = promotion->cache;
-	bool loses_samples = (cache->stale_samples + STALE_SAMPLES_AT_EXIT) * STALE_SHARE > promotion->samples;
+	bool loses_samples = cache->stale_samples * STALE_SHARE > promotion->samples;
 	if (is_small(promotion) || loses_samples || vm_is_freeing_code(cache->vm))
 		cache->vm->process->context->has_new_jit_code = true;
 }

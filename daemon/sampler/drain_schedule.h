@@ -1,0 +1,21 @@
+/* Decides how often the rings are drained, if they do not fill sooner.
+ *
+ * A drain costs as much as dozens of samples do, since the sampler and the resolver both start with cold caches. But
+ * JIT code must be read before it is freed, and a new task before it ends, and neither gives a warning. A surprise
+ * costs what one drain would have read, so the interval grows only as far as it stays a small share of the trial. */
+#pragma once
+
+#include "common/base.h"
+
+struct drain_schedule {
+	uint64_t begin_ns, quick_until_ns;
+	uint64_t births, last_birth_ns;
+};
+
+void drain_schedule_init(struct drain_schedule *schedule, uint64_t now_ns);
+
+/* Call this at each SIGNAL_NEW_CODE. */
+void drain_schedule_hurry(struct drain_schedule *schedule, uint64_t now_ns);
+
+/* The time until the next drain. `births` counts the threads and processes that were born during the trial. */
+uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, uint64_t births, bool expects_jobs);

@@ -1,0 +1,153 @@
+/* The way of a sample from the sampler to its resolver: when it goes, and the memory that its stack goes through. */
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "tests/unit/test.h"
+
+#include "common/os/io.h"
+#include "daemon/sampler/drain_schedule.h"
+#include "daemon/sampler/resolvers/stack_area.h"
+
+/* A stack area, and the resolver's end of it. */
+struct link {
+	struct send_queue *queue;
+	struct stack_area *area;
+	int sockets[2];
+	int_vec fds;
+	const uint8_t *samples;
+	uint64_t *handled;
+};
+
+static struct link open_link(void)
+{
+	struct link link = { send_queue_new(MAX_QUEUED_STACK_BYTES) };
+	struct record_header header;
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link.sockets), 0);
+	assert_int_equal(stack_area_new(link.queue, &link.area), 0);
+	assert_int_equal(send_queue_flush(link.queue, link.sockets[0]), sizeof(header));
+	assert_int_equal(io_receive_fds(link.sockets[1], &header, sizeof(header), &link.fds, 0), sizeof(header));
+	assert_int_equal(header.type, RECORD_STACK_AREA);
+	assert_int_equal(link.fds.count, STACK_AREA_FD_COUNT);
+	link.samples =
+		mmap(NULL, MAX_QUEUED_STACK_BYTES, PROT_READ, MAP_SHARED, link.fds.items[STACK_AREA_FD_SAMPLES], 0);
+	link.handled = mmap(NULL, sizeof(*link.handled), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    link.fds.items[STACK_AREA_FD_HANDLED], 0);
+	assert_true(link.samples != MAP_FAILED && link.handled != MAP_FAILED);
+	return link;
+}
+
+static void close_link(struct link *link)
+{
+	munmap((void *)link->samples, MAX_QUEUED_STACK_BYTES);
+	munmap(link->handled, sizeof(*link->handled));
+	vec_foreach(fd, &link->fds)
+		close(*fd);
+	vec_free(&link->fds);
+	close(link->sockets[0]);
+	close(link->sockets[1]);
+	stack_area_free(link->area);
+	send_queue_free(link->queue);
+}
+
+/* A sample's number decides the size and the bytes of its stack. */
+static struct cursor stack_of(uint64_t number)
+{
+	static uint8_t bytes[MAX_STACK_BYTES];
+	size_t size = 1 + number * 7919 % sizeof(bytes);
+	memset(bytes, (int)(number % 251), size);
+	return cursor_of(bytes, size);
+}
+
+static int add_sample(struct link *link, uint64_t number)
+{
+	return stack_area_add(link->area, cursor_of(&number, sizeof(number)), stack_of(number));
+}
+
+/* Takes the next sample as a resolver does, and checks that it is intact. */
+static void handle_sample(struct link *link)
+{
+	struct {
+		struct record_header header;
+		struct shared_sample_record place;
+	} record;
+	send_queue_flush(link->queue, link->sockets[0]);
+	assert_int_equal(recv(link->sockets[1], &record, sizeof(record), MSG_DONTWAIT), sizeof(record));
+	assert_int_equal(record.header.type, RECORD_SHARED_SAMPLE);
+	uint64_t number = *link->handled;
+	struct cursor stack = stack_of(number);
+	assert_int_equal(record.place.size, sizeof(number) + stack.left);
+	assert_memory_equal(link->samples + record.place.offset, &number, sizeof(number));
+	assert_true(memcmp(link->samples + record.place.offset + sizeof(number), stack.at, stack.left) == 0);
+	++*link->handled;
+}
+
+TEST(a_stack_area_takes_only_the_memory_of_its_backlog)
+{
+	enum {
+		BACKLOG = 40
+	};
+	struct link link = open_link();
+	for (uint64_t number = 0; number < 4000; number++) {
+		assert_int_equal(add_sample(&link, number), 0);
+		if (number >= BACKLOG)
+			handle_sample(&link);
+	}
+	assert_in_range(stack_area_memory_bytes(link.area), MIB, BACKLOG * MAX_STACK_BYTES + 4 * MIB);
+	close_link(&link);
+}
+
+TEST(a_full_stack_area_refuses_samples_and_overwrites_none)
+{
+	struct link link = open_link();
+	uint64_t added = 0;
+	while (add_sample(&link, added) == 0)
+		added++;
+	assert_in_range(stack_area_memory_bytes(link.area), MAX_QUEUED_STACK_BYTES * 7 / 8, MAX_QUEUED_STACK_BYTES);
+	while (*link.handled < added / 2)
+		handle_sample(&link);
+	uint64_t at_first = added;
+	while (add_sample(&link, added) == 0)
+		added++;
+	assert_in_range(added - at_first, at_first * 4 / 10, at_first * 6 / 10);
+	while (*link.handled < added)
+		handle_sample(&link);
+	close_link(&link);
+}
+
+TEST(a_resolver_can_neither_write_nor_shrink_its_stack_area_and_may_count_anything)
+{
+	struct link link = open_link();
+	int fd = link.fds.items[STACK_AREA_FD_SAMPLES];
+	assert_true(mmap(NULL, KIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) == MAP_FAILED);
+	assert_int_equal(mprotect((void *)link.samples, KIB, PROT_READ | PROT_WRITE), -1);
+	assert_int_equal(write(fd, "x", 1), -1);
+	vec_foreach(each, &link.fds)
+		assert_int_equal(ftruncate(*each, 0), -1);
+
+	static const uint64_t counts[] = { UINT64_MAX, 0, 1ULL << 63, 7 };
+	for (uint64_t number = 0; number < 400; number++) {
+		*link.handled = counts[number / 25 % ARRAY_SIZE(counts)];
+		assert_int_equal(add_sample(&link, number), 0);
+	}
+	close_link(&link);
+}
+
+TEST(drains_get_rarer_with_calm_and_births_jobs_and_new_code_each_bring_them_back)
+{
+	const uint64_t begin_ns = 1000 * NS_PER_S;
+	struct drain_schedule schedule;
+	drain_schedule_init(&schedule, begin_ns);
+	uint64_t now = begin_ns, interval_ns = 0;
+	for (; now < begin_ns + 60 * NS_PER_S; now += interval_ns) {
+		interval_ns = drain_schedule_next(&schedule, now, 0, false);
+		assert_in_range(interval_ns, 10 * NS_PER_MS, MAX(10 * NS_PER_MS, (now - begin_ns) / 20));
+	}
+	assert_int_equal(interval_ns, 300 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, now, 0, true), 20 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, now, 1, false), 80 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, now + NS_PER_S, 1, false), 80 * NS_PER_MS);
+	now += 60 * NS_PER_S;
+	drain_schedule_hurry(&schedule, now);
+	assert_int_equal(drain_schedule_next(&schedule, now, 1, true), 10 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, now + NS_PER_S, 1, false), 80 * NS_PER_MS);
+}
