@@ -10,6 +10,7 @@ libisa_a_SOURCES = \
 	isa/x86/att_prefixes.h \
 	isa/x86/att_syntax.c \
 	isa/x86/att_syntax.h \
+	isa/x86/common_instructions.c \
 	isa/x86/frame_inference.c \
 	isa/x86/frame_tracker.c \
 	isa/x86/frames.c \

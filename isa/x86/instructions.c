@@ -105,6 +105,9 @@ static int format(bool is_i386, enum syntax syntax, struct cursor bytes, uint64_
 
 int x86_64_decode(struct cursor bytes, uint64_t address, struct decoded *ret)
 {
+	bool may_set_sp;
+	if (x86_64_decode_common(bytes, address, ret, &may_set_sp) == 0)
+		return 0;
 	return decode(false, bytes, address, ret);
 }
 
