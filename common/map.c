@@ -86,6 +86,13 @@ void map_put(struct map *map, uint64_t a, uint64_t b, uint64_t value)
 	}
 }
 
+const struct map_slot *map_next(const struct map *map, size_t index)
+{
+	while (index < map->capacity && map->slots[index].value == 0)
+		index++;
+	return index < map->capacity ? &map->slots[index] : NULL;
+}
+
 size_t map_largest_bytes(void)
 {
 	return largest_capacity * sizeof(struct map_slot);

@@ -34,6 +34,31 @@ static inline void map_put_pointer(struct map *map, uint64_t a, uint64_t b, cons
 	map_put(map, a, b, (uintptr_t)value);
 }
 
+/* Goes through the slots that hold a key, in no order. The table must not change meanwhile. */
+#define map_foreach(slot, map) \
+	for (const struct map_slot *slot = map_next(map, 0); slot; \
+	     slot = map_next(map, (size_t)(slot - (map)->slots) + 1))
+
+/* The first slot from an index on that holds a key, or NULL. */
+const struct map_slot *map_next(const struct map *map, size_t index);
+
+static inline void *map_slot_pointer(const struct map_slot *slot)
+{
+	return (void *)(uintptr_t)slot->value;
+}
+
+/* Keeps the keys for which `condition`, an expression in the slot `it`, holds, in a table of the size that they need.
+ */
+#define map_retain(map, condition) \
+	do { \
+		struct map kept_ = { 0 }; \
+		map_foreach(it, map) \
+			if (condition) \
+				map_put(&kept_, it->a, it->b, it->value); \
+		map_clear(map); \
+		*(map) = kept_; \
+	} while (0)
+
 /* The size of the largest table that this process has had. */
 size_t map_largest_bytes(void);
 

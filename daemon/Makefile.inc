@@ -330,6 +330,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/native/elf_code.h \
 	daemon/resolver/runtimes/native/elf_data.c \
 	daemon/resolver/runtimes/native/elf_data.h \
+	daemon/resolver/runtimes/native/idle_dwarf.c \
+	daemon/resolver/runtimes/native/idle_dwarf.h \
 	daemon/resolver/runtimes/native/missing_lines.c \
 	daemon/resolver/runtimes/native/missing_lines.h \
 	daemon/resolver/runtimes/native/namesakes.c \

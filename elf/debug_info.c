@@ -22,7 +22,7 @@ struct debug_info {
 	/* The first .dwo file that failed stands for all, so that a report has one warning for them and not many small
 	 * ones. */
 	struct dwarf_fault first_missing, first_mismatch;
-	size_t room_bytes; /* for decompression */
+	size_t max_bytes, room_bytes; /* for decompression */
 	die_range_vec
 		unit_ranges; /* an index by address, built only if .debug_aranges fails; clang omits that section */
 	bool has_unit_ranges, has_unreadable_units;
@@ -48,7 +48,7 @@ static void close_dwarf(struct dwarf_file *file)
 struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search, size_t max_bytes)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
-	info->room_bytes = max_bytes;
+	info->max_bytes = info->room_bytes = max_bytes;
 	info->split = (struct split_program){ file, &info->main.sections, &info->room_bytes };
 	open_dwarf(info, file, &info->main);
 	if (!info->main.view.dwarf)
@@ -83,6 +83,11 @@ void debug_info_free(struct debug_info *info)
 	close_dwarf(&info->supplement);
 	elf_file_free(info->supplement_file);
 	free(info);
+}
+
+size_t debug_info_unpacked_bytes(const struct debug_info *info)
+{
+	return info ? info->max_bytes - info->room_bytes : 0;
 }
 
 Dwarf *debug_info_dwarf(const struct debug_info *info)

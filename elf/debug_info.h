@@ -33,6 +33,9 @@ struct debug_info;
 struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search, size_t max_bytes);
 void debug_info_free(struct debug_info *info);
 
+/* The memory that decompressed sections take. `info` may be NULL. */
+size_t debug_info_unpacked_bytes(const struct debug_info *info);
+
 /* NULL if the DWARF cannot be read. */
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 

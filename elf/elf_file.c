@@ -70,7 +70,9 @@ static int read_headers(struct elf_file *file)
 		return -EBADMSG;
 	file->entry = header.e_entry;
 	const char *bytes = elf_rawfile(file->elf, &size);
-	file->bytes = cursor_of(bytes, bytes ? size : 0);
+	if (!bytes)
+		return -EBADMSG;
+	file->bytes = cursor_of(bytes, size);
 	for (size_t i = 0; i < count; i++) {
 		GElf_Phdr segment;
 		if (!gelf_getphdr(file->elf, (int)i, &segment))
@@ -107,7 +109,9 @@ int elf_file_open(int fd, struct elf_file **ret)
 	elf_version(EV_CURRENT);
 	struct elf_file *file = xcalloc(1, sizeof(*file));
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	elf_cntl(file->elf, ELF_C_FDREAD);
+	/* Without its descriptor, libelf cannot fall back on a copy in the heap if mmap() has failed. */
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	file->is_mapped = true;
 	return finish_opening(file, ret);
 }
 
@@ -143,6 +147,12 @@ void elf_file_free(struct elf_file *file)
 	if (file->own_mapping.left > 0)
 		munmap((void *)file->own_mapping.at, file->own_mapping.left);
 	free(file);
+}
+
+void elf_file_release_pages(const struct elf_file *file)
+{
+	if (file && file->is_mapped)
+		madvise((void *)file->bytes.at, file->bytes.left, MADV_DONTNEED);
 }
 
 int elf_file_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *ret)

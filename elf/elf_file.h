@@ -23,8 +23,9 @@ struct elf_file {
 	struct cursor bytes;
 	uint64_t entry;
 	const struct isa *isa;
-	bool is_go;    /* the file was linked by the Go toolchain */
-	bool has_rust; /* its .comment section names rustc */
+	bool is_go;     /* the file was linked by the Go toolchain */
+	bool is_mapped; /* `bytes` is a read-only mapping of the file */
+	bool has_rust;  /* its .comment section names rustc */
 	/* What its segments span if it is linked at a fixed address; empty if it is position-independent. */
 	struct vaddr_range fixed_range;
 	VEC(GElf_Phdr) segments;
@@ -48,6 +49,10 @@ int elf_file_open_embedded(int fd, uint64_t offset, size_t size, struct elf_file
 int elf_file_adopt_memory(void *memory, size_t size, struct elf_file **ret);
 void elf_file_free(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_free)
+
+/* Takes the pages that have been read out of this process's resident memory. Pointers into the file stay valid, and the
+ * next use of one costs a page fault. `file` may be NULL. */
+void elf_file_release_pages(const struct elf_file *file);
 
 /* The vaddr of a file offset, or -ENOENT. If several segments hold the offset, an executable one is preferred. */
 int elf_file_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *ret);

@@ -31,6 +31,7 @@ struct resolver *resolver_new(const struct setup_record *setup)
 {
 	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
 	resolver_context_init(&resolver->context, runtime_table, &setup->limits, setup->may_read_memory);
+	resolver->context.has_stacks = setup->has_stacks;
 	resolver->context.keeps_whole_code = setup->keeps_whole_code;
 	counts_init(&resolver->counts);
 	resolver->setup = *setup;
@@ -343,6 +344,7 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	}
 	while (resolver_work(resolver))
 		continue;
+	images_trim(&resolver->context.images);
 	counts_warn(&resolver->counts, &resolver->context.catalog);
 	_cleanup_vec_ process_label_vec labels = { 0 };
 	vec_foreach(process, &resolver->processes)

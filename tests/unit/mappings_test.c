@@ -96,7 +96,7 @@ TEST(hard_links_that_run_in_turn_are_one_image_each)
 	const struct stat status = { .st_dev = 1, .st_ino = 2 };
 	for (int i = 0; i < 100; i++)
 		image_unref(images_get_file(&images, -1, &status, 0, i % 2 ? "/bin/first" : "/bin/second", NULL));
-	assert_int_equal(images.all.count, 2);
+	assert_int_equal(images.open.count, 2);
 }
 
 TEST(an_elf_file_for_another_machine_is_not_called_damaged)

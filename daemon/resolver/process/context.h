@@ -20,20 +20,12 @@ struct read_cache {
 	uint8_t bytes[READ_CACHE_PAGES][READ_CACHE_PAGE_BYTES];
 };
 
-/* Native code whose DWARF source lines have not been read yet. That is slow, so it waits until no samples are
- * queued. */
-struct lines_job {
-	struct image *image;
-	struct code *code;
-	bool is_for_variables; /* the job names the variables in the code's operands, and reads no lines */
-};
-
 struct resolver_context {
 	const struct runtime *const *runtimes; /* runtime_table; see runtimes/runtime.h */
 	struct catalog catalog;
 	struct images images;
 	struct trial_limits limits;
-	bool may_read_memory;
+	bool may_read_memory, has_stacks;
 	bool keeps_whole_code; /* cold code too */
 	struct mapped_files files;
 	struct memory_budget budget;
@@ -41,10 +33,11 @@ struct resolver_context {
 	struct step_cache steps;
 	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
-	VEC(struct lines_job) lines_jobs;
-	uint64_t explained_bytes; /* of the native code whose operands have been explained */
-	uint64_t event_samples;   /* how many samples the event of the current one has had */
-	bool has_new_jit_code;    /* JIT code was copied since the last SIGNAL_NEW_CODE */
+	lines_job_vec lines_jobs;
+	uint64_t dwarf_checked_samples; /* `event_samples` at the last idle_dwarf_release() */
+	uint64_t explained_bytes;       /* of the native code whose operands have been explained */
+	uint64_t event_samples;         /* how many samples the event of the current one has had */
+	bool has_new_jit_code;          /* JIT code was copied since the last SIGNAL_NEW_CODE */
 };
 
 void resolver_context_init(struct resolver_context *context, const struct runtime *const *runtimes,

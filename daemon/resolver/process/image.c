@@ -3,12 +3,15 @@
 #include <fcntl.h>
 
 #include "common/os/clock.h"
+#include "common/os/io.h"
 #include "daemon/resolver/process/target_file.h"
 #include "elf/cfi.h"
 #include "elf/debug_info.h"
 #include "elf/decompress.h"
 #include "elf/pclntab.h"
 #include "elf/plt.h"
+
+#define MAX_UNUSED_OPEN_IMAGES 64
 
 /* Compares the size and mtime of one inode at two times. ctime is not used, because it also changes when the file is
  * merely renamed or unlinked. The inode cannot be another file's by now: its number is not reused while it is mapped.
@@ -18,14 +21,56 @@ static bool is_same_content(const struct stat *a, const struct stat *b)
 	return a->st_size == b->st_size && timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
 }
 
+/* Frees all that was read from the file, which can be read again. */
+static void close_image(struct image *image)
+{
+	closep(&image->fd);
+	shared_fd_unref(take_ptr(image->root));
+	vec_free(&image->symbols.all);
+	image->symbols = (struct symbols){ 0 };
+	function_starts_clear(&image->starts);
+	image->starts = (struct function_starts){ 0 };
+	cfi_table_free(take_ptr(image->cfi));
+	pclntab_free(take_ptr(image->pclntab));
+	image_free_debug_info(image);
+	elf_file_free(take_ptr(image->debug_file));
+	elf_file_free(take_ptr(image->mini_debug_file));
+	elf_file_free(take_ptr(image->file));
+	map_clear(&image->copied);
+	image->has_symbols = image->is_open = false;
+}
+
+static void free_image(struct images *images, struct image *image)
+{
+	if (map_get_pointer(&images->by_inode, image->key[0], image->key[1]) == image)
+		map_put(&images->by_inode, image->key[0], image->key[1], 0);
+	close_image(image);
+	map_clear(&image->codes);
+	map_clear(&image->locations);
+	map_clear(&image->namesakes);
+	vec_free(&image->dwarf_use.waiting);
+	free(image->path);
+	free(image);
+}
+
+/* The image takes the place of any other with its key, which was an earlier content of the file. */
 static struct image *add_image(struct images *images, uint64_t a, uint64_t b, const char *path)
 {
-	struct image *image = xcalloc(1, sizeof(*image));
-	image->path = xstrdup(path);
-	image->fd = -1;
-	vec_add(&images->all, image);
+	struct image *outdated = map_get_pointer(&images->by_inode, a, b);
+	if (outdated && !outdated->is_open)
+		free_image(images, outdated);
+	struct image *image = xcopy(&(struct image){ xstrdup(path), .fd = -1, .key = { a, b } }, sizeof(*image));
 	map_put_pointer(&images->by_inode, a, b, image);
 	return image;
+}
+
+static struct image *use_image(struct images *images, struct image *image)
+{
+	if (!image->is_open)
+		vec_add(&images->open, image);
+	image->is_open = true;
+	image->last_use = ++images->uses;
+	return image_ref(image);
 }
 
 struct image *images_get_file(struct images *images, int fd, const struct stat *status, uint64_t offset,
@@ -45,43 +90,62 @@ struct image *images_get_file(struct images *images, int fd, const struct stat *
 	closep(&fd);
 	if (!image->root)
 		image->root = shared_fd_ref(root);
-	return image_ref(image);
+	return use_image(images, image);
 }
 
 struct image *images_get_memory(struct images *images, struct cursor bytes, const char *name)
 {
 	uint64_t hash = hash_bytes(bytes.at, bytes.left);
 	struct image *image = map_get_pointer(&images->by_inode, UINT64_MAX, hash);
-	if (!image) {
+	if (!image)
 		image = add_image(images, UINT64_MAX, hash, name);
+	if (!image->is_open)
 		image->error = elf_file_adopt_memory(xcopy(bytes.at, bytes.left), bytes.left, &image->file);
-	}
-	return image_ref(image);
+	return use_image(images, image);
 }
 
 void images_clear(struct images *images)
 {
-	vec_foreach(entry, &images->all) {
-		struct image *image = *entry;
-		closep(&image->fd);
-		shared_fd_unref(image->root);
-		vec_free(&image->symbols.all);
-		cfi_table_free(image->cfi);
-		pclntab_free(image->pclntab);
-		debug_info_free(image->debug_info);
-		elf_file_free(image->debug_file);
-		elf_file_free(image->mini_debug_file);
-		elf_file_free(image->file);
-		map_clear(&image->codes);
-		map_clear(&image->locations);
-		map_clear(&image->copied);
-		map_clear(&image->namesakes);
-		function_starts_clear(&image->starts);
-		free(image->path);
-		free(image);
+	map_foreach(slot, &images->by_inode) {
+		struct image *image = map_slot_pointer(slot);
+		if (!image->is_open)
+			vec_add(&images->open, image);
 	}
-	vec_free(&images->all);
+	vec_foreach(image, &images->open)
+		free_image(images, *image);
+	vec_free(&images->open);
 	map_clear(&images->by_inode);
+}
+
+static void release_pages(const struct image *image)
+{
+	elf_file_release_pages(image->file);
+	elf_file_release_pages(image->debug_file);
+}
+
+static int compare_latest_first(const void *a, const void *b)
+{
+	return COMPARE((*(struct image *const *)b)->last_use, (*(struct image *const *)a)->last_use);
+}
+
+void images_trim(struct images *images)
+{
+	size_t kept = 0, unused = 0;
+	vec_sort(&images->open, compare_latest_first);
+	vec_foreach(entry, &images->open) {
+		struct image *image = *entry;
+		bool is_outdated = map_get_pointer(&images->by_inode, image->key[0], image->key[1]) != image;
+		bool may_serve_again = image->file && !is_outdated;
+		if (image->references > 0 || (may_serve_again && ++unused <= MAX_UNUSED_OPEN_IMAGES)) {
+			release_pages(image);
+			images->open.items[kept++] = image;
+		} else if (is_outdated || image->codes.count == 0) {
+			free_image(images, image);
+		} else {
+			close_image(image);
+		}
+	}
+	images->open.count = kept;
 }
 
 struct image *image_ref(struct image *image)
@@ -126,6 +190,19 @@ const struct elf_file *image_file(struct image *image)
 	if (is_unopened && !image_has_changed(image))
 		image->error = open_elf(image);
 	return image->error ? NULL : image->file;
+}
+
+void image_copy_bytes(const struct image *image, uint64_t vaddr, size_t size, byte_vec *out)
+{
+	struct cursor bytes = elf_file_bytes_at(image->file, vaddr);
+	size = MIN(size, bytes.left);
+	if (size == 0)
+		return;
+	vec_reserve(out, size);
+	uint64_t offset = image->offset + (uint64_t)(bytes.at - image->file->bytes.at);
+	if (image->fd < 0 || io_read_exact_at(image->fd, out->items + out->count, size, offset) < 0)
+		memcpy(out->items + out->count, bytes.at, size);
+	out->count += size;
 }
 
 static bool has_dwarf(const struct elf_file *file)
@@ -174,6 +251,7 @@ const struct symbols *image_symbols(struct image *image)
 	pclntab_add_symbols(image->pclntab, &image->symbols);
 	symbols_sort(&image->symbols);
 	plt_add_symbols(&image->symbols, image->file);
+	release_pages(image);
 	return &image->symbols;
 }
 
@@ -188,7 +266,15 @@ struct debug_info *image_debug_info(struct image *image, size_t max_bytes)
 		_cleanup_(image_end_search) struct debug_search search = image_begin_search(image);
 		image->debug_info = debug_info_open(file, &search, max_bytes);
 	}
+	if (debug_info_unpacked_bytes(image->debug_info) > 0)
+		elf_file_release_pages(file);
 	return image->debug_info;
+}
+
+void image_free_debug_info(struct image *image)
+{
+	debug_info_free(take_ptr(image->debug_info));
+	image->has_debug_info = false;
 }
 
 struct cfi_table *image_cfi(struct image *image)

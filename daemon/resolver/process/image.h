@@ -1,5 +1,6 @@
 /* An image is a file that processes map as code, with what has been read from it: symbols, DWARF and call frame
- * information. All processes that map the file share one image, and each part is read only when a sample needs it. */
+ * information. All processes that map the file share one image, and each part is read only when a sample needs it.
+ * What has been read outlasts the last of them, since a build runs the same few programs again and again. */
 #pragma once
 
 #include <sys/stat.h>
@@ -11,12 +12,33 @@
 
 #define VDSO_NAME "[vdso]"
 
+/* A request for the source lines of native code. Reading DWARF is slow, so it waits until no samples are queued. */
+struct lines_job {
+	struct image *image;
+	struct code *code;
+	bool is_for_variables; /* the job names the variables in the code's operands, and reads no lines */
+};
+
+typedef VEC(struct lines_job) lines_job_vec;
+
+/* How much an image's DWARF is in use; see idle_dwarf.h. */
+struct dwarf_use {
+	uint64_t recent_jobs;
+	uint64_t kept_until_samples;
+	bool is_released;
+	lines_job_vec waiting;    /* since it was released; they hold no reference */
+	uint64_t waiting_samples; /* in the code of those jobs */
+};
+
 struct image {
 	char *path;
 	struct stat identity; /* when it was first opened */
 	uint64_t offset;      /* of the ELF file, which is not 0 if that lies inside another file */
 	int fd;               /* open while there are references */
 	unsigned references;
+	uint64_t key[2];        /* in images->by_inode */
+	uint64_t last_use;      /* images->uses when it was last mapped */
+	bool is_open;           /* it is among images->open */
 	struct shared_fd *root; /* the root directory of a process that maps it; held while there are references */
 
 	int error; /* the negative errno that keeps it from being read as ELF, or 0 */
@@ -30,6 +52,7 @@ struct image {
 	bool has_symbols, has_debug_info; /* reading was tried, whether or not it found any */
 
 	/* Caches of the native runtime, kept here because they too are shared by all processes. */
+	struct dwarf_use dwarf_use;
 	struct map codes;     /* struct code, by its start and end vaddr */
 	struct map locations; /* location id + 1, by vaddr and is_caller */
 	struct map namesakes; /* see namesakes.c */
@@ -44,7 +67,10 @@ struct image {
 
 struct images {
 	struct map by_inode;
-	VEC(struct image *) all;
+	/* Those that are in use, or were of late. The others are only in `by_inode`, and keep nothing but their entries
+	 * in the catalog, so that a file's samples stay together if it is mapped again. */
+	VEC(struct image *) open;
+	uint64_t uses;
 };
 
 /* These find or add an image, and return a new reference. images_get_file() takes ownership of `fd`;
@@ -54,18 +80,28 @@ struct image *images_get_file(struct images *images, int fd, const struct stat *
 struct image *images_get_memory(struct images *images, struct cursor bytes, const char *name);
 void images_clear(struct images *images);
 
+/* Closes the images without references, except for the most recent ones, and releases the file pages of the rest. */
+void images_trim(struct images *images);
+
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 
 /* The ELF file, or NULL if the image is not ELF, is damaged or has changed; image->error then says which. */
 const struct elf_file *image_file(struct image *image);
 
-/* The next three may be called only after image_file() has succeeded. */
+/* The next four may be called only after image_file() has succeeded. */
+
+/* Appends up to `size` bytes from a vaddr. A read of the file is quicker than a page fault, and leaves nothing mapped.
+ */
+void image_copy_bytes(const struct image *image, uint64_t vaddr, size_t size, byte_vec *out);
 const struct symbols *image_symbols(struct image *image);
 struct cfi_table *image_cfi(struct image *image);
 
 /* The DWARF of the file or of its debug file. NULL if there is none. max_bytes limits its decompression. */
 struct debug_info *image_debug_info(struct image *image, size_t max_bytes);
+
+/* Frees the DWARF. The next image_debug_info() reads it again. */
+void image_free_debug_info(struct image *image);
 
 /* Where to look for the files that belong to the image. The search owns a descriptor until it is ended. */
 struct debug_search image_begin_search(const struct image *image);

@@ -7,7 +7,10 @@
 #include "common/cursor.h"
 #include "common/map.h"
 
-#define CHECKS_PER_MEASUREMENT 16
+/* Measuring takes a system call, so the more room there is, the more checks go without. */
+#define MIN_CHECKS_PER_MEASUREMENT 16
+#define MAX_CHECKS_PER_MEASUREMENT 1024
+#define ROOM_BYTES_PER_CHECK (4 * MIB)
 #define STATM_DATA_FIELD 5
 
 void memory_budget_init(struct memory_budget *budget, uint64_t limit_bytes)
@@ -17,7 +20,7 @@ void memory_budget_init(struct memory_budget *budget, uint64_t limit_bytes)
 	budget->statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	/* Have malloc() use mmap() for large blocks: those grow without a copy, and stop counting towards RLIMIT_DATA
 	 * when freed. By default, glibc raises its threshold until blocks of up to 32 MiB come from the heap. */
-	mallopt(M_MMAP_THRESHOLD, MIB);
+	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
 	mallopt(M_TRIM_THRESHOLD, MIB);
 #endif
 }
@@ -54,7 +57,11 @@ uint64_t memory_budget_room(const struct memory_budget *budget)
 
 bool memory_budget_check_spent(struct memory_budget *budget)
 {
-	if (!budget->is_spent && budget->checks++ % CHECKS_PER_MEASUREMENT == 0)
-		budget->is_spent = memory_budget_room(budget) == 0;
+	if (budget->is_spent || budget->checks_left-- > 0)
+		return budget->is_spent;
+	uint64_t room = memory_budget_room(budget),
+		 checks = MIN(room / ROOM_BYTES_PER_CHECK, MAX_CHECKS_PER_MEASUREMENT);
+	budget->checks_left = (unsigned)MAX(checks, MIN_CHECKS_PER_MEASUREMENT) - 1;
+	budget->is_spent = room == 0;
 	return budget->is_spent;
 }

@@ -10,8 +10,8 @@ struct memory_budget {
 	uint64_t limit_bytes;
 	uint64_t writing_bytes; /* what writing the profile will take; its owner keeps this up to date */
 	int statm_fd;
-	unsigned checks;
-	bool is_spent; /* once set, it stays set */
+	unsigned checks_left; /* until the next measurement */
+	bool is_spent;        /* once set, it stays set */
 };
 
 /* It opens a file in /proc, so call it before sandbox_enter(). */

@@ -37,6 +37,8 @@ struct code {
 	bool has_approximate_lines;
 	bool is_sampled; /* it has samples of its own; code seen only as a caller gets no bytes */
 	uint8_t samples; /* its first few, as the native runtime counts them */
+	bool is_waiting; /* for DWARF that has been released; see native/idle_dwarf.h */
+	uint32_t waiting_samples;
 	byte_vec data;
 	u32_vec line_offsets, line_frames;
 	annotation_vec comments, branch_targets;

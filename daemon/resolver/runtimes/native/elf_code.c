@@ -4,6 +4,7 @@
 #include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/code_window.h"
 #include "daemon/resolver/runtimes/native/elf_data.h"
+#include "daemon/resolver/runtimes/native/idle_dwarf.h"
 #include "daemon/resolver/runtimes/native/namesakes.h"
 #include "daemon/resolver/runtimes/native/native_lines.h"
 #include "daemon/resolver/runtimes/native/unwind_cfi.h"
@@ -126,9 +127,8 @@ static struct code *make_code(struct resolver_context *context, struct image *im
 
 static void copy_code(struct catalog *catalog, struct image *image, struct code *code)
 {
-	struct cursor bytes = elf_file_bytes_at(image->file, code->file_address);
 	code->is_sampled = true;
-	vec_append(&code->data, bytes.at, MIN(bytes.left, code_bytes_to_copy(code)));
+	image_copy_bytes(image, code->file_address, code_bytes_to_copy(code), &code->data);
 	branch_targets_name(catalog, code, name_target, &(struct target_context){ image, code->file_address });
 }
 
@@ -142,6 +142,8 @@ static bool may_read_dwarf(const struct process *process, const struct image *im
 static void count_sample(struct process *process, struct image *image, struct code *code)
 {
 	struct resolver_context *context = process->context;
+	if (code->is_waiting)
+		idle_dwarf_count_sample(context, image, code);
 	if (code->samples == WARM_SAMPLES ||
 	    (++code->samples < WARM_SAMPLES && context->explained_bytes > COLD_CODE_BYTES))
 		return;
@@ -163,10 +165,9 @@ static void record_bias(struct image *image, uint64_t bias)
 		image->bias_state = BIAS_SHARED;
 	} else if (image->bias_state == BIAS_SHARED && image->bias != bias) {
 		image->bias_state = BIAS_VARIES;
-		for (size_t i = 0; i < image->codes.capacity; i++) {
-			struct code *code = (struct code *)image->codes.slots[i].value;
-			if (code)
-				code->address = code->file_address;
+		map_foreach(slot, &image->codes) {
+			struct code *code = map_slot_pointer(slot);
+			code->address = code->file_address;
 		}
 	}
 }

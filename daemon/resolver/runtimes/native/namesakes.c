@@ -5,7 +5,7 @@
 
 /* The second half of a key in image->namesakes, whose first is a method. */
 enum {
-	FIRST_SYMBOL,   /* the first symbol that had the method */
+	FIRST_SYMBOL,   /* 1 + the vaddr of the first symbol that had the method */
 	IS_AMBIGUOUS,   /* the method, which has no signature, would stand for several functions */
 	SIGNATURE_OWNER /* 1 + the index of the source file whose function has the method */
 };
@@ -22,7 +22,7 @@ static struct symbol_scope scope_of(const struct image *image, const struct symb
 
 static bool are_one_function(const struct image *image, const struct symbol *a, const struct symbol *b)
 {
-	if (a == b)
+	if (a->start == b->start)
 		return true;
 	struct symbol_scope a_scope = scope_of(image, a), b_scope = scope_of(image, b);
 	if (a_scope.index == b_scope.index)
@@ -54,9 +54,9 @@ static void rename_earlier(struct resolver_context *context, struct image *image
 			   const struct symbol *first, const char *name)
 {
 	uint32_t renamed = method_with_scope(&context->catalog, image, first, name);
-	for (size_t i = 0; i < image->codes.capacity; i++) {
-		struct code *code = (struct code *)image->codes.slots[i].value;
-		if (!code || code->method != method)
+	map_foreach(slot, &image->codes) {
+		struct code *code = map_slot_pointer(slot);
+		if (code->method != method)
 			continue;
 		code->method = renamed;
 		if (code->line_offsets.count > 0) {
@@ -70,9 +70,10 @@ uint32_t namesakes_method(struct resolver_context *context, struct image *image,
 			  const char *name)
 {
 	uint32_t method = catalog_method(&context->catalog, name, "");
-	const struct symbol *first = map_get_pointer(&image->namesakes, method, FIRST_SYMBOL);
+	uint64_t known = map_get(&image->namesakes, method, FIRST_SYMBOL);
+	const struct symbol *first = known ? symbols_find(image_symbols(image), known - 1) : NULL;
 	if (!first) {
-		map_put_pointer(&image->namesakes, method, FIRST_SYMBOL, symbol);
+		map_put(&image->namesakes, method, FIRST_SYMBOL, symbol->start + 1);
 		return method;
 	}
 	if (!map_get(&image->namesakes, method, IS_AMBIGUOUS)) {

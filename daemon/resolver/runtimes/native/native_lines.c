@@ -1,5 +1,6 @@
 #include "daemon/resolver/runtimes/native/native_lines.h"
 
+#include "daemon/resolver/runtimes/native/idle_dwarf.h"
 #include "daemon/resolver/runtimes/native/missing_lines.h"
 #include "elf/dwarf_lines.h"
 #include "elf/pclntab.h"
@@ -121,18 +122,20 @@ static void read_variables(struct resolver_context *context, struct image *image
 
 void native_lines_queue_variables(struct resolver_context *context, struct image *image, struct code *code)
 {
-	vec_add(&context->lines_jobs, { image_ref(image), code, .is_for_variables = true });
+	idle_dwarf_queue(context, (struct lines_job){ image, code, .is_for_variables = true });
 }
 
 void native_lines_queue(struct resolver_context *context, struct image *image, struct code *code)
 {
-	vec_add(&context->lines_jobs, { image_ref(image), code });
+	idle_dwarf_queue(context, (struct lines_job){ image, code });
 }
 
 bool native_lines_read_next(struct resolver_context *context)
 {
-	if (context->lines_jobs.count == 0)
+	if (context->lines_jobs.count == 0) {
+		idle_dwarf_release(context);
 		return false;
+	}
 	struct lines_job job = context->lines_jobs.items[--context->lines_jobs.count];
 	if (memory_budget_check_spent(&context->budget))
 		catalog_warn(&context->catalog, "resolver-memory", 0,
