@@ -46,6 +46,8 @@ static size_t safe_length(const uint8_t *text)
 bool text_is_sanitized(const char *text)
 {
 	const uint8_t *at = (const uint8_t *)text;
+	while (*at >= ' ' && *at <= '~')
+		at++;
 	for (size_t length; (length = safe_length(at)) > 0;)
 		at += length;
 	return *at == '\0';

@@ -123,12 +123,24 @@ static void list_hottest(const struct summary *summary, region_vec *regions)
 		hottest_with_bytes->is_listed = true;
 }
 
-static bool has_sample_in_match(struct inlined_match *match, const struct region *region)
+/* Code that was cut has no table of lines, so only the locations of its samples tell what is inlined there. */
+static void find_cut_matches(struct inlined_match *match, struct map *addresses)
+{
+	const struct profile *profile = match->summary->profile;
+	vec_foreach(stack, &match->summary->sampled_stacks) {
+		struct profile_location location = profile_location(profile, profile_stack(profile, *stack).location);
+		if (profile_code(profile, location.code)->is_cut && inlined_match_frame(match, location.frame))
+			map_put(addresses, location.code, location.offset, true);
+	}
+}
+
+static bool has_sample_in_match(struct inlined_match *match, const struct map *cut_matches, const struct region *region)
 {
 	const struct profile_code *code = profile_code(match->summary->profile, region->code);
 	const struct sampled_address *addresses = match->summary->sampled_addresses.items + region->first_address;
 	for (size_t i = 0; i < region->address_count; i++)
-		if (inlined_match_frame(match, profile_code_frame(code, addresses[i].offset)))
+		if (map_get(cut_matches, region->code, addresses[i].offset) ||
+		    inlined_match_frame(match, profile_code_frame(code, addresses[i].offset)))
 			return true;
 	return false;
 }
@@ -156,9 +168,11 @@ static void list_possible_matches(struct inlined_match *match, region_vec *regio
 static void list_matches(const struct summary *summary, region_vec *regions)
 {
 	_cleanup_(inlined_match_clear) struct inlined_match match = { summary };
+	_cleanup_(map_clear) struct map cut_matches = { 0 };
+	find_cut_matches(&match, &cut_matches);
 	bool has_listed = false;
 	vec_foreach(region, regions) {
-		region->is_listed = region->is_whole || has_sample_in_match(&match, region);
+		region->is_listed = region->is_whole || has_sample_in_match(&match, &cut_matches, region);
 		has_listed |= region->is_listed;
 	}
 	list_possible_matches(&match, regions, has_listed);

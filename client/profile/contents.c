@@ -37,16 +37,17 @@ struct stream {
 
 static inline int read_varint(struct cursor *input, uint64_t *ret)
 {
-	uint64_t value = 0;
 	uint8_t byte;
-	for (unsigned i = 0; i < MAX_VARINT_BYTES && cursor_read(input, &byte) == 0; i++) {
-		value |= (uint64_t)(byte & 0x7f) << 7 * i;
-		if (byte < 0x80) {
-			*ret = value;
-			return 0;
-		}
+	if (cursor_read(input, &byte) < 0)
+		return -EBADMSG;
+	uint64_t value = byte & 0x7f;
+	for (unsigned shift = 7; byte >= 0x80; shift += 7) {
+		if (shift >= 64 || cursor_read(input, &byte) < 0)
+			return -EBADMSG;
+		value |= (uint64_t)(byte & 0x7f) << shift;
 	}
-	return -EBADMSG;
+	*ret = value;
+	return 0;
 }
 
 static int read_value_size(struct cursor *input, ProtobufCWireType type, uint64_t *ret)

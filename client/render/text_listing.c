@@ -235,7 +235,9 @@ void text_listing_print(const struct page *page, const struct region *region)
 		page_paragraph(page, 0, "%s", whole);
 	fputc('\n', page->out);
 
-	if (count == 0)
+	if (code->is_cut)
+		page_paragraph(page, 0, " <no instructions: the profile has none for these samples in cold code>");
+	else if (count == 0)
 		page_paragraph(page, 0, " <no instructions: %s>",
 			       code->caveat ? "see the warnings" : "kernel code is not shown");
 	else if (count > view->too_big_lines && !region->is_whole)

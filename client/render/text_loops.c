@@ -129,14 +129,6 @@ static void print_legend(const struct page *page, bool has_calls)
 		       callees);
 }
 
-static bool lists_cold_code(const struct page *page)
-{
-	vec_foreach(region, &page->analysis->regions)
-		if (region->is_listed && profile_code_is_cold(profile_code(page->summary->profile, region->code)))
-			return true;
-	return false;
-}
-
 /* Says why a loop or its line may be missing. */
 static void print_gaps(const struct page *page, bool lacks_lines)
 {
@@ -149,11 +141,11 @@ static void print_gaps(const struct page *page, bool lacks_lines)
 			"kernel's, so its loops are unknown.",
 			100 * unreadable);
 	double cold = totals_share(&page->analysis->loops.cold, &summary->total, summary->main_event);
-	if (cold >= NOTABLE_SHARE || (summary->view->method_pattern && lists_cold_code(page)))
+	if (cold > 0)
 		page_paragraph(
 			page, 0,
-			"%.2f%% of the samples are in code that was cold in the trial as a whole, and is not kept "
-			"whole, so its loops are unknown. Record with --whole-code.",
+			"Code with %.2f%% of these samples was cold in the trial as a whole, so the profile has only "
+			"parts of it, and its loops are unknown. Record with --whole-code.",
 			100 * cold);
 	if (lacks_lines)
 		page_paragraph(

@@ -53,19 +53,24 @@ def codelist(report, *files):
     assert compared > max(300, 0.7 * len(regions)), (compared, len(regions))
 
 
-def cold_windows(report, name):
-    """The report is of a trial with --whole-code, and the file of one beside it. A JIT patches its code, a file not."""
-
-    def instructions(regions):
-        return [(int(i["address"], 16), i) for r in regions if "path" in r for i in r["instructions"]]
-
-    whole = {at + k: i for at, i in instructions(report["regions"]) for k in range(len(i["bytes"]) // 2)}
-    with open(name, encoding="utf-8") as file:
-        windows = [region for region in json.load(file)["regions"] if "--whole-code" in region["detail"]]
-    pairs = [(i, whole[at]) for at, i in instructions(windows) if at in whole and not i["text"].startswith(".byte")]
-    for ours, theirs in pairs:
-        assert all(ours[key] == theirs[key] for key in ("address", "bytes")), (ours, theirs)
-    assert len(pairs) > 500, len(pairs)
+def cold_windows(report, binary):
+    """Each instruction in a window of the program "wide" is one of objdump's, in the function that the report names."""
+    theirs, function = {}, None
+    for line in subprocess.check_output(["objdump", "-d", "--insn-width=15", binary], text=True).splitlines():
+        if line.endswith(">:"):
+            function = line.split("<")[1][:-2]
+        elif len(fields := line.split("\t")) == 3:
+            theirs[int(fields[0][:-1], 16)] = (fields[1].replace(" ", ""), function)
+    compared = 0
+    for region in report["regions"]:
+        for ours in region["instructions"] if "--whole-code" in region["detail"] and "path" in region else []:
+            if region["source"] != "wide" or ours["text"].startswith(".byte"):
+                continue
+            code, function = theirs[int(ours["file_address"], 16)]
+            assert ours["bytes"] == code, (ours, code)
+            assert region["method"] == function or function == ".text", (region["method"], function)
+            compared += 1
+    assert compared > 1000, compared
 
 
 def assembly(report, log, method):

@@ -64,24 +64,3 @@ ctl() {
 	profile 20 --event wall
 	expect 'total >= 20 and matching("seventy|thirty") > 50'
 }
-
-# bats test_tags=any-backend
-@test "both clients list only true instructions in windows of cold code, and --whole-code makes none" {
-	launch java -cp "$WORK/classes" demo.Compile sources
-	local whole name
-	whole=$(as "$ALICE" hotasmctl start --pid "$PID" --whole-code --frequency 4999)
-	begin --frequency 4999
-	await_samples 8000
-	ctl stop "$TRIAL" -o cut
-	ctl stop "$whole" -o whole
-	kill -KILL "$PID"
-	local lists=(--format json --hot-threshold 0)
-	ctl report cut "${lists[@]}" >released.json
-	as "$ALICE" hotasmctl report cut "${lists[@]}" >today.json
-	ctl report whole "${lists[@]}" >report.json
-	expect 'total >= 7000 and all(.regions[]; .detail | contains("--whole-code") | not)'
-	for name in released today; do
-		expect '[.regions[] | select(.detail | contains("--whole-code"))] | length > 300' $name.json
-		oracle cold_windows $name.json
-	done
-}

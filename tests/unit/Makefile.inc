@@ -8,6 +8,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/code_tables_test.c \
 	tests/unit/cold_code_test.c \
 	tests/unit/common_instructions_test.c \
+	tests/unit/cold_views_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
 	tests/unit/cost_test.c \

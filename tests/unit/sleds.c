@@ -4,7 +4,7 @@
 
 /* Two functions that touch, in which every address begins an instruction. */
 __asm__(".text\n.globl first_sled, second_sled\n"
-	".type first_sled, @function\nfirst_sled: .fill 100, 1, 0x90\n.size first_sled, 100\n"
+	".type first_sled, @function\nfirst_sled: .fill 100, 1, 0x50\n.size first_sled, 100\n"
 	".type second_sled, @function\nsecond_sled: .fill 99, 1, 0x90\nret\n.size second_sled, 100\n");
 
 void sleds_profile(byte_vec *ret)

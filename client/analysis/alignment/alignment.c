@@ -51,6 +51,9 @@ static void add_row(struct alignment *alignment, const struct version_instructio
 		else
 			row.is_renamed = before->print.registers != after->print.registers;
 		row.is_moved = is_moved;
+		/* What a window lacks may be in the rest of its code, and may be the true partner of what it has. */
+		if (alignment_has_window(alignment) && (row.change != ALIGNED_SAME || row.is_renamed || row.is_moved))
+			row = (struct aligned_row){ ALIGNED_UNKNOWN, { before, after } };
 		alignment->counts[row.change]++;
 	}
 	vec_add(&alignment->rows, row);

@@ -372,8 +372,10 @@ static void find_loops(const struct summary *summary, struct own_code *own_code,
 	for (size_t i = 0; i < summary->sampled_addresses.count;) {
 		struct region whole = regions_whole(summary, summary->sampled_addresses.items[i].code);
 		const struct profile_code *code = profile_code(summary->profile, whole.code);
-		if (!can_survey(code))
-			totals_add(profile_code_is_cold(code) ? &ret->cold : &ret->unreadable, &whole.totals);
+		if (profile_code_is_cold(code) && is_hot(summary, least_share_in(summary, code), &whole.totals))
+			totals_add(&ret->cold, &whole.totals);
+		else if (!profile_code_is_cold(code) && !can_survey(code))
+			totals_add(&ret->unreadable, &whole.totals);
 		else if (!least || totals_compare(&whole.totals, least) <= 0)
 			survey_if_hot(summary, &whole, &found, &layout);
 		i += whole.address_count;

@@ -37,7 +37,7 @@ struct loops {
 	loop_vec list;
 	struct map places;        /* from the code and offset of a header or a latch, to the loop's number */
 	struct totals unreadable; /* the samples in code that the profile has no instructions of */
-	struct totals cold;       /* the samples in cold code that the profile does not hold whole */
+	struct totals cold;       /* the samples in code that would be searched, had the profile kept it whole */
 };
 
 /* The share of an event that makes a loop hot. Only code with that share is decoded, which bounds the work on a flat

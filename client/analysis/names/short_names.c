@@ -139,9 +139,12 @@ void short_names_add_profile(struct short_names *names, const struct profile *pr
 
 static bool is_subsequence(const char *part, const char *text)
 {
-	for (; *part && *text; text++)
-		part += *part == *text;
-	return !*part;
+	for (; *part; part++, text++) {
+		text = *text == *part ? text : strchr(text, *part);
+		if (!text)
+			return false;
+	}
+	return true;
 }
 
 /* Gives entries to all the names that have a bare form, or that read like a longer form of it. A form is made by

@@ -146,6 +146,28 @@ static void warn_about_counts(const struct summary *summary, warning_vec *warnin
 	}
 }
 
+static bool selects_a_part(const struct summary *summary)
+{
+	return summary->total.samples[summary->main_event] < summary->recorded.samples[summary->main_event];
+}
+
+static void warn_about_cold_code(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
+{
+	bool lists_cold_code = false;
+	vec_foreach(region, regions)
+		lists_cold_code |=
+			region->is_listed && profile_code_is_cold(profile_code(summary->profile, region->code));
+	if (lists_cold_code)
+		warnings_add(warnings, "cold-listing",
+			     "Some of the listed code is not whole. A large profile keeps at most windows around the "
+			     "samples "
+			     "of a method that has under %g%% of %s. Record with --whole-code to keep all of it.",
+			     100.0 / WARM_CODE_SHARE,
+			     selects_a_part(summary)
+				     ? "the whole trial, however hot it is in the selected threads and time"
+				     : "the trial");
+}
+
 static void warn_about_listing(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
 {
 	const struct view *view = summary->view;
@@ -157,6 +179,7 @@ static void warn_about_listing(const struct summary *summary, const region_vec *
 		has_listed = summary_matches_method(summary, summary->methods.rows.items[i].key[1]);
 	if (regions->count == 0 || (view->format == FORMAT_TEXT && !(view->sections & SECTION_REGIONS)))
 		return;
+	warn_about_cold_code(summary, regions, warnings);
 	if (!has_listed)
 		warnings_add(warnings, "no-method",
 			     "No sampled method matches --method. Give part of a name from the table of methods, or a "
@@ -249,6 +272,7 @@ bool warning_applies(const struct report_warning *warning, enum output_kind outp
 		unsigned outputs; /* those that leave the warning out */
 	} exceptions[] = {
 		{ "no-hot-region", OUTPUT_EXPORT | OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
+		{ "cold-listing", OUTPUT_EXPORT | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "few-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "no-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "user-only", OUTPUT_THREADS },

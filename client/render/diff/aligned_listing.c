@@ -47,7 +47,7 @@ static bool is_wanted(const struct alignment *alignment, const struct aligned_ro
 		if (item && item->is_in_loop && detail <= DETAIL_LOOP)
 			return true;
 	}
-	return detail == DETAIL_ALL || (detail == DETAIL_DIFFERENCES && row->change != ALIGNED_SAME);
+	return detail == DETAIL_ALL || (detail == DETAIL_DIFFERENCES && aligned_row_differs(row));
 }
 
 /* Whether to show each row. The caller frees the array. */
@@ -126,7 +126,7 @@ static void print_line(struct printer *printer, const struct aligned_row *row, i
 	const struct page *page = printer->page;
 	const struct profile_code *code = printer->alignment->versions[side].listing.code;
 	const struct version_instruction *item = row->sides[side];
-	bool has_style = !printer->is_markdown && row->change != ALIGNED_SAME;
+	bool has_style = !printer->is_markdown && aligned_row_differs(row);
 	_cleanup_free_ char *whole = aligned_instruction_text(&printer->words, row, side);
 	_cleanup_free_ char *comment = comment_text(printer, row, side);
 
@@ -170,17 +170,20 @@ static void print_row(struct printer *printer, const struct aligned_row *row)
 static void print_fold(const struct printer *printer, const struct aligned_row *rows, size_t count)
 {
 	struct margin margin = { ' ' };
-	size_t instructions = 0, differences = 0;
+	size_t instructions = 0, differences = 0, unknown = 0;
 	for (const struct aligned_row *row = rows; row < rows + count; row++) {
 		for (int side = 0; side < 2; side++)
 			margin_add(&margin, side, row->sides[side]);
 		instructions += !row->is_padding;
-		differences += row->change != ALIGNED_SAME;
+		differences += aligned_row_differs(row);
+		unknown += row->change == ALIGNED_UNKNOWN;
 	}
 	if (instructions == 0 && margin.shares[0] + margin.shares[1] == 0)
 		return;
 	print_margin(printer, &margin);
-	if (differences > 0)
+	if (unknown > 0)
+		fprintf(printer->page->out, "  ... %zu more, %zu not compared\n", instructions, unknown);
+	else if (differences > 0)
 		fprintf(printer->page->out, "  ... %zu more, %zu different\n", instructions, differences);
 	else
 		fprintf(printer->page->out, "  ... %zu more, the same\n", instructions);

@@ -4,10 +4,8 @@
 #include "client/render/json.h"
 
 static const char *const change_names[] = {
-	[ALIGNED_SAME] = "same",
-	[ALIGNED_CHANGED] = "changed",
-	[ALIGNED_ADDED] = "added",
-	[ALIGNED_REMOVED] = "removed",
+	[ALIGNED_SAME] = "same",       [ALIGNED_CHANGED] = "changed", [ALIGNED_ADDED] = "added",
+	[ALIGNED_REMOVED] = "removed", [ALIGNED_UNKNOWN] = "unknown",
 };
 
 static const char *const kind_names[] = {
@@ -79,7 +77,8 @@ static json_t *json_summary(const struct alignment *alignment)
 {
 	json_t *object = json_pack("{sb sb}", "cut", alignment->is_cut, "partial", alignment->is_partial);
 	for (size_t change = 0; change < ARRAY_SIZE(change_names); change++)
-		json_object_set_new(object, change_names[change], json_count(alignment->counts[change]));
+		if (change != ALIGNED_UNKNOWN || alignment_has_window(alignment))
+			json_object_set_new(object, change_names[change], json_count(alignment->counts[change]));
 	return object;
 }
 

@@ -119,15 +119,18 @@ static char *describe_version(const struct aligned_words *words, int side)
 	if (version->loop)
 		loop = describe_frame(version, loop_line_frame(version->loop))
 			       ?: xasprintf("+0x%" PRIx64, (uint64_t)version->loop->header + code->entry_distance);
-	return xasprintf("%s %s, %u bytes%s%s; %s, from %zu run%s",
+	return xasprintf("%s %s, %s%u bytes%s%s; %s, from %zu run%s",
 			 side ? "after: " : "before:", profile_string(code_version_profile(version), code->origin),
-			 code->size, loop ? ", loop at " : "", loop ?: "", cost[0] ? cost : "no samples",
-			 version->run_count, version->run_count == 1 ? "" : "s");
+			 code->whole ? "a window of " : "", code->size, loop ? ", loop at " : "", loop ?: "",
+			 cost[0] ? cost : "no samples", version->run_count, version->run_count == 1 ? "" : "s");
 }
 
 static char *describe_counts(const struct alignment *alignment)
 {
 	const size_t *counts = alignment->counts;
+	if (alignment_has_window(alignment))
+		return xasprintf("Instructions: %zu the same, %zu not compared (?).", counts[ALIGNED_SAME],
+				 counts[ALIGNED_UNKNOWN]);
 	size_t renamed = 0;
 	vec_foreach(row, &alignment->rows)
 		renamed += row->is_renamed;
@@ -146,7 +149,7 @@ aligned_finding_vec aligned_findings_make(const struct aligned_words *words)
 	vec_foreach(change, &alignment->loop_changes)
 		vec_add(&findings, { xstrdup(change->message), !change->has_figures });
 	vec_add(&findings, { describe_counts(alignment) });
-	if (alignment->versions[0].listing.code->whole || alignment->versions[1].listing.code->whole)
+	if (alignment_has_window(alignment))
 		vec_add(&findings,
 			{ xstrdup("This method was cold, so only its instructions near samples were kept. Record "
 				  "with --whole-code to compare all of it.") });

@@ -20,6 +20,8 @@ struct aligned_words {
 /* What an instruction's line starts with, such as '+' if it was added. */
 static inline char aligned_mark(const struct aligned_row *row, int side)
 {
+	if (row->change == ALIGNED_UNKNOWN)
+		return '?';
 	if (row->change == ALIGNED_SAME)
 		return row->is_renamed ? '~' : ' ';
 	return (row->change == ALIGNED_CHANGED ? "<>" : "-+")[side];

@@ -78,13 +78,16 @@ static void add_listings(const struct summary *summary, struct lines_block *line
 	}
 }
 
-/* Why a code has no listing. The caller frees the result. */
-static char *explain_absence(const struct summary *summary, uint32_t id)
+/* Why a code has no listing, or why its listing is not all of its function; or NULL. The caller frees the result. */
+static char *explain_absence(const struct summary *summary, uint32_t id, bool is_listed)
 {
 	const struct profile_code *code = profile_code(summary->profile, id);
-	if (code->is_cut)
-		return xstrdup("This code is cold, so only the instructions near its samples were kept. Record with "
-			       "--whole-code to keep all.");
+	if (profile_code_is_cold(code))
+		return xasprintf(
+			"%s. This code was cold in the trial as a whole. Record with --whole-code to keep all of it.",
+			is_listed ? "Only a window around some samples" : "No instructions");
+	if (is_listed)
+		return NULL;
 	if (regions_whole(summary, id).address_count == 0)
 		return xstrdup("A profile holds the instructions only of code that has samples of its own.");
 	if (code->caveat)
@@ -103,7 +106,7 @@ void code_blocks_add(const struct summary *summary, struct lines_block *lines, F
 	struct packed_texts details = { 0 }, absences = { 0 };
 	for (uint32_t id = 0; id < profile->codes.count; id++) {
 		const struct profile_code *code = profile_code(profile, id);
-		_cleanup_free_ char *absence = numbers[id] ? NULL : explain_absence(summary, id);
+		_cleanup_free_ char *absence = explain_absence(summary, id, numbers[id] != 0);
 		packed_add(&block_numbers, numbers[id]);
 		packed_add(&is_approximate, code->has_approximate_lines);
 		packed_texts_add(&details, profile_string(profile, code->detail));

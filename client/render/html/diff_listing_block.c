@@ -39,7 +39,7 @@ json_t *diff_listing_block_make(const struct aligned_words *words)
 		column_add_text(sentences, finding->text);
 	vec_foreach(row, &words->alignment->rows)
 		if (!row->is_padding || has_samples(row))
-			json_array_append_new(rows, json_pack("{sb s[oo]}", "differs", row->change != ALIGNED_SAME,
+			json_array_append_new(rows, json_pack("{sb s[oo]}", "differs", aligned_row_differs(row),
 							      "sides", describe_instruction(words, row, 0),
 							      describe_instruction(words, row, 1)));
 	return block;

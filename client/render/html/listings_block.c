@@ -160,7 +160,7 @@ size_t listings_block_add(struct listings_block *block, uint32_t code, bool is_w
 	size_t count = at.listing.instructions.count;
 	json_t *header =
 		json_pack("{so so so sb}", "code", json_count(code), "address", json_address(at.listing.code->address),
-			  "count", json_count(count), "isWhole", is_whole);
+			  "count", json_count(count), "isWhole", is_whole && !at.listing.code->whole);
 	json_t *loop_list = column_new(header, "loops");
 	vec_foreach(loop, &loops)
 		json_array_append_new(loop_list, make_loop(block, loop));

@@ -123,7 +123,8 @@ function whyUnlisted(method) {
   const which = diff.hasMethodPattern ? "that --method names" : "that changed or have 1% of the samples";
   return (
     `${name} has no listing. The page has those of up to ${diff.maxListings} methods ${which}, if they have sampled ` +
-    "instructions of their own on both sides. To ask for another, make the page again with --method NAME."
+    "instructions of their own on both sides. To ask for another, make the page again with --method NAME. " +
+    "A large profile may lack the instructions of cold code, unless it was recorded with --whole-code."
   );
 }
 

@@ -55,7 +55,7 @@ import { unpack, unpackSigned, unpackTexts } from "model/packed.js";
  * @property {string} detail such as "compile id 712", or ""
  * @property {bigint} address 0 if it has no instructions
  * @property {boolean} isApproximate its instructions' frames are only the nearest that the compiler recorded
- * @property {boolean} isWhole if not, `instructions` has only those with samples, or none
+ * @property {boolean} isWhole if not, `instructions` has only a window of cold code, only those with samples, or none
  * @property {string} omission a sentence on why it is not whole, or ""
  * @property {Instruction[]} instructions by offset
  * @property {Loop[]} loops those with samples, each after the loop around it. Empty unless it is whole
@@ -204,7 +204,7 @@ async function readCode(code) {
     ...facts,
     address: BigInt(header.address),
     isWhole: header.isWhole,
-    omission: header.isWhole ? "" : ONLY_SAMPLED,
+    omission: header.isWhole ? "" : index.absence[code] || ONLY_SAMPLED,
     instructions: readInstructions(block, header, loops, lines),
     loops,
   };

@@ -25,7 +25,7 @@ final class Options {
 	};
 	private static final List<String> SWITCHES =
 		Arrays.asList("mergeMethods", "intelSyntax", "drawIntraJumps", "drawInterJumps", "source", "stacks",
-			      "savePerf", "savePerfBin", "saveLog");
+			      "wholeCode", "savePerf", "savePerfBin", "saveLog");
 	private static final List<String> VALUES =
 		Arrays.asList("hotasmctl", "showCounts", "delay", "length", "savePerfTo", "savePerfToFile",
 			      "savePerfBinTo", "savePerfBinToFile", "saveLogTo", "saveLogToFile");
@@ -114,6 +114,8 @@ final class Options {
 		List<String> flags = flags(RECORD_FLAGS);
 		if (isOn("stacks"))
 			flags.add("--stacks");
+		if (isOn("wholeCode"))
+			flags.add("--whole-code");
 		return flags;
 	}
 

@@ -1,0 +1,37 @@
+# Windows of cold code, in a program that is wide enough to get them. $HOTASM_RELEASED is as in released.bats.
+
+# bats file_tags=any-backend
+
+load helpers
+
+@test "windows of cold code list only true instructions in both clients and with --symbols, and each view tells of them" {
+	build full gcc wide.c
+	strip -o wide full
+	launch ./wide
+	local whole lists=(--format json --hot-threshold 0)
+	whole=$(ctl start --pid "$PID" --whole-code --frequency 9999)
+	begin --frequency 9999
+	await_samples 10000
+	ctl stop "$TRIAL" -o cut
+	ctl stop "$whole" -o whole
+	kill -KILL "$PID"
+	ctl report whole "${lists[@]}" >report.json
+	expect '(.methods | length) > 130 and all(.regions[]; .detail == "") and warning("cold-listing") == ""'
+
+	as "$ALICE" "$HOTASM_RELEASED/bin/hotasmctl" report cut "${lists[@]}" >report.json
+	oracle cold_windows wide
+	ctl report cut "${lists[@]}" >report.json
+	oracle cold_windows wide
+	ctl report cut "${lists[@]}" --symbols full >report.json
+	oracle cold_windows full
+	expect 'warning("cold-listing") | contains("--whole-code")'
+
+	local method
+	method=$(query 'first(.regions[] | select((.detail | contains("near its samples")) and (.method | test("^cold_")))).method')
+	run -0 ctl report cut --symbols full --method "${method%?}[${method: -1}]" --show regions,loops
+	says "$method, cold, so kept only near its samples"
+	says "its loops are unknown"
+	ctl diff whole cut --symbols full --method 'cold_*' --format json >report.json
+	expect '.listing_summary | .same > 0 and .changed + .added + .removed == 0'
+	expect 'warning("cold-listing") | contains("--whole-code")'
+}
