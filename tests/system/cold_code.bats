@@ -18,12 +18,10 @@ load helpers
 	ctl report whole "${lists[@]}" >report.json
 	expect '(.methods | length) > 130 and all(.regions[]; .detail == "") and warning("cold-listing") == ""'
 
-	as "$ALICE" "$HOTASM_RELEASED/bin/hotasmctl" report cut "${lists[@]}" >report.json
-	oracle cold_windows wide
-	ctl report cut "${lists[@]}" >report.json
-	oracle cold_windows wide
+	as "$ALICE" "$HOTASM_RELEASED/bin/hotasmctl" report cut "${lists[@]}" >released.json
+	ctl report cut "${lists[@]}" >today.json
 	ctl report cut "${lists[@]}" --symbols full >report.json
-	oracle cold_windows full
+	oracle cold_windows full released.json today.json
 	expect 'warning("cold-listing") | contains("--whole-code")'
 
 	local method

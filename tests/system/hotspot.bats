@@ -86,10 +86,15 @@ shows_the_hot_method() {
 
 # bats test_tags=any-backend
 @test "javac's warm code is annotated, and its cold code has the lines of its samples" {
+	has_cold_code() {
+		(($(ctl report "$TRIAL" --format json | grep -o 'to annotate' | wc -l) >= 300))
+	}
 	check() {
-		launch_java demo.Compile "sources$VERSION"
+		# C1's profiling code is large and soon there, so the profile is quick to outgrow a small one.
+		launch_java -XX:TieredStopAtLevel=3 -XX:CompileThresholdScaling=0.1 demo.Compile "sources$VERSION"
 		begin --frequency 9999
-		await_samples 50000
+		await_samples 15000
+		wait_for "cold code" has_cold_code
 		kill -KILL "$PID"
 		await_end
 		finish --hot-threshold 0.00005

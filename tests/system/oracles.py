@@ -2,6 +2,7 @@
 
 import json
 import os
+import pathlib
 import re
 import subprocess
 import sys
@@ -53,24 +54,23 @@ def codelist(report, *files):
     assert compared > max(300, 0.7 * len(regions)), (compared, len(regions))
 
 
-def cold_windows(report, binary):
-    """Each instruction in a window of the program "wide" is one of objdump's, in the function that the report names."""
+def cold_windows(report, binary, *unnamed):
+    """Each instruction in a window of the program "wide" is one of objdump's. The report also has its function's name,
+    and the further reports, of the stripped program, do not."""
     theirs, function = {}, None
     for line in subprocess.check_output(["objdump", "-d", "--insn-width=15", binary], text=True).splitlines():
         if line.endswith(">:"):
             function = line.split("<")[1][:-2]
         elif len(fields := line.split("\t")) == 3:
             theirs[int(fields[0][:-1], 16)] = (fields[1].replace(" ", ""), function)
-    compared = 0
-    for region in report["regions"]:
-        for ours in region["instructions"] if "--whole-code" in region["detail"] and "path" in region else []:
-            if region["source"] != "wide" or ours["text"].startswith(".byte"):
-                continue
+    for one in [report, *(json.loads(pathlib.Path(name).read_text("utf-8")) for name in unnamed)]:
+        windows = [r for r in one["regions"] if r["source"] == "wide" and "--whole-code" in r["detail"]]
+        listed = [(r, i) for r in windows for i in r["instructions"] if not i["text"].startswith(".byte")]
+        for region, ours in listed:
             code, function = theirs[int(ours["file_address"], 16)]
             assert ours["bytes"] == code, (ours, code)
-            assert region["method"] == function or function == ".text", (region["method"], function)
-            compared += 1
-    assert compared > 1000, compared
+            assert one is not report or region["method"] == function, (region["method"], function)
+        assert len(listed) > 1000, len(listed)
 
 
 def assembly(report, log, method):
