@@ -263,6 +263,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/hotspot.h \
 	daemon/resolver/runtimes/hotspot/java_method.c \
 	daemon/resolver/runtimes/hotspot/java_method.h \
+	daemon/resolver/runtimes/hotspot/java_symbol.c \
+	daemon/resolver/runtimes/hotspot/java_symbol.h \
 	daemon/resolver/runtimes/hotspot/layout.c \
 	daemon/resolver/runtimes/hotspot/layout.h \
 	daemon/resolver/runtimes/hotspot/locator.c \
@@ -275,6 +277,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/objects.h \
 	daemon/resolver/runtimes/hotspot/scopes.c \
 	daemon/resolver/runtimes/hotspot/scopes.h \
+	daemon/resolver/runtimes/hotspot/segment_map.c \
+	daemon/resolver/runtimes/hotspot/segment_map.h \
 	daemon/resolver/runtimes/hotspot/stacks/continuations.h \
 	daemon/resolver/runtimes/hotspot/stacks/continuations_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/frame_rules.h \
@@ -283,6 +287,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
 	daemon/resolver/runtimes/hotspot/stubs.c \
 	daemon/resolver/runtimes/hotspot/stubs.h \
+	daemon/resolver/runtimes/hotspot/unloading.c \
+	daemon/resolver/runtimes/hotspot/unloading.h \
 	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.c \
 	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.h \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.c \

@@ -26,6 +26,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/isa_test.c \
 	tests/unit/java_threads_test.c \
 	tests/unit/jitdump_test.c \
+	tests/unit/jvm_reading_test.c \
 	tests/unit/jobs_test.c \
 	tests/unit/kernel_version_test.c \
 	tests/unit/loop_forest_test.c \

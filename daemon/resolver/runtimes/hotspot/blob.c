@@ -1,44 +1,20 @@
 #include "daemon/resolver/runtimes/hotspot/blob.h"
 
+#include "common/os/clock.h"
 #include "daemon/resolver/runtimes/live_code.h"
 
-#define FREE_SEGMENT 0xff /* in the segment map */
-#define MAX_BLOB_BYTES (64 * MIB)
 #define MAX_COMP_LEVEL 4
+#define MAX_COPY_BYTES (64 * KIB) /* of a larger blob, the further parts are read one by one */
 
-/* The address of the HeapBlock around an address, or 0. As in CodeHeap::find_start(), each byte of the segment map says
- * how many segments to step back towards the block's start. The map is read in windows to save system calls. */
-static uint64_t find_block(const struct vm *vm, const struct code_heap *heap, uint64_t address)
+/* Gives the header of the blob in a copy of a HeapBlock. Returns false if that block is free: a freed block keeps its
+ * bytes in the segment map, so only HeapBlock::Header::_used tells. */
+static bool find_header(const struct vm *vm, struct cursor block, struct cursor *ret)
 {
-	uint8_t window[512] = { 0 };
-	uint64_t index = (address - heap->low) >> heap->log2_segment_size, window_start = UINT64_MAX;
-	for (uint64_t lowest = index - MIN(index, MAX_BLOB_BYTES >> heap->log2_segment_size);;) {
-		if (index < window_start) {
-			window_start = index - MIN(index, sizeof(window) - 1);
-			size_t size = index - window_start + 1;
-			if (process_read(vm->process, heap->segmap + window_start, window, size) < 0)
-				return 0;
-		}
-		uint8_t back = window[index - window_start];
-		if (back == 0)
-			return heap->low + (index << heap->log2_segment_size);
-		if (back == FREE_SEGMENT || back > index - lowest)
-			return 0;
-		index -= back;
-	}
-}
-
-/* Copies a blob's header, together with the HeapBlock before it. Returns false if that block is free: a freed block
- * keeps its bytes in the segment map, so only HeapBlock::Header::_used tells. */
-static bool read_header(const struct vm *vm, uint64_t blob_address, byte_vec *ret)
-{
-	uint64_t block_bytes = vm->layout.heap_block.bytes, size = block_bytes + vm->layout.nmethod.bytes;
-	vec_reserve(ret, size);
-	ret->count = process_read_some(vm->process, blob_address - block_bytes, ret->items, size);
-	if (ret->count <= block_bytes ||
-	    (uint8_t)vm_field_get(vm->layout.heap_block.used, cursor_of(ret->items, ret->count)) != 1)
+	if ((uint8_t)vm_field_get(vm->layout.heap_block.used, block) != 1)
 		return false;
-	vec_remove(ret, 0, block_bytes);
+	if (cursor_skip(&block, vm->layout.heap_block.bytes) < 0 || block.left == 0)
+		return false;
+	*ret = cursor_of(block.at, MIN(block.left, vm->layout.nmethod.bytes));
 	return true;
 }
 
@@ -88,41 +64,34 @@ static bool read_nmethod(struct method_cache *methods, struct blob *blob)
 {
 	const struct vm *vm = methods->vm;
 	const __typeof__(vm->layout.nmethod) *fields = &vm->layout.nmethod;
-	blob->is_nmethod = true;
 	blob->compile_id = (uint32_t)blob_field(blob, fields->compile_id);
 	blob->comp_level = (uint8_t)blob_field(blob, fields->comp_level);
 	blob->osr_bci = (int32_t)blob_field(blob, fields->entry_bci);
 	blob->compiler = find_compiler(vm, blob);
 	read_landmarks(vm, blob);
-	/* A sampled nmethod may be newer than the last poll, and its Method may have replaced an unloaded one at the
-	 * same address since. The method cache cannot know that yet, so its entry is dropped. */
+	/* The nmethod may be newer than the sample, and its Method may have replaced another at the same address. */
 	if (methods->sample_ns)
-		method_cache_remove(methods, blob_field(blob, fields->method));
+		method_cache_doubt(methods, blob_field(blob, fields->method));
 	/* A dead nmethod has a null _method, and one under construction a negative _state. Neither can be running. */
 	const struct java_method *method = method_cache_get(methods, blob_field(blob, fields->method));
 	if (!method || blob->comp_level > MAX_COMP_LEVEL || (int8_t)blob_field(blob, fields->state) < 0)
 		return false;
 	blob->method = method->method;
 	blob->name = method->name;
-	return blob_is_intact(vm, blob);
+	return true;
 }
 
-struct blob *blob_read(struct method_cache *methods, uint64_t address)
+/* Makes a blob of the header in a copy of a HeapBlock. Returns NULL unless its code contains the address. */
+static struct blob *parse_header(struct blob_reader *reader, struct vm_copy block, uint64_t address)
 {
-	struct vm *vm = methods->vm;
+	const struct vm *vm = reader->methods->vm;
 	const struct vm_layout *layout = &vm->layout;
-	const struct code_heap *heap = vm_heap_of(vm, address);
-	if (!heap)
-		return NULL;
-	uint64_t block = find_block(vm, heap, address);
-	if (block == 0)
+	struct cursor header;
+	if (!find_header(vm, block.bytes, &header))
 		return NULL;
 	_cleanup_(blob_freep) struct blob *blob = xcalloc(1, sizeof(*blob));
-	blob->address = block + layout->heap_block.bytes;
-	if (!read_header(vm, blob->address, &blob->header))
-		return NULL;
-
-	char name[128];
+	blob->address = block.address + layout->heap_block.bytes;
+	blob->header = (byte_vec){ xcopy(header.at, header.left), header.left, header.left };
 	uint64_t size = blob_field(blob, layout->blob.size), frame_words = blob_field(blob, layout->blob.frame_size);
 	blob->end = blob->address + size;
 	blob->code_begin = address_in(blob, layout->blob.code_begin, layout->blob.code_offset, blob->address);
@@ -131,12 +100,85 @@ struct blob *blob_read(struct method_cache *methods, uint64_t address)
 	if (size > MAX_BLOB_BYTES || blob->code_begin <= blob->address || address < blob->code_begin ||
 	    address >= blob->code_end || blob->code_end > blob->end)
 		return NULL;
-	if (!vm_read_text(vm->process, blob_field(blob, layout->blob.name), name, sizeof(name)))
+
+	char name[128] = "nmethod";
+	uint64_t name_address = blob_field(blob, layout->blob.name);
+	bool is_known = name_address && name_address == reader->nmethod_name;
+	if (!is_known && !vm_read_text(vm->process, name_address, name, sizeof(name)))
 		return NULL;
-	if (streq(name, "nmethod") || streq(name, "native nmethod"))
-		return read_nmethod(methods, blob) ? take_ptr(blob) : NULL;
-	blob->name = catalog_string(vm->catalog, name);
+	if (streq(name, "nmethod"))
+		reader->nmethod_name = name_address;
+	blob->is_nmethod = streq(name, "nmethod") || streq(name, "native nmethod");
+	if (!blob->is_nmethod)
+		blob->name = catalog_string(vm->catalog, name);
 	return take_ptr(blob);
+}
+
+/* Copies up to max_bytes of the HeapBlock around an address, but at least its blob's header, and parses that.
+ *
+ * An old copy of the segment map is good enough to find an nmethod, whose header proves what it is. If it leads to
+ * anything else, the map is read again. */
+static struct blob *find_blob(struct blob_reader *reader, uint64_t address, size_t max_bytes, byte_vec *buffer)
+{
+	struct vm *vm = reader->methods->vm;
+	uint64_t header_bytes = vm->layout.heap_block.bytes + vm->layout.nmethod.bytes, now = now_ns();
+	const uint64_t since_ns[] = { vm->epoch_changed_ns, now };
+	for (size_t i = 0; i < ARRAY_SIZE(since_ns); i++) {
+		struct heap_block block;
+		if (!segment_maps_find(&reader->segment_maps, vm, address, since_ns[i], max_bytes, &block))
+			continue;
+		size_t size = MAX(MIN(block.end - block.address, max_bytes), header_bytes);
+		buffer->count = 0;
+		vec_reserve(buffer, size);
+		buffer->count = process_read_some(vm->process, block.address, buffer->items, size);
+		struct vm_copy copy = { block.address, cursor_of(buffer->items, buffer->count) };
+		struct blob *blob = parse_header(reader, copy, address);
+		if (block.seen_ns >= now || (blob && blob->is_nmethod))
+			return blob;
+		blob_free(blob);
+	}
+	return NULL;
+}
+
+static struct scopes *read_scopes(const struct vm *vm, const struct blob *blob, struct vm_copy copy)
+{
+	struct scope_spans spans = blob_scope_spans(vm, blob);
+	return scopes_read(vm, &spans, blob_field(blob, vm->layout.nmethod.method), copy);
+}
+
+struct blob *blob_read(struct blob_reader *reader, uint64_t address)
+{
+	struct vm *vm = reader->methods->vm;
+	vm->last_nmethod = (struct vm_copy){ 0 };
+	_cleanup_(blob_freep) struct blob *blob = find_blob(reader, address, MAX_COPY_BYTES, &reader->buffer);
+	if (!blob || !blob->is_nmethod)
+		return take_ptr(blob);
+	if (!read_nmethod(reader->methods, blob))
+		return NULL;
+	struct vm_copy copy = { blob->address - vm->layout.heap_block.bytes,
+				cursor_of(reader->buffer.items, reader->buffer.count) };
+	blob->scopes = read_scopes(vm, blob, copy);
+	/* This one check covers the copy, the Method and the debug information. */
+	if (!blob_is_intact(vm, blob))
+		return NULL;
+	vm->last_nmethod = copy;
+	vm->scope_desc_bytes += scopes_droppable_bytes(blob->scopes);
+	return take_ptr(blob);
+}
+
+struct blob *blob_read_header(struct blob_reader *reader, uint64_t address)
+{
+	_cleanup_vec_ byte_vec buffer = { 0 };
+	_cleanup_(blob_freep) struct blob *blob = find_blob(reader, address, 0, &buffer);
+	if (!blob || !blob->is_nmethod)
+		return take_ptr(blob);
+	return read_nmethod(reader->methods, blob) && blob_is_intact(reader->methods->vm, blob) ? take_ptr(blob) : NULL;
+}
+
+void blob_reader_clear(struct blob_reader *reader)
+{
+	segment_maps_clear(&reader->segment_maps);
+	vec_free(&reader->buffer);
 }
 
 bool blob_is_intact(const struct vm *vm, const struct blob *blob)
@@ -144,12 +186,15 @@ bool blob_is_intact(const struct vm *vm, const struct blob *blob)
 	const struct vm_layout *layout = &vm->layout;
 	const struct vm_field identity[] = { layout->blob.name, layout->blob.size, layout->nmethod.compile_id,
 					     layout->nmethod.method, layout->nmethod.immutable_data };
-	_cleanup_vec_ byte_vec header = { 0 };
-	if (!read_header(vm, blob->address, &header))
+	uint8_t block[2 * MAX_STRUCTURE_BYTES];
+	size_t size = process_read_some(vm->process, blob->address - layout->heap_block.bytes, block,
+					layout->heap_block.bytes + layout->nmethod.bytes);
+	struct cursor header;
+	if (!find_header(vm, cursor_of(block, size), &header))
 		return false;
 	size_t count = blob->is_nmethod ? ARRAY_SIZE(identity) : 2; /* other blobs have only a name and a size */
 	for (size_t i = 0; i < count; i++)
-		if (vm_field_get(identity[i], cursor_of(header.items, header.count)) != blob_field(blob, identity[i]))
+		if (vm_field_get(identity[i], header) != blob_field(blob, identity[i]))
 			return false;
 	return true;
 }
@@ -209,17 +254,11 @@ struct scope_spans blob_scope_spans(const struct vm *vm, const struct blob *blob
 	return spans;
 }
 
-static struct scopes *read_scopes(const struct vm *vm, const struct blob *blob)
-{
-	struct scope_spans spans = blob_scope_spans(vm, blob);
-	return scopes_read(vm, &spans, blob_field(blob, vm->layout.nmethod.method));
-}
-
 const struct scope_table *blob_scope_table(struct blob *blob, struct method_cache *methods)
 {
 	if (blob->scope_table)
 		return blob->scope_table;
-	struct scopes *scopes = read_scopes(methods->vm, blob);
+	struct scopes *scopes = read_scopes(methods->vm, blob, (struct vm_copy){ 0 });
 	blob->scope_table = scope_table_new(scopes, methods);
 	scopes_free(scopes);
 	return blob->scope_table;
@@ -230,15 +269,20 @@ void blob_drop_scope_table(struct blob *blob)
 	scope_table_free(take_ptr(blob->scope_table));
 }
 
-static struct scopes *scopes_of(const struct vm *vm, struct blob *blob)
+/* Reads the ScopeDescs again if they were dropped. Returns false if they were and the nmethod is gone. */
+static bool restore_scope_descs(struct vm *vm, struct blob *blob)
 {
-	assert(blob->is_nmethod);
-	if (blob->scopes)
-		return blob->scopes;
-	blob->scopes = read_scopes(vm, blob);
-	if (!blob_is_intact(vm, blob))
-		scopes_invalidate(blob->scopes);
-	return blob->scopes;
+	if (!scopes_lack_scope_descs(blob->scopes))
+		return true;
+	struct scopes *scopes = read_scopes(vm, blob, (struct vm_copy){ 0 });
+	if (!blob_is_intact(vm, blob)) {
+		scopes_free(scopes);
+		return false;
+	}
+	scopes_free(blob->scopes);
+	blob->scopes = scopes;
+	vm->scope_desc_bytes += scopes_droppable_bytes(scopes);
+	return true;
 }
 
 /* An nmethod keeps the Methods in its ScopeDescs alive. So what has been read of them holds if it still exists, or if
@@ -253,11 +297,14 @@ static bool has_kept_methods(struct vm *vm, const struct blob *blob)
 
 uint32_t blob_frame_at(struct blob *blob, struct method_cache *methods, uint64_t offset)
 {
-	bool is_new;
+	if (!restore_scope_descs(methods->vm, blob))
+		return 0;
+	uint64_t unproven = methods->unproven_answers;
 	methods->alive_since_ns = blob->read_ns;
-	uint32_t frame = scopes_frame_at(scopes_of(methods->vm, blob), methods, offset, &is_new);
+	uint32_t frame = scopes_frame_at(blob->scopes, methods, offset);
 	methods->alive_since_ns = 0;
-	if (is_new && !has_kept_methods(methods->vm, blob)) {
+	bool is_proven = methods->unproven_answers == unproven && unloading_spares(&methods->unloading, blob->ran_ns);
+	if (!is_proven && !has_kept_methods(methods->vm, blob)) {
 		scopes_invalidate(blob->scopes);
 		return 0;
 	}
@@ -266,7 +313,7 @@ uint32_t blob_frame_at(struct blob *blob, struct method_cache *methods, uint64_t
 
 bool blob_has_pc_desc(const struct vm *vm, struct blob *blob, uint64_t offset)
 {
-	return scopes_has_pc_desc(scopes_of(vm, blob), offset);
+	return scopes_has_pc_desc(blob->scopes, offset);
 }
 
 /* -XX:+DebugNonSafepoints cannot tell: a profiler that attaches sets it for later compilations only, and a JVMTI agent
@@ -284,18 +331,26 @@ bool blob_has_exact_lines(struct vm *vm, struct blob *blob)
 				fields->oop_maps.width ? "ImmutableOopMapSet::_count" : "CodeBlob::_oop_maps");
 		return false;
 	}
-	/* The oop maps are counted first, because reading the PcDescs ends by checking that the nmethod still exists.
-	 */
 	uint64_t oop_maps = blob_field(blob, fields->oop_maps);
 	uint64_t safepoints = oop_maps ? vm_read(vm, fields->oop_map_count, oop_maps) : 0;
-	return scopes_count(scopes_of(vm, blob)) > safepoints;
+	return scopes_count(blob->scopes) > safepoints && blob_is_intact(vm, blob);
+}
+
+static bool read_code(const struct vm *vm, const struct blob *blob, const struct code *code, uint8_t *ret)
+{
+	struct cursor copy;
+	bool is_just_read = vm->last_nmethod.address == blob->address - vm->layout.heap_block.bytes &&
+			    blob->read_ns == vm->polled_ns;
+	if (is_just_read && vm_copy_find(vm->last_nmethod, code->address, code->size, &copy) == 0)
+		return cursor_copy(&copy, ret, code->size) == 0;
+	return process_read(vm->process, code->address, ret, code->size) == 0 && blob_is_intact(vm, blob);
 }
 
 bool blob_copy_code(const struct vm *vm, const struct blob *blob, struct code *code)
 {
 	uint8_t *bytes = xreallocarray(NULL, code->size, 1);
 	code->is_sampled = true;
-	if (process_read(vm->process, code->address, bytes, code->size) < 0 || !blob_is_intact(vm, blob)) {
+	if (!read_code(vm, blob, code, bytes)) {
 		free(bytes);
 		if (code->data.count == 0)
 			code->caveat = live_code_explain_no_bytes(vm->process);
@@ -309,8 +364,11 @@ bool blob_copy_code(const struct vm *vm, const struct blob *blob, struct code *c
 bool blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code)
 {
 	struct code draft = { .size = code->size };
+	if (!restore_scope_descs(methods->vm, blob))
+		return false;
 	methods->alive_since_ns = blob->read_ns;
-	scopes_add_lines(scopes_of(methods->vm, blob), methods, &draft);
+	scopes_add_lines(blob->scopes, methods, &draft);
+	scopes_drop_scope_descs(blob->scopes);
 	methods->alive_since_ns = 0;
 	bool is_whole = has_kept_methods(methods->vm, blob);
 	struct code *dropped = is_whole ? code : &draft;

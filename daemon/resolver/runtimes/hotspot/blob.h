@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/resolver/runtimes/hotspot/scopes.h"
+#include "daemon/resolver/runtimes/hotspot/segment_map.h"
 
 /* The places in an nmethod's code that its header points to, and that -XX:+PrintAssembly labels. */
 enum landmark {
@@ -41,26 +42,40 @@ struct blob {
 	uint32_t method;                    /* the catalog's id */
 	int32_t osr_bci;                    /* -1 unless it was compiled for on-stack replacement */
 	uint64_t landmarks[LANDMARK_COUNT]; /* addresses; 0 for those that the nmethod lacks */
-	struct scopes *scopes;              /* read when first needed */
+	struct scopes *scopes;              /* NULL in one that is only a branch's target */
 	struct scope_table *scope_table;    /* kept only while the nmethod is being explained */
 
 	/* The code cache's evidence of when the blob was at this address. */
 	uint64_t valid_after_ns; /* earlier samples may belong to a previous blob at this address */
-	uint64_t read_ns;        /* the first poll of the JVM after it was read */
+	uint64_t read_ns;        /* the last poll of the JVM when it was cached, at which it existed */
 	uint64_t confirmed_ns;   /* when its header last read back unchanged */
 	uint64_t ran_ns;         /* its latest sample */
 
-	struct map unwind_facts;    /* what the unwinder has learned by decoding instructions, by address */
-	struct code *code;          /* an nmethod's entry in the catalog, or NULL until it is on a sampled stack */
-	struct map call_sites;      /* an nmethod's locations as a caller, each plus 1, by code offset */
-	bool is_expanded;           /* `code` has its whole line table */
-	uint32_t explained_samples; /* `samples` when it was last explained, or 0 */
-	uint64_t samples_before;    /* how many samples the whole code cache had before this nmethod's first */
-	uint32_t samples;           /* how many had their pc in this nmethod */
+	struct map unwind_facts;       /* what the unwinder has learned by decoding instructions, by address */
+	struct code *code;             /* an nmethod's entry in the catalog, or NULL until it is on a sampled stack */
+	struct map call_sites;         /* an nmethod's locations as a caller, each plus 1, by code offset */
+	bool is_expanded;              /* `code` has its whole line table */
+	uint32_t explained_samples;    /* `samples` when it was last explained, or 0 */
+	uint64_t samples_before;       /* how many samples the whole code cache had before this nmethod's first */
+	uint64_t samples_before_round; /* likewise, before the latest round of its samples; see promotion.c */
+	uint32_t samples;              /* how many had their pc in this nmethod */
 };
 
-/* Reads the blob whose code contains an address now, or returns NULL. The caller frees it. */
-struct blob *blob_read(struct method_cache *methods, uint64_t address);
+/* What reading one blob leaves for the next. Starts out zeroed, except for `methods`, which is borrowed. */
+struct blob_reader {
+	struct method_cache *methods;
+	struct segment_maps segment_maps;
+	uint64_t nmethod_name; /* the address of the text "nmethod" that CodeBlob::_name points to, once known */
+	byte_vec buffer;       /* holds vm->last_nmethod */
+};
+
+void blob_reader_clear(struct blob_reader *reader);
+
+/* These read the blob whose code contains an address now, or return NULL. The caller frees it. blob_read() takes an
+ * nmethod's header, code and debug information in one read where they lie together. blob_read_header() gives only the
+ * blob's name and bounds. */
+struct blob *blob_read(struct blob_reader *reader, uint64_t address);
+struct blob *blob_read_header(struct blob_reader *reader, uint64_t address);
 void blob_free(struct blob *blob);
 DEFINE_CLEANUP(struct blob *, blob_free)
 
@@ -82,7 +97,7 @@ bool blob_has_exact_lines(struct vm *vm, struct blob *blob);
 bool blob_copy_code(const struct vm *vm, const struct blob *blob, struct code *code);
 
 /* Gives `code` the whole line table of an nmethod, or returns false if that was freed. The table replaces
- * blob_frame_at(), which returns 0 from then on. */
+ * blob_frame_at(). */
 bool blob_add_lines(struct blob *blob, struct method_cache *methods, struct code *code);
 
 /* The PcDescs and ScopeDescs of an nmethod. Never returns NULL. The first call reads them from the JVM, so the caller

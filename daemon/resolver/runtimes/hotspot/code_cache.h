@@ -11,7 +11,9 @@ struct code_cache {
 	struct vm *vm;
 	struct method_cache methods;
 	struct stubs stubs;
+	struct blob_reader reader;
 	VEC(struct blob *) blobs;    /* sorted by address, without overlaps */
+	u64_vec ends;                /* of `blobs`, which a search would otherwise have to visit one by one */
 	size_t last_found;           /* an index into `blobs`, tried first because each frame takes several lookups */
 	uint32_t highest_compile_id; /* among the nmethods read so far */
 	uint64_t stale_samples;      /* how many had a frame for which code_cache_find() gave -ESTALE */
@@ -32,6 +34,9 @@ bool code_cache_confirm(struct code_cache *cache, struct blob *blob, uint64_t ti
 
 /* The cached blob around an address, or NULL. This reads nothing from the JVM, which may have freed the blob since. */
 struct blob *code_cache_peek(struct code_cache *cache, uint64_t address);
+
+/* As code_cache_peek(), but only an nmethod that the last poll shows to be still there. */
+const struct blob *code_cache_peek_alive(struct code_cache *cache, uint64_t address);
 
 /* Reads the blob at an address that an instruction refers to, without caching it. Returns NULL if there is none. The
  * caller frees it. */

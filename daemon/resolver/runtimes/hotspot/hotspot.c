@@ -6,10 +6,11 @@
  * 1. libjvm.so exports vmStructs, tables of the offsets and sizes of its structures (runtime/vmStructs.cpp). They are
  *    read once for each process, so few offsets are built in. See vm_structs.h, layout.h and vm.h.
  * 2. The segment map of a CodeHeap leads from a pc to the CodeBlob around it (memory/heap.cpp, code/codeBlob.hpp). See
- *    blob.h.
+ *    segment_map.h and blob.h.
  * 3. If the blob is an nmethod, which is a compiled Java method (code/nmethod.hpp), its PcDescs lead from the pc to a
  *    chain of ScopeDescs: one Method and bytecode index (bci) for each inlined method (code/scopeDesc.cpp). See
- *    scopes.h. A Method's ConstMethod gives its name and lines (oops/constMethod.hpp). See java_method.h.
+ *    scopes.h. A Method's ConstMethod gives its name and lines (oops/constMethod.hpp). See java_method.h,
+ *    and unloading.h for how long they hold.
  * 4. Other code is named after the interpreter codelet or the stub that holds the pc, or else its blob. See stubs.h.
  * 5. A compiled frame is unwound by its blob's fixed frame size, and an interpreted one by its frame pointer, beside
  *    which it keeps its Method and its current bytecode. A stub, or a frame between safepoints, is unwound by following
@@ -45,7 +46,8 @@
  *   leaf call has none.
  * - The frames that a virtual thread has left on the Java heap, which are shown as a gap. See stacks/continuations.h.
  * - Under JDK 11's ZGC, objects over 256 KiB that have been moved.
- * - In a stripped libjvm.so, the names of stub routines, the sweep count and the GC epoch, which only .symtab gives. */
+ * - In a stripped libjvm.so, the names of stub routines, the sweep count and the GC epoch, which only .symtab gives.
+ *   Such a JVM also takes more reads. */
 
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
 

@@ -1,6 +1,5 @@
 #include "daemon/resolver/runtimes/hotspot/layout.h"
 
-#define MAX_STRUCTURE_BYTES 1024
 #define MAX_JVM_ARGUMENTS 4096
 
 /* JDK 11 to 21 keep some of an nmethod's fields in its base class CompiledMethod. */

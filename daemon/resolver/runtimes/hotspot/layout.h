@@ -7,6 +7,8 @@
 
 #include "daemon/resolver/runtimes/hotspot/vm_structs.h"
 
+#define MAX_STRUCTURE_BYTES 1024 /* of any `bytes` below */
+
 /* In each group, `bytes` is the size of that structure. */
 struct vm_layout {
 	uint64_t symbols[VM_SYMBOL_COUNT];

@@ -202,13 +202,17 @@ uint32_t locator_locate(struct locator *locator, const struct lookup *lookup)
 	return blob->is_nmethod ? locate_in_nmethod(locator, blob, lookup) : locate_in_stub(locator, blob, lookup);
 }
 
-/* Most calls go to a few stubs, which the JVM never frees, so their names are cached. An nmethod is read each time. */
+/* Most calls go to a few stubs, which the JVM never frees, so their names are cached. An nmethod is read each time,
+ * unless it has had a recent sample. */
 char *locator_name(struct locator *locator, const struct lookup *lookup)
 {
 	const struct catalog *catalog = locator->cache->vm->catalog;
 	const char *name = map_get_pointer(&locator->stub_names, lookup->address, 0);
 	if (name)
 		return xstrdup(name);
+	const struct blob *sampled = code_cache_peek_alive(locator->cache, lookup->address);
+	if (sampled)
+		return xstrdup(catalog_text(catalog, sampled->name));
 	_cleanup_(blob_freep) struct blob *blob = code_cache_read_target(locator->cache, lookup->address);
 	if (!blob)
 		return NULL;

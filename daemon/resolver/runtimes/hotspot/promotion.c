@@ -5,26 +5,31 @@
 #include "daemon/resolver/runtimes/hotspot/nmethod_code.h"
 
 /* A call in a new nmethod goes to a resolving stub until its first use patches it. After this many samples the calls on
- * the hot path have been patched, so a second copy of the code shows their real targets. So many make any nmethod warm,
- * however long the trial. */
+ * the hot path have been patched, so a second copy of the code shows their real targets. So many also make an nmethod
+ * warm, however long the trial, if they are 1/WARM_CODE_SHARE of the samples of their own time. */
 #define WARM_SAMPLES 64
 /* The JVM may exit or free an nmethod at any time, so one with this many samples and 1/HOT_SHARE of all is explained at
  * once. That is half the share at which a report lists a region. */
 #define HOT_SAMPLES 4
 #define HOT_SHARE 20
+/* In a wide program, hundreds of methods have that share for a moment. There it must last for this many samples. */
+#define LASTING_HOT_SAMPLES 32
 /* A hot nmethod is explained anew, with later calls and trap counts, whenever its samples have grown by this factor. */
 #define REFRESH_FACTOR 8
 /* How many bytes of code that is not hot may be explained, for --method. The cost of explaining goes by size, and a
  * program such as javac has samples in megabytes of code. */
 #define ALLOWANCE_BYTES (16 * KIB)
-#define ALLOWANCE_BYTES_PER_SAMPLE 2
+#define SAMPLES_PER_ALLOWED_BYTE 2
+#define MAX_ALLOWANCE_BYTES (256 * KIB)
 /* Samples are asked for promptly while more than 1/STALE_SHARE of them came too late for their code to be read. */
 #define STALE_SHARE 400
 
+/* A value of promotion->methods is a count of samples, with this bit set if the method may have a cold nmethod. */
+#define HAS_COLD_NMETHOD (1ULL << 63)
+
 void promotion_clear(struct promotion *promotion)
 {
-	map_clear(&promotion->method_samples);
-	map_clear(&promotion->cold_methods);
+	map_clear(&promotion->methods);
 }
 
 static bool is_small(const struct promotion *promotion)
@@ -49,33 +54,35 @@ static bool is_warm(const struct promotion *promotion, const struct blob *blob, 
 	 */
 	if (is_small(promotion) || context->keeps_whole_code || blob->compiler == COMPILER_JVMCI)
 		return true;
-	return blob->samples >= WARM_SAMPLES ||
-	       method_samples * WARM_CODE_SHARE >= MIN(promotion->samples, context->event_samples);
+	bool ends_round = blob->samples % WARM_SAMPLES == 0;
+	if (ends_round && promotion->samples - blob->samples_before_round <= (uint64_t)WARM_SAMPLES * WARM_CODE_SHARE)
+		return true;
+	return method_samples * WARM_CODE_SHARE >= MIN(promotion->samples, context->event_samples);
 }
 
 /* Expands a method's cold nmethods, which may get no further sample of their own. */
 static void expand_method(struct promotion *promotion, uint32_t method, uint64_t time_ns)
 {
 	struct code_cache *cache = promotion->cache;
-	map_put(&promotion->cold_methods, method, 0, false);
 	cache->methods.sample_ns = 0;
 	vec_foreach(blob, &cache->blobs)
-		if ((*blob)->samples > 0 && (*blob)->method == method)
+		if ((*blob)->method == method && (*blob)->samples > 0)
 			nmethod_code_expand(&cache->methods, *blob, time_ns);
 }
 
 /* The share counts from the nmethod's first sample, so that code which gets hot late in a trial is hot at once. */
 static bool is_hot(const struct promotion *promotion, const struct blob *blob)
 {
-	return blob->samples >= HOT_SAMPLES &&
-	       (uint64_t)blob->samples * HOT_SHARE >= promotion->samples - blob->samples_before;
+	bool may_start_late = is_small(promotion) || blob->samples >= LASTING_HOT_SAMPLES;
+	uint64_t total = promotion->samples - (may_start_late ? blob->samples_before : 0);
+	return blob->samples >= HOT_SAMPLES && (uint64_t)blob->samples * HOT_SHARE >= total;
 }
 
 /* Whether the allowance for code that is not hot has room for an nmethod. If so, that room is taken. */
 static bool take_allowance(struct promotion *promotion, const struct blob *blob)
 {
-	if (promotion->allowed_bytes + blob->code->size >
-	    ALLOWANCE_BYTES + ALLOWANCE_BYTES_PER_SAMPLE * promotion->samples)
+	uint64_t allowance = MIN(ALLOWANCE_BYTES + promotion->samples / SAMPLES_PER_ALLOWED_BYTE, MAX_ALLOWANCE_BYTES);
+	if (promotion->allowed_bytes + blob->code->size > allowance)
 		return false;
 	promotion->allowed_bytes += blob->code->size;
 	return true;
@@ -91,14 +98,17 @@ static bool should_explain(struct promotion *promotion, const struct blob *blob)
 	}
 	if (is_hot(promotion, blob))
 		return true;
-	return blob->samples >= WARM_SAMPLES && take_allowance(promotion, blob);
+	return blob->samples >= WARM_SAMPLES && blob->is_expanded && take_allowance(promotion, blob);
 }
 
 void promotion_count_sample(struct promotion *promotion, struct blob *blob, uint32_t offset, uint64_t time_ns)
 {
 	struct code_cache *cache = promotion->cache;
-	uint64_t method_samples = map_get(&promotion->method_samples, blob->method, 0) + 1;
-	map_put(&promotion->method_samples, blob->method, 0, method_samples);
+	uint64_t value = map_get(&promotion->methods, blob->method, 0),
+		 method_samples = (value & ~HAS_COLD_NMETHOD) + 1;
+	bool has_cold_nmethod = value & HAS_COLD_NMETHOD;
+	if (blob->samples % WARM_SAMPLES == 0)
+		blob->samples_before_round = promotion->samples - 1;
 	blob->samples++;
 	history_count_sample(&cache->methods, blob);
 	if (blob->samples == 1) {
@@ -110,17 +120,18 @@ void promotion_count_sample(struct promotion *promotion, struct blob *blob, uint
 	bool was_expanded = blob->is_expanded;
 	if (is_warm(promotion, blob, method_samples)) {
 		nmethod_code_expand(&cache->methods, blob, time_ns);
-		if (method_samples > blob->samples && map_get(&promotion->cold_methods, blob->method, 0))
+		if (has_cold_nmethod && method_samples > blob->samples)
 			expand_method(promotion, blob->method, time_ns);
+		has_cold_nmethod = false;
 	}
 	if (should_explain(promotion, blob))
 		nmethod_code_explain(&cache->methods, blob, time_ns);
 	else if (was_expanded && blob->samples == WARM_SAMPLES && blob->explained_samples == 0)
 		nmethod_code_refresh(cache->vm, blob, time_ns);
-	if (blob->is_expanded)
-		return;
-	nmethod_code_add_sample(&cache->methods, blob, offset);
-	map_put(&promotion->cold_methods, blob->method, 0, true);
+	if (!blob->is_expanded)
+		nmethod_code_add_sample(&cache->methods, blob, offset);
+	has_cold_nmethod |= !blob->is_expanded;
+	map_put(&promotion->methods, blob->method, 0, method_samples | (has_cold_nmethod ? HAS_COLD_NMETHOD : 0));
 }
 
 static int compare_samples(const void *a, const void *b)

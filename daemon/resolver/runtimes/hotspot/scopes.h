@@ -45,17 +45,22 @@ struct scope_table {
 
 struct scopes;
 
-/* Copies the debug information of an nmethod that was compiled from the Method at `method`. Never returns NULL: if it
- * is unreadable or malformed, the result has no PcDescs. */
-struct scopes *scopes_read(const struct vm *vm, const struct scope_spans *spans, uint64_t method);
+/* Copies the debug information of an nmethod that was compiled from the Method at `method`, out of `copy` as far as
+ * that holds it. Never returns NULL: if it is unreadable or malformed, the result has no PcDescs. */
+struct scopes *scopes_read(const struct vm *vm, const struct scope_spans *spans, uint64_t method, struct vm_copy copy);
 void scopes_free(struct scopes *scopes);
 
 /* Drops all PcDescs, for when the nmethod turns out to have been freed while it was being read. */
 void scopes_invalidate(struct scopes *scopes);
 
-/* The catalog's innermost inline frame for the instruction at a code offset, or 0. *ret_is_new tells whether that took
- * Methods from the JVM, in which case the caller must check that the nmethod, which keeps them alive, still exists. */
-uint32_t scopes_frame_at(struct scopes *scopes, struct method_cache *methods, uint64_t offset, bool *ret_is_new);
+/* The ScopeDescs take most of the memory, and only frames need them. Once they are dropped, every frame is 0. */
+void scopes_drop_scope_descs(struct scopes *scopes);
+bool scopes_lack_scope_descs(const struct scopes *scopes);
+size_t scopes_droppable_bytes(const struct scopes *scopes);
+
+/* The catalog's innermost inline frame for the instruction at a code offset, or 0. If methods->unproven_answers grows
+ * meanwhile, the caller must check that the nmethod, which keeps its Methods alive, still exists. */
+uint32_t scopes_frame_at(const struct scopes *scopes, struct method_cache *methods, uint64_t offset);
 
 /* Whether a PcDesc has exactly this code offset, as one does after a call and at a safepoint. */
 bool scopes_has_pc_desc(const struct scopes *scopes, uint64_t offset);
@@ -63,12 +68,11 @@ bool scopes_has_pc_desc(const struct scopes *scopes, uint64_t offset);
 /* How many PcDescs have a ScopeDesc. */
 size_t scopes_count(const struct scopes *scopes);
 
-/* Gives `code` a line table from all PcDescs. That table replaces scopes_frame_at(), which returns 0 from then on,
- * because the ScopeDescs are freed to save memory. */
-void scopes_add_lines(struct scopes *scopes, struct method_cache *methods, struct code *code);
+/* Gives `code` a line table from all PcDescs. */
+void scopes_add_lines(const struct scopes *scopes, struct method_cache *methods, struct code *code);
 
 /* Decodes all PcDescs and ScopeDescs. Never returns NULL. */
-struct scope_table *scope_table_new(struct scopes *scopes, struct method_cache *methods);
+struct scope_table *scope_table_new(const struct scopes *scopes, struct method_cache *methods);
 void scope_table_free(struct scope_table *table);
 
 /* The record with exactly this code offset, or NULL. */

@@ -126,6 +126,14 @@ void vm_poll(struct vm *vm, uint64_t time_ns)
 	vm->polled_ns = now;
 }
 
+bool vm_has_same_epoch(const struct vm *vm)
+{
+	uint64_t epoch;
+	if (!vm_has_epoch(vm) || process_read(vm->process, epoch_address(&vm->layout), &epoch, sizeof(epoch)) < 0)
+		return false;
+	return epoch == vm->epoch;
+}
+
 static void add_heap(struct vm *vm, uint64_t address)
 {
 	const struct vm_layout *layout = &vm->layout;
@@ -158,6 +166,21 @@ const struct code_heap *vm_heap_of(struct vm *vm, uint64_t address)
 		if (address >= heap->low && address < heap->high_boundary)
 			return heap;
 	return NULL;
+}
+
+int vm_copy_find(struct vm_copy copy, uint64_t address, size_t size, struct cursor *ret)
+{
+	if (!copy.bytes.at || cursor_skip(&copy.bytes, address - copy.address) < 0)
+		return -ENOENT;
+	return cursor_take(&copy.bytes, size, ret) < 0 ? -ENOENT : 0;
+}
+
+int vm_copy_read(const struct vm *vm, struct vm_copy copy, uint64_t address, void *buffer, size_t size)
+{
+	struct cursor bytes;
+	if (vm_copy_find(copy, address, size, &bytes) < 0)
+		return process_read(vm->process, address, buffer, size);
+	return cursor_copy(&bytes, buffer, size);
 }
 
 int vm_read_unsigned5(const struct vm *vm, struct cursor *input, uint32_t *ret)

@@ -13,6 +13,12 @@ struct code_heap {
 	unsigned log2_segment_size;
 };
 
+/* Bytes of the JVM that were read at once, to save a system call for each part of them. All zeroes holds none. */
+struct vm_copy {
+	uint64_t address;
+	struct cursor bytes;
+};
+
 /* The features that keep state of their own for a JVM, from their first use on. */
 enum vm_part {
 	VM_PART_OBJECTS,
@@ -39,10 +45,12 @@ struct vm {
 	void *part_states[VM_PART_COUNT];
 	void (*part_frees[VM_PART_COUNT])(void *state);
 	VEC(struct code_heap) heaps;
+	struct vm_copy last_nmethod; /* the one that blob_read() has just read, from its HeapBlock on */
+	size_t scope_desc_bytes;     /* at least those that its blobs hold; see scopes_drop_scope_descs() */
 
 	/* `epoch` is the sweep count up to JDK 19, and the GC epoch from JDK 20: an nmethod that was seen running is
-	 * not freed until it changes. Likewise a Method that was seen running is not unloaded until `collections`, the
-	 * number of garbage collections, changes. */
+	 * not freed until it changes. `collections` is the number of garbage collections. For Methods, see unloading.h.
+	 */
 	uint64_t epoch, collections;
 	uint64_t collected_heap;      /* the address of the CollectedHeap, once there is one */
 	uint64_t polled_ns;           /* when `epoch` and `collections` were last read */
@@ -68,6 +76,9 @@ void vm_warn_lacking(struct vm *vm, const char *feature, const char *names);
 /* Updates `epoch` and `collections`, unless they were read after time_ns. UINT64_MAX forces a read. */
 void vm_poll(struct vm *vm, uint64_t time_ns);
 
+/* Whether the JVM's own epoch is still as the last poll found it. This takes one read, where a poll takes two. */
+bool vm_has_same_epoch(const struct vm *vm);
+
 /* Whether `epoch` is the JVM's own counter. A stripped libjvm.so has no symbol for it; `epoch` then follows
  * `collections`, which does not prove that no code was freed. */
 bool vm_has_epoch(const struct vm *vm);
@@ -77,6 +88,12 @@ bool vm_is_freeing_code(const struct vm *vm);
 
 /* The CodeHeap that contains an address, or NULL if the address is outside the code cache. */
 const struct code_heap *vm_heap_of(struct vm *vm, uint64_t address);
+
+/* Gives the bytes at an address from a copy. Returns 0, or -ENOENT if it does not hold them all. */
+int vm_copy_find(struct vm_copy copy, uint64_t address, size_t size, struct cursor *ret);
+
+/* As process_read(), but from a copy if that holds the bytes. */
+int vm_copy_read(const struct vm *vm, struct vm_copy copy, uint64_t address, void *buffer, size_t size);
 
 /* Decodes one number in UNSIGNED5, HotSpot's variable-length encoding. Returns 0 or -EBADMSG. */
 int vm_read_unsigned5(const struct vm *vm, struct cursor *input, uint32_t *ret);

@@ -47,6 +47,8 @@ void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[
 		[VM_VTABLE_STUBS] = "_ZN11VtableStubs6_tableE",
 		[VM_SWEEP_COUNT] = "_ZN14NMethodSweeper11_traversalsE",
 		[VM_GC_EPOCH] = "_ZN9CodeCache9_gc_epochE",
+		[VM_HAS_REDEFINED] = "_ZN11JvmtiExport22_has_redefined_a_classE",
+		[VM_REDEFINITION_COUNT] = "_ZN11JvmtiExport19_redefinition_countE",
 	};
 	memset(ret, 0, VM_SYMBOL_COUNT * sizeof(*ret));
 	symbols_find_by_name(libjvm, names, VM_SYMBOL_COUNT, ret);

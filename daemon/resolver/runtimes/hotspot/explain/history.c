@@ -133,8 +133,8 @@ void history_count_sample(struct method_cache *methods, const struct blob *blob)
 	if (blob->samples == 1) {
 		bool is_in_use = (uint8_t)blob_field(blob, vm->layout.nmethod.state) == NMETHOD_IN_USE;
 		vec_add(&history->compilations, { blob->code, blob->compile_id, is_in_use });
-		history->is_jvmci =
-			blob->comp_level == TOP_LEVEL && vm_structs_flag(vm->tables, "UseJVMCICompiler", false);
+		history->is_jvmci = vm->layout.has_jvmci && blob->comp_level == TOP_LEVEL &&
+				    vm_structs_flag(vm->tables, "UseJVMCICompiler", false);
 		history->is_hot |= history->compilations.count > 1;
 	}
 	if (history->is_hot)

@@ -3,8 +3,11 @@
 #include "common/os/clock.h"
 #include "daemon/resolver/runtimes/hotspot/threads/java_threads.h"
 
-/* Shorter than the sampler's quickest drain, so a thread is read once for each batch of its samples. */
+/* Shorter than the sampler's quickest drain, so a new thread is read once for each batch of its samples. */
 #define READING_INTERVAL_NS (5 * NS_PER_MS)
+/* Readings between checkpoints matter only if the thread ends, and its figure is then a lower bound in any case. So an
+ * older thread is read less often, and that figure misses at most about one part in this of its time. */
+#define AGE_DIVISOR 32
 /* Searches for new threads, and the readings between checkpoints, each take at most one part in this of the time. */
 #define COST_DIVISOR 200
 /* First readings that come later than one part in this of the trial make its figures lower bounds. */
@@ -160,7 +163,7 @@ void allocated_bytes_follow(struct vm *vm, uint32_t tid)
 	if (now < counter->due_ns || counter->has_ended)
 		return;
 	if (counter->address && can_afford(counters->reading_debt_ns, now)) {
-		counter->due_ns = now + READING_INTERVAL_NS;
+		counter->due_ns = now + MAX(READING_INTERVAL_NS, (now - counter->noted_ns) / AGE_DIVISOR);
 		read_counter(vm, counters, counter);
 		pay(&counters->reading_debt_ns, now);
 	} else if (!counter->address && can_afford(counters->search_debt_ns, now)) {
