@@ -91,7 +91,6 @@
 #define MAX_CODE_VERSIONS 1024       /* copies of JIT code that keeps changing in one place */
 #define MAX_BUCKETS 256
 #define MAX_COUNT_ROWS (1 << 20) /* time buckets merge to stay under this, down to a single one */
-#define MAX_SKIPPED_PROCESSES (1 << 20)
 #define MAX_SYMLINKS 40
 #define MAX_PATH_DEPTH 256
 #define MAX_WARNINGS_PER_CODE 8

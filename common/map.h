@@ -49,14 +49,14 @@ static inline void *map_slot_pointer(const struct map_slot *slot)
 
 /* Keeps the keys for which `condition`, an expression in the slot `it`, holds, in a table of the size that they need.
  */
-#define map_retain(map, condition) \
+#define map_retain(table, condition) \
 	do { \
 		struct map kept_ = { 0 }; \
-		map_foreach(it, map) \
+		map_foreach(it, table) \
 			if (condition) \
 				map_put(&kept_, it->a, it->b, it->value); \
-		map_clear(map); \
-		*(map) = kept_; \
+		map_clear(table); \
+		*(table) = kept_; \
 	} while (0)
 
 /* The size of the largest table that this process has had. */

@@ -201,6 +201,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/profile/compress.h \
 	daemon/resolver/profile/counts.c \
 	daemon/resolver/profile/counts.h \
+	daemon/resolver/profile/marks.c \
+	daemon/resolver/profile/marks.h \
 	daemon/resolver/profile/profile_sum.c \
 	daemon/resolver/profile/profile_sum.h \
 	daemon/resolver/profile/profile_writer.c \
@@ -369,6 +371,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/sandbox.h \
 	daemon/resolver/skid.c \
 	daemon/resolver/skid.h \
+	daemon/resolver/task_table.c \
+	daemon/resolver/task_table.h \
 	daemon/resolver/symbolizer/renaming.c \
 	daemon/resolver/symbolizer/renaming.h \
 	daemon/resolver/symbolizer/symbol_methods.c \

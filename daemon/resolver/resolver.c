@@ -4,6 +4,7 @@
 #include "daemon/resolver/profile/profile_writer.h"
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/skid.h"
+#include "daemon/resolver/task_table.h"
 #include "daemon/resolver/truncation.h"
 #include "daemon/resolver/unwind_stack.h"
 
@@ -14,15 +15,12 @@
 struct resolver {
 	struct resolver_context context;
 	struct counts counts;
-	VEC(struct process *) processes; /* indexed by their numbers; NULL for those not announced */
-	thread_vec threads;
+	struct task_table tasks;
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
 	uint64_t event_samples[MAX_EVENTS];
-	uint64_t begin_ns;
 	uint64_t next_new_code_ns;  /* no SIGNAL_NEW_CODE is sent before then */
-	uint64_t argument_bytes;    /* of all the command lines that have come */
 	size_t next_mapping_search; /* has_too_many_mappings() does not search again below this count */
 	bool has_signalled_mapping_limit, has_signalled_memory_limit;
 };
@@ -38,27 +36,15 @@ struct resolver *resolver_new(const struct setup_record *setup)
 	resolver->setup.event_count = MIN(setup->event_count, MAX_EVENTS);
 	vec_add(&resolver->kernel_locations,
 		catalog_placeholder(&resolver->context.catalog, KERNEL_NAME, KERNEL_NAME, 0));
-	vec_at(&resolver->threads, 0);
+	task_table_init(&resolver->tasks, &resolver->context, setup->is_snapshot);
 	return resolver;
-}
-
-static void end_process(struct process *process)
-{
-	runtimes_forget(process);
-	process_end(process);
 }
 
 void resolver_free(struct resolver *resolver)
 {
 	if (!resolver)
 		return;
-	vec_foreach(process, &resolver->processes) {
-		if (*process)
-			end_process(*process);
-		process_free(*process);
-	}
-	vec_free(&resolver->processes);
-	vec_free(&resolver->threads);
+	task_table_clear(&resolver->tasks);
 	vec_free(&resolver->kernel_locations);
 	vec_free(&resolver->locations);
 	counts_clear(&resolver->counts);
@@ -66,77 +52,13 @@ void resolver_free(struct resolver *resolver)
 	free(resolver);
 }
 
-static struct process *find_process(const struct resolver *resolver, uint32_t number)
-{
-	return number < resolver->processes.count ? resolver->processes.items[number] : NULL;
-}
-
 static bool is_out_of_memory(struct resolver *resolver)
 {
 	struct resolver_context *context = &resolver->context;
-	context->budget.writing_bytes = profile_writing_bytes(&context->catalog, &resolver->counts, &resolver->threads,
-							      resolver->processes.count, resolver->argument_bytes);
+	context->budget.writing_bytes =
+		profile_writing_bytes(&context->catalog, &resolver->counts, &resolver->tasks.threads,
+				      resolver->tasks.labels.count, resolver->tasks.argument_bytes);
 	return memory_budget_check_spent(&context->budget);
-}
-
-static void watch_threads(struct resolver *resolver, struct process *process, enum watch_moment moment)
-{
-	runtimes_watch_threads(process, &resolver->threads, moment, resolver->begin_ns);
-}
-
-/* `parent` is used for a fork, and may be NULL. */
-static void change_process(struct process *process, const struct process_record *record, struct process *parent,
-			   const int fds[PROCESS_FD_COUNT])
-{
-	/* At an exec the runtimes are told first, since flushing needs the old program's mappings and memory. */
-	if (record->change == PROCESS_EXECED)
-		runtimes_forget(process);
-	if (record->change == PROCESS_FORKED && parent && parent != process && !process->root) {
-		process_inherit(process, parent);
-		runtimes_inherit(process, parent);
-	}
-	process_change(process, record, fds);
-	if (record->change == PROCESS_ENDED)
-		end_process(process);
-}
-
-static void keep_arguments(struct resolver *resolver, struct process *process, struct cursor arguments)
-{
-	vec_free(&process->arguments);
-	if (is_out_of_memory(resolver))
-		return;
-	vec_append(&process->arguments, arguments.at, arguments.left);
-	resolver->argument_bytes += arguments.left;
-}
-
-static int on_process(struct resolver *resolver, struct cursor body, int *fds, size_t fd_count)
-{
-	struct process_record record;
-	struct cursor arguments;
-	if (cursor_read(&body, &record) < 0 || cursor_take(&body, record.argument_bytes, &arguments) < 0)
-		return -EBADMSG;
-	/* Process numbers count up from 1, with gaps only where the sampler had no room to send a record. The bound on
-	 * the gap keeps a bad number from growing the table. */
-	if (record.process == 0 || record.process > resolver->processes.count + MAX_SKIPPED_PROCESSES ||
-	    (size_t)__builtin_popcount(record.fd_mask) != fd_count)
-		return -EBADMSG;
-	int placed[PROCESS_FD_COUNT];
-	for (unsigned i = 0; i < PROCESS_FD_COUNT; i++) {
-		placed[i] = -1;
-		if (record.fd_mask & 1U << i)
-			placed[i] = take_fd(fds++);
-	}
-	struct process **slot = vec_at(&resolver->processes, record.process);
-	if (!*slot)
-		*slot = process_new(&resolver->context, record.process);
-	if (record.process == 1 && record.change == PROCESS_EXECED)
-		resolver->context.catalog.program_path = resolver->context.catalog.program_build_id = 0;
-	if ((record.change == PROCESS_ENDED || record.change == PROCESS_EXECED) && !resolver->setup.is_snapshot)
-		watch_threads(resolver, *slot, WATCH_END);
-	change_process(*slot, &record, find_process(resolver, record.parent), placed);
-	if (arguments.left > 0)
-		keep_arguments(resolver, *slot, arguments);
-	return 0;
 }
 
 /* Takes the first mapped file that is not named like a shared library as the profile's program. The name must be tested
@@ -159,45 +81,18 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	const char *path;
 	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &path) < 0)
 		return -EBADMSG;
-	if (!find_process(resolver, record.process))
+	uint32_t row = task_table_process_row(&resolver->tasks, record.process);
+	if (row == 0)
 		return -EBADMSG;
-	if (is_out_of_memory(resolver))
+	struct process *process = resolver->tasks.processes.items[row];
+	if (!process || is_out_of_memory(resolver))
 		return 0;
-	struct process *process = find_process(resolver, record.process);
 	const struct mapping *mapping = process_map(process, &record, path, path_fd);
 	if (!mapping)
 		return 0;
 	runtimes_notice_mapping(process, mapping);
 	if (record.process == 1)
 		record_main_program(&resolver->context.catalog, mapping);
-	return 0;
-}
-
-/* A runtime's whole name stands while the kernel's is unchanged, or changes to its beginning. Otherwise the thread has
- * been renamed, and the kernel's name is the best there is until the runtime reads the new one. */
-static void set_kernel_name(struct catalog *catalog, struct thread *thread, const char *name)
-{
-	uint32_t string = catalog_string(catalog, name);
-	bool agrees = string == thread->kernel_name || starts_with(catalog_text(catalog, thread->name), name);
-	thread->kernel_name = thread->kernel_name && agrees ? string : 0;
-	if (!thread->kernel_name)
-		thread->name = string;
-}
-
-static int on_thread(struct resolver *resolver, struct cursor body)
-{
-	struct thread_record record;
-	if (cursor_read(&body, &record) < 0)
-		return -EBADMSG;
-	if (record.thread == 0 || record.thread > resolver->threads.count || !find_process(resolver, record.process))
-		return -EBADMSG;
-	_cleanup_free_ char *name = xstrndup(record.name, sizeof(record.name));
-	struct thread *thread = vec_at(&resolver->threads, record.thread);
-	thread->process = record.process;
-	thread->tid = record.tid;
-	thread->inner_tid = record.inner_tid;
-	set_kernel_name(&resolver->context.catalog, thread, name);
-	thread->cpu_ns = record.cpu_ns;
 	return 0;
 }
 
@@ -273,13 +168,13 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 	struct sample_record sample;
 	if (cursor_read(&body, &sample) < 0)
 		return -EBADMSG;
-	if (sample.thread == 0 || sample.thread >= resolver->threads.count || sample.state > STATE_STOPPED ||
-	    sample.event >= resolver->setup.event_count || sample.time_ns < resolver->begin_ns ||
-	    sample.time_ns > INT64_MAX ||
+	sample.thread = task_table_thread_row(&resolver->tasks, sample.thread);
+	if (sample.thread == 0 || sample.state > STATE_STOPPED || sample.event >= resolver->setup.event_count ||
+	    sample.time_ns < resolver->tasks.begin_ns || sample.time_ns > INT64_MAX ||
 	    (sample.place == PLACE_KERNEL && sample.address >= resolver->kernel_locations.count))
 		return -EBADMSG;
-	struct thread *thread = &resolver->threads.items[sample.thread];
-	struct process *process = find_process(resolver, thread->process);
+	struct thread *thread = &resolver->tasks.threads.items[sample.thread];
+	struct process *process = task_table_process(&resolver->tasks, thread->process);
 	resolver->context.event_samples = ++resolver->event_samples[sample.event];
 	bool is_resolved = !is_out_of_memory(resolver);
 	bool is_repeat = sample.place == PLACE_AS_BEFORE && thread->last_stack != 0;
@@ -292,7 +187,7 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 				      resolver->setup.has_states, sample.state };
 	if (is_resolved && !resolver->setup.is_snapshot)
 		row.java_state = runtimes_follow_thread(process, &seen);
-	counts_add(&resolver->counts, sample.time_ns - resolver->begin_ns, row);
+	counts_add(&resolver->counts, sample.time_ns - resolver->tasks.begin_ns, row);
 	return 0;
 }
 
@@ -319,52 +214,27 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
-static struct process_label label_process(const struct resolver *resolver, const struct process *process)
-{
-	struct process_label label = { process->pid, process->name, process->job, .has_ended = process->job.end_ns != 0,
-				       .arguments = cursor_of(process->arguments.items, process->arguments.count) };
-	label.job.start_ns -= MIN(label.job.start_ns, resolver->begin_ns);
-	label.job.end_ns -= MIN(label.job.end_ns, resolver->begin_ns);
-	bool was_copied = label.job.command_line == COMMAND_LINE_WHOLE || label.job.command_line == COMMAND_LINE_CUT;
-	if (was_copied && label.arguments.left == 0)
-		label.job.command_line = COMMAND_LINE_NO_ROOM;
-	return label;
-}
-
 static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec *profile)
 {
 	struct checkpoint_record record;
 	if (cursor_read(&body, &record) < 0)
 		return -EBADMSG;
-	vec_foreach(process, &resolver->processes) {
-		if (!*process)
-			continue;
-		watch_threads(resolver, *process, resolver->setup.is_snapshot ? WATCH_SNAPSHOT : WATCH_CHECKPOINT);
-		runtimes_flush(*process);
-	}
+	task_table_flush(&resolver->tasks);
 	while (resolver_work(resolver))
 		continue;
 	images_trim(&resolver->context.images);
 	counts_warn(&resolver->counts, &resolver->context.catalog);
-	_cleanup_vec_ process_label_vec labels = { 0 };
-	vec_foreach(process, &resolver->processes)
-		if (*process)
-			*vec_at(&labels, (*process)->number) = label_process(resolver, *process);
-	profile_write(&resolver->context.catalog, &resolver->counts, &labels, &resolver->threads, &record,
-		      &resolver->setup, profile);
+	profile_write(&resolver->context.catalog, &resolver->counts, &resolver->tasks.labels, &resolver->tasks.threads,
+		      &record, &resolver->setup, profile);
 	return record.is_last;
 }
 
 static int on_begin(struct resolver *resolver, struct cursor body)
 {
-	if (cursor_read(&body, &resolver->begin_ns) < 0)
+	struct begin_record record;
+	if (cursor_read(&body, &record) < 0)
 		return -EBADMSG;
-	vec_foreach(process, &resolver->processes) {
-		if (*process && resolver->setup.is_snapshot)
-			runtimes_prepare_snapshot(*process);
-		else if (*process)
-			watch_threads(resolver, *process, WATCH_BEGIN);
-	}
+	task_table_begin(&resolver->tasks, record.time_ns);
 	return 0;
 }
 
@@ -375,11 +245,12 @@ static int dispatch(struct resolver *resolver, const struct record_header *heade
 	case RECORD_BEGIN:
 		return on_begin(resolver, body);
 	case RECORD_PROCESS:
-		return on_process(resolver, body, fds, header->fd_count);
+		return task_table_on_process(&resolver->tasks, body, fds, header->fd_count,
+					     !is_out_of_memory(resolver));
 	case RECORD_MAPPING:
 		return on_mapping(resolver, body, header->fd_count ? fds[0] : -1);
 	case RECORD_THREAD:
-		return on_thread(resolver, body);
+		return task_table_on_thread(&resolver->tasks, body);
 	case RECORD_SAMPLE:
 		return on_sample(resolver, body);
 	case RECORD_KERNEL_NAME:
@@ -414,9 +285,8 @@ static bool has_too_many_mappings(struct resolver *resolver)
 	struct resolver_context *context = &resolver->context;
 	if (context->mapping_count <= MAX(context->limits.mappings, resolver->next_mapping_search))
 		return false;
-	vec_foreach(process, &resolver->processes)
-		if (*process)
-			process_find_unmapped(*process);
+	vec_foreach(process, &resolver->tasks.living)
+		process_find_unmapped(*process);
 	resolver->next_mapping_search = context->mapping_count + context->limits.mappings / 8;
 	return context->mapping_count > context->limits.mappings;
 }

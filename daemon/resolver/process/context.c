@@ -24,6 +24,14 @@ void resolver_context_clear(struct resolver_context *context)
 	memory_budget_clear(&context->budget);
 }
 
+void resolver_context_collect(struct resolver_context *context, struct marks *marks)
+{
+	vec_foreach(job, &context->lines_jobs)
+		marks_keep_code(marks, job->code);
+	map_retain(&context->frame_shapes, marks->locations[it->a]);
+	images_collect(&context->images, marks);
+}
+
 size_t resolver_context_dwarf_bytes(const struct resolver_context *context)
 {
 	uint64_t room = memory_budget_room(&context->budget);

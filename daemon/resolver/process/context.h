@@ -44,5 +44,8 @@ void resolver_context_init(struct resolver_context *context, const struct runtim
 			   const struct trial_limits *limits, bool may_read_memory);
 void resolver_context_clear(struct resolver_context *context);
 
+/* The part of the images and of the shared caches in a collection; see marks.h. */
+void resolver_context_collect(struct resolver_context *context, struct marks *marks);
+
 /* The most memory that one file's DWARF may take once decompressed. */
 size_t resolver_context_dwarf_bytes(const struct resolver_context *context);

@@ -148,6 +148,36 @@ void images_trim(struct images *images)
 	images->open.count = kept;
 }
 
+static void collect_image(struct image *image, const struct marks *marks)
+{
+	marks_filter_codes(marks, &image->codes);
+	marks_filter_locations(marks, &image->locations);
+	map_retain(&image->namesakes, marks->methods[it->a]);
+	lines_job_vec *waiting = &image->dwarf_use.waiting;
+	size_t kept = 0;
+	vec_foreach(job, waiting)
+		if (marks_has_code(marks, job->code))
+			waiting->items[kept++] = *job;
+	waiting->count = kept;
+}
+
+void images_collect(struct images *images, const struct marks *marks)
+{
+	vec_foreach(image, &images->open)
+		collect_image(*image, marks);
+	_cleanup_vec_ VEC(struct image *) closed = { 0 };
+	map_foreach(slot, &images->by_inode) {
+		struct image *image = map_slot_pointer(slot);
+		if (!image->is_open)
+			vec_add(&closed, image);
+	}
+	vec_foreach(image, &closed) {
+		collect_image(*image, marks);
+		if ((*image)->codes.count == 0)
+			free_image(images, *image);
+	}
+}
+
 struct image *image_ref(struct image *image)
 {
 	if (image)

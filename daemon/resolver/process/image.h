@@ -7,6 +7,7 @@
 
 #include "common/map.h"
 #include "daemon/resolver/process/shared_fd.h"
+#include "daemon/resolver/profile/marks.h"
 #include "elf/debug_file.h"
 #include "elf/functions/function_bounds.h"
 
@@ -82,6 +83,9 @@ void images_clear(struct images *images);
 
 /* Closes the images without references, except for the most recent ones, and releases the file pages of the rest. */
 void images_trim(struct images *images);
+
+/* Drops what is not marked from the images' caches, and frees the closed images that have no code left. */
+void images_collect(struct images *images, const struct marks *marks);
 
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);

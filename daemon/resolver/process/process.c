@@ -73,18 +73,21 @@ static void forget_program(struct process *process)
 	closep(&process->memory_fd);
 }
 
-void process_end(struct process *process)
+void process_free(struct process *process)
 {
 	forget_program(process);
 	shared_fd_unref(take_ptr(process->root));
 	shared_fd_unref(take_ptr(process->mounts));
+	free(process);
 }
 
-void process_free(struct process *process)
+void process_collect(struct process *process, struct marks *marks)
 {
-	if (process)
-		vec_free(&process->arguments);
-	free(process);
+	marks_keep_string(marks, process->name);
+	marks_keep_string(marks, process->last_file.path);
+	mapping_tree_foreach(mapping, &process->mappings)
+		marks_keep_string(marks, mapping->path);
+	process_forget_steps(process);
 }
 
 void process_inherit(struct process *process, const struct process *parent)
@@ -116,9 +119,6 @@ void process_change(struct process *process, const struct process_record *record
 	process->pid = record->pid;
 	process->inner_pid = record->inner_pid;
 	process->uid = record->uid;
-	process->job = record->job;
-	if (record->job.command_line != COMMAND_LINE_WHOLE && record->job.command_line != COMMAND_LINE_CUT)
-		vec_free(&process->arguments);
 	process->started_ns = record->time_ns;
 	process->clock_offset_ns = record->clock_offset_ns;
 	_cleanup_free_ char *name = xstrndup(record->name, sizeof(record->name));

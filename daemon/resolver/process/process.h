@@ -13,13 +13,12 @@ struct address_range {
 
 struct process {
 	struct resolver_context *context;
-	uint32_t number;         /* by which the sampler's records refer to it */
+	uint32_t number;         /* its row in the task table, by which its threads refer to it */
 	uint32_t pid, inner_pid; /* as the trial's caller sees it, and as it sees itself; or 0 */
 	uint32_t uid, name;
 	uint64_t started_ns;     /* the time of its fork or its last exec */
 	int64_t clock_offset_ns; /* of its time namespace */
-	struct job_record job;
-	byte_vec arguments; /* its command line; they outlast process_end() */
+	size_t living_index;     /* in the task table */
 	struct shared_fd *root, *mounts;
 	int memory_fd;          /* /proc/PID/mem, or -1 */
 	bool skips_debug_files; /* read no source lines from separate debug files, only symbols */
@@ -37,12 +36,11 @@ struct process {
 
 struct process *process_new(struct resolver_context *context, uint32_t number);
 
-/* Releases the mappings and descriptors of a process that has exited. Its pid, name and job stay, for the profile. Call
- * runtimes_forget() first. */
-void process_end(struct process *process);
-
-/* Frees a process that has ended. */
+/* Call runtimes_forget() first. */
 void process_free(struct process *process);
+
+/* Its part in a collection; see marks.h. */
+void process_collect(struct process *process, struct marks *marks);
 
 /* Gives a forked child the mappings and the root directory of its parent. */
 void process_inherit(struct process *process, const struct process *parent);

@@ -210,7 +210,7 @@ uint32_t catalog_placeholder(struct catalog *catalog, const char *origin, const 
 	return catalog_location(catalog, code, 0);
 }
 
-void catalog_warn(struct catalog *catalog, const char *code, uint64_t key, const char *format, ...)
+void catalog_warn(struct catalog *catalog, const char *code, uint32_t key, const char *format, ...)
 {
 	struct warning *slot = NULL;
 	uint32_t code_id = string_table_add(&catalog->strings, code), alike = 0;

@@ -71,8 +71,7 @@ struct string_pair {
 typedef VEC(struct string_pair) string_pair_vec;
 
 struct warning {
-	uint32_t code, message;
-	uint64_t key;
+	uint32_t code, message, key;
 };
 
 struct catalog {
@@ -129,8 +128,9 @@ void code_insert_line(struct code *code, uint32_t offset, uint32_t length, uint3
 /* The inline frame that a code's line table gives for an offset, or 0. */
 uint32_t code_frame_at(const struct code *code, uint32_t offset);
 
-/* Adds a warning which, unlike a caveat, is always shown. It replaces an earlier one with the same code and key. */
-void catalog_warn(struct catalog *catalog, const char *code, uint64_t key, const char *format, ...) _printf_(4);
+/* Adds a warning which, unlike a caveat, is always shown. It replaces an earlier one with the same code and key,
+ * which is a string or 0. */
+void catalog_warn(struct catalog *catalog, const char *code, uint32_t key, const char *format, ...) _printf_(4);
 
 static inline const char *catalog_text(const struct catalog *catalog, uint32_t string)
 {

@@ -77,6 +77,13 @@ void runtimes_forget(struct process *process)
 	process_forget_steps(process);
 }
 
+void runtimes_collect(struct process *process, struct marks *marks)
+{
+	runtimes_foreach(runtime, process->context)
+		if (runtime->collect)
+			runtime->collect(process, marks);
+}
+
 bool runtimes_work(struct resolver_context *context)
 {
 	runtimes_foreach(runtime, context)

@@ -51,6 +51,9 @@ struct runtime {
 	void (*flush)(struct process *process);
 	/* The process has called exec or has exited. Frees the runtime's state for it and sets that to NULL. */
 	void (*forget)(struct process *process);
+	/* The catalog is being collected. A runtime whose state holds anything of it must mark or drop that; see
+	 * profile/marks.h. The codes and locations that have samples are marked already. */
+	void (*collect)(struct process *process, struct marks *marks);
 
 	/* Does one small step of work that need not hold up samples, such as reading DWARF. False if there was none. */
 	bool (*work)(struct resolver_context *context);
@@ -96,6 +99,7 @@ void runtimes_notice_mapping(struct process *process, const struct mapping *mapp
 void runtimes_inherit(struct process *child, struct process *parent);
 void runtimes_flush(struct process *process);
 void runtimes_forget(struct process *process);
+void runtimes_collect(struct process *process, struct marks *marks);
 bool runtimes_work(struct resolver_context *context);
 void runtimes_prepare_snapshot(struct process *process);
 void runtimes_watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment, uint64_t begin_ns);

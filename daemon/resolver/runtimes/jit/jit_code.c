@@ -100,9 +100,19 @@ static void forget(struct process *process)
 	jit_files_clear(&jit->files);
 }
 
+static void collect(struct process *process, struct marks *marks)
+{
+	struct jit *jit = *runtime_state(process, &jit_runtime);
+	if (!jit)
+		return;
+	nameless_codes_collect(&jit->nameless, marks);
+	named_codes_collect(&jit->named, marks);
+}
+
 const struct runtime jit_runtime = { .locate = locate,
 				     .name = name,
 				     .notice_mapping = notice_mapping,
 				     .inherit = inherit,
 				     .flush = flush,
-				     .forget = forget };
+				     .forget = forget,
+				     .collect = collect };

@@ -26,7 +26,7 @@ struct jit_table *jit_table_open(const struct jit_format *format, struct process
 				 int path_fd)
 {
 	struct catalog *catalog = &process->context->catalog;
-	uint64_t key = catalog_string(catalog, path);
+	uint32_t key = catalog_string(catalog, path);
 	struct stat status = { 0 };
 	_cleanup_close_ int fd = target_file_reopen(path_fd, &status);
 	if (fd == -EINVAL) {

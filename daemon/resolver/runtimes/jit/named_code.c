@@ -71,7 +71,6 @@ struct named_code *named_code_find(struct named_codes *codes, struct process *pr
 		named = xcalloc(1, sizeof(*named));
 		named->live.code = make_code(process, entry, extent, name);
 		named->name = name_id;
-		vec_add(&codes->all, named);
 		map_put_pointer(&codes->by_entry, key, extent.start, named);
 		if (entry.table->format->add_lines)
 			entry.table->format->add_lines(entry.table, entry.number, named->live.code);
@@ -101,13 +100,31 @@ void named_code_copy(struct named_code *named, const struct jit_files *files, st
 	live_code_annotate(process, code, now_ns());
 }
 
+/* Returns false if it has freed the code. */
+static bool keep_or_free(struct named_code *named, struct marks *marks)
+{
+	/* Nothing else records that the entry's name does not belong to what is at its address now. */
+	if (named->live.is_replaced)
+		marks_keep_code(marks, named->live.code);
+	if (!marks_has_code(marks, named->live.code)) {
+		live_code_free(&named->live);
+		return false;
+	}
+	marks_keep_string(marks, named->name);
+	return true;
+}
+
+void named_codes_collect(struct named_codes *codes, struct marks *marks)
+{
+	map_retain(&codes->by_entry, keep_or_free(map_slot_pointer(it), marks));
+}
+
 void named_codes_clear(struct named_codes *codes)
 {
-	vec_foreach(named, &codes->all)
-		live_code_free(&(*named)->live);
+	map_foreach(slot, &codes->by_entry)
+		live_code_free(map_slot_pointer(slot));
 	vec_foreach(table, &codes->tables)
 		jit_table_unref(*table);
 	map_clear(&codes->by_entry);
-	vec_free(&codes->all);
 	vec_free(&codes->tables);
 }

@@ -13,8 +13,7 @@ struct named_code {
 
 /* Those of one process. All zeroes is an empty set. */
 struct named_codes {
-	struct map by_entry; /* by key_of() and the start of the extent */
-	VEC(struct named_code *) all;
+	struct map by_entry;            /* by key_of() and the start of the extent */
 	VEC(struct jit_table *) tables; /* a reference to each table that a key refers to */
 };
 
@@ -27,6 +26,7 @@ struct named_code *named_code_find(struct named_codes *codes, struct process *pr
 void named_code_copy(struct named_code *named, const struct jit_files *files, struct process *process,
 		     struct jit_entry entry, uint64_t address);
 
+void named_codes_collect(struct named_codes *codes, struct marks *marks);
 void named_codes_clear(struct named_codes *codes);
 
 /* The addresses that make up one code: the whole entry, or the window around `address` if the entry is very large. */

@@ -6,6 +6,11 @@ static uint64_t window_kind(const struct lookup *lookup, struct jit_entry outdat
 	return (uint64_t)lookup->mapping->path << 1 | (outdated.table != NULL);
 }
 
+static uint32_t path_of_kind(uint64_t kind)
+{
+	return (uint32_t)(kind >> 1);
+}
+
 static struct live_code *make_window(struct nameless_codes *codes, const struct jit_files *files,
 				     const struct lookup *lookup, uint64_t start, struct jit_entry outdated)
 {
@@ -26,7 +31,6 @@ static struct live_code *make_window(struct nameless_codes *codes, const struct 
 		window->code->caveat = nameless_reason_of_unlisted(&codes->reason, lookup->process, files);
 	window->code->isa = jit_process_isa(lookup->process);
 	live_code_copy(window, lookup->process);
-	vec_add(&codes->all, window);
 	map_put_pointer(&codes->windows, start, window_kind(lookup, outdated), window);
 	return window;
 }
@@ -150,12 +154,36 @@ void nameless_codes_name_late(struct nameless_codes *codes, struct named_codes *
 	codes->locations.count = kept;
 }
 
+/* Returns false if it has freed the window. */
+static bool keep_or_free(struct live_code *window, uint64_t kind, struct marks *marks)
+{
+	if (!marks_has_code(marks, window->code)) {
+		live_code_free(window);
+		return false;
+	}
+	marks_keep_string(marks, path_of_kind(kind));
+	return true;
+}
+
+void nameless_codes_collect(struct nameless_codes *codes, struct marks *marks)
+{
+	size_t kept = 0;
+	vec_foreach(nameless, &codes->locations) {
+		if (!marks->locations[nameless->location])
+			continue;
+		/* The window's latest version may be another than the location's. */
+		marks_keep_code(marks, nameless->window->code);
+		codes->locations.items[kept++] = *nameless;
+	}
+	codes->locations.count = kept;
+	map_retain(&codes->windows, keep_or_free(map_slot_pointer(it), it->b, marks));
+}
+
 void nameless_codes_clear(struct nameless_codes *codes)
 {
-	vec_foreach(window, &codes->all)
-		live_code_free(*window);
+	map_foreach(slot, &codes->windows)
+		live_code_free(map_slot_pointer(slot));
 	nameless_reason_clear(&codes->reason);
 	map_clear(&codes->windows);
-	vec_free(&codes->all);
 	vec_free(&codes->locations);
 }

@@ -19,7 +19,6 @@ struct nameless_location {
 /* Those of one process. All zeroes is an empty set. */
 struct nameless_codes {
 	struct map windows; /* by their start and window_kind() */
-	VEC(struct live_code *) all;
 	VEC(struct nameless_location) locations;
 	struct nameless_reason reason;
 };
@@ -33,4 +32,5 @@ uint32_t nameless_code_locate(struct nameless_codes *codes, const struct jit_fil
 void nameless_codes_name_late(struct nameless_codes *codes, struct named_codes *named, struct jit_files *files,
 			      struct process *process);
 
+void nameless_codes_collect(struct nameless_codes *codes, struct marks *marks);
 void nameless_codes_clear(struct nameless_codes *codes);
