@@ -180,6 +180,7 @@ int task_table_on_thread(struct task_table *table, struct cursor body)
 	thread->process = process;
 	thread->tid = record.tid;
 	thread->inner_tid = record.inner_tid;
+	thread->is_young = record.is_young;
 	set_kernel_name(&table->context->catalog, thread, name);
 	thread->cpu_ns = record.cpu_ns;
 	if (record.has_ended) {

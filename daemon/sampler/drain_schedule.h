@@ -7,9 +7,17 @@
 
 #include "common/base.h"
 
+/* What the trial's tasks have done so far. */
+struct task_activity {
+	uint64_t births;      /* of threads and processes */
+	uint64_t job_changes; /* forks, execs and exits of processes */
+	bool expects_jobs;    /* new programs are likely, whose command lines must be copied before they end */
+};
+
 struct drain_schedule {
 	uint64_t begin_ns, quick_until_ns;
-	uint64_t births, last_birth_ns;
+	struct task_activity activity; /* at the last drain */
+	uint64_t last_birth_ns, last_job_ns;
 };
 
 void drain_schedule_init(struct drain_schedule *schedule, uint64_t now_ns);
@@ -17,5 +25,5 @@ void drain_schedule_init(struct drain_schedule *schedule, uint64_t now_ns);
 /* Call this at each SIGNAL_NEW_CODE. */
 void drain_schedule_hurry(struct drain_schedule *schedule, uint64_t now_ns);
 
-/* The time until the next drain. `births` counts the threads and processes that were born during the trial. */
-uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, uint64_t births, bool expects_jobs);
+/* Call this after each drain. Returns the time until the next. */
+uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, struct task_activity activity);

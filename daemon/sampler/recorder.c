@@ -361,14 +361,11 @@ void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)
 		recorder->collector->allow(recorder->collector_state, samples_per_second);
 }
 
-bool recorder_expects_jobs(const struct recorder *recorder)
+struct task_activity recorder_activity(const struct recorder *recorder)
 {
-	return tree_expects_jobs(recorder->attachment.tree);
-}
-
-uint64_t recorder_births(const struct recorder *recorder)
-{
-	return threads_born_count(recorder->attachment.threads);
+	const struct attachment *attachment = &recorder->attachment;
+	return (struct task_activity){ threads_born_count(attachment->threads), tree_job_changes(attachment->tree),
+				       tree_expects_jobs(attachment->tree) };
 }
 
 bool recorder_ends_by_itself(const struct recorder *recorder)

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 
+#include "daemon/sampler/drain_schedule.h"
 #include "daemon/sampler/resolvers/resolvers.h"
 
 #define RECORDER_WAKE_FDS 3
@@ -35,11 +36,7 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last);
 /* Sets the trial's share of the machine's limit "samples-per-second". */
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);
 
-/* Whether the targets are likely to start programs, so that drains should be frequent. */
-bool recorder_expects_jobs(const struct recorder *recorder);
-
-/* How many threads and processes have been born during the trial. */
-uint64_t recorder_births(const struct recorder *recorder);
+struct task_activity recorder_activity(const struct recorder *recorder);
 
 /* Whether the trial ends as soon as its collector has what it needs, so that a request to stop should wait for that. */
 bool recorder_ends_by_itself(const struct recorder *recorder);

@@ -5,7 +5,6 @@
 
 #include "common/os/clock.h"
 #include "common/os/io.h"
-#include "daemon/sampler/drain_schedule.h"
 #include "daemon/sampler/recorder.h"
 
 /* What the trial uses is measured at the first interval. The service is woken for it if a figure has changed by one
@@ -155,7 +154,7 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 		return;
 
 	enum trial_end end = recorder_drain(sampler->recorder, woken, &sampler->status.detail);
-	sampler->drain_at_ns = now + drain_schedule_next(&sampler->schedule, now, recorder_births(sampler->recorder), recorder_expects_jobs(sampler->recorder));
+	sampler->drain_at_ns = now + drain_schedule_next(&sampler->schedule, now, recorder_activity(sampler->recorder));
 	if (end != END_RUNNING || sampler->is_stop_wanted)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
 	else if (now >= sampler->checkpoint_at_ns && !resolvers_is_profile_pending(sampler->resolvers))

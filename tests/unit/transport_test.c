@@ -132,22 +132,34 @@ TEST(a_resolver_can_neither_write_nor_shrink_its_stack_area_and_may_count_anythi
 	close_link(&link);
 }
 
-TEST(drains_get_rarer_with_calm_and_births_jobs_and_new_code_each_bring_them_back)
+/* Drains for a minute in which the tasks do nothing more. Returns the last interval. */
+static uint64_t pass_a_calm_minute(struct drain_schedule *schedule, uint64_t *now, struct task_activity activity)
 {
-	const uint64_t begin_ns = 1000 * NS_PER_S;
-	struct drain_schedule schedule;
-	drain_schedule_init(&schedule, begin_ns);
-	uint64_t now = begin_ns, interval_ns = 0;
-	for (; now < begin_ns + 60 * NS_PER_S; now += interval_ns) {
-		interval_ns = drain_schedule_next(&schedule, now, 0, false);
-		assert_in_range(interval_ns, 10 * NS_PER_MS, MAX(10 * NS_PER_MS, (now - begin_ns) / 20));
+	uint64_t interval_ns = 0;
+	for (uint64_t end_ns = *now + 60 * NS_PER_S; *now < end_ns; *now += interval_ns) {
+		interval_ns = drain_schedule_next(schedule, *now, activity);
+		assert_in_range(interval_ns, 10 * NS_PER_MS, MAX(20 * NS_PER_MS, (*now - schedule->begin_ns) / 40));
 	}
-	assert_int_equal(interval_ns, 300 * NS_PER_MS);
-	assert_int_equal(drain_schedule_next(&schedule, now, 0, true), 20 * NS_PER_MS);
-	assert_int_equal(drain_schedule_next(&schedule, now, 1, false), 80 * NS_PER_MS);
-	assert_int_equal(drain_schedule_next(&schedule, now + NS_PER_S, 1, false), 80 * NS_PER_MS);
-	now += 60 * NS_PER_S;
+	return interval_ns;
+}
+
+TEST(drains_get_rarer_with_calm_and_a_birth_a_job_or_new_code_brings_them_back)
+{
+	uint64_t now = 1000 * NS_PER_S;
+	struct drain_schedule schedule;
+	struct task_activity activity = { .expects_jobs = true };
+	drain_schedule_init(&schedule, now);
+	assert_int_equal(pass_a_calm_minute(&schedule, &now, activity), 300 * NS_PER_MS);
+	activity.births++;
+	assert_int_equal(drain_schedule_next(&schedule, now, activity), 80 * NS_PER_MS);
+
+	assert_int_equal(pass_a_calm_minute(&schedule, &now, activity), 300 * NS_PER_MS);
+	activity.job_changes++;
+	assert_int_equal(drain_schedule_next(&schedule, now, activity), 20 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, now += 2 * NS_PER_S, activity), 20 * NS_PER_MS);
+
+	assert_int_equal(pass_a_calm_minute(&schedule, &now, activity), 300 * NS_PER_MS);
 	drain_schedule_hurry(&schedule, now);
-	assert_int_equal(drain_schedule_next(&schedule, now, 1, true), 10 * NS_PER_MS);
-	assert_int_equal(drain_schedule_next(&schedule, now + NS_PER_S, 1, false), 80 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, now, activity), 10 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, now + NS_PER_S, activity), 80 * NS_PER_MS);
 }

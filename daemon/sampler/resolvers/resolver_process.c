@@ -6,6 +6,8 @@
 
 #include "common/os/io.h"
 
+#define PROFILE_PIPE_BYTES MIB /* the most that the kernel allows anyone by default */
+
 static int start(struct resolver_process *resolver, uint64_t trial_id)
 {
 	int sockets[2], ends[2];
@@ -18,6 +20,8 @@ static int start(struct resolver_process *resolver, uint64_t trial_id)
 	resolver->profile_fd = ends[0];
 	_cleanup_close_ int their_end = ends[1];
 	io_set_nonblocking(resolver->profile_fd);
+	/* The usual 64 KiB work too, but wake both processes for each such piece of a profile. */
+	fcntl(resolver->profile_fd, F_SETPIPE_SZ, (int)PROFILE_PIPE_BYTES);
 
 	char id[32];
 	snprintf(id, sizeof(id), "%" PRIu64, trial_id);

@@ -174,6 +174,7 @@ void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t 
 	if (owner.number == 0 || is_known(threads, owner, tid))
 		return;
 	struct thread *parent = find(threads, parent_tid), *thread = add(threads, owner, tid);
+	thread->record.is_young = true;
 	threads->born_count++;
 	mark_active(threads, thread);
 	if (parent && !parent->has_name)

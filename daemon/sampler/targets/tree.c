@@ -24,6 +24,7 @@ struct tree {
 	struct map by_pid;
 	VEC(struct followed *) all;
 	size_t gone_count;
+	uint64_t job_changes;
 	bool has_counted_denied; /* of the processes that have ended */
 	bool has_execed;         /* until the first exec, a launched command is still a fork of hotasmctl */
 	uint64_t created_ns;
@@ -71,6 +72,7 @@ static struct followed *find(const struct tree *tree, pid_t pid)
 static void mark_gone(struct tree *tree, struct followed *process)
 {
 	closep(&process->pidfd);
+	tree->job_changes++;
 	tree->gone_count += process->gone_ns == 0;
 	process->gone_ns = now_ns();
 }
@@ -79,6 +81,7 @@ static struct followed *add_process(struct tree *tree, pid_t pid, int pidfd, uin
 {
 	struct followed *process = followed_new(&tree->context, pid, pidfd, time_ns);
 	vec_add(&tree->all, process);
+	tree->job_changes++;
 	map_put_pointer(&tree->by_pid, (uint64_t)pid, 0, process);
 
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = process };
@@ -163,6 +166,7 @@ static void on_exec(struct tree *tree, struct followed *process, const struct si
 	if (tree->context.spec->from_exec && !tree->has_execed)
 		process->record.job.start_ns = record->time_ns;
 	tree->has_execed = true;
+	tree->job_changes++;
 	/* Another thread that execs takes over the main thread's id, and its own id gets no exit record. */
 	if (process->has_leader_exited)
 		threads_exit_all(tree->threads, process->owner.pid);
@@ -372,6 +376,11 @@ bool tree_expects_jobs(const struct tree *tree)
 	const struct trial_spec *spec = tree->context.spec;
 	bool is_tree = spec->from_exec || spec->include_children || tree->context.last_job_id > spec->pid_count;
 	return is_tree && spec->with_command_lines;
+}
+
+uint64_t tree_job_changes(const struct tree *tree)
+{
+	return tree->job_changes;
 }
 
 const char *tree_shortfall(const struct tree *tree)

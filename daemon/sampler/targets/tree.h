@@ -57,6 +57,9 @@ void tree_copy_command_lines(struct tree *tree);
 /* Whether new programs are to be expected, whose command lines must be copied before they end. */
 bool tree_expects_jobs(const struct tree *tree);
 
+/* A count that grows whenever a process joins, execs or ends. */
+uint64_t tree_job_changes(const struct tree *tree);
+
 /* Why a process could not be followed, as a clause about the trial; or NULL. */
 const char *tree_shortfall(const struct tree *tree);
 

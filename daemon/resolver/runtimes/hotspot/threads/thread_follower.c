@@ -108,8 +108,9 @@ static void follow_name(struct thread_follower *follower, const struct thread_sa
 	read_name(follower, thread);
 	if (!is_early)
 		follower->reread_ns += now_ns() - start_ns;
-	/* The thread may have ended before its sample came. Asking for prompt samples saves the next ones' names. */
-	if (is_first && !thread->kernel_name)
+	/* The thread may have ended before its sample came. Asking for prompt samples saves the next ones' names.
+	 * An old thread without a name is more likely one of the JVM's own, which never has one. */
+	if (is_first && thread->is_young && !thread->kernel_name)
 		follower->vm->process->context->has_new_jit_code = true;
 }
 
