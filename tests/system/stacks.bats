@@ -108,6 +108,14 @@ reaches() {
 	says "no other event"
 }
 
+# bats test_tags=any-backend
+@test "the wall event gives a process the ticks that were pending when it exited" {
+	touch go
+	ctl run --event wall --frequency 997 --format json --report-to report.json -- \
+		"$WORK/behave" spawn go 60 "$WORK/behave" brief 0.01
+	expect '(.processes | length) == 61 and (.processes | all(.name == "behave"))'
+}
+
 @test "the wall event does not look into a setuid child" {
 	build secret gcc behave.c -static
 	chmod 4755 secret

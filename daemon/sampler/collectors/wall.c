@@ -290,6 +290,19 @@ static void wall_on_sample(void *state, const struct sample *sample)
 		complete_pending_ticks(wall, thread, sample);
 }
 
+/* The next tick would flush the threads of a process that has ended, but by then the tree has forgotten it, and would
+ * take their samples for a new one's. */
+static void wall_on_drained(void *state, uint64_t until_ns)
+{
+	struct wall *wall = state;
+	const struct tree *tree = wall->poller.context.attachment->tree;
+	if (tree_live_count(tree) == tree_count(tree))
+		return;
+	vec_foreach(polled, &wall->poller.threads)
+		if (tree_was_gone(tree, (*polled)->pid, until_ns))
+			flush_thread(wall, *polled);
+}
+
 static struct collector_rate wall_rate(const void *state)
 {
 	const struct wall *wall = state;
@@ -330,6 +343,7 @@ const struct collector wall_collector = {
 	.on_sample = wall_on_sample,
 	.rate = wall_rate,
 	.describe = wall_describe,
+	.on_drained = wall_on_drained,
 	.tick = wall_tick,
 	.allow = wall_allow,
 	.finish = wall_finish,

@@ -336,12 +336,23 @@ static void reread_stale(struct tree *tree)
 	tree->next_reread_ns = now_ns() + REST_PER_REREAD * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns);
 }
 
+static bool was_gone(const struct followed *process, uint64_t time_ns)
+{
+	return process->gone_ns != 0 && process->gone_ns <= time_ns;
+}
+
+bool tree_was_gone(const struct tree *tree, pid_t pid, uint64_t time_ns)
+{
+	const struct followed *process = find(tree, pid);
+	return process && was_gone(process, time_ns);
+}
+
 static void end_gone(struct tree *tree, uint64_t drained_ns)
 {
 	size_t kept = 0;
 	vec_foreach(entry, &tree->all) {
 		struct followed *process = *entry;
-		if (process->gone_ns == 0 || process->gone_ns > drained_ns) {
+		if (!was_gone(process, drained_ns)) {
 			tree->all.items[kept++] = process;
 			continue;
 		}

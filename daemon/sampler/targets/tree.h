@@ -50,6 +50,9 @@ void tree_note_exits(struct tree *tree);
  * and ends those that were gone by then. */
 void tree_update(struct tree *tree, uint64_t drained_ns);
 
+/* Whether tree_update() with this time will end a process. */
+bool tree_was_gone(const struct tree *tree, pid_t pid, uint64_t time_ns);
+
 /* Copies the command lines that are not known yet. Call this after a drain, so that a fork and its exec cost one copy.
  */
 void tree_copy_command_lines(struct tree *tree);
