@@ -264,6 +264,11 @@ static uint64_t drain(struct recorder *recorder)
 	return until_ns;
 }
 
+static bool is_followed(const void *threads, pid_t tid)
+{
+	return threads_has(threads, tid);
+}
+
 enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd woken[RECORDER_WAKE_FDS],
 			      struct failure *detail)
 {
@@ -280,6 +285,7 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 		return END_STOPPED;
 	if (recorder->has_begun && drained_ns >= recorder->threads_updated_ns + THREAD_UPDATE_INTERVAL_NS) {
 		threads_update(attachment->threads, false);
+		duplicates_sweep(&recorder->duplicates, is_followed, attachment->threads);
 		recorder->threads_updated_ns = drained_ns;
 		if (access_would_outlast_setuid(recorder->spec))
 			return fail(detail, END_INTERRUPTED,

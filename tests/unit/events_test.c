@@ -418,6 +418,23 @@ TEST(a_thread_with_two_events_counts_once_and_its_id_can_be_used_again)
 	map_clear(&duplicates.kept);
 }
 
+static bool is_first_thread(const void *context, pid_t tid)
+{
+	return tid == 1;
+}
+
+TEST(ended_threads_leave_the_table_of_duplicates_and_a_live_one_keeps_its_round)
+{
+	struct duplicates duplicates = { 0 };
+	for (pid_t tid = 1; tid < 10000; tid++) {
+		assert_false(duplicates_should_drop(&duplicates, &(struct sample){ .tid = tid }));
+		duplicates_sweep(&duplicates, is_first_thread, NULL);
+		assert_in_range(duplicates.kept.count, 1, 2);
+	}
+	assert_true(duplicates_should_drop(&duplicates, &(struct sample){ .tid = 1, .round = 1 }));
+	map_clear(&duplicates.kept);
+}
+
 static Hotasm__EventSpec parse_event(const char *name)
 {
 	struct failure failure = { "" };

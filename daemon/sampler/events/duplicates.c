@@ -16,3 +16,19 @@ bool duplicates_should_drop(struct duplicates *duplicates, const struct sample *
 		map_put(&duplicates->kept, (uint64_t)sample->tid, key, next);
 	return is_duplicate;
 }
+
+void duplicates_sweep(struct duplicates *duplicates, bool (*is_followed)(const void *context, pid_t tid),
+		      const void *context)
+{
+	struct map old = duplicates->kept;
+	if (old.count <= 2 * duplicates->count_after_sweep)
+		return;
+	duplicates->kept = (struct map){ 0 };
+	for (size_t i = 0; i < old.capacity; i++) {
+		const struct map_slot *slot = &old.slots[i];
+		if (slot->value && is_followed(context, (pid_t)slot->a))
+			map_put(&duplicates->kept, slot->a, slot->b, slot->value);
+	}
+	duplicates->count_after_sweep = duplicates->kept.count;
+	map_clear(&old);
+}

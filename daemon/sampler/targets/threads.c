@@ -296,6 +296,11 @@ void threads_update(struct threads *threads, bool all)
 	threads->has_read_all = all;
 }
 
+bool threads_has(const struct threads *threads, pid_t tid)
+{
+	return find(threads, tid) != NULL;
+}
+
 bool threads_is_idle(const struct threads *threads, pid_t tid)
 {
 	const struct thread *thread = find(threads, tid);

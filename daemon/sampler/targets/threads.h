@@ -42,6 +42,9 @@ uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner
 /* Reads the CPU time of the threads that were sampled since the last call, or of all, and tells the resolver. */
 void threads_update(struct threads *threads, bool all);
 
+/* Whether a thread lives, or has ended so lately that its samples may still come. */
+bool threads_has(const struct threads *threads, pid_t tid);
+
 /* Whether a thread is known not to have run since the trial began. That is known only after a threads_update() with
  * `all`. */
 bool threads_is_idle(const struct threads *threads, pid_t tid);
