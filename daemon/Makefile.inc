@@ -287,6 +287,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/stacks/frame_rules_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/frames.h \
 	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/java_steps.c \
+	daemon/resolver/runtimes/hotspot/stacks/java_steps.h \
 	daemon/resolver/runtimes/hotspot/stubs.c \
 	daemon/resolver/runtimes/hotspot/stubs.h \
 	daemon/resolver/runtimes/hotspot/unloading.c \

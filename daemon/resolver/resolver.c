@@ -143,11 +143,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	}
 	if (!is_whole)
 		vec_add(locations, truncation_locate(&unwind, &record));
-
-	uint32_t stack = 0;
-	for (size_t i = locations->count; i-- > 0;)
-		stack = stack_table_add(&resolver->counts.stacks, locations->items[i], stack);
-	return stack;
+	return stack_table_add_sample(&resolver->counts.stacks, locations, sample->thread);
 }
 
 /* The stack for samples that arrive after the memory budget is spent. They still count, but as [unknown], so that the

@@ -1,18 +1,20 @@
 #include "daemon/resolver/unwind_stack.h"
 
 #define MAX_SIGNAL_FRAME_BYTES (16 * KIB)
+#define CACHE_LINE_BYTES 64
+/* A longer copy is likely to have large frames, of which little is read. */
+#define PREFETCHED_BYTES (8 * KIB)
 
 static enum unwind_step repeat_step(struct unwind *unwind)
 {
-	const struct process *process = unwind->process;
 	if (unwind->is_interrupted || unwind_register(unwind, REGISTER_SP) == 0)
 		return UNWIND_NOT_MINE;
-	const struct cached_step *step =
-		step_cache_find(&process->context->steps, unwind->registers.values[REGISTER_PC], process->code_version);
+	struct cached_step *step = unwind_find_step(unwind, unwind->registers.values[REGISTER_PC]);
 	if (!step)
 		return UNWIND_NOT_MINE;
 	*unwind->missed_address = 0;
-	return step->repeat(unwind, step);
+	unwind->runtime = step->runtime;
+	return unwind->process->context->runtimes[step->runtime]->repeat_step(unwind, step);
 }
 
 static enum unwind_step find_step(struct unwind *unwind, bool is_first)
@@ -27,10 +29,12 @@ static enum unwind_step find_step(struct unwind *unwind, bool is_first)
 		return UNWIND_STUCK;
 	}
 	*unwind->missed_address = 0;
+	unwind->runtime = 0;
 	runtimes_foreach(runtime, unwind->process->context) {
 		enum unwind_step step = runtime->unwind ? runtime->unwind(unwind, mapping) : UNWIND_NOT_MINE;
 		if (step != UNWIND_NOT_MINE)
 			return step;
+		unwind->runtime++;
 	}
 	return UNWIND_STUCK;
 }
@@ -44,8 +48,16 @@ static bool has_switched_stacks(const struct unwind *unwind, uint64_t callee_sp)
 	return unwind->is_interrupted && !is_in_copy && sp - callee_sp > MAX_SIGNAL_FRAME_BYTES;
 }
 
+/* Another process wrote the copy, and each frame tells where the next is, so its cache misses would come one by one. */
+static void prefetch_copy(struct cursor stack)
+{
+	for (size_t offset = 0; offset < MIN(stack.left, PREFETCHED_BYTES); offset += CACHE_LINE_BYTES)
+		__builtin_prefetch(stack.at + offset, 0, 2);
+}
+
 bool unwind_stack(struct unwind *unwind)
 {
+	prefetch_copy(unwind->stack);
 	size_t first = unwind->locations->count;
 	/* One frame of the limit is left for the [truncated] marker. */
 	while (unwind->locations->count - first + 1 < unwind->process->context->limits.frames) {

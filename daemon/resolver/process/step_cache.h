@@ -1,37 +1,36 @@
 /* Remembers, for a return address, its location and how its frame is left. Most frames of a sample have been seen
  * before, and this spares them the search for their mapping, runtime, code and unwind rule.
  *
- * A resolver's processes share one table of a fixed size, in which a new step displaces whichever had its slot. */
+ * A resolver's processes share one table of a fixed size. An address has two slots to choose from, which share a cache
+ * line, and a new step displaces the older of the two. */
 #pragma once
 
 #include "common/base.h"
 
-struct unwind; /* in runtimes/unwind.h */
-struct cached_step;
-
-enum unwind_step {
-	UNWIND_NOT_MINE, /* the frame belongs to another runtime, and nothing was changed */
-	UNWIND_CALLER,   /* the registers are now the caller's */
-	UNWIND_ROOT,     /* the frame is the thread's outermost */
-	UNWIND_STUCK,    /* the caller cannot be found, so the stack is shown as truncated */
-};
-
-/* Adds the current frame to the stack and steps to its caller. If the code may have changed in a way that the process's
- * `code_version` does not show, it returns UNWIND_NOT_MINE, and the frame is looked up afresh. */
-typedef enum unwind_step step_repeater(struct unwind *unwind, const struct cached_step *step);
+#define STEP_SET_BITS 13
 
 struct cached_step {
-	uint64_t return_address, code_version; /* the key */
-	step_repeater *repeat;
-	/* These are for `repeat`. */
-	void *state,
-		*source; /* the runtime's, and what describes the frame; they must live until the version changes */
-	uint32_t location, frame_bytes;
+	uint64_t address, code_version; /* the key */
+	uint8_t runtime;                /* the row of the runtime that can repeat the step */
+	/* The rest is that runtime's. */
+	uint8_t kind;
+	uint16_t detail;
+	uint32_t location;
+	union {
+		const void *rule; /* it must live until the version changes */
+		uint64_t seen_ns; /* the time of a sample for which the step was proved right */
+	};
+};
+
+struct step_set {
+	_Alignas(64) struct cached_step newer;
+	struct cached_step older;
 };
 
 /* All zeroes is an empty cache. */
 struct step_cache {
-	struct cached_step *slots;
+	struct step_set *sets;
+	void *memory; /* in which `sets` lies */
 	uint64_t last_version;
 };
 
@@ -42,6 +41,19 @@ uint64_t step_cache_new_version(struct step_cache *cache);
 
 void step_cache_put(struct step_cache *cache, struct cached_step step);
 
+/* This is Fibonacci hashing. It needs no secret seed, since a collision costs only one ordinary step. */
+static inline struct step_set *step_cache_set(const struct step_cache *cache, uint64_t address, uint64_t code_version)
+{
+	return &cache->sets[(address + (code_version << 32)) * 0x9e3779b97f4a7c15 >> (64 - STEP_SET_BITS)];
+}
+
 /* Returns NULL if there is no such step. The result is valid until the next step_cache_put(). */
-const struct cached_step *step_cache_find(const struct step_cache *cache, uint64_t return_address,
-					  uint64_t code_version);
+static inline struct cached_step *step_cache_find(const struct step_cache *cache, uint64_t address,
+						  uint64_t code_version)
+{
+	if (!cache->sets)
+		return NULL;
+	struct step_set *set = step_cache_set(cache, address, code_version);
+	struct cached_step *step = set->newer.address == address ? &set->newer : &set->older;
+	return step->address == address && step->code_version == code_version ? step : NULL;
+}

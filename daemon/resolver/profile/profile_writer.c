@@ -220,7 +220,9 @@ static void write_stacks(struct writer *writer, const struct counts *counts, siz
 {
 	_cleanup_(pool_clear) pool blocks = { 0 };
 	pool *memory = &blocks;
-	__auto_type rows = slice_of(&counts->stacks.nodes, first);
+	_cleanup_vec_ VEC(struct stack_node) rows = { 0 };
+	for (size_t id = first; id < MIN(first + SLICE_ROWS, stack_table_count(&counts->stacks)); id++)
+		vec_add(&rows, stack_table_get(&counts->stacks, (uint32_t)id));
 	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
 	set_column(&slice, stack_locations, &rows, row->location);
 	set_column(&slice, stack_parents, &rows, row->parent);

@@ -8,6 +8,15 @@
 
 #define NO_LOCATION UINT32_MAX
 
+struct unwind; /* in unwind.h */
+
+enum unwind_step {
+	UNWIND_NOT_MINE, /* the frame belongs to another runtime, and nothing was changed */
+	UNWIND_CALLER,   /* the registers are now the caller's */
+	UNWIND_ROOT,     /* the frame is the thread's outermost */
+	UNWIND_STUCK,    /* the caller cannot be found, so the stack is shown as truncated */
+};
+
 /* An address to resolve, as it was at time_ns. The process may have changed the code since. */
 struct lookup {
 	struct process *process;
@@ -42,6 +51,9 @@ struct runtime {
 	/* Adds the current frame, whose code lies in `mapping`, to the stack and steps to its caller. It may save the
 	 * next stack the search, with unwind_remember_step(). */
 	enum unwind_step (*unwind)(struct unwind *unwind, const struct mapping *mapping);
+	/* Does the same by a step that it has remembered. If the code may have changed in a way that the process's
+	 * `code_version` does not show, it returns UNWIND_NOT_MINE, and the frame is looked up afresh. */
+	enum unwind_step (*repeat_step)(struct unwind *unwind, struct cached_step *step);
 
 	/* The process has a new executable mapping. */
 	void (*notice_mapping)(struct process *process, const struct mapping *mapping);

@@ -10,47 +10,33 @@ uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address)
 			runtimes_locate(unwind->process, address, unwind->time_ns, !unwind->is_sampled));
 }
 
+void unwind_remember_step_at(struct unwind *unwind, uint64_t address, struct cached_step step)
+{
+	step.address = address;
+	step.code_version = unwind->process->code_version;
+	step.runtime = unwind->runtime;
+	step_cache_put(&unwind->process->context->steps, step);
+}
+
 void unwind_remember_step(struct unwind *unwind, struct cached_step step)
 {
 	assert(!unwind->is_interrupted);
-	step.return_address = unwind->registers.values[REGISTER_PC];
-	step.code_version = unwind->process->code_version;
-	step_cache_put(&unwind->process->context->steps, step);
+	unwind_remember_step_at(unwind, unwind->registers.values[REGISTER_PC], step);
+}
+
+void unwind_remember_file_step(struct unwind *unwind, const struct image *image, uint64_t vaddr,
+			       struct cached_step step)
+{
+	step.location = unwind_last_location(unwind);
+	/* A file that has been overwritten gives no new locations, and the one that stands in for them can change. */
+	if (map_get(&image->locations, vaddr, true) == step.location + 1ULL)
+		unwind_remember_step(unwind, step);
 }
 
 struct frame_state unwind_frame_state(struct unwind *unwind, uint8_t word_bytes)
 {
 	return (struct frame_state){ &unwind->registers, unwind->stack_start, unwind->stack, word_bytes,
 				     unwind->missed_address };
-}
-
-uint64_t unwind_read(const struct unwind *unwind, uint64_t address)
-{
-	struct frame_state state = { NULL, unwind->stack_start, unwind->stack, unwind->registers.is_32_bit ? 4 : 8,
-				     unwind->missed_address };
-	return frame_state_read(&state, address);
-}
-
-uint64_t unwind_register(const struct unwind *unwind, unsigned number)
-{
-	return number < REGISTER_COUNT && unwind->registers.known & 1U << number ? unwind->registers.values[number] : 0;
-}
-
-enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, uint64_t fp)
-{
-	unwind->registers.values[REGISTER_PC] = pc;
-	unwind->registers.values[REGISTER_SP] = sp;
-	unwind->registers.values[REGISTER_FP] = fp;
-	unwind->registers.known = 1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP;
-	unwind->is_interrupted = false;
-	return UNWIND_CALLER;
-}
-
-enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame)
-{
-	uint64_t slot = unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes;
-	return unwind_return(unwind, unwind_read(unwind, slot), slot + 8,
-			     frame.has_saved_fp ? unwind_read(unwind, slot - 8) : unwind_register(unwind, REGISTER_FP));
 }
 
 /* Returns false if a formula needs a register that is not known, or a word that was not copied. */

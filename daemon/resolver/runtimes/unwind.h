@@ -32,6 +32,8 @@ struct unwind {
 	struct chain_start chain_start;
 	struct cursor chain; /* return addresses; see struct chain_start */
 	u32_vec *locations;  /* innermost first */
+	uint8_t runtime;     /* the row of the runtime that is being asked about the current frame */
+	bool has_prefetched_steps;
 	enum truncation truncation;
 	uint64_t *missed_address; /* of the first word that the latest step needed and the copy lacks, or 0 */
 };
@@ -53,21 +55,63 @@ static inline uint64_t unwind_address(const struct unwind *unwind)
 /* Resolves an address, appends its location to the stack, and returns that location. */
 uint32_t unwind_add_frame(struct unwind *unwind, uint64_t address);
 
-/* Has later stacks take `step` at the current frame's return address, which becomes its key. */
+static inline uint32_t unwind_last_location(const struct unwind *unwind)
+{
+	return unwind->locations->items[unwind->locations->count - 1];
+}
+
+/* Appends a location that is known already. */
+static inline void unwind_add_location(struct unwind *unwind, uint32_t location)
+{
+	u32_vec *locations = unwind->locations;
+	if (locations->count == locations->capacity)
+		vec_reserve(locations, 1);
+	locations->items[locations->count++] = location;
+}
+
+/* Has later stacks give `step` to the current runtime's repeat_step(), at the current frame's return address. */
 void unwind_remember_step(struct unwind *unwind, struct cached_step step);
+
+/* The same for code in a file, whose frame at `vaddr` has just been added. This sets the step's location. */
+void unwind_remember_file_step(struct unwind *unwind, const struct image *image, uint64_t vaddr,
+			       struct cached_step step);
+
+/* Keeps a step under an address that is not the current frame's, for unwind_find_step(). */
+void unwind_remember_step_at(struct unwind *unwind, uint64_t address, struct cached_step step);
+
+static inline struct cached_step *unwind_find_step(const struct unwind *unwind, uint64_t address)
+{
+	return step_cache_find(&unwind->process->context->steps, address, unwind->process->code_version);
+}
 
 /* What unwind rules can read, for code with words of this size. */
 struct frame_state unwind_frame_state(struct unwind *unwind, uint8_t word_bytes);
 
 /* Reads a word from the copy of the stack. Returns 0 for an address outside the copy. */
-uint64_t unwind_read(const struct unwind *unwind, uint64_t address);
+static inline uint64_t unwind_read(const struct unwind *unwind, uint64_t address)
+{
+	struct frame_state state = { NULL, unwind->stack_start, unwind->stack, unwind->registers.is_32_bit ? 4 : 8,
+				     unwind->missed_address };
+	return frame_state_read(&state, address);
+}
 
 /* The current frame's value of a register, by its DWARF number, or 0 if that is not known. */
-uint64_t unwind_register(const struct unwind *unwind, unsigned number);
+static inline uint64_t unwind_register(const struct unwind *unwind, unsigned number)
+{
+	return number < REGISTER_COUNT && unwind->registers.known & 1U << number ? unwind->registers.values[number] : 0;
+}
 
 /* Steps to a caller with this pc, stack pointer and frame pointer; all other registers become unknown. Pass 0 for an
  * unknown frame pointer. */
-enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, uint64_t fp);
+static inline enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	unwind->registers.values[REGISTER_PC] = pc;
+	unwind->registers.values[REGISTER_SP] = sp;
+	unwind->registers.values[REGISTER_FP] = fp;
+	unwind->registers.known = 1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP;
+	unwind->is_interrupted = false;
+	return UNWIND_CALLER;
+}
 
 /* Computes the caller's registers by a rule, without stepping there. Returns false if its pc or sp stays unknown. */
 bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, uint8_t word_bytes,
@@ -78,4 +122,10 @@ bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, 
 bool unwind_follows_call(const struct unwind *unwind, uint64_t address, uint64_t *ret_target);
 
 /* Steps to the caller of a frame whose size is known. */
-enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame);
+static inline enum unwind_step unwind_leave(struct unwind *unwind, struct partial_frame frame)
+{
+	uint64_t slot = unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes;
+	uint64_t pc = unwind_read(unwind, slot);
+	return unwind_return(unwind, pc, slot + 8,
+			     frame.has_saved_fp ? unwind_read(unwind, slot - 8) : unwind_register(unwind, REGISTER_FP));
+}

@@ -297,6 +297,20 @@ static enum unwind_step leave_morestack(struct unwind *unwind, const struct fram
 	return follow_chain(unwind, cursor_of(chain.items, chain.count), ROLE_ORDINARY);
 }
 
+/* The step of an ordinary function that is in a call. Its `detail` is the frame's size in words. */
+static void remember_step(struct unwind *unwind, const struct frame *frame)
+{
+	if (frame->bytes % WORD_BYTES == 0 && frame->bytes / WORD_BYTES <= UINT16_MAX)
+		unwind_remember_file_step(unwind, frame->image, unwind_address(unwind) - frame->bias,
+					  (struct cached_step){ .detail = (uint16_t)(frame->bytes / WORD_BYTES) });
+}
+
+static enum unwind_step repeat_step(struct unwind *unwind, struct cached_step *step)
+{
+	unwind_add_location(unwind, step->location);
+	return unwind_leave(unwind, (struct partial_frame){ (int64_t)step->detail * WORD_BYTES, step->detail > 0 });
+}
+
 static enum unwind_step unwind_go(struct unwind *unwind, const struct mapping *mapping)
 {
 	struct frame frame;
@@ -308,6 +322,8 @@ static enum unwind_step unwind_go(struct unwind *unwind, const struct mapping *m
 		return UNWIND_ROOT;
 	if (frame.role == ROLE_SIGNAL)
 		return leave_stack(unwind);
+	if (frame.role == ROLE_ORDINARY && !frame.function.writes_sp && !unwind->is_interrupted)
+		remember_step(unwind, &frame);
 	bool is_switch = frame.role == ROLE_SWITCH || frame.role == ROLE_MCALL || frame.role == ROLE_MORESTACK;
 	if (frame.role == ROLE_CALLBACK || (!is_switch && !frame.function.writes_sp))
 		return leave_by_size(unwind, &frame);
@@ -328,4 +344,4 @@ static enum unwind_step unwind_go(struct unwind *unwind, const struct mapping *m
 	return unwind_stop(unwind, TRUNCATION_NO_TABLE);
 }
 
-const struct runtime go_runtime = { .unwind = unwind_go };
+const struct runtime go_runtime = { .unwind = unwind_go, .repeat_step = repeat_step };

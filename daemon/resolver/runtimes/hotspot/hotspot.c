@@ -121,6 +121,12 @@ static enum unwind_step unwind_frame(struct unwind *unwind, const struct mapping
 	return locator ? frames_unwind(locator, unwind) : UNWIND_NOT_MINE;
 }
 
+static enum unwind_step repeat_step(struct unwind *unwind, struct cached_step *step)
+{
+	struct hotspot *hotspot = unwind->process->runtime_states[step->runtime];
+	return frames_repeat_step(&hotspot->locator, unwind, step);
+}
+
 static void flush(struct process *process)
 {
 	struct hotspot *hotspot = *runtime_state(process, &hotspot_runtime);
@@ -245,6 +251,7 @@ const struct runtime hotspot_runtime = {
 	.locate = locate,
 	.name = name,
 	.unwind = unwind_frame,
+	.repeat_step = repeat_step,
 	.notice_mapping = notice_mapping,
 	.flush = flush,
 	.forget = forget,

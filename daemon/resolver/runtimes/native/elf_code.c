@@ -220,5 +220,6 @@ const struct runtime native_runtime = {
 	.locate = locate,
 	.name = name,
 	.unwind = unwind_by_cfi,
+	.repeat_step = unwind_repeat_cfi,
 	.work = native_lines_read_next,
 };

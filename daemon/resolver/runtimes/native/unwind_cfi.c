@@ -79,13 +79,38 @@ static enum unwind_step leave_by_row(struct unwind *unwind, const struct mapping
 			   is_lost && !*unwind->missed_address ? TRUNCATION_LOST_REGISTER : TRUNCATION_BAD_FRAME);
 }
 
-static enum unwind_step repeat_row(struct unwind *unwind, const struct cached_step *step)
+/* Whether leave_by_row() would only load the saved registers, with nothing to check or to fall back on. */
+static bool is_plain(const struct unwind *unwind, const struct cfi_row *row, uint64_t cfa)
 {
-	const struct cfi_row *row = step->source;
-	vec_add(unwind->locations, step->location);
+	if (row->expressions || unwind->registers.is_32_bit)
+		return false;
+	if (row->cfa_register != REGISTER_SP && row->cfa_register != REGISTER_FP)
+		return false;
+	if (unwind_register(unwind, row->cfa_register) == 0 || cfa <= unwind->registers.values[REGISTER_SP])
+		return false;
+	uint64_t word;
+	for (size_t i = 0; i < row->saved_count; i++)
+		if (cursor_peek(unwind->stack, cfa + (uint64_t)row->saved[i].offset - unwind->stack_start, &word) < 0)
+			return false;
+	return true;
+}
+
+enum unwind_step unwind_repeat_cfi(struct unwind *unwind, struct cached_step *step)
+{
+	const struct cfi_row *row = step->rule;
+	unwind_add_location(unwind, step->location);
 	if (row->is_outermost)
 		return UNWIND_ROOT;
-	return leave_by_row(unwind, process_mapping(unwind->process, unwind_address(unwind)), row);
+	uint64_t cfa = unwind_register(unwind, row->cfa_register) + (uint64_t)row->cfa_offset;
+	if (!is_plain(unwind, row, cfa))
+		return leave_by_row(unwind, process_mapping(unwind->process, unwind_address(unwind)), row);
+	struct registers *registers = &unwind->registers;
+	registers->values[REGISTER_SP] = cfa;
+	for (size_t i = 0; i < row->saved_count; i++) {
+		registers->values[row->saved[i].number] = unwind_read(unwind, cfa + (uint64_t)row->saved[i].offset);
+		registers->known |= 1U << row->saved[i].number;
+	}
+	return registers->values[REGISTER_PC] == 0 ? UNWIND_ROOT : UNWIND_CALLER;
 }
 
 enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapping)
@@ -111,12 +136,8 @@ enum unwind_step unwind_by_cfi(struct unwind *unwind, const struct mapping *mapp
 
 	/* A signal handler returns to the first instruction of the signal trampoline, and no call precedes that. So the
 	 * trampoline's frame is shown at the pc itself, and not one byte before it as other callers are. */
-	uint32_t location = unwind_add_frame(unwind, row->is_signal_frame ? pc : address);
-	/* A file that has been overwritten gives no new locations, and the one that stands in for them can change. */
-	bool is_plain_call = !unwind->is_interrupted && !may_follow_no_call && !row->is_signal_frame;
-	if (is_plain_call && map_get(&mapping->image->locations, vaddr, true) == location + 1ULL)
-		unwind_remember_step(
-			unwind,
-			(struct cached_step){ .repeat = repeat_row, .source = (void *)row, .location = location });
+	unwind_add_frame(unwind, row->is_signal_frame ? pc : address);
+	if (!unwind->is_interrupted && !may_follow_no_call && !row->is_signal_frame)
+		unwind_remember_file_step(unwind, mapping->image, vaddr, (struct cached_step){ .rule = row });
 	return row->is_outermost ? UNWIND_ROOT : leave_by_row(unwind, mapping, row);
 }

@@ -17,6 +17,14 @@ enum final_jump {
 const struct frame_rule *frame_rules_find(struct code_cache *cache, struct blob *blob, uint64_t pc,
 					  enum final_jump final_jump);
 
+/* Whether an nmethod's frame at an interrupted pc has its declared size, as a quick look at the next instructions
+ * shows for most. If it returns false, that may still be so. */
+bool frame_rules_is_plainly_complete(const struct vm *vm, struct blob *blob, uint64_t pc);
+
+/* Up to `size` bytes of a blob's code. They are from the profile's copy if there is one, or else read into `buffer`. */
+struct cursor frame_rules_read_code(const struct process *process, const struct blob *blob, uint64_t address,
+				    uint8_t *buffer, size_t size);
+
 /* The keys of a blob's unwind_facts, beside an address. */
 enum unwind_fact {
 	FACT_RULE,              /* the result of frame_rules_find() */

@@ -9,11 +9,13 @@
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 
 #include "isa/frame_tracker.h"
+#include "isa/x86/x86.h"
 
 /* These bound the time for one rule. Only the longest cryptographic stubs have more instructions before their end. */
 #define MAX_INSTRUCTIONS 2500
 #define MAX_PENDING_PATHS 64
 #define WINDOW_BYTES 512
+#define MAX_PLAIN_INSTRUCTIONS 200
 
 #define ALIGN_RSP "\x48\x83\xe4\xf0" /* and $-16,%rsp */
 #define REGISTER_DX 1
@@ -21,6 +23,13 @@
 struct path {
 	uint64_t address;
 	struct frame_tracker tracker;
+};
+
+/* The code that was read last. */
+struct window {
+	uint64_t start;
+	struct cursor code;
+	uint8_t buffer[WINDOW_BYTES];
 };
 
 struct walk {
@@ -31,20 +40,29 @@ struct walk {
 	struct map seen; /* the targets of jumps */
 	struct frame_rule rule;
 	bool is_sure; /* of `rule`, so the walk is over */
-	uint64_t window_start;
-	size_t window_bytes;
-	uint8_t window[WINDOW_BYTES];
+	struct window window;
 };
 
-static struct cursor code_at(struct walk *walk, uint64_t address)
+/* The JVM patches an nmethod's calls, its entry and C1's unresolved accesses. None of that changes a frame, or where an
+ * instruction that has run starts, so an old copy will do. */
+struct cursor frame_rules_read_code(const struct process *process, const struct blob *blob, uint64_t address,
+				    uint8_t *buffer, size_t size)
 {
-	uint64_t offset = address - walk->window_start;
-	if (offset > walk->window_bytes || walk->window_bytes - offset < MAX_INSTRUCTION_BYTES) {
-		walk->window_start = address;
-		walk->window_bytes = process_read_some(walk->vm->process, address, walk->window, sizeof(walk->window));
-		offset = 0;
-	}
-	return cursor_of(walk->window + offset, walk->window_bytes - offset);
+	const struct code *code = blob->code;
+	if (!code || code->data.count != code->size || address - code->address >= code->size)
+		return cursor_of(buffer, process_read_some(process, address, buffer, size));
+	uint64_t offset = address - code->address;
+	return cursor_of(code->data.items + offset, MIN(size, code->size - offset));
+}
+
+static struct cursor code_at(const struct vm *vm, const struct blob *blob, struct window *window, uint64_t address)
+{
+	struct cursor code = window->code;
+	if (cursor_skip(&code, address - window->start) == 0 && code.left >= MAX_INSTRUCTION_BYTES)
+		return code;
+	window->start = address;
+	window->code = frame_rules_read_code(vm->process, blob, address, window->buffer, sizeof(window->buffer));
+	return window->code;
 }
 
 static bool begins_with(struct cursor code, const char *bytes)
@@ -143,7 +161,7 @@ static bool is_new_target(struct walk *walk, uint64_t address)
 static bool advance(struct walk *walk, struct path *path)
 {
 	struct frame_tracker *tracker = &path->tracker;
-	struct cursor code = code_at(walk, path->address);
+	struct cursor code = code_at(walk->vm, walk->blob, &walk->window, path->address);
 	bool may_be_poll = begins_with(code, "\x85") || begins_with(code, "\x41\x85"); /* test %eax,ADDRESS */
 	if (may_be_poll && has_pc_desc(walk, path->address)) {
 		offer_complete_frame(walk, tracker);
@@ -226,4 +244,50 @@ const struct frame_rule *frame_rules_find(struct code_cache *cache, struct blob 
 	rule = share_rule(&cache->stubs.frame_rules, &walk.rule);
 	map_put_pointer(&blob->unwind_facts, pc, FACT_RULE, rule);
 	return rule;
+}
+
+/* Consumes the first bytes of an instruction, in its short or its long form, and then its constant. Returns -1 if it is
+ * another instruction. */
+static int32_t accept_constant(struct cursor *code, const char *short_form, const char *long_form)
+{
+	int8_t small;
+	int32_t large;
+	if (cursor_accept(code, short_form))
+		return cursor_read(code, &small) < 0 ? -1 : small;
+	return cursor_accept(code, long_form) && cursor_read(code, &large) == 0 ? large : -1;
+}
+
+/* Whether this is "mov %rbp,SLOT(%rsp)", with which a prologue can end. */
+static bool saves_frame_pointer(struct cursor code, int64_t slot)
+{
+	return code.left > 1 && code.at[1] == 0x89 &&
+	       accept_constant(&code, "\x48\x89\x6c\x24", "\x48\x89\xac\x24") == slot;
+}
+
+/* Whether this is "add $SLOT,%rsp; pop %rbp", which removes the whole frame. */
+static bool removes_frame(struct cursor code, int64_t slot)
+{
+	return accept_constant(&code, "\x48\x83\xc4", "\x48\x81\xc4") == slot && cursor_accept(&code, "\x5d");
+}
+
+/* The frame is complete if nothing moves rsp on the way to a call with a PcDesc, or to the start of an epilogue. */
+bool frame_rules_is_plainly_complete(const struct vm *vm, struct blob *blob, uint64_t pc)
+{
+	int64_t fp_slot = (int64_t)blob->frame_bytes - 16;
+	if (blob->comp_level == 0 || fp_slot < 0)
+		return false;
+	struct window window = { 0 };
+	for (int i = 0; i < MAX_PLAIN_INSTRUCTIONS && pc >= blob->code_begin && pc < blob->code_end; i++) {
+		struct cursor code = code_at(vm, blob, &window, pc);
+		struct decoded next;
+		bool may_set_sp;
+		if (x86_64_decode_common(code, pc, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
+			return false;
+		if (next.flow == FLOW_CALL)
+			return blob_has_pc_desc(vm, blob, pc + next.length - blob->code_begin);
+		if (may_set_sp || next.flow == FLOW_TRAP)
+			return removes_frame(code, fp_slot);
+		pc = next.flow == FLOW_JUMP ? next.target : pc + next.length;
+	}
+	return false;
 }

@@ -8,3 +8,6 @@
 
 /* Implements `unwind` of struct runtime, for a frame whose pc lies in the code cache. */
 enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind);
+
+/* Implements `repeat_step` of struct runtime; see java_steps.h. */
+enum unwind_step frames_repeat_step(struct locator *locator, struct unwind *unwind, struct cached_step *step);

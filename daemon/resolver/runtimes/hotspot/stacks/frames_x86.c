@@ -16,6 +16,7 @@
 
 #include "daemon/resolver/runtimes/hotspot/stacks/continuations.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/java_steps.h"
 
 /* How far from an entry point a pc may still be in the prologue. */
 #define PROLOGUE_BYTES 96
@@ -46,11 +47,6 @@ static struct partial_frame complete_frame(const struct blob *blob)
 	return (struct partial_frame){ (int64_t)blob->frame_bytes - 8, true };
 }
 
-static struct cursor read_code(const struct unwind *unwind, uint64_t address, uint8_t *buffer, size_t size)
-{
-	return cursor_of(buffer, process_read_some(unwind->process, address, buffer, size));
-}
-
 static bool is_deopt_handler(const struct blob *blob, uint64_t address)
 {
 	return address == blob->landmarks[LANDMARK_DEOPT_HANDLER] ||
@@ -77,6 +73,8 @@ static uint64_t call_target(struct code_cache *cache, const struct unwind *unwin
  * address, and thawing a virtual thread substitutes that of the return barrier. */
 static bool is_return_address(struct code_cache *cache, const struct unwind *unwind, uint64_t address)
 {
+	if (java_steps_has_return_address(unwind, address))
+		return true;
 	const struct stub *stub = stubs_peek(&cache->stubs, address);
 	if (stub && strstr(catalog_text(cache->vm->catalog, stub->name), "entry points"))
 		return true;
@@ -122,18 +120,19 @@ static enum unwind_step leave_by_frame_pointer(struct code_cache *cache, struct 
 
 /* The frame at an interrupted pc, if that is in the prologue that starts at `entry` or in an epilogue. Otherwise its
  * `bytes` is -1. */
-static struct partial_frame find_partial_frame(const struct unwind *unwind, uint64_t entry, int64_t complete_bytes)
+static struct partial_frame find_partial_frame(const struct unwind *unwind, const struct blob *blob, uint64_t entry,
+					       int64_t complete_bytes)
 {
 	const struct isa *isa = isa_host();
 	uint8_t bytes[PROLOGUE_BYTES];
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
 	if (pc - entry <= sizeof(bytes)) {
-		struct partial_frame frame =
-			isa->frame_after_entry(read_code(unwind, entry, bytes, pc - entry), complete_bytes);
+		struct partial_frame frame = isa->frame_after_entry(
+			frame_rules_read_code(unwind->process, blob, entry, bytes, pc - entry), complete_bytes);
 		if (frame.bytes >= 0)
 			return frame;
 	}
-	return isa->frame_before_return(read_code(unwind, pc, bytes, sizeof(bytes) / 2));
+	return isa->frame_before_return(frame_rules_read_code(unwind->process, blob, pc, bytes, sizeof(bytes) / 2));
 }
 
 /* The first of the handlers that follow an nmethod's code, or else its end. From JDK 26, C2's code has no exception
@@ -171,14 +170,6 @@ static enum unwind_step leave_nmethod_body(struct code_cache *cache, struct unwi
 	return rule->kind == FRAME_CALLED ? leave_by_rule(cache, unwind, rule) : leave_checked(cache, unwind, complete);
 }
 
-static enum unwind_step repeat_nmethod(struct unwind *unwind, const struct cached_step *step)
-{
-	if (!code_cache_confirm(step->state, step->source, unwind->time_ns))
-		return UNWIND_NOT_MINE;
-	vec_add(unwind->locations, step->location);
-	return unwind_leave(unwind, (struct partial_frame){ step->frame_bytes, true });
-}
-
 /* The frame's location has just been added. */
 static enum unwind_step leave_calling_nmethod(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
 {
@@ -189,17 +180,12 @@ static enum unwind_step leave_calling_nmethod(struct code_cache *cache, struct u
 	if (!is_native_wrapper && !blob_has_pc_desc(cache->vm, blob, pc - blob->code_begin))
 		return leave_nmethod_body(cache, unwind, blob);
 
-	struct partial_frame complete = complete_frame(blob);
-	uint32_t location = unwind->locations->items[unwind->locations->count - 1];
-	bool is_named = blob->code && cache->vm->catalog->locations.items[location].code == blob->code->id;
+	const struct location *location = &cache->vm->catalog->locations.items[unwind_last_location(unwind)];
+	bool is_named = blob->code && location->code == blob->code->id;
 	/* What follows the frame of a continuation's native wrapper, or of a deopt handler, depends on the stack. */
 	if (is_named && !is_native_wrapper && !is_deopt_handler(blob, pc))
-		unwind_remember_step(unwind, (struct cached_step){ .repeat = repeat_nmethod,
-								   .state = cache,
-								   .source = blob,
-								   .location = location,
-								   .frame_bytes = (uint32_t)complete.bytes });
-	return unwind_leave(unwind, complete);
+		java_steps_remember_nmethod(unwind, blob);
+	return unwind_leave(unwind, complete_frame(blob));
 }
 
 static enum unwind_step leave_interrupted_nmethod(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
@@ -215,7 +201,9 @@ static enum unwind_step leave_interrupted_nmethod(struct code_cache *cache, stru
 		return leave_checked(cache, unwind, complete);
 
 	if (!map_get(&blob->unwind_facts, pc, FACT_IS_IN_BODY)) {
-		struct partial_frame partial = find_partial_frame(unwind, entry, complete.bytes);
+		if (frame_rules_is_plainly_complete(cache->vm, blob, pc))
+			return unwind_leave(unwind, complete);
+		struct partial_frame partial = find_partial_frame(unwind, blob, entry, complete.bytes);
 		if (partial.bytes >= 0)
 			return leave_checked(cache, unwind, partial);
 		map_put(&blob->unwind_facts, pc, FACT_IS_IN_BODY, true);
@@ -245,13 +233,13 @@ static enum unwind_step leave_stub_by_entry(struct code_cache *cache, struct unw
 					    uint64_t entry)
 {
 	uint8_t bytes[sizeof(ENTER)];
-	struct cursor start = read_code(unwind, entry, bytes, sizeof(bytes));
+	struct cursor start = frame_rules_read_code(unwind->process, blob, entry, bytes, sizeof(bytes));
 	bool is_linked = cursor_accept(&start, ENTER);
 	if (!is_linked && blob->frame_bytes == 0)
 		return unwind_stop(unwind, *unwind->missed_address ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_TABLE);
 	struct partial_frame partial = PARTIAL_FRAME_UNKNOWN;
 	if (unwind->is_interrupted)
-		partial = find_partial_frame(unwind, entry, is_linked ? 8 : complete_frame(blob).bytes);
+		partial = find_partial_frame(unwind, blob, entry, is_linked ? 8 : complete_frame(blob).bytes);
 	if (partial.bytes >= 0)
 		return leave_checked(cache, unwind, partial);
 	return is_linked ? leave_by_frame_pointer(cache, unwind) : leave_checked(cache, unwind, complete_frame(blob));
@@ -281,6 +269,21 @@ static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwi
 	return leave_stub_by_entry(cache, unwind, blob, stub ? stub->start : blob->code_begin);
 }
 
+/* Every Java thread's stack passes through "call_stub". The frame's location has just been added. */
+static enum unwind_step leave_calling_stub(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
+{
+	uint64_t pc = unwind->registers.values[REGISTER_PC];
+	enum unwind_step step = leave_stub(cache, unwind, blob);
+	const struct frame_rule *rule = map_get_pointer(&blob->unwind_facts, pc, FACT_RULE);
+	bool is_routine = starts_with(catalog_text(cache->vm->catalog, blob->name), "StubRoutines");
+	if (step == UNWIND_CALLER && is_routine && cache->stubs.has_codelets && rule && rule->kind == FRAME_CALLED)
+		unwind_remember_step_at(unwind, pc,
+					(struct cached_step){ .kind = STEP_STUB,
+							      .location = unwind_last_location(unwind),
+							      .rule = rule });
+	return step;
+}
+
 /* The interpreter keeps the bytecode pointer in r13, and saves it in the frame only for calls. So an interrupted frame
  * goes by r13 if that points into the method. If neither value does, as in a native method, the bci is 0. */
 static uint64_t current_bci(const struct unwind *unwind, const struct java_method *method, uint64_t saved_bcp)
@@ -301,14 +304,32 @@ static bool add_interpreted_method(struct locator *locator, struct unwind *unwin
 	return true;
 }
 
+/* The same for a frame that is waiting for a call, whose saved bytecode pointer says it all. */
+static bool add_interpreted_caller(struct locator *locator, struct unwind *unwind, uint64_t address, uint64_t bcp)
+{
+	uint32_t location = java_steps_find_bytecode(locator->cache->vm, unwind, address, bcp);
+	if (location != NO_LOCATION) {
+		unwind_add_location(unwind, location);
+		return true;
+	}
+	locator->cache->methods.sample_ns = unwind->time_ns;
+	vm_poll(locator->cache->vm, unwind->time_ns);
+	if (!add_interpreted_method(locator, unwind, address, bcp))
+		return false;
+	const struct java_method *method = method_cache_get(&locator->cache->methods, address);
+	if (method && (bcp == 0 || bcp - method->bytecodes < method->code_size))
+		java_steps_remember_bytecode(unwind, address, bcp);
+	return true;
+}
+
 /* Whether a "method entry point" codelet is an intrinsic, such as Math.sin(), that runs in its caller's frame. */
 static bool is_frameless_entry(const struct unwind *unwind, struct blob *blob, const struct stub *codelet)
 {
 	uint64_t fact = map_get(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY);
 	if (fact == 0) {
 		uint8_t bytes[4 * KIB];
-		struct cursor code =
-			read_code(unwind, codelet->start, bytes, MIN(codelet->end - codelet->start, sizeof(bytes)));
+		struct cursor code = frame_rules_read_code(unwind->process, blob, codelet->start, bytes,
+							   MIN(codelet->end - codelet->start, sizeof(bytes)));
 		fact = 1 + (code.left > 0 && !memmem(code.at, code.left, ENTER, strlen(ENTER)));
 		map_put(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY, fact);
 	}
@@ -338,7 +359,7 @@ static enum unwind_step leave_frameless_codelet(struct code_cache *cache, struct
 /* A "method entry point" codelet gets the Method in rbx and the caller's stack pointer in r13, and builds the frame in
  * TemplateInterpreterGenerator::generate_fixed_frame(). Returns UNWIND_NOT_MINE if the pc is in no such codelet, or if
  * the frame already has its SLOT_METHOD. */
-static enum unwind_step leave_interpreter_entry(struct locator *locator, struct unwind *unwind)
+static enum unwind_step leave_interpreter_entry(struct locator *locator, struct unwind *unwind, const struct blob *blob)
 {
 	struct code_cache *cache = locator->cache;
 	uint8_t bytes[KIB];
@@ -349,7 +370,8 @@ static enum unwind_step leave_interpreter_entry(struct locator *locator, struct 
 		return UNWIND_NOT_MINE;
 
 	/* Reading three bytes past the pc finds enter() exactly when at least its one-byte push has run. */
-	struct cursor executed = read_code(unwind, codelet->start, bytes, pc - codelet->start + 3);
+	struct cursor executed =
+		frame_rules_read_code(unwind->process, blob, codelet->start, bytes, pc - codelet->start + 3);
 	const uint8_t *push = memmem(executed.at, executed.left, ENTER, strlen(ENTER));
 	bool is_fp_set = push && codelet->start + (uint64_t)(push - bytes) + 1 < pc;
 	uint64_t sp = unwind_register(unwind, REGISTER_SP), fp = unwind_register(unwind, REGISTER_BP);
@@ -372,31 +394,24 @@ static enum unwind_step leave_interpreted_frame(struct locator *locator, struct 
 	/* An rbp outside the frame's reach is no frame pointer, so a larger copy would not help. */
 	if (fp - unwind_register(unwind, REGISTER_SP) > MAX_INTERPRETED_FRAME_BYTES)
 		return UNWIND_STUCK;
-	if (!add_interpreted_method(locator, unwind, unwind_read(unwind, fp - SLOT_METHOD),
-				    unwind_read(unwind, fp - bcp_slot)))
+	uint64_t method = unwind_read(unwind, fp - SLOT_METHOD), bcp = unwind_read(unwind, fp - bcp_slot);
+	bool is_added = unwind->is_interrupted ? add_interpreted_method(locator, unwind, method, bcp)
+					       : add_interpreted_caller(locator, unwind, method, bcp);
+	if (!is_added)
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), unwind_read(unwind, fp - SLOT_SENDER_SP),
 			     unwind_read(unwind, fp));
-}
-
-static enum unwind_step repeat_interpreted(struct unwind *unwind, const struct cached_step *step)
-{
-	struct locator *locator = step->state;
-	if (!code_cache_confirm(locator->cache, step->source, unwind->time_ns))
-		return UNWIND_NOT_MINE;
-	return leave_interpreted_frame(locator, unwind);
 }
 
 static enum unwind_step leave_interpreted(struct locator *locator, struct unwind *unwind, struct blob *blob)
 {
 	enum unwind_step step = leave_frameless_codelet(locator->cache, unwind, blob);
 	if (step == UNWIND_NOT_MINE && unwind->is_interrupted)
-		step = leave_interpreter_entry(locator, unwind);
+		step = leave_interpreter_entry(locator, unwind, blob);
 	if (step != UNWIND_NOT_MINE)
 		return step;
 	if (!unwind->is_interrupted && locator->cache->stubs.has_codelets)
-		unwind_remember_step(
-			unwind, (struct cached_step){ .repeat = repeat_interpreted, .state = locator, .source = blob });
+		unwind_remember_step(unwind, (struct cached_step){ .kind = STEP_INTERPRETER });
 	return leave_interpreted_frame(locator, unwind);
 }
 
@@ -460,6 +475,30 @@ enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
 	if (blob->is_nmethod)
 		return unwind->is_interrupted ? leave_interrupted_nmethod(cache, unwind, blob)
 					      : leave_calling_nmethod(cache, unwind, blob);
-	return blob_is_interpreter(vm, blob) ? leave_interpreted(locator, unwind, blob)
-					     : leave_stub(cache, unwind, blob);
+	if (blob_is_interpreter(vm, blob))
+		return leave_interpreted(locator, unwind, blob);
+	return unwind->is_interrupted ? leave_stub(cache, unwind, blob) : leave_calling_stub(cache, unwind, blob);
+}
+
+enum unwind_step frames_repeat_step(struct locator *locator, struct unwind *unwind, struct cached_step *step)
+{
+	if (!unwind->has_prefetched_steps)
+		java_steps_prefetch(locator->cache->vm, unwind);
+	switch (step->kind) {
+	case STEP_NMETHOD:
+	case STEP_OSR_NMETHOD:
+		if (!java_steps_confirm_nmethod(locator->cache, unwind, step))
+			return UNWIND_NOT_MINE;
+		unwind_add_location(unwind, step->location);
+		return unwind_leave(unwind, (struct partial_frame){ 8 * (int64_t)step->detail - 8, true });
+	case STEP_INTERPRETER:
+		return leave_interpreted_frame(locator, unwind);
+	case STEP_STUB:
+		if (leave_by_rule(locator->cache, unwind, step->rule) != UNWIND_CALLER)
+			return UNWIND_NOT_MINE;
+		unwind_add_location(unwind, step->location);
+		return UNWIND_CALLER;
+	default:
+		return UNWIND_NOT_MINE;
+	}
 }
