@@ -24,6 +24,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/inlining_test.c \
 	tests/unit/isa_operands_test.c \
 	tests/unit/isa_test.c \
+	tests/unit/java_steps_test.c \
 	tests/unit/java_threads_test.c \
 	tests/unit/jitdump_test.c \
 	tests/unit/jvm_reading_test.c \

@@ -3,7 +3,7 @@
 
 #include "tests/unit/test.h"
 
-#include "daemon/resolver/profile/counts.h"
+#include "daemon/resolver/profile/stack_table.h"
 #include "tests/unit/replay.h"
 
 #define KEPT __attribute__((noinline, used))
@@ -82,23 +82,27 @@ TEST(a_stack_that_comes_again_is_the_same_until_a_callers_code_is_replaced)
 	}
 }
 
-TEST(each_stack_has_one_id_in_whatever_order_its_frames_come)
+TEST(each_stack_has_one_id_in_whatever_order_its_frames_and_threads_come)
 {
-	struct counts counts;
-	struct map ids = { 0 };
-	counts_init(&counts);
+	_cleanup_(stack_table_clear) struct stack_table table;
+	_cleanup_(map_clear) struct map ids = { 0 };
+	stack_table_init(&table);
 	for (int sample = 0; sample < 5000; sample++) {
-		uint32_t parent = 0;
-		for (uint64_t depth = test_random(14); depth > 0; depth--) {
-			uint32_t location = (uint32_t)test_random(3);
-			if (!map_get(&ids, location, parent))
-				map_put(&ids, location, parent, ids.count + 1);
-			uint32_t stack = stack_table_add(&counts.stacks, location, parent);
-			assert_int_equal(stack, map_get(&ids, location, parent));
-			parent = stack;
+		uint32_t frames[14], stack = 0;
+		u32_vec locations = { frames, test_random(ARRAY_SIZE(frames)), ARRAY_SIZE(frames) };
+		vec_foreach(location, &locations)
+			*location = (uint32_t)test_random(3);
+		uint32_t added = stack_table_add_sample(&table, &locations, (uint32_t)test_random(2 * RECENT_STACKS));
+		for (size_t i = locations.count; i-- > 0;) {
+			uint32_t parent = stack;
+			if (!map_get(&ids, frames[i], parent))
+				map_put(&ids, frames[i], parent, ids.count + 1);
+			stack = (uint32_t)map_get(&ids, frames[i], parent);
+			assert_int_equal(stack_table_add(&table, frames[i], parent), stack);
+			assert_int_equal(stack_table_get(&table, stack).location, frames[i]);
+			assert_int_equal(stack_table_get(&table, stack).parent, parent);
 		}
+		assert_int_equal(added, stack);
 	}
-	assert_int_equal(stack_table_count(&counts.stacks), ids.count + 1);
-	map_clear(&ids);
-	counts_clear(&counts);
+	assert_int_equal(stack_table_count(&table), ids.count + 1);
 }
