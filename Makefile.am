@@ -7,6 +7,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(builddir) \
 	-DSTATEDIR='"$(statedir)"' -DCONFIG_PATH='"$(sysconfdir)/hotasmd.conf"' \
 	-DSOURCE_DIRECTORY='"$(abs_srcdir)"' \
 	$(PROTOBUF_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(ELF_CFLAGS) $(SECCOMP_CFLAGS) $(ZSTD_CFLAGS) \
+	$(XXHASH_CFLAGS) \
 	$(JANSSON_CFLAGS) $(BPF_CFLAGS) $(DEFLATE_CFLAGS) $(LZMA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation -Wno-unknown-warning-option \

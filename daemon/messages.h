@@ -318,7 +318,8 @@ struct checkpoint_record {
 		bool is_time;
 	} events[MAX_EVENTS];
 	bool is_last;
-	bool is_part; /* the profile goes to the merger */
+	bool is_part;    /* the profile goes to the merger */
+	bool is_routine; /* nobody asked for it, so it is read only if the trial is cut short */
 	uint32_t tally_count;
 	struct event_tally tallies[MAX_COUNTED_EVENTS];
 };

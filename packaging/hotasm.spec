@@ -13,7 +13,7 @@ BuildRequires:  binutils-devel bpftool clang gcc libpfm-devel make protobuf-c-co
 BuildRequires:  zydis-devel >= 4
 BuildRequires:  pkgconfig(cmocka) pkgconfig(inih) pkgconfig(jansson) pkgconfig(libbpf) >= 1.1 pkgconfig(libdeflate)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf) pkgconfig(liblzma) pkgconfig(libprotobuf-c) pkgconfig(libseccomp)
-BuildRequires:  pkgconfig(libdebuginfod) pkgconfig(libsystemd) pkgconfig(libzstd) pkgconfig(ncursesw)
+BuildRequires:  pkgconfig(libdebuginfod) pkgconfig(libsystemd) pkgconfig(libxxhash) pkgconfig(libzstd) pkgconfig(ncursesw)
 %if %{with jmh}
 BuildRequires:  maven
 %endif

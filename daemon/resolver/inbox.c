@@ -83,13 +83,13 @@ static int set_up(struct inbox *inbox)
 	return 0;
 }
 
-static int send_profile(byte_vec *profile)
+static int send_profile(struct cursor profile)
 {
-	uint64_t size = profile->count;
+	uint64_t size = profile.left;
 	int r = io_write_all(RESOLVER_FD_PROFILE, &size, sizeof(size));
 	if (r < 0)
 		return r;
-	return io_write_all(RESOLVER_FD_PROFILE, profile->items, size);
+	return io_write_all(RESOLVER_FD_PROFILE, profile.at, size);
 }
 
 static int map_stack_area(struct inbox *inbox, int *fds, size_t fd_count)
@@ -135,7 +135,7 @@ static int handle_records(struct inbox *inbox)
 		if (header.fd_count > inbox->fds.count - fds_used)
 			return -EBADMSG;
 		cursor_skip(&body, sizeof(header));
-		_cleanup_vec_ byte_vec profile = { 0 };
+		struct cursor profile = { 0 };
 		int *fds = inbox->fds.items + fds_used;
 		if (inbox->merger)
 			r = merger_handle(inbox->merger, &header, body, fds, &profile);
@@ -146,7 +146,7 @@ static int handle_records(struct inbox *inbox)
 		else
 			r = resolver_handle(inbox->resolver, &header, body, fds, &profile);
 		fds_used += header.fd_count;
-		if (profile.count > 0 && send_profile(&profile) < 0)
+		if (profile.left > 0 && send_profile(profile) < 0)
 			return -EPIPE;
 	}
 	vec_remove(&inbox->bytes, 0, inbox->bytes.count - input.left);

@@ -19,6 +19,7 @@ struct merger {
 	struct setup_record setup;
 	struct memory_budget budget;
 	VEC(struct part) parts; /* indexed by part_record.number */
+	byte_vec profile;       /* the last sum */
 };
 
 struct merger *merger_new(const struct setup_record *setup)
@@ -37,6 +38,7 @@ void merger_free(struct merger *merger)
 	vec_foreach(part, &merger->parts)
 		vec_free(&part->compressed);
 	vec_free(&merger->parts);
+	vec_free(&merger->profile);
 	memory_budget_clear(&merger->budget);
 	free(merger);
 }
@@ -136,11 +138,12 @@ static void warn_left_out(struct profile_sum *sum, size_t count, const char *cau
 	profile_sum_warn(sum, "missing-part", message);
 }
 
-static int on_checkpoint(struct merger *merger, struct cursor body, byte_vec *profile)
+static int on_checkpoint(struct merger *merger, struct cursor body, struct cursor *ret_profile)
 {
 	struct checkpoint_record record;
 	if (cursor_read(&body, &record) < 0)
 		return -EBADMSG;
+	vec_free(&merger->profile);
 	_cleanup_(profile_sum_freep) struct profile_sum *sum = profile_sum_new();
 	size_t damaged = 0, too_large = 0;
 	vec_foreach(part, &merger->parts) {
@@ -151,19 +154,20 @@ static int on_checkpoint(struct merger *merger, struct cursor body, byte_vec *pr
 	warn_left_out(sum, damaged, "came damaged.");
 	warn_left_out(sum, too_large,
 		      "did not fit in \"resolver-memory\". An administrator can raise it in hotasmd.conf.");
-	profile_sum_write(sum, &record, &merger->setup, profile);
+	profile_sum_write(sum, &record, &merger->setup, &merger->profile);
+	*ret_profile = cursor_of(merger->profile.items, merger->profile.count);
 	merger->budget.writing_bytes = 0;
 	return record.is_last;
 }
 
 int merger_handle(struct merger *merger, const struct record_header *header, struct cursor body, int *fds,
-		  byte_vec *profile)
+		  struct cursor *ret_profile)
 {
 	int r = -EBADMSG;
 	if (header->type == RECORD_PART && header->fd_count == 1)
 		r = on_part(merger, body, fds[0]);
 	else if (header->type == RECORD_CHECKPOINT)
-		r = on_checkpoint(merger, body, profile);
+		r = on_checkpoint(merger, body, ret_profile);
 	for (size_t i = 0; i < header->fd_count; i++)
 		closep(&fds[i]);
 	return r;

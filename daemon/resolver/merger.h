@@ -15,4 +15,4 @@ DEFINE_CLEANUP(struct merger *, merger_free)
 /* Handles a RECORD_PART or a RECORD_CHECKPOINT, with the contract of resolver_handle(). A bad part is no error: it is
  * left out of the sum, with a warning. */
 int merger_handle(struct merger *merger, const struct record_header *header, struct cursor body, int *fds,
-		  byte_vec *profile);
+		  struct cursor *ret_profile);

@@ -14,7 +14,8 @@
 
 struct resolver {
 	struct resolver_context context;
-	struct counts counts;
+	struct epochs epochs;
+	struct profile_writer *writer;
 	struct task_table tasks;
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
@@ -31,7 +32,8 @@ struct resolver *resolver_new(const struct setup_record *setup)
 	resolver_context_init(&resolver->context, runtime_table, &setup->limits, setup->may_read_memory);
 	resolver->context.has_stacks = setup->has_stacks;
 	resolver->context.keeps_whole_code = setup->keeps_whole_code;
-	counts_init(&resolver->counts);
+	epochs_init(&resolver->epochs);
+	resolver->writer = profile_writer_new();
 	resolver->setup = *setup;
 	resolver->setup.event_count = MIN(setup->event_count, MAX_EVENTS);
 	vec_add(&resolver->kernel_locations,
@@ -47,7 +49,8 @@ void resolver_free(struct resolver *resolver)
 	task_table_clear(&resolver->tasks);
 	vec_free(&resolver->kernel_locations);
 	vec_free(&resolver->locations);
-	counts_clear(&resolver->counts);
+	epochs_clear(&resolver->epochs);
+	profile_writer_free(resolver->writer);
 	resolver_context_clear(&resolver->context);
 	free(resolver);
 }
@@ -56,7 +59,7 @@ static bool is_out_of_memory(struct resolver *resolver)
 {
 	struct resolver_context *context = &resolver->context;
 	context->budget.writing_bytes =
-		profile_writing_bytes(&context->catalog, &resolver->counts, &resolver->tasks.threads,
+		profile_writing_bytes(&context->catalog, &resolver->epochs, &resolver->tasks.threads,
 				      resolver->tasks.labels.count, resolver->tasks.argument_bytes);
 	return memory_budget_check_spent(&context->budget);
 }
@@ -143,7 +146,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	}
 	if (!is_whole)
 		vec_add(locations, truncation_locate(&unwind, &record));
-	return stack_table_add_sample(&resolver->counts.stacks, locations, sample->thread);
+	return stack_table_add_sample(&resolver->epochs.stacks, locations, sample->thread);
 }
 
 /* The stack for samples that arrive after the memory budget is spent. They still count, but as [unknown], so that the
@@ -155,7 +158,7 @@ static uint32_t unresolved_stack(struct resolver *resolver)
 		catalog, "resolver-memory",
 		"came after the trial had reached the limit \"resolver-memory\", and were counted but not resolved. An "
 		"administrator can raise it in hotasmd.conf.");
-	return stack_table_add(&resolver->counts.stacks,
+	return stack_table_add(&resolver->epochs.stacks,
 			       catalog_placeholder(catalog, UNKNOWN_NAME, UNKNOWN_NAME, caveat), 0);
 }
 
@@ -178,12 +181,12 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 		thread->last_stack = unresolved_stack(resolver);
 	else if (!is_repeat)
 		thread->last_stack = find_stack(resolver, process, &sample, body);
-	struct count_row row = { 0, sample.thread, thread->last_stack, sample.event, sample.state, 1, sample.weight };
+	struct count_row row = { sample.thread, thread->last_stack, sample.event, sample.state, 0, 1, sample.weight };
 	struct thread_sample seen = { thread, sample.time_ns, is_repeat ? NULL : &resolver->locations,
 				      resolver->setup.has_states, sample.state };
 	if (is_resolved && !resolver->setup.is_snapshot)
 		row.java_state = runtimes_follow_thread(process, &seen);
-	counts_add(&resolver->counts, sample.time_ns - resolver->tasks.begin_ns, row);
+	epochs_add(&resolver->epochs, sample.time_ns - resolver->tasks.begin_ns, row);
 	return 0;
 }
 
@@ -210,7 +213,22 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
-static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec *profile)
+/* A routine checkpoint extends the one before by the epoch that it seals. A profile that someone waits for is written
+ * anew, so that it has the latest notes, and windows that go by all its samples. */
+static struct cursor write_checkpoint(struct resolver *resolver, const struct profile_source *source)
+{
+	struct epochs *epochs = &resolver->epochs;
+	epochs_seal(epochs, source->totals->elapsed_ns, BOUNDARY_PASSING);
+	if (!source->totals->is_routine) {
+		epochs_join(epochs);
+		return profile_writer_write(resolver->writer, source, epochs_since(epochs, 0));
+	}
+	struct cursor profile = profile_writer_extend(resolver->writer, source, epochs_since(epochs, 0));
+	epochs_join(epochs);
+	return profile;
+}
+
+static int on_checkpoint(struct resolver *resolver, struct cursor body, struct cursor *ret_profile)
 {
 	struct checkpoint_record record;
 	if (cursor_read(&body, &record) < 0)
@@ -219,9 +237,10 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, byte_vec
 	while (resolver_work(resolver))
 		continue;
 	images_trim(&resolver->context.images);
-	counts_warn(&resolver->counts, &resolver->context.catalog);
-	profile_write(&resolver->context.catalog, &resolver->counts, &resolver->tasks.labels, &resolver->tasks.threads,
-		      &record, &resolver->setup, profile);
+	epochs_warn(&resolver->epochs, &resolver->context.catalog);
+	struct profile_source source = { &resolver->context.catalog, &resolver->epochs, &resolver->tasks.labels,
+					 &resolver->tasks.threads,   &record,           &resolver->setup };
+	*ret_profile = write_checkpoint(resolver, &source);
 	return record.is_last;
 }
 
@@ -235,7 +254,7 @@ static int on_begin(struct resolver *resolver, struct cursor body)
 }
 
 static int dispatch(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
-		    byte_vec *profile)
+		    struct cursor *ret_profile)
 {
 	switch (header->type) {
 	case RECORD_BEGIN:
@@ -254,16 +273,16 @@ static int dispatch(struct resolver *resolver, const struct record_header *heade
 	case RECORD_WARNING:
 		return on_warning(resolver, body);
 	case RECORD_CHECKPOINT:
-		return on_checkpoint(resolver, body, profile);
+		return on_checkpoint(resolver, body, ret_profile);
 	default:
 		return -EBADMSG;
 	}
 }
 
 int resolver_handle(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
-		    byte_vec *profile)
+		    struct cursor *ret_profile)
 {
-	int r = dispatch(resolver, header, body, fds, profile);
+	int r = dispatch(resolver, header, body, fds, ret_profile);
 	for (size_t i = 0; i < header->fd_count; i++)
 		closep(&fds[i]);
 	return r;

@@ -12,10 +12,11 @@ struct resolver *resolver_new(const struct setup_record *setup);
 void resolver_free(struct resolver *resolver);
 DEFINE_CLEANUP(struct resolver *, resolver_free)
 
-/* Handles one record after the setup, and closes or keeps its descriptors. A checkpoint appends a compressed profile to
- * `profile`. Returns 1 after the last checkpoint, 0 after any other record, and -EBADMSG for a malformed one. */
+/* Handles one record after the setup, and closes or keeps its descriptors. A checkpoint lends a compressed profile
+ * until the next call. Returns 1 after the last checkpoint, 0 after any other record, and -EBADMSG for a malformed one.
+ */
 int resolver_handle(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
-		    byte_vec *profile);
+		    struct cursor *ret_profile);
 
 /* Does one small step of deferred work, such as reading source lines, while no record is waiting. Returns false if
  * there was none. */

@@ -337,7 +337,7 @@ static void add_tallies(const struct recorder *recorder, struct checkpoint_recor
 		record->tallies[i].count = record->tallies[i].enabled_ns = record->tallies[i].running_ns = 0;
 }
 
-void recorder_checkpoint(struct recorder *recorder, bool is_last)
+void recorder_checkpoint(struct recorder *recorder, bool is_last, bool is_routine)
 {
 	struct attachment *attachment = &recorder->attachment;
 	if (recorder->has_begun)
@@ -349,7 +349,9 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last)
 	if (recorder->collector->warn)
 		recorder->collector->warn(recorder->collector_state);
 
-	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder), .is_last = is_last };
+	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder),
+					    .is_last = is_last,
+					    .is_routine = is_routine };
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
 		record.events[i].lost = recorder->dropped[i];
 		if (attachment->plan.traits.counts_every_sample)

@@ -31,7 +31,7 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 void recorder_stop(struct recorder *recorder);
 
 /* Queues the totals and the warnings, then a request for a profile. */
-void recorder_checkpoint(struct recorder *recorder, bool is_last);
+void recorder_checkpoint(struct recorder *recorder, bool is_last, bool is_routine);
 
 /* Sets the trial's share of the machine's limit "samples-per-second". */
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);

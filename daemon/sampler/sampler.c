@@ -17,7 +17,7 @@
 
 struct sampler {
 	struct trial_spec spec;
-	struct status_message status; /* status.end is set when sampling stops */
+	struct status_message status;   /* status.end is set when sampling stops */
 	struct status_message progress; /* the last STATUS_PROGRESS that was sent */
 	struct resolvers *resolvers;
 	struct recorder *recorder;
@@ -61,7 +61,8 @@ static void request_profile(struct sampler *sampler, bool is_last)
 {
 	if (!resolvers_is_profile_pending(sampler->resolvers))
 		sampler->commands_before_request = sampler->checkpoint_commands;
-	recorder_checkpoint(sampler->recorder, is_last);
+	bool is_routine = !is_last && sampler->checkpoint_commands == sampler->status.commands_answered;
+	recorder_checkpoint(sampler->recorder, is_last, is_routine);
 }
 
 static void stop(struct sampler *sampler, enum trial_end end)

@@ -16,6 +16,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/deadlocks_test.c \
 	tests/unit/diagnosis_test.c \
 	tests/unit/diff_report_test.c \
+	tests/unit/epochs_test.c \
 	tests/unit/events_test.c \
 	tests/unit/frame_inference_test.c \
 	tests/unit/function_key_test.c \
@@ -44,6 +45,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/perf_records_test.c \
 	tests/unit/proxy_test.c \
 	tests/unit/relocations_test.c \
+	tests/unit/profile_writer_test.c \
 	tests/unit/replay.c \
 	tests/unit/replay.h \
 	tests/unit/page_test.c \
@@ -66,4 +68,6 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/test.h \
 	tests/unit/transport_test.c \
 	tests/unit/wait_places_test.c \
-	tests/unit/wall_test.c
+	tests/unit/wall_test.c \
+	tests/unit/wide_program.c \
+	tests/unit/wide_program.h

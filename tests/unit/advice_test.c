@@ -5,24 +5,24 @@
 #include "tests/unit/test.h"
 
 #include "common/bounds.h"
-#include "daemon/resolver/profile/counts.h"
+#include "daemon/resolver/profile/epochs.h"
 #include "tests/unit/replay.h"
 
 /* Whether such a trial gets the warning. Without stacks, the samples share a hundred instructions. */
 static bool has_coarse_timeline(uint64_t seconds, uint64_t frequency_hz, bool has_stacks)
 {
-	struct counts counts;
-	counts_init(&counts);
+	struct epochs epochs;
+	epochs_init(&epochs);
 	for (uint32_t i = 0; i < seconds * frequency_hz; i++) {
 		struct count_row row = { .thread = 1, .stack = has_stacks ? i : i % 100, .samples = 1, .weight = 1 };
-		counts_add(&counts, i * NS_PER_S / frequency_hz, row);
+		epochs_add(&epochs, i * NS_PER_S / frequency_hz, row);
 	}
 	struct catalog catalog;
 	catalog_init(&catalog, DEFAULT_NAME_BYTES);
-	counts_warn(&counts, &catalog);
+	epochs_warn(&epochs, &catalog);
 	bool has_warning = catalog.warnings.count > 0;
 	catalog_clear(&catalog);
-	counts_clear(&counts);
+	epochs_clear(&epochs);
 	return has_warning;
 }
 

@@ -57,12 +57,10 @@ static struct profile *rename_with(const struct profile *profile, const struct e
 
 static int answer_with(const struct profile *asked, const Hotasm__Profile *message)
 {
-	_cleanup_vec_ byte_vec answer = { 0 };
 	_cleanup_(profile_freep) struct profile *tables = NULL;
-	struct compressor *compressor = compressor_new(&answer);
+	_cleanup_(compressor_freep) struct compressor *compressor = compressor_new();
 	compressor_add(compressor, &message->base);
-	compressor_finish(compressor);
-	return code_tables_parse(asked, cursor_of(answer.items, answer.count), &tables);
+	return code_tables_parse(asked, compressor_finish(compressor), &tables);
 }
 
 TEST(symbolizer_may_not_change_a_string_or_drop_a_location)

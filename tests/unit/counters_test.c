@@ -113,11 +113,10 @@ TEST(a_count_is_scaled_for_the_time_that_it_waited_but_not_for_cores_that_lack_i
 	trial.n_counted_events = 2;
 	trial.events = trial.counted_events = (char *[]){ "cycles", "r01c2" };
 
-	_cleanup_vec_ byte_vec compressed = { 0 }, file = { 0 };
-	struct compressor *compressor = compressor_new(&compressed);
+	_cleanup_vec_ byte_vec file = { 0 };
+	_cleanup_(compressor_freep) struct compressor *compressor = compressor_new();
 	compressor_add(compressor, &message.base);
-	compressor_finish(compressor);
-	profile_file_make(&trial, cursor_of(compressed.items, compressed.count), &file);
+	profile_file_make(&trial, compressor_finish(compressor), &file);
 	struct failure failure;
 	_cleanup_(profile_freep) struct profile *profile = NULL;
 	assert_int_equal(profile_parse(cursor_of(file.items, file.count), &profile, &failure), 0);

@@ -82,7 +82,7 @@ TEST(a_thousand_parts_share_one_code_for_a_function)
 	assert_int_equal(samples_in(profile, "test_random", UINT64_MAX), 3000);
 	assert_int_equal(samples_in(profile, "test_damage", UINT64_MAX), 5);
 	assert_int_equal(codes_of(profile, "test_random"), 1);
-	assert_int_equal(codes_of(profile, "[kernel]"), 1);
+	assert_int_equal(codes_of(profile, "[kernel]"), 0);
 	assert_int_equal(profile->data->n_threads, 1001);
 	assert_int_equal(profile->data->events[0]->lost, 7);
 	assert_int_equal(profile->data->elapsed_ns, 100 * NS_PER_S);

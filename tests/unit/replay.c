@@ -151,21 +151,21 @@ static void compress_profile(struct cursor data, byte_vec *ret)
 	ret->count = ZSTD_compress(ret->items, ret->capacity, data.at, data.left, 1);
 }
 
-static void decompress_profile(const byte_vec *compressed, byte_vec *ret)
+static void decompress_profile(struct cursor compressed, byte_vec *ret)
 {
-	vec_reserve(ret, ZSTD_getFrameContentSize(compressed->items, compressed->count));
-	ret->count = ZSTD_decompress(ret->items, ret->capacity, compressed->items, compressed->count);
+	vec_reserve(ret, ZSTD_getFrameContentSize(compressed.at, compressed.left));
+	ret->count = ZSTD_decompress(ret->items, ret->capacity, compressed.at, compressed.left);
 }
 
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret)
 {
-	_cleanup_vec_ byte_vec compressed = { 0 };
+	struct cursor compressed = { 0 };
 	struct checkpoint_record checkpoint = { .elapsed_ns = elapsed_ns, .is_last = true };
 	struct record_header header = { sizeof(checkpoint), RECORD_CHECKPOINT, 0 };
 	int r = resolver_handle(resolver, &header, cursor_of(&checkpoint, sizeof(checkpoint)), NULL, &compressed);
 	assert(r == 1);
+	decompress_profile(compressed, ret);
 	resolver_free(resolver);
-	decompress_profile(&compressed, ret);
 }
 
 struct merger *replay_merger_new(uint32_t event_count)
@@ -192,11 +192,11 @@ void replay_part(struct merger *merger, uint64_t number, struct cursor profile)
 
 void replay_merge(struct merger *merger, struct checkpoint_record checkpoint, byte_vec *ret)
 {
-	_cleanup_vec_ byte_vec compressed = { 0 };
+	struct cursor compressed = { 0 };
 	struct record_header header = { sizeof(checkpoint), RECORD_CHECKPOINT, 0 };
 	int r = merger_handle(merger, &header, cursor_of(&checkpoint, sizeof(checkpoint)), NULL, &compressed);
 	assert(r == checkpoint.is_last);
-	decompress_profile(&compressed, ret);
+	decompress_profile(compressed, ret);
 }
 
 struct profile *replay_open(struct cursor data, size_t event_count)

@@ -20,7 +20,7 @@ TEST(regions_end_at_a_gap_or_a_method_and_shares_follow_weight)
 	assert_null(strchr(text, '\033'));
 }
 
-TEST(many_counts_come_back_whole_and_in_order)
+TEST(many_counts_come_back_whole_and_by_stack)
 {
 	enum {
 		ADDRESSES = 200,
@@ -35,8 +35,9 @@ TEST(many_counts_come_back_whole_and_in_order)
 	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(bytes.items, bytes.count), 1);
 	assert_int_equal(profile->count_rows, ROWS);
 	for (size_t row = 0; row < ROWS; row++) {
-		assert_int_equal(profile_count(profile, row).weight, row);
-		assert_int_equal(profile_count(profile, row).bucket, row / ADDRESSES);
+		struct profile_count count = profile_count(profile, row);
+		assert_int_equal(count.stack, 1 + row / MAX_BUCKETS);
+		assert_int_equal(count.weight, count.bucket * ADDRESSES + row / MAX_BUCKETS);
 	}
 }
 

@@ -3,7 +3,7 @@
 #include "tests/unit/test.h"
 
 #include "daemon/resolver/process/target_file.h"
-#include "daemon/resolver/profile/counts.h"
+#include "daemon/resolver/profile/catalog.h"
 #include "daemon/resolver/runtimes/jit/jit_table.h"
 #include "daemon/resolver/runtimes/jit/perf_map.h"
 #include "elf/demangle.h"
@@ -52,39 +52,6 @@ TEST(a_damaged_perf_map_line_never_gives_a_range_that_wraps)
 		if (perf_map_parse_line(cursor_of(bytes.items, bytes.count), &line) > 0)
 			assert_true(line.start + line.size > line.start && line.name.left > 0);
 	}
-}
-
-TEST(buckets_merge_without_losing_a_sample)
-{
-	_cleanup_(counts_clear) struct counts counts;
-	counts_init(&counts);
-	for (uint64_t second = 0; second < 3600; second++)
-		counts_add(&counts, second * NS_PER_S,
-			   (struct count_row){ .stack = (uint32_t)second % 3, .samples = 1, .weight = 5 });
-	uint64_t weight = 0;
-	struct count_reader reader = counts_read(&counts);
-	for (struct count_row row; count_reader_next(&reader, &row);)
-		weight += row.weight;
-	assert_int_equal(weight, 3600 * 5);
-	assert_in_range(counts.row_count, 3 * MAX_BUCKETS / 2, 3 * MAX_BUCKETS);
-}
-
-TEST(a_timeline_that_many_stacks_made_coarse_says_so)
-{
-	_cleanup_(catalog_clear) struct catalog catalog;
-	_cleanup_(counts_clear) struct counts counts;
-	catalog_init(&catalog, DEFAULT_NAME_BYTES);
-	counts_init(&counts);
-	/* A long trial has wide buckets too, but as many as any other. */
-	const uint64_t step_ns = 100 * NS_PER_US;
-	for (uint32_t stack = 0; stack <= MAX_COUNT_ROWS; stack++) {
-		counts_warn(&counts, &catalog);
-		assert_int_equal(catalog.warnings.count, 0);
-		counts_add(&counts, stack * step_ns, (struct count_row){ .stack = stack, .samples = 1 });
-	}
-	counts_warn(&counts, &catalog);
-	assert_int_equal(catalog.warnings.count, 1);
-	assert_contains(catalog_text(&catalog, catalog.warnings.items[0].message), "steps of 204.8 s");
 }
 
 TEST(names_are_demangled_or_left_alone)

@@ -1,6 +1,7 @@
 #include "daemon/resolver/profile/code_writer.h"
 
-#define CUT_DETAIL "cold, so kept only near its samples (see --whole-code)"
+#define WINDOW_DETAIL "cold, so kept only near its samples (see --whole-code)"
+#define BARE_DETAIL "cold, so kept without its instructions (see --whole-code)"
 
 /* Two columns of a Code message. */
 struct column_pair {
@@ -8,9 +9,11 @@ struct column_pair {
 };
 
 /* The columns are those of the code that is being written. */
-struct writer {
+struct code_writer {
 	struct reached_rows *rows;
 	struct compressor *compressor;
+	uint32_t row_count;
+	uint32_t cold_caveat; /* the profile's id, or 0 until it is needed */
 	struct column_pair lines, comments, notes, allocations, traps;
 	VEC(int64_t) target_offsets;
 	u32_vec target_names;
@@ -24,8 +27,15 @@ struct writer {
 
 #define set_column(message, name, vec) ((message)->n_##name = (vec)->count, (message)->name = (vec)->items)
 
-static void writer_clear(struct writer *writer)
+struct code_writer *code_writer_new(struct reached_rows *rows, struct compressor *compressor)
 {
+	return xcopy(&(struct code_writer){ rows, compressor }, sizeof(struct code_writer));
+}
+
+void code_writer_free(struct code_writer *writer)
+{
+	if (!writer)
+		return;
 	struct column_pair *pairs[] = WRITER_PAIRS(writer);
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
 		vec_free(&pairs[i]->keys);
@@ -34,6 +44,7 @@ static void writer_clear(struct writer *writer)
 	vec_free(&writer->target_offsets);
 	vec_free(&writer->target_names);
 	vec_free(&writer->sorted_notes);
+	free(writer);
 }
 
 static void add_pair(struct column_pair *pair, int64_t key, uint32_t value)
@@ -42,8 +53,8 @@ static void add_pair(struct column_pair *pair, int64_t key, uint32_t value)
 	vec_add(&pair->values, value);
 }
 
-/* Writes a code with the columns that have been filled, and empties them. */
-static void write_message(struct writer *writer, Hotasm__Code *out)
+/* Writes a code with the columns that have been filled, and empties them. Returns its row. */
+static uint32_t write_message(struct code_writer *writer, Hotasm__Code *out)
 {
 	set_column(out, line_offsets, &writer->lines.keys);
 	set_column(out, line_frames, &writer->lines.values);
@@ -57,23 +68,20 @@ static void write_message(struct writer *writer, Hotasm__Code *out)
 	set_column(out, trap_counts, &writer->traps.values);
 	set_column(out, target_offsets, &writer->target_offsets);
 	set_column(out, target_names, &writer->target_names);
-	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
-	slice.n_codes = 1;
-	slice.codes = &out;
-	compressor_add(writer->compressor, &slice.base);
+	compressor_add_element(writer->compressor, "codes", &out->base);
 
 	struct column_pair *pairs[] = WRITER_PAIRS(writer);
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
 		pairs[i]->keys.count = pairs[i]->values.count = 0;
 	writer->target_offsets.count = writer->target_names.count = 0;
+	return writer->row_count++;
 }
 
-static Hotasm__Code describe(struct reached_rows *rows, const struct code *code, uint32_t detail)
+static Hotasm__Code describe(struct reached_rows *rows, const struct code *code)
 {
 	Hotasm__Code out = HOTASM__CODE__INIT;
 	out.source = reached_string(rows, code->origin);
 	out.method = reached_method(rows, code->method);
-	out.detail = reached_string(rows, detail);
 	out.address = code->address;
 	out.size = code->size;
 	out.path = reached_string(rows, code->path);
@@ -83,9 +91,8 @@ static Hotasm__Code describe(struct reached_rows *rows, const struct code *code,
 	out.layout = code->layout;
 	out.is_32_bit = code->isa->pointer_bytes == 4;
 	out.has_approximate_lines = code->has_approximate_lines;
-	out.caveat = code->caveat;
+	out.caveat = reached_caveat(rows, code->caveat);
 	out.entry_distance = code->entry_distance;
-	out.cut_from = code->cut_from;
 	return out;
 }
 
@@ -98,7 +105,7 @@ static int compare_notes(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-static void add_notes(struct writer *writer, const struct code *code, struct cold_window part)
+static void add_notes(struct code_writer *writer, const struct code *code, struct cold_window part)
 {
 	writer->sorted_notes.count = 0;
 	vec_foreach(note, &code->operand_notes)
@@ -110,7 +117,8 @@ static void add_notes(struct writer *writer, const struct code *code, struct col
 }
 
 /* Adds the bytes of a part of a code, and what a listing shows beside them. */
-static void add_instructions(struct writer *writer, const struct code *code, struct cold_window part, Hotasm__Code *out)
+static void add_instructions(struct code_writer *writer, const struct code *code, struct cold_window part,
+			     Hotasm__Code *out)
 {
 	/* The last part also gets the bytes that finish the last instruction. */
 	size_t end = part.end >= code->size ? code->data.count : part.end;
@@ -129,7 +137,8 @@ static void add_instructions(struct writer *writer, const struct code *code, str
 }
 
 /* Adds what a JVM has told of a part of a code: its allocations, and its method's history. */
-static void add_jvm_facts(struct writer *writer, const struct code *code, struct cold_window part, Hotasm__Code *out)
+static void add_jvm_facts(struct code_writer *writer, const struct code *code, struct cold_window part,
+			  Hotasm__Code *out)
 {
 	const annotation_vec *all = &code->allocations;
 	size_t below = vec_partition_point(all, it->offset <= part.start);
@@ -142,28 +151,78 @@ static void add_jvm_facts(struct writer *writer, const struct code *code, struct
 	out->recompiles = code->recompiles;
 }
 
-/* Code that was cut keeps its row, without bytes. Callers outside its windows lie in it, and it names the targets of
- * all its windows, since only decoding could tell which of them refers to which. */
-static void write_code(struct writer *writer, const struct code *code, uint32_t detail, bool is_cut)
+static void add_targets(struct code_writer *writer, const struct code *code)
 {
-	const struct cold_window all = { 0, UINT32_MAX };
-	Hotasm__Code out = describe(writer->rows, code, detail);
-	if (code->is_sampled) {
-		if (!is_cut)
-			add_instructions(writer, code, all, &out);
-		add_jvm_facts(writer, code, all, &out);
-		vec_foreach(target, &code->branch_targets) {
-			vec_add(&writer->target_offsets, target->offset);
-			vec_add(&writer->target_names, reached_string(writer->rows, target->text));
-		}
+	vec_foreach(target, &code->branch_targets) {
+		vec_add(&writer->target_offsets, target->offset);
+		vec_add(&writer->target_names, reached_string(writer->rows, target->text));
 	}
-	write_message(writer, &out);
 }
 
-static void write_window(struct writer *writer, const struct code *code, uint32_t detail, struct cold_window window)
+static struct cold_window all_of(const struct code *code)
 {
-	Hotasm__Code out = describe(writer->rows, code, detail);
-	out.cut_from = code->id + 1;
+	return (struct cold_window){ code->id, 0, UINT32_MAX };
+}
+
+uint32_t code_writer_add_whole(struct code_writer *writer, const struct code *code, uint32_t cut_from)
+{
+	Hotasm__Code out = describe(writer->rows, code);
+	out.detail = reached_string(writer->rows, code->detail);
+	out.cut_from = cut_from;
+	if (code->is_sampled) {
+		add_instructions(writer, code, all_of(code), &out);
+		add_jvm_facts(writer, code, all_of(code), &out);
+		add_targets(writer, code);
+	}
+	return write_message(writer, &out);
+}
+
+static uint32_t add_detail(struct code_writer *writer, const struct code *code, const char *ending)
+{
+	const char *own = catalog_text(writer->rows->catalog, code->detail);
+	_cleanup_free_ char *text = xasprintf("%s%s%s", own, own[0] ? ", " : "", ending);
+	return reached_rows_add_string(writer->rows, text);
+}
+
+static uint32_t window_detail(struct code_writer *writer, const struct code *code, struct cut_row *whole)
+{
+	if (whole->window_detail == 0)
+		whole->window_detail = add_detail(writer, code, WINDOW_DETAIL);
+	return whole->window_detail;
+}
+
+static uint32_t cold_caveat(struct code_writer *writer)
+{
+	if (writer->cold_caveat == 0)
+		writer->cold_caveat = reached_rows_add_caveat(writer->rows, "cold-code",
+							      "are in code so cold that its instructions were not "
+							      "kept. Record with --whole-code to keep all.");
+	return writer->cold_caveat;
+}
+
+struct cut_row code_writer_add_cut(struct code_writer *writer, const struct code *code, bool has_windows,
+				   bool has_samples)
+{
+	struct cut_row whole = { 0 };
+	Hotasm__Code out = describe(writer->rows, code);
+	out.detail = has_windows && !has_samples ? window_detail(writer, code, &whole)
+						 : add_detail(writer, code, BARE_DETAIL);
+	if (out.caveat == 0)
+		out.caveat = cold_caveat(writer);
+	add_jvm_facts(writer, code, all_of(code), &out);
+	/* It names the targets of all its windows, since only decoding could tell which of them refers to which. */
+	if (has_windows)
+		add_targets(writer, code);
+	whole.row = write_message(writer, &out);
+	return whole;
+}
+
+uint32_t code_writer_add_window(struct code_writer *writer, const struct code *code, struct cut_row *whole,
+				struct cold_window window)
+{
+	Hotasm__Code out = describe(writer->rows, code);
+	out.detail = window_detail(writer, code, whole);
+	out.cut_from = whole->row + 1;
 	out.layout = HOTASM__CODE__LAYOUT__FRAGMENT;
 	out.address += window.start;
 	out.size = window.end - window.start;
@@ -174,29 +233,5 @@ static void write_window(struct writer *writer, const struct code *code, uint32_
 	}
 	add_instructions(writer, code, window, &out);
 	add_jvm_facts(writer, code, window, &out);
-	write_message(writer, &out);
-}
-
-static uint32_t detail_of_cut(struct catalog *catalog, const struct code *code)
-{
-	_cleanup_free_ char *text =
-		xasprintf("%s%s" CUT_DETAIL, catalog_text(catalog, code->detail), code->detail ? ", " : "");
-	return string_table_add(&catalog->strings, text);
-}
-
-void code_writer_write(struct catalog *catalog, const struct cold_code *cold, struct reached_rows *rows,
-		       struct compressor *compressor)
-{
-	_cleanup_(writer_clear) struct writer writer = { rows, compressor };
-	_cleanup_free_ uint32_t *details = xcalloc(catalog->codes.count, sizeof(*details));
-	for (uint32_t id = 0; id < catalog->codes.count; id++) {
-		const struct code *code = catalog->codes.items[id];
-		bool is_cut = cold_code_window_count(cold, id) > 0;
-		details[id] = is_cut ? detail_of_cut(catalog, code) : code->detail;
-		write_code(&writer, code, details[id], is_cut);
-	}
-	for (uint32_t id = 0; id < catalog->codes.count; id++)
-		for (uint32_t i = 0; i < cold_code_window_count(cold, id); i++)
-			write_window(&writer, catalog->codes.items[id], details[id],
-				     cold->windows.items[cold->first_windows[id] + i]);
+	return write_message(writer, &out);
 }

@@ -1,10 +1,27 @@
-/* Writes Profile.codes. The catalog's codes keep their ids, and the windows of cold code follow them in their order. */
+/* Writes the elements of Profile.codes, one at a time. */
 #pragma once
 
 #include "daemon/resolver/profile/cold_code.h"
-#include "daemon/resolver/profile/compress.h"
 #include "daemon/resolver/profile/reached_rows.h"
 
-/* The catalog gains the strings that say which code was cut. */
-void code_writer_write(struct catalog *catalog, const struct cold_code *cold, struct reached_rows *rows,
-		       struct compressor *compressor);
+struct code_writer;
+
+struct code_writer *code_writer_new(struct reached_rows *rows, struct compressor *compressor);
+void code_writer_free(struct code_writer *writer);
+
+/* Returns the code's row. `cut_from` is the value for that field. */
+uint32_t code_writer_add_whole(struct code_writer *writer, const struct code *code, uint32_t cut_from);
+
+/* Code that was cut keeps a row without bytes, in which lies all that is outside its windows. */
+struct cut_row {
+	uint32_t row;
+	uint32_t window_detail; /* the profile's string, or 0 until it is needed */
+};
+
+/* has_samples says whether any lie outside its windows. */
+struct cut_row code_writer_add_cut(struct code_writer *writer, const struct code *code, bool has_windows,
+				   bool has_samples);
+
+/* Returns the window's row. */
+uint32_t code_writer_add_window(struct code_writer *writer, const struct code *code, struct cut_row *whole,
+				struct cold_window window);

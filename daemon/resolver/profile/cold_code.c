@@ -1,128 +1,119 @@
 #include "daemon/resolver/profile/cold_code.h"
 
+#include "daemon/resolver/profile/key_sort.h"
+
 /* About what a window's own row in the profile takes. Windows that are closer than this are joined, and a code is cut
  * only if that saves more than it costs. */
 #define WINDOW_ROW_BYTES 64
+/* Cut code has turned hot with one in so many of an event's samples, and with at least so many. */
+#define HOT_CODE_SHARE 50
 
-struct amount {
-	uint64_t samples, weight;
+/* A window, or all of a code that is too small for windows to pay. */
+struct candidate {
+	struct cold_window window;
+	float share; /* of the samples, added up over the events */
+	bool is_whole, is_left_out;
 };
 
-/* A location in which samples end. */
-struct place {
-	uint32_t offset;
-	uint64_t weight; /* of the main event, which is the first that has samples */
-};
-
-struct heat {
-	unsigned event_count;
-	struct amount total[MAX_EVENTS];
+struct choice {
+	const struct catalog *catalog;
+	const struct heat *heat;
+	const place_vec *places;
 	struct amount *methods; /* event_count for each method */
-	struct place *places;   /* by code, and then ascending */
-	uint32_t *first_places; /* for each code and one more */
+	VEC(struct candidate) candidates;
 };
 
-static void heat_clear(struct heat *heat)
+void heat_init(struct heat *heat, const struct catalog *catalog, unsigned event_count)
 {
-	free(heat->methods);
-	free(heat->places);
-	free(heat->first_places);
+	*heat = (struct heat){ event_count };
+	heat->locations = xcalloc(catalog->locations.count * event_count, sizeof(*heat->locations));
 }
 
-static bool is_small(const struct catalog *catalog)
+void heat_clear(struct heat *heat)
 {
-	uint64_t bytes = 0;
-	vec_foreach(code, &catalog->codes)
-		bytes += (*code)->is_sampled ? (*code)->data.count : 0;
-	return bytes <= SMALL_PROFILE_CODE_BYTES;
+	free(take_ptr(heat->locations));
 }
 
-static void add_amount(struct amount *to, struct amount amount)
+bool heat_has_samples(const struct heat *heat, uint32_t location)
 {
-	to->samples += amount.samples;
-	to->weight += amount.weight;
-}
-
-/* Returns event_count amounts for each location. */
-static struct amount *add_up_locations(const struct catalog *catalog, const struct counts *counts, struct heat *heat)
-{
-	struct amount *amounts = xcalloc(catalog->locations.count * heat->event_count, sizeof(*amounts));
-	struct count_reader reader = counts_read(counts);
-	for (struct count_row row; count_reader_next(&reader, &row);) {
-		size_t location = stack_table_get(&counts->stacks, row.stack).location;
-		add_amount(&amounts[location * heat->event_count + row.event],
-			   (struct amount){ row.samples, row.weight });
-		add_amount(&heat->total[row.event], (struct amount){ row.samples, row.weight });
-	}
-	return amounts;
-}
-
-static bool has_samples(const struct amount *amounts, unsigned event_count)
-{
-	for (unsigned event = 0; event < event_count; event++)
-		if (amounts[event].samples > 0)
+	for (unsigned event = 0; event < heat->event_count; event++)
+		if (heat_at(heat, location)[event].samples > 0)
 			return true;
 	return false;
 }
 
-static int compare_places(const void *a, const void *b)
+const struct place *places_end_of_code(const place_vec *places, const struct place *first)
 {
-	return COMPARE(((const struct place *)a)->offset, ((const struct place *)b)->offset);
+	const struct place *end = first;
+	while (end < places->items + places->count && end->code == first->code)
+		end++;
+	return end;
 }
 
-static void measure_heat(const struct catalog *catalog, const struct counts *counts, struct heat *heat)
+/* Whether the code of a place is not in the profile yet. */
+static bool is_new(const struct cold_code *cold, const struct place *place)
 {
-	size_t events = heat->event_count, code_count = catalog->codes.count, main_event = 0;
-	_cleanup_free_ struct amount *amounts = add_up_locations(catalog, counts, heat);
-	while (main_event + 1 < events && heat->total[main_event].samples == 0)
-		main_event++;
+	return !place->has_row && !cold_code_is_cut(cold, place->code);
+}
 
-	/* A counting sort by code. Each code's index starts at the end of its places, and moves down as they come. */
-	uint32_t *first = heat->first_places = xcalloc(code_count + 1, sizeof(*first));
-	for (size_t i = 0; i < catalog->locations.count; i++)
-		first[catalog->locations.items[i].code] += has_samples(&amounts[i * events], heat->event_count);
-	for (size_t code = 1; code <= code_count; code++)
-		first[code] += first[code - 1];
-	heat->places = xcalloc(first[code_count], sizeof(*heat->places));
-	heat->methods = xcalloc(catalog->methods.count * events, sizeof(*heat->methods));
-	for (size_t i = 0; i < catalog->locations.count; i++) {
-		const struct location *location = &catalog->locations.items[i];
-		const struct amount *own = &amounts[i * events];
-		if (!has_samples(own, heat->event_count))
-			continue;
-		heat->places[--first[location->code]] = (struct place){ location->offset, own[main_event].weight };
-		for (size_t event = 0; event < events; event++)
-			add_amount(&heat->methods[catalog->codes.items[location->code]->method * events + event],
-				   own[event]);
+static uint64_t count_new_bytes(const struct cold_code *cold, const struct choice *choice)
+{
+	uint64_t bytes = 0;
+	vec_foreach(place, choice->places) {
+		const struct code *code = choice->catalog->codes.items[place->code];
+		bool is_first = place == choice->places->items || place[-1].code != place->code;
+		if (is_first && code->is_sampled && is_new(cold, place))
+			bytes += code->data.count;
 	}
-	for (size_t code = 0; code < code_count; code++)
-		qsort(heat->places + first[code], first[code + 1] - first[code], sizeof(struct place), compare_places);
+	return bytes;
 }
 
-/* Of the codes that have bytes, the one with the hottest region of a default report. */
-static uint32_t find_hottest_region(const struct catalog *catalog, const struct heat *heat)
+static struct amount *add_up_methods(const struct catalog *catalog, const struct heat *heat)
 {
-	uint32_t hottest = 0;
-	uint64_t most = 0;
-	for (uint32_t code = 0; code < catalog->codes.count; code++) {
-		if (catalog->codes.items[code]->data.count == 0)
+	size_t events = heat->event_count;
+	struct amount *methods = xcalloc(catalog->methods.count * events, sizeof(*methods));
+	for (uint32_t id = 0; id < catalog->locations.count; id++) {
+		if (!heat_has_samples(heat, id))
 			continue;
-		uint64_t weight = 0, last = 0;
-		for (size_t i = heat->first_places[code]; i < heat->first_places[code + 1]; i++) {
-			const struct place *place = &heat->places[i];
-			weight = place->weight + (place->offset - last <= DEFAULT_MERGE_MARGIN_BYTES ? weight : 0);
-			last = place->offset;
-			hottest = weight > most ? code : hottest;
-			most = MAX(most, weight);
+		uint32_t method = catalog->codes.items[catalog->locations.items[id].code]->method;
+		for (size_t event = 0; event < events; event++)
+			amount_add(&methods[method * events + event], heat_at(heat, id)[event]);
+	}
+	return methods;
+}
+
+/* Of the codes that have bytes, the one with the hottest region of a default report. That goes by the first event that
+ * has samples. */
+static uint32_t find_hottest_region(const struct choice *choice)
+{
+	const struct heat *heat = choice->heat;
+	unsigned event = 0;
+	while (event + 1 < heat->event_count && heat->total[event].samples == 0)
+		event++;
+	uint32_t hottest = UINT32_MAX;
+	uint64_t most = 0, weight = 0;
+	const struct place *last = NULL;
+	vec_foreach(place, choice->places) {
+		if (!heat_has_samples(heat, place->location))
+			continue;
+		if (!last || last->code != place->code || place->offset - last->offset > DEFAULT_MERGE_MARGIN_BYTES)
+			weight = 0;
+		last = place;
+		weight += heat_at(heat, place->location)[event].weight;
+		if (weight > most && choice->catalog->codes.items[place->code]->data.count > 0) {
+			hottest = place->code;
+			most = weight;
 		}
 	}
 	return hottest;
 }
 
-static bool is_warm(const struct heat *heat, uint32_t method)
+static bool is_warm(const struct choice *choice, uint32_t method)
 {
+	const struct heat *heat = choice->heat;
 	for (size_t event = 0; event < heat->event_count; event++) {
-		struct amount own = heat->methods[(size_t)method * heat->event_count + event], all = heat->total[event];
+		struct amount own = choice->methods[(size_t)method * heat->event_count + event];
+		struct amount all = heat->total[event];
 		if (own.samples > 0 &&
 		    (own.samples * WARM_CODE_SHARE >= all.samples || own.weight > all.weight / WARM_CODE_SHARE))
 			return true;
@@ -130,58 +121,133 @@ static bool is_warm(const struct heat *heat, uint32_t method)
 	return false;
 }
 
-static void add_windows(struct cold_code *cold, const struct heat *heat, const struct code *code)
+static bool can_be_cut(const struct choice *choice, const struct code *code)
 {
-	size_t first = cold->windows.count;
-	for (size_t i = heat->first_places[code->id]; i < heat->first_places[code->id + 1]; i++) {
-		uint32_t offset = heat->places[i].offset;
-		uint32_t start = offset - MIN(offset, COLD_WINDOW_BYTES + COLD_WINDOW_LEAD_BYTES);
-		uint32_t end = MIN(offset + COLD_WINDOW_BYTES, code->size);
-		struct cold_window *last =
-			cold->windows.count > first ? &cold->windows.items[cold->windows.count - 1] : NULL;
-		if (last && start <= last->end + WINDOW_ROW_BYTES)
-			last->end = end;
-		else
-			vec_add(&cold->windows, { start, end });
+	return code->is_sampled && code->size > WINDOW_ROW_BYTES && code->data.count >= code->size &&
+	       code->cut_from == 0 && !is_warm(choice, code->method);
+}
+
+static float share_of(const struct heat *heat, uint32_t location)
+{
+	float share = 0;
+	for (unsigned event = 0; event < heat->event_count; event++) {
+		struct amount own = heat_at(heat, location)[event], all = heat->total[event];
+		if (own.samples > 0)
+			share += MAX((float)own.samples / (float)all.samples,
+				     (float)own.weight / (float)MAX(all.weight, 1));
 	}
+	return share;
+}
+
+static uint32_t cost_of(const struct candidate *candidate)
+{
+	return candidate->window.end - candidate->window.start + (candidate->is_whole ? 0 : WINDOW_ROW_BYTES);
+}
+
+static void add_windows(struct choice *choice, const struct place *place, const struct place *end)
+{
+	const struct code *code = choice->catalog->codes.items[place->code];
+	for (struct candidate *last = NULL; place < end; place++) {
+		if (place->has_row || !heat_has_samples(choice->heat, place->location))
+			continue;
+		uint32_t start = place->offset - MIN(place->offset, COLD_WINDOW_BYTES + COLD_WINDOW_LEAD_BYTES);
+		if (!last || start > last->window.end + WINDOW_ROW_BYTES)
+			last = vec_add(&choice->candidates, { { code->id, start } });
+		last->window.end = MIN(place->offset + COLD_WINDOW_BYTES, code->size);
+		last->share += share_of(choice->heat, place->location);
+	}
+}
+
+/* Replaces a code's windows, which are the candidates from `first` on, with all of it if that takes no more. */
+static void prefer_whole(struct choice *choice, const struct code *code, size_t first)
+{
+	struct candidate whole = { { code->id, 0, code->size }, .is_whole = true };
 	uint64_t cost = WINDOW_ROW_BYTES;
-	for (size_t i = first; i < cold->windows.count; i++)
-		cost += cold->windows.items[i].end - cold->windows.items[i].start + WINDOW_ROW_BYTES;
-	if (cost >= code->size)
-		cold->windows.count = first;
+	for (size_t i = first; i < choice->candidates.count; i++) {
+		cost += cost_of(&choice->candidates.items[i]);
+		whole.share += choice->candidates.items[i].share;
+	}
+	if (cost < code->size)
+		return;
+	choice->candidates.count = first;
+	vec_add(&choice->candidates, whole);
 }
 
-void cold_code_find(const struct catalog *catalog, const struct counts *counts, unsigned event_count,
-		    struct cold_code *ret)
+static void find_candidates(struct cold_code *cold, struct choice *choice)
 {
-	*ret = (struct cold_code){ 0 };
-	if (event_count == 0 || is_small(catalog))
-		return;
-	_cleanup_(heat_clear) struct heat heat = { event_count };
-	measure_heat(catalog, counts, &heat);
-	uint32_t hottest = find_hottest_region(catalog, &heat);
-	ret->first_windows = xcalloc(catalog->codes.count + 1, sizeof(*ret->first_windows));
-	for (uint32_t id = 0; id < catalog->codes.count; id++) {
-		const struct code *code = catalog->codes.items[id];
-		bool can_be_cut = code->is_sampled && code->data.count >= code->size && code->cut_from == 0;
-		if (can_be_cut && id != hottest && !is_warm(&heat, code->method))
-			add_windows(ret, &heat, code);
-		ret->first_windows[id + 1] = (uint32_t)ret->windows.count;
+	const place_vec *places = choice->places;
+	uint32_t hottest = find_hottest_region(choice);
+	for (const struct place *first = places->items, *end; first < places->items + places->count; first = end) {
+		end = places_end_of_code(places, first);
+		const struct code *code = choice->catalog->codes.items[first->code];
+		bool is_cut_now = is_new(cold, first) && code->id != hottest && can_be_cut(choice, code);
+		if (!is_cut_now && !cold_code_is_cut(cold, code->id))
+			continue;
+		size_t first_candidate = choice->candidates.count;
+		add_windows(choice, first, end);
+		if (is_cut_now)
+			prefer_whole(choice, code, first_candidate);
+		*vec_at(&cold->is_cut, code->id) = true;
 	}
 }
 
-void cold_code_clear(struct cold_code *cold)
+static void leave_out_coldest(struct cold_code *cold, struct choice *choice)
 {
-	vec_free(&cold->windows);
-	free(cold->first_windows);
+	_cleanup_vec_ keyed_vec by_density = { 0 };
+	vec_foreach(candidate, &choice->candidates) {
+		cold->window_bytes += cost_of(candidate);
+		/* Positive floats have the order of their bits. */
+		float density = candidate->share / (float)cost_of(candidate);
+		struct keyed *entry = vec_add(&by_density, { 0, (uint32_t)(candidate - choice->candidates.items) });
+		memcpy(&entry->key, &density, sizeof(entry->key));
+	}
+	key_sort(&by_density);
+	double share = 0;
+	vec_foreach(entry, &by_density) {
+		struct candidate *candidate = &choice->candidates.items[entry->value];
+		share += candidate->share;
+		if (cold->window_bytes <= ALL_WINDOWS_BYTES || 100 * share > MAX_BARE_SAMPLES_PERCENT)
+			break;
+		candidate->is_left_out = true;
+		cold->window_bytes -= cost_of(candidate);
+	}
 }
 
-ssize_t cold_code_window_at(const struct cold_code *cold, struct location location)
+void cold_code_choose(struct cold_code *cold, const struct catalog *catalog, const struct heat *heat,
+		      const place_vec *places, cold_window_vec *ret)
 {
-	uint32_t count = cold_code_window_count(cold, location.code);
-	if (count == 0)
-		return -1;
-	const struct cold_window *windows = cold->windows.items + cold->first_windows[location.code];
-	size_t index = partition_point(windows, count, it->end <= location.offset);
-	return index < count && windows[index].start <= location.offset ? windows + index - cold->windows.items : -1;
+	struct choice choice = { catalog, heat, places };
+	cold->sampled_bytes += count_new_bytes(cold, &choice);
+	if (cold->sampled_bytes <= SMALL_PROFILE_CODE_BYTES || places->count == 0)
+		return;
+	choice.methods = add_up_methods(catalog, heat);
+	find_candidates(cold, &choice);
+	leave_out_coldest(cold, &choice);
+	vec_foreach(candidate, &choice.candidates) {
+		if (candidate->is_left_out)
+			continue;
+		if (candidate->is_whole)
+			cold->is_cut.items[candidate->window.code] = false;
+		else
+			vec_add(ret, candidate->window);
+	}
+	free(choice.methods);
+	vec_free(&choice.candidates);
+}
+
+bool cold_code_has_turned_hot(const struct cold_code *cold, const struct catalog *catalog, const struct heat *heat)
+{
+	if (cold->is_cut.count == 0)
+		return false;
+	_cleanup_free_ uint64_t *samples = xcalloc(cold->is_cut.count * heat->event_count, sizeof(*samples));
+	for (uint32_t id = 0; id < catalog->locations.count; id++) {
+		uint32_t code = catalog->locations.items[id].code;
+		for (unsigned event = 0; event < heat->event_count && cold_code_is_cut(cold, code); event++) {
+			uint64_t *sum = &samples[(size_t)code * heat->event_count + event];
+			*sum += heat_at(heat, id)[event].samples;
+			if (*sum >= MAX(HOT_CODE_SHARE, heat->total[event].samples / HOT_CODE_SHARE))
+				return true;
+		}
+	}
+	return false;
 }

@@ -1,33 +1,88 @@
-/* Chooses what a large profile keeps of its cold code: a window around each sample.
+/* Chooses what a large profile keeps of its cold code: windows around its samples.
  *
  * Nothing is cut while the sampled code has at most SMALL_PROFILE_CODE_BYTES. Past that, a code stays whole if its
- * method has 1/WARM_CODE_SHARE of an event, or if it has the hottest region, which every report lists.
+ * method has 1/WARM_CODE_SHARE of an event, or if it has the hottest region, which every report lists. If the windows
+ * pass ALL_WINDOWS_BYTES, those with the fewest samples for their size are left out, but never more than
+ * MAX_BARE_SAMPLES_PERCENT of an event.
  *
  * A window is cut at any byte, since to find where instructions begin would mean decoding all cold code at each
  * checkpoint. The client does that for the few windows that it shows, and COLD_WINDOW_LEAD_BYTES are there for it. */
 #pragma once
 
+#include "common/bounds.h"
+#include "daemon/resolver/profile/catalog.h"
 #include "daemon/resolver/profile/counts.h"
 
+#define ALL_WINDOWS_BYTES (512 * KIB)
+#define MAX_BARE_SAMPLES_PERCENT 3
+
+struct amount {
+	uint64_t samples, weight;
+};
+
+/* Where the samples of a range of epochs end. */
+struct heat {
+	unsigned event_count;
+	struct amount total[MAX_EVENTS];
+	struct amount *locations; /* event_count for each */
+};
+
+void heat_init(struct heat *heat, const struct catalog *catalog, unsigned event_count);
+void heat_clear(struct heat *heat);
+
+static inline void amount_add(struct amount *to, struct amount amount)
+{
+	to->samples += amount.samples;
+	to->weight += amount.weight;
+}
+
+static inline struct amount *heat_at(const struct heat *heat, uint32_t location)
+{
+	return &heat->locations[(size_t)location * heat->event_count];
+}
+
+static inline void heat_add(struct heat *heat, uint32_t location, const struct count_row *row)
+{
+	struct amount amount = { row->samples, row->weight };
+	amount_add(&heat_at(heat, location)[row->event], amount);
+	amount_add(&heat->total[row->event], amount);
+}
+
+bool heat_has_samples(const struct heat *heat, uint32_t location);
+
+/* A location that is about to be written. */
+struct place {
+	uint32_t location, code, offset;
+	bool has_row; /* its code, or a window that holds it, was written for an earlier range */
+};
+
+typedef VEC(struct place) place_vec;
+
+/* The end of the places that share the code of `first`. */
+const struct place *places_end_of_code(const place_vec *places, const struct place *first);
+
 struct cold_window {
+	uint32_t code;
 	uint32_t start, end; /* offsets in the code */
 };
 
-/* All zeroes cuts nothing. */
+typedef VEC(struct cold_window) cold_window_vec;
+
+/* What has been chosen for the ranges of one profile. All zeroes is nothing. */
 struct cold_code {
-	VEC(struct cold_window) windows; /* by code, and then ascending; they do not overlap */
-	uint32_t *first_windows;         /* for each code and one more, the index at which its windows begin */
+	byte_vec is_cut; /* by code */
+	uint64_t sampled_bytes, window_bytes;
 };
 
-void cold_code_find(const struct catalog *catalog, const struct counts *counts, unsigned event_count,
-		    struct cold_code *ret);
-void cold_code_clear(struct cold_code *cold);
-
-/* The number of a code's windows, which is 0 if it stays whole. */
-static inline uint32_t cold_code_window_count(const struct cold_code *cold, uint32_t code)
+static inline bool cold_code_is_cut(const struct cold_code *cold, uint32_t code)
 {
-	return cold->first_windows ? cold->first_windows[code + 1] - cold->first_windows[code] : 0;
+	return code < cold->is_cut.count && cold->is_cut.items[code];
 }
 
-/* The index of the window that holds a location, or -1. */
-ssize_t cold_code_window_at(const struct cold_code *cold, struct location location);
+/* Decides which codes of a range's new places are cut, and appends their windows to `ret`. Both go by code, and then
+ * by offset. */
+void cold_code_choose(struct cold_code *cold, const struct catalog *catalog, const struct heat *heat,
+		      const place_vec *places, cold_window_vec *ret);
+
+/* Whether a code that was cut for an earlier range is among the hottest of this one. */
+bool cold_code_has_turned_hot(const struct cold_code *cold, const struct catalog *catalog, const struct heat *heat);

@@ -1,75 +1,193 @@
+/* The library cannot continue a frame from a saved point, so this file writes the frame's header and checksum itself
+ * (RFC 8878, 3.1.1), and has the library make the blocks between them: one stream of blocks for each time that the
+ * frame is opened. */
 #include "daemon/resolver/profile/compress.h"
 
 #include <endian.h>
 #include <zstd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-/* A frame's header (RFC 8878, 3.1.1.1) is its magic number, a descriptor, a window size, and then the size of the
- * content if the descriptor says so. */
-#define DESCRIPTOR_OFFSET 4
-#define CONTENT_SIZE_OFFSET 6
-#define DESCRIPTOR_HAS_8_BYTE_SIZE 0xc0
+#include "daemon/resolver/profile/varint.h"
+#include "proto/profile.pb-c.h"
+
+#define WINDOW_LOG 19
+#define MIN_WINDOW_LOG 10
+#define DESCRIPTOR_SIZE_AND_CHECKSUM 0xc4
+#define HEADER_START_BYTES 6 /* magic number, descriptor and window; all of the header that the library writes here */
+#define WIRE_TYPE_BYTES 2
+/* A block has one Huffman code, and columns have little in common, so one of this size gets its own blocks. */
+#define MIN_OWN_BLOCK_BYTES 4096
+
+struct position {
+	size_t frame_bytes;
+	uint64_t content_bytes;
+	XXH64_state_t checksum;
+};
 
 struct compressor {
-	ZSTD_CCtx *context;
-	byte_vec *out;
-	size_t frame_start;
-	uint64_t content_bytes;
+	byte_vec frame;
+	ZSTD_CCtx *context;        /* NULL while the frame is not open */
+	size_t header_bytes_ahead; /* of the library's own header, which is left out */
+	struct position now, mark; /* now.frame_bytes is not kept up */
 	byte_vec packed;
 };
 
-struct compressor *compressor_new(byte_vec *out)
+struct compressor *compressor_new(void)
 {
-	struct compressor compressor = { ZSTD_createCCtx(), out, out->count };
-	if (!compressor.context)
+	struct compressor *compressor = xcalloc(1, sizeof(*compressor));
+	vec_append(&compressor->frame, &(uint32_t){ htole32(ZSTD_MAGICNUMBER) }, sizeof(uint32_t));
+	vec_add(&compressor->frame, DESCRIPTOR_SIZE_AND_CHECKSUM);
+	vec_add(&compressor->frame, (WINDOW_LOG - MIN_WINDOW_LOG) << 3);
+	vec_at(&compressor->frame, HEADER_START_BYTES + sizeof(uint64_t) - 1);
+	compressor->mark.frame_bytes = compressor->frame.count;
+	XXH64_reset(&compressor->mark.checksum, 0);
+	return compressor;
+}
+
+void compressor_free(struct compressor *compressor)
+{
+	if (!compressor)
+		return;
+	ZSTD_freeCCtx(compressor->context);
+	vec_free(&compressor->frame);
+	vec_free(&compressor->packed);
+	free(compressor);
+}
+
+static void count_content(struct compressor *compressor, const void *data, size_t size)
+{
+	XXH64_update(&compressor->now.checksum, data, size);
+	compressor->now.content_bytes += size;
+}
+
+/* A new stream takes the three repeated offsets to be 1, 4 and 8 (RFC 8878, 3.1.1.5), and needs nothing else of the
+ * blocks before it. These blocks restore that state, by copying from 8, 4 and 1 bytes back. Their content is a value
+ * for Profile.strings, which the real one replaces. */
+static void restore_repeated_offsets(struct compressor *compressor)
+{
+	enum {
+		RAW = 0 << 1,
+		COMPRESSED = 2 << 1,
+		RAW_BYTES = 10,
+		MATCH_BYTES = 11,
+		CONTENT_BYTES = RAW_BYTES + 3 * MATCH_BYTES,
+		ONE_SYMBOL_EACH =
+			0x54, /* RLE_Mode for the lengths of literals, the offsets and the lengths of matches */
+	};
+	static const uint8_t content[CONTENT_BYTES] = { 1 << 3 | WIRE_TYPE_BYTES, CONTENT_BYTES - 2 };
+	const uint8_t raw_header[] = { RAW_BYTES << 3 | RAW, 0, 0 };
+	vec_append(&compressor->frame, raw_header, sizeof(raw_header));
+	vec_append(&compressor->frame, content, RAW_BYTES);
+	static const uint8_t offsets[] = { 8, 4, 1 };
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+		/* No literals, one sequence, its three codes, and a bit stream. That is the offset's extra bits under
+		 * a closing 1, which makes it the Offset_Value itself. */
+		uint8_t value = offsets[i] + 3, code = (uint8_t)(31 - __builtin_clz(value));
+		const uint8_t block[] = { 0, 1, ONE_SYMBOL_EACH, 0, code, MATCH_BYTES - 3, value };
+		const uint8_t header[] = { sizeof(block) << 3 | COMPRESSED, 0, 0 };
+		vec_append(&compressor->frame, header, sizeof(header));
+		vec_append(&compressor->frame, block, sizeof(block));
+	}
+	count_content(compressor, content, sizeof(content));
+}
+
+static void open_frame(struct compressor *compressor)
+{
+	compressor->now = compressor->mark;
+	compressor->frame.count = compressor->mark.frame_bytes;
+	if (compressor->now.content_bytes > 0)
+		restore_repeated_offsets(compressor);
+	ZSTD_CCtx *context = compressor->context = ZSTD_createCCtx();
+	if (!context)
 		_exit(EXIT_NO_MEMORY);
-	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_checksumFlag, 1);
-	ZSTD_CCtx_setParameter(compressor.context, ZSTD_c_contentSizeFlag, 0);
-	return xcopy(&compressor, sizeof(compressor));
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, WINDOW_LOG);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_contentSizeFlag, 0);
+	/* Machine code repeats in short pieces, which the level's own settings miss. */
+	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 5);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 15);
+	compressor->header_bytes_ahead = HEADER_START_BYTES;
 }
 
 static void feed(struct compressor *compressor, const void *data, size_t size, ZSTD_EndDirective directive)
 {
-	byte_vec *out = compressor->out;
+	if (!compressor->context)
+		open_frame(compressor);
+	byte_vec *frame = &compressor->frame;
 	ZSTD_inBuffer input = { data, size, 0 };
 	size_t unflushed;
 	do {
-		vec_reserve(out, ZSTD_CStreamOutSize());
-		ZSTD_outBuffer output = { out->items, out->capacity, out->count };
+		vec_reserve(frame, ZSTD_CStreamOutSize());
+		ZSTD_outBuffer output = { frame->items, frame->capacity, frame->count };
 		unflushed = ZSTD_compressStream2(compressor->context, &output, &input, directive);
 		if (ZSTD_isError(unflushed))
 			_exit(EXIT_NO_MEMORY);
-		out->count = output.pos;
-	} while (input.pos < size || (directive == ZSTD_e_end && unflushed > 0));
-	compressor->content_bytes += size;
+		size_t start = frame->count, header_bytes = MIN(compressor->header_bytes_ahead, output.pos - start);
+		frame->count = output.pos;
+		if (header_bytes > 0)
+			vec_remove(frame, start, header_bytes);
+		compressor->header_bytes_ahead -= header_bytes;
+	} while (input.pos < size || (directive != ZSTD_e_continue && unflushed > 0));
+	count_content(compressor, data, size);
 }
 
-void compressor_add(struct compressor *compressor, const ProtobufCMessage *message)
+/* Feeds what is in compressor->packed, and then a message of a known size. */
+static void feed_packed(struct compressor *compressor, const ProtobufCMessage *message, size_t size)
 {
-	vec_reserve(&compressor->packed, protobuf_c_message_get_packed_size(message));
-	size_t size = protobuf_c_message_pack(message, compressor->packed.items);
-	feed(compressor, compressor->packed.items, size, ZSTD_e_continue);
+	byte_vec *packed = &compressor->packed;
+	vec_reserve(packed, size + 1);
+	packed->count += protobuf_c_message_pack(message, packed->items + packed->count);
+	feed(compressor, packed->items, packed->count, ZSTD_e_continue);
 }
 
-/* Readers need the content's size in the header, and Zstandard writes it only if it is known at the start. The
- * checksum covers just the content, so the size can be inserted afterwards. */
-static void insert_content_size(const struct compressor *compressor)
+static void pack_prefix(struct compressor *compressor, const char *field, size_t size)
 {
-	byte_vec *out = compressor->out;
-	uint64_t size = htole64(compressor->content_bytes);
-	size_t at = compressor->frame_start + CONTENT_SIZE_OFFSET;
-	vec_reserve(out, sizeof(size));
-	memmove(out->items + at + sizeof(size), out->items + at, out->count - at);
-	memcpy(out->items + at, &size, sizeof(size));
-	out->count += sizeof(size);
-	out->items[compressor->frame_start + DESCRIPTOR_OFFSET] |= DESCRIPTOR_HAS_8_BYTE_SIZE;
+	uint64_t number = protobuf_c_message_descriptor_get_field_by_name(&hotasm__profile__descriptor, field)->id;
+	compressor->packed.count = 0;
+	varint_add(&compressor->packed, number << 3 | WIRE_TYPE_BYTES);
+	varint_add(&compressor->packed, size);
 }
 
-void compressor_finish(struct compressor *compressor)
+void compressor_add(struct compressor *compressor, const ProtobufCMessage *profile)
 {
-	feed(compressor, NULL, 0, ZSTD_e_end);
-	insert_content_size(compressor);
-	ZSTD_freeCCtx(compressor->context);
+	compressor->packed.count = 0;
+	feed_packed(compressor, profile, protobuf_c_message_get_packed_size(profile));
+}
+
+void compressor_add_element(struct compressor *compressor, const char *field, const ProtobufCMessage *element)
+{
+	size_t size = protobuf_c_message_get_packed_size(element);
+	pack_prefix(compressor, field, size);
+	feed_packed(compressor, element, size);
+}
+
+void compressor_add_bytes(struct compressor *compressor, const char *field, const byte_vec *bytes)
+{
+	if (bytes->count == 0)
+		return;
+	ZSTD_EndDirective directive = bytes->count >= MIN_OWN_BLOCK_BYTES ? ZSTD_e_flush : ZSTD_e_continue;
+	pack_prefix(compressor, field, bytes->count);
+	feed(compressor, compressor->packed.items, compressor->packed.count, directive);
+	feed(compressor, bytes->items, bytes->count, directive);
+}
+
+void compressor_mark(struct compressor *compressor)
+{
+	feed(compressor, "", 0, ZSTD_e_flush);
+	compressor->mark = compressor->now;
+	compressor->mark.frame_bytes = compressor->frame.count;
+}
+
+struct cursor compressor_finish(struct compressor *compressor)
+{
+	feed(compressor, "", 0, ZSTD_e_end);
+	ZSTD_freeCCtx(take_ptr(compressor->context));
 	vec_free(&compressor->packed);
-	free(compressor);
+	byte_vec *frame = &compressor->frame;
+	memcpy(frame->items + HEADER_START_BYTES, &(uint64_t){ htole64(compressor->now.content_bytes) },
+	       sizeof(uint64_t));
+	uint32_t checksum = htole32((uint32_t)XXH64_digest(&compressor->now.checksum));
+	vec_append(frame, &checksum, sizeof(checksum));
+	return cursor_of(frame->items, frame->count);
 }

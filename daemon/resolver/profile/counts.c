@@ -1,149 +1,148 @@
 #include "daemon/resolver/profile/counts.h"
 
-void counts_init(struct counts *counts)
-{
-	*counts = (struct counts){ .bucket_ns = FIRST_BUCKET_NS };
-	stack_table_init(&counts->stacks);
-}
+#include "daemon/resolver/profile/varint.h"
 
-void counts_clear(struct counts *counts)
-{
-	stack_table_clear(&counts->stacks);
-	vec_free(&counts->open_rows);
-	vec_free(&counts->packed_rows);
-	map_clear(&counts->open_row_ids);
-}
+/* A packed row is a byte with a bit for each of these that differs from the row before, and then those as varints. The
+ * weight is split, since with a fixed period only the number of samples varies. */
+enum field {
+	FIELD_STACK_STEP,
+	FIELD_SAMPLES,
+	FIELD_THREAD,
+	FIELD_WEIGHT_EACH,
+	FIELD_WEIGHT_REST,
+	FIELD_EVENT,
+	FIELD_STATE,
+	FIELD_JAVA_STATE,
+};
 
-/* A packed row is a byte with a bit for each field that differs from the row before, and then those fields as LEB128.
- */
-static void pack_row(struct counts *counts, const struct count_row *row)
-{
-	enum {
-		MAX_LEB128_BYTES = 10
-	};
-	const uint64_t fields[COUNT_ROW_FIELDS] = { row->bucket, row->thread,  row->stack,  row->event,
-						    row->state,  row->samples, row->weight, row->java_state };
-	byte_vec *out = &counts->packed_rows;
-	vec_reserve(out, 1 + COUNT_ROW_FIELDS * MAX_LEB128_BYTES);
-	uint8_t *changed = &out->items[out->count++];
-	*changed = 0;
-	for (unsigned i = 0; i < COUNT_ROW_FIELDS; i++) {
-		if (fields[i] == counts->last_packed[i])
-			continue;
-		*changed |= 1U << i;
-		uint64_t rest = counts->last_packed[i] = fields[i];
-		for (; rest >= 0x80; rest >>= 7)
-			out->items[out->count++] = (uint8_t)(rest | 0x80);
-		out->items[out->count++] = (uint8_t)rest;
-	}
-}
+struct packer {
+	struct count_run run;
+	struct count_row pending; /* later rows may still add to it */
+	bool has_pending;
+	uint32_t last_stack;
+	uint64_t last_fields[COUNT_ROW_FIELDS];
+};
 
-static struct count_row unpack_row(struct count_reader *reader)
-{
-	const uint8_t *bytes = reader->counts->packed_rows.items, *at = bytes + reader->packed_offset;
-	uint64_t *fields = reader->fields;
-	for (unsigned changed = *at++; changed != 0; changed &= changed - 1) {
-		uint64_t value = 0;
-		unsigned shift = 0;
-		for (; *at & 0x80; shift += 7)
-			value |= (uint64_t)(*at++ & 0x7f) << shift;
-		fields[__builtin_ctz(changed)] = value | (uint64_t)*at++ << shift;
-	}
-	reader->packed_offset = (size_t)(at - bytes);
-	return (struct count_row){ (uint32_t)fields[0], (uint32_t)fields[1], (uint32_t)fields[2], (uint16_t)fields[3],
-				   (uint16_t)fields[4], fields[5],           fields[6],           (uint32_t)fields[7] };
-}
-
-bool count_reader_next(struct count_reader *reader, struct count_row *ret)
-{
-	const struct counts *counts = reader->counts;
-	if (reader->packed_offset < counts->packed_rows.count)
-		*ret = unpack_row(reader);
-	else if (reader->open_index < counts->open_rows.count)
-		*ret = counts->open_rows.items[reader->open_index++];
-	else
-		return false;
-	return true;
-}
-
-/* In this order all columns but the stacks have long runs, which take next to nothing here or in the file. */
-static int compare_rows(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b)
 {
 	const struct count_row *x = a, *y = b;
+	if (x->stack != y->stack)
+		return COMPARE(x->stack, y->stack);
 	if (x->thread != y->thread)
 		return COMPARE(x->thread, y->thread);
 	if (x->event != y->event)
 		return COMPARE(x->event, y->event);
-	return x->samples != y->samples ? COMPARE(x->samples, y->samples) : COMPARE(x->stack, y->stack);
+	return x->state != y->state ? COMPARE(x->state, y->state) : COMPARE(x->java_state, y->java_state);
 }
 
-static void close_bucket(struct counts *counts)
+static void pack_pending(struct packer *packer)
 {
-	vec_sort(&counts->open_rows, compare_rows);
-	vec_foreach(row, &counts->open_rows)
-		pack_row(counts, row);
-	counts->open_rows.count = 0;
-	map_clear(&counts->open_row_ids);
+	if (!packer->has_pending)
+		return;
+	const struct count_row *row = &packer->pending;
+	uint64_t each = row->samples > 1 ? row->weight / row->samples : row->weight;
+	const uint64_t fields[COUNT_ROW_FIELDS] = { [FIELD_STACK_STEP] = row->stack - packer->last_stack,
+						    [FIELD_SAMPLES] = row->samples,
+						    [FIELD_THREAD] = row->thread,
+						    [FIELD_WEIGHT_EACH] = each,
+						    [FIELD_WEIGHT_REST] = row->weight - each * row->samples,
+						    [FIELD_EVENT] = row->event,
+						    [FIELD_STATE] = row->state,
+						    [FIELD_JAVA_STATE] = row->java_state };
+	byte_vec *out = &packer->run.packed;
+	size_t changed = out->count;
+	varint_add(out, 0);
+	for (unsigned i = 0; i < COUNT_ROW_FIELDS; i++) {
+		if (fields[i] == packer->last_fields[i])
+			continue;
+		out->items[changed] |= 1U << i;
+		varint_add(out, packer->last_fields[i] = fields[i]);
+	}
+	packer->last_stack = row->stack;
+	packer->run.row_count++;
 }
 
-static void add_row(struct counts *counts, struct count_row row)
+/* Rows must come in the order of their keys. */
+static void packer_add(struct packer *packer, const struct count_row *row)
 {
-	/* Samples from different CPUs can be microseconds out of order. A late one joins the last bucket, to keep the
-	 * rows sorted. */
-	uint32_t last_bucket = counts->open_rows.count ? counts->open_rows.items[0].bucket : 0;
-	row.bucket = MAX(row.bucket, last_bucket);
-	if (row.bucket > last_bucket)
-		close_bucket(counts);
-
-	uint64_t who = (uint64_t)row.thread << 32 | (uint64_t)row.event << 16 | row.state;
-	uint64_t what = (uint64_t)row.java_state << 32 | row.stack;
-	uint64_t found = map_get(&counts->open_row_ids, who, what);
-	if (found) {
-		counts->open_rows.items[found - 1].samples += row.samples;
-		counts->open_rows.items[found - 1].weight += row.weight;
+	if (packer->has_pending && compare_keys(&packer->pending, row) == 0) {
+		packer->pending.samples += row->samples;
+		packer->pending.weight += row->weight;
 		return;
 	}
-	vec_add(&counts->open_rows, row);
-	map_put(&counts->open_row_ids, who, what, counts->open_rows.count);
-	counts->row_count++;
+	pack_pending(packer);
+	packer->pending = *row;
+	packer->has_pending = true;
 }
 
-/* Doubles the bucket width. */
-static void merge_buckets(struct counts *counts)
+static struct count_run packer_finish(struct packer *packer)
 {
-	close_bucket(counts);
-	struct counts old = { .packed_rows = counts->packed_rows };
-	counts->packed_rows = (byte_vec){ 0 };
-	memset(counts->last_packed, 0, sizeof(counts->last_packed));
-	counts->row_count = 0;
-	counts->bucket_ns *= 2;
-	struct count_reader reader = counts_read(&old);
-	for (struct count_row row; count_reader_next(&reader, &row);) {
-		row.bucket /= 2;
-		add_row(counts, row);
+	pack_pending(packer);
+	byte_vec *packed = &packer->run.packed;
+	packed->items = xreallocarray(packed->items, packed->count, 1);
+	packed->capacity = packed->count;
+	return packer->run;
+}
+
+struct count_run count_run_pack(uint64_t bucket, count_row_vec *rows)
+{
+	struct packer packer = { { bucket } };
+	vec_sort(rows, compare_keys);
+	vec_foreach(row, rows)
+		packer_add(&packer, row);
+	return packer_finish(&packer);
+}
+
+void count_run_absorb(struct count_run *run, struct count_run *other)
+{
+	struct packer packer = { { run->bucket } };
+	vec_reserve(&packer.run.packed, run->packed.count + other->packed.count);
+	struct count_reader a = count_run_read(run), b = count_run_read(other);
+	while (!a.is_done || !b.is_done) {
+		struct count_reader *first = b.is_done || (!a.is_done && compare_keys(&a.row, &b.row) <= 0) ? &a : &b;
+		packer_add(&packer, &first->row);
+		count_reader_advance(first);
 	}
-	vec_free(&old.packed_rows);
+	vec_free(&run->packed);
+	vec_free(&other->packed);
+	*run = packer_finish(&packer);
 }
 
-void counts_add(struct counts *counts, uint64_t time_ns, struct count_row row)
+void count_run_renumber(struct count_run *run, const uint32_t *new_ids)
 {
-	while (time_ns / counts->bucket_ns >= MAX_BUCKETS)
-		merge_buckets(counts);
-	while (counts->row_count >= MAX_COUNT_ROWS && time_ns >= counts->bucket_ns) {
-		merge_buckets(counts);
-		counts->is_coarsened = true;
+	struct packer packer = { { run->bucket } };
+	count_run_foreach(reader, run) {
+		struct count_row row = reader.row;
+		row.stack = new_ids[row.stack];
+		packer_add(&packer, &row);
 	}
-	row.bucket = (uint32_t)(time_ns / counts->bucket_ns);
-	add_row(counts, row);
+	vec_free(&run->packed);
+	*run = packer_finish(&packer);
 }
 
-void counts_warn(const struct counts *counts, struct catalog *catalog)
+struct count_reader count_run_read(const struct count_run *run)
 {
-	if (counts->is_coarsened)
-		catalog_warn(
-			catalog, COARSE_TIMELINE_WARNING, 0,
-			"The samples have so many different stacks and threads that their times were kept only in "
-			"steps of %.1f s, to which the timeline, --from and --to are rounded. For finer steps, profile "
-			"for less time, lower --frequency, or leave out --stacks.",
-			(double)counts->bucket_ns / NS_PER_S);
+	struct count_reader reader = { .at = run->packed.items, .end = run->packed.items + run->packed.count };
+	count_reader_advance(&reader);
+	return reader;
+}
+
+void count_reader_advance(struct count_reader *reader)
+{
+	const uint8_t *at = reader->at;
+	reader->is_done = at == reader->end;
+	if (reader->is_done)
+		return;
+	uint64_t *fields = reader->fields;
+	for (unsigned changed = *at++; changed != 0; changed &= changed - 1)
+		fields[__builtin_ctz(changed)] = varint_take(&at);
+	reader->at = at;
+	reader->row =
+		(struct count_row){ (uint32_t)fields[FIELD_THREAD],
+				    reader->row.stack + (uint32_t)fields[FIELD_STACK_STEP],
+				    (uint16_t)fields[FIELD_EVENT],
+				    (uint16_t)fields[FIELD_STATE],
+				    (uint32_t)fields[FIELD_JAVA_STATE],
+				    fields[FIELD_SAMPLES],
+				    fields[FIELD_WEIGHT_EACH] * fields[FIELD_SAMPLES] + fields[FIELD_WEIGHT_REST] };
 }

@@ -1,56 +1,47 @@
-/* The samples, counted by time bucket, thread, event, thread state and stack. When there are too many buckets,
- * neighbours merge in pairs, so memory grows with the variety of stacks and not with the length of the trial. */
+/* Counts of samples. In a wide program there is a row for nearly every sample, so the rows of a time bucket are kept
+ * packed, in about 3 bytes each, as a run. */
 #pragma once
 
-#include "common/bounds.h"
-#include "daemon/resolver/profile/catalog.h"
-#include "daemon/resolver/profile/stack_table.h"
+#include "common/base.h"
 
-#define FIRST_BUCKET_NS (100 * NS_PER_MS)
-#define COARSE_TIMELINE_WARNING "coarse-timeline"
-
+/* The samples that share a thread, event, thread state and stack. */
 struct count_row {
-	uint32_t bucket, thread, stack;
+	uint32_t thread, stack;
 	uint16_t event, state;
-	uint64_t samples, weight;
 	uint32_t java_state; /* a string, or 0 */
+	uint64_t samples, weight;
 };
+
+typedef VEC(struct count_row) count_row_vec;
+
+/* Its rows ascend by stack, and no two have the same key. */
+struct count_run {
+	uint64_t bucket;
+	size_t row_count;
+	byte_vec packed;
+};
+
+/* Packs rows, which are left in another order. */
+struct count_run count_run_pack(uint64_t bucket, count_row_vec *rows);
+
+/* Adds the rows of `other` to a run, and frees them. */
+void count_run_absorb(struct count_run *run, struct count_run *other);
+
+/* Replaces each stack by new_ids[stack], which must keep their order. */
+void count_run_renumber(struct count_run *run, const uint32_t *new_ids);
 
 #define COUNT_ROW_FIELDS 8
 
-struct counts {
-	uint64_t bucket_ns;
-	struct stack_table stacks;
-	/* In a wide program there is a row for nearly every sample, so only the last bucket's are kept as structs. The
-	 * earlier ones are packed, in about 4 bytes each; see pack_row(). */
-	VEC(struct count_row) open_rows;
-	byte_vec packed_rows;
-	uint64_t last_packed[COUNT_ROW_FIELDS];
-	size_t row_count;        /* of both kinds */
-	struct map open_row_ids; /* by their keys: index plus 1 */
-	bool is_coarsened; /* buckets were merged because of the number of rows, and not the length of the trial */
-};
-
-void counts_init(struct counts *counts);
-void counts_clear(struct counts *counts);
-
-/* Adds a row's samples at a time since the start of the profile. */
-void counts_add(struct counts *counts, uint64_t time_ns, struct count_row row);
-
-/* Gives the rows in the order of their buckets. The counts must not change meanwhile. */
+/* Walks a run, which must not change meanwhile. `row` holds a row until is_done. */
 struct count_reader {
-	const struct counts *counts;
-	size_t packed_offset, open_index;
+	struct count_row row;
+	bool is_done;
+	const uint8_t *at, *end;
 	uint64_t fields[COUNT_ROW_FIELDS];
 };
 
-static inline struct count_reader counts_read(const struct counts *counts)
-{
-	return (struct count_reader){ counts };
-}
+struct count_reader count_run_read(const struct count_run *run);
+void count_reader_advance(struct count_reader *reader);
 
-/* Returns false past the last row. */
-bool count_reader_next(struct count_reader *reader, struct count_row *ret);
-
-/* Warns if the buckets are wider than the length of the trial would explain. */
-void counts_warn(const struct counts *counts, struct catalog *catalog);
+#define count_run_foreach(reader, run) \
+	for (struct count_reader reader = count_run_read(run); !(reader).is_done; count_reader_advance(&(reader)))

@@ -8,7 +8,7 @@
 
 struct profile_sum {
 	struct catalog catalog;
-	struct counts counts;
+	struct epochs epochs;
 	process_label_vec processes; /* the sum owns their arguments */
 	uint64_t argument_bytes;
 	thread_vec threads;
@@ -43,7 +43,7 @@ struct profile_sum *profile_sum_new(void)
 	struct profile_sum *sum = xcalloc(1, sizeof(*sum));
 	/* No limit on names is needed here, since the resolvers have truncated them already. */
 	catalog_init(&sum->catalog, MAX_PROFILE_BYTES);
-	counts_init(&sum->counts);
+	epochs_init(&sum->epochs);
 	/* Stack 0, the empty one, refers to location 0, so that location must exist. */
 	catalog_placeholder(&sum->catalog, UNKNOWN_NAME, UNKNOWN_NAME, 0);
 	vec_at(&sum->processes, 0);
@@ -62,7 +62,7 @@ void profile_sum_free(struct profile_sum *sum)
 	vec_free(&sum->rows);
 	map_clear(&sum->shared_codes);
 	map_clear(&sum->location_ids);
-	counts_clear(&sum->counts);
+	epochs_clear(&sum->epochs);
 	catalog_clear(&sum->catalog);
 	free(sum);
 }
@@ -209,11 +209,11 @@ static void add_stacks(struct profile_sum *sum, const Hotasm__Profile *part, str
 	vec_at(&ids->stacks, 0);
 	for (size_t i = 1; i < part->n_stack_locations; i++)
 		vec_add(&ids->stacks,
-			stack_table_add(&sum->counts.stacks, ids->locations.items[part->stack_locations[i]],
+			stack_table_add(&sum->epochs.stacks, ids->locations.items[part->stack_locations[i]],
 					ids->stacks.items[part->stack_parents[i]]));
 }
 
-/* A process that changed its user or root is in several parts. profile_write() makes one row of them. */
+/* A process that changed its user or root is in several parts. The writer makes one row of them. */
 static void add_process(struct profile_sum *sum, const Hotasm__Process *in, const struct translation *ids)
 {
 	struct job_record job = { in->id,       in->parent_id, in->revision, (enum command_line_state)in->command_line,
@@ -259,7 +259,7 @@ static void add_counts(struct profile_sum *sum, const Hotasm__Profile *part, con
 		vec_add(&sum->rows, { part->count_buckets[i] * part->bucket_ns, row });
 	}
 	if (part->n_count_buckets > 0)
-		sum->counts.bucket_ns = MAX(sum->counts.bucket_ns, part->bucket_ns);
+		sum->epochs.bucket_ns = MAX(sum->epochs.bucket_ns, part->bucket_ns);
 }
 
 void profile_sum_warn(struct profile_sum *sum, const char *code, const char *message)
@@ -271,10 +271,10 @@ static void add_warnings(struct profile_sum *sum, const Hotasm__Profile *part, c
 {
 	for (size_t i = 0; i < part->n_warnings && sum->catalog.warnings.count < MAX_PART_WARNINGS; i++) {
 		const char *code = text_of(&sum->catalog, ids, part->warnings[i]->code);
-		/* The coarse-timeline warning states a bucket width, and the sum's may be wider, so counts_warn() words
+		/* The coarse-timeline warning states a bucket width, and the sum's may be wider, so epochs_warn() words
 		 * it anew. */
 		if (streq(code, COARSE_TIMELINE_WARNING))
-			sum->counts.is_coarsened = true;
+			sum->epochs.is_coarsened = true;
 		else
 			profile_sum_warn(sum, code, text_of(&sum->catalog, ids, part->warnings[i]->message));
 	}
@@ -304,7 +304,7 @@ int profile_sum_add(struct profile_sum *sum, const Hotasm__Profile *part)
 uint64_t profile_sum_writing_bytes(const struct profile_sum *sum)
 {
 	/* The sort copies sum->rows, and they take up to as much again in the counts and the profile. */
-	return profile_writing_bytes(&sum->catalog, &sum->counts, &sum->threads, sum->processes.count,
+	return profile_writing_bytes(&sum->catalog, &sum->epochs, &sum->threads, sum->processes.count,
 				     sum->argument_bytes) +
 	       2 * sum->rows.count * sizeof(struct timed_row);
 }
@@ -320,8 +320,12 @@ void profile_sum_write(struct profile_sum *sum, const struct checkpoint_record *
 {
 	vec_sort(&sum->rows, compare_times);
 	vec_foreach(timed, &sum->rows)
-		counts_add(&sum->counts, timed->time_ns, timed->row);
+		epochs_add(&sum->epochs, timed->time_ns, timed->row);
 	vec_free(&sum->rows);
-	counts_warn(&sum->counts, &sum->catalog);
-	profile_write(&sum->catalog, &sum->counts, &sum->processes, &sum->threads, totals, setup, out);
+	epochs_warn(&sum->epochs, &sum->catalog);
+	epochs_seal(&sum->epochs, totals->elapsed_ns, BOUNDARY_LASTING);
+	_cleanup_(profile_writer_freep) struct profile_writer *writer = profile_writer_new();
+	struct profile_source source = { &sum->catalog, &sum->epochs, &sum->processes, &sum->threads, totals, setup };
+	struct cursor profile = profile_writer_write(writer, &source, epochs_since(&sum->epochs, 0));
+	vec_append(out, profile.at, profile.left);
 }

@@ -1,315 +1,220 @@
 #include "daemon/resolver/profile/profile_writer.h"
 
-#include "daemon/resolver/profile/code_writer.h"
+#include "daemon/resolver/profile/count_writer.h"
+#include "daemon/resolver/profile/location_writer.h"
+#include "daemon/resolver/profile/task_writer.h"
 
-/* The large tables are written so many rows at a time, and so are never copied to columns whole. */
-#define SLICE_ROWS 16384
+/* A smaller profile is written anew in a millisecond or two. */
+#define MIN_EXTENDED_BYTES (128 * KIB)
 
-/* Everything that the message points to, to be freed together. */
-typedef VEC(void *) pool;
-
-static void *allocate(pool *memory, size_t count, size_t size)
-{
-	return *vec_add(memory, xcalloc(count, size));
-}
-
-static void pool_clear(pool *memory)
-{
-	vec_foreach(block, memory)
-		free(*block);
-	vec_free(memory);
-}
-
-/* Makes a column of a message from an expression in `row`, which points to each of the rows in turn. */
-#define set_column(message, column, rows, value) \
-	do { \
-		(message)->n_##column = (rows)->count; \
-		(message)->column = \
-			(rows)->count ? allocate(memory, (rows)->count, sizeof(*(message)->column)) : NULL; \
-		vec_foreach(row, rows) \
-			(message)->column[row - (rows)->items] = (value); \
-	} while (0)
-
-/* The rows of one slice, from index `first` on. They are borrowed. */
-#define slice_of(rows, first) \
-	((__typeof__(*(rows))){ (rows)->items + (first), MIN((rows)->count - (first), SLICE_ROWS), 0 })
-
-/* Fills a repeated field of a message with `total` empty submessages. */
-#define set_messages(message, field, total, init) \
-	do { \
-		__typeof__(**(message)->field) *all_ = allocate(memory, total, sizeof(*all_)); \
-		(message)->n_##field = (total); \
-		(message)->field = allocate(memory, total, sizeof(void *)); \
-		for (size_t i_ = 0; i_ < (total); i_++) \
-			init((message)->field[i_] = &all_[i_]); \
-	} while (0)
-
-struct writer {
-	struct catalog *catalog;
-	struct cold_code cold;
-	struct reached_rows rows;
+/* A profile has two parts. The first has the tables that only gain rows, and ends at the compressor's mark. The second
+ * has all that may change. All zeroes is a writer without a profile. */
+struct profile_writer {
 	struct compressor *compressor;
+	struct reached_rows names;
+	struct reached_stacks stacks;
+	struct task_writer tasks;
+	struct location_writer *locations;
+	uint64_t start_ns, end_ns, bucket_ns, first_bucket;
+	size_t profile_bytes;
+	bool may_cut;
 };
 
-static void write_warnings(pool *memory, struct reached_rows *rows, Hotasm__Profile *out)
+struct profile_writer *profile_writer_new(void)
 {
-	const struct catalog *catalog = rows->catalog;
-	set_messages(out, warnings, catalog->warnings.count, hotasm__warning__init);
-	for (size_t i = 0; i < out->n_warnings; i++) {
-		out->warnings[i]->code = reached_string(rows, catalog->warnings.items[i].code);
-		out->warnings[i]->message = reached_string(rows, catalog->warnings.items[i].message);
-	}
-	set_messages(out, caveats, catalog->caveats.count, hotasm__warning__init);
-	for (size_t i = 0; i < out->n_caveats; i++) {
-		out->caveats[i]->code = reached_string(rows, catalog->caveats.items[i].first);
-		out->caveats[i]->message = reached_string(rows, catalog->caveats.items[i].second);
-	}
+	return xcalloc(1, sizeof(struct profile_writer));
 }
 
-/* A location as the profile has it: with its inline frame, and in its window if it lies in one. */
-static struct location translate_location(struct writer *writer, struct location location)
+void profile_writer_reset(struct profile_writer *writer)
 {
-	const struct code *code = writer->catalog->codes.items[location.code];
-	size_t below = location.frame ? 0 : vec_partition_point(&code->line_offsets, *it <= location.offset);
-	location.frame = reached_frame(&writer->rows, below ? code->line_frames.items[below - 1] : location.frame);
-	ssize_t window = cold_code_window_at(&writer->cold, location);
-	if (window >= 0) {
-		location.code = (uint32_t)(writer->catalog->codes.count + (size_t)window);
-		location.offset -= writer->cold.windows.items[window].start;
-	}
-	return location;
+	compressor_free(writer->compressor);
+	reached_rows_clear(&writer->names);
+	vec_free(&writer->stacks.groups);
+	task_writer_clear(&writer->tasks);
+	location_writer_free(writer->locations);
+	*writer = (struct profile_writer){ 0 };
 }
 
-static void write_locations(struct writer *writer, size_t first)
+void profile_writer_free(struct profile_writer *writer)
 {
-	_cleanup_(pool_clear) pool blocks = { 0 };
-	pool *memory = &blocks;
-	_cleanup_vec_ VEC(struct location) rows = { 0 };
-	for (size_t i = first; i < MIN(writer->catalog->locations.count, first + SLICE_ROWS); i++)
-		vec_add(&rows, translate_location(writer, writer->catalog->locations.items[i]));
-	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
-	set_column(&slice, location_codes, &rows, row->code);
-	set_column(&slice, location_offsets, &rows, row->offset);
-	set_column(&slice, location_frames, &rows, row->frame);
-	compressor_add(writer->compressor, &slice.base);
+	if (writer)
+		profile_writer_reset(writer);
+	free(writer);
 }
 
-static void write_frames(struct writer *writer, size_t first, bool has_operations)
+static void begin_profile(struct profile_writer *writer, const struct catalog *catalog)
 {
-	_cleanup_(pool_clear) pool blocks = { 0 };
-	pool *memory = &blocks;
-	__auto_type rows = slice_of(&writer->rows.frames, first);
-	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
-	set_column(&slice, frame_methods, &rows, row->method);
-	set_column(&slice, frame_files, &rows, row->file);
-	set_column(&slice, frame_lines, &rows, row->line);
-	set_column(&slice, frame_bytecodes, &rows, row->bytecode);
-	set_column(&slice, frame_parents, &rows, row->parent);
-	if (has_operations)
-		set_column(&slice, frame_operations, &rows, row->operation);
-	compressor_add(writer->compressor, &slice.base);
+	profile_writer_reset(writer);
+	writer->compressor = compressor_new();
+	reached_rows_init(&writer->names, catalog);
+	writer->locations = location_writer_new(&writer->names, writer->compressor);
 }
 
-/* Writes the catalog, and ends the profile. It comes last, since all else may reach more of its strings. */
-static void finish_with_catalog(struct writer *writer)
+static struct task_source tasks_of(const struct profile_writer *writer, const struct profile_source *source)
 {
-	struct reached_rows *rows = &writer->rows;
-	code_writer_write(writer->catalog, &writer->cold, rows, writer->compressor);
-	for (size_t first = 0; first < writer->catalog->locations.count; first += SLICE_ROWS)
-		write_locations(writer, first);
-	bool has_operations = false;
-	vec_foreach(frame, &rows->frames)
-		has_operations |= frame->operation != 0;
-	for (size_t first = 0; first < rows->frames.count; first += SLICE_ROWS)
-		write_frames(writer, first, has_operations);
-
-	_cleanup_(pool_clear) pool blocks = { 0 };
-	pool *memory = &blocks;
-	Hotasm__Profile names = HOTASM__PROFILE__INIT;
-	write_warnings(memory, rows, &names);
-	names.program_path = reached_string(rows, writer->catalog->program_path);
-	names.program_build_id = reached_string(rows, writer->catalog->program_build_id);
-	set_column(&names, method_names, &rows->methods, row->first);
-	set_column(&names, method_signatures, &rows->methods, row->second);
-	names.strings = (ProtobufCBinaryData){ rows->strings.count, rows->strings.items };
-	compressor_add(writer->compressor, &names.base);
-
-	compressor_finish(writer->compressor);
-	reached_rows_clear(rows);
-	cold_code_clear(&writer->cold);
+	return (struct task_source){ source->processes, source->threads, writer->start_ns };
 }
 
-static void write_process(struct reached_rows *names, const struct process_label *process, Hotasm__Process *out)
+/* Which code is cold shows only in the sum of the parts, so that is left to the merger. */
+static bool may_cut(const struct profile_source *source)
 {
-	out->pid = process->pid;
-	out->name = reached_string(names, process->name);
-	out->id = process->job.id;
-	out->parent_id = process->job.parent_id;
-	out->revision = process->job.revision;
-	out->start_ns = process->job.start_ns;
-	out->end_ns = process->job.end_ns;
-	out->has_ended = process->has_ended;
-	out->command_line = (Hotasm__Process__CommandLine)process->job.command_line;
-	out->arguments = (ProtobufCBinaryData){ process->arguments.left, (uint8_t *)process->arguments.at };
+	return !source->setup->keeps_whole_code && !source->totals->is_part;
 }
 
-/* Returns the row of each process, by its number. A process that has moved between resolvers has had several numbers,
- * which share a row. */
-static uint32_t *write_processes(pool *memory, struct reached_rows *names, const process_label_vec *processes,
-				 Hotasm__Profile *out)
+static void reach_counts(struct profile_writer *writer, const struct profile_source *source, struct epoch_range range,
+			 struct heat *heat)
 {
-	uint32_t *rows = allocate(memory, processes->count, sizeof(*rows));
-	_cleanup_(map_clear) struct map rows_by_id = { 0 }; /* each plus 1 */
-	set_messages(out, processes, processes->count, hotasm__process__init);
-	out->n_processes = 0;
-	for (size_t number = 1; number < processes->count; number++) {
-		const struct process_label *process = &processes->items[number];
-		uint64_t found = process->job.id ? map_get(&rows_by_id, process->job.id, 0) : 0;
-		rows[number] = (uint32_t)(found ? found - 1 : out->n_processes++);
-		map_put(&rows_by_id, process->job.id, 0, rows[number] + 1);
-		if (process->job.revision >= out->processes[rows[number]]->revision)
-			write_process(names, process, out->processes[rows[number]]);
-	}
-	return rows;
-}
-
-/* The sampler's numbers start at 1 and the profile's indexes at 0. */
-static void write_tasks(pool *memory, struct reached_rows *names, const process_label_vec *processes,
-			const thread_vec *threads, Hotasm__Profile *out)
-{
-	const uint32_t *process_rows = write_processes(memory, names, processes, out);
-	size_t thread_count = threads->count ? threads->count - 1 : 0;
-	set_messages(out, threads, thread_count, hotasm__thread__init);
-	for (size_t i = 0; i < thread_count; i++) {
-		const struct thread *thread = &threads->items[i + 1];
-		out->threads[i]->process = process_rows[thread->process];
-		out->threads[i]->tid = thread->tid;
-		out->threads[i]->name = reached_string(names, thread->name);
-		out->threads[i]->java_state = reached_string(names, thread->java_state);
-		out->threads[i]->awaited = reached_string(names, thread->awaited);
-		out->threads[i]->awaited_owner = thread->awaited_owner;
-		out->threads[i]->kernel_name = reached_string(names, thread->kernel_name);
-		out->threads[i]->virtual_thread = reached_string(names, thread->virtual_thread);
-		out->threads[i]->has_allocated_bytes = thread->has_allocated_bytes;
-		out->threads[i]->allocated_bytes = thread->allocated_bytes;
-		out->threads[i]->allocation_ns = thread->allocation_ns;
-		out->threads[i]->is_allocation_partial = thread->is_allocation_partial;
-		out->threads[i]->cpu_ns = thread->cpu_ns;
+	const struct stack_table *table = &source->epochs->stacks;
+	struct task_source tasks = tasks_of(writer, source);
+	task_writer_prepare(&writer->tasks, &tasks);
+	reached_stacks_prepare(&writer->stacks, table);
+	vec_foreach(epoch, &range) {
+		vec_foreach(run, &epoch->runs) {
+			count_run_foreach(reader, run) {
+				reached_stacks_add(&writer->stacks, reader.row.stack);
+				task_writer_reach(&writer->tasks, reader.row.thread);
+				heat_add(heat, stack_table_get(table, reader.row.stack).location, &reader.row);
+			}
+		}
 	}
 }
 
-static void write_counters(pool *memory, const struct checkpoint_record *totals, Hotasm__Profile *out)
+/* Writes the locations and the stacks that a range reaches. Returns false if they cannot follow those that have been
+ * written, which leaves the profile unusable. */
+static bool add_stacks(struct profile_writer *writer, const struct profile_source *source, struct epoch_range range)
 {
-	size_t count = MIN(totals->tally_count, MAX_COUNTED_EVENTS);
-	set_messages(out, counters, count, hotasm__counter__init);
-	for (size_t i = 0; i < count; i++) {
+	const struct stack_table *table = &source->epochs->stacks;
+	_cleanup_(heat_clear) struct heat heat;
+	heat_init(&heat, source->catalog, source->setup->event_count);
+	_cleanup_free_ uint8_t *is_reached = xcalloc(source->catalog->locations.count, sizeof(*is_reached));
+	reach_counts(writer, source, range, &heat);
+	reached_stacks_close(&writer->stacks, table, is_reached);
+	if (writer->stacks.is_out_of_order || location_writer_is_outdated(writer->locations, &heat))
+		return false;
+	location_writer_write(writer->locations, is_reached, &heat, writer->may_cut);
+	reached_stacks_write(&writer->stacks, table, location_writer_rows(writer->locations), writer->compressor);
+	return true;
+}
+
+static void write_totals(const struct profile_writer *writer, const struct profile_source *source)
+{
+	const struct checkpoint_record *totals = source->totals;
+	Hotasm__Profile profile = HOTASM__PROFILE__INIT;
+	profile.elapsed_ns = totals->elapsed_ns;
+	profile.bucket_ns = writer->bucket_ns;
+	profile.has_stacks = source->setup->has_stacks;
+	compressor_add(writer->compressor, &profile.base);
+	for (unsigned i = 0; i < source->setup->event_count; i++) {
+		Hotasm__Event out = HOTASM__EVENT__INIT;
+		out.lost = totals->events[i].lost;
+		out.precise = totals->events[i].precise;
+		out.is_time = totals->events[i].is_time;
+		compressor_add_element(writer->compressor, "events", &out.base);
+	}
+	for (size_t i = 0; i < MIN(totals->tally_count, MAX_COUNTED_EVENTS); i++) {
 		const struct event_tally *tally = &totals->tallies[i];
-		out->counters[i]->count = tally->count;
-		out->counters[i]->enabled_ns = tally->enabled_ns;
-		out->counters[i]->running_ns = tally->running_ns;
-		out->counters[i]->type = tally->type;
-		out->counters[i]->config = tally->config;
-		out->counters[i]->excludes_user = tally->excludes_user;
-		out->counters[i]->excludes_kernel = tally->excludes_kernel;
-		out->counters[i]->is_time = tally->is_time;
-		out->counters[i]->is_on_some_cores = tally->is_on_some_cores;
+		Hotasm__Counter out = HOTASM__COUNTER__INIT;
+		out.count = tally->count;
+		out.enabled_ns = tally->enabled_ns;
+		out.running_ns = tally->running_ns;
+		out.type = tally->type;
+		out.config = tally->config;
+		out.excludes_user = tally->excludes_user;
+		out.excludes_kernel = tally->excludes_kernel;
+		out.is_time = tally->is_time;
+		out.is_on_some_cores = tally->is_on_some_cores;
+		compressor_add_element(writer->compressor, "counters", &out.base);
 	}
 }
 
-static void write_stacks(struct writer *writer, const struct counts *counts, size_t first)
+/* The strings come last, since all else may reach more of them. */
+static struct cursor finish_profile(struct profile_writer *writer)
 {
-	_cleanup_(pool_clear) pool blocks = { 0 };
-	pool *memory = &blocks;
-	_cleanup_vec_ VEC(struct stack_node) rows = { 0 };
-	for (size_t id = first; id < MIN(first + SLICE_ROWS, stack_table_count(&counts->stacks)); id++)
-		vec_add(&rows, stack_table_get(&counts->stacks, (uint32_t)id));
-	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
-	set_column(&slice, stack_locations, &rows, row->location);
-	set_column(&slice, stack_parents, &rows, row->parent);
-	compressor_add(writer->compressor, &slice.base);
-}
-
-/* Writes the next slice of the counts. Returns whether there may be more. */
-static bool write_counts(struct writer *writer, struct count_reader *reader, bool has_states)
-{
-	_cleanup_(pool_clear) pool blocks = { 0 };
-	pool *memory = &blocks;
-	_cleanup_vec_ VEC(struct count_row) rows = { 0 };
-	vec_reserve(&rows, SLICE_ROWS);
-	while (rows.count < SLICE_ROWS && count_reader_next(reader, &rows.items[rows.count]))
-		rows.count++;
-	Hotasm__Profile slice = HOTASM__PROFILE__INIT;
-	set_column(&slice, count_buckets, &rows, row->bucket);
-	set_column(&slice, count_threads, &rows, row->thread - 1);
-	set_column(&slice, count_events, &rows, row->event);
-	set_column(&slice, count_stacks, &rows, row->stack);
-	set_column(&slice, count_samples, &rows, row->samples);
-	set_column(&slice, count_weights, &rows, row->weight);
-	if (has_states) {
-		set_column(&slice, count_states, &rows, row->state);
-		set_column(&slice, count_java_states, &rows, reached_string(&writer->rows, row->java_state));
+	struct reached_rows *names = &writer->names;
+	vec_foreach(warning, &names->catalog->warnings) {
+		Hotasm__Warning out = HOTASM__WARNING__INIT;
+		out.code = reached_string(names, warning->code);
+		out.message = reached_string(names, warning->message);
+		compressor_add_element(writer->compressor, "warnings", &out.base);
 	}
-	compressor_add(writer->compressor, &slice.base);
-	return rows.count == SLICE_ROWS;
+	Hotasm__Profile profile = HOTASM__PROFILE__INIT;
+	profile.program_path = reached_string(names, names->catalog->program_path);
+	profile.program_build_id = reached_string(names, names->catalog->program_build_id);
+	compressor_add(writer->compressor, &profile.base);
+	compressor_add_bytes(writer->compressor, "strings", &names->strings);
+	struct cursor bytes = compressor_finish(writer->compressor);
+	writer->profile_bytes = bytes.left;
+	return bytes;
 }
 
-uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads,
+/* Writes all that follows add_stacks(). */
+static struct cursor add_counts_and_finish(struct profile_writer *writer, const struct profile_source *source,
+					   struct epoch_range range)
+{
+	struct count_numbering numbering = { &writer->stacks, writer->tasks.thread_rows.items, &writer->names,
+					     writer->first_bucket, source->setup->has_states };
+	count_writer_write(range, &numbering, writer->compressor);
+	reached_rows_write(&writer->names, writer->compressor);
+	compressor_mark(writer->compressor);
+	writer->end_ns = range.items[range.count - 1].end_ns;
+
+	write_totals(writer, source);
+	struct task_source tasks = tasks_of(writer, source);
+	task_writer_write(&writer->tasks, &tasks, &writer->names, writer->compressor);
+	return finish_profile(writer);
+}
+
+struct cursor profile_writer_write(struct profile_writer *writer, const struct profile_source *source,
+				   struct epoch_range range)
+{
+	assert(range.count > 0);
+	begin_profile(writer, source->catalog);
+	writer->start_ns = range.items->start_ns;
+	writer->bucket_ns = source->epochs->bucket_ns;
+	writer->first_bucket = epochs_first_bucket(source->epochs, range.items);
+	writer->may_cut = may_cut(source);
+	add_stacks(writer, source, range);
+	return add_counts_and_finish(writer, source, range);
+}
+
+static bool is_base_for(const struct profile_writer *writer, const struct profile_source *source,
+			struct epoch_range range)
+{
+	return writer->profile_bytes >= MIN_EXTENDED_BYTES && writer->start_ns == range.items->start_ns &&
+	       writer->bucket_ns == source->epochs->bucket_ns && writer->may_cut == may_cut(source) &&
+	       !task_writer_has_lost_threads(&writer->tasks, source->threads);
+}
+
+struct cursor profile_writer_extend(struct profile_writer *writer, const struct profile_source *source,
+				    struct epoch_range range)
+{
+	size_t written = vec_partition_point(&range, it->end_ns <= writer->end_ns);
+	struct epoch_range rest = { range.items + written, range.count - written };
+	bool follows = written > 0 && rest.count > 0 && range.items[written - 1].end_ns == writer->end_ns;
+	if (follows && is_base_for(writer, source, range) && add_stacks(writer, source, rest))
+		return add_counts_and_finish(writer, source, rest);
+	return profile_writer_write(writer, source, range);
+}
+
+uint64_t profile_writing_bytes(const struct catalog *catalog, const struct epochs *epochs, const thread_vec *threads,
 			       size_t process_count, uint64_t argument_bytes)
 {
 	/* The factors are estimates in bytes for each row, which is compressed into an array that grows by half. Some
 	 * are also renumbered, or added up to find the cold code. Strings and the bytes of code are left out: they take
 	 * less here than in the catalog. */
 	const uint64_t fixed_bytes = 4 * MIB;
-	return fixed_bytes + 12 * stack_table_count(&counts->stacks) + 16 * counts->row_count +
-	       64 * catalog->locations.count + 64 * catalog->frames.count + 128 * catalog->codes.count +
-	       2 * sizeof(Hotasm__Thread) * threads->count + 2 * sizeof(Hotasm__Process) * process_count +
-	       2 * argument_bytes;
+	return fixed_bytes + 12 * stack_table_count(&epochs->stacks) + 16 * epochs->row_count +
+	       64 * (catalog->locations.count + catalog->frames.count + threads->count) +
+	       128 * (catalog->codes.count + process_count) + 2 * argument_bytes;
 }
 
-static void write_trial(struct writer *writer, uint64_t bucket_ns, const process_label_vec *processes,
-			const thread_vec *threads, const struct checkpoint_record *totals,
-			const struct setup_record *setup)
+void profile_write_catalog(const struct catalog *catalog, byte_vec *out)
 {
-	_cleanup_(pool_clear) pool blocks = { 0 };
-	pool *memory = &blocks;
-	Hotasm__Profile profile = HOTASM__PROFILE__INIT;
-	profile.elapsed_ns = totals->elapsed_ns;
-	profile.bucket_ns = bucket_ns;
-	unsigned event_count = setup->event_count;
-	profile.has_stacks = setup->has_stacks;
-	set_messages(&profile, events, event_count, hotasm__event__init);
-	for (unsigned i = 0; i < event_count; i++) {
-		profile.events[i]->lost = totals->events[i].lost;
-		profile.events[i]->precise = totals->events[i].precise;
-		profile.events[i]->is_time = totals->events[i].is_time;
-	}
-	write_counters(memory, totals, &profile);
-	write_tasks(memory, &writer->rows, processes, threads, &profile);
-	compressor_add(writer->compressor, &profile.base);
-}
-
-void profile_write(struct catalog *catalog, const struct counts *counts, const process_label_vec *processes,
-		   const thread_vec *threads, const struct checkpoint_record *totals, const struct setup_record *setup,
-		   byte_vec *out)
-{
-	struct writer writer = { catalog, .compressor = compressor_new(out) };
-	reached_rows_init(&writer.rows, catalog);
-	/* Which code is cold shows only in the sum of the parts, so that is left to the merger. */
-	if (!setup->keeps_whole_code && !totals->is_part)
-		cold_code_find(catalog, counts, setup->event_count, &writer.cold);
-	write_trial(&writer, counts->bucket_ns, processes, threads, totals, setup);
-	for (size_t first = 0; first < stack_table_count(&counts->stacks); first += SLICE_ROWS)
-		write_stacks(&writer, counts, first);
-	struct count_reader reader = counts_read(counts);
-	while (write_counts(&writer, &reader, setup->has_states))
-		continue;
-	finish_with_catalog(&writer);
-}
-
-void profile_write_catalog(struct catalog *catalog, byte_vec *out)
-{
-	struct writer writer = { catalog, .compressor = compressor_new(out) };
-	reached_rows_init(&writer.rows, catalog);
-	reached_rows_add_all(&writer.rows);
-	finish_with_catalog(&writer);
+	_cleanup_(profile_writer_reset) struct profile_writer writer = { 0 };
+	begin_profile(&writer, catalog);
+	reached_rows_add_all(&writer.names);
+	location_writer_write_all(writer.locations);
+	reached_rows_write(&writer.names, writer.compressor);
+	struct cursor bytes = finish_profile(&writer);
+	vec_append(out, bytes.at, bytes.left);
 }

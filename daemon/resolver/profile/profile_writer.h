@@ -1,19 +1,46 @@
-/* Writes the catalog and the counts as a compressed Profile message; see proto/profile.proto. */
+/* Writes a range of epochs, and the rows of the catalog that it reaches, as a compressed Profile message; see
+ * proto/profile.proto. Of cold code it has only windows; see cold_code.h.
+ *
+ * A writer keeps the last profile that it wrote, and can extend it by later epochs. That costs what is new: only the
+ * strings, processes, threads, warnings and totals are written again. But an extended profile is larger than one that
+ * is written at once, and its code has the notes and the windows that it had when it was first written. */
 #pragma once
 
 #include "daemon/messages.h"
-#include "daemon/resolver/profile/counts.h"
+#include "daemon/resolver/profile/epochs.h"
 #include "daemon/resolver/profile/tasks.h"
 
-/* About how much memory profile_write() would take. */
-uint64_t profile_writing_bytes(const struct catalog *catalog, const struct counts *counts, const thread_vec *threads,
+struct profile_source {
+	const struct catalog *catalog;
+	const struct epochs *epochs;
+	const process_label_vec *processes;
+	const thread_vec *threads;
+	const struct checkpoint_record *totals;
+	const struct setup_record *setup;
+};
+
+struct profile_writer;
+
+struct profile_writer *profile_writer_new(void);
+void profile_writer_free(struct profile_writer *writer);
+DEFINE_CLEANUP(struct profile_writer *, profile_writer_free)
+
+/* Forgets the last profile. It must be called when the catalog has freed a row that the profile refers to, and when the
+ * stacks have been renumbered. */
+void profile_writer_reset(struct profile_writer *writer);
+
+/* Writes a range of at least one epoch, and lends the profile until the writer's next call. Its time 0 is the start of
+ * the bucket in which the range starts. */
+struct cursor profile_writer_write(struct profile_writer *writer, const struct profile_source *source,
+				   struct epoch_range range);
+
+/* The same, but extends the last profile if that is large, was of the first epochs of this range, and still holds. */
+struct cursor profile_writer_extend(struct profile_writer *writer, const struct profile_source *source,
+				    struct epoch_range range);
+
+/* About how much memory writing would take. */
+uint64_t profile_writing_bytes(const struct catalog *catalog, const struct epochs *epochs, const thread_vec *threads,
 			       size_t process_count, uint64_t argument_bytes);
 
-/* Appends the compressed Profile to `out`. It has only the strings, methods and inline frames that it refers to, and
- * only windows of cold code; see cold_code.h. */
-void profile_write(struct catalog *catalog, const struct counts *counts, const process_label_vec *processes,
-		   const thread_vec *threads, const struct checkpoint_record *totals, const struct setup_record *setup,
-		   byte_vec *out);
-
 /* Appends a compressed Profile that has nothing but the catalog, whole, and with every row under its id. */
-void profile_write_catalog(struct catalog *catalog, byte_vec *out);
+void profile_write_catalog(const struct catalog *catalog, byte_vec *out);

@@ -1,68 +1,130 @@
 #include "daemon/resolver/profile/reached_rows.h"
 
+#include "daemon/resolver/profile/varint.h"
+
+/* These three take rows that hold the profile's ids. */
+static uint32_t add_method(struct reached_rows *rows, struct string_pair method)
+{
+	varint_add(&rows->method_names, method.first);
+	varint_add(&rows->method_signatures, method.second);
+	return rows->method_count++;
+}
+
+static uint32_t add_caveat(struct reached_rows *rows, struct string_pair caveat)
+{
+	vec_add(&rows->caveats, caveat);
+	return rows->caveat_count++;
+}
+
+static uint32_t add_frame(struct reached_rows *rows, struct inline_frame frame)
+{
+	varint_add(&rows->frame_methods, frame.method);
+	varint_add(&rows->frame_files, frame.file);
+	varint_add(&rows->frame_lines, frame.line);
+	/* A sint32 has its sign in the lowest bit. */
+	uint32_t doubled = (uint32_t)frame.bytecode << 1;
+	varint_add(&rows->frame_bytecodes, frame.bytecode < 0 ? ~doubled : doubled);
+	varint_add(&rows->frame_parents, frame.parent);
+	varint_add(&rows->frame_operations, frame.operation);
+	rows->has_operations |= frame.operation != 0;
+	return rows->frame_count++;
+}
+
 void reached_rows_init(struct reached_rows *rows, const struct catalog *catalog)
 {
-	*rows = (struct reached_rows){ catalog, .string_count = 1 };
-	vec_at(&rows->method_ids, catalog->methods.count);
-	vec_at(&rows->frame_ids, catalog->frames.count);
-	vec_at(&rows->strings, 0);
-	vec_at(&rows->methods, 0);
-	vec_at(&rows->frames, 0);
+	*rows = (struct reached_rows){ catalog };
+	reached_rows_add_string(rows, "");
+	add_method(rows, (struct string_pair){ 0 });
+	add_caveat(rows, (struct string_pair){ 0 });
+	add_frame(rows, (struct inline_frame){ 0 });
+}
+
+static void free_columns(struct reached_rows *rows)
+{
+	vec_free(&rows->caveats);
+	vec_free(&rows->method_names);
+	vec_free(&rows->method_signatures);
+	vec_free(&rows->frame_methods);
+	vec_free(&rows->frame_files);
+	vec_free(&rows->frame_lines);
+	vec_free(&rows->frame_bytecodes);
+	vec_free(&rows->frame_parents);
 }
 
 void reached_rows_clear(struct reached_rows *rows)
 {
 	vec_free(&rows->string_ids);
 	vec_free(&rows->method_ids);
+	vec_free(&rows->caveat_ids);
 	vec_free(&rows->frame_ids);
 	vec_free(&rows->strings);
-	vec_free(&rows->methods);
-	vec_free(&rows->frames);
+	vec_free(&rows->frame_operations);
+	free_columns(rows);
+}
+
+uint32_t reached_rows_add_string(struct reached_rows *rows, const char *text)
+{
+	vec_append(&rows->strings, text, strlen(text) + 1);
+	return rows->string_count++;
+}
+
+uint32_t reached_rows_add_caveat(struct reached_rows *rows, const char *code, const char *message)
+{
+	uint32_t first = reached_rows_add_string(rows, code);
+	return add_caveat(rows, (struct string_pair){ first, reached_rows_add_string(rows, message) });
 }
 
 uint32_t reached_string(struct reached_rows *rows, uint32_t id)
 {
 	uint32_t *new_id = vec_at(&rows->string_ids, id);
-	if (id != 0 && *new_id == 0) {
-		const char *text = catalog_text(rows->catalog, id);
-		vec_append(&rows->strings, text, strlen(text) + 1);
-		*new_id = rows->string_count++;
-	}
+	if (id != 0 && *new_id == 0)
+		*new_id = reached_rows_add_string(rows, catalog_text(rows->catalog, id));
 	return *new_id;
+}
+
+static struct string_pair reached_pair(struct reached_rows *rows, struct string_pair pair)
+{
+	uint32_t first = reached_string(rows, pair.first);
+	return (struct string_pair){ first, reached_string(rows, pair.second) };
 }
 
 uint32_t reached_method(struct reached_rows *rows, uint32_t id)
 {
-	if (id != 0 && rows->method_ids.items[id] == 0) {
-		struct string_pair method = rows->catalog->methods.items[id];
-		method.first = reached_string(rows, method.first);
-		method.second = reached_string(rows, method.second);
-		rows->method_ids.items[id] = (uint32_t)rows->methods.count;
-		vec_add(&rows->methods, method);
-	}
-	return rows->method_ids.items[id];
+	uint32_t *new_id = vec_at(&rows->method_ids, id);
+	if (id != 0 && *new_id == 0)
+		*new_id = add_method(rows, reached_pair(rows, rows->catalog->methods.items[id]));
+	return *new_id;
 }
 
-static void add_frame(struct reached_rows *rows, uint32_t id)
+uint32_t reached_caveat(struct reached_rows *rows, uint32_t id)
+{
+	uint32_t *new_id = vec_at(&rows->caveat_ids, id);
+	if (id != 0 && *new_id == 0)
+		*new_id = add_caveat(rows, reached_pair(rows, rows->catalog->caveats.items[id]));
+	return *new_id;
+}
+
+/* Its parent has been reached. */
+static void reach_frame(struct reached_rows *rows, uint32_t id)
 {
 	struct inline_frame frame = rows->catalog->frames.items[id];
 	frame.parent = rows->frame_ids.items[frame.parent];
 	frame.method = reached_method(rows, frame.method);
 	frame.file = reached_string(rows, frame.file);
 	frame.operation = reached_string(rows, frame.operation);
-	rows->frame_ids.items[id] = (uint32_t)rows->frames.count;
-	vec_add(&rows->frames, frame);
+	rows->frame_ids.items[id] = add_frame(rows, frame);
 }
 
 uint32_t reached_frame(struct reached_rows *rows, uint32_t id)
 {
+	vec_at(&rows->frame_ids, rows->catalog->frames.count);
 	/* A parent must come before its children, so the outermost frame that is still missing goes first. */
 	const struct inline_frame *frames = rows->catalog->frames.items;
 	while (id != 0 && rows->frame_ids.items[id] == 0) {
 		uint32_t outermost = id;
 		while (frames[outermost].parent != 0 && rows->frame_ids.items[frames[outermost].parent] == 0)
 			outermost = frames[outermost].parent;
-		add_frame(rows, outermost);
+		reach_frame(rows, outermost);
 	}
 	return rows->frame_ids.items[id];
 }
@@ -73,6 +135,28 @@ void reached_rows_add_all(struct reached_rows *rows)
 		reached_string(rows, id);
 	for (uint32_t id = 1; id < rows->catalog->methods.count; id++)
 		reached_method(rows, id);
+	for (uint32_t id = 1; id < rows->catalog->caveats.count; id++)
+		reached_caveat(rows, id);
 	for (uint32_t id = 1; id < rows->catalog->frames.count; id++)
 		reached_frame(rows, id);
+}
+
+void reached_rows_write(struct reached_rows *rows, struct compressor *compressor)
+{
+	vec_foreach(caveat, &rows->caveats) {
+		Hotasm__Warning out = HOTASM__WARNING__INIT;
+		out.code = caveat->first;
+		out.message = caveat->second;
+		compressor_add_element(compressor, "caveats", &out.base);
+	}
+	compressor_add_bytes(compressor, "method_names", &rows->method_names);
+	compressor_add_bytes(compressor, "method_signatures", &rows->method_signatures);
+	compressor_add_bytes(compressor, "frame_methods", &rows->frame_methods);
+	compressor_add_bytes(compressor, "frame_files", &rows->frame_files);
+	compressor_add_bytes(compressor, "frame_lines", &rows->frame_lines);
+	compressor_add_bytes(compressor, "frame_bytecodes", &rows->frame_bytecodes);
+	compressor_add_bytes(compressor, "frame_parents", &rows->frame_parents);
+	if (rows->has_operations)
+		compressor_add_column(compressor, "frame_operations", &rows->frame_operations);
+	free_columns(rows);
 }

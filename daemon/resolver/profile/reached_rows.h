@@ -1,18 +1,21 @@
-/* The strings, methods and inline frames that a profile refers to. The catalog has many more, such as the lines of cold
- * code, so the writer numbers each row anew when it first refers to it, and writes only those. */
+/* The strings, methods, caveats and inline frames that a profile refers to. The catalog has many more, such as the
+ * lines of cold code, so the writer numbers each row anew when it first refers to it, and writes only those. */
 #pragma once
 
 #include "daemon/resolver/profile/catalog.h"
+#include "daemon/resolver/profile/compress.h"
 
 struct reached_rows {
 	const struct catalog *catalog;
-	u32_vec string_ids, method_ids, frame_ids; /* the new id for each of the catalog's; 0 if it has none yet */
+	/* The profile's id for each of the catalog's; 0 if it has none yet. */
+	u32_vec string_ids, method_ids, caveat_ids, frame_ids;
+	uint32_t string_count, method_count, caveat_count, frame_count;
 
-	/* The tables to write, which hold new ids. */
-	byte_vec strings; /* each ends with a NUL */
-	uint32_t string_count;
-	VEC(struct string_pair) methods;
-	VEC(struct inline_frame) frames;
+	byte_vec strings;        /* all of them, each with its NUL */
+	string_pair_vec caveats; /* those that are not written yet, as are the columns */
+	byte_vec method_names, method_signatures;
+	byte_vec frame_methods, frame_files, frame_lines, frame_bytecodes, frame_parents, frame_operations;
+	bool has_operations; /* until a frame has one, that column is held back */
 };
 
 void reached_rows_init(struct reached_rows *rows, const struct catalog *catalog);
@@ -21,7 +24,16 @@ void reached_rows_clear(struct reached_rows *rows);
 /* Each of these takes an id of the catalog, and gives the profile's. 0 stays 0. */
 uint32_t reached_string(struct reached_rows *rows, uint32_t id);
 uint32_t reached_method(struct reached_rows *rows, uint32_t id);
+uint32_t reached_caveat(struct reached_rows *rows, uint32_t id);
 uint32_t reached_frame(struct reached_rows *rows, uint32_t id);
 
-/* Reaches every row. If none was reached before, all keep their ids. */
+/* These add a row that the catalog does not have. */
+uint32_t reached_rows_add_string(struct reached_rows *rows, const char *text);
+uint32_t reached_rows_add_caveat(struct reached_rows *rows, const char *code, const char *message);
+
+/* Reaches every row. If none was reached before, and the catalog has freed none, all keep their ids. */
 void reached_rows_add_all(struct reached_rows *rows);
+
+/* Writes the methods, caveats and frames that were reached since the last call. The strings are left to the caller:
+ * they are one value, which cannot come in pieces. */
+void reached_rows_write(struct reached_rows *rows, struct compressor *compressor);
