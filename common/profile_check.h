@@ -23,3 +23,6 @@ const char *profile_check_with_codes(const Hotasm__Profile *data, size_t event_c
 
 /* Ends the detail of a cold nmethod, which has lines only at its samples, and no comments or names of targets. */
 #define UNANNOTATED_DETAIL "too few samples to annotate"
+
+/* Ends the detail of a window of cold code, and of code that was cut, whether or not it kept any window. */
+#define COLD_DETAIL "(see --whole-code)"

@@ -147,6 +147,18 @@ static void name_methods(struct profile *profile)
 	}
 }
 
+/* Cold code that kept no window is known only by its detail. The bound is for a crafted profile, whose codes can all
+ * share one long string. */
+static void mark_cut_codes(struct profile *profile)
+{
+	vec_foreach(code, &profile->codes) {
+		const char *detail = profile_string(profile, code->detail);
+		if (code->bytes.left == 0 && !code->whole && strnlen(detail, KIB) < KIB &&
+		    ends_with(detail, COLD_DETAIL))
+			code->is_cut = true;
+	}
+}
+
 static struct profile_thread thread_from(const struct profile *profile, const Hotasm__Thread *thread)
 {
 	const char *java_state = thread->java_state ? profile_string(profile, thread->java_state) : NULL;
@@ -255,6 +267,7 @@ static void read_tables(struct profile *profile)
 		const Hotasm__Event *event = data->events[i];
 		profile->events[i] = (struct profile_event){ event->lost, event->precise, event->is_time };
 	}
+	mark_cut_codes(profile);
 	read_processes(profile);
 	read_counters(profile);
 	for (size_t i = 0; i < data->n_threads; i++)

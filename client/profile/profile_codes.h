@@ -21,7 +21,7 @@ struct profile_code {
 	Hotasm__Code__Layout layout;
 	const struct isa *isa;
 	bool has_lines, has_approximate_lines;
-	bool is_cut;                      /* it is cold, and only its windows have bytes */
+	bool is_cut;                      /* it is cold, and only its windows, if any, have bytes */
 	const struct profile_code *whole; /* the code that a window of cold code was cut from, or NULL */
 
 	/* For the profile_code_*() lookups only. */
@@ -39,7 +39,7 @@ const char *profile_codes_read(const struct contents *contents, size_t event_cou
 			       profile_code_vec *ret, u32_vec *ret_target_names);
 void profile_codes_clear(profile_code_vec *codes);
 
-/* Whether a code is a window of cold code, or what such windows were cut from. */
+/* Whether a code is a window of cold code, or cold code that was cut. */
 static inline bool profile_code_is_cold(const struct profile_code *code)
 {
 	return code->whole || code->is_cut;

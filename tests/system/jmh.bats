@@ -40,7 +40,7 @@ no_trial_runs() {
 }
 
 @test "perfasm's options keep their meaning" {
-	run -0 jmh Bench.sum -prof 'hotasm:events=cpu-clock,page-faults;frequency=2000;intelSyntax=true;top=1;showCounts=norm;drawIntraJumps=false;skipAsm=true;hotThreshold=0.5;length=300'
+	run -0 jmh Bench.sum -prof 'hotasm:events=cpu-clock,page-faults;frequency=2000;wholeCode=true;intelSyntax=true;top=1;showCounts=norm;drawIntraJumps=false;skipAsm=true;hotThreshold=0.5;length=300'
 	says "cpu-clock,page-faults at 2000 Hz for 0.300 s"
 	says "Counts are per operation"
 	says 'NOTE: skipAsm has no effect'

@@ -35,6 +35,9 @@ record_native() {
 	save deep 50 --stacks --stack-bytes 60K
 	launch "$WORK/split" 100
 	save flat 1000 --frequency 2999
+	build wide gcc wide.c
+	launch ./wide
+	save cold 10000 --frequency 9999
 	printf 'all: a b c\n%%:\n\tgcc -O2 -D_GNU_SOURCE -c -o $@ %s\n' "$SOURCE/tests/workloads/waiter.c" >Makefile
 	ctl run -o build.hotasm --report-to /dev/null -- make -s -r -j2 a b c
 	ctl run --frequency 2999 -o crowd.hotasm --report-to /dev/null -- sh -c 'seq 1200 | xargs -P 24 -n 1 true'

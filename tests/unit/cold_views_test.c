@@ -80,6 +80,21 @@ TEST(a_report_says_why_code_that_is_hot_in_its_span_of_time_is_not_whole)
 	assert_null(strstr(later, "--whole-code"));
 }
 
+TEST(cold_code_that_kept_no_window_is_not_taken_for_the_kernel)
+{
+	_cleanup_(message_freep) Hotasm__Profile *message = sleds_message();
+	for (size_t i = 0; i < message->n_codes; i++) {
+		if (message->codes[i]->address != (uintptr_t)first_sled)
+			continue;
+		message->codes[i]->data.len = 0;
+		message->codes[i]->detail = sleds_add_string(message, "cold " COLD_DETAIL);
+	}
+	_cleanup_(profile_freep) struct profile *profile = sleds_open(message);
+	_cleanup_free_ char *text = words_of(profile, VIEW_DEFAULTS);
+	assert_contains(text, "Some of the listed code is not whole.");
+	assert_null(strstr(text, "kernel"));
+}
+
 TEST(method_finds_what_is_inlined_in_cold_code_that_has_no_instructions)
 {
 	_cleanup_(profile_freep) struct profile *profile = open_cut();

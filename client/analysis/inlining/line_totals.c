@@ -54,14 +54,13 @@ void line_totals_clear(struct line_totals *totals)
 static uint32_t add_key(struct joiner *joiner, struct totals_key key)
 {
 	vec_add(&joiner->keys, key);
-	vec_add(&joiner->is_approximate, false);
 	return totals_array_append(&joiner->totals) + 1;
 }
 
 static void join(struct joiner *joiner, uint32_t id, const struct summary *summary, uint32_t stack, bool is_approximate)
 {
 	totals_array_add_row(&joiner->totals, id, &summary->stack_totals, stack);
-	joiner->is_approximate.items[id] |= is_approximate;
+	*vec_at(&joiner->is_approximate, id) |= is_approximate;
 }
 
 /* Also frees the joiner. */
@@ -71,8 +70,8 @@ static void keep_hottest(struct joiner *joiner, size_t wanted, struct joined_tab
 	totals_array_find_hottest(&joiner->totals, joiner->keys.items, wanted, &ids);
 	vec_foreach(id, &ids) {
 		struct joined_row *row =
-			vec_add(&ret->hottest, { .key = joiner->keys.items[*id],
-						 .is_approximate = joiner->is_approximate.items[*id] });
+			vec_add(&ret->hottest, { .key = *vec_at(&joiner->keys, *id),
+						 .is_approximate = *vec_at(&joiner->is_approximate, *id) });
 		totals_add_row(&row->totals, &joiner->totals, *id);
 	}
 	ret->row_count = joiner->totals.count;

@@ -1,7 +1,9 @@
 #include "daemon/resolver/profile/code_writer.h"
 
-#define WINDOW_DETAIL "cold, so kept only near its samples (see --whole-code)"
-#define BARE_DETAIL "cold, so kept without its instructions (see --whole-code)"
+#include "common/profile_check.h"
+
+#define WINDOW_DETAIL "cold, so kept only near its samples " COLD_DETAIL
+#define BARE_DETAIL "cold, so kept without its instructions " COLD_DETAIL
 
 /* Two columns of a Code message. */
 struct column_pair {
