@@ -5,6 +5,7 @@
 #include <elf.h>
 
 #define MAX_SAMPLES 16
+#define STUB_SAMPLE 7 /* the index of a sample of fixtures/jvm.c that is in call_stub */
 #define LIBRARY_END (FUZZ_BASE + 0x200)
 
 struct fuzz_sample {
@@ -47,6 +48,11 @@ static void check_code_that_cannot_be_copied(struct cursor library)
 	int memory_fd = fuzz_file(library, FUZZ_BASE);
 	struct resolver *resolver = start_jvm(library, memory_fd);
 	replay_precise_stack(resolver, 0, &registers, cursor_of(NULL, 0));
+	/* Reading another blob ends the use of the copy that came with the nmethod's header. */
+	struct fuzz_sample in_stub;
+	r = cursor_peek(samples_of(library), STUB_SAMPLE * sizeof(in_stub), &in_stub);
+	assert(r == 0);
+	replay_sample(resolver, 1, in_stub.pc, 100);
 	ssize_t written = pwrite(memory_fd, "\x08", 1, (off_t)FUZZ_BASE + (compile_id - library.at));
 	assert(written == 1);
 	/* The sample is dated before the nmethod was read, so the code cache attributes it to that nmethod. */

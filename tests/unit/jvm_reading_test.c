@@ -4,8 +4,8 @@
 #include "tests/unit/test.h"
 
 #include "common/os/clock.h"
+#include "daemon/resolver/runtimes/hotspot/java_method.h"
 #include "daemon/resolver/runtimes/hotspot/segment_map.h"
-#include "daemon/resolver/runtimes/hotspot/unloading.h"
 
 #define HEAP_LOW 0x10000000ULL
 #define LOG2_SEGMENT_BYTES 7
@@ -27,6 +27,8 @@ static struct own_jvm *own_jvm_new(void)
 	jvm->process.memory_fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
 	assert_true(jvm->process.memory_fd >= 0);
 	jvm->vm.process = &jvm->process;
+	jvm->vm.catalog = &jvm->context.catalog;
+	catalog_init(jvm->vm.catalog, KIB);
 	return jvm;
 }
 
@@ -34,6 +36,7 @@ static void own_jvm_free(struct own_jvm *jvm)
 {
 	closep(&jvm->process.memory_fd);
 	vec_free(&jvm->vm.heaps);
+	catalog_clear(jvm->vm.catalog);
 	free(jvm);
 }
 
@@ -127,6 +130,101 @@ TEST(hotspot_methods_outlast_collections_until_a_class_is_unloaded_or_redefined)
 	assert_false(moves_epoch(&unloading, vm));
 	vm->collections++;
 	assert_true(moves_epoch(&unloading, vm));
+	own_jvm_free(jvm);
+}
+
+struct symbol_memory {
+	uint16_t length;
+	char body[30];
+};
+
+/* The metadata of a class with one method. */
+struct class_memory {
+	struct {
+		uint64_t constants, words, name_index, signature_index;
+	} const_method;
+	uint64_t method;
+	struct {
+		uint64_t holder, length, source_file_index, slots[4];
+	} pool;
+	struct {
+		uint64_t name, constants;
+	} klass;
+	struct symbol_memory symbols[4];
+};
+
+static struct vm_field word_at(size_t index)
+{
+	return (struct vm_field){ index * sizeof(uint64_t), sizeof(uint64_t) };
+}
+
+static void describe_class_memory(struct vm_layout *layout)
+{
+	layout->method.const_method = layout->const_method.constants = word_at(0);
+	layout->const_method.size = word_at(1);
+	layout->const_method.name_index = word_at(2);
+	layout->const_method.signature_index = word_at(3);
+	layout->const_method.bytes = word_at(4).place;
+	layout->constant_pool.pool_holder = layout->klass.name = word_at(0);
+	layout->constant_pool.length = layout->klass.constants = word_at(1);
+	layout->constant_pool.source_file_name_index = word_at(2);
+	layout->constant_pool.bytes = word_at(3).place;
+	layout->symbol.length = (struct vm_field){ 0, sizeof(uint16_t) };
+	layout->symbol.body.place = offsetof(struct symbol_memory, body);
+}
+
+static void load_class(struct class_memory *memory, const char *name, const char *signature)
+{
+	*memory = (struct class_memory){ .const_method = { (uintptr_t)&memory->pool, 4, 1, 2 },
+					 .method = (uintptr_t)&memory->const_method,
+					 .pool = { (uintptr_t)&memory->klass, 4, 3 },
+					 .klass = { (uintptr_t)&memory->symbols[0], (uintptr_t)&memory->pool } };
+	const char *texts[] = { name, "run", signature, "Work.java" };
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		memory->symbols[i].length = (uint16_t)strlen(texts[i]);
+		copy_text(memory->symbols[i].body, sizeof(memory->symbols[i].body), texts[i]);
+		memory->pool.slots[i] = (uintptr_t)&memory->symbols[i];
+	}
+}
+
+static void expect_method(struct method_cache *cache, uint64_t address, const char *name, const char *parameters)
+{
+	const struct catalog *catalog = cache->vm->catalog;
+	const struct java_method *method = method_cache_get(cache, address);
+	assert_non_null(method);
+	assert_string_equal(catalog_text(catalog, method->name), name);
+	assert_string_equal(catalog_text(catalog, catalog->methods.items[method->method].second), parameters);
+	assert_string_equal(catalog_text(catalog, method->file), "Work.java");
+}
+
+TEST(hotspot_a_method_that_takes_the_place_of_an_unloaded_one_gets_its_own_name)
+{
+	struct own_jvm *jvm = own_jvm_new();
+	struct vm *vm = &jvm->vm;
+	volatile uint64_t unloaded = 0;
+	describe_class_memory(&vm->layout);
+	struct method_cache cache = { vm, { .epoch = 1, .counter = (uintptr_t)&unloaded }, .sample_ns = now_ns() };
+	_cleanup_free_ struct class_memory *memory = xcalloc(1, sizeof(*memory));
+	uint64_t address = (uintptr_t)&memory->method;
+	load_class(memory, "demo/Old", "(I)V");
+	vm->polled_ns = now_ns() + 1;
+	expect_method(&cache, address, "demo.Old::run", "(int)");
+
+	/* A collection alone does not cause a read. */
+	load_class(memory, "demo/New", "([J)V");
+	vm->collections++;
+	vm->polled_ns++;
+	method_cache_doubt(&cache, address);
+	expect_method(&cache, address, "demo.Old::run", "(int)");
+
+	/* A sample that is older than the entry ran the old Method, but an nmethod that is there now has the new one.
+	 */
+	unloaded++;
+	vm->polled_ns++;
+	expect_method(&cache, address, "demo.Old::run", "(int)");
+	method_cache_doubt(&cache, address);
+	expect_method(&cache, address, "demo.New::run", "(long[])");
+	method_cache_clear(&cache);
 	own_jvm_free(jvm);
 }
 
