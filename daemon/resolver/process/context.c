@@ -32,8 +32,10 @@ void resolver_context_collect(struct resolver_context *context, struct marks *ma
 	images_collect(&context->images, marks);
 }
 
-size_t resolver_context_dwarf_bytes(const struct resolver_context *context)
+struct debug_info *resolver_context_debug_info(const struct resolver_context *context, struct image *image)
 {
+	if (image->has_debug_info) /* measuring the room takes a system call */
+		return image->debug_info;
 	uint64_t room = memory_budget_room(&context->budget);
-	return MIN(context->limits.resolver_bytes / 3, room / 3 * 2);
+	return image_debug_info(image, MIN(context->limits.resolver_bytes / 3, room / 3 * 2));
 }

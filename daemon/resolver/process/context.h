@@ -47,5 +47,5 @@ void resolver_context_clear(struct resolver_context *context);
 /* The part of the images and of the shared caches in a collection; see marks.h. */
 void resolver_context_collect(struct resolver_context *context, struct marks *marks);
 
-/* The most memory that one file's DWARF may take once decompressed. */
-size_t resolver_context_dwarf_bytes(const struct resolver_context *context);
+/* As image_debug_info(), within the memory that one file's DWARF may take once decompressed. */
+struct debug_info *resolver_context_debug_info(const struct resolver_context *context, struct image *image);

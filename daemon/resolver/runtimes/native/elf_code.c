@@ -191,6 +191,7 @@ static uint32_t locate(const struct lookup *lookup)
 		return NO_LOCATION;
 	struct extent extent = find_extent(image, vaddr, BOUNDS_ALWAYS);
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);
+	bool reads_file = !code || (!lookup->is_caller && !code->is_sampled);
 	if (!code) {
 		code = make_code(lookup->process->context, image, &extent);
 		if (may_read_dwarf(lookup->process, image))
@@ -200,7 +201,7 @@ static uint32_t locate(const struct lookup *lookup)
 		copy_code(catalog, image, code);
 	if (!lookup->is_caller)
 		count_sample(lookup->process, image, code);
-	if (image_has_changed(image))
+	if (reads_file && image_has_changed(image))
 		return NO_LOCATION;
 
 	uint32_t location = catalog_location(catalog, code, vaddr - extent.start);

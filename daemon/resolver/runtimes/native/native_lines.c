@@ -70,7 +70,7 @@ static uint32_t read_tables(struct resolver_context *context, struct image *imag
 	struct line_query query = { code->file_address, code->size, code->method, .is_folded = code->detail != 0 };
 	if (pclntab_read_lines(image->pclntab, &query, &sink))
 		return 0;
-	struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
+	struct debug_info *info = resolver_context_debug_info(context, image);
 	if (!info)
 		return missing_lines_explain_no_dwarf(catalog, image);
 
@@ -102,7 +102,7 @@ static void read_variables(struct resolver_context *context, struct image *image
 	/* Go's lines come from its own tables, and its DWARF is not worth decompressing for this alone. */
 	if (image->pclntab || image_has_changed(image))
 		return;
-	struct debug_info *info = image_debug_info(image, resolver_context_dwarf_bytes(context));
+	struct debug_info *info = resolver_context_debug_info(context, image);
 	if (!info)
 		return;
 	_cleanup_(image_end_search) struct debug_search search = image_begin_search(image);

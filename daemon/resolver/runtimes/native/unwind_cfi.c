@@ -17,7 +17,7 @@ static Dwarf *open_debug_frame(void *argument)
 	 * left to unwind_frame_pointer.c. */
 	if (owner->image->file->is_go)
 		return NULL;
-	struct debug_info *info = image_debug_info(owner->image, resolver_context_dwarf_bytes(owner->context));
+	struct debug_info *info = resolver_context_debug_info(owner->context, owner->image);
 	return info ? debug_info_dwarf(info) : NULL;
 }
 
