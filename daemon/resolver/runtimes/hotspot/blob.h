@@ -27,38 +27,38 @@ enum compiler {
 	COMPILER_JVMCI,
 };
 
+/* What every sample needs comes first, so that it takes few cache lines. */
 struct blob {
 	uint64_t address, end, code_begin, code_end;
 	uint32_t frame_bytes; /* including the return address; 0 if the blob declares no frame */
 	uint32_t name;        /* a catalog string: an nmethod's Java method, or else CodeBlob::_name */
-	byte_vec header;      /* a copy of the CodeBlob or nmethod structure */
-
-	/* The rest of this group is set only for an nmethod. Addresses are reused, so compile_id is part of its
-	 * identity. */
-	bool is_nmethod;
-	uint32_t compile_id;
-	uint32_t comp_level; /* 0 for a native wrapper, 1 to 3 for C1, 4 for C2 or JVMCI */
-	enum compiler compiler;
-	uint32_t method;                    /* the catalog's id */
-	int32_t osr_bci;                    /* -1 unless it was compiled for on-stack replacement */
-	uint64_t landmarks[LANDMARK_COUNT]; /* addresses; 0 for those that the nmethod lacks */
-	struct scopes *scopes;              /* NULL in one that is only a branch's target */
-	struct scope_table *scope_table;    /* kept only while the nmethod is being explained */
 
 	/* The code cache's evidence of when the blob was at this address. */
 	uint64_t valid_after_ns; /* earlier samples may belong to a previous blob at this address */
-	uint64_t read_ns;        /* the last poll of the JVM when it was cached, at which it existed */
 	uint64_t confirmed_ns;   /* when its header last read back unchanged */
 	uint64_t ran_ns;         /* its latest sample */
+	uint64_t read_ns;        /* the last poll of the JVM when it was cached, at which it existed */
 
-	struct map unwind_facts;       /* what the unwinder has learned by decoding instructions, by address */
-	struct code *code;             /* an nmethod's entry in the catalog, or NULL until it is on a sampled stack */
-	struct map call_sites;         /* an nmethod's locations as a caller, each plus 1, by code offset */
-	bool is_expanded;              /* `code` has its whole line table */
-	uint32_t explained_samples;    /* `samples` when it was last explained, or 0 */
-	uint64_t samples_before;       /* how many samples the whole code cache had before this nmethod's first */
-	uint64_t samples_before_round; /* likewise, before the latest round of its samples; see promotion.c */
-	uint32_t samples;              /* how many had their pc in this nmethod */
+	/* The rest of this group is set only for an nmethod. */
+	bool is_nmethod;
+	bool is_expanded;           /* `code` has its whole line table */
+	int32_t osr_bci;            /* -1 unless it was compiled for on-stack replacement */
+	uint32_t method;            /* the catalog's id */
+	uint32_t samples;           /* how many had their pc in this nmethod */
+	uint32_t explained_samples; /* `samples` when it was last explained, or 0 */
+	enum compiler compiler;
+	struct code *code;                  /* its entry in the catalog, or NULL until it is on a sampled stack */
+	uint64_t samples_before;            /* how many samples the whole code cache had before this nmethod's first */
+	uint64_t samples_before_round;      /* likewise, before the latest round of its samples; see promotion.c */
+	struct scopes *scopes;              /* NULL in one that is only a branch's target */
+	struct map call_sites;              /* its locations as a caller, each plus 1, by code offset */
+	uint32_t compile_id;                /* addresses are reused, so this is part of its identity */
+	uint32_t comp_level;                /* 0 for a native wrapper, 1 to 3 for C1, 4 for C2 or JVMCI */
+	uint64_t landmarks[LANDMARK_COUNT]; /* addresses; 0 for those that the nmethod lacks */
+	struct scope_table *scope_table;    /* kept only while the nmethod is being explained */
+
+	byte_vec header;         /* a copy of the CodeBlob or nmethod structure */
+	struct map unwind_facts; /* what the unwinder has learned by decoding instructions, by address */
 };
 
 /* What reading one blob leaves for the next. Starts out zeroed, except for `methods`, which is borrowed. */

@@ -222,6 +222,7 @@ static uint32_t follow_thread(struct process *process, const struct thread_sampl
 	struct hotspot *hotspot = started_hotspot_of(process);
 	if (!hotspot)
 		return 0;
+	hotspot->locator.promotion.running_samples += !sample->has_state || sample->state == STATE_RUNNING;
 	if (sample->locations)
 		allocated_bytes_follow(hotspot->vm, sample->thread->inner_tid);
 	return thread_follower_sample(&hotspot->follower, sample);

@@ -122,7 +122,13 @@ void nmethod_code_expand(struct method_cache *methods, struct blob *blob, uint64
 void nmethod_code_refresh(struct vm *vm, struct blob *blob, uint64_t time_ns)
 {
 	uint8_t state = (uint8_t)vm_read(vm, vm->layout.nmethod.state, blob->address);
-	if (state == NMETHOD_IN_USE && copy_code(vm, blob))
+	if (state != NMETHOD_IN_USE)
+		return;
+	const struct code *code = blob->code;
+	bool was_annotated =
+		code->data.count == code->size && code->comments.count > 0; /* each nmethod has an entry point */
+	_cleanup_free_ uint8_t *old = xcopy(code->data.items, code->data.count);
+	if (copy_code(vm, blob) && (!was_annotated || memcmp(old, code->data.items, code->size) != 0))
 		annotate(vm, blob, time_ns);
 }
 

@@ -15,7 +15,7 @@ void nmethod_code_add_sample(struct method_cache *methods, struct blob *blob, ui
  * they are made from what was copied before. If it has freed the nmethod, the code stays as it is. */
 void nmethod_code_expand(struct method_cache *methods, struct blob *blob, uint64_t time_ns);
 
-/* Copies and annotates expanded code again, for the calls that have been patched since. */
+/* Copies expanded code again, and annotates it again if it has been patched since, as its calls are. */
 void nmethod_code_refresh(struct vm *vm, struct blob *blob, uint64_t time_ns);
 
 /* Expands or refreshes the code, and explains it. */

@@ -57,7 +57,8 @@ static bool is_warm(const struct promotion *promotion, const struct blob *blob, 
 	bool ends_round = blob->samples % WARM_SAMPLES == 0;
 	if (ends_round && promotion->samples - blob->samples_before_round <= (uint64_t)WARM_SAMPLES * WARM_CODE_SHARE)
 		return true;
-	return method_samples * WARM_CODE_SHARE >= MIN(promotion->samples, context->event_samples);
+	uint64_t process_samples = MAX(promotion->samples, promotion->running_samples);
+	return method_samples * WARM_CODE_SHARE >= MIN(process_samples, context->event_samples);
 }
 
 /* Expands a method's cold nmethods, which may get no further sample of their own. */

@@ -14,11 +14,12 @@
 /* Starts out zeroed, except for `cache`, which is borrowed. */
 struct promotion {
 	struct code_cache *cache;
-	uint64_t samples;       /* in the code cache; the locator counts them */
-	struct map methods;     /* the samples of all the nmethods of a method, by the catalog's id of it */
-	uint64_t sampled_bytes; /* of the nmethods that have samples */
-	uint64_t allowed_bytes; /* of the nmethods that were explained without being hot */
-	bool is_snapshot;       /* the trial will have no listings */
+	uint64_t samples;         /* in the code cache; the locator counts them */
+	uint64_t running_samples; /* of the process's running threads, wherever they were; 0 in a snapshot */
+	struct map methods;       /* the samples of all the nmethods of a method, by the catalog's id of it */
+	uint64_t sampled_bytes;   /* of the nmethods that have samples */
+	uint64_t allowed_bytes;   /* of the nmethods that were explained without being hot */
+	bool is_snapshot;         /* the trial will have no listings */
 };
 
 void promotion_clear(struct promotion *promotion);

@@ -1,5 +1,41 @@
 #include "daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h"
 
+static void add_instruction(struct hot_nmethod *nmethod, uint32_t offset, struct decoded decoded)
+{
+	const struct code *code = nmethod->code;
+	struct operands operands;
+	if (code->isa->operands(cursor_of(code->data.items + offset, decoded.length), code->address + offset,
+				&operands) < 0)
+		operands = (struct operands){ .mnemonic = "" };
+	vec_add(&nmethod->instructions, { offset, decoded, (uint32_t)nmethod->operands.count, operands.count,
+					  operands.is_move, operands.mnemonic, operands.overwrites });
+	for (size_t i = 0; i < operands.count; i++)
+		vec_add(&nmethod->operands, operands.items[i]);
+}
+
+/* A landmark always starts an instruction, so none is decoded across one. That brings the sweep back in step after
+ * embedded data. */
+void hot_nmethod_decode(struct hot_nmethod *nmethod)
+{
+	const struct code *code = nmethod->code;
+	for (uint32_t offset = 0; offset < code->data.count;) {
+		uint64_t address = code->address + offset, size = code->data.count - offset;
+		for (size_t i = 0; i < LANDMARK_COUNT; i++)
+			if (nmethod->blob->landmarks[i] > address)
+				size = MIN(size, nmethod->blob->landmarks[i] - address);
+		struct decoded decoded = { .length = 1 };
+		if (code->isa->decode(cursor_of(code->data.items + offset, size), address, &decoded) == 0)
+			add_instruction(nmethod, offset, decoded);
+		offset += decoded.length;
+	}
+}
+
+void hot_nmethod_clear(struct hot_nmethod *nmethod)
+{
+	vec_free(&nmethod->instructions);
+	vec_free(&nmethod->operands);
+}
+
 ssize_t hot_nmethod_find(const struct hot_nmethod *nmethod, uint64_t offset)
 {
 	size_t index = vec_partition_point(&nmethod->instructions, it->offset < offset);
@@ -10,11 +46,13 @@ ssize_t hot_nmethod_find(const struct hot_nmethod *nmethod, uint64_t offset)
 struct operands hot_nmethod_operands(const struct hot_nmethod *nmethod, size_t index)
 {
 	const struct hot_instruction *instruction = &nmethod->instructions.items[index];
-	const struct code *code = nmethod->code;
-	struct cursor bytes = cursor_of(code->data.items + instruction->offset, instruction->decoded.length);
-	struct operands operands;
-	if (code->isa->operands(bytes, code->address + instruction->offset, &operands) < 0)
-		return (struct operands){ .mnemonic = "" };
+	struct operands operands = { .count = instruction->operand_count,
+				     .mnemonic = instruction->mnemonic,
+				     .length = instruction->decoded.length,
+				     .is_move = instruction->is_move,
+				     .overwrites = instruction->overwrites };
+	for (size_t i = 0; i < operands.count; i++)
+		operands.items[i] = nmethod->operands.items[instruction->first_operand + i];
 	return operands;
 }
 

@@ -7,6 +7,12 @@
 struct hot_instruction {
 	uint32_t offset;
 	struct decoded decoded;
+	/* Its struct operands, which is mostly unused items, and which several steps need for each instruction. */
+	uint32_t first_operand; /* an index into the nmethod's `operands` */
+	uint8_t operand_count;
+	bool is_move;
+	const char *mnemonic;
+	uint64_t overwrites;
 };
 
 struct hot_nmethod {
@@ -15,12 +21,17 @@ struct hot_nmethod {
 	struct blob *blob;
 	struct code *code;                        /* the steps add to its operand_notes, allocations and traps */
 	VEC(struct hot_instruction) instructions; /* by offset */
+	VEC(struct operand) operands;
 };
+
+/* Decodes the code's instructions, and frees them again. */
+void hot_nmethod_decode(struct hot_nmethod *nmethod);
+void hot_nmethod_clear(struct hot_nmethod *nmethod);
 
 /* The index of the instruction at an offset, or -1. */
 ssize_t hot_nmethod_find(const struct hot_nmethod *nmethod, uint64_t offset);
 
-/* Decodes the operands of an instruction. One that has none that can be told gets a count of 0. */
+/* The operands of an instruction. One that has none that can be told gets a count of 0. */
 struct operands hot_nmethod_operands(const struct hot_nmethod *nmethod, size_t index);
 
 /* Adds to the comment of an instruction. */
