@@ -165,6 +165,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/targets/tree.h
 
 libresolver_a_SOURCES = \
+	daemon/resolver/collection.c \
+	daemon/resolver/collection.h \
 	daemon/resolver/inbox.c \
 	daemon/resolver/inbox.h \
 	daemon/resolver/landlock.c \

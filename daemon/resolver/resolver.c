@@ -1,6 +1,7 @@
 #include "daemon/resolver/resolver.h"
 
 #include "common/os/clock.h"
+#include "daemon/resolver/collection.h"
 #include "daemon/resolver/profile/profile_writer.h"
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/skid.h"
@@ -11,6 +12,8 @@
 #define KERNEL_NAME "[kernel]"
 /* Each SIGNAL_NEW_CODE wakes the sampler, and holds for several times this long. */
 #define NEW_CODE_INTERVAL_NS (100 * NS_PER_MS)
+/* Names that no sample needs, such as those that a thread had earlier, are collected once there are so many strings. */
+#define MIN_STRINGS_TO_COLLECT 65536
 
 struct resolver {
 	struct resolver_context context;
@@ -23,6 +26,7 @@ struct resolver {
 	uint64_t event_samples[MAX_EVENTS];
 	uint64_t next_new_code_ns;  /* no SIGNAL_NEW_CODE is sent before then */
 	size_t next_mapping_search; /* has_too_many_mappings() does not search again below this count */
+	size_t collected_strings;   /* how many the last collection left */
 	bool has_signalled_mapping_limit, has_signalled_memory_limit;
 };
 
@@ -213,6 +217,30 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
+/* Tasks that had ended by tasks_before_ns may go too. */
+static void collect(struct resolver *resolver, uint64_t tasks_before_ns)
+{
+	collection_run(&resolver->epochs, &resolver->tasks, &resolver->kernel_locations, tasks_before_ns);
+	profile_writer_reset(resolver->writer);
+	resolver->collected_strings = resolver->context.catalog.strings.index.count;
+}
+
+static uint64_t time_in_trial(const struct resolver *resolver, uint64_t time_ns)
+{
+	return time_ns - MIN(time_ns, resolver->tasks.begin_ns);
+}
+
+void resolver_seal_epoch(struct resolver *resolver, uint64_t time_ns)
+{
+	epochs_seal(&resolver->epochs, time_in_trial(resolver, time_ns), BOUNDARY_LASTING);
+}
+
+void resolver_drop_before(struct resolver *resolver, uint64_t time_ns)
+{
+	epochs_drop_before(&resolver->epochs, time_in_trial(resolver, time_ns));
+	collect(resolver, time_ns);
+}
+
 /* A routine checkpoint extends the one before by the epoch that it seals. A profile that someone waits for is written
  * anew, so that it has the latest notes, and windows that go by all its samples. */
 static struct cursor write_checkpoint(struct resolver *resolver, const struct profile_source *source)
@@ -237,6 +265,9 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, struct c
 	while (resolver_work(resolver))
 		continue;
 	images_trim(&resolver->context.images);
+	size_t strings = resolver->context.catalog.strings.index.count;
+	if (record.is_routine && strings >= MAX(2 * resolver->collected_strings, MIN_STRINGS_TO_COLLECT))
+		collect(resolver, 0);
 	epochs_warn(&resolver->epochs, &resolver->context.catalog);
 	struct profile_source source = { &resolver->context.catalog, &resolver->epochs, &resolver->tasks.labels,
 					 &resolver->tasks.threads,   &record,           &resolver->setup };

@@ -9,6 +9,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/cold_code_test.c \
 	tests/unit/common_instructions_test.c \
 	tests/unit/cold_views_test.c \
+	tests/unit/collection_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
 	tests/unit/cost_test.c \
@@ -22,6 +23,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/function_key_test.c \
 	tests/unit/gate_test.c \
 	tests/unit/governor_test.c \
+	tests/unit/image_test.c \
 	tests/unit/inlining_test.c \
 	tests/unit/isa_operands_test.c \
 	tests/unit/isa_test.c \

@@ -1,5 +1,6 @@
-/* The step cache on a real JVM that keeps unloading classes, and loading others of the same shape in their place. Two
- * resolvers get the same stacks, and one of them is made to forget its steps before each. */
+/* The step cache on a real JVM that keeps unloading classes, and loading others of the same shape in their place. Three
+ * resolvers get the same stacks. One is made to forget its steps before each, and one keeps dropping its old samples,
+ * and so reuses the ids that its caches held. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -14,6 +15,8 @@
 
 #define GENERATIONS 40
 #define LEAST_SAMPLES 600
+#define EPOCH_SAMPLES 10
+#define KEPT_EPOCHS 20
 #define DEADLINE_NS (240 * NS_PER_S)
 #define GENERATION "Generation"
 
@@ -108,18 +111,29 @@ static struct registers stop_thread(pid_t tid)
 				   ALL_REGISTERS };
 }
 
-/* Each sample gets a thread of its own, whose number then tells it from the others. */
-static void take_sample(const struct jvm *jvm, struct resolver *cached, struct resolver *afresh, uint32_t number)
+/* Each sample gets a thread of its own, whose tid then tells it from the others. */
+static void feed_sample(const struct jvm *jvm, struct resolver *resolver, uint32_t number,
+			const struct registers *registers, struct cursor stack)
+{
+	struct thread_record thread = { number, 1, number, (uint32_t)jvm->tid, .name = "main" };
+	replay_record(resolver, RECORD_THREAD, &thread, sizeof(thread), -1);
+	replay_thread_stack(resolver, number, registers, stack);
+	thread.has_ended = true;
+	replay_record(resolver, RECORD_THREAD, &thread, sizeof(thread), -1);
+}
+
+static void take_sample(const struct jvm *jvm, struct resolver *cached, struct resolver *afresh,
+			struct resolver *dropping, uint32_t number)
 {
 	static uint8_t bytes[32 * KIB];
 	struct registers registers = stop_thread(jvm->tid);
 	ssize_t size = pread(jvm->memory_fd, bytes, sizeof(bytes), (off_t)registers.values[REGISTER_SP]);
 	assert_true(size > 0);
-	replay_thread(cached, number, (uint32_t)jvm->tid, "main");
-	replay_thread_stack(cached, number, &registers, cursor_of(bytes, (size_t)size));
+	struct cursor stack = cursor_of(bytes, (size_t)size);
+	feed_sample(jvm, cached, number, &registers, stack);
 	replay_mapping(afresh, (struct mapping_record){ .start = 0x1000, .end = 0x2000 }, "//anon", -1);
-	replay_thread(afresh, number, (uint32_t)jvm->tid, "main");
-	replay_thread_stack(afresh, number, &registers, cursor_of(bytes, (size_t)size));
+	feed_sample(jvm, afresh, number, &registers, stack);
+	feed_sample(jvm, dropping, number, &registers, stack);
 	assert_int_equal(ptrace(PTRACE_CONT, jvm->tid, 0, 0), 0);
 }
 
@@ -134,20 +148,22 @@ static size_t await_dots(const struct jvm *jvm)
 	return (size_t)count;
 }
 
-/* Frees the resolver, and gives each sample's frames as text, in their order. The caller frees them. */
-static char **describe_samples(struct resolver *resolver, uint32_t count)
+/* Frees the resolver, and gives each sample's frames as text, in their order, or NULL for one that was dropped. The
+ * caller frees them. */
+static char **describe_samples(struct resolver *resolver, uint32_t count, uint32_t kept)
 {
 	_cleanup_vec_ byte_vec bytes = { 0 };
 	replay_end(resolver, NS_PER_S, &bytes);
 	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(bytes.items, bytes.count), 1);
 	assert_non_null(profile);
 	const Hotasm__Profile *data = replay_message(profile);
-	assert_int_equal(data->n_count_stacks, count);
+	assert_int_equal(data->n_count_stacks, kept);
 	char **texts = xcalloc(count, sizeof(*texts));
-	for (size_t row = 0; row < count; row++) {
+	for (size_t row = 0; row < kept; row++) {
 		size_t size;
-		assert_true(data->count_threads[row] < count);
-		FILE *out = open_memstream(&texts[data->count_threads[row]], &size);
+		uint32_t number = data->threads[data->count_threads[row]]->tid;
+		assert_in_range(number, count - kept + 1, count);
+		FILE *out = open_memstream(&texts[number - 1], &size);
 		for (uint32_t stack = data->count_stacks[row]; stack != 0; stack = data->stack_parents[stack]) {
 			uint32_t location = data->stack_locations[stack];
 			const Hotasm__Code *code = data->codes[data->location_codes[location]];
@@ -174,19 +190,30 @@ TEST(a_jvms_stacks_equal_those_of_a_full_unwind_while_it_replaces_its_code)
 	struct jvm jvm = start_jvm();
 	struct resolver *cached = replay_new("main", true, -1, open_memory(jvm.pid));
 	struct resolver *afresh = replay_new("main", true, -1, open_memory(jvm.pid));
+	struct resolver *dropping = replay_new("main", true, -1, open_memory(jvm.pid));
+	replay_mappings_of(dropping, jvm.pid);
 	replay_mappings_of(cached, jvm.pid);
 	replay_mappings_of(afresh, jvm.pid);
 	uint64_t deadline_ns = now_ns() + DEADLINE_NS;
+	uint64_t epoch_ends_ns[KEPT_EPOCHS] = { 0 };
 	uint32_t count = 0;
 	for (size_t generations = 0; generations < GENERATIONS || count < LEAST_SAMPLES;) {
 		assert_true(now_ns() < deadline_ns);
-		take_sample(&jvm, cached, afresh, ++count);
+		take_sample(&jvm, cached, afresh, dropping, ++count);
+		if (count % EPOCH_SAMPLES == 0) {
+			uint64_t *end_ns = &epoch_ends_ns[count / EPOCH_SAMPLES % KEPT_EPOCHS];
+			resolver_drop_before(dropping, *end_ns);
+			*end_ns = now_ns();
+			resolver_seal_epoch(dropping, *end_ns);
+		}
 		generations += await_dots(&jvm);
 	}
 	end_jvm(&jvm);
 
-	char **texts = describe_samples(cached, count), **expected = describe_samples(afresh, count);
-	uint32_t whole = 0, in_generations = 0;
+	char **texts = describe_samples(cached, count, count), **expected = describe_samples(afresh, count, count);
+	uint32_t kept = KEPT_EPOCHS * EPOCH_SAMPLES + count % EPOCH_SAMPLES;
+	char **kept_texts = describe_samples(dropping, count, kept);
+	uint32_t kept_compared = 0, whole = 0, in_generations = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		in_generations += check_generation(texts[i]);
 		/* The JVM's other threads run on, so one resolver may see it free code just before the other does. */
@@ -194,12 +221,19 @@ TEST(a_jvms_stacks_equal_those_of_a_full_unwind_while_it_replaces_its_code)
 			assert_string_equal(texts[i], expected[i]);
 			whole += strstr(texts[i], "Churn::main") && !strstr(texts[i], "[truncated]");
 		}
+		if (kept_texts[i] && !strstr(kept_texts[i], "[unknown]") && !strstr(expected[i], "[unknown]")) {
+			assert_string_equal(kept_texts[i], expected[i]);
+			kept_compared++;
+		}
+		free(kept_texts[i]);
 		free(texts[i]);
 		free(expected[i]);
 	}
+	free(kept_texts);
 	free(texts);
 	free(expected);
 	print_message("%u samples, %u whole and compared, %u in the replaced classes\n", count, whole, in_generations);
 	assert_true(whole > count / 2);
+	assert_true(kept_compared > kept / 2);
 	assert_true(in_generations >= GENERATIONS / 2);
 }

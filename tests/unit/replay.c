@@ -22,6 +22,11 @@ static void feed(struct resolver *resolver, enum record_type type, const void *r
 	assert(r == 0);
 }
 
+void replay_record(struct resolver *resolver, enum record_type type, const void *record, size_t size, int fd)
+{
+	feed(resolver, type, record, size, cursor_of(NULL, 0), &(int_vec){ &fd, fd >= 0, 1 });
+}
+
 void replay_thread(struct resolver *resolver, uint32_t number, uint32_t tid, const char *name)
 {
 	struct thread_record thread = { .thread = number, .process = 1, .tid = tid, .inner_tid = tid };
@@ -71,7 +76,7 @@ struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_f
 
 void replay_mapping(struct resolver *resolver, struct mapping_record mapping, const char *path, int path_fd)
 {
-	mapping.process = 1;
+	mapping.process = MAX(mapping.process, 1);
 	mapping.is_executable = true;
 	mapping.time_ns = now_ns();
 	feed(resolver, RECORD_MAPPING, &mapping, sizeof(mapping), cursor_of(path, strlen(path) + 1),

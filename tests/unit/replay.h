@@ -14,7 +14,10 @@
 /* A resolver that knows pid 42 as process 1, with a thread 1. It takes over the descriptors that are not -1. */
 struct resolver *replay_new(const char *thread_name, bool has_stacks, int root_fd, int memory_fd);
 
-/* Takes over path_fd, which may be -1. */
+/* Feeds any record that has no tail. It takes over `fd`, which may be -1. */
+void replay_record(struct resolver *resolver, enum record_type type, const void *record, size_t size, int fd);
+
+/* Takes over path_fd, which may be -1. A mapping with no process is for process 1. */
 void replay_mapping(struct resolver *resolver, struct mapping_record mapping, const char *path, int path_fd);
 
 /* A resolver whose process has the mappings of this very one. */

@@ -24,6 +24,26 @@ void code_cache_clear(struct code_cache *cache)
 	stubs_clear(&cache->stubs);
 }
 
+void code_cache_collect(struct code_cache *cache, struct marks *marks)
+{
+	size_t kept = 0;
+	vec_foreach(entry, &cache->blobs) {
+		struct blob *blob = *entry;
+		if (blob->is_nmethod && !marks_has_code(marks, blob->code)) {
+			blob_free(blob);
+			continue;
+		}
+		marks_keep_string(marks, blob->name);
+		marks_keep_method(marks, blob->method);
+		marks_filter_locations(marks, &blob->call_sites);
+		cache->ends.items[kept] = blob->end;
+		cache->blobs.items[kept++] = blob;
+	}
+	cache->blobs.count = cache->ends.count = kept;
+	method_cache_collect(&cache->methods, marks);
+	stubs_collect(&cache->stubs, marks);
+}
+
 /* Takes ownership of a blob, and frees the cached blobs that it overlaps, since the JVM must have freed those. */
 static void insert(struct code_cache *cache, struct blob *blob)
 {

@@ -24,6 +24,9 @@ struct code_cache {
 void code_cache_init(struct code_cache *cache, struct vm *vm);
 void code_cache_clear(struct code_cache *cache);
 
+/* Forgets the nmethods whose code is not marked. A later sample in one is its first again. */
+void code_cache_collect(struct code_cache *cache, struct marks *marks);
+
 /* Finds the blob that was at an address at time_ns, when a thread was running it or had it on its stack. Returns
  * -ENOENT if there was none, and -ESTALE if it may have been freed or replaced since. *ret is valid until the next
  * call. */

@@ -51,11 +51,13 @@
 
 #include "daemon/resolver/runtimes/hotspot/hotspot.h"
 
+#include "daemon/resolver/runtimes/hotspot/explain/bytecodes.h"
 #include "daemon/resolver/runtimes/hotspot/explain/history.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
 #include "daemon/resolver/runtimes/hotspot/threads/allocated_bytes.h"
 #include "daemon/resolver/runtimes/hotspot/threads/monitors.h"
 #include "daemon/resolver/runtimes/hotspot/threads/thread_follower.h"
+#include "daemon/resolver/runtimes/hotspot/threads/virtual_threads.h"
 #include "daemon/resolver/runtimes/program_traits.h"
 
 /* The state for one process. */
@@ -145,6 +147,18 @@ static void forget(struct process *process)
 	locator_clear(&hotspot->locator);
 	code_cache_clear(&hotspot->cache);
 	vm_free(hotspot->vm);
+}
+
+static void collect(struct process *process, struct marks *marks)
+{
+	struct hotspot *hotspot = *runtime_state(process, &hotspot_runtime);
+	if (!hotspot || !hotspot->vm)
+		return;
+	locator_collect(&hotspot->locator, marks);
+	code_cache_collect(&hotspot->cache, marks);
+	history_collect(hotspot->vm, marks);
+	bytecodes_collect(hotspot->vm, marks);
+	virtual_threads_forget_labels(hotspot->vm);
 }
 
 /* A process can run other JIT code before it loads a JVM, so mapping libjvm.so cancels an earlier failure to attach. */
@@ -256,6 +270,7 @@ const struct runtime hotspot_runtime = {
 	.notice_mapping = notice_mapping,
 	.flush = flush,
 	.forget = forget,
+	.collect = collect,
 	.prepare_snapshot = prepare_snapshot,
 	.watch_threads = watch_threads,
 	.follow_thread = follow_thread,

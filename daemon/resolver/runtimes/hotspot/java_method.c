@@ -244,6 +244,23 @@ void method_cache_doubt(struct method_cache *cache, uint64_t address)
 	map_put(&cache->by_address, address, 0, 0);
 }
 
+/* Returns false if it has freed the method. */
+static bool keep_or_free(struct java_method *method, struct marks *marks)
+{
+	if (!marks->methods[method->method]) {
+		free(method);
+		return false;
+	}
+	marks_keep_string(marks, method->file);
+	return true;
+}
+
+void method_cache_collect(struct method_cache *cache, struct marks *marks)
+{
+	map_retain(&cache->by_address, keep_or_free(map_slot_pointer(it), marks));
+	forget_shared(cache);
+}
+
 void method_cache_clear(struct method_cache *cache)
 {
 	free_values(&cache->by_address);

@@ -51,6 +51,7 @@ const struct java_method *method_cache_get(struct method_cache *cache, uint64_t 
 /* Has the next method_cache_get() read a Method again, unless the count of unloaded classes vouches for its entry. */
 void method_cache_doubt(struct method_cache *cache, uint64_t address);
 void method_cache_clear(struct method_cache *cache);
+void method_cache_collect(struct method_cache *cache, struct marks *marks);
 
 /* The catalog's inline frame for a bci of a method. `parent` is the frame that it is inlined into, or 0. A
  * negative bci is the method's entry: -1 (InvocationEntryBci), or one of Graal's others. */

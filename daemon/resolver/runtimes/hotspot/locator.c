@@ -20,6 +20,20 @@ void locator_clear(struct locator *locator)
 	promotion_clear(&locator->promotion);
 }
 
+/* The strings and methods in the keys of `windows` and `interpreted` are those of their codes, and so are marked. */
+void locator_collect(struct locator *locator, struct marks *marks)
+{
+	marks_filter_codes(marks, &locator->windows);
+	marks_filter_codes(marks, &locator->interpreted);
+	map_clear(&locator->stub_names);
+	map_retain(&locator->promotion.methods, marks->methods[it->a]);
+	size_t kept = 0;
+	vec_foreach(location, &locator->early_locations)
+		if (marks->locations[*location])
+			locator->early_locations.items[kept++] = *location;
+	locator->early_locations.count = kept;
+}
+
 static uint32_t replaced_code_location(struct catalog *catalog)
 {
 	uint32_t caveat =

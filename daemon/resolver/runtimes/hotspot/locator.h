@@ -20,6 +20,7 @@ struct locator {
 };
 
 void locator_clear(struct locator *locator);
+void locator_collect(struct locator *locator, struct marks *marks);
 
 /* These implement `locate` and `name` of struct runtime, for an address in the code cache. */
 uint32_t locator_locate(struct locator *locator, const struct lookup *lookup);

@@ -149,6 +149,15 @@ const struct stub *stubs_peek(const struct stubs *stubs, uint64_t address)
 	return find(&stubs->sorted, address);
 }
 
+void stubs_collect(struct stubs *stubs, struct marks *marks)
+{
+	vec_foreach(stub, &stubs->sorted) {
+		marks_keep_string(marks, stub->name);
+		if (!marks_has_code(marks, stub->code))
+			stub->code = NULL;
+	}
+}
+
 void stubs_clear(struct stubs *stubs)
 {
 	for (size_t i = 0; i < stubs->frame_rules.capacity; i++)

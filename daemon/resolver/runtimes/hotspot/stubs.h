@@ -36,4 +36,5 @@ struct stub *stubs_find(struct stubs *stubs, uint64_t address, uint64_t time_ns)
 /* The stub at an address among those already read, or NULL. This reads nothing from the JVM. */
 const struct stub *stubs_peek(const struct stubs *stubs, uint64_t address);
 
+void stubs_collect(struct stubs *stubs, struct marks *marks);
 void stubs_clear(struct stubs *stubs);

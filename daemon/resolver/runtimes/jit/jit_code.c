@@ -107,6 +107,7 @@ static void collect(struct process *process, struct marks *marks)
 		return;
 	nameless_codes_collect(&jit->nameless, marks);
 	named_codes_collect(&jit->named, marks);
+	jit_files_forget_answers(&jit->files);
 }
 
 const struct runtime jit_runtime = { .locate = locate,

@@ -82,6 +82,13 @@ void jit_files_inherit(struct jit_files *child, struct jit_files *parent)
 	}
 }
 
+void jit_files_forget_answers(struct jit_files *files)
+{
+	for (size_t i = 0; i < JIT_FILE_COUNT; i++)
+		if (files->tables[i])
+			map_clear(&files->tables[i]->index.answers);
+}
+
 void jit_files_clear(struct jit_files *files)
 {
 	for (size_t i = 0; i < JIT_FILE_COUNT; i++)

@@ -34,4 +34,6 @@ struct jit_entry jit_files_find(struct jit_files *files, uint64_t address, uint6
  * is that mapping. */
 void jit_files_add_dump(struct jit_files *files, struct process *process, const struct mapping *marker);
 void jit_files_inherit(struct jit_files *child, struct jit_files *parent);
+/* Empties the caches that grow with the addresses asked about. */
+void jit_files_forget_answers(struct jit_files *files);
 void jit_files_clear(struct jit_files *files);

@@ -205,3 +205,10 @@ void bytecodes_explain(struct hot_nmethod *nmethod)
 	for (size_t i = 1; i < operations.count && is_intact; i++)
 		set_operation(vm->catalog, bytecodes, table->scopes.items[i].frame, operations.items[i]);
 }
+
+void bytecodes_collect(struct vm *vm, const struct marks *marks)
+{
+	struct bytecodes *bytecodes = vm->part_states[VM_PART_BYTECODES];
+	if (bytecodes)
+		map_retain(&bytecodes->disputed_frames, marks->frames[it->a]);
+}

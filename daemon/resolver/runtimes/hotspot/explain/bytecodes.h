@@ -8,3 +8,4 @@
 #include "daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h"
 
 void bytecodes_explain(struct hot_nmethod *nmethod);
+void bytecodes_collect(struct vm *vm, const struct marks *marks);

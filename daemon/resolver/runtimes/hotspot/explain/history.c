@@ -28,7 +28,6 @@ struct histories {
 	struct vm_field method_data, owner, trap_counts, decompiles;
 	size_t reason_count; /* 0 if MethodData cannot be read */
 	struct map by_method;
-	VEC(struct history *) all;
 };
 
 static void *new_histories(struct vm *vm)
@@ -61,15 +60,18 @@ static void *new_histories(struct vm *vm)
 	return histories;
 }
 
+static void free_history(struct history *history)
+{
+	vec_free(&history->compilations);
+	vec_free(&history->traps);
+	free(history);
+}
+
 static void free_histories(void *state)
 {
 	struct histories *histories = state;
-	vec_foreach(history, &histories->all) {
-		vec_free(&(*history)->compilations);
-		vec_free(&(*history)->traps);
-		free(*history);
-	}
-	vec_free(&histories->all);
+	map_foreach(slot, &histories->by_method)
+		free_history(map_slot_pointer(slot));
 	map_clear(&histories->by_method);
 	free(histories);
 }
@@ -90,7 +92,6 @@ static struct history *history_of(struct vm *vm, const struct blob *blob)
 		return history;
 	history = xcopy(&(struct history){ address, blob->method }, sizeof(*history));
 	map_put_pointer(&histories->by_method, address, key, history);
-	vec_add(&histories->all, history);
 	return history;
 }
 
@@ -175,8 +176,8 @@ void history_flush(struct method_cache *methods)
 		return;
 	methods->sample_ns = 0;
 	vm_poll(methods->vm, UINT64_MAX);
-	vec_foreach(entry, &histories->all) {
-		struct history *history = *entry;
+	map_foreach(slot, &histories->by_method) {
+		struct history *history = map_slot_pointer(slot);
 		if (!history->is_hot)
 			continue;
 		read_method_data(methods, history);
@@ -190,4 +191,29 @@ void history_flush(struct method_cache *methods)
 				vec_add(&code->traps, *trap);
 		}
 	}
+}
+
+/* Returns false if it has freed the history. */
+static bool keep_or_free(struct history *history, struct marks *marks)
+{
+	size_t kept = 0;
+	vec_foreach(compilation, &history->compilations)
+		if (marks_has_code(marks, compilation->code))
+			history->compilations.items[kept++] = *compilation;
+	history->compilations.count = kept;
+	if (kept == 0) {
+		free_history(history);
+		return false;
+	}
+	marks_keep_method(marks, history->method);
+	vec_foreach(trap, &history->traps)
+		marks_keep_string(marks, trap->reason);
+	return true;
+}
+
+void history_collect(struct vm *vm, struct marks *marks)
+{
+	struct histories *histories = vm->part_states[VM_PART_HISTORY];
+	if (histories)
+		map_retain(&histories->by_method, keep_or_free(map_slot_pointer(it), marks));
 }

@@ -15,3 +15,6 @@ void history_explain(struct hot_nmethod *nmethod);
 
 /* Gives every sampled nmethod's code the latest history of its method. */
 void history_flush(struct method_cache *methods);
+
+/* Forgets the compilations whose code is not marked. */
+void history_collect(struct vm *vm, struct marks *marks);

@@ -143,3 +143,10 @@ const char *virtual_thread_label(struct vm *vm, uint64_t continuation, uint64_t 
 	map_put(&state->labels, continuation, 0, label);
 	return catalog_text(vm->catalog, label);
 }
+
+void virtual_threads_forget_labels(struct vm *vm)
+{
+	struct virtual_threads *state = vm->part_states[VM_PART_VIRTUAL_THREADS];
+	if (state)
+		map_clear(&state->labels);
+}

@@ -8,8 +8,11 @@
 
 /* The text of the frame that stands for a virtual thread in a stack. `continuation` is the oop that its
  * ContinuationEntry held at time_ns. The text has the thread's name if it has one, and if no object can have moved
- * since then. It lives as long as the catalog. */
+ * since then. It is a string of the catalog. */
 const char *virtual_thread_label(struct vm *vm, uint64_t continuation, uint64_t time_ns);
+
+/* Empties the cache of those texts. */
+void virtual_threads_forget_labels(struct vm *vm);
 
 /* The VirtualThread object that is mounted on the JavaThread at an address, or 0. `carrier` is that JavaThread's own
  * Thread object. */
