@@ -30,14 +30,19 @@ struct piece {
 	uint32_t start; /* its offset in the old one */
 };
 
-/* Interns the old rows in their order. A resolver writes no name twice, so each keeps its index. */
+/* Interns the old rows in their order. Each keeps its index: a resolver writes no row twice but for
+ * the strings, where the details of cold code repeat, and a repeat gets a row that no search finds. */
 static bool load_names(struct catalog *catalog, const Hotasm__Profile *old)
 {
 	struct cursor strings = cursor_of(old->strings.data, old->strings.len);
 	const char *text;
-	for (uint32_t i = 0; cursor_string(&strings, &text) == 0; i++)
-		if (string_table_add(&catalog->strings, text) != i)
+	for (uint32_t i = 0; cursor_string(&strings, &text) == 0; i++) {
+		if (string_table_add(&catalog->strings, text) == i)
+			continue;
+		if (string_table_count(&catalog->strings) != i)
 			return false;
+		vec_add(&catalog->strings.strings, xstrdup(text));
+	}
 	for (size_t i = 1; i < old->n_method_names; i++)
 		if (catalog_method(catalog, catalog_text(catalog, old->method_names[i]),
 				   catalog_text(catalog, old->method_signatures[i])) != i)
