@@ -20,16 +20,18 @@
 #define DEADLINE_NS (240 * NS_PER_S)
 #define GENERATION "Generation"
 
-/* It prints its thread's id, and then a dot for each class that it has run. */
+/* It prints its thread's id, and then a dot for each class that it has run. Most samples land in inner(), which
+ * stays, so only their callers show that code has been replaced. */
 static const char program[] =
 	"import java.nio.file.*;\n"
 	"public class Churn extends ClassLoader {\n"
+	"  static long sum;\n"
+	"  Churn() { super(Churn.class.getClassLoader()); }\n"
+	"  public static void inner(int n) { for (int i = 0; i < 200; i++) sum = sum * 31 + (n ^ i); }\n"
 	"  public static class Generation0000 implements Runnable {\n"
-	"    static long sum;\n"
-	"    static void inner(int n) { for (int i = 0; i < 40; i++) sum = sum * 31 + (n ^ i); }\n"
 	"    static void middle(int n) { inner(n); inner(-n); }\n"
 	"    static void outer(int n) { middle(n); middle(n + 1); }\n"
-	"    public void run() { for (int n = 0; n < 70000; n++) outer(n); }\n"
+	"    public void run() { for (int n = 0; n < 15000; n++) outer(n); }\n"
 	"  }\n"
 	"  public static void main(String[] arguments) throws Exception {\n"
 	"    var file = Churn.class.getResourceAsStream(\"Churn$Generation0000.class\");\n"
@@ -69,9 +71,10 @@ static struct jvm start_jvm(void)
 	if (jvm.pid == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		dup2(ends[1], STDOUT_FILENO);
+		/* The code cache is mapped whole from the start, since the mappings are read only once. */
 		execlp("java", "java", "-XX:+UseSerialGC", "-Xmx64m", "-XX:+PerfDisableSharedMem",
-		       "-XX:TieredStopAtLevel=1", "-XX:-Inline", "-XX:+IgnoreUnrecognizedVMOptions",
-		       "-XX:SweeperThreshold=0.02", source, NULL);
+		       "-XX:TieredStopAtLevel=1", "-XX:InitialCodeCacheSize=16m", "-XX:ReservedCodeCacheSize=16m",
+		       "-XX:-Inline", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:SweeperThreshold=0.02", source, NULL);
 		_exit(EXIT_FAILURE);
 	}
 	close(ends[1]);
