@@ -3,7 +3,7 @@
 #define MAX_SIGNAL_FRAME_BYTES (16 * KIB)
 #define CACHE_LINE_BYTES 64
 /* A longer copy is likely to have large frames, of which little is read. */
-#define PREFETCHED_BYTES (8 * KIB)
+#define PREFETCHED_BYTES (16 * KIB)
 
 static enum unwind_step repeat_step(struct unwind *unwind)
 {
