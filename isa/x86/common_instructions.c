@@ -34,10 +34,14 @@ struct form {
 	uint16_t flags;
 };
 
+/* The six opcodes that each of the eight basic operations has. */
+/* clang-format off */
 #define ARITHMETIC(first, sets_rm, sets_reg) \
-	[(first)...(first) + 1] = { ANY, FLOW_NEXT, MODRM | (sets_rm) }, \
-			     [(first) + 2 ...(first) + 3] = { ANY, FLOW_NEXT, MODRM | (sets_reg) }, \
-			     [(first) + 4] = { ANY, FLOW_NEXT, IMM8 }, [(first) + 5] = { ANY, FLOW_NEXT, IMM32 }
+	[(first) ... (first) + 1] = { ANY, FLOW_NEXT, MODRM | (sets_rm) }, \
+	[(first) + 2 ... (first) + 3] = { ANY, FLOW_NEXT, MODRM | (sets_reg) }, \
+	[(first) + 4] = { ANY, FLOW_NEXT, IMM8 }, \
+	[(first) + 5] = { ANY, FLOW_NEXT, IMM32 }
+/* clang-format on */
 
 static const struct form one_byte_forms[256] = {
 	ARITHMETIC(0x00, SETS_RM, SETS_REG),                                 /* add */
@@ -99,31 +103,58 @@ static const struct form two_byte_forms[256] = {
 	[0xef] = { ANY, FLOW_NEXT, MODRM },                       /* pxor */
 };
 
+/* The prefix that a VEX prefix implies, as a bit. */
+enum {
+	IMPLIED_NONE = 1,
+	IMPLIED_66 = 2,
+	IMPLIED_F3 = 4,
+	IMPLIED_ANY = 0xf
+};
+
+/* After a VEX prefix for the map of 0x0f. */
+static const struct vex_form {
+	uint8_t prefixes;
+	bool has_third_operand, is_only_128_bits;
+	uint16_t flags;
+} vex_forms[256] = {
+	[0x10 ... 0x11] = { IMPLIED_ANY, false, false, MODRM },     /* vmovups to vmovsd */
+	[0x57] = { IMPLIED_NONE | IMPLIED_66, true, false, MODRM }, /* vxorps */
+	[0x58 ... 0x59] = { IMPLIED_ANY, true, false, MODRM },      /* vaddps, vmulps and their kin */
+	[0x6e] = { IMPLIED_66, false, true, MODRM },                /* vmovd */
+	[0x6f] = { IMPLIED_66 | IMPLIED_F3, false, false, MODRM },  /* vmovdqa, vmovdqu */
+	[0x77] = { IMPLIED_NONE, false, false, 0 },                 /* vzeroupper */
+	[0x7e] = { IMPLIED_66, false, true, MODRM | SETS_RM },      /* vmovd */
+	[0x7f] = { IMPLIED_66 | IMPLIED_F3, false, false, MODRM },  /* vmovdqa, vmovdqu */
+	[0xef] = { IMPLIED_66, true, false, MODRM },                /* vpxor */
+};
+
 struct opcode {
 	struct form form;
 	uint8_t byte, rex;
 	bool is_one_byte, has_size_prefix;
 };
 
-/* Of the instructions with a VEX prefix, these are vzeroupper, and the vmovd and vmovq with which compilers spill a
- * general register to a vector register. `first` is the prefix's first byte. */
+/* `first` is the first byte of a VEX prefix. */
 static int read_vex_opcode(struct cursor *code, uint8_t first, struct opcode *ret)
 {
 	enum {
 		MAP_0F = 1,
-		NO_PREFIX = 0x78, /* no further operand, 128 bits, and no implied prefix */
-		PREFIX_66 = 0x79
+		NOT_B = 0x20,
+		NO_THIRD_OPERAND = 0x78,
+		IS_256_BITS = 4
 	};
-	uint8_t map = MAP_0F, last;
+	uint8_t map = MAP_0F | NOT_B, last;
 	if (first == 0xc4 && cursor_read(code, &map) < 0)
 		return -EBADMSG;
 	if ((map & 0x1f) != MAP_0F || cursor_read(code, &last) < 0 || cursor_read(code, &ret->byte) < 0)
 		return -EBADMSG;
-	if ((last & 0x7f) == NO_PREFIX && ret->byte == 0x77)
-		ret->form = (struct form){ ANY, FLOW_NEXT, 0 };
-	else if ((last & 0x7f) == PREFIX_66 && (ret->byte == 0x6e || ret->byte == 0x7e))
-		ret->form = two_byte_forms[ret->byte];
-	ret->rex = first == 0xc4 && !(map & 0x20) ? REX_B : 0;
+	const struct vex_form *form = &vex_forms[ret->byte];
+	if (!(form->prefixes >> (last & 3) & 1) || (form->is_only_128_bits && last & IS_256_BITS))
+		return -EBADMSG;
+	if (!form->has_third_operand && (last & NO_THIRD_OPERAND) != NO_THIRD_OPERAND)
+		return -EBADMSG;
+	ret->form = (struct form){ ANY, FLOW_NEXT, form->flags };
+	ret->rex = map & NOT_B ? 0 : REX_B;
 	return 0;
 }
 
@@ -134,6 +165,11 @@ static int read_opcode(struct cursor *code, struct opcode *ret)
 		return -EBADMSG;
 	if (byte == 0xc4 || byte == 0xc5)
 		return read_vex_opcode(code, byte, ret);
+	/* The only locked instruction here is the JVM's fence, "lock addl $0,OFFSET(%rsp)". */
+	if (byte == 0xf0 && cursor_accept(code, "\x83")) {
+		ret->form = (struct form){ 1, FLOW_NEXT, MODRM | MEMORY | IMM8 };
+		return 0;
+	}
 	while (byte == 0x66) {
 		ret->has_size_prefix = true;
 		if (cursor_read(code, &byte) < 0)

@@ -1,7 +1,7 @@
 /* x86-64 and i386, the implementations of struct isa that this folder holds. isa/isa.h gives each function's contract.
  *
- * Zydis decodes and formats the instructions. Relocations and PLT stubs follow the System V psABIs of the two machines.
- * Unsupported: 16-bit code. */
+ * Zydis formats the instructions, and decodes all but the most common. Relocations and PLT stubs follow the System V
+ * psABIs of the two machines. Unsupported: 16-bit code. */
 #pragma once
 
 #include "isa/isa.h"

@@ -81,11 +81,14 @@ static size_t compare_opcodes_after(struct cursor start)
 TEST(common_instructions_are_decoded_as_zydis_decodes_them)
 {
 	static const char *const starts[] = {
-		"",         "\x0f",     "\x66",         "\x66\x0f",     "\x40",
-		"\x41",     "\x44",     "\x48",         "\x4f",         "\x41\x0f",
-		"\x4c\x0f", "\x66\x48", "\x66\x49\x0f", "\x66\x66",     "\x66\x66\x66\x66\x66\x66\x66\x66\x66",
-		"\xc5\xf8", "\xc5\x79", "\xc4\xe1\xf9", "\xc4\x41\x79", "\xc4\xe1\xf8",
+		"",         "\x0f",         "\x66",         "\x66\x0f",     "\x40",
+		"\x41",     "\x44",         "\x48",         "\x4f",         "\x41\x0f",
+		"\x4c\x0f", "\x66\x48",     "\x66\x49\x0f", "\x66\x66",     "\x66\x66\x66\x66\x66\x66\x66\x66\x66",
+		"\xc5\xf8", "\xc5\x79",     "\xc4\xe1\xf9", "\xc4\x41\x79", "\xc4\xe1\xf8",
+		"\xc5\xfd", "\xc5\xf5",     "\xc5\xfe",     "\xc5\xfb",     "\xc5\x03",
+		"\xc5\xc4", "\xc4\x01\xff", "\xc4\xc1\xfa",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
 		assert_true(compare_opcodes_after(cursor_of_text(starts[i])) >= 256);
+	assert_true(compare_opcodes_after(cursor_of_text("\xf0")) > 0);
 }
