@@ -296,12 +296,16 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/scopes.h \
 	daemon/resolver/runtimes/hotspot/segment_map.c \
 	daemon/resolver/runtimes/hotspot/segment_map.h \
+	daemon/resolver/runtimes/hotspot/stacks/callers.h \
+	daemon/resolver/runtimes/hotspot/stacks/callers_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/continuations.h \
 	daemon/resolver/runtimes/hotspot/stacks/continuations_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/frame_rules.h \
 	daemon/resolver/runtimes/hotspot/stacks/frame_rules_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/frames.h \
 	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/interpreter.h \
+	daemon/resolver/runtimes/hotspot/stacks/interpreter_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/java_steps.c \
 	daemon/resolver/runtimes/hotspot/stacks/java_steps.h \
 	daemon/resolver/runtimes/hotspot/stubs.c \

@@ -1,42 +1,28 @@
-/* Unwinds HotSpot's frames on x86-64. Follows frame_x86.hpp, templateInterpreterGenerator_x86.cpp, interp_masm_x86.cpp
- * and sharedRuntime_x86_64.cpp, in src/hotspot/cpu/x86/ of the JDK.
+/* Unwinds HotSpot's frames on x86-64. Follows frame_x86.hpp and sharedRuntime_x86_64.cpp, in src/hotspot/cpu/x86/ of
+ * the JDK.
  *
  * A frame that is waiting for a call to return is complete, and is one of three kinds:
  *
  * - An nmethod or runtime stub has a frame of fixed size. Its highest two words are the return address and the caller's
  *   rbp. Compiled code may use rbp as a general register.
- * - An interpreted frame varies in size and is linked through rbp, with the slots listed below.
+ * - An interpreted frame varies in size and is linked through rbp; see interpreter.h.
  * - A stub routine declares no frame size, and is linked through rbp like a C function.
  *
  * That holds at safepoints. An interrupted frame may be partly built or partly removed, and code that calls C may push
  * registers first, so the instructions decide: see frame_rules.h. A return address that is found in that way is checked
- * before it is believed. */
+ * before it is believed: see callers.h. */
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
 
+#include "daemon/resolver/runtimes/hotspot/stacks/callers.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/continuations.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/interpreter.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/java_steps.h"
 
 /* How far from an entry point a pc may still be in the prologue. */
 #define PROLOGUE_BYTES 96
 #define ENTER "\x55\x48\x8b\xec" /* MacroAssembler::enter(): push %rbp; mov %rsp,%rbp */
-/* How far above rsp the caller's stack pointer may be while a method is being entered. */
-#define MAX_ARGUMENT_BYTES 2048
-
-/* A method's expression stack has at most 65,535 slots. */
-#define MAX_INTERPRETED_FRAME_BYTES (512 * KIB)
-
-/* The slots of an interpreted frame, in bytes below rbp: frame::interpreter_frame_*_offset. vmStructs lacks some. */
-enum {
-	SLOT_SENDER_SP = 8,     /* the caller's rsp, before the arguments were extended with local variables */
-	SLOT_METHOD = 24,       /* the Method */
-	SLOT_BCP_IN_JDK_8 = 56, /* JDK 8 has no slot for the class mirror above it */
-	SLOT_BCP = 64           /* the bytecode pointer, as of the last call */
-};
-
-/* Stands for the target of an indirect call. */
-#define UNKNOWN_TARGET UINT64_MAX
 
 /* Only a return address is on the stack. */
 static const struct partial_frame no_frame = { 0, false };
@@ -47,65 +33,14 @@ static struct partial_frame complete_frame(const struct blob *blob)
 	return (struct partial_frame){ (int64_t)blob->frame_bytes - 8, true };
 }
 
-static bool is_deopt_handler(const struct blob *blob, uint64_t address)
-{
-	return address == blob->landmarks[LANDMARK_DEOPT_HANDLER] ||
-	       address == blob->landmarks[LANDMARK_DEOPT_MH_HANDLER];
-}
-
-/* Where the call that ends at an address leads, or led when it was first read; 0 if no call ends there. */
-static uint64_t call_target(struct code_cache *cache, const struct unwind *unwind, uint64_t address)
-{
-	struct blob *blob = code_cache_peek(cache, address);
-	bool is_current = blob && MAX(blob->confirmed_ns, blob->ran_ns) > cache->vm->epoch_changed_ns;
-	uint64_t target = is_current ? map_get(&blob->unwind_facts, address, FACT_CALL_TARGET) : 0;
-	if (target || !unwind_follows_call(unwind, address, &target))
-		return target;
-	if (target == 0)
-		target = UNKNOWN_TARGET;
-	if (is_current)
-		map_put(&blob->unwind_facts, address, FACT_CALL_TARGET, target);
-	return target;
-}
-
-/* Whether a value is a plausible return address. Most follow a call instruction. Three kinds do not: the interpreter
- * pushes the address of a "return entry points" codelet and jumps, deoptimization substitutes a deopt handler's
- * address, and thawing a virtual thread substitutes that of the return barrier. */
-static bool is_return_address(struct code_cache *cache, const struct unwind *unwind, uint64_t address)
-{
-	if (java_steps_has_return_address(unwind, address))
-		return true;
-	const struct stub *stub = stubs_peek(&cache->stubs, address);
-	if (stub && strstr(catalog_text(cache->vm->catalog, stub->name), "entry points"))
-		return true;
-	if (call_target(cache, unwind, address) || continuations_has_stub_at(cache, address))
-		return true;
-	const struct blob *blob = code_cache_peek(cache, address);
-	return blob && blob->is_nmethod && address && is_deopt_handler(blob, address);
-}
-
 static uint64_t return_address_of(const struct unwind *unwind, struct partial_frame frame)
 {
 	return unwind_read(unwind, unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes);
 }
 
-/* Steps to the caller that a rule gives, if that is plausible. */
-static enum unwind_step leave_by_rule(struct code_cache *cache, struct unwind *unwind, const struct frame_rule *rule)
-{
-	struct registers caller;
-	if (!unwind_evaluate_rule(unwind, rule, sizeof(uint64_t), &caller))
-		return UNWIND_STUCK;
-	if (caller.values[REGISTER_SP] < unwind_register(unwind, REGISTER_SP) ||
-	    !is_return_address(cache, unwind, caller.values[REGISTER_PC]))
-		return UNWIND_STUCK;
-	unwind->registers = caller;
-	unwind->is_interrupted = false;
-	return UNWIND_CALLER;
-}
-
 static enum unwind_step leave_checked(struct code_cache *cache, struct unwind *unwind, struct partial_frame frame)
 {
-	if (!is_return_address(cache, unwind, return_address_of(unwind, frame)))
+	if (!callers_is_return_address(cache, unwind, return_address_of(unwind, frame)))
 		return UNWIND_STUCK;
 	return unwind_leave(unwind, frame);
 }
@@ -113,7 +48,8 @@ static enum unwind_step leave_checked(struct code_cache *cache, struct unwind *u
 static enum unwind_step leave_by_frame_pointer(struct code_cache *cache, struct unwind *unwind)
 {
 	uint64_t fp = unwind_register(unwind, REGISTER_BP);
-	if (fp < unwind_register(unwind, REGISTER_SP) || !is_return_address(cache, unwind, unwind_read(unwind, fp + 8)))
+	if (fp < unwind_register(unwind, REGISTER_SP) ||
+	    !callers_is_return_address(cache, unwind, unwind_read(unwind, fp + 8)))
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), fp + 16, unwind_read(unwind, fp));
 }
@@ -161,13 +97,14 @@ static enum unwind_step leave_nmethod_body(struct code_cache *cache, struct unwi
 	/* To follow the instructions takes time, and is needless if the frame ends where a call to this very code
 	 * left its return address. */
 	struct partial_frame complete = complete_frame(blob);
-	uint64_t target = call_target(cache, unwind, return_address_of(unwind, complete));
+	uint64_t target = callers_call_target(cache, unwind, return_address_of(unwind, complete));
 	if (target >= blob->code_begin && target < blob->code_end)
 		return unwind_leave(unwind, complete);
 	*unwind->missed_address = 0;
 	const struct frame_rule *rule =
 		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC], JUMP_IS_TAIL_CALL);
-	return rule->kind == FRAME_CALLED ? leave_by_rule(cache, unwind, rule) : leave_checked(cache, unwind, complete);
+	return rule->kind == FRAME_CALLED ? callers_leave_by_rule(cache, unwind, rule)
+					  : leave_checked(cache, unwind, complete);
 }
 
 /* The frame's location has just been added. */
@@ -183,7 +120,7 @@ static enum unwind_step leave_calling_nmethod(struct code_cache *cache, struct u
 	const struct location *location = &cache->vm->catalog->locations.items[unwind_last_location(unwind)];
 	bool is_named = blob->code && location->code == blob->code->id;
 	/* What follows the frame of a continuation's native wrapper, or of a deopt handler, depends on the stack. */
-	if (is_named && !is_native_wrapper && !is_deopt_handler(blob, pc))
+	if (is_named && !is_native_wrapper && !callers_is_deopt_handler(blob, pc))
 		java_steps_remember_nmethod(unwind, blob);
 	return unwind_leave(unwind, complete_frame(blob));
 }
@@ -209,23 +146,6 @@ static enum unwind_step leave_interrupted_nmethod(struct code_cache *cache, stru
 		map_put(&blob->unwind_facts, pc, FACT_IS_IN_BODY, true);
 	}
 	return leave_nmethod_body(cache, unwind, blob);
-}
-
-/* Leaves an I2C/C2I adapter, or an interpreter entry before it has a frame. These move rsp to make room for arguments
- * or local variables. Meanwhile they keep the return address in rax and the caller's stack pointer in r13. */
-static enum unwind_step leave_while_entering(struct code_cache *cache, struct unwind *unwind)
-{
-	uint64_t sp = unwind_register(unwind, REGISTER_SP), r13 = unwind_register(unwind, REGISTER_13);
-	uint64_t pc = unwind_register(unwind, REGISTER_AX), caller_sp = sp;
-	if (!is_return_address(cache, unwind, pc)) {
-		pc = unwind_read(unwind, sp);
-		caller_sp = sp + 8;
-		if (!is_return_address(cache, unwind, pc))
-			return UNWIND_STUCK;
-	}
-	if (r13 - sp <= MAX_ARGUMENT_BYTES)
-		caller_sp = r13;
-	return unwind_return(unwind, pc, caller_sp, unwind_register(unwind, REGISTER_BP));
 }
 
 /* Leaves a stub whose instructions give no rule, as when its end is too far. `entry` is its first instruction. */
@@ -257,11 +177,11 @@ static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwi
 	const struct stub *stub = blob->frame_bytes ? NULL : stubs_peek(&cache->stubs, unwind_address(unwind));
 	const char *name = catalog_text(cache->vm->catalog, stub ? stub->name : blob->name);
 	if (unwind->is_interrupted && strstr(name, "I2C"))
-		return leave_while_entering(cache, unwind);
+		return callers_leave_while_entering(cache, unwind);
 	const struct frame_rule *rule =
 		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC],
 				 passes_exceptions(name) ? JUMP_PASSES_EXCEPTION : JUMP_IS_TAIL_CALL);
-	if (leave_by_rule(cache, unwind, rule) == UNWIND_CALLER)
+	if (callers_leave_by_rule(cache, unwind, rule) == UNWIND_CALLER)
 		return UNWIND_CALLER;
 	/* The return address of a SafepointBlob is that of a poll, so it passes no check. */
 	if (!unwind->is_interrupted && blob->frame_bytes)
@@ -284,137 +204,6 @@ static enum unwind_step leave_calling_stub(struct code_cache *cache, struct unwi
 	return step;
 }
 
-/* The interpreter keeps the bytecode pointer in r13, and saves it in the frame only for calls. So an interrupted frame
- * goes by r13 if that points into the method. If neither value does, as in a native method, the bci is 0. */
-static uint64_t current_bci(const struct unwind *unwind, const struct java_method *method, uint64_t saved_bcp)
-{
-	uint64_t live = unwind_register(unwind, REGISTER_13) - method->bytecodes, saved = saved_bcp - method->bytecodes;
-	if (unwind->is_interrupted && live < method->code_size)
-		return live;
-	return saved < method->code_size ? saved : 0;
-}
-
-/* Adds a Java method to the stack. Returns false if there is no Method at the address. */
-static bool add_interpreted_method(struct locator *locator, struct unwind *unwind, uint64_t address, uint64_t saved_bcp)
-{
-	const struct java_method *method = method_cache_get(&locator->cache->methods, address);
-	if (!method)
-		return false;
-	vec_add(unwind->locations, locator_locate_bytecode(locator, method, current_bci(unwind, method, saved_bcp)));
-	return true;
-}
-
-/* The same for a frame that is waiting for a call, whose saved bytecode pointer says it all. */
-static bool add_interpreted_caller(struct locator *locator, struct unwind *unwind, uint64_t address, uint64_t bcp)
-{
-	uint32_t location = java_steps_find_bytecode(locator->cache->vm, unwind, address, bcp);
-	if (location != NO_LOCATION) {
-		unwind_add_location(unwind, location);
-		return true;
-	}
-	locator->cache->methods.sample_ns = unwind->time_ns;
-	vm_poll(locator->cache->vm, unwind->time_ns);
-	if (!add_interpreted_method(locator, unwind, address, bcp))
-		return false;
-	const struct java_method *method = method_cache_get(&locator->cache->methods, address);
-	if (method && (bcp == 0 || bcp - method->bytecodes < method->code_size))
-		java_steps_remember_bytecode(unwind, address, bcp);
-	return true;
-}
-
-/* Whether a "method entry point" codelet is an intrinsic, such as Math.sin(), that runs in its caller's frame. */
-static bool is_frameless_entry(const struct unwind *unwind, struct blob *blob, const struct stub *codelet)
-{
-	uint64_t fact = map_get(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY);
-	if (fact == 0) {
-		uint8_t bytes[4 * KIB];
-		struct cursor code = frame_rules_read_code(unwind->process, blob, codelet->start, bytes,
-							   MIN(codelet->end - codelet->start, sizeof(bytes)));
-		fact = 1 + (code.left > 0 && !memmem(code.at, code.left, ENTER, strlen(ENTER)));
-		map_put(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY, fact);
-	}
-	return fact == 2;
-}
-
-/* Leaves interpreter code in which rbp is the caller's: an intrinsic, or a return bytecode after its `leave`. Returns
- * UNWIND_NOT_MINE anywhere else. */
-static enum unwind_step leave_frameless_codelet(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
-{
-	const struct stub *codelet = stubs_peek(&cache->stubs, unwind_address(unwind));
-	const char *name = codelet ? catalog_text(cache->vm->catalog, codelet->name) : "";
-	bool is_return = unwind->is_interrupted && ends_with(name, "return");
-	if (!is_return && !(starts_with(name, "method entry point") && is_frameless_entry(unwind, blob, codelet)))
-		return UNWIND_NOT_MINE;
-	const struct frame_rule *rule =
-		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC], JUMP_IS_RETURN);
-	struct formula fp = rule->caller[REGISTER_BP];
-	bool has_left = fp.is_known && fp.base == REGISTER_BP && fp.loads == 0;
-	if (is_return && !has_left)
-		return UNWIND_NOT_MINE;
-	enum unwind_step step = leave_by_rule(cache, unwind, rule);
-	/* An entry that only jumps on to another has no rule, and is left as that one would be. */
-	return step == UNWIND_STUCK && !is_return && unwind->is_interrupted ? UNWIND_NOT_MINE : step;
-}
-
-/* A "method entry point" codelet gets the Method in rbx and the caller's stack pointer in r13, and builds the frame in
- * TemplateInterpreterGenerator::generate_fixed_frame(). Returns UNWIND_NOT_MINE if the pc is in no such codelet, or if
- * the frame already has its SLOT_METHOD. */
-static enum unwind_step leave_interpreter_entry(struct locator *locator, struct unwind *unwind, const struct blob *blob)
-{
-	struct code_cache *cache = locator->cache;
-	uint8_t bytes[KIB];
-	uint64_t pc = unwind->registers.values[REGISTER_PC];
-	const struct stub *codelet = stubs_peek(&cache->stubs, pc);
-	if (!codelet || !strstr(catalog_text(cache->vm->catalog, codelet->name), "method entry point") ||
-	    pc - codelet->start > sizeof(bytes) - strlen(ENTER))
-		return UNWIND_NOT_MINE;
-
-	/* Reading three bytes past the pc finds enter() exactly when at least its one-byte push has run. */
-	struct cursor executed =
-		frame_rules_read_code(unwind->process, blob, codelet->start, bytes, pc - codelet->start + 3);
-	const uint8_t *push = memmem(executed.at, executed.left, ENTER, strlen(ENTER));
-	bool is_fp_set = push && codelet->start + (uint64_t)(push - bytes) + 1 < pc;
-	uint64_t sp = unwind_register(unwind, REGISTER_SP), fp = unwind_register(unwind, REGISTER_BP);
-	if (is_fp_set && sp + SLOT_METHOD <= fp)
-		return UNWIND_NOT_MINE;
-	if (!add_interpreted_method(locator, unwind, unwind_register(unwind, REGISTER_BX), 0))
-		return UNWIND_STUCK;
-	if (!push)
-		return leave_while_entering(cache, unwind);
-	uint64_t frame = is_fp_set ? fp : sp;
-	uint64_t caller_sp =
-		sp < frame ? unwind_read(unwind, frame - SLOT_SENDER_SP) : unwind_register(unwind, REGISTER_13);
-	return unwind_return(unwind, unwind_read(unwind, frame + 8), caller_sp, unwind_read(unwind, frame));
-}
-
-static enum unwind_step leave_interpreted_frame(struct locator *locator, struct unwind *unwind)
-{
-	uint64_t fp = unwind_register(unwind, REGISTER_BP);
-	uint64_t bcp_slot = locator->cache->vm->layout.major_version == 8 ? SLOT_BCP_IN_JDK_8 : SLOT_BCP;
-	/* An rbp outside the frame's reach is no frame pointer, so a larger copy would not help. */
-	if (fp - unwind_register(unwind, REGISTER_SP) > MAX_INTERPRETED_FRAME_BYTES)
-		return UNWIND_STUCK;
-	uint64_t method = unwind_read(unwind, fp - SLOT_METHOD), bcp = unwind_read(unwind, fp - bcp_slot);
-	bool is_added = unwind->is_interrupted ? add_interpreted_method(locator, unwind, method, bcp)
-					       : add_interpreted_caller(locator, unwind, method, bcp);
-	if (!is_added)
-		return UNWIND_STUCK;
-	return unwind_return(unwind, unwind_read(unwind, fp + 8), unwind_read(unwind, fp - SLOT_SENDER_SP),
-			     unwind_read(unwind, fp));
-}
-
-static enum unwind_step leave_interpreted(struct locator *locator, struct unwind *unwind, struct blob *blob)
-{
-	enum unwind_step step = leave_frameless_codelet(locator->cache, unwind, blob);
-	if (step == UNWIND_NOT_MINE && unwind->is_interrupted)
-		step = leave_interpreter_entry(locator, unwind, blob);
-	if (step != UNWIND_NOT_MINE)
-		return step;
-	if (!unwind->is_interrupted && locator->cache->stubs.has_codelets)
-		unwind_remember_step(unwind, (struct cached_step){ .kind = STEP_INTERPRETER });
-	return leave_interpreted_frame(locator, unwind);
-}
-
 /* Leaves a frame whose code the JVM may have replaced before it was first read. That is common where the resolver lags,
  * though code is seldom really replaced. The frame goes unnamed, but its callers need not be lost: the interpreter and
  * the stub routines are never freed, and other code is unlikely to have a call that ends at the very same address. */
@@ -431,14 +220,14 @@ static enum unwind_step leave_unproven(struct locator *locator, struct unwind *u
 		return unwind_stop(unwind, TRUNCATION_CODE_REPLACED);
 	stubs_load(&cache->stubs);
 	if (blob_is_interpreter(cache->vm, blob))
-		return leave_interpreted(locator, unwind, blob);
+		return interpreter_leave(locator, unwind, blob);
 	if (!blob->is_nmethod)
 		return leave_stub(cache, unwind, blob);
-	if (!unwind->is_interrupted && blob->frame_bytes && call_target(cache, unwind, pc) &&
+	if (!unwind->is_interrupted && blob->frame_bytes && callers_call_target(cache, unwind, pc) &&
 	    blob_has_pc_desc(cache->vm, blob, pc - blob->code_begin))
 		return leave_checked(cache, unwind, complete_frame(blob));
 	/* Anywhere else, it takes a return address that a call to this very code has left. */
-	uint64_t target = call_target(cache, unwind, return_address_of(unwind, complete_frame(blob)));
+	uint64_t target = callers_call_target(cache, unwind, return_address_of(unwind, complete_frame(blob)));
 	if (blob->frame_bytes && target >= blob->code_begin && target < blob->code_end)
 		return unwind_leave(unwind, complete_frame(blob));
 	return unwind_stop(unwind, TRUNCATION_CODE_REPLACED);
@@ -456,7 +245,7 @@ enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
 		return step;
 	/* A deoptimized frame returns to its deopt handler. The original pc is in the frame, at
 	 * nmethod::_orig_pc_offset. */
-	if (r == 0 && !unwind->is_interrupted && is_deopt_handler(blob, *pc)) {
+	if (r == 0 && !unwind->is_interrupted && callers_is_deopt_handler(blob, *pc)) {
 		uint64_t sp = unwind_register(unwind, REGISTER_SP);
 		*pc = unwind_read(unwind, sp + blob_field(blob, vm->layout.nmethod.orig_pc_offset));
 		if (*pc <= blob->code_begin || *pc > blob->code_end)
@@ -476,7 +265,7 @@ enum unwind_step frames_unwind(struct locator *locator, struct unwind *unwind)
 		return unwind->is_interrupted ? leave_interrupted_nmethod(cache, unwind, blob)
 					      : leave_calling_nmethod(cache, unwind, blob);
 	if (blob_is_interpreter(vm, blob))
-		return leave_interpreted(locator, unwind, blob);
+		return interpreter_leave(locator, unwind, blob);
 	return unwind->is_interrupted ? leave_stub(cache, unwind, blob) : leave_calling_stub(cache, unwind, blob);
 }
 
@@ -492,9 +281,9 @@ enum unwind_step frames_repeat_step(struct locator *locator, struct unwind *unwi
 		unwind_add_location(unwind, step->location);
 		return unwind_leave(unwind, (struct partial_frame){ 8 * (int64_t)step->detail - 8, true });
 	case STEP_INTERPRETER:
-		return leave_interpreted_frame(locator, unwind);
+		return interpreter_leave_frame(locator, unwind);
 	case STEP_STUB:
-		if (leave_by_rule(locator->cache, unwind, step->rule) != UNWIND_CALLER)
+		if (callers_leave_by_rule(locator->cache, unwind, step->rule) != UNWIND_CALLER)
 			return UNWIND_NOT_MINE;
 		unwind_add_location(unwind, step->location);
 		return UNWIND_CALLER;
