@@ -73,7 +73,8 @@ void java_threads_walk(struct vm *vm, bool (*visit)(void *context, struct java_t
 {
 	const struct thread_layout *layout = thread_layout(vm);
 	uint64_t list = vm_read(vm, layout->list, 0);
-	size_t count = list ? MIN(vm_read(vm, layout->list_length, list), MAX_JAVA_THREADS) : 0;
+	uint64_t length = list ? vm_read(vm, layout->list_length, list) : 0; /* MIN() would read it twice */
+	size_t count = MIN(length, MAX_JAVA_THREADS);
 	/* A ThreadsList is freed whenever a thread starts or ends, so it is copied at once. Its newest thread is last.
 	 */
 	_cleanup_free_ uint64_t *addresses = xcalloc(count + 1, sizeof(*addresses));
