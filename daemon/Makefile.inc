@@ -278,10 +278,10 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/explain/traps.h \
 	daemon/resolver/runtimes/hotspot/hotspot.c \
 	daemon/resolver/runtimes/hotspot/hotspot.h \
-	daemon/resolver/runtimes/hotspot/java_method.c \
-	daemon/resolver/runtimes/hotspot/java_method.h \
-	daemon/resolver/runtimes/hotspot/java_symbol.c \
-	daemon/resolver/runtimes/hotspot/java_symbol.h \
+	daemon/resolver/runtimes/hotspot/metadata/java_method.c \
+	daemon/resolver/runtimes/hotspot/metadata/java_method.h \
+	daemon/resolver/runtimes/hotspot/metadata/java_symbol.c \
+	daemon/resolver/runtimes/hotspot/metadata/java_symbol.h \
 	daemon/resolver/runtimes/hotspot/layout.c \
 	daemon/resolver/runtimes/hotspot/layout.h \
 	daemon/resolver/runtimes/hotspot/locator.c \
@@ -310,8 +310,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/stacks/java_steps.h \
 	daemon/resolver/runtimes/hotspot/stubs.c \
 	daemon/resolver/runtimes/hotspot/stubs.h \
-	daemon/resolver/runtimes/hotspot/unloading.c \
-	daemon/resolver/runtimes/hotspot/unloading.h \
+	daemon/resolver/runtimes/hotspot/metadata/unloading.c \
+	daemon/resolver/runtimes/hotspot/metadata/unloading.h \
 	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.c \
 	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.h \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.c \

@@ -1,6 +1,6 @@
 #include "tests/unit/test.h"
 
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_method.h"
 #include "daemon/resolver/runtimes/jit/jitdump.h"
 
 #define CODE_ADDRESS 0x10000

@@ -4,7 +4,7 @@
 #include "tests/unit/test.h"
 
 #include "common/os/clock.h"
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_method.h"
 #include "daemon/resolver/runtimes/hotspot/segment_map.h"
 
 #define HEAP_LOW 0x10000000ULL

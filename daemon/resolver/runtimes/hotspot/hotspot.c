@@ -9,8 +9,8 @@
  *    segment_map.h and blob.h.
  * 3. If the blob is an nmethod, which is a compiled Java method (code/nmethod.hpp), its PcDescs lead from the pc to a
  *    chain of ScopeDescs: one Method and bytecode index (bci) for each inlined method (code/scopeDesc.cpp). See
- *    scopes.h. A Method's ConstMethod gives its name and lines (oops/constMethod.hpp). See java_method.h,
- *    and unloading.h for how long they hold.
+ *    scopes.h. A Method's ConstMethod gives its name and lines (oops/constMethod.hpp). See metadata/,
+ *    which also tells for how long they hold.
  * 4. Other code is named after the interpreter codelet or the stub that holds the pc, or else its blob. See stubs.h.
  * 5. A compiled frame is unwound by its blob's fixed frame size, and an interpreted one by its frame pointer, beside
  *    which it keeps its Method and its current bytecode. A stub, or a frame between safepoints, is unwound by following

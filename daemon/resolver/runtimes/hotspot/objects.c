@@ -1,6 +1,6 @@
 #include "daemon/resolver/runtimes/hotspot/objects.h"
 
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_method.h"
 #include "daemon/resolver/runtimes/hotspot/zgc.h"
 
 #define MAX_FIELDS 256      /* of one class; those whose fields are needed have far fewer */

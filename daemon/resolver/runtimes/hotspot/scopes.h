@@ -5,7 +5,7 @@
  * code/debugInfoRec.cpp. The local variables and monitors that a ScopeDesc also describes are not read. */
 #pragma once
 
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_method.h"
 
 /* A range of bytes in the JVM's memory. */
 struct span {

@@ -49,7 +49,7 @@ struct vm {
 	size_t scope_desc_bytes;     /* at least those that its blobs hold; see scopes_drop_scope_descs() */
 
 	/* `epoch` is the sweep count up to JDK 19, and the GC epoch from JDK 20: an nmethod that was seen running is
-	 * not freed until it changes. `collections` is the number of garbage collections. For Methods, see unloading.h.
+	 * not freed until it changes. `collections` is the number of garbage collections. For Methods, see metadata/.
 	 */
 	uint64_t epoch, collections;
 	uint64_t collected_heap;      /* the address of the CollectedHeap, once there is one */

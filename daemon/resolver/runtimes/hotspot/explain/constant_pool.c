@@ -1,7 +1,7 @@
 #include "daemon/resolver/runtimes/hotspot/explain/constant_pool.h"
 
 #include "daemon/resolver/runtimes/constant_text.h"
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_method.h"
 #include "daemon/resolver/runtimes/hotspot/objects.h"
 
 /* From the JVM specification, 4.4, but for the two from 100 on, which are HotSpot's own. */

@@ -1,4 +1,4 @@
-#include "daemon/resolver/runtimes/hotspot/java_method.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_method.h"
 
 #define MAX_CONST_METHOD_BYTES MIB
 #define HAS_LINENUMBER_TABLE 1 /* in ConstMethod::_flags */

@@ -1,4 +1,4 @@
-#include "daemon/resolver/runtimes/hotspot/java_symbol.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_symbol.h"
 
 /* Converts modified UTF-8, in which a Symbol stores a character above U+FFFF as two three-byte surrogates, to UTF-8. */
 static void join_surrogates(char *text)

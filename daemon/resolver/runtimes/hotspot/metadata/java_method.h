@@ -4,8 +4,8 @@
  * CompressedLineNumberReadStream's, in oops/method.cpp. */
 #pragma once
 
-#include "daemon/resolver/runtimes/hotspot/java_symbol.h"
-#include "daemon/resolver/runtimes/hotspot/unloading.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/java_symbol.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/unloading.h"
 
 /* The bytecode index (bci) at which a source line starts. */
 struct line_start {

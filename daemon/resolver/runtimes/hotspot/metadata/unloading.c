@@ -1,4 +1,4 @@
-#include "daemon/resolver/runtimes/hotspot/unloading.h"
+#include "daemon/resolver/runtimes/hotspot/metadata/unloading.h"
 
 #include "common/os/clock.h"
 
