@@ -250,7 +250,7 @@ struct thread_record {
 	uint32_t tid, inner_tid; /* as the caller sees it, and as it sees itself; or 0 */
 	uint64_t cpu_ns;
 	char name[TASK_NAME_BYTES];
-	bool is_young; /* it was born during the trial */
+	bool is_young;  /* it was born during the trial */
 	bool has_ended; /* no later record names this thread. Its process may have ended earlier */
 };
 

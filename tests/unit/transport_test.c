@@ -5,6 +5,7 @@
 #include "tests/unit/test.h"
 
 #include "common/os/io.h"
+#include "daemon/resolver/runtimes/hotspot/vm.h"
 #include "daemon/sampler/drain_schedule.h"
 #include "daemon/sampler/resolvers/stack_area.h"
 
@@ -162,4 +163,19 @@ TEST(drains_get_rarer_with_calm_and_a_birth_a_job_or_new_code_brings_them_back)
 	drain_schedule_hurry(&schedule, now);
 	assert_int_equal(drain_schedule_next(&schedule, now, activity), 10 * NS_PER_MS);
 	assert_int_equal(drain_schedule_next(&schedule, now + NS_PER_S, activity), 80 * NS_PER_MS);
+}
+
+TEST(a_batch_outlasts_a_lone_sweep_but_neither_two_nor_a_gc_epoch)
+{
+	struct vm vm = { .epoch = 7, .attached_ns = 10 * NS_PER_S };
+	vm.layout.symbols[VM_SWEEP_COUNT] = 0x1000;
+	assert_int_equal(vm_kept_from_ns(&vm, 8, 20 * NS_PER_S), 11 * NS_PER_S);
+	assert_int_equal(vm_kept_from_ns(&vm, 9, 20 * NS_PER_S), 20 * NS_PER_S);
+	vm.epoch_changed_ns = 20 * NS_PER_S - 300 * NS_PER_MS;
+	assert_int_equal(vm_kept_from_ns(&vm, 8, 20 * NS_PER_S), 20 * NS_PER_S);
+
+	vm.epoch_changed_ns = 0;
+	vm.layout.symbols[VM_SWEEP_COUNT] = 0;
+	vm.layout.symbols[VM_GC_EPOCH] = 0x1000;
+	assert_int_equal(vm_kept_from_ns(&vm, 8, 20 * NS_PER_S), 20 * NS_PER_S);
 }

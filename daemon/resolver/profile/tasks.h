@@ -22,7 +22,7 @@ struct thread {
 	uint64_t allocated_bytes, allocation_ns;
 	uint32_t kernel_name; /* 0 unless `name` is the whole one that its runtime gave */
 	uint64_t left_ns;     /* when the resolver learned that it had ended, or 0 */
-	bool is_young; /* it was born during the trial */
+	bool is_young;        /* it was born during the trial */
 };
 
 /* Row 0 of each stands for none, and a free row is all zeroes. */

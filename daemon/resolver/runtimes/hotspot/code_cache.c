@@ -100,7 +100,8 @@ static bool is_recent(const struct code_cache *cache, const struct blob *blob)
 	return blob->is_nmethod && blob->compile_id + (uint64_t)RECENT_COMPILATIONS > cache->highest_compile_id;
 }
 
-/* The time after which samples at the address of a newly read blob must be its own: the last change of the epoch.
+/* The time after which samples at the address of a newly read blob must be its own: the last change of the epoch
+ * that can have freed what was sampled.
  *
  * Up to JDK 19 there is an exception. A sweep that is under way frees an OSR nmethod as soon as a collection unloads
  * it, with no change of the sweep count. Only a recent nmethod can have taken its place, so for recent ones the last
@@ -110,7 +111,7 @@ static uint64_t valid_after(const struct code_cache *cache, const struct blob *b
 	const struct vm *vm = cache->vm;
 	if (vm->layout.symbols[VM_SWEEP_COUNT] && is_recent(cache, blob))
 		return MAX(vm->epoch_changed_ns, vm->collected_ns);
-	return vm->epoch_changed_ns;
+	return blob->is_nmethod ? vm->kept_from_ns : vm->epoch_changed_ns;
 }
 
 /* Reads a blob, and leaves the last poll such that valid_after() accounts for code that was freed just before.

@@ -43,7 +43,9 @@ void promotion_note_new_code(const struct promotion *promotion)
 {
 	const struct code_cache *cache = promotion->cache;
 	bool loses_samples = cache->stale_samples * STALE_SHARE > promotion->samples;
-	if (is_small(promotion) || loses_samples || vm_is_freeing_code(cache->vm))
+	bool frees_sampled_code =
+		vm_is_freeing_code(cache->vm) && cache->vm->kept_from_ns == cache->vm->epoch_changed_ns;
+	if (is_small(promotion) || loses_samples || frees_sampled_code)
 		cache->vm->process->context->has_new_jit_code = true;
 }
 

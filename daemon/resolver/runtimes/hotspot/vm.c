@@ -7,6 +7,8 @@
 #define CHURN_WINDOW_NS (250 * NS_PER_MS)
 /* A JVM whose epoch has stood still for this long is taken not to be freeing code. */
 #define QUIET_NS (2 * NS_PER_S)
+/* A sweep takes milliseconds, so it is taken to be over after this long. */
+#define SWEEP_NS NS_PER_S
 #define MAX_HEAPS 8
 
 /* The start of a library's code. It is always mapped, so a failed read there means no access to the process's
@@ -44,7 +46,7 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 		vm_warn_lacking(vm, "what is read from Java objects, such as locks",
 				"CollectedHeap::_total_collections");
 	vm_poll(vm, UINT64_MAX);
-	vm->epoch_changed_ns = vm->collected_ns = 0;
+	vm->epoch_changed_ns = vm->kept_from_ns = vm->collected_ns = 0;
 	vm->attached_ns = vm->polled_ns;
 	return take_ptr(vm);
 }
@@ -99,6 +101,17 @@ static uint64_t epoch_address(const struct vm_layout *layout)
 	return layout->symbols[VM_STRUCTS];
 }
 
+/* Up to JDK 19, one sweep makes an nmethod a zombie and only the next frees it
+ * (NMethodSweeper::process_compiled_method). A zombie does not run, so a single sweep frees nothing that has run since
+ * the last one ended. For OSR nmethods, see valid_after() in code_cache.c. */
+uint64_t vm_kept_from_ns(const struct vm *vm, uint64_t epoch, uint64_t now_ns)
+{
+	if (!vm->layout.symbols[VM_SWEEP_COUNT] || epoch != vm->epoch + 1)
+		return now_ns;
+	uint64_t last_sweep_ns = MAX(vm->epoch_changed_ns, vm->attached_ns);
+	return MIN(last_sweep_ns + SWEEP_NS, now_ns);
+}
+
 void vm_poll(struct vm *vm, uint64_t time_ns)
 {
 	if (vm->polled_ns > time_ns || vm->is_gone)
@@ -115,8 +128,11 @@ void vm_poll(struct vm *vm, uint64_t time_ns)
 		return;
 	}
 	epoch = vm_has_epoch(vm) ? epoch : collections;
-	if (epoch != vm->epoch)
-		vm->epoch_changed_ns = now_ns();
+	if (epoch != vm->epoch) {
+		uint64_t changed_ns = now_ns();
+		vm->kept_from_ns = vm_kept_from_ns(vm, epoch, changed_ns);
+		vm->epoch_changed_ns = changed_ns;
+	}
 	if (epoch != vm->epoch && now < vm->attached_ns + CHURN_WINDOW_NS)
 		vm->early_epoch_changes++;
 	if (collections != vm->collections)

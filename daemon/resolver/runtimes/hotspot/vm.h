@@ -55,6 +55,7 @@ struct vm {
 	uint64_t collected_heap;      /* the address of the CollectedHeap, once there is one */
 	uint64_t polled_ns;           /* when `epoch` and `collections` were last read */
 	uint64_t epoch_changed_ns;    /* when a poll last found a new `epoch`, or 0 */
+	uint64_t kept_from_ns;        /* an nmethod that ran after this time has outlasted that change too */
 	uint64_t collected_ns;        /* when a poll last found a new `collections`, or 0 */
 	uint64_t attached_ns;         /* the first poll */
 	unsigned early_epoch_changes; /* how many polls found a new `epoch` just after attaching */
@@ -82,6 +83,9 @@ bool vm_has_same_epoch(const struct vm *vm);
 /* Whether `epoch` is the JVM's own counter. A stripped libjvm.so has no symbol for it; `epoch` then follows
  * `collections`, which does not prove that no code was freed. */
 bool vm_has_epoch(const struct vm *vm);
+
+/* The value of kept_from_ns if a poll finds, at now_ns, that the epoch has changed to this. */
+uint64_t vm_kept_from_ns(const struct vm *vm, uint64_t epoch, uint64_t now_ns);
 
 /* Whether `epoch` had changed shortly before the last poll. */
 bool vm_is_freeing_code(const struct vm *vm);
