@@ -33,3 +33,25 @@ load helpers
 	expect '.listing_summary | .same > 0 and .changed + .added + .removed == 0'
 	expect 'warning("cold-listing") | contains("--whole-code")'
 }
+
+@test "both clients read a checkpoint that extends an earlier one, and list only true instructions in it" {
+	build full gcc wide.c
+	launch ./full
+	begin --frequency 9999
+	await_samples 8000
+	ctl report --format json >before.json
+	local stored
+	stored=$(cksum <"state/$TRIAL.profile")
+	wait_for "the next checkpoint" sh -c "[ \"\$(cksum <'state/$TRIAL.profile')\" != '$stored' ]"
+	kill -KILL "$(sampler_pid)"
+	await_end
+	kill -KILL "$PID"
+	# Each extension leaves one more value of the field "strings".
+	[[ $(zstd -dc "state/$TRIAL.profile" | protoc --decode_raw | grep -c '^1[: ]') -gt 1 ]]
+
+	ctl report "$TRIAL" -o extended --format json --hot-threshold 0 >report.json
+	expect "total > $(jq '.events[0].samples' before.json)"
+	as "$ALICE" "$HOTASM_RELEASED/bin/hotasmctl" report extended --format json --hot-threshold 0 >released.json
+	expect "total == $(jq '.events[0].samples' released.json)"
+	oracle cold_windows full released.json report.json
+}

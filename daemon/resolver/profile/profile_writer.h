@@ -29,8 +29,8 @@ DEFINE_CLEANUP(struct profile_writer *, profile_writer_free)
  * stacks have been renumbered. */
 void profile_writer_reset(struct profile_writer *writer);
 
-/* Writes a range of at least one epoch, and lends the profile until the writer's next call. Its time 0 is the start of
- * the bucket in which the range starts. */
+/* Writes a range of at least one epoch, and lends the profile until the writer's next call. Its bucket 0 is the one
+ * in which the range starts. */
 struct cursor profile_writer_write(struct profile_writer *writer, const struct profile_source *source,
 				   struct epoch_range range);
 
