@@ -106,6 +106,9 @@ TEST(windows_of_cold_code_list_only_true_instructions_with_their_lines_and_targe
 	_cleanup_(profile_freep) struct profile *profile = write_profile(&program, &usual, false);
 	assert_int_equal(count_cut(profile), LARGE_CODES - 1);
 	check_windows(&program, profile);
+	_cleanup_(string_table_clear) struct string_table distinct = { 0 };
+	for (uint32_t id = 1; id < profile->strings.count; id++)
+		assert_int_equal(string_table_add(&distinct, profile_string(profile, id)), id);
 	assert_in_range(profile->frame_count, LARGE_CODES, program.catalog.frames.count / 5);
 }
 

@@ -179,11 +179,12 @@ uint32_t code_writer_add_whole(struct code_writer *writer, const struct code *co
 	return write_message(writer, &out);
 }
 
+/* The text goes through the catalog, so that codes with the same detail share it. */
 static uint32_t add_detail(struct code_writer *writer, const struct code *code, const char *ending)
 {
 	const char *own = catalog_text(writer->rows->catalog, code->detail);
 	_cleanup_free_ char *text = xasprintf("%s%s%s", own, own[0] ? ", " : "", ending);
-	return reached_rows_add_string(writer->rows, text);
+	return reached_string(writer->rows, string_table_add(&writer->rows->catalog->strings, text));
 }
 
 static uint32_t window_detail(struct code_writer *writer, const struct code *code, struct cut_row *whole)
@@ -196,9 +197,10 @@ static uint32_t window_detail(struct code_writer *writer, const struct code *cod
 static uint32_t cold_caveat(struct code_writer *writer)
 {
 	if (writer->cold_caveat == 0)
-		writer->cold_caveat = reached_rows_add_caveat(writer->rows, "cold-code",
-							      "are in code so cold that its instructions were not "
-							      "kept. Record with --whole-code to keep all.");
+		writer->cold_caveat = reached_caveat(
+			writer->rows, catalog_caveat(writer->rows->catalog, "cold-code",
+						     "are in code so cold that its instructions were not "
+						     "kept. Record with --whole-code to keep all."));
 	return writer->cold_caveat;
 }
 

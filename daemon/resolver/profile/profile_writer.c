@@ -42,7 +42,7 @@ void profile_writer_free(struct profile_writer *writer)
 	free(writer);
 }
 
-static void begin_profile(struct profile_writer *writer, const struct catalog *catalog)
+static void begin_profile(struct profile_writer *writer, struct catalog *catalog)
 {
 	profile_writer_reset(writer);
 	writer->compressor = compressor_new();
@@ -208,7 +208,7 @@ uint64_t profile_writing_bytes(const struct catalog *catalog, const struct epoch
 	       128 * (catalog->codes.count + process_count) + 2 * argument_bytes;
 }
 
-void profile_write_catalog(const struct catalog *catalog, byte_vec *out)
+void profile_write_catalog(struct catalog *catalog, byte_vec *out)
 {
 	_cleanup_(profile_writer_reset) struct profile_writer writer = { 0 };
 	begin_profile(&writer, catalog);

@@ -11,7 +11,7 @@
 #include "daemon/resolver/profile/tasks.h"
 
 struct profile_source {
-	const struct catalog *catalog;
+	struct catalog *catalog; /* it gains the texts that say which code was cut */
 	const struct epochs *epochs;
 	const process_label_vec *processes;
 	const thread_vec *threads;
@@ -43,4 +43,4 @@ uint64_t profile_writing_bytes(const struct catalog *catalog, const struct epoch
 			       size_t process_count, uint64_t argument_bytes);
 
 /* Appends a compressed Profile that has nothing but the catalog, whole, and with every row under its id. */
-void profile_write_catalog(const struct catalog *catalog, byte_vec *out);
+void profile_write_catalog(struct catalog *catalog, byte_vec *out);

@@ -2,6 +2,12 @@
 
 #include "daemon/resolver/profile/varint.h"
 
+static uint32_t add_string(struct reached_rows *rows, const char *text)
+{
+	vec_append(&rows->strings, text, strlen(text) + 1);
+	return rows->string_count++;
+}
+
 /* These three take rows that hold the profile's ids. */
 static uint32_t add_method(struct reached_rows *rows, struct string_pair method)
 {
@@ -30,10 +36,10 @@ static uint32_t add_frame(struct reached_rows *rows, struct inline_frame frame)
 	return rows->frame_count++;
 }
 
-void reached_rows_init(struct reached_rows *rows, const struct catalog *catalog)
+void reached_rows_init(struct reached_rows *rows, struct catalog *catalog)
 {
 	*rows = (struct reached_rows){ catalog };
-	reached_rows_add_string(rows, "");
+	add_string(rows, "");
 	add_method(rows, (struct string_pair){ 0 });
 	add_caveat(rows, (struct string_pair){ 0 });
 	add_frame(rows, (struct inline_frame){ 0 });
@@ -62,23 +68,11 @@ void reached_rows_clear(struct reached_rows *rows)
 	free_columns(rows);
 }
 
-uint32_t reached_rows_add_string(struct reached_rows *rows, const char *text)
-{
-	vec_append(&rows->strings, text, strlen(text) + 1);
-	return rows->string_count++;
-}
-
-uint32_t reached_rows_add_caveat(struct reached_rows *rows, const char *code, const char *message)
-{
-	uint32_t first = reached_rows_add_string(rows, code);
-	return add_caveat(rows, (struct string_pair){ first, reached_rows_add_string(rows, message) });
-}
-
 uint32_t reached_string(struct reached_rows *rows, uint32_t id)
 {
 	uint32_t *new_id = vec_at(&rows->string_ids, id);
 	if (id != 0 && *new_id == 0)
-		*new_id = reached_rows_add_string(rows, catalog_text(rows->catalog, id));
+		*new_id = add_string(rows, catalog_text(rows->catalog, id));
 	return *new_id;
 }
 

@@ -6,7 +6,7 @@
 #include "daemon/resolver/profile/compress.h"
 
 struct reached_rows {
-	const struct catalog *catalog;
+	struct catalog *catalog;
 	/* The profile's id for each of the catalog's; 0 if it has none yet. */
 	u32_vec string_ids, method_ids, caveat_ids, frame_ids;
 	uint32_t string_count, method_count, caveat_count, frame_count;
@@ -18,7 +18,7 @@ struct reached_rows {
 	bool has_operations; /* until a frame has one, that column is held back */
 };
 
-void reached_rows_init(struct reached_rows *rows, const struct catalog *catalog);
+void reached_rows_init(struct reached_rows *rows, struct catalog *catalog);
 void reached_rows_clear(struct reached_rows *rows);
 
 /* Each of these takes an id of the catalog, and gives the profile's. 0 stays 0. */
@@ -26,10 +26,6 @@ uint32_t reached_string(struct reached_rows *rows, uint32_t id);
 uint32_t reached_method(struct reached_rows *rows, uint32_t id);
 uint32_t reached_caveat(struct reached_rows *rows, uint32_t id);
 uint32_t reached_frame(struct reached_rows *rows, uint32_t id);
-
-/* These add a row that the catalog does not have. */
-uint32_t reached_rows_add_string(struct reached_rows *rows, const char *text);
-uint32_t reached_rows_add_caveat(struct reached_rows *rows, const char *code, const char *message);
 
 /* Reaches every row. If none was reached before, and the catalog has freed none, all keep their ids. */
 void reached_rows_add_all(struct reached_rows *rows);
