@@ -195,38 +195,38 @@ libresolver_a_SOURCES = \
 	daemon/resolver/process/target_file.h \
 	daemon/resolver/profile/catalog.c \
 	daemon/resolver/profile/catalog.h \
-	daemon/resolver/profile/code_writer.c \
-	daemon/resolver/profile/code_writer.h \
-	daemon/resolver/profile/cold_code.c \
-	daemon/resolver/profile/cold_code.h \
-	daemon/resolver/profile/compress.c \
-	daemon/resolver/profile/compress.h \
-	daemon/resolver/profile/count_writer.c \
-	daemon/resolver/profile/count_writer.h \
 	daemon/resolver/profile/counts.c \
 	daemon/resolver/profile/counts.h \
-	daemon/resolver/profile/marks.c \
-	daemon/resolver/profile/marks.h \
 	daemon/resolver/profile/epochs.c \
 	daemon/resolver/profile/epochs.h \
-	daemon/resolver/profile/key_sort.c \
-	daemon/resolver/profile/key_sort.h \
-	daemon/resolver/profile/location_writer.c \
-	daemon/resolver/profile/location_writer.h \
+	daemon/resolver/profile/marks.c \
+	daemon/resolver/profile/marks.h \
 	daemon/resolver/profile/profile_sum.c \
 	daemon/resolver/profile/profile_sum.h \
-	daemon/resolver/profile/profile_writer.c \
-	daemon/resolver/profile/profile_writer.h \
-	daemon/resolver/profile/reached_rows.c \
-	daemon/resolver/profile/reached_rows.h \
-	daemon/resolver/profile/reached_stacks.c \
-	daemon/resolver/profile/reached_stacks.h \
 	daemon/resolver/profile/stack_table.c \
 	daemon/resolver/profile/stack_table.h \
-	daemon/resolver/profile/task_writer.c \
-	daemon/resolver/profile/task_writer.h \
 	daemon/resolver/profile/tasks.h \
 	daemon/resolver/profile/varint.h \
+	daemon/resolver/profile/writer/code_writer.c \
+	daemon/resolver/profile/writer/code_writer.h \
+	daemon/resolver/profile/writer/cold_code.c \
+	daemon/resolver/profile/writer/cold_code.h \
+	daemon/resolver/profile/writer/compress.c \
+	daemon/resolver/profile/writer/compress.h \
+	daemon/resolver/profile/writer/count_writer.c \
+	daemon/resolver/profile/writer/count_writer.h \
+	daemon/resolver/profile/writer/key_sort.c \
+	daemon/resolver/profile/writer/key_sort.h \
+	daemon/resolver/profile/writer/location_writer.c \
+	daemon/resolver/profile/writer/location_writer.h \
+	daemon/resolver/profile/writer/profile_writer.c \
+	daemon/resolver/profile/writer/profile_writer.h \
+	daemon/resolver/profile/writer/reached_rows.c \
+	daemon/resolver/profile/writer/reached_rows.h \
+	daemon/resolver/profile/writer/reached_stacks.c \
+	daemon/resolver/profile/writer/reached_stacks.h \
+	daemon/resolver/profile/writer/task_writer.c \
+	daemon/resolver/profile/writer/task_writer.h \
 	daemon/resolver/resolver.c \
 	daemon/resolver/resolver.h \
 	daemon/resolver/runtime_table.c \

@@ -2,7 +2,7 @@
 
 #include "common/os/clock.h"
 #include "daemon/resolver/collection.h"
-#include "daemon/resolver/profile/profile_writer.h"
+#include "daemon/resolver/profile/writer/profile_writer.h"
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/skid.h"
 #include "daemon/resolver/task_table.h"

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "client/profile/code_tables.h"
-#include "daemon/resolver/profile/compress.h"
+#include "daemon/resolver/profile/writer/compress.h"
 #include "daemon/resolver/symbolizer/renaming.h"
 #include "tests/unit/replay.h"
 

@@ -2,8 +2,8 @@
 #include "tests/unit/test.h"
 
 #include "client/analysis/code/listing.h"
-#include "daemon/resolver/profile/cold_code.h"
 #include "daemon/resolver/profile/profile_sum.h"
+#include "daemon/resolver/profile/writer/cold_code.h"
 #include "tests/unit/replay.h"
 #include "tests/unit/wide_program.h"
 

@@ -5,7 +5,7 @@
 
 #include "client/analysis/counter_ratios.h"
 #include "client/render/counters_report.h"
-#include "daemon/resolver/profile/compress.h"
+#include "daemon/resolver/profile/writer/compress.h"
 #include "daemon/sampler/events/counters.h"
 #include "daemon/sampler/targets/counting.h"
 #include "tests/unit/sketch.h"

@@ -3,7 +3,7 @@
 
 #include <zstd.h>
 
-#include "daemon/resolver/profile/compress.h"
+#include "daemon/resolver/profile/writer/compress.h"
 #include "tests/unit/wide_program.h"
 
 #define CODES 400

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/profile/profile.h"
-#include "daemon/resolver/profile/profile_writer.h"
+#include "daemon/resolver/profile/writer/profile_writer.h"
 
 #define CODE_BYTES 4096
 #define LARGE_CODES 1500

@@ -1,6 +1,6 @@
 #include "daemon/resolver/profile/profile_sum.h"
 
-#include "daemon/resolver/profile/profile_writer.h"
+#include "daemon/resolver/profile/writer/profile_writer.h"
 
 /* The most warnings that a sound part can have: a resolver has a few dozen warning codes, and keeps
  * MAX_WARNINGS_PER_CODE of each. */

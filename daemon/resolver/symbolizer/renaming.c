@@ -3,7 +3,7 @@
 #include "common/framing.h"
 #include "common/profile_check.h"
 #include "common/symbolizer_messages.h"
-#include "daemon/resolver/profile/profile_writer.h"
+#include "daemon/resolver/profile/writer/profile_writer.h"
 #include "daemon/resolver/runtimes/branch_targets.h"
 #include "daemon/resolver/runtimes/runtime.h"
 #include "daemon/resolver/symbolizer/symbol_methods.h"

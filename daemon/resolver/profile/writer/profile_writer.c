@@ -1,8 +1,8 @@
-#include "daemon/resolver/profile/profile_writer.h"
+#include "daemon/resolver/profile/writer/profile_writer.h"
 
-#include "daemon/resolver/profile/count_writer.h"
-#include "daemon/resolver/profile/location_writer.h"
-#include "daemon/resolver/profile/task_writer.h"
+#include "daemon/resolver/profile/writer/count_writer.h"
+#include "daemon/resolver/profile/writer/location_writer.h"
+#include "daemon/resolver/profile/writer/task_writer.h"
 
 /* A smaller profile is written anew in a millisecond or two. */
 #define MIN_EXTENDED_BYTES (128 * KIB)

@@ -1,9 +1,9 @@
 /* Rows are written by stack, and then by bucket. A stack's id takes two or three bytes, which a run of it pays only
  * once, and a bucket about one. In the order of time, the counts of a wide program take half as much again. */
-#include "daemon/resolver/profile/count_writer.h"
+#include "daemon/resolver/profile/writer/count_writer.h"
 
-#include "daemon/resolver/profile/key_sort.h"
 #include "daemon/resolver/profile/varint.h"
+#include "daemon/resolver/profile/writer/key_sort.h"
 
 #define SORTED_ROWS 4096 /* so many are sorted at a time */
 #define SLICE_ROWS 32768

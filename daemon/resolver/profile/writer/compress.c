@@ -1,7 +1,7 @@
 /* The library cannot continue a frame from a saved point, so this file writes the frame's header and checksum itself
  * (RFC 8878, 3.1.1), and has the library make the blocks between them: one stream of blocks for each time that the
  * frame is opened. */
-#include "daemon/resolver/profile/compress.h"
+#include "daemon/resolver/profile/writer/compress.h"
 
 #include <endian.h>
 #include <zstd.h>

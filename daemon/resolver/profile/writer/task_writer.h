@@ -2,8 +2,8 @@
  * threads, and any other thread that has samples in it. */
 #pragma once
 
-#include "daemon/resolver/profile/reached_rows.h"
 #include "daemon/resolver/profile/tasks.h"
+#include "daemon/resolver/profile/writer/reached_rows.h"
 
 struct task_source {
 	const process_label_vec *processes;

@@ -1,7 +1,7 @@
-#include "daemon/resolver/profile/location_writer.h"
+#include "daemon/resolver/profile/writer/location_writer.h"
 
-#include "daemon/resolver/profile/key_sort.h"
 #include "daemon/resolver/profile/varint.h"
+#include "daemon/resolver/profile/writer/key_sort.h"
 
 struct written_code {
 	bool is_written, is_sampled;

@@ -1,4 +1,4 @@
-#include "daemon/resolver/profile/task_writer.h"
+#include "daemon/resolver/profile/writer/task_writer.h"
 
 void task_writer_clear(struct task_writer *writer)
 {

@@ -1,8 +1,8 @@
 /* The stacks that a profile refers to. They keep their order, so a bit for each is enough to number them. */
 #pragma once
 
-#include "daemon/resolver/profile/compress.h"
 #include "daemon/resolver/profile/stack_table.h"
+#include "daemon/resolver/profile/writer/compress.h"
 
 #define STACKS_PER_GROUP 64
 

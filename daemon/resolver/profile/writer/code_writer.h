@@ -1,8 +1,8 @@
 /* Writes the elements of Profile.codes, one at a time. */
 #pragma once
 
-#include "daemon/resolver/profile/cold_code.h"
-#include "daemon/resolver/profile/reached_rows.h"
+#include "daemon/resolver/profile/writer/cold_code.h"
+#include "daemon/resolver/profile/writer/reached_rows.h"
 
 struct code_writer;
 

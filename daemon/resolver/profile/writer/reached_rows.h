@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/resolver/profile/catalog.h"
-#include "daemon/resolver/profile/compress.h"
+#include "daemon/resolver/profile/writer/compress.h"
 
 struct reached_rows {
 	struct catalog *catalog;

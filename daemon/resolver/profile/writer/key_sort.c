@@ -1,4 +1,4 @@
-#include "daemon/resolver/profile/key_sort.h"
+#include "daemon/resolver/profile/writer/key_sort.h"
 
 /* A radix sort, lowest byte first, which skips the bytes that all keys share. */
 void key_sort(keyed_vec *items)

@@ -1,6 +1,6 @@
-#include "daemon/resolver/profile/cold_code.h"
+#include "daemon/resolver/profile/writer/cold_code.h"
 
-#include "daemon/resolver/profile/key_sort.h"
+#include "daemon/resolver/profile/writer/key_sort.h"
 
 /* About what a window's own row in the profile takes. Windows that are closer than this are joined, and a code is cut
  * only if that saves more than it costs. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/resolver/profile/epochs.h"
-#include "daemon/resolver/profile/reached_rows.h"
-#include "daemon/resolver/profile/reached_stacks.h"
+#include "daemon/resolver/profile/writer/reached_rows.h"
+#include "daemon/resolver/profile/writer/reached_stacks.h"
 
 /* How the profile numbers what counts refer to. Every stack and thread of the range must have been reached. */
 struct count_numbering {

@@ -1,4 +1,4 @@
-#include "daemon/resolver/profile/reached_rows.h"
+#include "daemon/resolver/profile/writer/reached_rows.h"
 
 #include "daemon/resolver/profile/varint.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/resolver/profile/reached_stacks.h"
+#include "daemon/resolver/profile/writer/reached_stacks.h"
 
 #include "common/bounds.h"
 #include "daemon/resolver/profile/varint.h"

@@ -2,7 +2,7 @@
  * offset, which makes their columns a third smaller than in the order of their first samples. */
 #pragma once
 
-#include "daemon/resolver/profile/code_writer.h"
+#include "daemon/resolver/profile/writer/code_writer.h"
 
 struct location_writer;
 

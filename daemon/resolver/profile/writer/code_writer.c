@@ -1,4 +1,4 @@
-#include "daemon/resolver/profile/code_writer.h"
+#include "daemon/resolver/profile/writer/code_writer.h"
 
 #include "common/profile_check.h"
 
