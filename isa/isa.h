@@ -83,6 +83,9 @@ struct isa {
 
 	/* These are for JIT code, and only isa_host() has them. */
 
+	/* As decode(), but it returns -EOPNOTSUPP for all but the most common instructions. One for which
+	 * *ret_may_set_sp is false leaves the stack pointer as it is. */
+	int (*decode_common)(struct cursor bytes, uint64_t address, struct decoded *ret, bool *ret_may_set_sp);
 	/* The frame, if `ahead`, the code from the pc on, is an epilogue that returns within a few instructions. */
 	struct partial_frame (*frame_before_return)(struct cursor ahead);
 	/* The frame, if `ahead` starts inside the standard prologue that saves and sets the frame pointer. */

@@ -30,6 +30,7 @@ const struct isa isa_x86_64 = {
 	.callee_saved_registers = CALLEE_SAVED_REGISTERS,
 	.infer_frame = x86_64_infer_frame,
 	.ends_with_call = x86_64_ends_with_call,
+	.decode_common = x86_64_decode_common,
 	.frame_before_return = x86_64_frame_before_return,
 	.frame_before_link = x86_64_frame_before_link,
 	.frame_after_entry = x86_64_frame_after_entry,

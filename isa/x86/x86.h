@@ -7,8 +7,7 @@
 #include "isa/isa.h"
 #include "isa/x86/machines.h"
 
-/* common_instructions.c. As x86_64_decode(), but it returns -EOPNOTSUPP for all but the most common instructions. An
- * instruction for which *ret_may_set_sp is false leaves %rsp as it is. */
+/* common_instructions.c */
 int x86_64_decode_common(struct cursor bytes, uint64_t address, struct decoded *ret, bool *ret_may_set_sp);
 
 /* instructions.c */

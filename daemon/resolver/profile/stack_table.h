@@ -28,7 +28,7 @@ struct stack_table {
 	u32_vec locations;              /* by id */
 	VEC(struct stack_block) blocks; /* by id / STACK_BLOCK_IDS */
 	u32_vec branch_parents;         /* in the order of the branches' ids */
-	struct branch_slot *slots; /* a hash table of the branches */
+	struct branch_slot *slots;      /* a hash table of the branches */
 	size_t slot_count;
 	u32_vec recent[RECENT_STACKS]; /* for a thread's last stack, the id at each depth, outermost first */
 };

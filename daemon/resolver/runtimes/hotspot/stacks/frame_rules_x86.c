@@ -9,7 +9,7 @@
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 
 #include "isa/frame_tracker.h"
-#include "isa/x86/x86.h"
+#include "isa/isa.h"
 
 /* These bound the time for one rule. Only the longest cryptographic stubs have more instructions before their end. */
 #define MAX_INSTRUCTIONS 2500
@@ -276,12 +276,13 @@ bool frame_rules_is_plainly_complete(const struct vm *vm, struct blob *blob, uin
 	int64_t fp_slot = (int64_t)blob->frame_bytes - 16;
 	if (blob->comp_level == 0 || fp_slot < 0)
 		return false;
+	const struct isa *isa = isa_host();
 	struct window window = { 0 };
 	for (int i = 0; i < MAX_PLAIN_INSTRUCTIONS && pc >= blob->code_begin && pc < blob->code_end; i++) {
 		struct cursor code = code_at(vm, blob, &window, pc);
 		struct decoded next;
 		bool may_set_sp;
-		if (x86_64_decode_common(code, pc, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
+		if (isa->decode_common(code, pc, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
 			return false;
 		if (next.flow == FLOW_CALL)
 			return blob_has_pc_desc(vm, blob, pc + next.length - blob->code_begin);

@@ -9,8 +9,8 @@
  * - A stub routine declares no frame size, and is linked through rbp like a C function.
  *
  * That holds at safepoints. An interrupted frame may be partly built or partly removed, and code that calls C may push
- * registers first, so the instructions decide: see frame_rules.h. A return address that is found in that way is checked
- * before it is believed: see callers.h. */
+ * registers first, so the instructions decide: see frame_rules.h. Unless they plainly show a complete frame, the return
+ * address that they lead to is checked before it is believed: see callers.h. */
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frames.h"
 
