@@ -252,5 +252,7 @@ void task_table_collect(struct task_table *table, uint64_t before_ns, const bool
 	vec_foreach(process, &table->living) {
 		process_collect(*process, marks);
 		runtimes_collect(*process, marks);
+		if (!table->is_snapshot)
+			watch_threads(table, *process, WATCH_COLLECTED);
 	}
 }

@@ -205,9 +205,19 @@ static void describe_threads(struct hotspot *hotspot, thread_vec *threads, bool 
 		monitors_describe_threads(hotspot->vm, &java, threads);
 }
 
+static void forget_ended_threads(struct hotspot *hotspot, const thread_vec *threads)
+{
+	_cleanup_(map_clear) struct map listed_tids = { 0 };
+	vec_foreach(thread, threads)
+		if (thread->process == hotspot->vm->process->number)
+			map_put(&listed_tids, thread->inner_tid, 0, true);
+	thread_follower_forget_ended(&hotspot->follower, &listed_tids);
+	allocated_bytes_forget_ended(hotspot->vm, &listed_tids);
+}
+
 static void watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment, uint64_t begin_ns)
 {
-	if (moment == WATCH_END && !*runtime_state(process, &hotspot_runtime))
+	if ((moment == WATCH_END || moment == WATCH_COLLECTED) && !*runtime_state(process, &hotspot_runtime))
 		return;
 	struct hotspot *hotspot = started_hotspot_of(process);
 	if (!hotspot)
@@ -223,6 +233,9 @@ static void watch_threads(struct process *process, thread_vec *threads, enum wat
 		break;
 	case WATCH_END:
 		allocated_bytes_report(hotspot->vm, threads, begin_ns);
+		break;
+	case WATCH_COLLECTED:
+		forget_ended_threads(hotspot, threads);
 		break;
 	case WATCH_SNAPSHOT:
 		hotspot->follower.is_older_than_trial = true;

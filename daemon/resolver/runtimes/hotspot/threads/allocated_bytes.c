@@ -203,3 +203,20 @@ void allocated_bytes_report(struct vm *vm, thread_vec *threads, uint64_t begin_n
 		thread->is_allocation_partial = counter->has_ended || is_late;
 	}
 }
+
+void allocated_bytes_forget_ended(struct vm *vm, const struct map *listed_tids)
+{
+	struct counters *counters = vm->part_states[VM_PART_ALLOCATED_BYTES];
+	if (!counters)
+		return;
+	size_t kept = 0;
+	map_clear(&counters->by_tid);
+	vec_foreach(counter, &counters->all) {
+		bool is_alive = counter->has_reading && !counter->has_ended;
+		if (!is_alive && !map_get(listed_tids, counter->tid, 0))
+			continue;
+		counters->all.items[kept++] = *counter;
+		map_put(&counters->by_tid, counter->tid, 0, kept);
+	}
+	counters->all.count = kept;
+}

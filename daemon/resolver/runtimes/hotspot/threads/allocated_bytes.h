@@ -17,3 +17,6 @@ void allocated_bytes_follow(struct vm *vm, uint32_t tid);
 
 /* Reads the counters if the JVM still lives, and gives the results to those of `threads` that are its own. */
 void allocated_bytes_report(struct vm *vm, thread_vec *threads, uint64_t begin_ns);
+
+/* Forgets the threads that have ended, unless their tids are keys of `listed_tids`. */
+void allocated_bytes_forget_ended(struct vm *vm, const struct map *listed_tids);

@@ -14,6 +14,21 @@ void thread_follower_clear(struct thread_follower *follower)
 	map_clear(&follower->by_tid);
 }
 
+void thread_follower_forget_ended(struct thread_follower *follower, const struct map *listed_tids)
+{
+	struct thread_follower old = *follower;
+	follower->threads = (__typeof__(follower->threads)){ 0 };
+	follower->by_tid = (struct map){ 0 };
+	map_foreach(slot, &old.by_tid) {
+		const struct followed_thread *followed = &old.threads.items[slot->value - 1];
+		if (!map_get(listed_tids, slot->a, 0) && java_thread_tid(old.vm, followed->address) != slot->a)
+			continue;
+		vec_add(&follower->threads, *followed);
+		map_put(&follower->by_tid, slot->a, 0, follower->threads.count);
+	}
+	thread_follower_clear(&old);
+}
+
 /* The pointer is valid until the next call. */
 static struct followed_thread *find_or_add(struct thread_follower *follower, uint32_t tid)
 {

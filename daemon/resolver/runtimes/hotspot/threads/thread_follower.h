@@ -25,6 +25,9 @@ struct thread_follower {
 
 void thread_follower_clear(struct thread_follower *follower);
 
+/* Forgets the threads that have ended, unless their tids are keys of `listed_tids`. */
+void thread_follower_forget_ended(struct thread_follower *follower, const struct map *listed_tids);
+
 /* Names the sample's thread if that is due. Returns the sample's Java state as a string of the catalog, or 0. */
 uint32_t thread_follower_sample(struct thread_follower *follower, const struct thread_sample *sample);
 
