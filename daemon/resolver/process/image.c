@@ -46,7 +46,7 @@ static void free_image(struct images *images, struct image *image)
 		map_put(&images->by_inode, image->key[0], image->key[1], 0);
 	close_image(image);
 	map_clear(&image->codes);
-	map_clear(&image->locations);
+	id_index_clear(&image->locations);
 	map_clear(&image->namesakes);
 	vec_free(&image->dwarf_use.waiting);
 	free(image->path);
@@ -151,7 +151,7 @@ void images_trim(struct images *images)
 static void collect_image(struct image *image, const struct marks *marks)
 {
 	marks_filter_codes(marks, &image->codes);
-	marks_filter_locations(marks, &image->locations);
+	id_index_retain(&image->locations, marks->locations);
 	map_retain(&image->namesakes, marks->methods[it->a]);
 	lines_job_vec *waiting = &image->dwarf_use.waiting;
 	size_t kept = 0;

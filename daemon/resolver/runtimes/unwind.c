@@ -29,7 +29,7 @@ void unwind_remember_file_step(struct unwind *unwind, const struct image *image,
 {
 	step.location = unwind_last_location(unwind);
 	/* A file that has been overwritten gives no new locations, and the one that stands in for them can change. */
-	if (map_get(&image->locations, vaddr, true) == step.location + 1ULL)
+	if (id_index_find(&image->locations, hash_pair(vaddr, true), it == step.location) != NO_ID)
 		unwind_remember_step(unwind, step);
 }
 

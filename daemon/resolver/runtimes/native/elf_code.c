@@ -172,6 +172,14 @@ static void record_bias(struct image *image, uint64_t bias)
 	}
 }
 
+/* Whether one of an image's locations is that of a vaddr, and has the bytes that a sample needs. */
+static bool is_ready(const struct catalog *catalog, uint32_t id, uint64_t vaddr, bool is_caller)
+{
+	const struct location *location = &catalog->locations.items[id];
+	const struct code *code = catalog->codes.items[location->code];
+	return code->file_address + location->offset == vaddr && (is_caller || code->is_sampled);
+}
+
 static uint32_t locate(const struct lookup *lookup)
 {
 	struct catalog *catalog = &lookup->process->context->catalog;
@@ -180,11 +188,12 @@ static uint32_t locate(const struct lookup *lookup)
 	if (elf_mapping_vaddr(lookup->process, lookup->mapping, lookup->address, &vaddr) < 0)
 		return NO_LOCATION;
 	record_bias(image, lookup->address - vaddr);
-	uint64_t known = map_get(&image->locations, vaddr, lookup->is_caller);
-	if (known && !lookup->is_caller)
-		count_sample(lookup->process, image, catalog->codes.items[catalog->locations.items[known - 1].code]);
-	if (known)
-		return (uint32_t)(known - 1);
+	uint64_t hash = hash_pair(vaddr, lookup->is_caller);
+	uint32_t known = id_index_find(&image->locations, hash, is_ready(catalog, it, vaddr, lookup->is_caller));
+	if (known != NO_ID && !lookup->is_caller)
+		count_sample(lookup->process, image, catalog->codes.items[catalog->locations.items[known].code]);
+	if (known != NO_ID)
+		return known;
 
 	/* The file is checked before and after it is read, so that no name or byte comes from an overwritten one. */
 	if (image_has_changed(image))
@@ -205,7 +214,7 @@ static uint32_t locate(const struct lookup *lookup)
 		return NO_LOCATION;
 
 	uint32_t location = catalog_location(catalog, code, vaddr - extent.start);
-	map_put(&image->locations, vaddr, lookup->is_caller, location + 1ULL);
+	id_index_add(&image->locations, hash, location);
 	return location;
 }
 
