@@ -54,11 +54,11 @@ struct image {
 
 	/* Caches of the native runtime, kept here because they too are shared by all processes. */
 	struct dwarf_use dwarf_use;
-	struct map codes;     /* struct code, by its start and end vaddr */
+	struct map codes;          /* struct code, by its start and end vaddr */
 	struct id_index locations; /* by hash_pair(vaddr, is_caller) */
-	struct map namesakes; /* see namesakes.c */
-	struct map copied;    /* the vaddr for each address in an anonymous copy of its code */
-	uint64_t bias;        /* the load bias (address minus vaddr) in the first process that was sampled in it */
+	struct map namesakes;      /* see namesakes.c */
+	struct map copied;         /* the vaddr for each address in an anonymous copy of its code */
+	uint64_t bias;             /* the load bias (address minus vaddr) in the first process that was sampled in it */
 	enum {
 		BIAS_UNSET,
 		BIAS_SHARED,

@@ -29,7 +29,7 @@ enum watch_moment {
 	WATCH_BEGIN,      /* the trial begins; a process that starts later gets no such call */
 	WATCH_CHECKPOINT, /* a trial's profile is about to be written */
 	WATCH_END,        /* the process has exited or called exec, so its memory may be gone */
-	WATCH_COLLECTED, /* the rows of threads that ended long ago have been freed */
+	WATCH_COLLECTED,  /* the rows of threads that ended long ago have been freed */
 	WATCH_SNAPSHOT,   /* a snapshot is about to be written; it gets none of the other calls */
 };
 
