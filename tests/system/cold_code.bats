@@ -34,7 +34,7 @@ load helpers
 	expect 'warning("cold-listing") | contains("--whole-code")'
 }
 
-@test "both clients read a checkpoint that extends an earlier one, and list only true instructions in it" {
+@test "both clients read a checkpoint that extends an earlier one, and its windows have true instructions" {
 	build wide gcc wide.c
 	launch ./wide
 	begin --frequency 9999
@@ -54,5 +54,6 @@ load helpers
 	expect "total > $(jq '.events[0].samples' before.json)"
 	as "$ALICE" "$HOTASM_RELEASED/bin/hotasmctl" report extended --format json --hot-threshold 0 >released.json
 	expect "total == $(jq '.events[0].samples' released.json)"
-	oracle cold_windows wide released.json
+	mv released.json report.json
+	oracle cold_windows wide
 }

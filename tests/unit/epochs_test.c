@@ -173,7 +173,8 @@ TEST(stacks_that_only_dropped_epochs_reached_are_freed)
 	assert_int_equal(stack_table_get(table, held.items[0]).location, 2);
 	epochs_seal(&epochs, 4 * NS_PER_S, BOUNDARY_LASTING);
 	for (uint32_t i = 0; i < 2; i++) {
-		struct stack_node node = stack_table_get(table, count_run_read(epochs.list.items[i].runs.items).row.stack);
+		struct stack_node node =
+			stack_table_get(table, count_run_read(epochs.list.items[i].runs.items).row.stack);
 		assert_int_equal(node.location, 3 + i);
 		assert_int_equal(stack_table_get(table, node.parent).location, 10);
 	}
