@@ -193,6 +193,8 @@ static void find_candidates(struct cold_code *cold, struct choice *choice)
 
 static void leave_out_coldest(struct cold_code *cold, struct choice *choice)
 {
+	if (!choice->candidates.items)
+		return;
 	_cleanup_vec_ keyed_vec by_density = { 0 };
 	vec_foreach(candidate, &choice->candidates) {
 		cold->window_bytes += cost_of(candidate);
