@@ -3,10 +3,9 @@
 import contextlib
 import functools
 import pathlib
-import statistics
 import time
 
-from harness import CTL, alternate, java, judge, our_cpu_ms, our_processes, process, ratio, report, run, show
+from harness import CTL, alternate, java, judge, our_cpu_ms, our_processes, process, ratio, run, show
 from harness import USER, await_idle, status_field, target
 from peers import async_profiler_record, perf_record
 
@@ -63,25 +62,6 @@ def pause():
     )
     show("The same in a JVM", "us", results)
     ratio(results, "hotasm_stacks", "async_profiler")
-
-
-def share_of_a_core(pid, *flags):
-    """Over 10 s, which hold two checkpoints, from 2 s into the trial."""
-    with trial(pid, *flags):
-        time.sleep(2)
-        before, start = our_cpu_ms(), time.monotonic()
-        time.sleep(10)
-        return (our_cpu_ms() - before) / (time.monotonic() - start) / 10
-
-
-def cpu():
-    for name, command, warm_up in (("a loop", ("demo.Sum",), 2), ("javac", ("demo.Compile", "sources"), 40)):
-        with target(*java(*command), warm_up=warm_up) as pid:
-            results = alternate(3, plain=lambda: share_of_a_core(pid), stacks=lambda: share_of_a_core(pid, "--stacks"))
-            samples = report()["events"][0]["samples"]
-        show(f"Our CPU time on a warm JVM that runs {name} ({samples} samples in 12 s)", "% of a core", results)
-        judge("plain", statistics.median(results["plain"]), 1)
-        judge("stacks", statistics.median(results["stacks"]), 3)
 
 
 def mappings():

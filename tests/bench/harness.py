@@ -50,11 +50,11 @@ def wait_for(what, condition):
 
 
 @contextlib.contextmanager
-def process(*command, uid=USER):
-    """A workload that has said that it is ready."""
+def process(*command, uid=USER, ready=b"ready\n"):
+    """A workload that has printed a line which begins with `ready`."""
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **ids(uid)) as child:
         try:
-            if b"ready\n" not in child.stdout:
+            if not any(line.startswith(ready) for line in child.stdout):
                 raise RuntimeError(f"{command} ended before it was ready")
             yield child
         finally:
@@ -74,8 +74,23 @@ def java(*arguments):
     return "java", "-cp", "classes", *arguments
 
 
+def javac():
+    return java("demo.Compile", "sources", "3600")
+
+
+def from_maven(artifact):
+    """The name of its jar."""
+    run("mvn", "-q", "dependency:copy", f"-Dartifact={artifact}", "-DoutputDirectory=.", uid=0)
+    return "-".join(artifact.split(":")[1:]) + ".jar"
+
+
 def report(*source):
     return json.loads(run(CTL, "report", *source, "--format", "json"))
+
+
+def unknown_percent(found):
+    nameless = sum(row["samples"][0] for row in found["methods"] if row["method"] == "[unknown]")
+    return 100 * nameless / found["events"][0]["samples"]
 
 
 def our_processes():
@@ -131,5 +146,6 @@ def judge(what, value, most):
     print(f"  {what}: {value:.3g}{verdict}", flush=True)
 
 
-def ratio(results, ours, theirs, most=None):
-    judge(f"{ours} / {theirs}", statistics.median(results[ours]) / statistics.median(results[theirs]), most)
+def ratio(results, ours, theirs, most=None, of=""):
+    value = statistics.median(results[ours]) / statistics.median(results[theirs])
+    judge(f"{of} {ours} / {theirs}".strip(), value, most)

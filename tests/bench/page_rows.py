@@ -4,30 +4,12 @@ import contextlib
 import json
 import os
 import shutil
-import subprocess
 import time
 
+from builds import released_folder
 from harness import CTL, HERE, WORKLOADS, alternate, column, java, judge, ratio, run, show, target, time_and_memory
 
-RELEASE = "ed3bc83"
 ROUNDS = 7
-
-
-def released_client():
-    """Builds it from git, unless HOTASM_RELEASED names its prefix."""
-    if "HOTASM_RELEASED" in os.environ:
-        return shutil.copy(f"{os.environ['HOTASM_RELEASED']}/bin/hotasmctl", "./released-hotasmctl")
-    os.mkdir("released")
-    steps = (
-        f'git -c safe.directory="*" -C "$0" archive {RELEASE} | tar -x',
-        "autoreconf -i",
-        "./configure -q --without-jmh",
-        "make -s proto/control.pb-c.h proto/pprof.pb-c.h proto/profile.pb-c.h",
-        f"make -s -j{os.cpu_count()} hotasmctl",
-    )
-    command = ["sh", "-c", " && ".join(steps), f"{HERE}/../.."]
-    subprocess.run(command, cwd="released", check=True, capture_output=True)
-    return "released/hotasmctl"
 
 
 def install_tools():
@@ -70,7 +52,7 @@ def compare(title, released, most_mb=None):
 
 
 def page():
-    released = released_client()
+    released = f"{released_folder()}/hotasmctl"
     install_tools()
     run("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-o", "branches", f"{WORKLOADS}/branches.c", uid=0)
     record(java("demo.Compile", "sources"), 0, 45, 499)

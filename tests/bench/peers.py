@@ -9,7 +9,7 @@ import subprocess
 import time
 import zipfile
 
-from harness import run, wait_for
+from harness import from_maven, wait_for
 
 TUNED = ("-e", "cpu-clock:u", "--no-bpf-event", "-B", "-N")
 REPORT = ("perf", "report", "--stdio", "-i", "perf.data")
@@ -37,8 +37,7 @@ def perf_for(seconds, pid, *flags):
 
 @functools.cache
 def async_profiler_library():
-    run("mvn", "-q", "dependency:copy", "-Dartifact=tools.profiler:async-profiler:4.1", "-DoutputDirectory=.", uid=0)
-    with zipfile.ZipFile("async-profiler-4.1.jar") as jar:
+    with zipfile.ZipFile(from_maven("tools.profiler:async-profiler:4.1")) as jar:
         return os.path.abspath(jar.extract("linux-x64/libasyncProfiler.so"))
 
 

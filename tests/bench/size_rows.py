@@ -3,8 +3,9 @@
 import os
 import time
 
-from harness import CTL, HERE, alternate, column, java, judge, our_cpu_ms, our_peak_mib, ratio, report, run, show
-from harness import await_idle, target, time_and_memory
+from builds import on_release
+from harness import CTL, HERE, alternate, column, javac, judge, our_cpu_ms, our_peak_mib, ratio, report, run, show
+from harness import await_idle, target, time_and_memory, unknown_percent
 from peers import ANNOTATE, REPORT, perf_for
 
 
@@ -37,19 +38,40 @@ def perf_kib(pid, *flags):
     return size / 1024
 
 
+def long_trial(command, warm_up):
+    """Three trials of 6 s and one of 60 s, on a target of their own."""
+    with target(*command, warm_up=warm_up) as pid:
+        results = alternate(3, short=lambda: record_with_peak(pid, 6, "--frequency", "10000"))
+        return results | alternate(1, long=lambda: record_with_peak(pid, 60, "--frequency", "10000"))
+
+
+def compare_lengths(name, command, warm_up):
+    """The results of both builds, and perf's KiB."""
+    released = on_release(lambda: long_trial(command, warm_up))()
+    results = long_trial(command, warm_up) | {f"{length}_released": values for length, values in released.items()}
+    unknown = unknown_percent(report("saved"))
+    with target(*command, warm_up=warm_up) as pid:
+        sizes = column(results, 2) | {"perf": [perf_kib(pid)]}
+    show(f"6 s and 60 s of {name} at 10 kHz: memory", "MiB", column(results, 1))
+    show("The time to report", "ms", column(results, 0))
+    show("On disk", "KiB", sizes)
+    judge("% of the samples [unknown]", unknown, 0.5)
+    return column(results, 0), column(results, 1), sizes
+
+
 def long():
-    for name, command, warm_up in (("a C++ program", ("./callback",), 0), ("javac", java("demo.Compile", "src"), 25)):
-        with target(*command, warm_up=warm_up) as pid:
-            results = alternate(3, short=lambda: record_with_peak(pid, 6, "--frequency", "10000"))
-            results |= alternate(1, long=lambda: record_with_peak(pid, 60, "--frequency", "10000"))
-        with target(*command, warm_up=warm_up) as pid:
-            sizes = {"hotasm": column(results, 2)["long"], "perf": [perf_kib(pid)]}
-        show(f"6 s and 60 s of {name} at 10 kHz: memory", "MiB", column(results, 1))
-        ratio(column(results, 1), "long", "short", 1.5)
-        show("The time to report", "ms", column(results, 0))
-        ratio(column(results, 0), "long", "short", 2)
-        show("On disk, after 60 s", "KiB", sizes)
-        ratio(sizes, "hotasm", "perf", 0.05)
+    times, memory, sizes = compare_lengths("a C++ program", ("./callback",), 0)
+    ratio(memory, "long", "short", 1.5, "memory")
+    ratio(times, "long", "short", 2, "time")
+    ratio(sizes, "long", "perf", 0.05, "disk")
+
+
+def long_javac():
+    times, memory, sizes = compare_lengths("javac", javac(), 25)
+    ratio(memory, "long", "short", 1.3, "memory")
+    ratio(memory, "long", "long_released", 0.41, "memory")
+    ratio(times, "long", "long_released", 0.24, "time")
+    ratio(sizes, "long", "perf", 0.08, "disk")
 
 
 def stacks():

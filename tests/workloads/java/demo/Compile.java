@@ -9,7 +9,10 @@ import java.util.Arrays;
 import java.util.List;
 import javax.tools.ToolProvider;
 
-/** Writes a tree of sources into a directory, and has javac compile it over and over. */
+/**
+ * Writes a tree of sources into a directory, and has javac compile it over and over, for two minutes or for the
+ * seconds given.
+ */
 public class Compile {
 	static Path write(Path directory, int number) throws IOException {
 		StringBuilder text =
@@ -31,8 +34,9 @@ public class Compile {
 		List<String> command = new ArrayList<>(Arrays.asList("-proc:none", "-d", directory.toString()));
 		for (int number = 0; number < 150; number++)
 			command.add(write(directory, number).toString());
+		long seconds = arguments.length > 1 ? Long.parseLong(arguments[1]) : 120;
 		System.out.println("ready");
-		for (long start = System.nanoTime(); System.nanoTime() - start < 120000000000L;)
+		for (long start = System.nanoTime(); System.nanoTime() - start < seconds * 1000000000L;)
 			if (ToolProvider.getSystemJavaCompiler().run(null, null, null,
 								     command.toArray(new String[0])) != 0)
 				System.exit(1);
