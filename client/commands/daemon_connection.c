@@ -191,6 +191,7 @@ static uint64_t work_ns(const Hotasm__Request *request)
 	case HOTASM__REQUEST__BODY_REMOVE:
 		return MAX_SAMPLER_WAIT_NS;
 	case HOTASM__REQUEST__BODY_FETCH:
+	case HOTASM__REQUEST__BODY_FETCH_SINCE:
 		return MAX_CHECKPOINT_WAIT_NS;
 	default:
 		return 0;

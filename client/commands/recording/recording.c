@@ -88,6 +88,8 @@ int recording_start(struct recording *recording, struct daemon_connection *conne
 	request.body_case = HOTASM__REQUEST__BODY_START;
 	request.start = start;
 	request.version = start->n_counted_events > 0 ? PROTOCOL_VERSION_COUNTING : PROTOCOL_VERSION;
+	if (start->keep_ns)
+		request.version = PROTOCOL_VERSION_LONG_TRIALS;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	int r = daemon_connection_call(connection, &request, &reply, NULL);
 	if (r < 0)
@@ -130,6 +132,23 @@ int recording_stop(struct recording *recording, struct daemon_connection *connec
 		log_warning("trial %s was cut short after %.1f s: %s.", recording->id,
 			    (double)trial->elapsed_ns / NS_PER_S, trial->end_detail);
 	return 0;
+}
+
+int recording_fetch_since(struct recording *recording, struct daemon_connection *connection, uint64_t since_ns,
+			  Hotasm__Reply **ret, byte_vec *file)
+{
+	Hotasm__Selector selector = HOTASM__SELECTOR__INIT;
+	selector.trial = recording->id;
+	selector.session = connection->session;
+	Hotasm__FetchSince fetch = HOTASM__FETCH_SINCE__INIT;
+	fetch.selector = &selector;
+	fetch.since_ns = since_ns;
+
+	Hotasm__Request request = HOTASM__REQUEST__INIT;
+	request.version = PROTOCOL_VERSION_LONG_TRIALS;
+	request.body_case = HOTASM__REQUEST__BODY_FETCH_SINCE;
+	request.fetch_since = &fetch;
+	return daemon_connection_call(connection, &request, ret, file);
 }
 
 void recording_discard(struct recording *recording, struct daemon_connection *connection)

@@ -24,6 +24,11 @@ int recording_start(struct recording *recording, struct daemon_connection *conne
  * and after an outage the connection's failure says how to get the profile later. */
 int recording_stop(struct recording *recording, struct daemon_connection *connection, byte_vec *file);
 
+/* Gets the file of the samples since a time, which is 0 or the until_ns of an earlier reply; see FetchSince in
+ * proto/control.proto. After a failure nothing is lost, and the same time can be asked for again. */
+int recording_fetch_since(struct recording *recording, struct daemon_connection *connection, uint64_t since_ns,
+			  Hotasm__Reply **ret, byte_vec *file);
+
 /* Removes a transient trial now, if the daemon is still connected. Closing the connection would remove it too, but
  * only after this command may have exited. */
 void recording_discard(struct recording *recording, struct daemon_connection *connection);
