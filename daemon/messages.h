@@ -205,7 +205,7 @@ enum command_line_state {
 
 /* What stays with a process from its fork to its end, across execs and resolvers. */
 struct job_record {
-	uint32_t id, parent_id; /* they count up from 1 for the whole trial */
+	uint64_t id, parent_id; /* they count up from 1 for the whole trial */
 	uint32_t revision;      /* counts the process's records */
 	enum command_line_state command_line;
 	uint64_t start_ns, end_ns; /* end_ns is 0 while it lives */
@@ -223,7 +223,7 @@ struct process_record {
 		PROCESS_ENDED,
 		PROCESS_DESCRIBED, /* only job.command_line has changed; argument_bytes of it follow */
 	} change;
-	uint32_t process, parent;
+	uint64_t process, parent;
 	uint32_t pid;       /* as the caller sees it, or 0 */
 	uint32_t inner_pid; /* as it sees itself, or 0 */
 	uint32_t uid;
@@ -238,7 +238,7 @@ struct process_record {
 /* A range of a process's memory. The file's path follows, with its NUL. It may come with a descriptor of the file,
  * O_PATH or readable. */
 struct mapping_record {
-	uint32_t process;
+	uint64_t process;
 	bool is_shared, is_writable;
 	bool is_executable; /* if not, it only names the file from which the next mapping's code may be a copy */
 	uint64_t start, end, file_offset, inode, time_ns;
@@ -246,7 +246,7 @@ struct mapping_record {
 
 /* Sent before a thread's first sample, and again when something about it changes. */
 struct thread_record {
-	uint32_t thread, process;
+	uint64_t thread, process;
 	uint32_t tid, inner_tid; /* as the caller sees it, and as it sees itself; or 0 */
 	uint64_t cpu_ns;
 	char name[TASK_NAME_BYTES];
@@ -271,7 +271,7 @@ enum thread_state {
 
 /* One sample. In a trial with stacks, a struct stack_record (stack_record.h) follows. */
 struct sample_record {
-	uint32_t thread;
+	uint64_t thread;
 	uint16_t event;
 	uint8_t place; /* enum sample_place */
 	uint8_t state; /* enum thread_state */

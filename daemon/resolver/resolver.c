@@ -106,7 +106,7 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 /* Resolves a sample and unwinds its stack, if the trial has stacks. `rest` is what follows the sample_record: a
  * stack_record and the copy of the stack. Returns the stack's id in the counts. */
 static uint32_t find_stack(struct resolver *resolver, struct process *process, const struct sample_record *sample,
-			   struct cursor rest)
+			   uint32_t thread_row, struct cursor rest)
 {
 	u32_vec *locations = &resolver->locations;
 	uint64_t missed_address = 0;
@@ -150,7 +150,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	}
 	if (!is_whole)
 		vec_add(locations, truncation_locate(&unwind, &record));
-	return stack_table_add_sample(&resolver->epochs.stacks, locations, sample->thread);
+	return stack_table_add_sample(&resolver->epochs.stacks, locations, thread_row);
 }
 
 /* The stack for samples that arrive after the memory budget is spent. They still count, but as [unknown], so that the
@@ -171,12 +171,12 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 	struct sample_record sample;
 	if (cursor_read(&body, &sample) < 0)
 		return -EBADMSG;
-	sample.thread = task_table_thread_row(&resolver->tasks, sample.thread);
-	if (sample.thread == 0 || sample.state > STATE_STOPPED || sample.event >= resolver->setup.event_count ||
+	uint32_t thread_row = task_table_thread_row(&resolver->tasks, sample.thread);
+	if (thread_row == 0 || sample.state > STATE_STOPPED || sample.event >= resolver->setup.event_count ||
 	    sample.time_ns < resolver->tasks.begin_ns || sample.time_ns > INT64_MAX ||
 	    (sample.place == PLACE_KERNEL && sample.address >= resolver->kernel_locations.count))
 		return -EBADMSG;
-	struct thread *thread = &resolver->tasks.threads.items[sample.thread];
+	struct thread *thread = &resolver->tasks.threads.items[thread_row];
 	struct process *process = task_table_process(&resolver->tasks, thread->process);
 	resolver->context.event_samples = ++resolver->event_samples[sample.event];
 	bool is_resolved = !is_out_of_memory(resolver);
@@ -184,8 +184,8 @@ static int on_sample(struct resolver *resolver, struct cursor body)
 	if (!is_resolved)
 		thread->last_stack = unresolved_stack(resolver);
 	else if (!is_repeat)
-		thread->last_stack = find_stack(resolver, process, &sample, body);
-	struct count_row row = { sample.thread, thread->last_stack, sample.event, sample.state, 0, 1, sample.weight };
+		thread->last_stack = find_stack(resolver, process, &sample, thread_row, body);
+	struct count_row row = { thread_row, thread->last_stack, sample.event, sample.state, 0, 1, sample.weight };
 	struct thread_sample seen = { thread, sample.time_ns, is_repeat ? NULL : &resolver->locations,
 				      resolver->setup.has_states, sample.state };
 	if (is_resolved && !resolver->setup.is_snapshot)

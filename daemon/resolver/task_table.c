@@ -64,12 +64,11 @@ void task_table_begin(struct task_table *table, uint64_t begin_ns)
 	}
 }
 
-static struct process *find_or_add_process(struct task_table *table, uint32_t number)
+static struct process *find_or_add_process(struct task_table *table, uint64_t number)
 {
 	uint32_t row = task_table_process_row(table, number);
 	if (row && table->processes.items[row])
 		return table->processes.items[row];
-	/* After 2^32 processes, the sampler uses the number of one that has ended again. */
 	row = table_add(&table->labels, &table->free_labels, { 0 });
 	map_put(&table->process_rows, number, 0, row);
 	struct process *process = *vec_at(&table->processes, row) = process_new(table->context, row);

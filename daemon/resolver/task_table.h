@@ -34,12 +34,12 @@ int task_table_on_process(struct task_table *table, struct cursor body, int *fds
 int task_table_on_thread(struct task_table *table, struct cursor body);
 
 /* The row for one of the sampler's numbers, or 0 if it has announced none such. */
-static inline uint32_t task_table_process_row(const struct task_table *table, uint32_t number)
+static inline uint32_t task_table_process_row(const struct task_table *table, uint64_t number)
 {
 	return (uint32_t)map_get(&table->process_rows, number, 0);
 }
 
-static inline uint32_t task_table_thread_row(const struct task_table *table, uint32_t number)
+static inline uint32_t task_table_thread_row(const struct task_table *table, uint64_t number)
 {
 	return (uint32_t)map_get(&table->thread_rows, number, 0);
 }

@@ -17,7 +17,7 @@ struct resolver_process {
 	size_t references; /* by processes and threads */
 
 	/* Each resolver numbers its processes, threads and kernel names separately, from 1. */
-	uint32_t last_process_number, last_thread_number;
+	uint64_t last_process_number, last_thread_number;
 	struct map kernel_name_numbers;
 
 	uint64_t part_number; /* under which the merger knows its profile */

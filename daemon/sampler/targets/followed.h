@@ -18,7 +18,7 @@ struct followed_context {
 	struct resolvers *resolvers;
 	bool with_memory;
 	bool has_stale; /* some process is waiting for followed_reread() */
-	uint32_t last_job_id;
+	uint64_t last_job_id;
 	uint64_t command_line_bytes; /* of all that have been sent */
 	struct failure shortfall;    /* why a process could not be followed; its message is empty if all could */
 };

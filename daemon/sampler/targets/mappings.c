@@ -62,7 +62,7 @@ int mappings_send(struct send_queue *queue, const struct task_handles *handles, 
 			      fd >= 0);
 }
 
-static int send_line(struct send_queue *queue, const struct task_handles *handles, uint32_t process,
+static int send_line(struct send_queue *queue, const struct task_handles *handles, uint64_t process,
 		     const struct proc_mapping *mapping)
 {
 	struct mapping_record record = {
@@ -85,7 +85,7 @@ static int send_line(struct send_queue *queue, const struct task_handles *handle
 	return mappings_send(queue, handles, &record, path);
 }
 
-int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint32_t process)
+int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint64_t process)
 {
 	_cleanup_vec_ byte_vec text = { 0 };
 	if (handles->maps_fd < 0 || lseek(handles->maps_fd, 0, SEEK_SET) < 0)

@@ -9,4 +9,4 @@ int mappings_send(struct send_queue *queue, const struct task_handles *handles, 
 		  const char *path);
 
 /* Sends every executable mapping in the process's maps file. Returns -ENOBUFS if the send queue filled up. */
-int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint32_t process);
+int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint64_t process);

@@ -227,7 +227,7 @@ void threads_begin(struct threads *threads)
 	}
 }
 
-uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,
+uint64_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,
 			      uint64_t cpu_ns)
 {
 	struct thread *thread = find(threads, tid);

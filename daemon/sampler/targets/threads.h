@@ -10,7 +10,7 @@ struct threads;
 struct thread_owner {
 	pid_t pid;
 	struct resolver_process *resolver;
-	uint32_t number; /* of the process at that resolver; 0 if the resolver has not been told of it */
+	uint64_t number; /* of the process at that resolver; 0 if the resolver has not been told of it */
 	bool is_nested;  /* it lives in a pid namespace below the daemon's */
 };
 
@@ -36,7 +36,7 @@ void threads_begin(struct threads *threads);
 
 /* Notes a sample that stands for cpu_ns, and returns the thread's number, which the resolver then knows; or 0 if the
  * resolver cannot be told. */
-uint32_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,
+uint64_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,
 			      uint64_t cpu_ns);
 
 /* Reads the CPU time of the threads that were sampled since the last call, or of all, and tells the resolver. */
