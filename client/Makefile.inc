@@ -188,10 +188,14 @@ libclient_a_SOURCES = \
 	client/profile/arena.c \
 	client/profile/column.c \
 	client/profile/column.h \
+	client/profile/containers.c \
+	client/profile/containers.h \
 	client/profile/contents.c \
 	client/profile/contents.h \
 	client/profile/profile_codes.c \
 	client/profile/profile_codes.h \
+	client/profile/profile_time.c \
+	client/profile/profile_time.h \
 	client/profile/arena.h \
 	client/profile/code_tables.c \
 	client/profile/code_tables.h \

@@ -15,8 +15,8 @@
 #define PROFILE_CODES 8
 #define CODE_DATA 6
 static const uint32_t count_fields[COUNT_COLUMNS] = {
-	[COUNT_BUCKETS] = 21, [COUNT_THREADS] = 22, [COUNT_EVENTS] = 23, [COUNT_STACKS] = 24,
-	[COUNT_SAMPLES] = 25, [COUNT_WEIGHTS] = 26, [COUNT_STATES] = 28, [COUNT_JAVA_STATES] = 33,
+	[COUNT_BUCKETS] = 21, [COUNT_THREADS] = 22, [COUNT_EVENTS] = 23,      [COUNT_STACKS] = 24, [COUNT_SAMPLES] = 25,
+	[COUNT_WEIGHTS] = 26, [COUNT_STATES] = 28,  [COUNT_JAVA_STATES] = 33, [COUNT_EPOCHS] = 36,
 };
 
 /* One field of a packed message. */
@@ -208,6 +208,7 @@ const char *contents_check(const struct contents *contents, size_t event_count, 
 	stand_in(count_weights, COUNT_WEIGHTS, any_amounts);
 	stand_in(count_states, COUNT_STATES, bounds[COUNT_STATES]);
 	stand_in(count_java_states, COUNT_JAVA_STATES, bounds[COUNT_JAVA_STATES]);
+	stand_in(count_epochs, COUNT_EPOCHS, bounds[COUNT_EPOCHS]);
 #undef stand_in
 	return profile_check_with_codes(&data, event_count, codes);
 }

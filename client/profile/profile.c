@@ -8,6 +8,7 @@
 #include "common/framing.h"
 #include "common/map.h"
 #include "common/os/io.h"
+#include "common/string_table.h"
 #include "common/text.h"
 
 #define FORMAT_VERSION 1
@@ -218,12 +219,13 @@ static void read_counters(struct profile *profile)
 
 static struct profile_process process_from(const struct profile *profile, const Hotasm__Process *message)
 {
-	struct profile_process process = { message->pid, profile_string(profile, message->name) };
+	struct profile_process process = { message->pid, profile_string(profile, message->name),
+					   profile_string(profile, message->cgroup) };
 	if (message->id == 0)
 		return process;
-	process.has_ended = message->has_ended && message->end_ns <= profile->elapsed_ns;
-	process.end_ns = process.has_ended ? message->end_ns : profile->elapsed_ns;
-	process.start_ns = MIN(message->start_ns, process.end_ns);
+	process.has_ended = message->has_ended && message->end_ns <= profile->time.end_ns;
+	process.end_ns = process.has_ended ? MAX(message->end_ns, profile->time.start_ns) : profile->time.end_ns;
+	process.start_ns = MIN(MAX(message->start_ns, profile->time.start_ns), process.end_ns);
 	if ((unsigned)message->command_line <= HOTASM__PROCESS__COMMAND_LINE__NO_ROOM)
 		process.command_line = message->command_line;
 	if (process.command_line == HOTASM__PROCESS__COMMAND_LINE__WHOLE ||
@@ -248,13 +250,41 @@ static void read_processes(struct profile *profile)
 			profile->processes.items[i].parent = map_get_pointer(&by_id, data->processes[i]->parent_id, 0);
 }
 
+/* Processes of different cgroups can be in one container. `cgroups` has those of the containers so far. */
+static uint32_t add_container(struct profile *profile, struct container container, struct string_table *cgroups)
+{
+	uint32_t id = string_table_add(cgroups, container.cgroup[0] ? container.cgroup : container.kind) - 1;
+	if (id == profile->containers.count)
+		vec_add(&profile->containers, container);
+	else
+		container_clear(&container);
+	return id;
+}
+
+static void read_containers(struct profile *profile)
+{
+	_cleanup_(string_table_clear) struct string_table cgroups = { 0 };
+	_cleanup_(map_clear) struct map known = { 0 }; /* string id, is_kernel_thread -> 1 + container */
+	for (size_t i = 0; i < profile->processes.count; i++) {
+		const Hotasm__Process *message = profile->data->processes[i];
+		struct profile_process *process = &profile->processes.items[i];
+		bool is_kernel = message->is_kernel_thread;
+		if (!map_get(&known, message->cgroup, is_kernel))
+			map_put(&known, message->cgroup, is_kernel,
+				1 + add_container(profile, container_of(process->cgroup, is_kernel), &cgroups));
+		process->container = (uint32_t)map_get(&known, message->cgroup, is_kernel) - 1;
+	}
+}
+
 static void read_tables(struct profile *profile)
 {
 	const Hotasm__Profile *data = profile->data;
-	profile->elapsed_ns = data->elapsed_ns;
+	profile_time_read(profile->trial, data, &profile->time);
+	profile->elapsed_ns = profile->time.end_ns - profile->time.start_ns;
 	profile->bucket_ns = data->bucket_ns;
 	profile->has_checkpoint = data->n_events > 0;
 	profile->has_stacks = data->has_stacks;
+	profile->has_containers = profile->trial->is_whole_machine || profile->trial->cgroup_id != 0;
 	profile->has_states = profile->contents.counts[COUNT_STATES].count > 0;
 	profile->program_path = data->program_path;
 	profile->program_build_id = data->program_build_id;
@@ -269,6 +299,8 @@ static void read_tables(struct profile *profile)
 	}
 	mark_cut_codes(profile);
 	read_processes(profile);
+	if (profile->has_containers)
+		read_containers(profile);
 	read_counters(profile);
 	for (size_t i = 0; i < data->n_threads; i++)
 		vec_add(&profile->threads, thread_from(profile, data->threads[i]));
@@ -315,7 +347,11 @@ void profile_free(struct profile *profile)
 	profile_codes_clear(&profile->codes);
 	vec_free(&profile->target_names);
 	contents_clear(&profile->contents);
+	profile_time_clear(&profile->time);
 	vec_free(&profile->processes);
+	vec_foreach(container, &profile->containers)
+		container_clear(container);
+	vec_free(&profile->containers);
 	vec_free(&profile->threads);
 	vec_free(&profile->warnings);
 	vec_free(&profile->caveats);

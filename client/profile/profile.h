@@ -5,7 +5,9 @@
  * lack the header's checksum and some fields, which then read as 0. */
 #pragma once
 
+#include "client/profile/containers.h"
 #include "client/profile/profile_codes.h"
+#include "client/profile/profile_time.h"
 #include "common/bounds.h"
 #include "common/cursor.h"
 #include "common/log.h"
@@ -33,20 +35,23 @@ struct profile_stack {
 	uint32_t parent; /* 0 for the outermost */
 };
 
-/* The samples that share a time bucket, thread, event, stack and thread state. */
+/* The samples that share an epoch, time bucket, thread, event, stack and thread state. */
 struct profile_count {
 	uint32_t bucket, thread, event, stack, state;
 	uint32_t java_state; /* string id; 0 if none */
+	uint32_t epoch;
 	uint64_t samples, weight;
 };
 
 struct profile_process {
 	uint32_t pid;
 	const char *name;
+	const char *cgroup; /* "" if it is not known */
+	uint32_t container; /* only if profile.has_containers */
 
 	/* The rest is 0 unless profile.has_jobs. */
 	const struct profile_process *parent; /* NULL if it is not in the profile. No chain of parents is a cycle */
-	uint64_t start_ns, end_ns;            /* start_ns <= end_ns <= profile.elapsed_ns */
+	uint64_t start_ns, end_ns;            /* in this order, and within profile.time */
 	bool has_ended;                       /* if not, end_ns is the end of the profile */
 	Hotasm__Process__CommandLine command_line;
 	struct cursor raw_arguments; /* not sanitized; for profile_process_arguments() only */
@@ -73,7 +78,7 @@ struct profile_event {
 	bool is_time;     /* its weights are nanoseconds */
 };
 
-/* An event of --count. It covers all the trial's threads and all its time, whatever a view selects. */
+/* An event of --count. It covers all the profile's threads and all its time, whatever a view selects. */
 struct profile_counter {
 	const char *name;
 	uint64_t value;       /* scaled up by running_share, unless is_on_some_cores */
@@ -91,10 +96,12 @@ struct profile_warning {
 
 struct profile {
 	Hotasm__Trial *trial;
-	uint64_t elapsed_ns, bucket_ns;
+	uint64_t elapsed_ns, bucket_ns; /* the first is from time.start_ns to time.end_ns */
+	struct profile_time time;
 	bool has_checkpoint; /* false if the daemon had stored no data yet, so that all the tables are empty */
 	bool has_stacks;
 	bool has_jobs;                           /* processes have their parents, times and command lines */
+	bool has_containers;                     /* the trial is of the whole machine or of a cgroup */
 	bool has_states;                         /* counts carry a thread state, as only the wall event's do */
 	uint32_t program_path, program_build_id; /* string ids; 0 if unknown */
 
@@ -106,6 +113,7 @@ struct profile {
 	profile_code_vec codes;
 	u32_vec target_names; /* the string ids of all that instructions refer to, each once */
 	VEC(struct profile_process) processes;
+	VEC(struct container) containers;
 	VEC(struct profile_thread) threads;
 	VEC(struct profile_warning) warnings;
 	VEC(struct profile_warning) caveats; /* each message continues "N% of the samples " */
@@ -161,6 +169,17 @@ static inline const struct profile_process *profile_process(const struct profile
 	return &profile->processes.items[id];
 }
 
+static inline const struct container *profile_container(const struct profile *profile, size_t id)
+{
+	return &profile->containers.items[id];
+}
+
+/* The phase is not PHASE_NONE. */
+static inline const char *profile_phase_name(const struct profile *profile, uint32_t phase)
+{
+	return profile_string(profile, profile->time.phase_names.items[phase]);
+}
+
 static inline const struct profile_thread *profile_thread(const struct profile *profile, size_t id)
 {
 	return &profile->threads.items[id];
@@ -205,6 +224,8 @@ __attribute__((always_inline)) static inline struct profile_count profile_count(
 		count.state = (uint32_t)column_at(&columns[COUNT_STATES], row);
 	if (columns[COUNT_JAVA_STATES].count > 0)
 		count.java_state = (uint32_t)column_at(&columns[COUNT_JAVA_STATES], row);
+	if (columns[COUNT_EPOCHS].count > 0)
+		count.epoch = (uint32_t)column_at(&columns[COUNT_EPOCHS], row);
 	return count;
 }
 
