@@ -77,7 +77,7 @@ static void sample(struct churn *churn, uint32_t process, const char *process_na
 		   const char *method)
 {
 	struct thread_record thread = { ++churn->last_thread, process, churn->last_thread };
-	snprintf(thread.name, sizeof(thread.name), "thread %u", thread.thread % 100000000);
+	snprintf(thread.name, sizeof(thread.name), "thread %u", churn->last_thread % 100000000);
 	replay_record(churn->resolver, RECORD_THREAD, &thread, sizeof(thread), -1);
 	struct sample_record record = { thread.thread, .time_ns = now_ns(), .weight = 1, .address = address };
 	replay_record(churn->resolver, RECORD_SAMPLE, &record, sizeof(record), -1);
