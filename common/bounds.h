@@ -58,7 +58,9 @@
 #define MAX_SNAPSHOT_WAIT_NS (500 * NS_PER_MS) /* for the running threads to be sampled */
 #define MAX_EVENTS 8
 #define MAX_COUNTED_EVENTS MAX_EVENTS /* beside those that are sampled */
-#define MAX_TARGETS 64                /* pids, or tids, in one request */
+#define MAX_PHASE_NAME_BYTES 64
+#define MAX_MARKS 10000 /* and pauses, of one trial; each begins an epoch, which has counts of its own */
+#define MAX_TARGETS 64  /* pids, or tids, in one request */
 
 /* The sampler. */
 #define MAX_ATTACH_ATTEMPTS 3

@@ -108,6 +108,23 @@ static bool are_locations_sound(const Hotasm__Profile *data, const uint32_t *cod
 	return true;
 }
 
+static bool are_epochs_sound(const Hotasm__Profile *data, size_t strings)
+{
+	for (size_t i = 0; i < data->n_epochs; i++) {
+		const Hotasm__Epoch *epoch = data->epochs[i];
+		if (epoch->label >= strings || epoch->paused_ns > epoch->start_ns || epoch->start_ns >= epoch->end_ns ||
+		    epoch->end_ns > INT64_MAX)
+			return false;
+		if (i == 0)
+			continue;
+		const Hotasm__Epoch *before = data->epochs[i - 1];
+		if (epoch->start_ns < before->end_ns ||
+		    epoch->paused_ns != before->paused_ns + (epoch->start_ns - before->end_ns))
+			return false;
+	}
+	return data->origin_unix_ns <= INT64_MAX;
+}
+
 static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count, size_t strings)
 {
 	size_t rows = data->n_count_buckets;
@@ -117,6 +134,7 @@ static bool are_counts_sound(const Hotasm__Profile *data, size_t event_count, si
 	       is_column(data, count_stacks, rows, data->n_stack_locations) && none_is_zero(data->count_stacks, rows) &&
 	       is_column(data, count_states, data->n_count_states ? rows : 0, STATE_COUNT) &&
 	       is_column(data, count_java_states, data->n_count_java_states ? rows : 0, strings) &&
+	       is_column(data, count_epochs, data->n_epochs > 1 ? rows : 0, data->n_epochs) &&
 	       data->n_count_samples == rows && data->n_count_weights == rows && (rows == 0 || data->bucket_ns > 0) &&
 	       data->bucket_ns <= INT64_MAX / MAX_BUCKETS && data->elapsed_ns <= INT64_MAX;
 }
@@ -161,6 +179,8 @@ const char *profile_check_with_codes(const Hotasm__Profile *data, size_t event_c
 	if (!is_column(data, stack_locations, data->n_stack_locations, data->n_location_codes) ||
 	    !is_shallow_forest(data->stack_parents, data->n_stack_parents, data->n_stack_locations, MAX_STACK_DEPTH))
 		return "stacks";
+	if (!are_epochs_sound(data, strings))
+		return "epochs";
 	return are_counts_sound(data, event_count, strings) ? NULL : "counts";
 }
 

@@ -1,4 +1,5 @@
 libservice_a_SOURCES = \
+	daemon/boundaries.h \
 	daemon/messages.h \
 	daemon/profile_header.h \
 	daemon/service/caller.c \
@@ -51,6 +52,8 @@ libservice_a_SOURCES = \
 	daemon/service/trials/store.h \
 	daemon/service/trials/stored_profile.c \
 	daemon/service/trials/stored_profile.h \
+	daemon/service/trials/switches.c \
+	daemon/service/trials/switches.h \
 	daemon/service/trials/syncer.c \
 	daemon/service/trials/syncer.h \
 	daemon/service/trials/trial.c \
@@ -135,6 +138,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/sampler.h \
 	daemon/sampler/send_queue.c \
 	daemon/sampler/send_queue.h \
+	daemon/sampler/timeline.c \
+	daemon/sampler/timeline.h \
 	daemon/sampler/targets/access.c \
 	daemon/sampler/targets/access.h \
 	daemon/sampler/targets/attachment.c \
@@ -215,6 +220,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/profile/writer/compress.h \
 	daemon/resolver/profile/writer/count_writer.c \
 	daemon/resolver/profile/writer/count_writer.h \
+	daemon/resolver/profile/writer/epoch_writer.c \
+	daemon/resolver/profile/writer/epoch_writer.h \
 	daemon/resolver/profile/writer/key_sort.c \
 	daemon/resolver/profile/writer/key_sort.h \
 	daemon/resolver/profile/writer/location_writer.c \

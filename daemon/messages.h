@@ -91,6 +91,7 @@ struct trial_spec {
 	enum backend_choice backend;
 	uint32_t stack_bytes; /* 0: no stacks */
 	bool include_children, from_exec, is_snapshot, with_command_lines, keeps_whole_code;
+	bool is_paused; /* at the start */
 	struct trial_limits limits;
 	uint64_t samples_per_second; /* until COMMAND_ALLOW says otherwise */
 };
@@ -100,6 +101,10 @@ struct sampler_command {
 	enum {
 		COMMAND_CHECKPOINT,
 		COMMAND_ALLOW,
+		/* A running trial answers each of these three with a STATUS_SWITCHED. */
+		COMMAND_PAUSE,
+		COMMAND_RESUME,
+		COMMAND_MARK,
 		/* These end the trial. */
 		COMMAND_STOP,
 		COMMAND_INTERRUPT,
@@ -107,7 +112,7 @@ struct sampler_command {
 		COMMAND_CUT_SHORT, /* as COMMAND_LIMIT, but without waiting for a last profile */
 	} type;
 	uint64_t samples_per_second; /* for COMMAND_ALLOW */
-	char detail[96];             /* which limit was reached */
+	char detail[96];             /* which limit was reached, or for COMMAND_MARK the phase's name */
 };
 
 /* What a trial is using, which the service holds against the quotas. */
@@ -127,16 +132,17 @@ struct status_message {
 		STATUS_STARTED,
 		STATUS_PROGRESS,
 		STATUS_CHECKPOINT,
+		STATUS_SWITCHED, /* `detail` is empty, or says why the command was refused */
 		STATUS_ENDED
 	} type;
 	enum backend_choice backend;
 	enum trial_end end;
-	bool default_is_cycles;
+	bool default_is_cycles, is_paused;
 	int refused_event;         /* the event that `detail` is about, or -1 */
 	int refused_counted_event; /* likewise */
 	uint32_t frequency_hz;
 	uint32_t commands_answered; /* how many COMMAND_CHECKPOINT the stored profile is newer than */
-	uint64_t period, samples, elapsed_ns;
+	uint64_t period, samples, elapsed_ns, paused_ns;
 	uint64_t usage[RESOURCE_COUNT];
 	char command[TASK_NAME_BYTES];
 	struct failure detail;
@@ -163,6 +169,7 @@ enum record_type {
 	RECORD_PART,
 	RECORD_STACK_AREA,
 	RECORD_SHARED_SAMPLE,
+	RECORD_BOUNDARY,
 };
 
 struct record_header {
@@ -177,12 +184,23 @@ struct setup_record {
 	struct trial_limits limits;
 	uint32_t event_count;
 	bool may_read_memory, has_stacks, has_states, is_snapshot, keeps_whole_code;
-	bool is_merger; /* it gets nothing but parts and checkpoints, and answers those with the sum of the parts */
+	bool is_merger; /* it gets only parts, boundaries and checkpoints, and answers with the sum of the parts */
 };
 
 /* The moment from which the profile counts its time. */
 struct begin_record {
 	uint64_t time_ns;
+};
+
+/* Ends the open epoch, and says what holds from then on. It comes after the samples from before it. Its times count
+ * from the begin_record's. */
+struct boundary_record {
+	uint64_t time_ns;   /* with the pauses */
+	uint64_t paused_ns; /* of all the pauses before then */
+	bool is_paused;
+	bool is_first; /* the receiver started after it, and has nothing from before */
+	bool is_mark;  /* or a pause: it counts towards MAX_MARKS */
+	char phase[MAX_PHASE_NAME_BYTES + 1];
 };
 
 enum process_fd {
@@ -208,7 +226,7 @@ struct job_record {
 	uint64_t id, parent_id; /* they count up from 1 for the whole trial */
 	uint32_t revision;      /* counts the process's records */
 	enum command_line_state command_line;
-	uint64_t start_ns, end_ns; /* end_ns is 0 while it lives */
+	uint64_t start_ns, end_ns; /* less the pauses before them; end_ns is 0 while it lives */
 };
 
 /* A process has appeared, changed or ended. Pids get reused, so records refer to processes and threads by numbers that
@@ -311,7 +329,7 @@ struct event_tally {
 
 /* Asks the resolver for a profile of all that it has got so far, and gives the totals that only the sampler knows. */
 struct checkpoint_record {
-	uint64_t elapsed_ns;
+	uint64_t elapsed_ns; /* without the pauses */
 	struct {
 		uint64_t lost;
 		uint32_t precise;
@@ -322,6 +340,8 @@ struct checkpoint_record {
 	bool is_routine; /* nobody asked for it, so it is read only if the trial is cut short */
 	uint32_t tally_count;
 	struct event_tally tallies[MAX_COUNTED_EVENTS];
+	uint64_t time_ns;        /* at which the profile ends, as in a boundary_record */
+	uint64_t origin_unix_ns; /* see Profile */
 };
 
 /* To the merger. It comes with a memfd that holds one resolver's compressed profile, and replaces an earlier part with

@@ -19,7 +19,8 @@ struct merger {
 	struct setup_record setup;
 	struct memory_budget budget;
 	VEC(struct part) parts; /* indexed by part_record.number */
-	byte_vec profile;       /* the last sum */
+	boundary_vec boundaries;
+	byte_vec profile; /* the last sum */
 };
 
 struct merger *merger_new(const struct setup_record *setup)
@@ -27,6 +28,7 @@ struct merger *merger_new(const struct setup_record *setup)
 	struct merger *merger = xcalloc(1, sizeof(*merger));
 	merger->setup = *setup;
 	merger->setup.event_count = MIN(setup->event_count, MAX_EVENTS);
+	vec_at(&merger->boundaries, 0);
 	memory_budget_init(&merger->budget, setup->limits.resolver_bytes);
 	return merger;
 }
@@ -38,6 +40,7 @@ void merger_free(struct merger *merger)
 	vec_foreach(part, &merger->parts)
 		vec_free(&part->compressed);
 	vec_free(&merger->parts);
+	vec_free(&merger->boundaries);
 	vec_free(&merger->profile);
 	memory_budget_clear(&merger->budget);
 	free(merger);
@@ -66,6 +69,19 @@ static int on_part(struct merger *merger, struct cursor body, int fd)
 	struct part *part = vec_at(&merger->parts, record.number);
 	vec_free(&part->compressed);
 	part->error = read_part(merger, fd, &part->compressed);
+	return 0;
+}
+
+static int on_boundary(struct merger *merger, struct cursor body)
+{
+	struct boundary_record record;
+	if (boundary_read(body, &record) < 0)
+		return -EBADMSG;
+	if (record.is_first)
+		merger->boundaries.count = 0;
+	else if (record.time_ns < merger->boundaries.items[merger->boundaries.count - 1].time_ns)
+		return -EBADMSG;
+	vec_add(&merger->boundaries, record);
 	return 0;
 }
 
@@ -154,7 +170,7 @@ static int on_checkpoint(struct merger *merger, struct cursor body, struct curso
 	warn_left_out(sum, damaged, "came damaged.");
 	warn_left_out(sum, too_large,
 		      "did not fit in \"resolver-memory\". An administrator can raise it in hotasmd.conf.");
-	profile_sum_write(sum, &record, &merger->setup, &merger->profile);
+	profile_sum_write(sum, &record, &merger->setup, boundaries_since(&merger->boundaries, 0), &merger->profile);
 	*ret_profile = cursor_of(merger->profile.items, merger->profile.count);
 	merger->budget.writing_bytes = 0;
 	return record.is_last;
@@ -166,6 +182,8 @@ int merger_handle(struct merger *merger, const struct record_header *header, str
 	int r = -EBADMSG;
 	if (header->type == RECORD_PART && header->fd_count == 1)
 		r = on_part(merger, body, fds[0]);
+	else if (header->type == RECORD_BOUNDARY)
+		r = on_boundary(merger, body);
 	else if (header->type == RECORD_CHECKPOINT)
 		r = on_checkpoint(merger, body, ret_profile);
 	for (size_t i = 0; i < header->fd_count; i++)

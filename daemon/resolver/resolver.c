@@ -246,7 +246,7 @@ void resolver_drop_before(struct resolver *resolver, uint64_t time_ns)
 static struct cursor write_checkpoint(struct resolver *resolver, const struct profile_source *source)
 {
 	struct epochs *epochs = &resolver->epochs;
-	epochs_seal(epochs, source->totals->elapsed_ns, BOUNDARY_PASSING);
+	epochs_seal(epochs, source->totals->time_ns, BOUNDARY_PASSING);
 	if (!source->totals->is_routine) {
 		epochs_join(epochs);
 		return profile_writer_write(resolver->writer, source, epochs_since(epochs, 0));
@@ -284,12 +284,24 @@ static int on_begin(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
+static int on_boundary(struct resolver *resolver, struct cursor body)
+{
+	struct boundary_record record;
+	if (boundary_read(body, &record) < 0 || (record.is_first && epochs_have_begun(&resolver->epochs)))
+		return -EBADMSG;
+	epochs_cross(&resolver->epochs, &record);
+	task_table_set_paused(&resolver->tasks, record.is_paused, record.time_ns);
+	return 0;
+}
+
 static int dispatch(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
 		    struct cursor *ret_profile)
 {
 	switch (header->type) {
 	case RECORD_BEGIN:
 		return on_begin(resolver, body);
+	case RECORD_BOUNDARY:
+		return on_boundary(resolver, body);
 	case RECORD_PROCESS:
 		return task_table_on_process(&resolver->tasks, body, fds, header->fd_count,
 					     !is_out_of_memory(resolver));

@@ -64,6 +64,16 @@ void task_table_begin(struct task_table *table, uint64_t begin_ns)
 	}
 }
 
+void task_table_set_paused(struct task_table *table, bool is_paused, uint64_t time_ns)
+{
+	if (table->context->is_paused == is_paused)
+		return;
+	table->context->is_paused = is_paused;
+	vec_foreach(process, &table->living)
+		runtimes_watch_threads(*process, &table->threads, is_paused ? WATCH_PAUSE : WATCH_RESUME,
+				       table->begin_ns + time_ns);
+}
+
 static struct process *find_or_add_process(struct task_table *table, uint64_t number)
 {
 	uint32_t row = task_table_process_row(table, number);
@@ -95,6 +105,7 @@ static void update_label(struct task_table *table, const struct process *process
 	label->name = process->name;
 	label->job = *job;
 	label->has_ended = job->end_ns != 0;
+	label->is_within_pause = label->has_ended && job->end_ns == job->start_ns;
 	subtract_time(&label->job, table->begin_ns);
 
 	bool was_copied = job->command_line == COMMAND_LINE_WHOLE || job->command_line == COMMAND_LINE_CUT;

@@ -28,6 +28,9 @@ void task_table_clear(struct task_table *table);
 /* Sets the profile's time 0, and tells the runtimes that the trial begins. */
 void task_table_begin(struct task_table *table, uint64_t begin_ns);
 
+/* Tells the runtimes if the trial has been paused or resumed, so long after time 0. */
+void task_table_set_paused(struct task_table *table, bool is_paused, uint64_t time_ns);
+
 /* These apply the body of a record, and return -EBADMSG for a malformed one. A process record's descriptors are taken
  * over. Without `has_room`, its command line is left out. */
 int task_table_on_process(struct task_table *table, struct cursor body, int *fds, size_t fd_count, bool has_room);

@@ -21,9 +21,11 @@ struct recorder {
 	struct kernel_names *kernel_names; /* NULL if the caller may not see them */
 	struct duplicates duplicates;
 	const struct collector *collector;
-	void *collector_state;     /* NULL until the events are enabled */
-	uint64_t tick_due_ns;      /* when the collector next wants its tick() */
-	uint64_t begin_ns, end_ns; /* samples count between these */
+	void *collector_state; /* NULL until the events are enabled */
+	uint64_t tick_due_ns;  /* when the collector next wants its tick() */
+	struct timeline timeline;
+	uint64_t counts_from_ns; /* when the trial began or was resumed; UINT64_MAX during a pause */
+	bool is_boundary_due;    /* the resolvers have yet to get timeline.latest, after the samples from before it */
 	uint64_t threads_updated_ns;
 	bool has_begun;
 	bool could_copy_red_zone; /* see struct stack_record */
@@ -33,19 +35,34 @@ struct recorder {
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
 };
 
+static void announce_boundary(struct recorder *recorder)
+{
+	const struct boundary_record *boundary = &recorder->timeline.latest;
+	recorder->is_boundary_due = false;
+	if (boundary->is_mark && recorder->collector->flush)
+		recorder->collector->flush(recorder->collector_state);
+	resolvers_add_boundary(recorder->resolvers, boundary);
+	if (boundary->is_paused)
+		recorder->counts_from_ns = UINT64_MAX;
+	else if (recorder->counts_from_ns == UINT64_MAX)
+		recorder->counts_from_ns = recorder->timeline.begin_ns + boundary->time_ns;
+}
+
 static void begin_if_due(struct recorder *recorder)
 {
-	if (recorder->has_begun || now_ns() < recorder->begin_ns)
+	if (recorder->has_begun || now_ns() < recorder->timeline.begin_ns)
 		return;
 	recorder->has_begun = true;
 	if (!recorder->attachment.plan.traits.includes_earlier_cpu_time)
 		threads_begin(recorder->attachment.threads);
-	if (!recorder->spec->delay_ns)
-		return;
-	counting_restart(recorder->attachment.counting);
-	coverage_begin(&recorder->coverage, &recorder->attachment);
-	/* A resolver has no timer, so it is told again now that the time has come. */
-	resolvers_begin(recorder->resolvers, recorder->begin_ns);
+	if (recorder->spec->delay_ns) {
+		counting_restart(recorder->attachment.counting);
+		coverage_begin(&recorder->coverage, &recorder->attachment);
+		/* A resolver has no timer, so it is told again now that the time has come. */
+		resolvers_begin(recorder->resolvers, recorder->timeline.begin_ns);
+	}
+	if (recorder->timeline.latest.is_paused || recorder->timeline.latest.phase[0])
+		announce_boundary(recorder);
 }
 
 static uint64_t number_kernel_function(struct recorder *recorder, struct resolver_process *resolver, uint64_t address)
@@ -193,11 +210,9 @@ int recorder_start(const struct trial_spec *spec, struct resolvers *resolvers, s
 	struct collector_context context = { spec, &recorder->attachment, recorder->warnings, emit, recorder };
 	recorder->collector_state = recorder->collector->start(&context);
 	recorder->tick_due_ns = recorder->collector->tick ? 0 : UINT64_MAX;
-	recorder->begin_ns = recorder->attachment.enabled_ns + spec->delay_ns;
-	recorder->end_ns =
-		recorder->begin_ns + (spec->duration_ns ? spec->duration_ns : spec->limits.trial_ns - spec->delay_ns);
-	recorder->threads_updated_ns = recorder->begin_ns;
-	resolvers_begin(resolvers, recorder->begin_ns);
+	timeline_init(&recorder->timeline, spec, recorder->attachment.enabled_ns);
+	recorder->threads_updated_ns = recorder->counts_from_ns = recorder->timeline.begin_ns;
+	resolvers_begin(resolvers, recorder->timeline.begin_ns);
 	begin_if_due(recorder);
 
 	status->backend = recorder->attachment.backend->ops->choice;
@@ -234,17 +249,25 @@ uint64_t recorder_deadline_ns(const struct recorder *recorder)
 	if (tree_live_count(recorder->attachment.tree) == 0)
 		return 0;
 	if (!recorder->has_begun)
-		return recorder->begin_ns;
-	return MIN(recorder->tick_due_ns, recorder->end_ns);
+		return recorder->timeline.begin_ns;
+	if (recorder->timeline.latest.is_paused)
+		return recorder->timeline.end_ns;
+	return MIN(recorder->tick_due_ns, recorder->timeline.end_ns);
 }
 
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct recorder *recorder = context;
 	struct attachment *attachment = &recorder->attachment;
-	if (sample->time_ns < recorder->begin_ns || sample->time_ns > recorder->end_ns || sample->pid <= 0)
+	if (sample->time_ns < recorder->timeline.begin_ns || sample->time_ns > recorder->timeline.end_ns ||
+	    sample->pid <= 0)
 		return;
 	coverage_count_sample(&recorder->coverage, &attachment->plan, sample);
+	if (recorder->is_boundary_due &&
+	    sample->time_ns - recorder->timeline.begin_ns >= recorder->timeline.latest.time_ns)
+		announce_boundary(recorder);
+	if (sample->time_ns < recorder->counts_from_ns)
+		return;
 	if (event_set_may_overlap(attachment->events) && duplicates_should_drop(&recorder->duplicates, sample))
 		return;
 	recorder->collector->on_sample(recorder->collector_state, sample);
@@ -256,6 +279,8 @@ static uint64_t drain(struct recorder *recorder)
 	uint64_t until_ns = now_ns();
 	recorder->unknown_cpu = tracker_follow_cpus(attachment->tracker);
 	attachment->backend->ops->drain(attachment->backend, until_ns, on_sample, recorder);
+	if (recorder->is_boundary_due)
+		announce_boundary(recorder);
 	if (recorder->collector->on_drained)
 		recorder->collector->on_drained(recorder->collector_state, until_ns);
 	tracker_drain(attachment->tracker, until_ns);
@@ -279,7 +304,8 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 	begin_if_due(recorder);
 	uint64_t drained_ns = drain(recorder);
 	const struct collector *collector = recorder->collector;
-	if (collector->tick && recorder->has_begun && drained_ns < recorder->end_ns)
+	if (collector->tick && recorder->has_begun && !recorder->timeline.latest.is_paused &&
+	    drained_ns < recorder->timeline.end_ns)
 		recorder->tick_due_ns = collector->tick(recorder->collector_state, now_ns());
 	if (collector->is_done && collector->is_done(recorder->collector_state))
 		return END_STOPPED;
@@ -298,9 +324,9 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 		return fail(detail, END_INTERRUPTED, "%s", tree_shortfall(attachment->tree));
 	if (tree_count(attachment->tree) == 0)
 		return END_EXITED;
-	if (drained_ns >= recorder->end_ns && recorder->spec->duration_ns)
+	if (drained_ns >= recorder->timeline.end_ns && timeline_ends_by_duration(&recorder->timeline))
 		return END_DURATION;
-	if (drained_ns >= recorder->end_ns)
+	if (drained_ns >= recorder->timeline.end_ns)
 		return fail(detail, END_LIMIT, "it reached the limit \"trial-length\" of %.1f s",
 			    (double)limits->trial_ns / NS_PER_S);
 	if (tree_live_count(attachment->tree) > limits->processes)
@@ -310,16 +336,72 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 	return END_RUNNING;
 }
 
+/* What is switched during the delay is announced when the trial begins. */
+static void advance(struct recorder *recorder, bool is_paused, const char *phase)
+{
+	uint64_t now = now_ns();
+	if (!recorder->has_begun)
+		now = MIN(now, recorder->timeline.begin_ns);
+	timeline_advance(&recorder->timeline, now, is_paused, phase);
+	recorder->is_boundary_due = recorder->has_begun;
+}
+
+/* The events are off only within the pause, so that no running time lacks its samples. */
+static void set_paused(struct recorder *recorder, bool is_paused, const char *phase)
+{
+	/* The threads that have been born must be known before their CPU time is read. */
+	drain(recorder);
+	if (!is_paused)
+		attachment_set_paused(&recorder->attachment, false);
+	advance(recorder, is_paused, phase);
+	if (is_paused)
+		attachment_set_paused(&recorder->attachment, true);
+	else if (recorder->collector->resume)
+		recorder->collector->resume(recorder->collector_state, recorder->timeline.latest.paused_ns);
+	if (recorder->collector->tick)
+		recorder->tick_due_ns = 0;
+}
+
+int recorder_switch(struct recorder *recorder, bool is_paused, const char *phase, struct failure *failure)
+{
+	const struct boundary_record *latest = &recorder->timeline.latest;
+	if (recorder_ends_by_itself(recorder))
+		return fail(failure, -EINVAL, "a snapshot has no phases and no pauses");
+	bool is_new_phase = !streq(phase, latest->phase);
+	if (!is_new_phase && is_paused == latest->is_paused)
+		return 0;
+	if ((is_new_phase || is_paused) && resolvers_mark_count(recorder->resolvers) >= MAX_MARKS)
+		return fail(failure, -E2BIG,
+			    "a trial takes at most %d marks and pauses. Mark longer phases, or start another trial",
+			    MAX_MARKS);
+	begin_if_due(recorder);
+	if (is_paused != latest->is_paused)
+		set_paused(recorder, is_paused, phase);
+	else
+		advance(recorder, is_paused, phase);
+	drain(recorder);
+	return 0;
+}
+
+uint64_t recorder_seal(struct recorder *recorder)
+{
+	const struct boundary_record *latest = &recorder->timeline.latest;
+	begin_if_due(recorder);
+	advance(recorder, latest->is_paused, latest->phase);
+	drain(recorder);
+	return latest->time_ns;
+}
+
 void recorder_stop(struct recorder *recorder)
 {
 	uint64_t now = now_ns();
-	recorder->end_ns = MIN(recorder->end_ns, now);
+	recorder->timeline.end_ns = MIN(recorder->timeline.end_ns, now);
 	counting_disable(recorder->attachment.counting);
 	event_set_disable(recorder->attachment.events);
 	tree_note_exits(recorder->attachment.tree);
 	drain(recorder);
-	if (recorder->collector->finish)
-		recorder->collector->finish(recorder->collector_state);
+	if (recorder->collector->flush)
+		recorder->collector->flush(recorder->collector_state);
 }
 
 /* The samples of a process that the caller may not profile are dropped one by one, but its part of a count cannot be
@@ -349,7 +431,11 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last, bool is_routin
 	if (recorder->collector->warn)
 		recorder->collector->warn(recorder->collector_state);
 
-	struct checkpoint_record record = { .elapsed_ns = recorder_elapsed_ns(recorder),
+	const struct timeline *timeline = &recorder->timeline;
+	uint64_t now = now_ns();
+	struct checkpoint_record record = { .elapsed_ns = timeline_running_ns(timeline, now),
+					    .time_ns = timeline_time_ns(timeline, now),
+					    .origin_unix_ns = clock_ns(CLOCK_REALTIME) - now + timeline->begin_ns,
 					    .is_last = is_last,
 					    .is_routine = is_routine };
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
@@ -394,8 +480,7 @@ uint64_t recorder_samples(const struct recorder *recorder)
 	return recorder->samples;
 }
 
-uint64_t recorder_elapsed_ns(const struct recorder *recorder)
+const struct timeline *recorder_timeline(const struct recorder *recorder)
 {
-	uint64_t now = now_ns(), until_ns = MIN(now, recorder->end_ns);
-	return until_ns > recorder->begin_ns ? until_ns - recorder->begin_ns : 0;
+	return &recorder->timeline;
 }

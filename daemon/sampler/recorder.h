@@ -6,6 +6,7 @@
 
 #include "daemon/sampler/drain_schedule.h"
 #include "daemon/sampler/resolvers/resolvers.h"
+#include "daemon/sampler/timeline.h"
 
 #define RECORDER_WAKE_FDS 3
 
@@ -27,6 +28,12 @@ uint64_t recorder_deadline_ns(const struct recorder *recorder);
 enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd woken[RECORDER_WAKE_FDS],
 			      struct failure *detail);
 
+/* Pauses or resumes the trial, or begins a phase, and returns once that holds. Fails if the trial has MAX_MARKS. */
+int recorder_switch(struct recorder *recorder, bool is_paused, const char *phase, struct failure *failure);
+
+/* Ends the epoch in every resolver, after the samples so far. Returns the trial's time then. */
+uint64_t recorder_seal(struct recorder *recorder);
+
 /* Disables the events, and queues the samples that are still in the rings or pending in the collector. */
 void recorder_stop(struct recorder *recorder);
 
@@ -45,4 +52,4 @@ bool recorder_ends_by_itself(const struct recorder *recorder);
 void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT]);
 
 uint64_t recorder_samples(const struct recorder *recorder);
-uint64_t recorder_elapsed_ns(const struct recorder *recorder);
+const struct timeline *recorder_timeline(const struct recorder *recorder);

@@ -45,7 +45,11 @@ static void update_status(struct sampler *sampler)
 	usage[RESOURCE_MEMORY] += sampler->process_bytes;
 	usage[RESOURCE_HELD] = usage[RESOURCE_MEMORY];
 	sampler->status.samples = recorder_samples(sampler->recorder);
-	sampler->status.elapsed_ns = recorder_elapsed_ns(sampler->recorder);
+	const struct timeline *timeline = recorder_timeline(sampler->recorder);
+	uint64_t now = now_ns();
+	sampler->status.elapsed_ns = timeline_running_ns(timeline, now);
+	sampler->status.paused_ns = timeline_paused_ns(timeline, now);
+	sampler->status.is_paused = timeline->latest.is_paused;
 }
 
 static void send_status(struct sampler *sampler, int type)
@@ -91,6 +95,24 @@ static void stop_for(struct sampler *sampler, enum trial_end end, const char *de
 	stop(sampler, end);
 }
 
+/* A trial that is ending gives no answer, and the service then tells the client of the end. */
+static void on_switch(struct sampler *sampler, const struct sampler_command *command)
+{
+	const struct timeline *timeline = recorder_timeline(sampler->recorder);
+	if (sampler->status.end != END_RUNNING || now_ns() >= timeline->end_ns)
+		return;
+	bool is_mark = command->type == COMMAND_MARK;
+	bool is_paused = is_mark ? timeline->latest.is_paused : command->type == COMMAND_PAUSE;
+	recorder_switch(sampler->recorder, is_paused, is_mark ? command->detail : timeline->latest.phase,
+			&sampler->status.detail);
+	send_status(sampler, STATUS_SWITCHED);
+	sampler->status.detail.message[0] = '\0';
+	/* What follows is likely to be new code. */
+	if (command->type == COMMAND_RESUME)
+		drain_schedule_hurry(&sampler->schedule, now_ns());
+	sampler->drain_at_ns = 0;
+}
+
 static void read_command(struct sampler *sampler)
 {
 	struct sampler_command command;
@@ -103,6 +125,8 @@ static void read_command(struct sampler *sampler)
 		sampler->checkpoint_at_ns = sampler->drain_at_ns = 0;
 	} else if (command.type == COMMAND_ALLOW) {
 		recorder_allow(sampler->recorder, command.samples_per_second);
+	} else if (command.type == COMMAND_PAUSE || command.type == COMMAND_RESUME || command.type == COMMAND_MARK) {
+		on_switch(sampler, &command);
 	} else if (command.type == COMMAND_LIMIT) {
 		stop_for(sampler, END_LIMIT, command.detail);
 	} else if (command.type == COMMAND_CUT_SHORT) {

@@ -10,7 +10,7 @@ struct send_queue *send_queue_new(size_t max_sample_bytes);
 void send_queue_free(struct send_queue *queue);
 
 /* Queues a record and what follows it, and takes over the descriptors. Returns -ENOBUFS if the resolver is too far
- * behind: samples are refused long before other records, and a request for a profile never is. */
+ * behind: samples are refused long before other records, and a request for a profile or a boundary never is. */
 int send_queue_add(struct send_queue *queue, enum record_type type, const void *record, size_t size, struct cursor tail,
 		   const int *fds, size_t fd_count);
 

@@ -4,6 +4,7 @@
 #include "daemon/service/trials/lifecycle.h"
 #include "daemon/service/trials/quotas.h"
 #include "daemon/service/trials/selection.h"
+#include "daemon/service/trials/switches.h"
 #include "daemon/service/trials/trial_spec.h"
 
 /* One connection, in its role as a client of the trials. */
@@ -67,6 +68,21 @@ static void handle_remove(struct peer *peer, const Hotasm__Request *request, str
 	lifecycle_stop_and_remove(trial, &peer->client);
 }
 
+static void handle_pause(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
+{
+	switches_add(trial, &peer->client, COMMAND_PAUSE, "");
+}
+
+static void handle_resume(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
+{
+	switches_add(trial, &peer->client, COMMAND_RESUME, "");
+}
+
+static void handle_mark(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
+{
+	switches_add(trial, &peer->client, COMMAND_MARK, request->mark->phase);
+}
+
 static void handle_status(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
 	Hotasm__Trial *info = trial_stored(trial)->trial;
@@ -116,17 +132,33 @@ static const struct request_row {
 	{ HOTASM__REQUEST__BODY_STATUS, ACCESS_TRIAL_OWNER, handle_status },
 	{ HOTASM__REQUEST__BODY_REMOVE, ACCESS_TRIAL_OWNER, handle_remove },
 	{ HOTASM__REQUEST__BODY_LIST, ACCESS_ANYONE, handle_list },
+	{ HOTASM__REQUEST__BODY_PAUSE, ACCESS_TRIAL_OWNER, handle_pause },
+	{ HOTASM__REQUEST__BODY_RESUME, ACCESS_TRIAL_OWNER, handle_resume },
+	{ HOTASM__REQUEST__BODY_MARK, ACCESS_TRIAL_OWNER, handle_mark },
 };
+
+/* For a request under ACCESS_TRIAL_OWNER. The result may be NULL. */
+static const Hotasm__Selector *selector_of(const Hotasm__Request *request)
+{
+	switch (request->body_case) {
+	case HOTASM__REQUEST__BODY_STOP:
+		return request->stop->selector;
+	case HOTASM__REQUEST__BODY_MARK:
+		return request->mark->selector;
+	case HOTASM__REQUEST__BODY_FETCH_SINCE:
+		return request->fetch_since->selector;
+	default:
+		/* The other bodies are each a Selector, and share one union, so this reads any of them. */
+		return request->fetch;
+	}
+}
 
 static void dispatch(struct peer *peer, const Hotasm__Request *request, const struct request_row *row)
 {
 	struct trial *trial = NULL;
 	struct failure failure;
 	if (row->access == ACCESS_TRIAL_OWNER) {
-		/* The bodies of fetch, status and remove are each a Selector, and share one union, so request->fetch
-		 * reads any of them. */
-		const Hotasm__Selector *selector =
-			row->type == HOTASM__REQUEST__BODY_STOP ? request->stop->selector : request->fetch;
+		const Hotasm__Selector *selector = selector_of(request);
 		if (selection_find(peer->registry, connection_caller(peer->connection), selector, &trial, &failure) <
 		    0) {
 			connection_refuse(peer->connection, 0, failure.message);

@@ -165,7 +165,8 @@ TEST(the_merger_cuts_the_cold_code_of_whole_parts_and_keeps_the_windows_of_other
 		_cleanup_(profile_sum_freep) struct profile_sum *sum = profile_sum_new();
 		assert_int_equal(profile_sum_add(sum, replay_message(part)), 0);
 		_cleanup_vec_ byte_vec compressed = { 0 };
-		profile_sum_write(sum, &(struct checkpoint_record){ NS_PER_S }, &usual, &compressed);
+		profile_sum_write(sum, &(struct checkpoint_record){ NS_PER_S, .time_ns = NS_PER_S }, &usual,
+				  (struct boundary_range){ &(struct boundary_record){ 0 }, 1 }, &compressed);
 		_cleanup_(profile_freep) struct profile *profile =
 			program_open(cursor_of(compressed.items, compressed.count));
 		check_windows(&program, profile);

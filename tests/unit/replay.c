@@ -165,7 +165,7 @@ static void decompress_profile(struct cursor compressed, byte_vec *ret)
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret)
 {
 	struct cursor compressed = { 0 };
-	struct checkpoint_record checkpoint = { .elapsed_ns = elapsed_ns, .is_last = true };
+	struct checkpoint_record checkpoint = { .elapsed_ns = elapsed_ns, .time_ns = elapsed_ns, .is_last = true };
 	struct record_header header = { sizeof(checkpoint), RECORD_CHECKPOINT, 0 };
 	int r = resolver_handle(resolver, &header, cursor_of(&checkpoint, sizeof(checkpoint)), NULL, &compressed);
 	assert(r == 1);
@@ -198,6 +198,7 @@ void replay_part(struct merger *merger, uint64_t number, struct cursor profile)
 void replay_merge(struct merger *merger, struct checkpoint_record checkpoint, byte_vec *ret)
 {
 	struct cursor compressed = { 0 };
+	checkpoint.time_ns = MAX(checkpoint.time_ns, checkpoint.elapsed_ns);
 	struct record_header header = { sizeof(checkpoint), RECORD_CHECKPOINT, 0 };
 	int r = merger_handle(merger, &header, cursor_of(&checkpoint, sizeof(checkpoint)), NULL, &compressed);
 	assert(r == checkpoint.is_last);

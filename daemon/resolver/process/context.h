@@ -27,6 +27,7 @@ struct resolver_context {
 	struct trial_limits limits;
 	bool may_read_memory, has_stacks;
 	bool keeps_whole_code; /* cold code too */
+	bool is_paused;        /* the trial, as of the records so far */
 	struct mapped_files files;
 	struct memory_budget budget;
 	struct read_cache *read_cache;

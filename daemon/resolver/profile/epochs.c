@@ -122,6 +122,11 @@ void epochs_seal(struct epochs *epochs, uint64_t time_ns, enum boundary boundary
 		return;
 	pack_fresh_rows(epochs);
 	struct epoch *open = open_epoch(epochs);
+	if (time_ns <= open->start_ns && open->runs.count == 0) {
+		if (boundary == BOUNDARY_LASTING && epochs->list.count > 1)
+			open[-1].boundary = BOUNDARY_LASTING;
+		return;
+	}
 	open->end_ns = MAX(time_ns, open->start_ns + 1);
 	open->boundary = boundary;
 	vec_add(&epochs->list, { open->label ? xstrdup(open->label) : NULL, open->end_ns, 0, open->paused_ns });
@@ -131,7 +136,7 @@ void epochs_mark(struct epochs *epochs, uint64_t time_ns, const char *label)
 {
 	epochs_seal(epochs, time_ns, BOUNDARY_LASTING);
 	free(open_epoch(epochs)->label);
-	open_epoch(epochs)->label = xstrdup(label);
+	open_epoch(epochs)->label = label[0] ? xstrdup(label) : NULL;
 }
 
 void epochs_pause(struct epochs *epochs, uint64_t time_ns)
@@ -148,6 +153,19 @@ void epochs_resume(struct epochs *epochs, uint64_t time_ns)
 		open->start_ns = time_ns;
 	}
 	epochs->is_paused = false;
+}
+
+void epochs_cross(struct epochs *epochs, const struct boundary_record *boundary)
+{
+	if (boundary->is_first) {
+		open_epoch(epochs)->start_ns = boundary->time_ns;
+		open_epoch(epochs)->paused_ns = boundary->paused_ns;
+	}
+	epochs_mark(epochs, boundary->time_ns, boundary->phase);
+	if (boundary->is_paused)
+		epochs_pause(epochs, boundary->time_ns);
+	else
+		epochs_resume(epochs, boundary->time_ns);
 }
 
 static void absorb_epoch(struct epochs *epochs, struct epoch *epoch, struct epoch *next)
@@ -185,6 +203,11 @@ struct epoch_range epochs_since(const struct epochs *epochs, uint64_t time_ns)
 	size_t sealed = epochs->list.count - 1;
 	size_t first = partition_point(epochs->list.items, sealed, it->start_ns < time_ns);
 	return (struct epoch_range){ epochs->list.items + first, sealed - first };
+}
+
+bool epochs_have_begun(const struct epochs *epochs)
+{
+	return epochs->list.count > 1 || epochs->row_count > 0 || epochs->fresh_rows.count > 0;
 }
 
 uint64_t epoch_range_running_ns(struct epoch_range range)

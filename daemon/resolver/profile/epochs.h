@@ -10,6 +10,7 @@
 #pragma once
 
 #include "common/bounds.h"
+#include "daemon/boundaries.h"
 #include "daemon/resolver/profile/catalog.h"
 #include "daemon/resolver/profile/counts.h"
 #include "daemon/resolver/profile/stack_table.h"
@@ -54,15 +55,19 @@ void epochs_clear(struct epochs *epochs);
  * During a pause they are not counted. */
 void epochs_add(struct epochs *epochs, uint64_t time_ns, struct count_row row);
 
-/* Ends the open epoch, and opens one with the same label. During a pause there is nothing to end. */
+/* Ends the open epoch, and opens one with the same label. There is nothing to end during a pause, or if the
+ * epoch would have neither time nor samples. */
 void epochs_seal(struct epochs *epochs, uint64_t time_ns, enum boundary boundary);
 
-/* Seals, and gives the epochs from then on a label, which is copied. */
+/* Seals, and gives the epochs from then on a label, which is copied. "" stands for none. */
 void epochs_mark(struct epochs *epochs, uint64_t time_ns, const char *label);
 
 /* A pause seals, and the next epoch starts only at the resumption. */
 void epochs_pause(struct epochs *epochs, uint64_t time_ns);
 void epochs_resume(struct epochs *epochs, uint64_t time_ns);
+
+/* Does what a boundary_record says. One that `is_first` must come before any sample or seal. */
+void epochs_cross(struct epochs *epochs, const struct boundary_record *boundary);
 
 /* Removes the passing boundaries between sealed epochs. */
 void epochs_join(struct epochs *epochs);
@@ -76,6 +81,9 @@ bool epochs_compact_stacks(struct epochs *epochs, u32_vec *held);
 
 /* The sealed epochs that started at or after a time: all of them for 0, and for the end of one, those after it. */
 struct epoch_range epochs_since(const struct epochs *epochs, uint64_t time_ns);
+
+/* Whether there has been any sample or seal. */
+bool epochs_have_begun(const struct epochs *epochs);
 
 /* The time in a range that was not paused. */
 uint64_t epoch_range_running_ns(struct epoch_range range);

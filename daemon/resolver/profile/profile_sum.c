@@ -244,6 +244,18 @@ static void add_tasks(struct profile_sum *sum, const Hotasm__Profile *part, stru
 	}
 }
 
+/* A time of the trial, with its pauses, that lies both in the bucket and in the epoch of a count. */
+static uint64_t time_of_count(const Hotasm__Profile *part, size_t row)
+{
+	if (part->n_epochs == 0)
+		return part->count_buckets[row] * part->bucket_ns;
+	const Hotasm__Epoch *first = part->epochs[0];
+	const Hotasm__Epoch *epoch = part->epochs[part->n_count_epochs ? part->count_epochs[row] : 0];
+	uint64_t bucket = (first->start_ns - first->paused_ns) / part->bucket_ns + part->count_buckets[row];
+	uint64_t running_ns = MAX(bucket * part->bucket_ns, epoch->start_ns - epoch->paused_ns);
+	return MIN(running_ns, epoch->end_ns - epoch->paused_ns - 1) + epoch->paused_ns;
+}
+
 static void add_counts(struct profile_sum *sum, const Hotasm__Profile *part, const struct translation *ids)
 {
 	for (size_t i = 0; i < part->n_count_buckets; i++) {
@@ -256,7 +268,7 @@ static void add_counts(struct profile_sum *sum, const Hotasm__Profile *part, con
 							       : 0,
 					 .samples = part->count_samples[i],
 					 .weight = part->count_weights[i] };
-		vec_add(&sum->rows, { part->count_buckets[i] * part->bucket_ns, row });
+		vec_add(&sum->rows, { time_of_count(part, i), row });
 	}
 	if (part->n_count_buckets > 0)
 		sum->epochs.bucket_ns = MAX(sum->epochs.bucket_ns, part->bucket_ns);
@@ -315,15 +327,27 @@ static int compare_times(const void *a, const void *b)
 	return COMPARE(x->time_ns, y->time_ns);
 }
 
-void profile_sum_write(struct profile_sum *sum, const struct checkpoint_record *totals,
-		       const struct setup_record *setup, byte_vec *out)
+static void fill_epochs(struct profile_sum *sum, struct boundary_range boundaries, uint64_t end_ns)
 {
 	vec_sort(&sum->rows, compare_times);
-	vec_foreach(timed, &sum->rows)
-		epochs_add(&sum->epochs, timed->time_ns, timed->row);
+	size_t row = vec_partition_point(&sum->rows, it->time_ns < boundaries.items->time_ns);
+	for (size_t i = 0; i < boundaries.count && (i == 0 || boundaries.items[i].time_ns < end_ns); i++) {
+		struct boundary_record boundary = boundaries.items[i];
+		boundary.is_first = i == 0;
+		epochs_cross(&sum->epochs, &boundary);
+		uint64_t until_ns = i + 1 < boundaries.count ? MIN(boundaries.items[i + 1].time_ns, end_ns) : end_ns;
+		for (; row < sum->rows.count && sum->rows.items[row].time_ns < until_ns; row++)
+			epochs_add(&sum->epochs, sum->rows.items[row].time_ns, sum->rows.items[row].row);
+	}
+	epochs_seal(&sum->epochs, end_ns, BOUNDARY_LASTING);
 	vec_free(&sum->rows);
+}
+
+void profile_sum_write(struct profile_sum *sum, const struct checkpoint_record *totals,
+		       const struct setup_record *setup, struct boundary_range boundaries, byte_vec *out)
+{
+	fill_epochs(sum, boundaries, totals->time_ns);
 	epochs_warn(&sum->epochs, &sum->catalog);
-	epochs_seal(&sum->epochs, totals->elapsed_ns, BOUNDARY_LASTING);
 	_cleanup_(profile_writer_freep) struct profile_writer *writer = profile_writer_new();
 	struct profile_source source = { &sum->catalog, &sum->epochs, &sum->processes, &sum->threads, totals, setup };
 	struct cursor profile = profile_writer_write(writer, &source, epochs_since(&sum->epochs, 0));

@@ -9,6 +9,7 @@ struct process_label {
 	bool has_ended;
 	struct cursor arguments; /* from malloc() */
 	uint64_t left_ns;        /* when the resolver learned that it had ended or moved to another; or 0 */
+	bool is_within_pause;    /* it began and ended in one */
 };
 
 struct thread {

@@ -27,6 +27,8 @@ struct lookup {
 
 enum watch_moment {
 	WATCH_BEGIN,      /* the trial begins; a process that starts later gets no such call */
+	WATCH_PAUSE,      /* a process that starts during the pause gets no such call, but the next */
+	WATCH_RESUME,     /* the pause has ended */
 	WATCH_CHECKPOINT, /* a trial's profile is about to be written */
 	WATCH_END,        /* the process has exited or called exec, so its memory may be gone */
 	WATCH_COLLECTED,  /* the rows of threads that ended long ago have been freed */
@@ -75,7 +77,7 @@ struct runtime {
 	void (*prepare_snapshot)(struct process *process);
 	/* Sets what the runtime knows of a process's threads. `threads` holds those of the whole trial that have been
 	 * announced so far, which may be only those with samples; the process's own have its `number`. begin_ns is the
-	 * trial's. */
+	 * trial's, or for a pause and a resumption their own time. */
 	void (*watch_threads)(struct process *process, thread_vec *threads, enum watch_moment moment,
 			      uint64_t begin_ns);
 	/* Updates what the runtime knows of a sample's thread. Returns the state that the runtime gives the sample, as

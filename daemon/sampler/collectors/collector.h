@@ -54,8 +54,10 @@ struct collector {
 	void (*allow)(void *state, uint64_t samples_per_second);
 	/* Queues warnings, before each checkpoint. */
 	void (*warn)(const void *state);
-	/* Emits whatever is still pending, after the last drain. */
-	void (*finish)(void *state);
+	/* Emits whatever is still pending, after the last drain, and before a pause or a new phase. */
+	void (*flush)(void *state);
+	/* Called at the end of a pause, during which there was no tick(), with the length of all pauses so far. */
+	void (*resume)(void *state, uint64_t paused_ns);
 };
 
 extern const struct collector cpu_collector, wall_collector, snapshot_collector;

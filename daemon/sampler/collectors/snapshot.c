@@ -159,5 +159,5 @@ const struct collector snapshot_collector = {
 	.describe = snapshot_describe,
 	.tick = snapshot_tick,
 	.is_done = snapshot_is_done,
-	.finish = snapshot_finish,
+	.flush = snapshot_finish,
 };

@@ -10,3 +10,11 @@ uint64_t ticker_take(struct ticker *ticker, uint64_t now_ns, uint64_t interval_n
 	ticker->due_ns = ticker->covered_until_ns + (uint64_t)(erand48(ticker->random) * (double)interval_ns);
 	return weight_ns;
 }
+
+void ticker_postpone(struct ticker *ticker, uint64_t ns)
+{
+	if (ticker->due_ns == 0)
+		return;
+	ticker->due_ns += ns;
+	ticker->covered_until_ns += ns;
+}

@@ -16,3 +16,6 @@ struct ticker {
 /* Takes the tick that is due, and sets the next. Returns the time that it stands for: the interval, and any others
  * that were missed because the tick is late. */
 uint64_t ticker_take(struct ticker *ticker, uint64_t now_ns, uint64_t interval_ns);
+
+/* Leaves out a span of time. To start afresh instead would put a tick at the very start of whatever follows it. */
+void ticker_postpone(struct ticker *ticker, uint64_t ns);

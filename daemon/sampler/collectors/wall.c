@@ -46,6 +46,7 @@ struct wall {
 	struct poller poller;
 	uint32_t frequency_hz;
 	uint64_t allowed_per_second;
+	uint64_t paused_ns; /* as of the last resumption */
 	bool is_tick_late;
 	double worst_skew; /* the largest error in a running share that has been warned of */
 };
@@ -145,7 +146,7 @@ static void complete_stackless_ticks(struct wall *wall, struct wall_thread *thre
 	thread->stackless.count = kept;
 }
 
-/* Emits the ticks that still wait for a stack, without one, since the thread or the trial has ended. */
+/* Emits the ticks that still wait for a stack, without one, since the thread or the epoch has ended. */
 static void flush_thread(void *state, void *polled)
 {
 	struct wall *wall = state;
@@ -329,11 +330,21 @@ static void wall_allow(void *state, uint64_t samples_per_second)
 	wall->allowed_per_second = samples_per_second;
 }
 
-static void wall_finish(void *state)
+static void wall_flush(void *state)
 {
 	struct wall *wall = state;
 	vec_foreach(polled, &wall->poller.threads)
 		flush_thread(wall, *polled);
+}
+
+/* The scheduler has gone on counting, so each thread's check begins again. */
+static void wall_resume(void *state, uint64_t paused_ns)
+{
+	struct wall *wall = state;
+	ticker_postpone(&wall->poller.ticker, paused_ns - wall->paused_ns);
+	wall->paused_ns = paused_ns;
+	vec_foreach(polled, &wall->poller.threads)
+		((struct wall_thread *)*polled)->check = (struct running_check){ 0 };
 }
 
 const struct collector wall_collector = {
@@ -346,5 +357,6 @@ const struct collector wall_collector = {
 	.on_drained = wall_on_drained,
 	.tick = wall_tick,
 	.allow = wall_allow,
-	.finish = wall_finish,
+	.flush = wall_flush,
+	.resume = wall_resume,
 };

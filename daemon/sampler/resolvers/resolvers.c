@@ -5,6 +5,7 @@
 
 #include "common/os/clock.h"
 #include "common/os/pidfd.h"
+#include "daemon/boundaries.h"
 #include "daemon/sampler/resolvers/profile_sink.h"
 
 /* Up to this many resolvers stay alive with no process left, for a build that enters the same sandboxes again and
@@ -23,6 +24,8 @@ struct resolvers {
 	struct resolver_process *merger; /* NULL until there are two resolvers */
 	struct profile_sink store;
 	uint64_t begin_ns; /* 0 until the trial has begun */
+	boundary_vec boundaries;
+	size_t mark_count;
 	uint64_t parts_numbered;
 	bool is_merge_pending; /* `request` is to go to the merger once every part is in */
 	struct checkpoint_record request;
@@ -55,6 +58,7 @@ int resolvers_new(const struct trial_spec *spec, struct resolvers **ret)
 		free(resolvers);
 		return r;
 	}
+	vec_at(&resolvers->boundaries, 0);
 	*ret = resolvers;
 	return 0;
 }
@@ -77,6 +81,7 @@ void resolvers_free(struct resolvers *resolvers)
 	while (resolvers->members.count > 0)
 		remove_member(resolvers, resolvers->members.count - 1);
 	vec_free(&resolvers->members);
+	vec_free(&resolvers->boundaries);
 	free(resolvers);
 }
 
@@ -96,6 +101,18 @@ bool resolvers_serves(const struct resolver_process *resolver, const struct proc
 	       resolver->root_inode == process->root_inode;
 }
 
+/* Tells a new member of the boundary that held at a time of the trial, and of the later ones. */
+static void send_boundaries_since(const struct resolvers *resolvers, struct resolver_process *resolver,
+				  uint64_t time_ns)
+{
+	struct boundary_range range = boundaries_since(&resolvers->boundaries, time_ns);
+	for (size_t i = 0; i < range.count; i++) {
+		struct boundary_record boundary = range.items[i];
+		boundary.is_first = i == 0;
+		send_queue_add_record(resolver->queue, RECORD_BOUNDARY, &boundary);
+	}
+}
+
 /* The caller may read every part, so the merger runs with the caller's ids. */
 static int start_merger(struct resolvers *resolvers)
 {
@@ -104,6 +121,7 @@ static int start_merger(struct resolvers *resolvers)
 		return r;
 	resolvers->setup.target = resolvers->spec->caller;
 	resolvers->setup.is_merger = true;
+	send_boundaries_since(resolvers, resolvers->merger, 0);
 	return resolver_process_set_up(resolvers->merger, &resolvers->setup, -1);
 }
 
@@ -130,6 +148,7 @@ static int assign(struct resolvers *resolvers, struct resolver_process *resolver
 	resolver->part_number = resolvers->parts_numbered++;
 	if (resolvers->begin_ns)
 		send_queue_add_record(resolver->queue, RECORD_BEGIN, &(struct begin_record){ resolvers->begin_ns });
+	send_boundaries_since(resolvers, resolver, UINT64_MAX);
 	return 0;
 }
 
@@ -182,6 +201,35 @@ void resolvers_begin(struct resolvers *resolvers, uint64_t time_ns)
 			send_queue_add_record(member->process->queue, RECORD_BEGIN, &(struct begin_record){ time_ns });
 }
 
+void resolvers_add_boundary(struct resolvers *resolvers, const struct boundary_record *boundary)
+{
+	vec_add(&resolvers->boundaries, *boundary);
+	resolvers->mark_count += boundary->is_mark;
+	vec_foreach(member, &resolvers->members)
+		if (is_serving(resolvers, member->process) || member->process == resolvers->merger)
+			send_queue_add_record(member->process->queue, RECORD_BOUNDARY, boundary);
+}
+
+void resolvers_forget_boundaries(struct resolvers *resolvers, uint64_t time_ns)
+{
+	boundaries_drop_before(&resolvers->boundaries, time_ns);
+	resolvers->mark_count = 0;
+	vec_foreach(boundary, &resolvers->boundaries)
+		resolvers->mark_count += boundary->is_mark;
+}
+
+size_t resolvers_mark_count(const struct resolvers *resolvers)
+{
+	return resolvers->mark_count;
+}
+
+uint64_t resolvers_without_pauses(const struct resolvers *resolvers, uint64_t time_ns)
+{
+	uint64_t trial_ns = time_ns - MIN(time_ns, resolvers->begin_ns);
+	const struct boundary_record *holding = boundaries_since(&resolvers->boundaries, trial_ns).items;
+	return time_ns - MIN(boundary_paused_ns(holding, trial_ns), trial_ns);
+}
+
 void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record, uint64_t samples)
 {
 	resolvers->store.samples = samples;
@@ -223,8 +271,9 @@ static void retire_idle(struct resolvers *resolvers)
 			continue;
 		if (++idle_count <= MAX_IDLE_RESOLVERS)
 			continue;
-		uint64_t now = now_ns();
-		struct checkpoint_record last = { .elapsed_ns = now - MIN(now, resolvers->begin_ns),
+		uint64_t now = now_ns(), running_ns = resolvers_without_pauses(resolvers, now);
+		struct checkpoint_record last = { .elapsed_ns = running_ns - MIN(running_ns, resolvers->begin_ns),
+						  .time_ns = now - MIN(now, resolvers->begin_ns),
 						  .is_last = true,
 						  .is_part = true };
 		resolver_process_request_profile(resolver, &last);

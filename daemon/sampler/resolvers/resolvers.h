@@ -56,6 +56,18 @@ int resolvers_find(struct resolvers *resolvers, const struct process_identity *p
 /* Sets time 0 of the profile, for the present resolvers and for later ones. */
 void resolvers_begin(struct resolvers *resolvers, uint64_t time_ns);
 
+/* Ends the epoch in every resolver and in the merger. Those that start later are told too. */
+void resolvers_add_boundary(struct resolvers *resolvers, const struct boundary_record *boundary);
+
+/* Forgets the boundaries that no longer held at a time of the trial. The merger keeps its own list. */
+void resolvers_forget_boundaries(struct resolvers *resolvers, uint64_t time_ns);
+
+/* How many of the boundaries that are not forgotten count towards MAX_MARKS. */
+size_t resolvers_mark_count(const struct resolvers *resolvers);
+
+/* A time of now_ns(), less the pauses before it. */
+uint64_t resolvers_without_pauses(const struct resolvers *resolvers, uint64_t time_ns);
+
 /* Asks for a profile of the whole trial, which has so many samples. Requests that overlap may be answered with one
  * profile. */
 void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record, uint64_t samples);

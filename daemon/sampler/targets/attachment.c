@@ -161,9 +161,34 @@ static void note_command(struct attachment *attachment, const struct target *tar
 		copy_text(attachment->command, sizeof(attachment->command), stat.name);
 }
 
+/* It takes two passes: a thread that was being cloned during the first may have inherited its events as they were. */
+static void switch_events(struct attachment *attachment, bool is_on)
+{
+	for (int pass = 0; pass < 2; pass++) {
+		if (is_on) {
+			counting_enable(attachment->counting);
+			event_set_enable(attachment->events);
+		} else {
+			counting_disable(attachment->counting);
+			event_set_disable(attachment->events);
+		}
+	}
+}
+
+void attachment_set_paused(struct attachment *attachment, bool is_paused)
+{
+	if (is_paused)
+		switch_events(attachment, false);
+	counting_set_paused(attachment->counting, is_paused);
+	threads_set_paused(attachment->threads, is_paused);
+	if (!is_paused)
+		switch_events(attachment, true);
+}
+
 /* Hands the targets to the tree, which reads their maps files, and enables the events. The tracker is already
  * collecting sideband records, so no new mapping can be missed in between. */
-static int enable(struct attachment *attachment, target_vec *targets, struct failure *failure)
+static int enable(struct attachment *attachment, const struct trial_spec *spec, target_vec *targets,
+		  struct failure *failure)
 {
 	note_command(attachment, &targets->items[0]);
 	event_set_close_dropped(attachment->events, targets);
@@ -184,12 +209,10 @@ static int enable(struct attachment *attachment, target_vec *targets, struct fai
 			    tree_shortfall(attachment->tree));
 
 	attachment->enabled_ns = now_ns();
-	counting_enable(attachment->counting);
-	event_set_enable(attachment->events);
-	/* Enable twice: a thread that was being cloned during the first pass may have inherited its events while they
-	 * were still disabled. */
-	counting_enable(attachment->counting);
-	event_set_enable(attachment->events);
+	if (spec->is_paused)
+		attachment_set_paused(attachment, true);
+	else if (!event_set_waits_for_exec(spec))
+		switch_events(attachment, true);
 	return 0;
 }
 
@@ -213,7 +236,7 @@ int attachment_attach(struct attachment *attachment, const struct trial_spec *sp
 		_cleanup_(targets_clear) target_vec targets = { 0 };
 		int r = open_events(attachment, spec, resolvers, &targets, failure);
 		if (r == 0)
-			return enable(attachment, &targets, failure);
+			return enable(attachment, spec, &targets, failure);
 		if (r != -EAGAIN)
 			return r;
 		close_events(attachment);

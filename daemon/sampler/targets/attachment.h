@@ -24,7 +24,13 @@ struct attachment {
  * cleared afterwards, even after a failure. */
 int attachment_init(struct attachment *attachment, const struct trial_spec *spec, struct failure *failure);
 
-/* Opens and enables the plan's events, and queues the processes and their mappings for the resolvers. */
+/* Opens the plan's events, enables them unless the trial starts paused, and queues the processes and their mappings for
+ * the resolvers. */
 int attachment_attach(struct attachment *attachment, const struct trial_spec *spec, struct resolvers *resolvers,
 		      struct failure *failure);
+
+/* Disables or enables the sampled and the counted events. The sideband stays on, so that what is mapped during a pause
+ * gets its name. */
+void attachment_set_paused(struct attachment *attachment, bool is_paused);
+
 void attachment_clear(struct attachment *attachment);

@@ -20,7 +20,9 @@ struct counting {
 	VEC(struct counted_thread) threads;
 	struct map earlier_children; /* the pids of the targets' children from before the trial */
 	size_t doubtful_tasks;       /* born while the events were opened, so perhaps without them */
-	struct event_reading before[MAX_COUNTED_EVENTS];
+	struct event_reading before[MAX_COUNTED_EVENTS]; /* what is no part of the trial */
+	struct event_reading at_pause[MAX_COUNTED_EVENTS];
+	bool is_paused;
 };
 
 static bool is_inherited(const struct counting *counting)
@@ -79,7 +81,7 @@ static void list_threads(struct counting *counting, const struct event_set *samp
 
 static int open_thread(const struct counting *counting, const struct target *target, struct counted_thread *thread)
 {
-	struct attach_mode mode = { is_inherited(counting), counting->spec->from_exec };
+	struct attach_mode mode = { is_inherited(counting), event_set_waits_for_exec(counting->spec) };
 	vec_foreach(counter, &counting->plan->counted) {
 		struct perf_event_attr attr = attach_mode_apply(mode, counter->attr);
 		int fd = counting->plan->host->open(&attr, thread->tid, -1);
@@ -162,8 +164,7 @@ static void control(const struct counting *counting, unsigned long request)
 
 void counting_enable(struct counting *counting)
 {
-	if (!counting->spec->from_exec)
-		control(counting, PERF_EVENT_IOC_ENABLE);
+	control(counting, PERF_EVENT_IOC_ENABLE);
 }
 
 void counting_disable(struct counting *counting)
@@ -192,6 +193,10 @@ static void add_thread(const struct event_plan *plan, const struct counted_threa
 
 static void read_totals(const struct counting *counting, struct event_reading ret[MAX_COUNTED_EVENTS])
 {
+	if (counting->is_paused) {
+		memcpy(ret, counting->at_pause, sizeof(counting->at_pause));
+		return;
+	}
 	memset(ret, 0, MAX_COUNTED_EVENTS * sizeof(*ret));
 	vec_foreach(thread, &counting->threads)
 		add_thread(counting->plan, thread, ret);
@@ -205,6 +210,24 @@ void counting_restart(struct counting *counting)
 static uint64_t since(uint64_t before, uint64_t now)
 {
 	return now - MIN(before, now);
+}
+
+void counting_set_paused(struct counting *counting, bool is_paused)
+{
+	struct event_reading totals[MAX_COUNTED_EVENTS];
+	counting->is_paused = false;
+	read_totals(counting, totals);
+	counting->is_paused = is_paused;
+	for (unsigned event = 0; event < MAX_COUNTED_EVENTS; event++) {
+		struct event_reading *before = &counting->before[event], *at_pause = &counting->at_pause[event];
+		if (is_paused) {
+			*at_pause = totals[event];
+			continue;
+		}
+		before->count += since(at_pause->count, totals[event].count);
+		before->enabled_ns += since(at_pause->enabled_ns, totals[event].enabled_ns);
+		before->running_ns += since(at_pause->running_ns, totals[event].running_ns);
+	}
 }
 
 void counting_read(const struct counting *counting, struct event_tally ret[MAX_COUNTED_EVENTS])

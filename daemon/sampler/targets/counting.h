@@ -20,9 +20,11 @@ int counting_open(struct counting *counting, const struct event_set *sampled, co
 		  struct failure *failure);
 void counting_close_dropped(struct counting *counting, const target_vec *targets);
 
-/* If the trial waits for an exec, the kernel enables the events, and counting_enable() does nothing. */
 void counting_enable(struct counting *counting);
 void counting_disable(struct counting *counting);
+
+/* Leaves out whatever is counted during a pause, as when an exec enables the events again. */
+void counting_set_paused(struct counting *counting, bool is_paused);
 
 /* Forgets what has been counted so far, as at the end of a delay. */
 void counting_restart(struct counting *counting);

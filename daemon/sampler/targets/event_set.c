@@ -60,7 +60,7 @@ bool event_set_wants(const struct event_set *set, pid_t tid)
 
 static int attach_thread(struct event_set *set, struct target *target, size_t target_index, pid_t tid)
 {
-	struct attach_mode mode = { set->spec->tid_count == 0, set->spec->from_exec };
+	struct attach_mode mode = { set->spec->tid_count == 0, event_set_waits_for_exec(set->spec) };
 	size_t first = set->events.count;
 	int r = 0;
 	if (set->tracker)
@@ -183,8 +183,7 @@ void event_set_close_dropped(struct event_set *set, const target_vec *targets)
 
 void event_set_enable(struct event_set *set)
 {
-	if (!set->spec->from_exec)
-		control_sampling(set, PERF_EVENT_IOC_ENABLE);
+	control_sampling(set, PERF_EVENT_IOC_ENABLE);
 }
 
 void event_set_disable(struct event_set *set)

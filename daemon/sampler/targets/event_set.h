@@ -32,8 +32,13 @@ bool event_set_may_overlap(const struct event_set *set);
 
 void event_set_close_dropped(struct event_set *set, const target_vec *targets);
 
-/* Enable and disable the sampling events, but not the sideband events. If the trial waits for an exec, the kernel
- * enables them (enable_on_exec), and event_set_enable() does nothing. */
+/* Whether it is the kernel that enables a trial's events (enable_on_exec). */
+static inline bool event_set_waits_for_exec(const struct trial_spec *spec)
+{
+	return spec->from_exec && !spec->is_paused;
+}
+
+/* Enable and disable the sampling events, but not the sideband events. */
 void event_set_enable(struct event_set *set);
 void event_set_disable(struct event_set *set);
 

@@ -80,8 +80,10 @@ static int announce_with(struct followed *process, int change, struct cursor arg
 			process->record.fd_mask |= 1U << i;
 		}
 	}
-	int r = send_queue_add(resolver->queue, RECORD_PROCESS, &process->record, sizeof(process->record), arguments,
-			       fds, fd_count);
+	struct process_record record = process->record;
+	record.job.start_ns = resolvers_without_pauses(process->context->resolvers, record.job.start_ns);
+	record.job.end_ns = resolvers_without_pauses(process->context->resolvers, record.job.end_ns);
+	int r = send_queue_add(resolver->queue, RECORD_PROCESS, &record, sizeof(record), arguments, fds, fd_count);
 	if (r < 0)
 		followed_mark_stale(process, 0);
 	else if (process->owner.number == 0)

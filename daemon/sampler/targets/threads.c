@@ -10,7 +10,7 @@ struct thread {
 	pid_t tid;
 	struct thread_owner owner;
 	struct thread_record record;  /* its number is 0 until the resolver knows it */
-	uint64_t base_ns;             /* its CPU time before the trial */
+	uint64_t base_ns;             /* its CPU time before the trial and in pauses */
 	uint64_t read_ns, read_at_ns; /* the last reading, and when it was taken */
 	uint64_t later_ns;            /* the CPU time that its samples since that reading stand for */
 	bool has_name, was_sampled, has_changed;
@@ -23,6 +23,7 @@ struct threads {
 	struct map by_tid;
 	VEC(struct thread *) all;
 	size_t live_count, born_count, active_count, unsampled_count;
+	bool is_paused;
 	bool has_read_all; /* the last update read every thread's CPU time */
 };
 
@@ -88,6 +89,8 @@ static void read_cpu_time(struct threads *threads, struct thread *thread)
 	uint64_t cpu_ns = r > 0 ? strtoull(text, NULL, 10) : 0;
 	if (cpu_ns == 0 || cpu_ns < thread->read_ns)
 		return;
+	if (threads->is_paused)
+		thread->base_ns += cpu_ns - thread->read_ns - thread->later_ns;
 	thread->read_ns = cpu_ns;
 	thread->read_at_ns = now_ns();
 	thread->later_ns = 0;
@@ -176,7 +179,8 @@ void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t 
 	struct thread *parent = find(threads, parent_tid), *thread = add(threads, owner, tid);
 	thread->record.is_young = true;
 	threads->born_count++;
-	mark_active(threads, thread);
+	if (!threads->is_paused)
+		mark_active(threads, thread);
 	if (parent && !parent->has_name)
 		read_identity(threads, parent);
 	/* If the parent ended before its name could be read, the new thread's own is read later. */
@@ -225,6 +229,13 @@ void threads_begin(struct threads *threads)
 		read_cpu_time(threads, *thread);
 		(*thread)->base_ns = (*thread)->read_ns;
 	}
+}
+
+void threads_set_paused(struct threads *threads, bool is_paused)
+{
+	vec_foreach(thread, &threads->all)
+		read_cpu_time(threads, *thread);
+	threads->is_paused = is_paused;
 }
 
 uint64_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,

@@ -34,6 +34,9 @@ void threads_check_all(struct threads *threads);
 /* Takes each thread's CPU time so far as its base, so that only what follows is reported. */
 void threads_begin(struct threads *threads);
 
+/* During a pause no thread gains CPU time, and none becomes active by being born. */
+void threads_set_paused(struct threads *threads, bool is_paused);
+
 /* Notes a sample that stands for cpu_ns, and returns the thread's number, which the resolver then knows; or 0 if the
  * resolver cannot be told. */
 uint64_t threads_count_sample(struct threads *threads, struct thread_owner owner, pid_t tid, uint64_t time_ns,

@@ -4,6 +4,7 @@
 #include "daemon/service/policy/audit.h"
 #include "daemon/service/trials/eviction.h"
 #include "daemon/service/trials/quotas.h"
+#include "daemon/service/trials/switches.h"
 #include "daemon/service/trials/waiters.h"
 
 /* Removes an ended trial, and answers the clients that asked for that. If its files cannot be removed, the trial
@@ -89,6 +90,7 @@ static void on_ended(struct trial *trial, const struct status_message *status)
 	metadata_end(&trial->metadata, status->end, status->detail.message);
 	registry_count_new_profile(trial);
 	waiters_answer(trial, 0, NULL);
+	switches_on_end(trial);
 	if (!trial->metadata.stored.is_transient)
 		trial_detach(trial);
 
@@ -128,12 +130,16 @@ static void on_status(void *context, const struct status_message *status)
 	struct trial *trial = context;
 	trial->metadata.info.samples = status->samples;
 	trial->metadata.info.elapsed_ns = status->elapsed_ns;
+	trial->metadata.info.paused_ns = status->paused_ns;
+	trial->metadata.info.is_paused = status->is_paused;
 	if (status->type == STATUS_REFUSED)
 		on_refused(trial, status);
 	else if (status->type == STATUS_STARTED)
 		on_started(trial, status);
 	else if (status->type == STATUS_CHECKPOINT)
 		on_checkpoint(trial, status);
+	else if (status->type == STATUS_SWITCHED)
+		switches_on_status(trial, status);
 	else if (status->type == STATUS_ENDED)
 		on_ended(trial, status);
 	else
@@ -198,6 +204,7 @@ void lifecycle_stop_and_remove(struct trial *trial, struct trial_client *client)
 void lifecycle_forget_client(struct registry *registry, struct trial_client *client)
 {
 	vec_foreach(trial, &registry->running) {
+		switches_forget(*trial, client);
 		/* A client that left before the start never learned the trial's id, and takes it to have failed. */
 		if (waiters_forget(*trial, client)) {
 			(*trial)->is_unwanted = true;

@@ -35,11 +35,12 @@ void metadata_copy(struct trial_metadata *metadata, const Hotasm__StoredTrial *f
 	*metadata = (struct trial_metadata){ *from, *from->trial };
 	metadata->stored.trial = info;
 	metadata->stored.base.n_unknown_fields = info->base.n_unknown_fields = 0;
-	info->name = info->command = info->end_detail = info->machine = NULL;
+	info->name = info->command = info->end_detail = info->machine = info->phase = NULL;
 	set_text(&info->name, from->trial->name);
 	set_text(&info->command, from->trial->command);
 	set_text(&info->end_detail, from->trial->end_detail);
 	set_text(&info->machine, from->trial->machine);
+	set_text(&info->phase, from->trial->phase);
 	info->events = copy_texts(from->trial->events, info->n_events);
 	info->counted_events = copy_texts(from->trial->counted_events, info->n_counted_events);
 }
@@ -83,6 +84,7 @@ void metadata_clear(struct trial_metadata *metadata)
 	free_texts(metadata->info.events, metadata->info.n_events);
 	free_texts(metadata->info.counted_events, metadata->info.n_counted_events);
 	free(metadata->info.machine);
+	free(metadata->info.phase);
 	free(metadata->info.name);
 	free(metadata->info.command);
 	free(metadata->info.end_detail);
@@ -101,8 +103,15 @@ void metadata_start(struct trial_metadata *metadata, const struct status_message
 		set_text(&info->events[info->n_events++], status->default_is_cycles ? "cycles" : "cpu-clock");
 }
 
+void metadata_set_phase(struct trial_metadata *metadata, const char *phase)
+{
+	set_text(&metadata->info.phase, phase);
+}
+
 void metadata_end(struct trial_metadata *metadata, enum trial_end end, const char *detail)
 {
 	metadata->info.end = (Hotasm__End)(end == END_RUNNING ? END_INTERRUPTED : end);
 	set_text(&metadata->info.end_detail, detail);
+	metadata->info.is_paused = false;
+	metadata_set_phase(metadata, "");
 }

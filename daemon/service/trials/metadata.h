@@ -19,4 +19,5 @@ void metadata_clear(struct trial_metadata *metadata);
 /* Adds what the sampler chose at the start: the backend, the rate, and the command and event if the request named
  * none. */
 void metadata_start(struct trial_metadata *metadata, const struct status_message *status);
+void metadata_set_phase(struct trial_metadata *metadata, const char *phase);
 void metadata_end(struct trial_metadata *metadata, enum trial_end end, const char *detail);

@@ -41,6 +41,7 @@ void registry_remove(struct trial *trial)
 	trial_table_remove(&registry->table, trial);
 	metadata_clear(&trial->metadata);
 	vec_free(&trial->waiters);
+	vec_free(&trial->switches);
 	free(trial);
 }
 

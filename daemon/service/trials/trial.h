@@ -34,6 +34,12 @@ struct waiter {
 	uint32_t checkpoint; /* the number of the first COMMAND_CHECKPOINT sent after this request */
 };
 
+/* A pause, a resumption or a mark that has not been answered yet; see switches.h. */
+struct pending_switch {
+	struct trial_client *client; /* NULL if it has gone */
+	struct sampler_command command;
+};
+
 struct trial {
 	struct registry *registry;
 	struct account *account;
@@ -41,6 +47,7 @@ struct trial {
 	struct sampler_process *sampler; /* NULL once the trial has ended */
 	struct trial_client *attached;   /* whose going away stops the trial, or NULL */
 	VEC(struct waiter) waiters;
+	VEC(struct pending_switch) switches;
 	uint32_t checkpoints_asked, checkpoints_answered;
 	sd_event_source *checkpoint_timer;
 	uint64_t samples_per_second; /* that the sampler was last allowed */

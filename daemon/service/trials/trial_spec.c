@@ -100,7 +100,7 @@ static int check_stacks(const Hotasm__Start *request, struct trial_spec *spec, s
 		return fail(
 			failure, -EINVAL,
 			"the event \"wall\" goes with no other event and no period. Start a second trial for those");
-	if (request->is_snapshot && (request->delay_ns || request->from_exec))
+	if (request->is_snapshot && (request->delay_ns || request->from_exec || request->is_paused))
 		return fail(failure, -EINVAL, "a snapshot is taken at once");
 	if (request->stack_bytes > spec->limits.stack_bytes && request->stack_bytes != UINT32_MAX)
 		return fail(failure, -E2BIG,
@@ -133,6 +133,7 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		.from_exec = request->from_exec,
 		.with_command_lines = request->with_command_lines && !request->is_snapshot,
 		.keeps_whole_code = request->keeps_whole_code,
+		.is_paused = request->is_paused,
 		.limits = limits->trial,
 	};
 	ret->limits.profile_bytes = MIN(limits->storage_bytes, MAX_PROFILE_BYTES);

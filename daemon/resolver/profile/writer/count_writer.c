@@ -12,17 +12,17 @@
 
 struct slice {
 	size_t row_count;
-	byte_vec buckets, threads, events, stacks, samples, weights, states, java_states;
+	byte_vec buckets, threads, events, stacks, samples, weights, states, java_states, epochs;
 };
 
 struct timed_row {
 	struct count_row row;
-	uint32_t bucket;
+	uint32_t bucket, epoch;
 };
 
 struct source {
 	struct count_reader reader;
-	uint32_t bucket;
+	uint32_t bucket, epoch;
 };
 
 struct count_writer {
@@ -44,13 +44,14 @@ static void write_slice(struct compressor *compressor, struct slice *slice)
 	compressor_add_column(compressor, "count_weights", &slice->weights);
 	compressor_add_column(compressor, "count_states", &slice->states);
 	compressor_add_column(compressor, "count_java_states", &slice->java_states);
+	compressor_add_column(compressor, "count_epochs", &slice->epochs);
 	slice->row_count = 0;
 }
 
 static void slice_clear(struct slice *slice)
 {
-	byte_vec *columns[] = { &slice->buckets, &slice->threads, &slice->events, &slice->stacks,
-				&slice->samples, &slice->weights, &slice->states, &slice->java_states };
+	byte_vec *columns[] = { &slice->buckets, &slice->threads, &slice->events,      &slice->stacks, &slice->samples,
+				&slice->weights, &slice->states,  &slice->java_states, &slice->epochs };
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		vec_free(columns[i]);
 }
@@ -69,6 +70,8 @@ static void add_row(struct count_writer *writer, const struct timed_row *timed, 
 		varint_add(&slice->states, row->state);
 		varint_add(&slice->java_states, reached_string(writer->numbering->names, row->java_state));
 	}
+	if (writer->numbering->has_epochs)
+		varint_add(&slice->epochs, timed->epoch);
 	if (++slice->row_count == SLICE_ROWS)
 		write_slice(writer->compressor, slice);
 }
@@ -98,7 +101,7 @@ static uint64_t add_rows_below(struct count_writer *writer, uint64_t end, size_t
 			size_t index = writer->order.count++;
 			writer->order.items[index] = (struct keyed){ reader->row.stack, (uint32_t)index };
 			writer->unsorted.items[writer->unsorted.count++] =
-				(struct timed_row){ reader->row, source->bucket };
+				(struct timed_row){ reader->row, source->bucket, source->epoch };
 			if (writer->order.count == SORTED_ROWS)
 				add_unsorted_rows(writer);
 		}
@@ -114,10 +117,13 @@ void count_writer_write(struct epoch_range range, const struct count_numbering *
 			struct compressor *compressor)
 {
 	struct count_writer writer = { numbering, compressor };
-	vec_foreach(epoch, &range)
+	uint32_t epoch_row = numbering->first_epoch;
+	vec_foreach(epoch, &range) {
 		vec_foreach(run, &epoch->runs)
 			vec_add(&writer.sources,
-				{ count_run_read(run), (uint32_t)(run->bucket - numbering->first_bucket) });
+				{ count_run_read(run), (uint32_t)(run->bucket - numbering->first_bucket), epoch_row });
+		epoch_row += epoch->boundary == BOUNDARY_LASTING;
+	}
 	vec_reserve(&writer.unsorted, SORTED_ROWS);
 	vec_reserve(&writer.order, SORTED_ROWS);
 

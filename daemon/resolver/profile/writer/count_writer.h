@@ -12,6 +12,8 @@ struct count_numbering {
 	struct reached_rows *names;
 	uint64_t first_bucket; /* the profile's bucket 0 */
 	bool has_states;
+	bool has_epochs;      /* the profile has that column */
+	uint32_t first_epoch; /* the row of the range's first; see epoch_writer.h */
 };
 
 void count_writer_write(struct epoch_range range, const struct count_numbering *numbering,

@@ -1,6 +1,7 @@
 #include "daemon/resolver/profile/writer/profile_writer.h"
 
 #include "daemon/resolver/profile/writer/count_writer.h"
+#include "daemon/resolver/profile/writer/epoch_writer.h"
 #include "daemon/resolver/profile/writer/location_writer.h"
 #include "daemon/resolver/profile/writer/task_writer.h"
 
@@ -16,8 +17,9 @@ struct profile_writer {
 	struct task_writer tasks;
 	struct location_writer *locations;
 	uint64_t start_ns, end_ns, bucket_ns, first_bucket;
+	uint64_t paused_ns; /* before start_ns */
 	size_t profile_bytes;
-	bool may_cut;
+	bool may_cut, has_epoch_column;
 };
 
 struct profile_writer *profile_writer_new(void)
@@ -52,7 +54,7 @@ static void begin_profile(struct profile_writer *writer, struct catalog *catalog
 
 static struct task_source tasks_of(const struct profile_writer *writer, const struct profile_source *source)
 {
-	return (struct task_source){ source->processes, source->threads, writer->start_ns };
+	return (struct task_source){ source->processes, source->threads, writer->start_ns - writer->paused_ns };
 }
 
 /* Which code is cold shows only in the sum of the parts, so that is left to the merger. */
@@ -96,11 +98,13 @@ static bool add_stacks(struct profile_writer *writer, const struct profile_sourc
 	return true;
 }
 
-static void write_totals(const struct profile_writer *writer, const struct profile_source *source)
+static void write_totals(const struct profile_writer *writer, const struct profile_source *source,
+			 struct epoch_range range)
 {
 	const struct checkpoint_record *totals = source->totals;
 	Hotasm__Profile profile = HOTASM__PROFILE__INIT;
-	profile.elapsed_ns = totals->elapsed_ns;
+	profile.elapsed_ns = epoch_writer_is_plain(range) ? totals->elapsed_ns : epoch_range_running_ns(range);
+	profile.origin_unix_ns = totals->origin_unix_ns;
 	profile.bucket_ns = writer->bucket_ns;
 	profile.has_stacks = source->setup->has_stacks;
 	compressor_add(writer->compressor, &profile.base);
@@ -147,18 +151,25 @@ static struct cursor finish_profile(struct profile_writer *writer)
 	return bytes;
 }
 
-/* Writes all that follows add_stacks(). */
+/* Writes all that follows add_stacks(). The counts of the first `written` epochs are there already. */
 static struct cursor add_counts_and_finish(struct profile_writer *writer, const struct profile_source *source,
-					   struct epoch_range range)
+					   struct epoch_range range, size_t written)
 {
-	struct count_numbering numbering = { &writer->stacks, writer->tasks.thread_rows.items, &writer->names,
-					     writer->first_bucket, source->setup->has_states };
-	count_writer_write(range, &numbering, writer->compressor);
+	struct count_numbering numbering = { &writer->stacks,
+					     writer->tasks.thread_rows.items,
+					     &writer->names,
+					     writer->first_bucket,
+					     source->setup->has_states,
+					     writer->has_epoch_column,
+					     epoch_writer_row(range, written) };
+	count_writer_write((struct epoch_range){ range.items + written, range.count - written }, &numbering,
+			   writer->compressor);
 	reached_rows_write(&writer->names, writer->compressor);
 	compressor_mark(writer->compressor);
-	writer->end_ns = range.items[range.count - 1].end_ns;
+	writer->end_ns = range.count ? range.items[range.count - 1].end_ns : 0;
 
-	write_totals(writer, source);
+	write_totals(writer, source, range);
+	epoch_writer_write(range, &writer->names, writer->compressor);
 	struct task_source tasks = tasks_of(writer, source);
 	task_writer_write(&writer->tasks, &tasks, &writer->names, writer->compressor);
 	return finish_profile(writer);
@@ -167,14 +178,16 @@ static struct cursor add_counts_and_finish(struct profile_writer *writer, const 
 struct cursor profile_writer_write(struct profile_writer *writer, const struct profile_source *source,
 				   struct epoch_range range)
 {
-	assert(range.count > 0);
 	begin_profile(writer, source->catalog);
+	/* An empty range starts where the next epoch does, which may be the open one. */
 	writer->start_ns = range.items->start_ns;
+	writer->paused_ns = range.items->paused_ns;
+	writer->has_epoch_column = epoch_writer_row_count(range) > 1;
 	writer->bucket_ns = source->epochs->bucket_ns;
 	writer->first_bucket = epochs_first_bucket(source->epochs, range.items);
 	writer->may_cut = may_cut(source);
 	add_stacks(writer, source, range);
-	return add_counts_and_finish(writer, source, range);
+	return add_counts_and_finish(writer, source, range, 0);
 }
 
 static bool is_base_for(const struct profile_writer *writer, const struct profile_source *source,
@@ -182,6 +195,7 @@ static bool is_base_for(const struct profile_writer *writer, const struct profil
 {
 	return writer->profile_bytes >= MIN_EXTENDED_BYTES && writer->start_ns == range.items->start_ns &&
 	       writer->bucket_ns == source->epochs->bucket_ns && writer->may_cut == may_cut(source) &&
+	       writer->has_epoch_column == (epoch_writer_row_count(range) > 1) &&
 	       !task_writer_has_lost_threads(&writer->tasks, source->threads);
 }
 
@@ -190,9 +204,9 @@ struct cursor profile_writer_extend(struct profile_writer *writer, const struct 
 {
 	size_t written = vec_partition_point(&range, it->end_ns <= writer->end_ns);
 	struct epoch_range rest = { range.items + written, range.count - written };
-	bool follows = written > 0 && rest.count > 0 && range.items[written - 1].end_ns == writer->end_ns;
+	bool follows = written > 0 && range.items[written - 1].end_ns == writer->end_ns;
 	if (follows && is_base_for(writer, source, range) && add_stacks(writer, source, rest))
-		return add_counts_and_finish(writer, source, rest);
+		return add_counts_and_finish(writer, source, range, written);
 	return profile_writer_write(writer, source, range);
 }
 

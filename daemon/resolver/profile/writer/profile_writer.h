@@ -2,8 +2,8 @@
  * proto/profile.proto. Of cold code it has only windows; see cold_code.h.
  *
  * A writer keeps the last profile that it wrote, and can extend it by later epochs. That costs what is new: only the
- * strings, processes, threads, warnings and totals are written again. But an extended profile is larger than one that
- * is written at once, and its code has the notes and the windows that it had when it was first written. */
+ * strings, epochs, processes, threads, warnings and totals are written again. But an extended profile is larger than
+ * one that is written at once, and its code has the notes and the windows that it had when it was first written. */
 #pragma once
 
 #include "daemon/messages.h"
@@ -29,7 +29,7 @@ DEFINE_CLEANUP(struct profile_writer *, profile_writer_free)
  * stacks have been renumbered. */
 void profile_writer_reset(struct profile_writer *writer);
 
-/* Writes a range of at least one epoch, and lends the profile until the writer's next call. Its bucket 0 is the one
+/* Writes a range, which may be empty, and lends the profile until the writer's next call. Its bucket 0 is the one
  * in which the range starts. */
 struct cursor profile_writer_write(struct profile_writer *writer, const struct profile_source *source,
 				   struct epoch_range range);

@@ -9,7 +9,7 @@ void task_writer_clear(struct task_writer *writer)
 static bool is_listed(const struct process_label *process, uint64_t start_ns)
 {
 	bool is_unused = process->pid == 0 && process->name == 0 && process->job.id == 0;
-	return !is_unused && !(process->has_ended && process->job.end_ns < start_ns);
+	return !is_unused && !process->is_within_pause && !(process->has_ended && process->job.end_ns < start_ns);
 }
 
 void task_writer_prepare(struct task_writer *writer, const struct task_source *tasks)

@@ -8,7 +8,7 @@
 struct task_source {
 	const process_label_vec *processes;
 	const thread_vec *threads;
-	uint64_t start_ns;
+	uint64_t start_ns; /* in running time, as a job's times are */
 };
 
 /* All zeroes has reached no thread. */

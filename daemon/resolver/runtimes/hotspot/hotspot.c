@@ -227,6 +227,12 @@ static void watch_threads(struct process *process, thread_vec *threads, enum wat
 		allocated_bytes_begin(hotspot->vm, begin_ns);
 		hotspot->follower.is_older_than_trial = true;
 		break;
+	case WATCH_PAUSE:
+		allocated_bytes_pause(hotspot->vm);
+		break;
+	case WATCH_RESUME:
+		allocated_bytes_resume(hotspot->vm, begin_ns);
+		break;
 	case WATCH_CHECKPOINT:
 		allocated_bytes_report(hotspot->vm, threads, begin_ns);
 		describe_threads(hotspot, threads, false);

@@ -31,6 +31,9 @@ struct counters {
 	VEC(struct counter) all;
 	struct map by_tid;          /* an index into `all`, plus 1 */
 	uint64_t first_ns, last_ns; /* of the readings; first_ns is 0 if the JVM started during the trial */
+	uint64_t paused_ns;         /* between those */
+	uint64_t late_ns;           /* by which the readings followed the start and the resumptions */
+	bool has_seen_pause;
 	uint64_t search_debt_ns, reading_debt_ns; /* see pay() */
 };
 
@@ -136,9 +139,42 @@ void allocated_bytes_begin(struct vm *vm, uint64_t begin_ns)
 	if (!counters || now < begin_ns || counters->first_ns)
 		return;
 	counters->first_ns = now;
+	counters->late_ns = now - begin_ns;
 	read_listed(vm, counters, false);
 	vec_foreach(counter, &counters->all)
 		counter->first_bytes = counter->bytes;
+}
+
+void allocated_bytes_pause(struct vm *vm)
+{
+	struct counters *counters = counters_of(vm);
+	if (!counters)
+		return;
+	read_listed(vm, counters, false);
+	counters->has_seen_pause = true;
+}
+
+void allocated_bytes_resume(struct vm *vm, uint64_t resumed_ns)
+{
+	struct counters *counters = counters_of(vm);
+	uint64_t now = now_ns();
+	/* Code that was freed during the pause has no bearing on any sample. */
+	vm_poll(vm, UINT64_MAX);
+	if (!counters)
+		return;
+	/* first_bytes grows by as much as bytes does, which for a new thread is from 0. It may wrap in between. */
+	uint64_t paused_at_ns = counters->last_ns;
+	vec_foreach(counter, &counters->all)
+		counter->first_bytes -= counter->bytes;
+	read_listed(vm, counters, false);
+	vec_foreach(counter, &counters->all)
+		counter->first_bytes += counter->bytes;
+
+	counters->late_ns += now - MIN(resumed_ns, now);
+	if (counters->has_seen_pause && paused_at_ns)
+		counters->paused_ns += counters->last_ns - paused_at_ns;
+	else
+		counters->first_ns = now;
 }
 
 /* A debt is the time at which the work done so far will have been paid for. Up to a second of it may be owed, so that a
@@ -184,10 +220,11 @@ void allocated_bytes_report(struct vm *vm, thread_vec *threads, uint64_t begin_n
 	struct counters *counters = counters_of(vm);
 	if (!counters || now_ns() < begin_ns)
 		return;
-	read_listed(vm, counters, false);
+	if (!vm->process->context->is_paused)
+		read_listed(vm, counters, false);
 	uint64_t from_ns = counters->first_ns ? counters->first_ns : MAX(begin_ns, vm->process->started_ns);
-	uint64_t span_ns = counters->last_ns - MIN(from_ns, counters->last_ns);
-	bool is_late = counters->first_ns && counters->first_ns - begin_ns > span_ns / LATENESS_DIVISOR;
+	uint64_t span_ns = counters->last_ns - MIN(from_ns + counters->paused_ns, counters->last_ns);
+	bool is_late = counters->late_ns > span_ns / LATENESS_DIVISOR;
 	/* A tid that the kernel has used again has several entries, and its counter is that of the first. */
 	_cleanup_(map_clear) struct map reported = { 0 };
 	vec_foreach(thread, threads) {

@@ -12,6 +12,11 @@
  * this is never called, and threads count from 0. */
 void allocated_bytes_begin(struct vm *vm, uint64_t begin_ns);
 
+/* What is allocated between these two calls is left out, and so is their time. A JVM that starts during a pause gets
+ * only the second. */
+void allocated_bytes_pause(struct vm *vm);
+void allocated_bytes_resume(struct vm *vm, uint64_t resumed_ns);
+
 /* The thread with this tid in the JVM's pid namespace has been running. */
 void allocated_bytes_follow(struct vm *vm, uint32_t tid);
 
