@@ -22,10 +22,12 @@ struct sample_settings {
 	__u32 stack_bytes;
 	__u64 wake_bytes;       /* the sampler is woken only once the ring holds this much */
 	__u64 pace_interval_ns; /* the mean time between kept samples (see pace.h); 0 keeps them all */
+	__u64 is_system_wide;
 };
 
 struct bpf_sample {
 	__u64 time_ns, address, period;
+	__u64 cgroup_id; /* only in a system-wide trial */
 	__u32 pid, tid;
 	__u16 counter, round;
 	__u16 is_kernel;

@@ -1,4 +1,4 @@
-/* Runs at each sample of an event on one of a trial's threads, and writes it to the trial's ring. */
+/* Runs at each sample of an event on one of a trial's threads or CPUs, and writes it to the trial's ring. */
 
 #include "bpf/task_ids.h"
 
@@ -60,6 +60,7 @@ static __always_inline void describe(struct bpf_sample *sample, const struct ori
 	sample->time_ns = bpf_ktime_get_ns();
 	sample->address = regs_pc(&origin->context->regs);
 	sample->period = origin->period;
+	sample->cgroup_id = settings.is_system_wide ? bpf_get_current_cgroup_id() : 0;
 	sample->pid = origin->ids >> 32;
 	sample->tid = (__u32)origin->ids;
 	sample->counter = settings.counter;
@@ -191,6 +192,9 @@ int hotasm_sample(struct bpf_perf_event_data *context)
 	if (origin.sampling_shift && bpf_get_prandom_u32() & ((1U << origin.sampling_shift) - 1))
 		return 0;
 	origin.ids = layout.own_namespace ? ids_of(bpf_get_current_task()) : bpf_get_current_pid_tgid();
+	/* The idle task, or one outside the daemon's pid namespace. */
+	if (origin.ids == 0)
+		return 0;
 	int r = settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin);
 	if (r < 0)
 		__sync_fetch_and_add(&lost, 1);

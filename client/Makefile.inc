@@ -167,6 +167,8 @@ libclient_a_SOURCES = \
 	client/commands/recording/proxy_server.h \
 	client/commands/recording/recording.c \
 	client/commands/recording/recording.h \
+	client/commands/recording/system_wide.c \
+	client/commands/recording/system_wide.h \
 	client/commands/recording/timed_run.c \
 	client/commands/recording/timed_run.h \
 	client/commands/report.c \

@@ -14,6 +14,8 @@ libcommon_a_SOURCES = \
 	common/log.h \
 	common/map.c \
 	common/map.h \
+	common/os/cgroup.c \
+	common/os/cgroup.h \
 	common/os/clock.h \
 	common/os/credentials.c \
 	common/os/credentials.h \

@@ -85,7 +85,7 @@ static bool are_warnings_sound(Hotasm__Warning *const *warnings, size_t count, s
 static bool are_tasks_sound(const Hotasm__Profile *data, size_t strings)
 {
 	for (size_t i = 0; i < data->n_processes; i++)
-		if (data->processes[i]->name >= strings)
+		if (data->processes[i]->name >= strings || data->processes[i]->cgroup >= strings)
 			return false;
 	for (size_t i = 0; i < data->n_threads; i++)
 		if (data->threads[i]->name >= strings || data->threads[i]->java_state >= strings ||

@@ -158,6 +158,14 @@ libsampler_a_SOURCES = \
 	daemon/sampler/targets/mappings.h \
 	daemon/sampler/targets/proxy_client.c \
 	daemon/sampler/targets/proxy_client.h \
+	daemon/sampler/targets/system_wide/cgroups.c \
+	daemon/sampler/targets/system_wide/cgroups.h \
+	daemon/sampler/targets/system_wide/first_sample.c \
+	daemon/sampler/targets/system_wide/first_sample.h \
+	daemon/sampler/targets/system_wide/history.c \
+	daemon/sampler/targets/system_wide/history.h \
+	daemon/sampler/targets/system_wide/system_wide.c \
+	daemon/sampler/targets/system_wide/system_wide.h \
 	daemon/sampler/targets/targets.c \
 	daemon/sampler/targets/targets.h \
 	daemon/sampler/targets/task.c \

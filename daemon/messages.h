@@ -83,6 +83,8 @@ struct trial_spec {
 	uint32_t caller_pid_level;    /* how far its pid namespace lies below the daemon's */
 	uint32_t pid_count, tid_count, event_count;
 	int32_t pids[MAX_TARGETS], tids[MAX_TARGETS];
+	bool is_system_wide; /* in place of pids: every process, or those of the cgroup with this id if it is not 0 */
+	uint64_t cgroup_id;
 	struct event_spec events[MAX_EVENTS];
 	uint32_t counted_event_count;
 	struct event_spec counted_events[MAX_COUNTED_EVENTS];
@@ -170,6 +172,7 @@ enum record_type {
 	RECORD_STACK_AREA,
 	RECORD_SHARED_SAMPLE,
 	RECORD_BOUNDARY,
+	RECORD_CGROUP,
 };
 
 struct record_header {
@@ -184,6 +187,7 @@ struct setup_record {
 	struct trial_limits limits;
 	uint32_t event_count;
 	bool may_read_memory, has_stacks, has_states, is_snapshot, keeps_whole_code;
+	bool is_system_wide;
 	bool is_merger; /* it gets only parts, boundaries and checkpoints, and answers with the sum of the parts */
 };
 
@@ -251,6 +255,16 @@ struct process_record {
 	char name[TASK_NAME_BYTES];
 	struct job_record job;
 	uint64_t argument_bytes;
+
+	/* Only in a system-wide trial. */
+	bool is_kernel_thread;
+	bool is_presumed;    /* its program ended uninspected, so the uid and the root directory are earlier ones */
+	bool can_change_uid; /* so a presumed uid may be wrong */
+};
+
+/* In a system-wide trial, the cgroup in which a process has been sampled. Its path follows, with its NUL. */
+struct cgroup_record {
+	uint64_t process;
 };
 
 /* A range of a process's memory. The file's path follows, with its NUL. It may come with a descriptor of the file,

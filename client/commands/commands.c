@@ -22,11 +22,13 @@ struct command {
 };
 
 static const struct command commands[] = {
-	{ "start", command_start, OPTIONS_PID | OPTIONS_TID | OPTIONS_START | OPTIONS_RECORD | OPTIONS_REPORT | VIEW,
+	{ "start", command_start,
+	  OPTIONS_PID | OPTIONS_SYSTEM_WIDE | OPTIONS_TID | OPTIONS_START | OPTIONS_RECORD | OPTIONS_REPORT | VIEW,
 	  REPORT_FORMATS, 0, 0, "--pid PID... [FLAGS]",
 	  "Start a trial and print its id; with --report or -o, wait for its end",
 	  "  hotasmctl start --pid 4242\n"
-	  "  hotasmctl start --pid java --duration 5s --report\n" },
+	  "  hotasmctl start --pid java --duration 5s --report\n"
+	  "  sudo hotasmctl start --all --duration 10s --report\n" },
 	{ "stop", command_stop, OPTIONS_REPORT | VIEW, REPORT_FORMATS, 0, 1, "[TRIAL] [--report] [-o FILE] [FLAGS]",
 	  "End a trial; it can be repeated",
 	  "  hotasmctl stop --report\n"
@@ -50,8 +52,8 @@ static const struct command commands[] = {
 	  "--pid PID [FLAGS]", "Show each thread's state, CPU time and stack, now, without stopping any",
 	  "  hotasmctl threads --pid java\n"
 	  "  hotasmctl threads --pid 4242 --tid 4250 --format json\n" },
-	{ "top", command_top, OPTIONS_PID | OPTIONS_TID | OPTIONS_RECORD | OPTIONS_NAMES, 0, 0, 0, "--pid PID [FLAGS]",
-	  "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
+	{ "top", command_top, OPTIONS_PID | OPTIONS_SYSTEM_WIDE | OPTIONS_TID | OPTIONS_RECORD | OPTIONS_NAMES, 0, 0, 0,
+	  "--pid PID [FLAGS]", "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
 	{ "diff", command_diff, DIFF | OPTIONS_SIDES, DIFF_FORMATS, 0, 2,
 	  "BEFORE AFTER [FLAGS], or --before RUN... --after RUN... [FLAGS]",
 	  "Say whether the cost changed between trials, files or folders of them, and where",

@@ -38,6 +38,9 @@ struct flag {
 
 static const struct flag flags[] = {
 	{ "--pid", "PID...", WORDS, OPTIONS_PID, AT(pids), "the process, by its id or its name" },
+	{ "--all", NULL, SWITCH, OPTIONS_SYSTEM_WIDE, AT(is_whole_machine), "every process of the machine, for root" },
+	{ "--cgroup", "PATH", TEXT, OPTIONS_SYSTEM_WIDE, AT(cgroup_path),
+	  "every process of a cgroup and of those below it, for root" },
 	{ "--tree", NULL, SWITCH, OPTIONS_START, AT(include_children),
 	  "its existing descendants too; new ones are always followed" },
 	{ "--attached", NULL, SWITCH, OPTIONS_START, AT(is_attached),

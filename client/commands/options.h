@@ -33,6 +33,7 @@ enum option_group {
 	OPTIONS_ONE_TRIAL = 1 << 17,
 	/* A mark on view flags that change nothing in a diff. It accepts them, but does not offer them. */
 	OPTIONS_NO_DIFF = 1 << 18,
+	OPTIONS_SYSTEM_WIDE = 1 << 28,
 };
 
 struct options {
@@ -42,6 +43,8 @@ struct options {
 	const char *socket_path;
 
 	word_vec pids, tids, events; /* each may be a list with commas */
+	bool is_whole_machine;
+	const char *cgroup_path;
 	const char *name;
 	uint64_t frequency_hz, period, delay_ns, duration_ns, stack_bytes;
 	unsigned backend;

@@ -90,8 +90,10 @@ int command_status(struct options *options)
 	char started[32];
 	printf("Trial:    %" PRIu64 "%s%s\n", trial->id, trial->name[0] ? ", " : "", trial->name);
 	printf("State:    %s%s%s\n", end_name(trial->end), trial->end_detail[0] ? ": " : "", trial->end_detail);
-	printf("Target:   %s (pid %u)\nStarted:  %s\nEvents:   ", trial->command, trial->pid,
-	       start_time(trial, started));
+	printf("Target:   %s", trial->command);
+	if (trial->pid)
+		printf(" (pid %u)", trial->pid);
+	printf("\nStarted:  %s\nEvents:   ", start_time(trial, started));
 	for (size_t i = 0; i < trial->n_events; i++)
 		printf("%s%s", i ? "," : "", trial->events[i]);
 	if (trial->frequency_hz)

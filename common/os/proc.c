@@ -80,8 +80,10 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 	enum {
 		FIELD_STATE = 3,
 		FIELD_PARENT = 4,
+		FIELD_FLAGS = 9,
 		FIELD_STARTED = 22
 	};
+	const uint64_t kernel_thread_flag = 0x00200000; /* the kernel's PF_KTHREAD */
 	struct cursor field;
 	if (cursor_until(&input, '(', &field) < 0)
 		return -EBADMSG;
@@ -99,6 +101,8 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 			cursor_read(&field, &stat.state);
 		} else if (index == FIELD_PARENT) {
 			stat.parent = (pid_t)nth_number(field, 0);
+		} else if (index == FIELD_FLAGS) {
+			stat.is_kernel_thread = nth_number(field, 0) & kernel_thread_flag;
 		} else if (index == FIELD_STARTED) {
 			stat.started_ns = nth_number(field, 0) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 			*ret = stat;
@@ -178,6 +182,30 @@ int proc_parse_syscall(struct cursor input, uint64_t *ret_sp, uint64_t *ret_pc)
 	*ret_sp = sp;
 	*ret_pc = pc;
 	return 0;
+}
+
+static bool lists_controller(struct cursor list, const char *controller)
+{
+	if (!controller[0])
+		return list.left == 0;
+	for (struct cursor name; cursor_field(&list, ',', &name);)
+		if (cursor_accept(&name, controller) && name.left == 0)
+			return true;
+	return false;
+}
+
+int proc_parse_cgroup(struct cursor input, const char *controller, struct cursor *ret_path)
+{
+	for (struct cursor line, number, controllers; cursor_field(&input, '\n', &line);) {
+		if (cursor_until(&line, ':', &number) < 0 || cursor_until(&line, ':', &controllers) < 0)
+			continue;
+		struct cursor path = line;
+		if (lists_controller(controllers, controller) && cursor_accept(&line, "/")) {
+			*ret_path = path;
+			return 0;
+		}
+	}
+	return -ENOENT;
 }
 
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret)

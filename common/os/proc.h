@@ -21,6 +21,7 @@ struct proc_status {
 struct proc_stat {
 	char name[TASK_NAME_BYTES];
 	char state;
+	bool is_kernel_thread;
 	pid_t parent;
 	uint64_t started_ns; /* since boot, rounded down to a clock tick */
 };
@@ -58,6 +59,9 @@ int64_t proc_parse_clock_offset_ns(struct cursor input);
 
 /* The user-mode stack pointer and program counter in a syscall file. -EBADMSG if it has none, as for "running". */
 int proc_parse_syscall(struct cursor input, uint64_t *ret_sp, uint64_t *ret_pc);
+
+/* The path in a cgroup file for the v1 hierarchy that has a controller, or with "" for v2. -ENOENT if there is none. */
+int proc_parse_cgroup(struct cursor input, const char *controller, struct cursor *ret_path);
 
 /* Parses one line of a maps file. */
 int proc_parse_mapping(struct cursor line, struct proc_mapping *ret);

@@ -98,7 +98,7 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	if (!mapping)
 		return 0;
 	runtimes_notice_mapping(process, mapping);
-	if (record.process == 1)
+	if (record.process == 1 && !resolver->setup.is_system_wide)
 		record_main_program(&resolver->context.catalog, mapping);
 	return 0;
 }
@@ -118,7 +118,8 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 				 .missed_address = &missed_address };
 	struct stack_record record = { 0 };
 	bool has_registers = false;
-	if (resolver->setup.has_stacks)
+	bool has_callers = resolver->setup.has_stacks && !process->is_kernel_thread;
+	if (has_callers)
 		has_registers = cursor_read(&rest, &record) == 0;
 	unwind.registers = record.registers;
 	unwind.chain_start = record.chain_start;
@@ -140,7 +141,7 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	unwind.stack_start = unwind.registers.values[REGISTER_SP] - record.red_zone_bytes;
 	unwind.stack = rest;
 	uint64_t pc = unwind.registers.values[REGISTER_PC];
-	bool is_whole = !resolver->setup.has_stacks;
+	bool is_whole = !has_callers;
 	if (has_registers)
 		is_whole = unwind_stack(&unwind);
 	if (has_registers && sample->place == PLACE_USER && pc != sample->address &&
@@ -309,6 +310,8 @@ static int dispatch(struct resolver *resolver, const struct record_header *heade
 		return on_mapping(resolver, body, header->fd_count ? fds[0] : -1);
 	case RECORD_THREAD:
 		return task_table_on_thread(&resolver->tasks, body);
+	case RECORD_CGROUP:
+		return task_table_on_cgroup(&resolver->tasks, body);
 	case RECORD_SAMPLE:
 		return on_sample(resolver, body);
 	case RECORD_KERNEL_NAME:

@@ -103,6 +103,7 @@ static void update_label(struct task_table *table, const struct process *process
 	struct process_label *label = &table->labels.items[process->number];
 	label->pid = process->pid;
 	label->name = process->name;
+	label->is_kernel_thread = process->is_kernel_thread;
 	label->job = *job;
 	label->has_ended = job->end_ns != 0;
 	label->is_within_pause = label->has_ended && job->end_ns == job->start_ns;
@@ -156,6 +157,19 @@ int task_table_on_process(struct task_table *table, struct cursor body, int *fds
 	update_label(table, process, &record.job, arguments, has_room);
 	if (record.change == PROCESS_ENDED)
 		end_process(table, process);
+	return 0;
+}
+
+int task_table_on_cgroup(struct task_table *table, struct cursor body)
+{
+	struct cgroup_record record;
+	const char *path;
+	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &path) < 0)
+		return -EBADMSG;
+	uint32_t row = task_table_process_row(table, record.process);
+	if (row == 0)
+		return -EBADMSG;
+	table->labels.items[row].cgroup = catalog_string(&table->context->catalog, path);
 	return 0;
 }
 
@@ -245,10 +259,12 @@ static void collect_labels(struct task_table *table, uint64_t before_ns, struct 
 		struct process_label *label = &table->labels.items[row];
 		is_kept[row] |=
 			table->processes.items[row] || (label->left_ns != 0 && !had_left(label->left_ns, before_ns));
-		if (is_kept[row])
+		if (is_kept[row]) {
 			marks_keep_string(marks, label->name);
-		else
+			marks_keep_string(marks, label->cgroup);
+		} else {
 			drop_arguments(table, label);
+		}
 		table->has_freed_labels |= !is_kept[row];
 	}
 	map_retain(&table->process_rows, is_kept[it->value]);

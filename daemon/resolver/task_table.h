@@ -35,6 +35,7 @@ void task_table_set_paused(struct task_table *table, bool is_paused, uint64_t ti
  * over. Without `has_room`, its command line is left out. */
 int task_table_on_process(struct task_table *table, struct cursor body, int *fds, size_t fd_count, bool has_room);
 int task_table_on_thread(struct task_table *table, struct cursor body);
+int task_table_on_cgroup(struct task_table *table, struct cursor body);
 
 /* The row for one of the sampler's numbers, or 0 if it has announced none such. */
 static inline uint32_t task_table_process_row(const struct task_table *table, uint64_t number)

@@ -119,7 +119,8 @@ static void report_varying_periods(const struct attachment *attachment, struct s
 {
 	const struct event_plan *plan = &attachment->plan;
 	for (unsigned i = 0; i < plan->event_count; i++) {
-		if (plan->events[i].can_be_paced && attachment->backend->ops->choice != BACKEND_BPF) {
+		if (plan->events[i].can_be_paced && !plan->is_system_wide &&
+		    attachment->backend->ops->choice != BACKEND_BPF) {
 			send_queue_warn(
 				queue, "varying-period",
 				"On the perf backend the kernel chooses the periods of column %u, and gives too much "

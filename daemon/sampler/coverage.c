@@ -53,8 +53,29 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 		thread_count, plan->frequency_hz ? "Raise --frequency" : "Shorten --period");
 }
 
+/* Its events count for each CPU, so short threads get their share. */
+static void warn_system_wide(const struct coverage *coverage, const struct tree *tree, struct send_queue *queue)
+{
+	if (tree_shortfall(tree))
+		send_queue_warn(queue, "unfollowed",
+				"The samples of some processes are [unknown], because %s. Choose "
+				"fewer with --cgroup.",
+				tree_shortfall(tree));
+	if (coverage->doubtful_samples > 0)
+		send_queue_warn(queue, "unread-processes",
+				"%" PRIu64 " samples are [unknown], because their process ended, changed its user or "
+				"mapped other code before hotasm had read it%s.",
+				coverage->doubtful_samples,
+				tree_has_lost_sideband(tree) ? ", or because records of forks and mappings were lost"
+							     : "");
+}
+
 void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct send_queue *queue)
 {
+	if (attachment->plan.is_system_wide) {
+		warn_system_wide(coverage, attachment->tree, queue);
+		return;
+	}
 	if (coverage->denied_samples > 0)
 		send_queue_warn(queue, "denied-samples",
 				"%" PRIu64

@@ -14,6 +14,7 @@
  * is what comes before the next short ones. */
 #define TREE_TICK_NS (20 * NS_PER_MS)
 #define CALM_PER_TREE_TICK 100
+#define LEAST_SYSTEM_WIDE_SAMPLES 12
 
 void drain_schedule_init(struct drain_schedule *schedule, uint64_t now_ns)
 {
@@ -34,7 +35,7 @@ static uint64_t relaxed_interval_ns(const struct drain_schedule *schedule, uint6
 	return MIN((now_ns - schedule->begin_ns) / AGE_PER_TICK, longest_ns);
 }
 
-uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, struct task_activity activity)
+static uint64_t wanted_interval_ns(struct drain_schedule *schedule, uint64_t now_ns, struct task_activity activity)
 {
 	if (activity.births != schedule->activity.births)
 		schedule->last_birth_ns = now_ns;
@@ -48,4 +49,13 @@ uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, s
 		return interval_ns;
 	interval_ns = MIN(interval_ns, (now_ns - schedule->last_job_ns) / CALM_PER_TREE_TICK);
 	return MAX(interval_ns, TREE_TICK_NS);
+}
+
+uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, struct task_activity activity)
+{
+	uint64_t interval_ns = wanted_interval_ns(schedule, now_ns, activity);
+	if (activity.samples_per_second == 0)
+		return interval_ns;
+	uint64_t least_ns = LEAST_SYSTEM_WIDE_SAMPLES * NS_PER_S / activity.samples_per_second;
+	return MAX(interval_ns, MIN(least_ns, CALM_TICK_NS));
 }

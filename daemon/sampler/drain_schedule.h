@@ -12,6 +12,8 @@ struct task_activity {
 	uint64_t births;      /* of threads and processes */
 	uint64_t job_changes; /* forks, execs and exits of processes */
 	bool expects_jobs;    /* new programs are likely, whose command lines must be copied before they end */
+	/* 0 unless the trial is system-wide. That may be always on at a low rate, and so waits for several samples. */
+	uint64_t samples_per_second;
 };
 
 struct drain_schedule {

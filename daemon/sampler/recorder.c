@@ -77,6 +77,8 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 {
 	struct recorder *recorder = context;
 	struct attachment *attachment = &recorder->attachment;
+	if (!tree_admit_sample(attachment->tree, sample))
+		return false;
 	const struct counter *counter = &attachment->plan.counters.items[sample->counter];
 	const struct planned_event *event = &attachment->plan.events[counter->event];
 	/* Because of skid, even an event that excludes the kernel can have a kernel address, which must not leave the
@@ -151,6 +153,7 @@ static void configure_resolvers(const struct recorder *recorder)
 	setup->event_count = recorder->attachment.plan.event_count;
 	setup->may_read_memory = tree_may_read_memory(spec);
 	setup->keeps_whole_code = spec->keeps_whole_code;
+	setup->is_system_wide = spec->is_system_wide;
 	setup->has_stacks = spec->stack_bytes > 0;
 	if (recorder->collector->describe)
 		recorder->collector->describe(setup);
@@ -246,7 +249,7 @@ void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORD
 
 uint64_t recorder_deadline_ns(const struct recorder *recorder)
 {
-	if (tree_live_count(recorder->attachment.tree) == 0)
+	if (tree_live_count(recorder->attachment.tree) == 0 && !recorder->spec->is_system_wide)
 		return 0;
 	if (!recorder->has_begun)
 		return recorder->timeline.begin_ns;
@@ -277,7 +280,7 @@ static uint64_t drain(struct recorder *recorder)
 {
 	struct attachment *attachment = &recorder->attachment;
 	uint64_t until_ns = now_ns();
-	recorder->unknown_cpu = tracker_follow_cpus(attachment->tracker);
+	recorder->unknown_cpu = attachment_follow_cpus(attachment);
 	attachment->backend->ops->drain(attachment->backend, until_ns, on_sample, recorder);
 	if (recorder->is_boundary_due)
 		announce_boundary(recorder);
@@ -320,18 +323,20 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 
 	if (recorder->unknown_cpu >= 0)
 		return fail(detail, END_INTERRUPTED, "CPU %d was added to the machine", recorder->unknown_cpu);
-	if (tree_shortfall(attachment->tree))
+	/* A system-wide trial goes on with the processes that it can follow, and forgets idle ones. */
+	bool has_limits = !recorder->spec->is_system_wide;
+	if (has_limits && tree_shortfall(attachment->tree))
 		return fail(detail, END_INTERRUPTED, "%s", tree_shortfall(attachment->tree));
-	if (tree_count(attachment->tree) == 0)
+	if (tree_has_ended(attachment->tree))
 		return END_EXITED;
 	if (drained_ns >= recorder->timeline.end_ns && timeline_ends_by_duration(&recorder->timeline))
 		return END_DURATION;
 	if (drained_ns >= recorder->timeline.end_ns)
 		return fail(detail, END_LIMIT, "it reached the limit \"trial-length\" of %.1f s",
 			    (double)limits->trial_ns / NS_PER_S);
-	if (tree_live_count(attachment->tree) > limits->processes)
+	if (has_limits && tree_live_count(attachment->tree) > limits->processes)
 		return fail(detail, END_LIMIT, "it passed the limit \"processes\" of %" PRIu64, limits->processes);
-	if (threads_live_count(attachment->threads) > limits->threads)
+	if (has_limits && threads_live_count(attachment->threads) > limits->threads)
 		return fail(detail, END_LIMIT, "it passed the limit \"threads\" of %" PRIu64, limits->threads);
 	return END_RUNNING;
 }
@@ -458,8 +463,11 @@ void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)
 struct task_activity recorder_activity(const struct recorder *recorder)
 {
 	const struct attachment *attachment = &recorder->attachment;
+	struct collector_rate rate = recorder->collector->rate(recorder->collector_state);
+	uint64_t samples_per_second = MAX(MAX(rate.samples_per_second, rate.frequency_hz), 1);
 	return (struct task_activity){ threads_born_count(attachment->threads), tree_job_changes(attachment->tree),
-				       tree_expects_jobs(attachment->tree) };
+				       tree_expects_jobs(attachment->tree),
+				       recorder->spec->is_system_wide ? samples_per_second : 0 };
 }
 
 bool recorder_ends_by_itself(const struct recorder *recorder)
@@ -470,7 +478,7 @@ bool recorder_ends_by_itself(const struct recorder *recorder)
 void recorder_usage(const struct recorder *recorder, uint64_t ret[RESOURCE_COUNT])
 {
 	const struct attachment *attachment = &recorder->attachment;
-	ret[RESOURCE_THREADS] = threads_live_count(attachment->threads);
+	ret[RESOURCE_THREADS] = recorder->spec->is_system_wide ? 0 : threads_live_count(attachment->threads);
 	ret[RESOURCE_MEMORY] = attachment->backend->ring_bytes + tracker_ring_bytes(attachment->tracker);
 	ret[RESOURCE_SAMPLES] = recorder->collector->rate(recorder->collector_state).samples_per_second;
 }

@@ -105,7 +105,7 @@ static void handle_list(struct peer *peer, const Hotasm__Request *request, struc
 	const trial_vec *trials = request->list->everyone ? &all : selection_own(peer->registry, caller);
 	_cleanup_vec_ VEC(Hotasm__Trial *) listed = { 0 };
 	vec_foreach(entry, trials)
-		if ((*entry)->has_started && !(*entry)->is_unwanted)
+		if ((*entry)->has_started && !(*entry)->is_unwanted && !selection_is_hidden(*entry, caller))
 			vec_add(&listed, trial_stored(*entry)->trial);
 
 	uint64_t evicted = connection_account(peer->connection)->evicted_trials;

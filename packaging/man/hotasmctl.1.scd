@@ -25,6 +25,11 @@ _3m_.
 	Start a trial and print its id. With *--report* or *-o*, wait for its end. *--tree* adds the descendants that
 	exist, *--tid* takes single threads, *--attached* stays until standard input ends, and *--dry-run* only checks.
 
+*start* *--all*, *start* *--cgroup* _path_
+	For root: sample every process of the machine, or of a v2 cgroup and those below it, present and later. _path_ is
+	the cgroup's directory, or its path in _/proc/PID/cgroup_. *top* takes both too. They do not go with *--tid*,
+	*--count* or the event *wall*.
+
 *stop* [_trial_]
 	End a trial. *--report* prints the report, and *-o* _file_ saves the profile. It can be repeated.
 

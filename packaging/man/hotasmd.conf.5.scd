@@ -95,7 +95,8 @@ the limits of the machine and of each user at once; a running trial keeps its ow
 *threads* = 16384++
 *processes* = 4096++
 *mappings* = 1000000
-	Alive at once.
+	Alive at once. A trial with *--all* or *--cgroup* has no limit on threads, and past *processes* it forgets the idle
+	ones and goes on.
 
 *resolver-memory* = 2G
 	At least 8M. A trial ends at two thirds of it, which leaves room to write its profile.

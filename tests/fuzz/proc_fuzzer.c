@@ -40,6 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* Any result is acceptable from these; the sanitizers watch how they reach it. */
 	uint64_t sp, pc;
 	proc_parse_memory(input);
+	proc_parse_cgroup(input, "", &(struct cursor){ 0 });
+	proc_parse_cgroup(input, "perf_event", &(struct cursor){ 0 });
 	proc_parse_clock_offset_ns(input);
 	proc_parse_syscall(input, &sp, &pc);
 	return 0;

@@ -115,6 +115,8 @@ entry() {
 	box rm /home/alice/split
 	profile 300
 	expect 'method("seventy") > 40'
+	box hotasmctl start --cgroup /system.slice/split.service --duration 500ms --format json >report.json
+	expect "method(\"seventy\") > 40 and [.processes[] | .pid, .cgroup] == [$PID, \"/system.slice/split.service\"]"
 	box systemctl stop split
 
 	box setpriv --reuid "$ALICE" --regid "$ALICE" --clear-groups unshare --map-root-user --pid --fork --mount-proc \

@@ -23,6 +23,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/function_key_test.c \
 	tests/unit/gate_test.c \
 	tests/unit/governor_test.c \
+	tests/unit/history_test.c \
 	tests/unit/image_test.c \
 	tests/unit/inlining_test.c \
 	tests/unit/isa_operands_test.c \

@@ -6,6 +6,7 @@
 
 #include "client/commands/recording/event_names.h"
 #include "client/commands/recording/pids.h"
+#include "client/commands/recording/system_wide.h"
 #include "common/framing.h"
 #include "common/os/clock.h"
 
@@ -34,7 +35,9 @@ int recording_init(struct recording *recording, const struct options *options, b
 		r = add_events(&recording->events, options->events.items[i], &failure);
 	for (size_t i = 0; i < options->counted_events.count && r == 0; i++)
 		r = add_events(&recording->counted_events, options->counted_events.items[i], &failure);
-	if (r == 0 && needs_pids)
+	if (r == 0 && system_wide_is_wanted(options))
+		r = system_wide_from_options(options, &recording->request, &recording->target_text, &failure);
+	else if (r == 0 && needs_pids)
 		r = pids_from_options(options, &recording->pids, &recording->tids, &failure);
 	if (r < 0)
 		return log_failure(r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, "%s.", failure.message);
@@ -69,6 +72,7 @@ void recording_clear(struct recording *recording)
 	free_events(&recording->counted_events);
 	vec_free(&recording->pids);
 	vec_free(&recording->tids);
+	free(recording->target_text);
 }
 
 int recording_start(struct recording *recording, struct daemon_connection *connection, Hotasm__Reply **ret)
@@ -88,6 +92,8 @@ int recording_start(struct recording *recording, struct daemon_connection *conne
 	request.body_case = HOTASM__REQUEST__BODY_START;
 	request.start = start;
 	request.version = start->n_counted_events > 0 ? PROTOCOL_VERSION_COUNTING : PROTOCOL_VERSION;
+	if (start->is_whole_machine || start->cgroup_id)
+		request.version = PROTOCOL_VERSION_LONG_TRIALS;
 	if (start->keep_ns)
 		request.version = PROTOCOL_VERSION_LONG_TRIALS;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;

@@ -10,7 +10,8 @@ struct recording {
 	Hotasm__Start request;
 	u32_vec pids, tids;
 	event_spec_vec events, counted_events;
-	char id[24]; /* the trial's, in decimal, once it has started */
+	char *target_text; /* the request's `command`, with --all or --cgroup */
+	char id[24];       /* the trial's, in decimal, once it has started */
 };
 
 /* Returns 0, or an exit status after logging why. *recording must be cleared afterwards in any case. */

@@ -119,6 +119,9 @@ void process_change(struct process *process, const struct process_record *record
 	process->pid = record->pid;
 	process->inner_pid = record->inner_pid;
 	process->uid = record->uid;
+	process->is_kernel_thread = record->is_kernel_thread;
+	process->is_presumed = record->is_presumed;
+	process->can_change_uid = record->can_change_uid;
 	process->started_ns = record->time_ns;
 	process->clock_offset_ns = record->clock_offset_ns;
 	_cleanup_free_ char *name = xstrndup(record->name, sizeof(record->name));
@@ -137,9 +140,14 @@ static void open_file(struct process *process, const struct mapping_record *reco
 	struct resolver_context *context = process->context;
 	struct stat status;
 	int fd = mapped_file_open(&context->files, record, path, path_fd, shared_fd_get(process->root), &status);
-	mapping->error = MIN(fd, 0);
-	if (fd < 0)
+	/* A program that root started may have run as any user, whose files are not for root's resolver to parse. */
+	bool may_be_foreign = process->is_presumed && process->can_change_uid;
+	if (fd >= 0 && may_be_foreign && status.st_uid != 0 && status.st_uid != process->uid)
+		closep(&fd);
+	if (fd < 0) {
+		mapping->error = process->is_presumed ? -PROCESS_WAS_PRESUMED : fd;
 		return;
+	}
 	/* A shared mapping is a JIT compiler's second view of its memory, which would be searched in vain. */
 	bool may_be_embedded = record->is_executable && !record->is_shared;
 	uint64_t offset = may_be_embedded ? embedded_elf_find(fd, record->file_offset) : 0;

@@ -7,6 +7,9 @@
 
 #define MAX_RUNTIMES 8
 
+/* A mapping's error, if its file was not read because the process's uid and root directory are only presumed. */
+#define PROCESS_WAS_PRESUMED ECHILD
+
 struct address_range {
 	uint64_t start, end;
 };
@@ -22,6 +25,7 @@ struct process {
 	struct shared_fd *root, *mounts;
 	int memory_fd;          /* /proc/PID/mem, or -1 */
 	bool skips_debug_files; /* read no source lines from separate debug files, only symbols */
+	bool is_kernel_thread, is_presumed, can_change_uid; /* as in struct process_record */
 	struct mapping_tree mappings;
 	uint64_t code_version; /* under which its unwind steps are cached; see process_forget_steps() */
 	/* Mappings that process_find_unmapped() found gone at unmapped_ns. They stay in `mappings` until the records

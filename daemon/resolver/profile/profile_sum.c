@@ -219,8 +219,10 @@ static void add_process(struct profile_sum *sum, const Hotasm__Process *in, cons
 	struct job_record job = { in->id,       in->parent_id, in->revision, (enum command_line_state)in->command_line,
 				  in->start_ns, in->end_ns };
 	void *arguments = in->arguments.len ? xcopy(in->arguments.data, in->arguments.len) : NULL;
-	vec_add(&sum->processes, { in->pid, ids->strings.items[in->name], job, in->has_ended,
-				   .arguments = cursor_of(arguments, in->arguments.len) });
+	vec_add(&sum->processes,
+		{ in->pid, ids->strings.items[in->name], job, in->has_ended,
+		  .arguments = cursor_of(arguments, in->arguments.len), .cgroup = ids->strings.items[in->cgroup],
+		  .is_kernel_thread = in->is_kernel_thread });
 	sum->argument_bytes += in->arguments.len;
 }
 

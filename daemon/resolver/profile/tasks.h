@@ -10,6 +10,8 @@ struct process_label {
 	struct cursor arguments; /* from malloc() */
 	uint64_t left_ns;        /* when the resolver learned that it had ended or moved to another; or 0 */
 	bool is_within_pause;    /* it began and ended in one */
+	uint32_t cgroup;         /* a string */
+	bool is_kernel_thread;
 };
 
 struct thread {

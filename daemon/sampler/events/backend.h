@@ -19,6 +19,7 @@ struct sample {
 	struct chain_start chain_start;
 	struct cursor chain;     /* the return addresses along the frame pointers, as 64-bit words; may be empty */
 	uint32_t red_zone_bytes; /* how far below the stack pointer that copy starts */
+	uint64_t cgroup_id;      /* in the v2 hierarchy; 0 unless the trial is system-wide and the kernel tells */
 };
 
 typedef void sample_handler(void *context, const struct sample *sample);
@@ -48,6 +49,9 @@ struct backend_ops {
 	void (*free)(struct backend *backend);
 	/* Does a round's slow work, such as loading programs, ahead of its first attach(). May be NULL. */
 	void (*prepare)(struct backend *backend, unsigned round);
+	/* As attach(), for all that runs on a CPU, or only for the members of a cgroup unless cgroup_fd is -1. Returns
+	 * -ENODEV for a CPU that is offline. */
+	int (*attach_cpu)(struct backend *backend, int cpu, int cgroup_fd, opened_event_vec *events);
 };
 
 struct backend {

@@ -48,6 +48,7 @@ static int load_program(struct bpf_backend *backend, unsigned round, unsigned co
 		.stack_bytes = plan->stack_bytes,
 		.wake_bytes = backend->base.ring_bytes / 4,
 		.pace_interval_ns = is_paced ? NS_PER_S / plan->frequency_hz : 0,
+		.is_system_wide = plan->is_system_wide,
 	};
 	int r = bpf_map__reuse_fd(program->maps.ring, backend->ring_fd);
 	if (r == 0)
@@ -83,6 +84,18 @@ struct perf_event_attr bpf_backend_attr(const struct event_plan *plan, const str
 	return attr;
 }
 
+/* Takes the result of opening a counter, and gives the event its program. */
+static int add_event(struct bpf_backend *backend, int fd, unsigned counter, unsigned round, opened_event_vec *events)
+{
+	if (fd < 0)
+		return fd;
+	vec_add(events, { fd, (int)counter });
+	int program_fd = load_program(backend, round, counter);
+	if (program_fd < 0)
+		return program_fd;
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0 ? negative_errno() : 0;
+}
+
 static int attach(struct backend *base, pid_t tid, unsigned round, struct attach_mode mode, opened_event_vec *events)
 {
 	struct bpf_backend *backend = (struct bpf_backend *)base;
@@ -90,15 +103,30 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 	for (unsigned index = 0; index < plan->counters.count; index++) {
 		struct perf_event_attr attr =
 			attach_mode_apply(mode, bpf_backend_attr(plan, &plan->counters.items[index]));
-		int program_fd = load_program(backend, round, index);
-		if (program_fd < 0)
-			return program_fd;
-		int fd = plan->host->open(&attr, tid, -1);
-		if (fd < 0)
-			return fd;
-		vec_add(events, { fd, (int)index });
-		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
-			return negative_errno();
+		/* The program must be loaded before the event is opened: a thread that is cloned in between would
+		 * inherit the event without it. */
+		int r = load_program(backend, round, index);
+		if (r >= 0)
+			r = add_event(backend, plan->host->open(&attr, tid, -1), index, round, events);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int attach_cpu(struct backend *base, int cpu, int cgroup_fd, opened_event_vec *events)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	const struct event_plan *plan = backend->plan;
+	for (unsigned index = 0; index < plan->counters.count; index++) {
+		const struct counter *counter = &plan->counters.items[index];
+		if (!counter_runs_on(counter, cpu))
+			continue;
+		struct perf_event_attr attr =
+			attach_mode_apply((struct attach_mode){ 0 }, bpf_backend_attr(plan, counter));
+		int r = add_event(backend, perf_host_open_on_cpu(&attr, cpu, cgroup_fd), index, 0, events);
+		if (r < 0)
+			return r;
 	}
 	return 0;
 }
@@ -169,6 +197,7 @@ static int on_record(void *context, void *data, size_t size)
 		.round = record.round,
 		.sampling_shift = record.sampling_shift,
 		.is_kernel = record.is_kernel,
+		.cgroup_id = record.cgroup_id,
 	};
 	if (input.left > 0)
 		add_stack(backend, input, &sample);
@@ -245,7 +274,7 @@ int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
 	if (bpf_backend_obstacle(plan))
 		return -EOPNOTSUPP;
-	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend, prepare };
+	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend, prepare, attach_cpu };
 	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
 	*backend = (struct bpf_backend){ .base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1 };
 	while (backend->base.ring_bytes < MIN(event_plan_ring_bytes(plan) * plan->cpus.count, MAX_RING_BYTES))

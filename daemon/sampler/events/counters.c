@@ -54,6 +54,8 @@ static struct perf_event_attr make_attr(const struct event_plan *plan, const str
 			      (spec->limits.kernel == KERNEL_OFF && !spec->is_caller_root);
 	attr.exclude_guest = wanted->type != PERF_TYPE_SOFTWARE;
 	attr.exclude_hv = 0;
+	/* Most PMUs refuse this, so the recorder drops the idle task's samples too. */
+	attr.exclude_idle = spec->is_system_wide && wanted->type == PERF_TYPE_SOFTWARE;
 	return attr;
 }
 

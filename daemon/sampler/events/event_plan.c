@@ -49,6 +49,7 @@ int event_plan_init(struct event_plan *plan, const struct perf_host *host, const
 				     .event_count = MAX(spec->event_count, 1),
 				     .throttle = { kernel_max_hz, perf_host_tick_ns() },
 				     .stack_bytes = spec->stack_bytes,
+				     .is_system_wide = spec->is_system_wide,
 				     .refused_event = -1,
 				     .refused_counted_event = -1 };
 	plan->kernel_max_hz = throttle_safe_hz(plan->throttle);

@@ -59,8 +59,10 @@ struct event_plan {
 	bool default_is_cycles;        /* the caller named no event, and got cycles rather than cpu-clock */
 	uint32_t stack_bytes;
 	struct plan_traits traits;
-	bool is_user_only; /* the kernel does not let this daemon see kernel time */
-	int refused_event; /* after a failure: the event that it is about, or -1 */
+	bool is_user_only;     /* the kernel does not let this daemon see kernel time */
+	bool is_system_wide;   /* the events belong to CPUs, and not to threads */
+	bool has_perf_cgroups; /* in such a trial, a perf sample can have the id of its cgroup in the v2 hierarchy */
+	int refused_event;     /* after a failure: the event that it is about, or -1 */
 	int refused_counted_event;
 };
 

@@ -29,6 +29,38 @@ static bool has_stacks(const struct event_plan *plan, const struct counter *coun
 	return plan->stack_bytes && counter_has_perf_stacks(counter);
 }
 
+static struct perf_event_attr make_attr(const struct event_plan *plan, const struct counter *counter,
+					struct attach_mode mode)
+{
+	struct perf_event_attr attr = attach_mode_apply(mode, counter->attr);
+	attr.sample_id_all = 1;
+	/* PERF_SAMPLE_PERIOD is set only in frequency mode. With it, the kernel ignores a software event's fixed period
+	 * and samples every occurrence. */
+	attr.sample_type = RING_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0);
+	if (plan->has_perf_cgroups)
+		attr.sample_type |= PERF_SAMPLE_CGROUP;
+	if (has_stacks(plan, counter)) {
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.exclude_callchain_kernel = 1;
+		attr.sample_regs_user = registers_perf_mask;
+		attr.sample_stack_user = plan->stack_bytes;
+	}
+	return attr;
+}
+
+/* Takes the result of opening a counter. */
+static int add_event(struct perf_backend *backend, int fd, size_t counter, unsigned round, opened_event_vec *events)
+{
+	if (fd < 0)
+		return fd;
+	vec_add(events, { fd, (int)counter });
+	uint64_t id = 0;
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+		return negative_errno();
+	map_put(&backend->origins, id, 0, 1 + round + counter * MAX_ATTACH_ROUNDS);
+	return 0;
+}
+
 static int attach(struct backend *base, pid_t tid, unsigned round, struct attach_mode mode, opened_event_vec *events)
 {
 	struct perf_backend *backend = (struct perf_backend *)base;
@@ -36,30 +68,32 @@ static int attach(struct backend *base, pid_t tid, unsigned round, struct attach
 	const int_vec *cpus = perf_rings_cpus(backend->rings);
 	for (size_t index = 0; index < plan->counters.count; index++) {
 		const struct counter *counter = &plan->counters.items[index];
-		struct perf_event_attr attr = attach_mode_apply(mode, counter->attr);
-		attr.sample_id_all = 1;
-		/* PERF_SAMPLE_PERIOD is set only in frequency mode. With it, the kernel ignores a software event's
-		 * fixed period and samples every occurrence. */
-		attr.sample_type = RING_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0);
-		if (has_stacks(plan, counter)) {
-			attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-			attr.exclude_callchain_kernel = 1;
-			attr.sample_regs_user = registers_perf_mask;
-			attr.sample_stack_user = plan->stack_bytes;
-		}
-
+		struct perf_event_attr attr = make_attr(plan, counter, mode);
 		for (size_t ring = 0; ring < cpus->count; ring++) {
 			if (!counter_runs_on(counter, cpus->items[ring]))
 				continue;
-			int fd = perf_rings_open(backend->rings, ring, &attr, tid);
-			if (fd < 0)
-				return fd;
-			vec_add(events, { fd, (int)index });
-			uint64_t id = 0;
-			if (ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
-				return negative_errno();
-			map_put(&backend->origins, id, 0, 1 + round + index * MAX_ATTACH_ROUNDS);
+			int r = add_event(backend, perf_rings_open(backend->rings, ring, &attr, tid), index, round,
+					  events);
+			if (r < 0)
+				return r;
 		}
+	}
+	return 0;
+}
+
+static int attach_cpu(struct backend *base, int cpu, int cgroup_fd, opened_event_vec *events)
+{
+	struct perf_backend *backend = (struct perf_backend *)base;
+	const struct event_plan *plan = backend->plan;
+	for (size_t index = 0; index < plan->counters.count; index++) {
+		const struct counter *counter = &plan->counters.items[index];
+		if (!counter_runs_on(counter, cpu))
+			continue;
+		struct perf_event_attr attr = make_attr(plan, counter, (struct attach_mode){ 0 });
+		int r = add_event(backend, perf_rings_open_on_cpu(backend->rings, &attr, cpu, cgroup_fd), index, 0,
+				  events);
+		if (r < 0)
+			return r;
 	}
 	return 0;
 }
@@ -86,6 +120,9 @@ static void on_record(void *context, const struct ring_record *record)
 			.cpu_index = (unsigned)record->ring,
 			.is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
 		};
+		/* Of the fields that are asked for, this one comes last. */
+		if (backend->plan->has_perf_cgroups)
+			cursor_peek(body, body.left - sizeof(sample.cgroup_id), &sample.cgroup_id);
 		if (counter->attr.freq)
 			cursor_read(&body, &sample.period);
 		if (has_stacks(backend->plan, counter)) {
@@ -122,7 +159,7 @@ static void free_backend(struct backend *base)
 
 int perf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
-	static const struct backend_ops ops = { BACKEND_PERF, attach, drain, free_backend, NULL };
+	static const struct backend_ops ops = { BACKEND_PERF, attach, drain, free_backend, NULL, attach_cpu };
 	struct perf_rings *rings;
 	size_t sample_bytes = plan->stack_bytes + SAMPLE_HEAD_BYTES;
 	size_t wanted_bytes = MAX(event_plan_ring_bytes(plan), USUAL_SAMPLES_IN_RING * sample_bytes);

@@ -84,6 +84,13 @@ uint64_t perf_host_max_clock_hz(const struct perf_host *host, const int_vec *cpu
 	return (uint64_t)max_khz * 1000;
 }
 
+int perf_host_open_on_cpu(const struct perf_event_attr *attr, int cpu, int cgroup_fd)
+{
+	unsigned long flags = PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+	int fd = (int)syscall(SYS_perf_event_open, attr, cgroup_fd, cpu, -1, flags);
+	return fd < 0 ? negative_errno() : fd;
+}
+
 int perf_host_try_open(const struct perf_host *host, const struct perf_event_attr *attr)
 {
 	_cleanup_close_ int fd = host->open(attr, 0, -1);

@@ -38,6 +38,9 @@ uint64_t perf_host_tick_ns(void);
 /* The highest clock rate of any of these CPUs, or 0 if there is no cpufreq driver, as in most virtual machines. */
 uint64_t perf_host_max_clock_hz(const struct perf_host *host, const int_vec *cpus);
 
+/* Opens an event for all that runs on a CPU, or only for the members of a cgroup unless cgroup_fd is -1. */
+int perf_host_open_on_cpu(const struct perf_event_attr *attr, int cpu, int cgroup_fd);
+
 /* Opens an event on this thread and closes it again. Returns 0, or why the kernel refused it. */
 int perf_host_try_open(const struct perf_host *host, const struct perf_event_attr *attr);
 

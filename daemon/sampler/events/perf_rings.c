@@ -14,8 +14,9 @@ struct ring {
 	int fd;
 	struct perf_event_mmap_page *page;
 	uint64_t head, tail;
-	uint64_t full_at; /* where the head stood when the ring was last nearly full */
-	uint64_t next_ns; /* the time of the record at the tail */
+	uint64_t full_at;   /* where the head stood when the ring was last nearly full */
+	uint64_t next_ns;   /* the time of the record at the tail */
+	uint64_t previewed; /* how far perf_rings_preview() has come */
 };
 
 struct perf_rings {
@@ -106,12 +107,26 @@ const int_vec *perf_rings_cpus(const struct perf_rings *rings)
 	return &rings->cpus;
 }
 
-int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_event_attr *attr, pid_t tid)
+/* Takes the result of opening an event, and returns it once the event writes to a ring. */
+static int point_at_ring(const struct perf_rings *rings, size_t ring, int opened)
 {
-	_cleanup_close_ int fd = rings->host->open(attr, tid, rings->cpus.items[ring]);
+	_cleanup_close_ int fd = opened;
 	if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->rings.items[ring].fd) < 0)
 		return negative_errno();
 	return take_fd(&fd);
+}
+
+int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_event_attr *attr, pid_t tid)
+{
+	return point_at_ring(rings, ring, rings->host->open(attr, tid, rings->cpus.items[ring]));
+}
+
+int perf_rings_open_on_cpu(struct perf_rings *rings, const struct perf_event_attr *attr, int cpu, int cgroup_fd)
+{
+	size_t ring = vec_partition_point(&rings->cpus, *it < cpu);
+	if (ring == rings->cpus.count || rings->cpus.items[ring] != cpu)
+		return -ENODEV;
+	return point_at_ring(rings, ring, perf_host_open_on_cpu(attr, cpu, cgroup_fd));
 }
 
 size_t perf_rings_bytes(const struct perf_rings *rings)
@@ -221,5 +236,24 @@ void perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, ring_handler 
 		if (!peek_next_time(rings, ring))
 			rings->heap.items[0] = rings->heap.items[--rings->heap.count];
 		sift_down(rings, 0);
+	}
+}
+
+void perf_rings_preview(struct perf_rings *rings, ring_handler *handler, void *context)
+{
+	vec_foreach(ring, &rings->rings) {
+		uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+		struct ring ahead = { .page = ring->page, .tail = MAX(ring->previewed, ring->tail) };
+		while (ahead.tail < head) {
+			size_t size = header_at_tail(rings, &ahead).size;
+			struct cursor input = record_at_tail(rings, &ahead, size);
+			struct ring_record record;
+			if (perf_record_parse(&input, &record) == 0)
+				handler(context, &record);
+			ahead.tail += size;
+		}
+		ring->previewed = head;
+		if (ring->full_at > ring->tail || rings->ring_bytes - (head - ring->tail) < LARGEST_TASK_RECORD_BYTES)
+			handler(context, &(struct ring_record){ .type = RING_RECORD_FULL });
 	}
 }

@@ -26,6 +26,10 @@ const int_vec *perf_rings_cpus(const struct perf_rings *rings);
  * descriptor. */
 int perf_rings_open(struct perf_rings *rings, size_t ring, const struct perf_event_attr *attr, pid_t tid);
 
+/* As perf_rings_open(), for all that runs on a CPU, or for a cgroup's members; see perf_host_open_on_cpu(). Returns
+ * -ENODEV if the CPU has no ring. */
+int perf_rings_open_on_cpu(struct perf_rings *rings, const struct perf_event_attr *attr, int cpu, int cgroup_fd);
+
 size_t perf_rings_bytes(const struct perf_rings *rings);
 
 /* Readable when a ring is half full. */
@@ -33,3 +37,7 @@ int perf_rings_wake_fd(const struct perf_rings *rings);
 
 /* Hands over every record up to until_ns, which must not lie in the future. */
 void perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, ring_handler *handler, void *context);
+
+/* Shows the records that have been neither drained nor shown yet, a ring at a time, and leaves them for the drain. It
+ * gives RING_RECORD_FULL for each ring that is nearly full. No drain may be under way. */
+void perf_rings_preview(struct perf_rings *rings, ring_handler *handler, void *context);

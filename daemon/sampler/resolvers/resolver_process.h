@@ -13,7 +13,7 @@ struct resolver_process {
 
 	/* The uid and the root directory of the processes that it serves. */
 	uint32_t uid;
-	uint64_t root_device, root_inode;
+	uint64_t root_device, root_inode, privileges;
 	size_t references; /* by processes and threads */
 
 	/* Each resolver numbers its processes, threads and kernel names separately, from 1. */

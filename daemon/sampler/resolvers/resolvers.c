@@ -98,7 +98,7 @@ struct resolver_process *resolvers_first(const struct resolvers *resolvers)
 bool resolvers_serves(const struct resolver_process *resolver, const struct process_identity *process)
 {
 	return resolver->uid == process->uid && resolver->root_device == process->root_device &&
-	       resolver->root_inode == process->root_inode;
+	       resolver->root_inode == process->root_inode && resolver->privileges == process->privileges;
 }
 
 /* Tells a new member of the boundary that held at a time of the trial, and of the later ones. */
@@ -145,6 +145,7 @@ static int assign(struct resolvers *resolvers, struct resolver_process *resolver
 	resolver->uid = process->uid;
 	resolver->root_device = process->root_device;
 	resolver->root_inode = process->root_inode;
+	resolver->privileges = process->privileges;
 	resolver->part_number = resolvers->parts_numbered++;
 	if (resolvers->begin_ns)
 		send_queue_add_record(resolver->queue, RECORD_BEGIN, &(struct begin_record){ resolvers->begin_ns });

@@ -19,6 +19,7 @@ struct process_identity {
 	const u32_vec *groups;
 	int root_fd; /* of its root directory */
 	uint64_t root_device, root_inode;
+	uint64_t privileges; /* processes of one uid and root share a resolver only if this is the same too */
 };
 
 /* What the resolvers have said or done in one call of resolvers_receive(). */

@@ -29,7 +29,7 @@ static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *
 	if (!plan->traits.opens_events_up_front)
 		return false;
 	size_t perf_events = (spec->tid_count ? spec->tid_count : thread_count) * plan->cpus.count * plan->event_count;
-	if (perf_events > MANY_PERF_EVENTS || plan->cpus.count >= MANY_CPUS)
+	if (!plan->is_system_wide && (perf_events > MANY_PERF_EVENTS || plan->cpus.count >= MANY_CPUS))
 		return true;
 	for (unsigned i = 0; i < plan->event_count; i++)
 		if (plan->events[i].can_be_paced)
@@ -84,6 +84,7 @@ static void close_events(struct attachment *attachment)
 	tracker_free(take_ptr(attachment->tracker));
 	tree_free(take_ptr(attachment->tree));
 	threads_free(take_ptr(attachment->threads));
+	system_wide_free(take_ptr(attachment->wide));
 	if (attachment->backend)
 		attachment->backend->ops->free(attachment->backend);
 	attachment->backend = NULL;
@@ -216,6 +217,60 @@ static int enable(struct attachment *attachment, const struct trial_spec *spec, 
 	return 0;
 }
 
+static bool has_perf_cgroups(const struct event_plan *plan)
+{
+	struct perf_event_attr attr = perf_host_dummy();
+	attr.sample_type = PERF_SAMPLE_CGROUP;
+	return cgroups_have_perf_events() && perf_host_try_open(plan->host, &attr) == 0;
+}
+
+static int attach_system_wide(struct attachment *attachment, const struct trial_spec *spec, struct resolvers *resolvers,
+			      struct failure *failure)
+{
+	assert(spec->is_caller_root);
+	int r = system_wide_new(spec, resolvers, &attachment->wide, failure);
+	if (r < 0)
+		return r;
+	attachment->plan.has_perf_cgroups = has_perf_cgroups(&attachment->plan);
+	if (spec->cgroup_id && !attachment->plan.has_perf_cgroups)
+		return fail(failure, -EOPNOTSUPP, "this kernel was built without CONFIG_CGROUP_PERF. Use --all");
+	r = try_bpf(attachment, spec, 0, failure);
+	if (r < 0)
+		return r;
+	attachment->threads = threads_new(spec);
+	attachment->tree = tree_new(spec, false, attachment->access, resolvers, attachment->threads);
+	tree_make_system_wide(attachment->tree, attachment->wide);
+	r = make_rings(attachment);
+	if (r < 0)
+		return fail_rings(r, failure);
+	attachment->wide->look_ahead = tracker_look_ahead(attachment->tracker);
+
+	attachment->events = event_set_new(spec, &attachment->plan, attachment->backend, NULL);
+	attachment->counting = counting_new(spec, &attachment->plan, &(target_vec){ 0 });
+	r = event_set_attach_cpus(attachment->events, cgroups_target_fd(attachment->wide->cgroups));
+	if (r == -EACCES || r == -EPERM)
+		return fail(failure, r,
+			    "the kernel does not let this daemon sample whole CPUs, as in a user namespace or without "
+			    "CAP_PERFMON. Use the daemon of the host, as its root, or give --pid with --tree");
+	if (r < 0)
+		return fail(failure, r, "cannot open the events on each CPU: %s", strerror(-r));
+	attachment->enabled_ns = now_ns();
+	attachment_set_paused(attachment, spec->is_paused);
+	return 0;
+}
+
+int attachment_follow_cpus(struct attachment *attachment)
+{
+	int unknown_cpu = tracker_follow_cpus(attachment->tracker);
+	unsigned arrivals = tracker_cpu_arrivals(attachment->tracker);
+	if (!attachment->wide || arrivals == attachment->cpu_arrivals)
+		return unknown_cpu;
+	/* After a failure, the next drain tries again. */
+	if (event_set_attach_cpus(attachment->events, cgroups_target_fd(attachment->wide->cgroups)) == 0)
+		attachment->cpu_arrivals = arrivals;
+	return unknown_cpu;
+}
+
 int attachment_init(struct attachment *attachment, const struct trial_spec *spec, struct failure *failure)
 {
 	*attachment = (struct attachment){ .plan = { .refused_event = -1, .refused_counted_event = -1 } };
@@ -232,6 +287,8 @@ int attachment_init(struct attachment *attachment, const struct trial_spec *spec
 int attachment_attach(struct attachment *attachment, const struct trial_spec *spec, struct resolvers *resolvers,
 		      struct failure *failure)
 {
+	if (spec->is_system_wide)
+		return attach_system_wide(attachment, spec, resolvers, failure);
 	for (int attempt = 0; attempt < MAX_ATTACH_ATTEMPTS; attempt++) {
 		_cleanup_(targets_clear) target_vec targets = { 0 };
 		int r = open_events(attachment, spec, resolvers, &targets, failure);

@@ -2,7 +2,7 @@
  *
  * The access rule depends on the order of the steps: pin each process and check access, open its events disabled, check
  * again and make sure that it has not execed, and only then enable the events. So no event samples a program that the
- * caller was not checked against. */
+ * caller was not checked against. A system-wide trial has events on CPUs and no such order, so it is only for root. */
 #pragma once
 
 #include "daemon/sampler/targets/counting.h"
@@ -16,6 +16,8 @@ struct attachment {
 	struct counting *counting;
 	struct threads *threads;
 	struct tree *tree;
+	struct system_wide *wide; /* NULL unless the trial is system-wide */
+	unsigned cpu_arrivals;    /* tracker_cpu_arrivals(), when such a trial last opened its events */
 	uint64_t enabled_ns;
 	char command[TASK_NAME_BYTES];
 };
@@ -32,5 +34,8 @@ int attachment_attach(struct attachment *attachment, const struct trial_spec *sp
 /* Disables or enables the sampled and the counted events. The sideband stays on, so that what is mapped during a pause
  * gets its name. */
 void attachment_set_paused(struct attachment *attachment, bool is_paused);
+
+/* As tracker_follow_cpus(). A system-wide trial also gets its events on the CPUs that have come online. */
+int attachment_follow_cpus(struct attachment *attachment);
 
 void attachment_clear(struct attachment *attachment);

@@ -22,6 +22,7 @@ struct event_set {
 	struct map seen_tids;
 	unsigned complete_rounds;
 	unsigned rounds; /* the attach rounds that found a new thread */
+	bool is_enabled;
 };
 
 struct event_set *event_set_new(const struct trial_spec *spec, const struct event_plan *plan, struct backend *backend,
@@ -169,9 +170,28 @@ bool event_set_may_overlap(const struct event_set *set)
 
 static void control_sampling(struct event_set *set, unsigned long request)
 {
+	set->is_enabled = request == PERF_EVENT_IOC_ENABLE;
 	vec_foreach(event, &set->events)
 		if (event->fd >= 0 && event->counter >= 0)
 			ioctl(event->fd, request, 0);
+}
+
+int event_set_attach_cpus(struct event_set *set, int cgroup_fd)
+{
+	close_events(set, 0, set->events.count);
+	set->events.count = set->threads.count = 0;
+	_cleanup_vec_ int_vec cpus = { 0 };
+	int r = perf_host_read_cpus(set->plan->host, "devices/system/cpu/online", &cpus);
+	for (size_t i = 0; i < cpus.count && r == 0; i++) {
+		size_t first = set->events.count;
+		r = set->backend->ops->attach_cpu(set->backend, cpus.items[i], cgroup_fd, &set->events);
+		vec_add(&set->threads, { .first_event = first, .event_count = set->events.count - first });
+		if (r == -ENODEV)
+			r = 0;
+	}
+	if (set->is_enabled)
+		control_sampling(set, PERF_EVENT_IOC_ENABLE);
+	return r;
 }
 
 void event_set_close_dropped(struct event_set *set, const target_vec *targets)

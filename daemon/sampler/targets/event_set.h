@@ -1,5 +1,5 @@
 /* The perf events that a trial has opened on its targets' threads. Threads that are born later inherit them, and need
- * no descriptors of their own. */
+ * no descriptors of their own. A system-wide trial has events on CPUs instead, and each CPU counts as one thread. */
 #pragma once
 
 #include "daemon/sampler/targets/targets.h"
@@ -14,6 +14,10 @@ void event_set_free(struct event_set *set);
 /* Opens events on the threads that it has not seen yet, and returns how many it found. Threads keep being born
  * meanwhile, so call it until it returns 0, but at most MAX_ATTACH_ROUNDS times. */
 int event_set_attach_round(struct event_set *set, target_vec *targets, struct failure *failure);
+
+/* For a system-wide trial: opens the events on each CPU that is online, in place of any earlier ones, and enabled if
+ * those were. cgroup_fd may be -1. */
+int event_set_attach_cpus(struct event_set *set, int cgroup_fd);
 
 /* How many rounds have reached every thread that they listed. A thread that ends before its turn may have started
  * another, which then has no events. */

@@ -1,5 +1,7 @@
 #include "daemon/sampler/targets/followed.h"
 
+#include <linux/capability.h>
+
 #include "common/os/clock.h"
 #include "daemon/sampler/targets/mappings.h"
 
@@ -134,6 +136,7 @@ static void move_to(struct followed *process, struct resolver_process *resolver)
 		resolver->references++;
 	process->owner.resolver = resolver;
 	process->owner.number = process->record.parent = 0;
+	process->has_cgroup = false;
 	reset_command_line(process);
 }
 
@@ -148,7 +151,8 @@ void followed_end(struct followed *process)
 {
 	/* The last exit record has the exact time, whereas gone_ns is when the sampler noticed. */
 	bool has_exit_record = process->exited_ns && process->has_leader_exited;
-	process->record.job.end_ns = has_exit_record ? process->exited_ns : process->gone_ns;
+	if (!process->is_forgotten)
+		process->record.job.end_ns = has_exit_record ? process->exited_ns : process->gone_ns;
 	move_to(process, NULL);
 	followed_free(process);
 }
@@ -161,12 +165,25 @@ static void note_identity(struct followed *process)
 	record->pid = level < status->level_count ? (uint32_t)status->tgids[level] : 0;
 	record->inner_pid = (uint32_t)status->tgids[status->level_count - 1];
 	record->uid = status->uid;
+	record->can_change_uid = status->uid == 0 || status->capabilities & 1ULL << CAP_SETUID;
+	record->is_kernel_thread = record->is_presumed = false;
 	record->clock_offset_ns = task_clock_offset_ns(process->inspection.handles.dir_fd);
 	process->owner.is_nested = status->level_count > 1;
 }
 
-static struct process_identity identity_of(const struct inspection *inspection)
+/* A system-wide trial also samples the programs that run with a user's uid and more rights, such as a setgid one. They
+ * must not share a resolver with the programs that the user makes. */
+static uint64_t privileges_of(const struct followed *process)
 {
+	const struct proc_status *status = &process->inspection.status;
+	if (!process->context->spec->is_system_wide || status->uid == 0)
+		return 0;
+	return (uint64_t)status->gid << 1 | (status->capabilities != 0);
+}
+
+static struct process_identity identity_of(const struct followed *process)
+{
+	const struct inspection *inspection = &process->inspection;
 	return (struct process_identity){
 		.uid = inspection->status.uid,
 		.gid = inspection->status.gid,
@@ -174,6 +191,7 @@ static struct process_identity identity_of(const struct inspection *inspection)
 		.root_fd = inspection->handles.fds[PROCESS_FD_ROOT],
 		.root_device = inspection->root_device,
 		.root_inode = inspection->root_inode,
+		.privileges = privileges_of(process),
 	};
 }
 
@@ -182,7 +200,7 @@ static int place(struct followed *process)
 {
 	struct followed_context *context = process->context;
 	struct resolver_process *resolver;
-	struct process_identity identity = identity_of(&process->inspection);
+	struct process_identity identity = identity_of(process);
 	int r = resolvers_find(context->resolvers, &identity, &resolver, &context->shortfall);
 	if (r < 0) {
 		followed_mark_stale(process, 0);
@@ -256,6 +274,38 @@ void followed_send_inspected(struct followed *process, struct inspection *inspec
 	send_with_mappings(process, true);
 }
 
+int followed_send_unmapped(struct followed *process, struct inspection *inspection)
+{
+	process->inspection = *inspection;
+	*inspection = INSPECTION_EMPTY;
+	int r = place(process);
+	return r < 0 ? r : announce(process, PROCESS_FOUND);
+}
+
+int followed_send_presumed(struct followed *process, struct inspection *ancestor)
+{
+	process->inspection = *ancestor;
+	*ancestor = INSPECTION_EMPTY;
+	int r = place(process);
+	if (r < 0)
+		return r;
+	process->record.pid = (uint32_t)process->owner.pid;
+	process->record.inner_pid = process->owner.is_nested ? 0 : process->record.pid;
+	process->record.is_presumed = true;
+	r = announce(process, PROCESS_FOUND);
+	*ancestor = process->inspection;
+	process->inspection = INSPECTION_EMPTY;
+	return r;
+}
+
+void followed_send_unplaced(struct followed *process)
+{
+	move_to(process, resolvers_first(process->context->resolvers));
+	announce(process, PROCESS_FOUND);
+	if (!process->record.is_kernel_thread)
+		followed_mark_stale(process, 0);
+}
+
 /* An open maps file belongs to one address space, and reads as empty once an exec has replaced that. */
 bool followed_has_execed(const struct followed *process)
 {
@@ -307,7 +357,7 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 	}
 	if (r == 0) {
 		note_identity(process);
-		struct process_identity identity = identity_of(&process->inspection);
+		struct process_identity identity = identity_of(process);
 		process->is_misplaced = !resolvers_serves(process->owner.resolver, &identity);
 	}
 	if (r == 0 && process->is_misplaced)
@@ -331,10 +381,11 @@ void followed_execed(struct followed *process, const char *name, uint64_t time_n
 	}
 	/* A process that has ended cannot be checked. Its exec is accepted only if no sideband record was lost, since
 	 * the records would have shown a gain of privilege. */
-	if (r < 0 && !followed_is_visible(process, time_ns))
+	if (r < 0 && (!followed_is_visible(process, time_ns) || process->record.is_kernel_thread))
 		return;
 	if (r == 0 && place(process) < 0)
 		return;
+	process->record.is_presumed = r < 0 && process->context->spec->is_system_wide;
 
 	/* An exec starts from an empty address space, and sideband records report each new mapping. So the process is
 	 * no longer stale. */

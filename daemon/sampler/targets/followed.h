@@ -47,6 +47,12 @@ struct followed {
 
 	uint64_t command_line_ns;  /* when its command line was copied, or 0 */
 	bool is_command_line_lost; /* it is not worth trying to copy it again, until the next exec or reread */
+
+	/* Only in a system-wide trial. */
+	uint64_t sampled_ns; /* of its latest sample */
+	uint64_t cgroup_id;  /* of the cgroup that its resolver has been told of, if has_cgroup */
+	bool has_cgroup;
+	bool is_forgotten; /* it is treated as gone only because it has had no sample for long */
 };
 
 /* Takes over the pidfd, which is -1 for a process that has ended. No resolver knows of the process yet. */
@@ -58,6 +64,13 @@ void followed_free(struct followed *process);
 
 /* Sends the process and all its mappings, as they are now. Takes over the inspection, which has passed its check. */
 void followed_send_inspected(struct followed *process, struct inspection *inspection);
+
+/* These send a process without mappings, for its first sample in a system-wide trial. The first takes over the
+ * process's own inspection. The second takes only the uid and the root directory from that of an ancestor. The third
+ * is for a kernel thread, and for a process of which nothing is known, which so becomes stale. */
+int followed_send_unmapped(struct followed *process, struct inspection *inspection);
+int followed_send_presumed(struct followed *process, struct inspection *ancestor);
+void followed_send_unplaced(struct followed *process);
 
 /* Inspects the process and sends its mappings anew. If it has ended or is denied, it stays as stale as it was. */
 void followed_reread(struct followed *process);

@@ -13,7 +13,7 @@ struct thread {
 	uint64_t base_ns;             /* its CPU time before the trial and in pauses */
 	uint64_t read_ns, read_at_ns; /* the last reading, and when it was taken */
 	uint64_t later_ns;            /* the CPU time that its samples since that reading stand for */
-	bool has_name, was_sampled, has_changed;
+	bool has_name, was_sampled, was_read, has_changed;
 	bool is_active, has_samples; /* is_active: it was born or sampled during the trial */
 	unsigned updates_since_exit; /* 0 while it lives */
 };
@@ -86,6 +86,9 @@ static void read_cpu_time(struct threads *threads, struct thread *thread)
 	int r = read_entry(thread, "schedstat", text, sizeof(text));
 	if (r == -ENOENT || r == -ESRCH)
 		mark_exited(threads, thread);
+	thread->was_read = true;
+	if (threads->spec->is_system_wide)
+		return;
 	uint64_t cpu_ns = r > 0 ? strtoull(text, NULL, 10) : 0;
 	if (cpu_ns == 0 || cpu_ns < thread->read_ns)
 		return;
@@ -259,7 +262,8 @@ uint64_t threads_count_sample(struct threads *threads, struct thread_owner owner
 
 static void update(struct threads *threads, struct thread *thread, bool is_due)
 {
-	if (is_due)
+	/* A system-wide trial reads a thread only once, in case its exit record came before its first sample. */
+	if (is_due && !(threads->spec->is_system_wide && thread->was_read))
 		read_cpu_time(threads, thread);
 	if (!thread->has_name && thread->record.thread && !thread->updates_since_exit) {
 		read_identity(threads, thread);

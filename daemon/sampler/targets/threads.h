@@ -1,5 +1,6 @@
 /* The threads of a trial: the numbers by which their resolvers know them, their names, and their CPU time. That is read
- * from schedstat, and for a thread that has ended since its last reading, completed from its samples. */
+ * from schedstat, and for a thread that has ended since its last reading, completed from its samples. A
+ * system-wide trial knows only the threads that it has sampled, and all of their CPU time comes from their samples. */
 #pragma once
 
 #include "daemon/sampler/resolvers/resolver_process.h"

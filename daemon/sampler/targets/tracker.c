@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "common/os/clock.h"
 #include "daemon/sampler/events/perf_rings.h"
 
 /* A small file in sysfs, kept open to see at little cost whether it has changed. */
@@ -21,6 +22,7 @@ struct tracker {
 	struct watched_file online, uevent_count;
 	bool is_cpu_pending; /* a CPU is listed as online, but does not take events yet */
 	int unknown_cpu;
+	unsigned cpu_arrivals;
 };
 
 static struct perf_event_attr sideband_attr(void)
@@ -150,6 +152,7 @@ static void follow_cpu(struct tracker *tracker, int cpu)
 	int r = open_on_cpu(tracker, ring);
 	*fd = MAX(r, -1);
 	tracker->is_cpu_pending |= r < 0;
+	tracker->cpu_arrivals += r >= 0;
 	tree_note_lost_sideband(tracker->tree);
 }
 
@@ -169,6 +172,11 @@ int tracker_follow_cpus(struct tracker *tracker)
 	return tracker->unknown_cpu;
 }
 
+unsigned tracker_cpu_arrivals(const struct tracker *tracker)
+{
+	return tracker->cpu_arrivals;
+}
+
 /* Loss is inferred from a full ring. The kernel's PERF_RECORD_LOST comes only with the next record that fits, by which
  * time samples would have been resolved with wrong mappings. */
 static void on_record(void *context, const struct ring_record *record)
@@ -184,4 +192,23 @@ static void on_record(void *context, const struct ring_record *record)
 void tracker_drain(struct tracker *tracker, uint64_t until_ns)
 {
 	perf_rings_drain(tracker->rings, until_ns, on_record, tracker);
+}
+
+static void on_preview(void *history, const struct ring_record *record)
+{
+	struct sideband_record sideband;
+	if (record->type == RING_RECORD_FULL)
+		history_preview_loss(history, now_ns());
+	else if (perf_record_parse_sideband(record, &sideband) == 0)
+		history_preview(history, &sideband);
+}
+
+static void preview(void *rings, struct history *history)
+{
+	perf_rings_preview(rings, on_preview, history);
+}
+
+struct look_ahead tracker_look_ahead(struct tracker *tracker)
+{
+	return (struct look_ahead){ preview, tracker->rings };
 }

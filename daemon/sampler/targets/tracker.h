@@ -28,5 +28,11 @@ size_t tracker_ring_bytes(const struct tracker *tracker);
  * the start, or -1. */
 int tracker_follow_cpus(struct tracker *tracker);
 
+/* How often tracker_follow_cpus() has found that a CPU has come online. */
+unsigned tracker_cpu_arrivals(const struct tracker *tracker);
+
+/* For a system-wide trial, which must know what has happened since a sample. It lives as long as the tracker. */
+struct look_ahead tracker_look_ahead(struct tracker *tracker);
+
 /* Passes every sideband record up to until_ns to the tree. */
 void tracker_drain(struct tracker *tracker, uint64_t until_ns);

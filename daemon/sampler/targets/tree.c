@@ -19,6 +19,7 @@
 struct tree {
 	struct followed_context context;
 	struct threads *threads;
+	struct system_wide *wide; /* NULL unless the trial is system-wide */
 	bool follows_children;
 	int epoll_fd; /* holds the pidfd of each live process */
 	struct map by_pid;
@@ -50,6 +51,12 @@ struct tree *tree_new(const struct trial_spec *spec, bool follows_children, stru
 		.created_ns = now_ns(),
 	};
 	return xcopy(&tree, sizeof(tree));
+}
+
+void tree_make_system_wide(struct tree *tree, struct system_wide *wide)
+{
+	tree->wide = wide;
+	tree->follows_children = false;
 }
 
 void tree_free(struct tree *tree)
@@ -184,6 +191,8 @@ static void on_exec(struct tree *tree, struct followed *process, const struct si
 
 void tree_apply(struct tree *tree, const struct sideband_record *record)
 {
+	if (tree->wide)
+		history_apply(tree->wide->history, record);
 	bool is_leader = record->pid == record->tid;
 	if (record->type == SIDEBAND_FORK && is_leader) {
 		on_new_process(tree, record);
@@ -222,6 +231,8 @@ void tree_apply(struct tree *tree, const struct sideband_record *record)
 void tree_note_lost_sideband(struct tree *tree)
 {
 	tree->lost_until_ns = now_ns();
+	if (tree->wide)
+		history_note_loss(tree->wide->history, tree->lost_until_ns);
 	vec_foreach(process, &tree->all) {
 		followed_mark_stale(*process, 0);
 		/* A lost record may have been that of an exec, or of the last thread's exit. */
@@ -229,6 +240,27 @@ void tree_note_lost_sideband(struct tree *tree)
 		if (!(*process)->gone_ns)
 			(*process)->exited_ns = 0;
 	}
+}
+
+bool tree_admit_sample(struct tree *tree, const struct sample *sample)
+{
+	struct system_wide *wide = tree->wide;
+	if (!wide)
+		return true;
+	if (!system_wide_wants(wide, sample))
+		return false;
+	struct followed *process = find(tree, sample->pid);
+	if (!process) {
+		process = add_process(tree, sample->pid, pidfd_of(sample->pid), sample->time_ns);
+		first_sample_introduce(process, sample->time_ns, wide->history, wide->look_ahead);
+		/* The name of a thread that has ended cannot be read, but the main thread's is the process's. */
+		if (sample->tid == sample->pid && process->record.name[0]) {
+			threads_add_existing(tree->threads, process->owner, sample->tid);
+			threads_rename(tree->threads, sample->tid, process->record.name);
+		}
+	}
+	system_wide_note_sample(wide, process, sample);
+	return true;
 }
 
 enum sample_verdict tree_place_sample(struct tree *tree, pid_t pid, uint64_t time_ns, struct thread_owner *ret)
@@ -359,14 +391,31 @@ static void end_gone(struct tree *tree, uint64_t drained_ns)
 		if (find(tree, process->owner.pid) == process)
 			map_put(&tree->by_pid, (uint64_t)process->owner.pid, 0, 0);
 		tree->has_counted_denied |= followed_was_counted_denied(process);
+		if (tree->wide)
+			system_wide_note_end(tree->wide, process);
 		followed_end(process);
 		tree->gone_count--;
 	}
 	tree->all.count = kept;
 }
 
+static void forget_idle(struct tree *tree, uint64_t drained_ns)
+{
+	vec_foreach(entry, &tree->all) {
+		struct followed *process = *entry;
+		if (process->gone_ns || system_wide_review(tree->wide, process, tree_live_count(tree)))
+			continue;
+		threads_exit_all(tree->threads, process->owner.pid);
+		mark_gone(tree, process);
+		process->gone_ns = drained_ns;
+		process->is_forgotten = true;
+	}
+}
+
 void tree_update(struct tree *tree, uint64_t drained_ns)
 {
+	if (tree->wide && system_wide_sweep(tree->wide, drained_ns))
+		forget_idle(tree, drained_ns);
 	reread_stale(tree);
 	if (tree->gone_count > 0)
 		end_gone(tree, drained_ns);
@@ -386,7 +435,7 @@ bool tree_expects_jobs(const struct tree *tree)
 {
 	const struct trial_spec *spec = tree->context.spec;
 	bool is_tree = spec->from_exec || spec->include_children || tree->context.last_job_id > spec->pid_count;
-	return is_tree && spec->with_command_lines;
+	return is_tree && spec->with_command_lines && !tree->wide;
 }
 
 uint64_t tree_job_changes(const struct tree *tree)
@@ -410,6 +459,11 @@ bool tree_has_counted_denied(const struct tree *tree)
 bool tree_has_lost_sideband(const struct tree *tree)
 {
 	return tree->lost_until_ns > 0;
+}
+
+bool tree_has_ended(const struct tree *tree)
+{
+	return tree->wide ? tree->wide->has_lost_cgroup : tree->all.count == 0;
 }
 
 size_t tree_count(const struct tree *tree)

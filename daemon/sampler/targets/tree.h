@@ -8,6 +8,7 @@
 #include "daemon/sampler/events/perf_records.h"
 #include "daemon/sampler/resolvers/resolvers.h"
 #include "daemon/sampler/targets/inspection.h"
+#include "daemon/sampler/targets/system_wide/system_wide.h"
 #include "daemon/sampler/targets/threads.h"
 
 struct tree;
@@ -15,6 +16,10 @@ struct tree;
 struct tree *tree_new(const struct trial_spec *spec, bool follows_children, struct access *access,
 		      struct resolvers *resolvers, struct threads *threads);
 void tree_free(struct tree *tree);
+
+/* Makes a new tree that of a system-wide trial, whose processes join it in tree_admit_sample(). `wide` must outlive it.
+ */
+void tree_make_system_wide(struct tree *tree, struct system_wide *wide);
 
 bool tree_may_read_memory(const struct trial_spec *spec);
 
@@ -25,6 +30,9 @@ struct thread_owner tree_add(struct tree *tree, pid_t pid, int pidfd, struct ins
  * time. */
 void tree_apply(struct tree *tree, const struct sideband_record *record);
 void tree_note_lost_sideband(struct tree *tree);
+
+/* Whether a sample belongs to the trial, as all do unless it is system-wide. Call this before tree_place_sample(). */
+bool tree_admit_sample(struct tree *tree, const struct sample *sample);
 
 enum sample_verdict {
 	SAMPLE_TRUSTED,
@@ -68,6 +76,9 @@ const char *tree_shortfall(const struct tree *tree);
 
 /* Whether any process, live or not, has failed an access check while the trial's events were counting it. */
 bool tree_has_counted_denied(const struct tree *tree);
+
+/* Whether all its processes have ended; in a system-wide trial, whether its cgroup has been removed. */
+bool tree_has_ended(const struct tree *tree);
 
 bool tree_has_lost_sideband(const struct tree *tree);
 size_t tree_count(const struct tree *tree);

@@ -153,7 +153,7 @@ void lifecycle_start(struct registry *registry, struct trial_client *client, con
 	int r = store_take_id(registry->store, &spec->id);
 	if (r < 0) {
 		describe_full_store(r, &failure);
-		client->refuse(client, request->pids[0], failure.message);
+		client->refuse(client, (uint32_t)spec->pids[0], failure.message);
 		return;
 	}
 

@@ -60,7 +60,9 @@ void metadata_from_request(struct trial_metadata *metadata, const Hotasm__Start 
 	info.id = id;
 	info.name = request->name;
 	info.uid = caller->peer.uid;
-	info.pid = request->pids[0];
+	info.pid = request->n_pids ? request->pids[0] : 0;
+	info.is_whole_machine = request->is_whole_machine;
+	info.cgroup_id = request->cgroup_id;
 	info.command = command;
 	info.n_events = request->n_events;
 	info.events = events;

@@ -4,9 +4,17 @@
 
 #define MAX_LISTED 8
 
+bool selection_is_hidden(const struct trial *trial, const struct caller *caller)
+{
+	const Hotasm__Trial *info = trial_stored(trial)->trial;
+	return (info->is_whole_machine || info->cgroup_id) && !caller->is_root;
+}
+
 static bool is_own(const struct trial *trial, const struct caller *caller)
 {
 	const Hotasm__StoredTrial *metadata = trial_stored(trial);
+	if (selection_is_hidden(trial, caller))
+		return false;
 	return metadata->trial->uid == caller->peer.uid && metadata->pid_namespace == caller->pid_namespace;
 }
 
@@ -38,7 +46,8 @@ static struct trial *find_by_name(const struct registry *registry, const struct 
 {
 	const trial_vec *own = selection_own(registry, caller);
 	for (size_t i = own->count; i-- > 0;)
-		if (own->items[i]->has_started && streq(trial_stored(own->items[i])->trial->name, name))
+		if (own->items[i]->has_started && is_own(own->items[i], caller) &&
+		    streq(trial_stored(own->items[i])->trial->name, name))
 			return own->items[i];
 	return NULL;
 }

@@ -15,3 +15,7 @@ int selection_find(const struct registry *registry, const struct caller *caller,
 /* Fails if one of the caller's running trials has this name already. */
 int selection_check_name(const struct registry *registry, const struct caller *caller, const char *name,
 			 struct failure *failure);
+
+/* Whether a trial is system-wide and the caller is not root. Such a trial is among selection_own() for every caller
+ * with uid 0, even one in a container that shares the host's pids. */
+bool selection_is_hidden(const struct trial *trial, const struct caller *caller);

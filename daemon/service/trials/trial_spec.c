@@ -72,10 +72,43 @@ static int copy_counted_events(const Hotasm__Start *request, const struct user_l
 	return copy_each_event(request->counted_events, request->n_counted_events, spec->counted_events, failure);
 }
 
+static bool is_system_wide(const Hotasm__Start *request)
+{
+	return request->is_whole_machine || request->cgroup_id;
+}
+
+/* Events on a CPU see every user's processes, and go on through a setuid exec. */
+static int check_system_wide(const Hotasm__Start *request, const struct caller *caller, struct failure *failure)
+{
+	const char *flag = request->is_whole_machine ? "--all" : "--cgroup";
+	if (!caller->is_root)
+		return fail(
+			failure, -EPERM,
+			"only the root of this machine may use %s, since it shows other users' processes%s. Profile "
+			"your own with \"--pid PID --tree\" or \"hotasmctl run\", or use sudo on the host",
+			flag,
+			caller->peer.uid == 0 ? ", and uid 0 in a container or without CAP_SYS_PTRACE is not that"
+					      : "");
+	if (request->is_whole_machine && request->cgroup_id)
+		return fail(failure, -EINVAL, "--all and --cgroup do not go together. Leave out one");
+	if (request->n_pids || request->n_tids || request->include_children || request->from_exec)
+		return fail(failure, -EINVAL, "%s takes the place of --pid, --tid and --tree. Leave those out", flag);
+	if (request->n_counted_events)
+		return fail(failure, -EINVAL, "--count does not go with %s. Use \"perf stat\" beside the trial", flag);
+	for (size_t i = 0; i < request->n_events; i++)
+		if (request->events[i]->is_wall)
+			return fail(
+				failure, -EINVAL,
+				"the event \"wall\" does not go with %s, which sees only what runs on a CPU. Give it "
+				"--pid",
+				flag);
+	return 0;
+}
+
 static int check_settings(const Hotasm__Start *request, const struct user_limits *limits, struct failure *failure)
 {
 	uint64_t limit_ns = limits->trial.trial_ns;
-	if (request->n_pids == 0)
+	if (request->n_pids == 0 && !is_system_wide(request))
 		return fail(failure, -EINVAL, "a trial needs a process. Give --pid");
 	if (request->n_tids > 0 && (request->include_children || request->from_exec))
 		return fail(failure, -EINVAL, "single threads and a whole tree do not go together. Leave out --tid");
@@ -124,6 +157,8 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		.caller_pid_level = caller->pid_level,
 		.pid_count = (uint32_t)request->n_pids,
 		.tid_count = (uint32_t)request->n_tids,
+		.is_system_wide = is_system_wide(request),
+		.cgroup_id = request->cgroup_id,
 		.frequency_hz = request->frequency_hz,
 		.period = request->period,
 		.delay_ns = request->delay_ns,
@@ -140,7 +175,9 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 	for (size_t i = 0; i < caller->groups.count; i++)
 		ret->caller.groups[i] = caller->groups.items[i];
 
-	int r = check_settings(request, limits, failure);
+	int r = ret->is_system_wide ? check_system_wide(request, caller, failure) : 0;
+	if (r == 0)
+		r = check_settings(request, limits, failure);
 	if (r == 0)
 		r = copy_ids(request->pids, request->n_pids, "pid", ret->pids, failure);
 	if (r == 0)

@@ -42,6 +42,8 @@ static void write_process(struct reached_rows *names, const struct process_label
 	out.revision = process->job.revision;
 	out.start_ns = process->job.start_ns;
 	out.end_ns = process->job.end_ns;
+	out.cgroup = reached_string(names, process->cgroup);
+	out.is_kernel_thread = process->is_kernel_thread;
 	out.has_ended = process->has_ended;
 	out.command_line = (Hotasm__Process__CommandLine)process->job.command_line;
 	out.arguments = (ProtobufCBinaryData){ process->arguments.left, (uint8_t *)process->arguments.at };
@@ -61,6 +63,9 @@ static uint32_t *write_processes(const struct task_writer *writer, const struct 
 	uint32_t *rows = xcalloc(processes->count, sizeof(*rows));
 	_cleanup_(map_clear) struct map rows_by_id = { 0 }; /* each plus 1 */
 	_cleanup_vec_ u32_vec latest = { 0 };               /* for each row, the number with the highest revision */
+	_cleanup_vec_ u32_vec cgroups = {
+		0
+	}; /* for each row; only a resolver that has samples of a process knows it */
 	for (uint32_t number = 1; number < processes->count; number++) {
 		const struct process_label *process = &processes->items[number];
 		if (!has_thread[number] && !is_listed(process, tasks->start_ns))
@@ -71,9 +76,16 @@ static uint32_t *write_processes(const struct task_writer *writer, const struct 
 		uint32_t *best = vec_at(&latest, rows[number]);
 		if (!found || process->job.revision >= processes->items[*best].job.revision)
 			*best = number;
+		uint32_t *cgroup = vec_at(&cgroups, rows[number]);
+		if (process->cgroup)
+			*cgroup = process->cgroup;
 	}
-	vec_foreach(number, &latest)
-		write_process(names, &processes->items[*number], compressor);
+	for (size_t row = 0; row < latest.count; row++) {
+		struct process_label process = processes->items[latest.items[row]];
+		if (process.cgroup == 0)
+			process.cgroup = cgroups.items[row];
+		write_process(names, &process, compressor);
+	}
 	return rows;
 }
 

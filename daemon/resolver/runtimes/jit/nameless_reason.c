@@ -76,6 +76,11 @@ uint32_t nameless_reason_of_file(struct catalog *catalog, const char *path, int 
 			"are in %s, which lies outside the process's root directory or cannot be read by its "
 			"user. Let everyone read it, and use the root daemon.",
 			path);
+	if (error == -PROCESS_WAS_PRESUMED)
+		return catalog_caveat(catalog, "no-symbols",
+				      "are in %s, whose process ended before hotasm had learned its user and its root "
+				      "directory. Profile the command with \"hotasmctl run\".",
+				      path);
 	if (error == -ESTALE || error == -ENOENT || error == -ESRCH)
 		return catalog_caveat(catalog, "no-symbols",
 				      "are in %s, which was changed or deleted before hotasm could read it. Leave it "

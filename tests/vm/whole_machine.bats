@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# --all, in a guest with one CPU whose clock follows its instructions.
+
+load helpers
+load ../system/system_wide
+
+@test "--all gives two users, a container and a JVM the shares that perf record -a does, and only root sees it" {
+	mount -t cgroup2 none /sys/fs/cgroup
+	mkdir /sys/fs/cgroup/box.scope
+	start_daemon
+	run -1 as "$ALICE" hotasmctl start --all
+	says "only the root of this machine may use --all"
+
+	# Each waits while the next one starts.
+	launch "${HOTASM_JDKS%%:*}/bin/java" -XX:TieredStopAtLevel=1 -cp "$WORK/classes" demo.Sum
+	local pids=("$PID")
+	kill -STOP "$PID"
+	launch_container nice -n 2 "$WORK/split"
+	pids+=("$PID")
+	kill -STOP "$PID"
+	echo "$PID" >/sys/fs/cgroup/box.scope/cgroup.procs
+	launch nice -n 5 "$WORK/split"
+	pids+=("$PID")
+	kill -STOP "$PID"
+	launch_as "$BOB" nice -n 9 "$WORK/split"
+	pids+=("$PID")
+	kill -STOP "$PID"
+
+	# All three sample the same stretch of the four's time, and before it a machine that is mostly idle.
+	local -A trials=([perf]=$(ctl start --all --backend perf --frequency 293))
+	trials[bpf]=$(ctl start --all --backend bpf --frequency 307 --stacks)
+	sleep 1
+	perf record -q -a -e cpu-clock -F 499 --no-buildid --no-bpf-event --synth no -o perf.data -- \
+		sh -c "kill -CONT ${pids[*]}; sleep 6; kill -STOP ${pids[*]}"
+	perf script -i perf.data -F pid | jq -s --argjson pids "[$(IFS=, && echo "${pids[*]}")]" \
+		'. as $all | $pids | map(. as $pid | {pid: $pid, samples: ($all | map(select(. == $pid)) | length)})' >perf.json
+
+	TRIAL=${trials[bpf]}
+	ctl report "$TRIAL" >/dev/null
+	# A resolver that was sampled as it started was still root then.
+	wait_for "each process to be with its own user" resolvers_hold_only_their_own
+	is_held_by "${pids[3]}" "$BOB"
+	is_hidden_from as "$ALICE"
+	is_hidden_from as_lesser_root
+	for TRIAL in "${trials[@]}"; do
+		finish --top 1000
+		# Each row has perf's share and ours, and four standard deviations of their difference.
+		query ". as \$report | $(<perf.json) | map(. as \$row | .ours = (\$report.processes[] | select(.pid == \$row.pid) | .samples[0]))
+			| (map(.samples) | add) as \$m | (map(.ours) | add) as \$n
+			| map((.samples / \$m) as \$p | [\$p, .ours / \$n, 4 * (\$p * (1 - \$p) * (1 / \$m + 1 / \$n) | sqrt)])" >shares.json
+		echo "# $(query .trial.backend): $(jq -c 'map(map(. * 1000 | round / 10))' shares.json)" >&3
+		jq -e 'length == 4 and all(.[0] > 0.02 and .[2] < 0.1 and (.[0] - .[1] | fabs) < .[2])' shares.json
+		expect "any(.processes[]; .pid == ${pids[1]} and .cgroup == \"/box.scope\")"
+		expect 'matching("^demo.Sum::") > 10 and method("seventy") > 10 and method("[unknown]") < 5'
+		expect 'matching("idle|safe_halt") < 1 and all(.processes[]; .pid > 0)'
+		expect 'any(.processes[]; .name | test("^(kworker|ksoftirqd|rcu_)"))'
+	done
+}
