@@ -47,6 +47,9 @@
 #define DEFAULT_FREQUENCY_HZ 1001              /* not round, so that samples do not fall in step with periodic work */
 #define DEFAULT_MAX_FREQUENCY_HZ 20000
 #define DEFAULT_TRIAL_NS (3600 * NS_PER_S)
+#define ENDLESS_NS (INT64_MAX / 2) /* 146 years, which leaves room to add a clock's reading */
+#define MIN_KEEP_NS NS_PER_S
+#define MAX_RANGE_STARTS 16 /* a trial remembers where so many of its latest ranges ended */
 #define DEFAULT_THREADS 16384
 #define DEFAULT_PROCESSES 4096
 #define DEFAULT_MAPPINGS 1000000

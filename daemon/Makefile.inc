@@ -42,6 +42,8 @@ libservice_a_SOURCES = \
 	daemon/service/trials/metadata.h \
 	daemon/service/trials/quotas.c \
 	daemon/service/trials/quotas.h \
+	daemon/service/trials/ranges.c \
+	daemon/service/trials/ranges.h \
 	daemon/service/trials/registry.c \
 	daemon/service/trials/registry.h \
 	daemon/service/trials/sampler_process.c \
@@ -124,6 +126,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/events/throttle.h \
 	daemon/sampler/kernel_names.c \
 	daemon/sampler/kernel_names.h \
+	daemon/sampler/profiles.c \
+	daemon/sampler/profiles.h \
 	daemon/sampler/recorder.c \
 	daemon/sampler/recorder.h \
 	daemon/sampler/resolvers/profile_sink.c \
@@ -140,6 +144,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/send_queue.h \
 	daemon/sampler/timeline.c \
 	daemon/sampler/timeline.h \
+	daemon/sampler/window.c \
+	daemon/sampler/window.h \
 	daemon/sampler/targets/access.c \
 	daemon/sampler/targets/access.h \
 	daemon/sampler/targets/attachment.c \
@@ -415,6 +421,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/symbolizer/symbol_methods.h \
 	daemon/resolver/symbolizer/symbolizer.c \
 	daemon/resolver/symbolizer/symbolizer.h \
+	daemon/resolver/thread_totals.c \
+	daemon/resolver/thread_totals.h \
 	daemon/resolver/truncation.c \
 	daemon/resolver/truncation.h \
 	daemon/resolver/unwind_stack.c \

@@ -34,6 +34,15 @@ static inline void boundaries_drop_before(boundary_vec *boundaries, uint64_t tim
 	vec_remove(boundaries, 0, boundaries->count - boundaries_since(boundaries, time_ns).count);
 }
 
+/* Removes the boundary at a time, if nothing changes there. */
+static inline void boundaries_undo(boundary_vec *boundaries, uint64_t time_ns)
+{
+	size_t index = boundaries->count - boundaries_since(boundaries, time_ns).count;
+	const struct boundary_record *found = &boundaries->items[index];
+	if (index > 0 && found->time_ns == time_ns && !found->is_mark && found->is_paused == found[-1].is_paused)
+		vec_remove(boundaries, index, 1);
+}
+
 /* All the paused time up to time_ns, given the boundary that holds then. */
 static inline uint64_t boundary_paused_ns(const struct boundary_record *boundary, uint64_t time_ns)
 {

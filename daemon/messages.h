@@ -26,10 +26,6 @@ enum {
 	SAMPLER_FD_DESCRIPTOR_STORE_OUT,
 };
 
-/* Files in the state directory. A sampler writes ID.partial, and renames it to ID.profile when it is whole. */
-#define PROFILE_NAME_FORMAT "%" PRIu64 ".profile"
-#define PARTIAL_NAME_FORMAT "%" PRIu64 ".partial"
-
 /* These two enums have the values of Backend and End in profile.proto. */
 enum backend_choice {
 	BACKEND_AUTO,
@@ -90,6 +86,8 @@ struct trial_spec {
 	struct event_spec counted_events[MAX_COUNTED_EVENTS];
 	uint32_t frequency_hz; /* 0: the default; UINT32_MAX: the highest allowed */
 	uint64_t period, delay_ns, duration_ns;
+	uint64_t keep_ns; /* 0: all. Otherwise limits.trial_ns is that of "keep-trial-length" */
+	bool is_transient;
 	enum backend_choice backend;
 	uint32_t stack_bytes; /* 0: no stacks */
 	bool include_children, from_exec, is_snapshot, with_command_lines, keeps_whole_code;
@@ -102,6 +100,7 @@ struct trial_spec {
 struct sampler_command {
 	enum {
 		COMMAND_CHECKPOINT,
+		COMMAND_RANGE, /* sent only once the one before has had its STATUS_RANGE */
 		COMMAND_ALLOW,
 		/* A running trial answers each of these three with a STATUS_SWITCHED. */
 		COMMAND_PAUSE,
@@ -115,6 +114,7 @@ struct sampler_command {
 	} type;
 	uint64_t samples_per_second; /* for COMMAND_ALLOW */
 	char detail[96];             /* which limit was reached, or for COMMAND_MARK the phase's name */
+	uint64_t since_ns;           /* for COMMAND_RANGE */
 };
 
 /* What a trial is using, which the service holds against the quotas. */
@@ -135,6 +135,7 @@ struct status_message {
 		STATUS_PROGRESS,
 		STATUS_CHECKPOINT,
 		STATUS_SWITCHED, /* `detail` is empty, or says why the command was refused */
+		STATUS_RANGE,
 		STATUS_ENDED
 	} type;
 	enum backend_choice backend;
@@ -145,6 +146,7 @@ struct status_message {
 	uint32_t frequency_hz;
 	uint32_t commands_answered; /* how many COMMAND_CHECKPOINT the stored profile is newer than */
 	uint64_t period, samples, elapsed_ns, paused_ns;
+	uint64_t kept_from_ns; /* where the stored profile starts */
 	uint64_t usage[RESOURCE_COUNT];
 	char command[TASK_NAME_BYTES];
 	struct failure detail;
@@ -173,6 +175,7 @@ enum record_type {
 	RECORD_SHARED_SAMPLE,
 	RECORD_BOUNDARY,
 	RECORD_CGROUP,
+	RECORD_CUT,
 };
 
 struct record_header {
@@ -187,8 +190,9 @@ struct setup_record {
 	struct trial_limits limits;
 	uint32_t event_count;
 	bool may_read_memory, has_stacks, has_states, is_snapshot, keeps_whole_code;
-	bool is_system_wide;
-	bool is_merger; /* it gets only parts, boundaries and checkpoints, and answers with the sum of the parts */
+	bool is_system_wide, drops_epochs;
+	bool is_merger; /* it gets only parts, boundaries, cuts and checkpoints, and answers with the sum of the parts
+			 */
 };
 
 /* The moment from which the profile counts its time. */
@@ -205,6 +209,15 @@ struct boundary_record {
 	bool is_first; /* the receiver started after it, and has nothing from before */
 	bool is_mark;  /* or a pause: it counts towards MAX_MARKS */
 	char phase[MAX_PHASE_NAME_BYTES + 1];
+};
+
+/* Makes the latest boundary a cut (see sampler/window.h), and says what may go. Its times are as in a boundary_record.
+ */
+struct cut_record {
+	uint64_t time_ns;
+	uint64_t keep_from_ns;      /* the cut at which the window now starts */
+	uint64_t undone_ns;         /* an earlier cut, whose two epochs become one; or 0 */
+	uint64_t collect_before_ns; /* unless 0, a collection is due, for the tasks that had ended by then */
 };
 
 enum process_fd {
@@ -343,7 +356,7 @@ struct event_tally {
 
 /* Asks the resolver for a profile of all that it has got so far, and gives the totals that only the sampler knows. */
 struct checkpoint_record {
-	uint64_t elapsed_ns; /* without the pauses */
+	uint64_t elapsed_ns; /* from since_ns on, as all the totals are, and without the pauses */
 	struct {
 		uint64_t lost;
 		uint32_t precise;
@@ -356,12 +369,15 @@ struct checkpoint_record {
 	struct event_tally tallies[MAX_COUNTED_EVENTS];
 	uint64_t time_ns;        /* at which the profile ends, as in a boundary_record */
 	uint64_t origin_unix_ns; /* see Profile */
+	uint64_t since_ns;       /* the cut at which it starts */
+	bool is_range;           /* it is no checkpoint to be stored, and comes right after the cut at its end */
 };
 
 /* To the merger. It comes with a memfd that holds one resolver's compressed profile, and replaces an earlier part with
  * the same number. */
 struct part_record {
-	uint64_t number; /* from 0 */
+	uint64_t number;   /* from 0 */
+	uint64_t ended_ns; /* of a resolver's last part, a time of the trial after all its samples; else 0 */
 };
 
 /* Resolver to sampler: single bytes, back along the stream. */

@@ -23,18 +23,21 @@ struct command {
 
 static const struct command commands[] = {
 	{ "start", command_start,
-	  OPTIONS_PID | OPTIONS_SYSTEM_WIDE | OPTIONS_TID | OPTIONS_START | OPTIONS_RECORD | OPTIONS_REPORT | VIEW,
+	  OPTIONS_PID | OPTIONS_SYSTEM_WIDE | OPTIONS_TID | OPTIONS_START | OPTIONS_RECORD | OPTIONS_KEEP |
+		  OPTIONS_REPORT | VIEW,
 	  REPORT_FORMATS, 0, 0, "--pid PID... [FLAGS]",
 	  "Start a trial and print its id; with --report or -o, wait for its end",
 	  "  hotasmctl start --pid 4242\n"
 	  "  hotasmctl start --pid java --duration 5s --report\n"
-	  "  sudo hotasmctl start --all --duration 10s --report\n" },
+	  "  sudo hotasmctl start --all --duration 10s --report\n"
+	  "  hotasmctl start --pid java --keep 5m --name recorder\n" },
 	{ "stop", command_stop, OPTIONS_REPORT | VIEW, REPORT_FORMATS, 0, 1, "[TRIAL] [--report] [-o FILE] [FLAGS]",
 	  "End a trial; it can be repeated",
 	  "  hotasmctl stop --report\n"
 	  "  hotasmctl stop 7 -o before.hotasm\n" },
-	{ "run", command_run, OPTIONS_RECORD | OPTIONS_REPORT | VIEW | OPTIONS_COMMAND_LINE, REPORT_FORMATS, 1,
-	  ANY_NUMBER, "[FLAGS] -- COMMAND...", "Profile a command and all that it starts, and exit with its status",
+	{ "run", command_run, OPTIONS_RECORD | OPTIONS_KEEP | OPTIONS_REPORT | VIEW | OPTIONS_COMMAND_LINE,
+	  REPORT_FORMATS, 1, ANY_NUMBER, "[FLAGS] -- COMMAND...",
+	  "Profile a command and all that it starts, and exit with its status",
 	  "  hotasmctl run -- make -j8\n"
 	  "  hotasmctl run --event cycles,branch-misses -o build.hotasm -- ./benchmark --quick\n" },
 	{ "report", command_report, VIEW, REPORT_FORMATS, 0, 1, "[TRIAL or FILE] [FLAGS]",

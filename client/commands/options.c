@@ -57,6 +57,8 @@ static const struct flag flags[] = {
 	  "skip this long first: 2, 1.5s, 500ms, 3m" },
 	{ "--duration", "TIME", POSITIVE_TIME, OPTIONS_RECORD | OPTIONS_ONE_TRIAL, AT(duration_ns),
 	  "end after this long" },
+	{ "--keep", "TIME", POSITIVE_TIME, OPTIONS_KEEP, AT(keep_ns),
+	  "hold only the last TIME, and so have no limit on the length" },
 	{ "--stacks", NULL, SWITCH, OPTIONS_RECORD, AT(with_stacks), "record each sample's callers" },
 	{ "--stack-bytes", "N", BYTES, OPTIONS_RECORD, AT(stack_bytes),
 	  "how much of the stack to copy for that (60K, which is the most)" },

@@ -34,6 +34,7 @@ enum option_group {
 	/* A mark on view flags that change nothing in a diff. It accepts them, but does not offer them. */
 	OPTIONS_NO_DIFF = 1 << 18,
 	OPTIONS_SYSTEM_WIDE = 1 << 28,
+	OPTIONS_KEEP = 1 << 24,
 };
 
 struct options {
@@ -46,7 +47,7 @@ struct options {
 	bool is_whole_machine;
 	const char *cgroup_path;
 	const char *name;
-	uint64_t frequency_hz, period, delay_ns, duration_ns, stack_bytes;
+	uint64_t frequency_hz, period, delay_ns, duration_ns, keep_ns, stack_bytes;
 	unsigned backend;
 	bool with_stacks, keeps_whole_code, include_children, is_attached, is_dry_run, omits_command_lines;
 

@@ -1,5 +1,5 @@
-/* The "top" command. It runs a transient trial, fetches its profile once a second, and shows the last five seconds.
- * top_screen.c draws them. */
+/* The "top" command. It runs a transient trial that keeps the last five seconds, and fetches those epochs once a
+ * second. top_screen.c draws them. */
 
 #include <poll.h>
 
@@ -11,8 +11,6 @@
 #define FIRST_UPDATE_NS (300 * NS_PER_MS)
 #define UPDATE_INTERVAL_NS NS_PER_S
 #define WINDOW_NS (5 * NS_PER_S)
-/* The trial is replaced after this long, because a trial's time buckets widen and its profile grows as it runs. */
-#define TRIAL_NS (100 * NS_PER_S)
 
 struct top {
 	struct recording *recording;
@@ -22,27 +20,21 @@ struct top {
 	struct analysis *analysis;
 	struct top_screen screen;
 	bool has_ended;
-	bool needs_trial;         /* the last trial was removed, or ended when its connection closed */
+	bool needs_trial;         /* the last trial ended when its connection closed */
 	uint64_t outage_since_ns; /* 0 while the daemon is there */
 };
 
-static int fetch(struct top *top)
+static int show(struct top *top, const byte_vec *file)
 {
-	_cleanup_vec_ byte_vec file = { 0 };
-	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	struct profile *profile;
-	int r = daemon_connection_ask(top->connection, HOTASM__REQUEST__BODY_FETCH, top->recording->id, &reply, &file);
-	if (r >= 0)
-		r = profile_parse(cursor_of(file.items, file.count), &profile, &top->connection->failure);
+	int r = profile_parse(cursor_of(file->items, file->count), &profile, &top->connection->failure);
 	if (r < 0)
 		return r;
 	analysis_free(top->analysis);
 	profile_free(top->profile);
 	top->profile = profile;
-	top->view.from_ns = profile->elapsed_ns - MIN(profile->elapsed_ns, WINDOW_NS);
+	top->view.from_ns = profile->time.end_ns - MIN(profile->elapsed_ns, WINDOW_NS);
 	top->screen.analysis = top->analysis = analysis_new(profile, &top->view);
-	/* The daemon adds a note to a fetch only if the resolver did not deliver a fresh checkpoint. */
-	top->screen.status = reply->n_notes > 0 ? "; out of date, as the resolver does not answer" : "";
 	return 0;
 }
 
@@ -57,16 +49,19 @@ static int advance(struct top *top)
 {
 	if (top->needs_trial)
 		return start_trial(top);
-	int r = fetch(top);
+	_cleanup_vec_ byte_vec file = { 0 };
+	_cleanup_message_ Hotasm__Reply *reply = NULL;
+	int r = recording_fetch_since(top->recording, top->connection, 0, &reply, &file);
+	/* Without a new profile, the last one stays on the screen. */
+	if (r >= 0 && (reply->profile_bytes > 0 || !top->profile))
+		r = show(top, &file);
 	if (r < 0)
 		return r;
-	Hotasm__End end = top->profile->trial->end;
+	Hotasm__End end = reply->trials[0]->end;
 	if (end == HOTASM__END__RUNNING) {
-		if (top->profile->elapsed_ns <= TRIAL_NS)
-			return 0;
-		r = daemon_connection_ask(top->connection, HOTASM__REQUEST__BODY_REMOVE, top->recording->id, NULL,
-					  NULL);
-		return r < 0 ? r : start_trial(top);
+		/* The daemon adds a note to a fetch only if the resolver did not deliver in time. */
+		top->screen.status = reply->n_notes > 0 ? "; out of date, as the resolver does not answer" : "";
+		return 0;
 	}
 	top->screen.status = end == HOTASM__END__EXITED ? "; the target has exited" : "; the trial has ended";
 	/* Keep polling an interrupted trial. A daemon that shuts down interrupts its trials first, and only a later
@@ -124,6 +119,7 @@ int command_top(struct options *options)
 			EXIT_FAILURE,
 			"top needs a terminal. In a script, use \"hotasmctl start --pid PID --duration 5 --report\".");
 	recording.request.is_transient = true;
+	recording.request.keep_ns = WINDOW_NS;
 	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
 	if (daemon_connection_open(&connection, options, true) < 0)
 		return daemon_connection_log_failure(&connection);

@@ -2,13 +2,17 @@
 
 struct count_marks {
 	struct marks *marks;
+	const struct stack_table *stacks;
 	bool *threads;
+	uint64_t *code_samples;
 };
 
 static void mark_count(void *context, const struct count_row *row)
 {
 	struct count_marks *counted = context;
 	counted->threads[row->thread] = true;
+	uint32_t location = stack_table_get(counted->stacks, row->stack).location;
+	counted->code_samples[counted->marks->catalog->locations.items[location].code] += row->samples;
 	marks_keep_string(counted->marks, row->java_state);
 }
 
@@ -33,7 +37,10 @@ void collection_run(struct epochs *epochs, struct task_table *tasks, const u32_v
 	vec_foreach(location, held_locations)
 		marks_keep_location(&marks, *location);
 	_cleanup_free_ bool *is_counted = xcalloc(tasks->threads.count, sizeof(*is_counted));
-	epochs_visit(epochs, mark_count, &(struct count_marks){ &marks, is_counted });
+	_cleanup_free_ uint64_t *code_samples = xcalloc(marks.catalog->codes.count, sizeof(*code_samples));
+	epochs_visit(epochs, mark_count, &(struct count_marks){ &marks, &epochs->stacks, is_counted, code_samples });
+	if (before_ns != 0)
+		marks.code_samples = code_samples;
 
 	task_table_collect(tasks, before_ns, is_counted, &marks);
 	resolver_context_collect(tasks->context, &marks);

@@ -8,9 +8,8 @@
 #include "daemon/resolver/process/memory_budget.h"
 #include "daemon/resolver/profile/profile_sum.h"
 
-#define MAX_PARTS (1 << 20)
-
 struct part {
+	struct part_record record;
 	byte_vec compressed;
 	int error; /* why it could not be read */
 };
@@ -18,7 +17,7 @@ struct part {
 struct merger {
 	struct setup_record setup;
 	struct memory_budget budget;
-	VEC(struct part) parts; /* indexed by part_record.number */
+	VEC(struct part) parts; /* by ascending number */
 	boundary_vec boundaries;
 	byte_vec profile; /* the last sum */
 };
@@ -64,9 +63,13 @@ static int read_part(const struct merger *merger, int fd, byte_vec *ret)
 static int on_part(struct merger *merger, struct cursor body, int fd)
 {
 	struct part_record record;
-	if (cursor_read(&body, &record) < 0 || record.number >= MAX_PARTS)
+	if (cursor_read(&body, &record) < 0)
 		return -EBADMSG;
-	struct part *part = vec_at(&merger->parts, record.number);
+	size_t index = vec_partition_point(&merger->parts, it->record.number < record.number);
+	if (index == merger->parts.count || merger->parts.items[index].record.number != record.number)
+		vec_insert(&merger->parts, index, (struct part){ 0 });
+	struct part *part = &merger->parts.items[index];
+	part->record = record;
 	vec_free(&part->compressed);
 	part->error = read_part(merger, fd, &part->compressed);
 	return 0;
@@ -82,6 +85,29 @@ static int on_boundary(struct merger *merger, struct cursor body)
 	else if (record.time_ns < merger->boundaries.items[merger->boundaries.count - 1].time_ns)
 		return -EBADMSG;
 	vec_add(&merger->boundaries, record);
+	return 0;
+}
+
+static bool had_ended(const struct part *part, uint64_t time_ns)
+{
+	return part->record.ended_ns != 0 && part->record.ended_ns < time_ns;
+}
+
+static int on_cut(struct merger *merger, struct cursor body)
+{
+	struct cut_record record;
+	if (cursor_read(&body, &record) < 0)
+		return -EBADMSG;
+	boundaries_drop_before(&merger->boundaries, record.keep_from_ns);
+	boundaries_undo(&merger->boundaries, record.undone_ns);
+	size_t kept = 0;
+	vec_foreach(part, &merger->parts) {
+		if (had_ended(part, record.keep_from_ns))
+			vec_free(&part->compressed);
+		else
+			merger->parts.items[kept++] = *part;
+	}
+	merger->parts.count = kept;
 	return 0;
 }
 
@@ -163,14 +189,15 @@ static int on_checkpoint(struct merger *merger, struct cursor body, struct curso
 	_cleanup_(profile_sum_freep) struct profile_sum *sum = profile_sum_new();
 	size_t damaged = 0, too_large = 0;
 	vec_foreach(part, &merger->parts) {
-		int r = add_part(merger, part, sum);
+		int r = had_ended(part, record.since_ns) ? 0 : add_part(merger, part, sum);
 		damaged += r == -EBADMSG;
 		too_large += r == -ENOMEM;
 	}
 	warn_left_out(sum, damaged, "came damaged.");
 	warn_left_out(sum, too_large,
 		      "did not fit in \"resolver-memory\". An administrator can raise it in hotasmd.conf.");
-	profile_sum_write(sum, &record, &merger->setup, boundaries_since(&merger->boundaries, 0), &merger->profile);
+	profile_sum_write(sum, &record, &merger->setup, boundaries_since(&merger->boundaries, record.since_ns),
+			  &merger->profile);
 	*ret_profile = cursor_of(merger->profile.items, merger->profile.count);
 	merger->budget.writing_bytes = 0;
 	return record.is_last;
@@ -184,6 +211,8 @@ int merger_handle(struct merger *merger, const struct record_header *header, str
 		r = on_part(merger, body, fds[0]);
 	else if (header->type == RECORD_BOUNDARY)
 		r = on_boundary(merger, body);
+	else if (header->type == RECORD_CUT)
+		r = on_cut(merger, body);
 	else if (header->type == RECORD_CHECKPOINT)
 		r = on_checkpoint(merger, body, ret_profile);
 	for (size_t i = 0; i < header->fd_count; i++)

@@ -12,7 +12,7 @@ struct merger *merger_new(const struct setup_record *setup);
 void merger_free(struct merger *merger);
 DEFINE_CLEANUP(struct merger *, merger_free)
 
-/* Handles a RECORD_PART, a RECORD_BOUNDARY or a RECORD_CHECKPOINT, with the contract of resolver_handle(). A bad part
+/* Handles a part, a boundary, a cut or a checkpoint, with the contract of resolver_handle(). A bad part
  * is no error: it is left out of the sum, with a warning. */
 int merger_handle(struct merger *merger, const struct record_header *header, struct cursor body, int *fds,
 		  struct cursor *ret_profile);

@@ -6,6 +6,7 @@
 #include "daemon/resolver/runtime_table.h"
 #include "daemon/resolver/skid.h"
 #include "daemon/resolver/task_table.h"
+#include "daemon/resolver/thread_totals.h"
 #include "daemon/resolver/truncation.h"
 #include "daemon/resolver/unwind_stack.h"
 
@@ -18,8 +19,9 @@
 struct resolver {
 	struct resolver_context context;
 	struct epochs epochs;
-	struct profile_writer *writer;
+	struct profile_writer *writer, *range_writer; /* apart, so that a range leaves the checkpoint to be extended */
 	struct task_table tasks;
+	struct thread_totals thread_totals;
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
@@ -36,8 +38,10 @@ struct resolver *resolver_new(const struct setup_record *setup)
 	resolver_context_init(&resolver->context, runtime_table, &setup->limits, setup->may_read_memory);
 	resolver->context.has_stacks = setup->has_stacks;
 	resolver->context.keeps_whole_code = setup->keeps_whole_code;
+	resolver->context.drops_epochs = setup->drops_epochs;
 	epochs_init(&resolver->epochs);
 	resolver->writer = profile_writer_new();
+	resolver->range_writer = profile_writer_new();
 	resolver->setup = *setup;
 	resolver->setup.event_count = MIN(setup->event_count, MAX_EVENTS);
 	vec_add(&resolver->kernel_locations,
@@ -55,6 +59,8 @@ void resolver_free(struct resolver *resolver)
 	vec_free(&resolver->locations);
 	epochs_clear(&resolver->epochs);
 	profile_writer_free(resolver->writer);
+	profile_writer_free(resolver->range_writer);
+	thread_totals_clear(&resolver->thread_totals);
 	resolver_context_clear(&resolver->context);
 	free(resolver);
 }
@@ -222,24 +228,36 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 static void collect(struct resolver *resolver, uint64_t tasks_before_ns)
 {
 	collection_run(&resolver->epochs, &resolver->tasks, &resolver->kernel_locations, tasks_before_ns);
+	thread_totals_collect(&resolver->thread_totals, &resolver->tasks.threads);
 	profile_writer_reset(resolver->writer);
 	resolver->collected_strings = resolver->context.catalog.strings.index.count;
 }
 
-static uint64_t time_in_trial(const struct resolver *resolver, uint64_t time_ns)
+static void count_event_samples(void *samples, const struct count_row *row)
 {
-	return time_ns - MIN(time_ns, resolver->tasks.begin_ns);
+	((uint64_t *)samples)[row->event] += row->samples;
 }
 
-void resolver_seal_epoch(struct resolver *resolver, uint64_t time_ns)
+/* The flush gives late perf-map entries their say, and brings the threads' totals up to the cut. */
+static int on_cut(struct resolver *resolver, struct cursor body)
 {
-	epochs_seal(&resolver->epochs, time_in_trial(resolver, time_ns), BOUNDARY_LASTING);
-}
-
-void resolver_drop_before(struct resolver *resolver, uint64_t time_ns)
-{
-	epochs_drop_before(&resolver->epochs, time_in_trial(resolver, time_ns));
-	collect(resolver, time_ns);
+	struct cut_record record;
+	if (cursor_read(&body, &record) < 0)
+		return -EBADMSG;
+	task_table_flush(&resolver->tasks);
+	thread_totals_cut(&resolver->thread_totals, &record, &resolver->tasks.threads);
+	epochs_drop_before(&resolver->epochs, record.keep_from_ns);
+	if (record.undone_ns) {
+		epochs_join_at(&resolver->epochs, record.undone_ns);
+		profile_writer_reset(resolver->writer);
+	}
+	if (record.collect_before_ns) {
+		images_trim(&resolver->context.images);
+		collect(resolver, resolver->tasks.begin_ns + record.collect_before_ns);
+		memset(resolver->event_samples, 0, sizeof(resolver->event_samples));
+		epochs_visit(&resolver->epochs, count_event_samples, resolver->event_samples);
+	}
+	return 0;
 }
 
 /* A routine checkpoint extends the one before by the epoch that it seals. A profile that someone waits for is written
@@ -248,6 +266,9 @@ static struct cursor write_checkpoint(struct resolver *resolver, const struct pr
 {
 	struct epochs *epochs = &resolver->epochs;
 	epochs_seal(epochs, source->totals->time_ns, BOUNDARY_PASSING);
+	if (source->totals->is_range)
+		return profile_writer_write(resolver->range_writer, source,
+					    epochs_since(epochs, source->totals->since_ns));
 	if (!source->totals->is_routine) {
 		epochs_join(epochs);
 		return profile_writer_write(resolver->writer, source, epochs_since(epochs, 0));
@@ -262,16 +283,24 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, struct c
 	struct checkpoint_record record;
 	if (cursor_read(&body, &record) < 0)
 		return -EBADMSG;
-	task_table_flush(&resolver->tasks);
+	if (!record.is_range)
+		task_table_flush(&resolver->tasks);
 	while (resolver_work(resolver))
 		continue;
 	images_trim(&resolver->context.images);
 	size_t strings = resolver->context.catalog.strings.index.count;
-	if (record.is_routine && strings >= MAX(2 * resolver->collected_strings, MIN_STRINGS_TO_COLLECT))
+	bool may_collect = record.is_routine || record.is_range;
+	if (may_collect && strings >= MAX(2 * resolver->collected_strings, MIN_STRINGS_TO_COLLECT))
 		collect(resolver, 0);
 	epochs_warn(&resolver->epochs, &resolver->context.catalog);
 	struct profile_source source = { &resolver->context.catalog, &resolver->epochs, &resolver->tasks.labels,
 					 &resolver->tasks.threads,   &record,           &resolver->setup };
+	_cleanup_vec_ thread_vec threads = { 0 };
+	if (record.since_ns > 0) {
+		thread_totals_since(&resolver->thread_totals, record.since_ns, record.elapsed_ns, source.threads,
+				    &threads);
+		source.threads = &threads;
+	}
 	*ret_profile = write_checkpoint(resolver, &source);
 	return record.is_last;
 }
@@ -303,6 +332,8 @@ static int dispatch(struct resolver *resolver, const struct record_header *heade
 		return on_begin(resolver, body);
 	case RECORD_BOUNDARY:
 		return on_boundary(resolver, body);
+	case RECORD_CUT:
+		return on_cut(resolver, body);
 	case RECORD_PROCESS:
 		return task_table_on_process(&resolver->tasks, body, fds, header->fd_count,
 					     !is_out_of_memory(resolver));

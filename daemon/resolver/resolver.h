@@ -18,13 +18,6 @@ DEFINE_CLEANUP(struct resolver *, resolver_free)
 int resolver_handle(struct resolver *resolver, const struct record_header *header, struct cursor body, int *fds,
 		    struct cursor *ret_profile);
 
-/* Ends the open epoch at a time of the samples' clock. */
-void resolver_seal_epoch(struct resolver *resolver, uint64_t time_ns);
-
-/* Drops the epochs that had ended by such a time, and frees all that only they needed; see collection.h. The next
- * checkpoint is then written anew. */
-void resolver_drop_before(struct resolver *resolver, uint64_t time_ns);
-
 /* Does one small step of deferred work, such as reading source lines, while no record is waiting. Returns false if
  * there was none. */
 bool resolver_work(struct resolver *resolver);

@@ -154,6 +154,7 @@ static void configure_resolvers(const struct recorder *recorder)
 	setup->may_read_memory = tree_may_read_memory(spec);
 	setup->keeps_whole_code = spec->keeps_whole_code;
 	setup->is_system_wide = spec->is_system_wide;
+	setup->drops_epochs = spec->keep_ns != 0;
 	setup->has_stacks = spec->stack_bytes > 0;
 	if (recorder->collector->describe)
 		recorder->collector->describe(setup);
@@ -332,7 +333,8 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 	if (drained_ns >= recorder->timeline.end_ns && timeline_ends_by_duration(&recorder->timeline))
 		return END_DURATION;
 	if (drained_ns >= recorder->timeline.end_ns)
-		return fail(detail, END_LIMIT, "it reached the limit \"trial-length\" of %.1f s",
+		return fail(detail, END_LIMIT, "it reached the limit \"%s\" of %.1f s",
+			    recorder->spec->keep_ns ? "keep-trial-length" : "trial-length",
 			    (double)limits->trial_ns / NS_PER_S);
 	if (has_limits && tree_live_count(attachment->tree) > limits->processes)
 		return fail(detail, END_LIMIT, "it passed the limit \"processes\" of %" PRIu64, limits->processes);
@@ -388,15 +390,6 @@ int recorder_switch(struct recorder *recorder, bool is_paused, const char *phase
 	return 0;
 }
 
-uint64_t recorder_seal(struct recorder *recorder)
-{
-	const struct boundary_record *latest = &recorder->timeline.latest;
-	begin_if_due(recorder);
-	advance(recorder, latest->is_paused, latest->phase);
-	drain(recorder);
-	return latest->time_ns;
-}
-
 void recorder_stop(struct recorder *recorder)
 {
 	uint64_t now = now_ns();
@@ -411,24 +404,51 @@ void recorder_stop(struct recorder *recorder)
 
 /* The samples of a process that the caller may not profile are dropped one by one, but its part of a count cannot be
  * taken out, so then no count leaves the sampler. */
-static void add_tallies(const struct recorder *recorder, struct checkpoint_record *record)
+static void read_tallies(const struct recorder *recorder, struct trial_totals *totals)
 {
 	const struct attachment *attachment = &recorder->attachment;
 	if (recorder->spec->counted_event_count == 0 || tree_has_counted_denied(attachment->tree))
 		return;
-	counting_read(attachment->counting, record->tallies);
+	counting_read(attachment->counting, totals->tallies);
 	counting_warn(attachment->counting, recorder->warnings);
-	record->tally_count = recorder->spec->counted_event_count;
+	totals->tally_count = recorder->spec->counted_event_count;
 	/* What has been counted during the delay is no part of the trial. */
-	for (unsigned i = 0; i < record->tally_count && !recorder->has_begun; i++)
-		record->tallies[i].count = record->tallies[i].enabled_ns = record->tallies[i].running_ns = 0;
+	for (unsigned i = 0; i < totals->tally_count && !recorder->has_begun; i++)
+		totals->tallies[i].count = totals->tallies[i].enabled_ns = totals->tallies[i].running_ns = 0;
 }
 
-void recorder_checkpoint(struct recorder *recorder, bool is_last, bool is_routine)
+struct cut recorder_measure(struct recorder *recorder, bool is_last)
 {
-	struct attachment *attachment = &recorder->attachment;
+	const struct attachment *attachment = &recorder->attachment;
 	if (recorder->has_begun)
 		threads_update(attachment->threads, is_last);
+	uint64_t now = now_ns();
+	struct cut cut = { timeline_time_ns(&recorder->timeline, now), timeline_running_ns(&recorder->timeline, now) };
+	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
+		cut.totals.lost[i] = recorder->dropped[i];
+		if (attachment->plan.traits.counts_every_sample)
+			cut.totals.lost[i] += attachment->backend->lost[i];
+	}
+	read_tallies(recorder, &cut.totals);
+	return cut;
+}
+
+struct cut recorder_seal(struct recorder *recorder)
+{
+	const struct boundary_record *latest = &recorder->timeline.latest;
+	begin_if_due(recorder);
+	advance(recorder, latest->is_paused, latest->phase);
+	drain(recorder);
+	struct cut cut = recorder_measure(recorder, false);
+	cut.time_ns = latest->time_ns;
+	cut.running_ns = latest->time_ns - latest->paused_ns;
+	return cut;
+}
+
+struct checkpoint_record recorder_prepare_profile(struct recorder *recorder, const struct cut *since,
+						  const struct cut *until)
+{
+	struct attachment *attachment = &recorder->attachment;
 	caveats_report(attachment, recorder->counter_samples, recorder->warnings);
 	/* During the delay the kernel counts, but no sample is kept, so all of the count would look missed. */
 	if (recorder->has_begun)
@@ -436,22 +456,13 @@ void recorder_checkpoint(struct recorder *recorder, bool is_last, bool is_routin
 	if (recorder->collector->warn)
 		recorder->collector->warn(recorder->collector_state);
 
-	const struct timeline *timeline = &recorder->timeline;
-	uint64_t now = now_ns();
-	struct checkpoint_record record = { .elapsed_ns = timeline_running_ns(timeline, now),
-					    .time_ns = timeline_time_ns(timeline, now),
-					    .origin_unix_ns = clock_ns(CLOCK_REALTIME) - now + timeline->begin_ns,
-					    .is_last = is_last,
-					    .is_routine = is_routine };
+	struct checkpoint_record record = window_span(since, until);
+	record.origin_unix_ns = clock_ns(CLOCK_REALTIME) - now_ns() + recorder->timeline.begin_ns;
 	for (unsigned i = 0; i < attachment->plan.event_count; i++) {
-		record.events[i].lost = recorder->dropped[i];
-		if (attachment->plan.traits.counts_every_sample)
-			record.events[i].lost += attachment->backend->lost[i];
 		record.events[i].precise = attachment->plan.events[i].precise;
 		record.events[i].is_time = attachment->plan.events[i].is_time;
 	}
-	add_tallies(recorder, &record);
-	resolvers_request_profile(recorder->resolvers, &record, recorder->samples);
+	return record;
 }
 
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)

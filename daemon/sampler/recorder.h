@@ -7,6 +7,7 @@
 #include "daemon/sampler/drain_schedule.h"
 #include "daemon/sampler/resolvers/resolvers.h"
 #include "daemon/sampler/timeline.h"
+#include "daemon/sampler/window.h"
 
 #define RECORDER_WAKE_FDS 3
 
@@ -31,14 +32,19 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 /* Pauses or resumes the trial, or begins a phase, and returns once that holds. Fails if the trial has MAX_MARKS. */
 int recorder_switch(struct recorder *recorder, bool is_paused, const char *phase, struct failure *failure);
 
-/* Ends the epoch in every resolver, after the samples so far. Returns the trial's time then. */
-uint64_t recorder_seal(struct recorder *recorder);
+/* Returns the trial's time and totals, and tells the resolvers the CPU time of the threads that have been sampled, or
+ * if is_last of all. */
+struct cut recorder_measure(struct recorder *recorder, bool is_last);
+
+/* The same, but first it ends the epoch in every resolver, after the samples so far. */
+struct cut recorder_seal(struct recorder *recorder);
 
 /* Disables the events, and queues the samples that are still in the rings or pending in the collector. */
 void recorder_stop(struct recorder *recorder);
 
-/* Queues the totals and the warnings, then a request for a profile. */
-void recorder_checkpoint(struct recorder *recorder, bool is_last, bool is_routine);
+/* Queues the warnings, and returns the request for a profile of the time between a cut and the latest measurement. */
+struct checkpoint_record recorder_prepare_profile(struct recorder *recorder, const struct cut *since,
+						  const struct cut *until);
 
 /* Sets the trial's share of the machine's limit "samples-per-second". */
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);

@@ -5,15 +5,13 @@
 
 #include "common/os/clock.h"
 #include "common/os/io.h"
-#include "daemon/sampler/recorder.h"
+#include "daemon/sampler/profiles.h"
 
 /* What the trial uses is measured at the first interval. The service is woken for it if a figure has changed by one
  * part in PROGRESS_PARTS, and otherwise at the second. */
 #define MEASURE_INTERVAL_NS (250 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (800 * NS_PER_MS)
 #define PROGRESS_PARTS 16
-#define CHECKPOINT_INTERVAL_NS (5 * NS_PER_S)
-#define CHECKPOINT_NS_PER_BYTE (5 * NS_PER_US) /* stretches the interval, so a large profile is written less often */
 
 struct sampler {
 	struct trial_spec spec;
@@ -21,12 +19,11 @@ struct sampler {
 	struct status_message progress; /* the last STATUS_PROGRESS that was sent */
 	struct resolvers *resolvers;
 	struct recorder *recorder;
+	struct profiles profiles;
 	pollfd_vec fds;
 	bool has_service, is_stop_wanted, is_done;
-	uint32_t checkpoint_commands;
-	uint32_t commands_before_request; /* how many checkpoint commands the pending profile will answer */
 	struct drain_schedule schedule;
-	uint64_t drain_at_ns, measure_at_ns, progress_at_ns, checkpoint_at_ns;
+	uint64_t drain_at_ns, measure_at_ns, progress_at_ns;
 	uint64_t heard_ns, stopped_ns;
 	int statm_fd;
 	uint64_t process_bytes; /* of this process and the resolvers, when last measured */
@@ -61,21 +58,13 @@ static void send_status(struct sampler *sampler, int type)
 	send(SAMPLER_FD_CONTROL, &sampler->status, sizeof(sampler->status), flags);
 }
 
-static void request_profile(struct sampler *sampler, bool is_last)
-{
-	if (!resolvers_is_profile_pending(sampler->resolvers))
-		sampler->commands_before_request = sampler->checkpoint_commands;
-	bool is_routine = !is_last && sampler->checkpoint_commands == sampler->status.commands_answered;
-	recorder_checkpoint(sampler->recorder, is_last, is_routine);
-}
-
 static void stop(struct sampler *sampler, enum trial_end end)
 {
 	if (sampler->status.end != END_RUNNING)
 		return;
 	sampler->status.end = end;
 	recorder_stop(sampler->recorder);
-	request_profile(sampler, true);
+	profiles_finish(&sampler->profiles);
 	sampler->heard_ns = sampler->stopped_ns = now_ns();
 }
 
@@ -121,8 +110,11 @@ static void read_command(struct sampler *sampler)
 		command.type = COMMAND_INTERRUPT;
 	}
 	if (command.type == COMMAND_CHECKPOINT) {
-		sampler->checkpoint_commands++;
-		sampler->checkpoint_at_ns = sampler->drain_at_ns = 0;
+		profiles_want_checkpoint(&sampler->profiles);
+		sampler->drain_at_ns = 0;
+	} else if (command.type == COMMAND_RANGE) {
+		profiles_want_range(&sampler->profiles, command.since_ns);
+		sampler->drain_at_ns = 0;
 	} else if (command.type == COMMAND_ALLOW) {
 		recorder_allow(sampler->recorder, command.samples_per_second);
 	} else if (command.type == COMMAND_PAUSE || command.type == COMMAND_RESUME || command.type == COMMAND_MARK) {
@@ -143,15 +135,16 @@ static void read_command(struct sampler *sampler)
 
 static void on_profile_stored(struct sampler *sampler)
 {
-	if (sampler->status.end != END_RUNNING && !resolvers_is_profile_pending(sampler->resolvers)) {
-		sampler->is_done = true;
-		return;
-	}
-	sampler->status.commands_answered = sampler->commands_before_request;
-	send_status(sampler, STATUS_CHECKPOINT);
-	uint64_t interval_ns = resolvers_stored_bytes(sampler->resolvers) * CHECKPOINT_NS_PER_BYTE;
-	if (sampler->commands_before_request == sampler->checkpoint_commands)
-		sampler->checkpoint_at_ns = now_ns() + MAX(CHECKPOINT_INTERVAL_NS, interval_ns);
+	struct profiles *profiles = &sampler->profiles;
+	enum stored_kind kind = profiles_on_stored(profiles);
+	sampler->status.commands_answered = profiles->commands_answered;
+	sampler->status.kept_from_ns = profiles->kept_from_ns;
+	if (sampler->status.end != END_RUNNING)
+		sampler->is_done = profiles_finish(profiles);
+	if (!sampler->is_done && kind != STORED_REST)
+		send_status(sampler, kind == STORED_RANGE ? STATUS_RANGE : STATUS_CHECKPOINT);
+	if (profiles->is_range_wanted)
+		sampler->drain_at_ns = 0;
 }
 
 static void receive_from_resolvers(struct sampler *sampler)
@@ -182,8 +175,8 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 	sampler->drain_at_ns = now + drain_schedule_next(&sampler->schedule, now, recorder_activity(sampler->recorder));
 	if (end != END_RUNNING || sampler->is_stop_wanted)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
-	else if (now >= sampler->checkpoint_at_ns && !resolvers_is_profile_pending(sampler->resolvers))
-		request_profile(sampler, false);
+	else
+		profiles_tick(&sampler->profiles);
 }
 
 static bool differs(uint64_t told, uint64_t present)
@@ -265,7 +258,7 @@ static int start(struct sampler *sampler)
 	if (r < 0)
 		return r;
 	drain_schedule_init(&sampler->schedule, now_ns());
-	sampler->checkpoint_at_ns = now_ns() + CHECKPOINT_INTERVAL_NS;
+	profiles_init(&sampler->profiles, &sampler->spec, sampler->recorder, sampler->resolvers);
 	return 0;
 }
 
@@ -294,6 +287,7 @@ int sampler_run(void)
 	if (sampler->resolvers)
 		resolvers_kill(sampler->resolvers);
 	close(SAMPLER_FD_STORE);
+	profiles_clear(&sampler->profiles);
 	recorder_free(sampler->recorder);
 	resolvers_free(sampler->resolvers);
 	closep(&sampler->statm_fd);

@@ -50,7 +50,7 @@ bool send_queue_has_room_for_optional_fds(const struct send_queue *queue)
 
 static bool has_room_for(const struct send_queue *queue, enum record_type type, size_t fd_count)
 {
-	if (type == RECORD_CHECKPOINT || type == RECORD_BOUNDARY)
+	if (type == RECORD_CHECKPOINT || type == RECORD_BOUNDARY || type == RECORD_CUT)
 		return true;
 	if (type == RECORD_SAMPLE || type == RECORD_SHARED_SAMPLE)
 		return send_queue_queued_bytes(queue) < queue->max_sample_bytes;

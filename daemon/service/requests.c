@@ -3,6 +3,7 @@
 #include "common/framing.h"
 #include "daemon/service/trials/lifecycle.h"
 #include "daemon/service/trials/quotas.h"
+#include "daemon/service/trials/ranges.h"
 #include "daemon/service/trials/selection.h"
 #include "daemon/service/trials/switches.h"
 #include "daemon/service/trials/trial_spec.h"
@@ -61,6 +62,11 @@ static void handle_stop(struct peer *peer, const Hotasm__Request *request, struc
 static void handle_fetch(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
 {
 	lifecycle_fetch(trial, &peer->client);
+}
+
+static void handle_fetch_since(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
+{
+	ranges_fetch(trial, &peer->client, request->fetch_since->since_ns);
 }
 
 static void handle_remove(struct peer *peer, const Hotasm__Request *request, struct trial *trial)
@@ -135,6 +141,7 @@ static const struct request_row {
 	{ HOTASM__REQUEST__BODY_PAUSE, ACCESS_TRIAL_OWNER, handle_pause },
 	{ HOTASM__REQUEST__BODY_RESUME, ACCESS_TRIAL_OWNER, handle_resume },
 	{ HOTASM__REQUEST__BODY_MARK, ACCESS_TRIAL_OWNER, handle_mark },
+	{ HOTASM__REQUEST__BODY_FETCH_SINCE, ACCESS_TRIAL_OWNER, handle_fetch_since },
 };
 
 /* For a request under ACCESS_TRIAL_OWNER. The result may be NULL. */

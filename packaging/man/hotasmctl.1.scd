@@ -75,6 +75,10 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--delay* _time_, *--duration* _time_
 	When.
 
+*--keep* _time_
+	For *start* and *run*: hold only the last _time_, of at least 1s, and so have no limit on the length. *report*
+	shows or saves that window while the trial goes on.
+
 *--count* _a_,_b_
 	Count these events beside the sampling, as *perf stat* does.
 

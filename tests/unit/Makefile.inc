@@ -73,4 +73,5 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/wait_places_test.c \
 	tests/unit/wall_test.c \
 	tests/unit/wide_program.c \
-	tests/unit/wide_program.h
+	tests/unit/wide_program.h \
+	tests/unit/window_test.c

@@ -154,9 +154,8 @@ static void run_rounds(struct churn *churn, uint32_t first, uint32_t end, uint64
 		run_server(churn);
 		while (resolver_work(churn->resolver))
 			continue;
-		uint64_t now = now_ns();
-		resolver_seal_epoch(churn->resolver, now);
-		resolver_drop_before(churn->resolver, ends_ns[round % KEPT_ROUNDS]);
+		uint64_t now = now_ns() - churn->begin_ns;
+		replay_cut(churn->resolver, now, ends_ns[round % KEPT_ROUNDS]);
 		ends_ns[round % KEPT_ROUNDS] = now;
 
 		size_t dropped = round < KEPT_ROUNDS ? 0 : churn->expected.count - before;

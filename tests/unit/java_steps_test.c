@@ -205,9 +205,9 @@ TEST(a_jvms_stacks_equal_those_of_a_full_unwind_while_it_replaces_its_code)
 		take_sample(&jvm, cached, afresh, dropping, ++count);
 		if (count % EPOCH_SAMPLES == 0) {
 			uint64_t *end_ns = &epoch_ends_ns[count / EPOCH_SAMPLES % KEPT_EPOCHS];
-			resolver_drop_before(dropping, *end_ns);
+			uint64_t keep_from_ns = *end_ns;
 			*end_ns = now_ns();
-			resolver_seal_epoch(dropping, *end_ns);
+			replay_cut(dropping, *end_ns, keep_from_ns);
 		}
 		generations += await_dots(&jvm);
 	}

@@ -40,6 +40,14 @@ void replay_start(struct resolver *resolver)
 	feed(resolver, RECORD_BEGIN, &begin_ns, sizeof(begin_ns), cursor_of(NULL, 0), NULL);
 }
 
+void replay_cut(struct resolver *resolver, uint64_t time_ns, uint64_t keep_from_ns)
+{
+	struct boundary_record boundary = { time_ns };
+	struct cut_record cut = { time_ns, keep_from_ns, .collect_before_ns = MAX(keep_from_ns, 1) };
+	replay_record(resolver, RECORD_BOUNDARY, &boundary, sizeof(boundary), -1);
+	replay_record(resolver, RECORD_CUT, &cut, sizeof(cut), -1);
+}
+
 static struct resolver *new_within(uint64_t limit_bytes, const char *thread_name, bool has_stacks, int root_fd,
 				   int memory_fd)
 {

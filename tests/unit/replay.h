@@ -32,6 +32,9 @@ void replay_thread(struct resolver *resolver, uint32_t number, uint32_t tid, con
 /* Tells a resolver that sampling begins now. */
 void replay_start(struct resolver *resolver);
 
+/* Ends the epoch with a cut at a time of the trial, drops what came before an earlier cut, and collects. */
+void replay_cut(struct resolver *resolver, uint64_t time_ns, uint64_t keep_from_ns);
+
 /* Give a resolver the mappings of a process, or of this very one. */
 void replay_mappings_of(struct resolver *resolver, pid_t pid);
 void replay_own_mappings(struct resolver *resolver);

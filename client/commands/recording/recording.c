@@ -50,6 +50,7 @@ int recording_init(struct recording *recording, const struct options *options, b
 	request->period = options->period;
 	request->delay_ns = options->delay_ns;
 	request->duration_ns = options->duration_ns;
+	request->keep_ns = options->keep_ns;
 	request->name = (char *)options->name;
 	request->backend = (Hotasm__Backend)options->backend;
 	request->include_children = options->include_children;

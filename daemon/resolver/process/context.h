@@ -28,6 +28,7 @@ struct resolver_context {
 	bool may_read_memory, has_stacks;
 	bool keeps_whole_code; /* cold code too */
 	bool is_paused;        /* the trial, as of the records so far */
+	bool drops_epochs;     /* the trial has --keep */
 	struct mapped_files files;
 	struct memory_budget budget;
 	struct read_cache *read_cache;
@@ -37,7 +38,7 @@ struct resolver_context {
 	lines_job_vec lines_jobs;
 	uint64_t dwarf_checked_samples; /* `event_samples` at the last idle_dwarf_release() */
 	uint64_t explained_bytes;       /* of the native code whose operands have been explained */
-	uint64_t event_samples;         /* how many samples the event of the current one has had */
+	uint64_t event_samples;         /* how many samples the epochs have of the current one's event */
 	bool has_new_jit_code;          /* JIT code was copied since the last SIGNAL_NEW_CODE */
 };
 

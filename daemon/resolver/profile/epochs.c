@@ -190,6 +190,19 @@ void epochs_join(struct epochs *epochs)
 	epochs->list.count = (size_t)(kept - epochs->list.items) + 1;
 }
 
+void epochs_join_at(struct epochs *epochs, uint64_t time_ns)
+{
+	struct epoch_range later = epochs_since(epochs, time_ns);
+	size_t index = (size_t)(later.items - epochs->list.items);
+	if (index == 0 || later.count == 0 || later.items->start_ns != time_ns)
+		return;
+	struct epoch *earlier = &epochs->list.items[index - 1];
+	const char *label = later.items->label;
+	if (earlier->end_ns == time_ns && streq(earlier->label ? earlier->label : "", label ? label : ""))
+		earlier->boundary = BOUNDARY_PASSING;
+	epochs_join(epochs);
+}
+
 void epochs_drop_before(struct epochs *epochs, uint64_t time_ns)
 {
 	size_t count = partition_point(epochs->list.items, epochs->list.count - 1, it->end_ns <= time_ns);

@@ -72,6 +72,9 @@ void epochs_cross(struct epochs *epochs, const struct boundary_record *boundary)
 /* Removes the passing boundaries between sealed epochs. */
 void epochs_join(struct epochs *epochs);
 
+/* Removes the boundary at a time too, unless a pause or another label begins there. */
+void epochs_join_at(struct epochs *epochs, uint64_t time_ns);
+
 /* Drops the sealed epochs that had ended by then. Their stacks stay until epochs_compact_stacks(). */
 void epochs_drop_before(struct epochs *epochs, uint64_t time_ns);
 

@@ -11,6 +11,7 @@
 struct marks {
 	struct catalog *catalog;
 	bool *strings, *methods, *caveats, *frames, *codes, *locations; /* by id */
+	const uint64_t *code_samples; /* by id, the samples that are left; NULL unless epochs have been dropped */
 };
 
 /* Starts with the warnings and the program's path marked. */

@@ -4,24 +4,11 @@
 #include <sys/mman.h>
 
 #include "common/os/io.h"
-#include "daemon/profile_header.h"
-
-struct names {
-	char partial[32], whole[32];
-};
-
-static struct names names_of(const struct profile_sink *sink)
-{
-	struct names names;
-	snprintf(names.partial, sizeof(names.partial), PARTIAL_NAME_FORMAT, sink->id);
-	snprintf(names.whole, sizeof(names.whole), PROFILE_NAME_FORMAT, sink->id);
-	return names;
-}
 
 void profile_sink_discard(struct profile_sink *sink)
 {
 	if (sink->file_fd >= 0 && sink->store_fd >= 0)
-		unlinkat(sink->store_fd, names_of(sink).partial, 0);
+		unlinkat(sink->store_fd, stored_name(sink->id, STORED_PARTIAL).text, 0);
 	closep(&sink->file_fd);
 	sink->size = sink->received = sink->checksum = sink->size_received = 0;
 	sink->error = 0;
@@ -42,7 +29,7 @@ static int create_file(struct profile_sink *sink)
 		return sink->file_fd < 0 ? negative_errno() : 0;
 	}
 	/* Leave room for the header, whose checksum is known only at the end. */
-	sink->file_fd = openat(sink->store_fd, names_of(sink).partial,
+	sink->file_fd = openat(sink->store_fd, stored_name(sink->id, STORED_PARTIAL).text,
 			       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (sink->file_fd < 0 || lseek(sink->file_fd, sizeof(struct profile_header), SEEK_SET) < 0)
 		return negative_errno();
@@ -51,14 +38,11 @@ static int create_file(struct profile_sink *sink)
 
 static int write_header(const struct profile_sink *sink)
 {
-	struct profile_header header = {
-		.magic = PROFILE_HEADER_MAGIC,
-		.frame_bytes = sizeof(header) - offsetof(struct profile_header, profile_bytes),
-		.profile_bytes = sink->size,
-		.checksum = sink->checksum,
-		.samples = sink->samples,
-		.elapsed_ns = sink->elapsed_ns,
-	};
+	struct profile_header header = sink->header;
+	header.magic = PROFILE_HEADER_MAGIC;
+	header.frame_bytes = sizeof(header) - offsetof(struct profile_header, profile_bytes);
+	header.profile_bytes = sink->size;
+	header.checksum = sink->checksum;
 	if (lseek(sink->file_fd, 0, SEEK_SET) < 0)
 		return negative_errno();
 	return io_write_all(sink->file_fd, &header, sizeof(header));
@@ -66,16 +50,16 @@ static int write_header(const struct profile_sink *sink)
 
 static int finish(struct profile_sink *sink)
 {
-	struct names names = names_of(sink);
+	struct stored_name partial = stored_name(sink->id, STORED_PARTIAL), whole = stored_name(sink->id, sink->kind);
 	int r = sink->error;
 	if (r == 0)
 		r = write_header(sink);
-	if (r == 0 && renameat(sink->store_fd, names.partial, sink->store_fd, names.whole) < 0)
+	if (r == 0 && renameat(sink->store_fd, partial.text, sink->store_fd, whole.text) < 0)
 		r = negative_errno();
-	if (r == 0) {
+	if (r == 0 && sink->kind == STORED_PROFILE)
 		sink->stored_bytes = sink->size;
+	if (r == 0)
 		closep(&sink->file_fd);
-	}
 	profile_sink_discard(sink);
 	return r < 0 ? r : 1;
 }

@@ -3,21 +3,24 @@
 #pragma once
 
 #include "daemon/messages.h"
+#include "daemon/profile_header.h"
 
 struct profile_sink {
 	int store_fd; /* -1 for a sink in memory */
 	uint64_t id, max_bytes;
-	uint64_t samples,
-		elapsed_ns; /* of the trial so far; the owner sets them, and they are stored with each profile */
+	/* The owner sets the kind of the next file, and what its header says of the trial. */
+	enum stored_kind kind;
+	struct profile_header header;
 	/* The profile that is arriving. */
 	uint64_t size, received, checksum;
 	size_t size_received;
 	int file_fd, error;
-	uint64_t stored_bytes; /* of the last complete profile */
+	uint64_t stored_bytes; /* of the last complete checkpoint */
 };
 
 #define PROFILE_SINK(store, trial, limit) \
-	((struct profile_sink){ .store_fd = (store), .id = (trial), .max_bytes = (limit), .file_fd = -1 })
+	((struct profile_sink){ \
+		.store_fd = (store), .id = (trial), .max_bytes = (limit), .kind = STORED_PROFILE, .file_fd = -1 })
 #define PROFILE_SINK_IN_MEMORY(limit) PROFILE_SINK(-1, 0, limit)
 
 /* Reads what a non-blocking pipe holds. Returns 1 when a profile has been stored, 0 when more is to come, -EPIPE at

@@ -211,9 +211,13 @@ void resolvers_add_boundary(struct resolvers *resolvers, const struct boundary_r
 			send_queue_add_record(member->process->queue, RECORD_BOUNDARY, boundary);
 }
 
-void resolvers_forget_boundaries(struct resolvers *resolvers, uint64_t time_ns)
+void resolvers_cut(struct resolvers *resolvers, const struct cut_record *cut)
 {
-	boundaries_drop_before(&resolvers->boundaries, time_ns);
+	vec_foreach(member, &resolvers->members)
+		if (is_serving(resolvers, member->process) || member->process == resolvers->merger)
+			send_queue_add_record(member->process->queue, RECORD_CUT, cut);
+	boundaries_drop_before(&resolvers->boundaries, cut->keep_from_ns);
+	boundaries_undo(&resolvers->boundaries, cut->undone_ns);
 	resolvers->mark_count = 0;
 	vec_foreach(boundary, &resolvers->boundaries)
 		resolvers->mark_count += boundary->is_mark;
@@ -231,10 +235,11 @@ uint64_t resolvers_without_pauses(const struct resolvers *resolvers, uint64_t ti
 	return time_ns - MIN(boundary_paused_ns(holding, trial_ns), trial_ns);
 }
 
-void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record, uint64_t samples)
+void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record,
+			       enum stored_kind kind, struct profile_header header)
 {
-	resolvers->store.samples = samples;
-	resolvers->store.elapsed_ns = record->elapsed_ns;
+	resolvers->store.kind = kind;
+	resolvers->store.header = header;
 	resolvers->request = *record;
 	resolvers->is_merge_pending = resolvers->merger != NULL;
 	struct checkpoint_record part = *record;
@@ -275,6 +280,7 @@ static void retire_idle(struct resolvers *resolvers)
 		uint64_t now = now_ns(), running_ns = resolvers_without_pauses(resolvers, now);
 		struct checkpoint_record last = { .elapsed_ns = running_ns - MIN(running_ns, resolvers->begin_ns),
 						  .time_ns = now - MIN(now, resolvers->begin_ns),
+						  .since_ns = resolvers->boundaries.items->time_ns,
 						  .is_last = true,
 						  .is_part = true };
 		resolver_process_request_profile(resolver, &last);
@@ -327,6 +333,8 @@ static int pass_to_merger(struct resolvers *resolvers, struct member *member)
 {
 	int fd = profile_sink_take(&member->part);
 	struct part_record record = { member->process->part_number };
+	if (member->process->is_finishing)
+		record.ended_ns = MAX(now_ns(), resolvers->begin_ns + 1) - resolvers->begin_ns;
 	return send_queue_add(resolvers->merger->queue, RECORD_PART, &record, sizeof(record), cursor_of(NULL, 0), &fd,
 			      1);
 }

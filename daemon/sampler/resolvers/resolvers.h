@@ -7,6 +7,7 @@
 
 #include <poll.h>
 
+#include "daemon/profile_header.h"
 #include "daemon/sampler/resolvers/resolver_process.h"
 
 struct resolvers;
@@ -60,8 +61,9 @@ void resolvers_begin(struct resolvers *resolvers, uint64_t time_ns);
 /* Ends the epoch in every resolver and in the merger. Those that start later are told too. */
 void resolvers_add_boundary(struct resolvers *resolvers, const struct boundary_record *boundary);
 
-/* Forgets the boundaries that no longer held at a time of the trial. The merger keeps its own list. */
-void resolvers_forget_boundaries(struct resolvers *resolvers, uint64_t time_ns);
+/* Passes a cut on to them all, and forgets the boundaries that it removes. No profile may be pending, since the merger
+ * is asked for that only later. */
+void resolvers_cut(struct resolvers *resolvers, const struct cut_record *cut);
 
 /* How many of the boundaries that are not forgotten count towards MAX_MARKS. */
 size_t resolvers_mark_count(const struct resolvers *resolvers);
@@ -69,9 +71,10 @@ size_t resolvers_mark_count(const struct resolvers *resolvers);
 /* A time of now_ns(), less the pauses before it. */
 uint64_t resolvers_without_pauses(const struct resolvers *resolvers, uint64_t time_ns);
 
-/* Asks for a profile of the whole trial, which has so many samples. Requests that overlap may be answered with one
- * profile. */
-void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record, uint64_t samples);
+/* Asks for a profile, to be stored as that kind of file with that header. Only checkpoints may overlap, and they may be
+ * answered with one profile. */
+void resolvers_request_profile(struct resolvers *resolvers, const struct checkpoint_record *record,
+			       enum stored_kind kind, struct profile_header header);
 bool resolvers_is_profile_pending(const struct resolvers *resolvers);
 
 /* One turn of the event loop. resolvers_send() passes on queued records, returns whether any were taken, and adds to

@@ -39,6 +39,11 @@ size_t command_line_copy(struct followed *process)
 
 	size_t size = MIN((size_t)length, MAX_COMMAND_LINE_BYTES);
 	enum command_line_state state = size < (size_t)length ? COMMAND_LINE_CUT : COMMAND_LINE_WHOLE;
+	/* With --keep, the resolvers drop old processes, so each window has the limit anew. */
+	if (context->spec->keep_ns && read_ns - context->counted_from_ns >= context->spec->keep_ns) {
+		context->counted_from_ns = read_ns;
+		context->command_line_bytes = 0;
+	}
 	if (context->command_line_bytes + size > MAX_ALL_COMMAND_LINES_BYTES) {
 		state = COMMAND_LINE_NO_ROOM;
 		size = 0;

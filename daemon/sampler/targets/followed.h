@@ -19,8 +19,9 @@ struct followed_context {
 	bool with_memory;
 	bool has_stale; /* some process is waiting for followed_reread() */
 	uint64_t last_job_id;
-	uint64_t command_line_bytes; /* of all that have been sent */
-	struct failure shortfall;    /* why a process could not be followed; its message is empty if all could */
+	uint64_t command_line_bytes; /* of all that have been sent since counted_from_ns */
+	uint64_t counted_from_ns;
+	struct failure shortfall; /* why a process could not be followed; its message is empty if all could */
 };
 
 struct followed {

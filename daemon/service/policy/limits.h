@@ -9,6 +9,7 @@ struct user_limits {
 	struct trial_limits trial;
 	uint64_t events, connections, requests_per_second, running_trials, threads, memory_bytes;
 	uint64_t storage_bytes, stored_trials, storage_age_ns;
+	uint64_t keep_trial_ns; /* takes the place of trial.trial_ns for a trial with --keep */
 };
 
 #define ANY_GROUP UINT32_MAX

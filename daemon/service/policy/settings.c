@@ -65,6 +65,14 @@ static int parse_group(const char *text, uint64_t *ret)
 	return 0;
 }
 
+static int parse_lifetime(const char *text, uint64_t *ret)
+{
+	if (strcasecmp(text, "unlimited") != 0)
+		return quantity_parse_ns(text, ret);
+	*ret = ENDLESS_NS;
+	return 0;
+}
+
 static const char *unit_of(const char *text)
 {
 	return text + strspn(text, "0123456789. \t");
@@ -119,6 +127,8 @@ static const struct setting_kind duration = { quantity_parse_ns, "a time such as
 					      find_time_ambiguity };
 static const struct setting_kind age = { quantity_parse_ns, "a time such as 12h, 7d, 2w or 1month",
 					 find_age_ambiguity };
+static const struct setting_kind lifetime = { parse_lifetime, "a time such as 12h, 7d or 1month, or unlimited",
+					      find_age_ambiguity };
 static const struct setting_kind memory = { parse_memory,
 					    "a size such as 512M or 2G, or a share of the RAM such as 25%",
 					    find_number_ambiguity };
@@ -133,6 +143,7 @@ const struct setting settings[] = {
 	{ "kernel", AT(user.trial.kernel), &kernel, KERNEL_TIME, 0, ANY },
 	{ "read-memory", AT(user.trial.read_memory), &on_off, READ_MEMORY_AUTO, 0, ANY },
 	{ "trial-length", AT(user.trial.trial_ns), &duration, DEFAULT_TRIAL_NS, NS_PER_MS, ANY / 2 },
+	{ "keep-trial-length", AT(user.keep_trial_ns), &lifetime, ENDLESS_NS, MIN_KEEP_NS, ENDLESS_NS },
 	{ "events", AT(user.events), &count, MAX_EVENTS, 1, MAX_EVENTS },
 	{ "frequency", AT(user.trial.frequency_hz), &count, DEFAULT_MAX_FREQUENCY_HZ, 1, 100000 },
 	{ "threads", AT(user.trial.threads), &count, DEFAULT_THREADS, 1, INT32_MAX },

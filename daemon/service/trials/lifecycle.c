@@ -4,6 +4,7 @@
 #include "daemon/service/policy/audit.h"
 #include "daemon/service/trials/eviction.h"
 #include "daemon/service/trials/quotas.h"
+#include "daemon/service/trials/ranges.h"
 #include "daemon/service/trials/switches.h"
 #include "daemon/service/trials/waiters.h"
 
@@ -89,6 +90,7 @@ static void on_ended(struct trial *trial, const struct status_message *status)
 	registry_release_sampler(trial);
 	metadata_end(&trial->metadata, status->end, status->detail.message);
 	registry_count_new_profile(trial);
+	ranges_on_ended(trial);
 	waiters_answer(trial, 0, NULL);
 	switches_on_end(trial);
 	if (!trial->metadata.stored.is_transient)
@@ -129,6 +131,7 @@ static void on_status(void *context, const struct status_message *status)
 {
 	struct trial *trial = context;
 	trial->metadata.info.samples = status->samples;
+	trial->ranges.kept_from_ns = status->kept_from_ns;
 	trial->metadata.info.elapsed_ns = status->elapsed_ns;
 	trial->metadata.info.paused_ns = status->paused_ns;
 	trial->metadata.info.is_paused = status->is_paused;
@@ -140,6 +143,8 @@ static void on_status(void *context, const struct status_message *status)
 		on_checkpoint(trial, status);
 	else if (status->type == STATUS_SWITCHED)
 		switches_on_status(trial, status);
+	else if (status->type == STATUS_RANGE)
+		ranges_on_stored(trial);
 	else if (status->type == STATUS_ENDED)
 		on_ended(trial, status);
 	else
@@ -205,6 +210,7 @@ void lifecycle_forget_client(struct registry *registry, struct trial_client *cli
 {
 	vec_foreach(trial, &registry->running) {
 		switches_forget(*trial, client);
+		ranges_forget_client(*trial, client);
 		/* A client that left before the start never learned the trial's id, and takes it to have failed. */
 		if (waiters_forget(*trial, client)) {
 			(*trial)->is_unwanted = true;

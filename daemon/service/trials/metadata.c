@@ -69,6 +69,7 @@ void metadata_from_request(struct trial_metadata *metadata, const Hotasm__Start 
 	info.n_counted_events = request->n_counted_events;
 	info.counted_events = counted_events;
 	info.delay_ns = request->delay_ns;
+	info.keep_ns = request->keep_ns;
 	info.from_exec = request->from_exec;
 	info.machine = machine;
 

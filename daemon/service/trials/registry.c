@@ -13,6 +13,15 @@ static void count_profile_bytes(struct trial *trial, uint64_t bytes)
 	trial->metadata.info.profile_bytes = bytes;
 }
 
+static void count_range_bytes(struct trial *trial, uint64_t disk_bytes)
+{
+	uint64_t change = disk_bytes - trial->ranges.disk_bytes;
+	trial->account->stored_bytes += change;
+	trial->account->disk_bytes += change;
+	trial->registry->disk_bytes += change;
+	trial->ranges.disk_bytes = disk_bytes;
+}
+
 void registry_add(struct registry *registry, struct trial *trial)
 {
 	trial->registry = registry;
@@ -38,10 +47,13 @@ void registry_remove(struct trial *trial)
 	}
 	trial_detach(trial);
 	count_profile_bytes(trial, 0);
+	count_range_bytes(trial, 0);
 	trial_table_remove(&registry->table, trial);
 	metadata_clear(&trial->metadata);
 	vec_free(&trial->waiters);
 	vec_free(&trial->switches);
+	vec_free(&trial->ranges.waiters);
+	sd_event_source_disable_unref(trial->ranges.timer);
 	free(trial);
 }
 
@@ -61,6 +73,17 @@ struct profile_header registry_measure_profile(struct trial *trial)
 	store_open_profile(trial->registry->store, trial->metadata.info.id, &profile);
 	count_profile_bytes(trial, profile.bytes);
 	return profile.header;
+}
+
+void registry_measure_ranges(struct trial *trial)
+{
+	uint64_t disk_bytes = 0;
+	for (enum stored_kind kind = STORED_RANGE; kind <= STORED_REST; kind++) {
+		_cleanup_(stored_profile_close) struct stored_profile range = STORED_PROFILE_NONE;
+		store_open_file(trial->registry->store, trial->metadata.info.id, kind, &range);
+		disk_bytes += storage_disk_bytes(range.bytes);
+	}
+	count_range_bytes(trial, disk_bytes);
 }
 
 void registry_count_new_profile(struct trial *trial)
@@ -83,6 +106,7 @@ void registry_restore(void *registry, const Hotasm__StoredTrial *metadata)
 	registry_add(registry, trial);
 	trial->has_started = true;
 	struct profile_header header = registry_measure_profile(trial);
+	registry_measure_ranges(trial);
 	if (metadata->is_transient) {
 		registry_discard(trial);
 	} else if (metadata->trial->profile_bytes > 0 && info->profile_bytes == 0) {

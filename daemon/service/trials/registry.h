@@ -45,6 +45,9 @@ void registry_clear(struct registry *registry, bool removes_files);
  * zeroes if there is none. */
 struct profile_header registry_measure_profile(struct trial *trial);
 
+/* Likewise for the files that hold a trial's ranges. */
+void registry_measure_ranges(struct trial *trial);
+
 /* Measures a profile that has just been stored, and works out anew how much disk its account may take. */
 void registry_count_new_profile(struct trial *trial);
 

@@ -79,11 +79,24 @@ static int remove_file(const struct store *store, const char *name)
 	return unlinkat(store->dir_fd, name, 0) < 0 && errno != ENOENT ? negative_errno() : 0;
 }
 
+int store_remove_file(const struct store *store, uint64_t id, enum stored_kind kind)
+{
+	return remove_file(store, stored_name(id, kind).text);
+}
+
 static int remove_profile(const struct store *store, uint64_t id)
 {
-	file_name name;
-	snprintf(name, sizeof(name), PROFILE_NAME_FORMAT, id);
-	return remove_file(store, name);
+	store_remove_file(store, id, STORED_RANGE);
+	store_remove_file(store, id, STORED_REST);
+	return store_remove_file(store, id, STORED_PROFILE);
+}
+
+/* Ranges are never synced. */
+static void remove_range_if_torn(const struct store *store, uint64_t id, enum stored_kind kind)
+{
+	_cleanup_(stored_profile_close) struct stored_profile range = STORED_PROFILE_NONE;
+	if (store_open_file(store, id, kind, &range) == 0 && stored_profile_is_torn(&range))
+		store_remove_file(store, id, kind);
 }
 
 static int sync_metadata(const struct store *store, uint64_t id)
@@ -149,6 +162,10 @@ static void list_files(struct store *store, u64_vec *with_metadata, u64_vec *wit
 			vec_add(with_profile, id);
 		else if (streq((const char *)name.at, ".partial"))
 			store_remove_partial(store, id);
+		else if (streq(entry->d_name, stored_name(id, STORED_RANGE).text))
+			remove_range_if_torn(store, id, STORED_RANGE);
+		else if (streq(entry->d_name, stored_name(id, STORED_REST).text))
+			remove_range_if_torn(store, id, STORED_REST);
 	}
 	vec_sort(with_metadata, compare_u64);
 }
@@ -255,9 +272,7 @@ int store_save(struct store *store, const Hotasm__StoredTrial *metadata)
 
 void store_remove_partial(struct store *store, uint64_t id)
 {
-	file_name name;
-	snprintf(name, sizeof(name), PARTIAL_NAME_FORMAT, id);
-	unlinkat(store->dir_fd, name, 0);
+	store_remove_file(store, id, STORED_PARTIAL);
 }
 
 int store_remove(struct store *store, uint64_t id)
@@ -274,5 +289,10 @@ int store_remove(struct store *store, uint64_t id)
 
 int store_open_profile(const struct store *store, uint64_t id, struct stored_profile *ret)
 {
-	return stored_profile_open(store->dir_fd, id, ret);
+	return store_open_file(store, id, STORED_PROFILE, ret);
+}
+
+int store_open_file(const struct store *store, uint64_t id, enum stored_kind kind, struct stored_profile *ret)
+{
+	return stored_profile_open(store->dir_fd, id, kind, ret);
 }

@@ -1,6 +1,7 @@
-/* The state directory. For each trial it holds ID.trial, the metadata as a StoredTrial message, and ID.profile,
- * which the sampler writes. The file next-id holds the next trial's id. A file is complete before it is renamed into
- * place, but is synced only later, so store_load() removes the files that a power failure tore in between. */
+/* The state directory. For each trial it holds ID.trial, the metadata as a StoredTrial message, and the files of
+ * daemon/profile_header.h, which the sampler writes. The file next-id holds the next trial's id. A file is complete
+ * before it is renamed into place, but is synced only later, so store_load() removes the files that a power failure
+ * tore in between. */
 #pragma once
 
 #include "common/log.h"
@@ -48,3 +49,7 @@ void store_remove_partial(struct store *store, uint64_t id);
 
 /* Returns 0, or -ENOENT if the trial has no profile. */
 int store_open_profile(const struct store *store, uint64_t id, struct stored_profile *ret);
+
+/* The same for any of the files that a sampler writes. To remove one that is not there is no error. */
+int store_open_file(const struct store *store, uint64_t id, enum stored_kind kind, struct stored_profile *ret);
+int store_remove_file(const struct store *store, uint64_t id, enum stored_kind kind);

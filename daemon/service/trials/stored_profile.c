@@ -3,15 +3,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "common/bounds.h"
 #include "common/os/io.h"
-#include "daemon/messages.h"
 
-static int open_file(int dir_fd, uint64_t id, int access_mode, struct stored_profile *ret)
+static int open_file(int dir_fd, uint64_t id, enum stored_kind kind, int access_mode, struct stored_profile *ret)
 {
-	char name[32];
 	struct stat status;
-	snprintf(name, sizeof(name), PROFILE_NAME_FORMAT, id);
-	_cleanup_close_ int fd = openat(dir_fd, name, access_mode | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	_cleanup_close_ int fd =
+		openat(dir_fd, stored_name(id, kind).text, access_mode | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return negative_errno();
 
@@ -29,9 +28,9 @@ static int open_file(int dir_fd, uint64_t id, int access_mode, struct stored_pro
 	return 0;
 }
 
-int stored_profile_open(int dir_fd, uint64_t id, struct stored_profile *ret)
+int stored_profile_open(int dir_fd, uint64_t id, enum stored_kind kind, struct stored_profile *ret)
 {
-	return open_file(dir_fd, id, O_RDONLY, ret);
+	return open_file(dir_fd, id, kind, O_RDONLY, ret);
 }
 
 void stored_profile_close(struct stored_profile *file)
@@ -70,7 +69,7 @@ bool stored_profile_is_torn(const struct stored_profile *file)
 int stored_profile_sync(int dir_fd, uint64_t id)
 {
 	_cleanup_(stored_profile_close) struct stored_profile file = STORED_PROFILE_NONE;
-	int r = open_file(dir_fd, id, O_RDWR, &file);
+	int r = open_file(dir_fd, id, STORED_PROFILE, O_RDWR, &file);
 	if (r < 0)
 		return r;
 	if (fsync(file.fd) < 0)

@@ -1,5 +1,5 @@
-/* Opens, verifies and syncs a trial's ID.profile. Only the header (daemon/profile_header.h) is interpreted: the rest
- * comes from an unprivileged resolver, and root never parses it. */
+/* Opens, verifies and syncs a trial's ID.profile, or a range of it. Only the header (daemon/profile_header.h) is
+ * interpreted: the rest comes from an unprivileged resolver, and root never parses it. */
 #pragma once
 
 #include "common/base.h"
@@ -14,8 +14,8 @@ struct stored_profile {
 
 #define STORED_PROFILE_NONE ((struct stored_profile){ .fd = -1 })
 
-/* Returns 0, or -ENOENT if the trial has no profile. */
-int stored_profile_open(int dir_fd, uint64_t id, struct stored_profile *ret);
+/* Returns 0, or -ENOENT if the trial has no such file. */
+int stored_profile_open(int dir_fd, uint64_t id, enum stored_kind kind, struct stored_profile *ret);
 void stored_profile_close(struct stored_profile *file);
 
 /* Whether only a part of the file reached the disk before a power failure. A file that is not marked as synced is

@@ -40,6 +40,23 @@ struct pending_switch {
 	struct sampler_command command;
 };
 
+/* A FetchSince that has not been answered yet. */
+struct range_waiter {
+	struct trial_client *client;
+	uint64_t since_ns;
+};
+
+/* The state of ranges.c. */
+struct trial_ranges {
+	VEC(struct range_waiter) waiters;
+	sd_event_source *timer;
+	bool is_asked; /* the sampler has not answered the COMMAND_RANGE for asked_since_ns */
+	bool may_have_files;
+	uint64_t asked_since_ns;
+	uint64_t kept_from_ns; /* where the stored profile starts; 0 if an earlier daemon stored it */
+	uint64_t disk_bytes;   /* of the files that hold ranges */
+};
+
 struct trial {
 	struct registry *registry;
 	struct account *account;
@@ -50,6 +67,7 @@ struct trial {
 	VEC(struct pending_switch) switches;
 	uint32_t checkpoints_asked, checkpoints_answered;
 	sd_event_source *checkpoint_timer;
+	struct trial_ranges ranges;
 	uint64_t samples_per_second; /* that the sampler was last allowed */
 	bool has_started;            /* until then, no request can name or list the trial */
 	bool is_unwanted;            /* it is to be removed as soon as it has ended */

@@ -105,9 +105,30 @@ static int check_system_wide(const Hotasm__Start *request, const struct caller *
 	return 0;
 }
 
+/* "trial-length" bounds how much time a trial holds, and so what it keeps. How long it may then run is another limit.
+ */
+static int check_length(const Hotasm__Start *request, const struct user_limits *limits, struct failure *failure)
+{
+	if (request->keep_ns && request->is_snapshot)
+		return fail(failure, -EINVAL, "a snapshot has no past to keep. Leave out --keep");
+	if (request->keep_ns && request->keep_ns < MIN_KEEP_NS)
+		return fail(failure, -EINVAL, "a trial keeps at least %g s. Raise --keep",
+			    (double)MIN_KEEP_NS / NS_PER_S);
+	if (request->keep_ns > limits->trial.trial_ns)
+		return fail(failure, -E2BIG,
+			    "%g s are more than a trial may keep, by the limit \"trial-length\" of %g s. Keep less, or "
+			    "ask an administrator to raise it",
+			    (double)request->keep_ns / NS_PER_S, (double)limits->trial.trial_ns / NS_PER_S);
+	uint64_t limit_ns = request->keep_ns ? limits->keep_trial_ns : limits->trial.trial_ns;
+	if (request->delay_ns >= limit_ns || request->duration_ns > limit_ns - request->delay_ns)
+		return fail(failure, -E2BIG,
+			    "the delay and the duration are past the limit \"%s\" of %g s. Shorten them",
+			    request->keep_ns ? "keep-trial-length" : "trial-length", (double)limit_ns / NS_PER_S);
+	return 0;
+}
+
 static int check_settings(const Hotasm__Start *request, const struct user_limits *limits, struct failure *failure)
 {
-	uint64_t limit_ns = limits->trial.trial_ns;
 	if (request->n_pids == 0 && !is_system_wide(request))
 		return fail(failure, -EINVAL, "a trial needs a process. Give --pid");
 	if (request->n_tids > 0 && (request->include_children || request->from_exec))
@@ -116,11 +137,8 @@ static int check_settings(const Hotasm__Start *request, const struct user_limits
 		return fail(failure, -EINVAL, "a trial has a frequency or a period. Leave out one");
 	if ((unsigned)request->backend > HOTASM__BACKEND__BPF)
 		return fail(failure, -EINVAL, "this daemon knows no such backend. Use auto, perf or bpf");
-	if (request->delay_ns >= limit_ns || request->duration_ns > limit_ns - request->delay_ns)
-		return fail(failure, -E2BIG,
-			    "the delay and the duration are past the limit \"trial-length\" of %g s. Shorten them",
-			    (double)limit_ns / NS_PER_S);
-	return check_name(request->name, failure);
+	int r = check_length(request, limits, failure);
+	return r < 0 ? r : check_name(request->name, failure);
 }
 
 static int check_stacks(const Hotasm__Start *request, struct trial_spec *spec, struct failure *failure)
@@ -163,6 +181,8 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		.period = request->period,
 		.delay_ns = request->delay_ns,
 		.duration_ns = request->duration_ns,
+		.keep_ns = request->keep_ns,
+		.is_transient = request->is_transient,
 		.backend = (enum backend_choice)request->backend,
 		.include_children = request->include_children,
 		.from_exec = request->from_exec,
@@ -171,6 +191,8 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		.is_paused = request->is_paused,
 		.limits = limits->trial,
 	};
+	if (request->keep_ns)
+		ret->limits.trial_ns = limits->keep_trial_ns;
 	ret->limits.profile_bytes = MIN(limits->storage_bytes, MAX_PROFILE_BYTES);
 	for (size_t i = 0; i < caller->groups.count; i++)
 		ret->caller.groups[i] = caller->groups.items[i];

@@ -156,6 +156,7 @@ static void collect(struct process *process, struct marks *marks)
 		return;
 	locator_collect(&hotspot->locator, marks);
 	code_cache_collect(&hotspot->cache, marks);
+	promotion_collect(&hotspot->locator.promotion, marks);
 	history_collect(hotspot->vm, marks);
 	bytecodes_collect(hotspot->vm, marks);
 	virtual_threads_forget_labels(hotspot->vm);

@@ -26,7 +26,6 @@ void locator_collect(struct locator *locator, struct marks *marks)
 	marks_filter_codes(marks, &locator->windows);
 	marks_filter_codes(marks, &locator->interpreted);
 	map_clear(&locator->stub_names);
-	map_retain(&locator->promotion.methods, marks->methods[it->a]);
 	size_t kept = 0;
 	vec_foreach(location, &locator->early_locations)
 		if (marks->locations[*location])

@@ -137,6 +137,51 @@ void promotion_count_sample(struct promotion *promotion, struct blob *blob, uint
 	map_put(&promotion->methods, blob->method, 0, method_samples | (has_cold_nmethod ? HAS_COLD_NMETHOD : 0));
 }
 
+/* Moves a past value of promotion->samples so that it stays as far behind the total, when that falls to `total`. */
+static uint64_t rebase(const struct promotion *promotion, uint64_t past, uint64_t total)
+{
+	return total - MIN(promotion->samples - past, total);
+}
+
+/* An nmethod keeps at least one sample, so that its next does not count as its first. */
+static void recount(struct promotion *promotion, struct blob *blob, uint64_t kept_samples, uint64_t total)
+{
+	blob->samples = (uint32_t)MIN(blob->samples, MAX(kept_samples, 1));
+	blob->explained_samples = MIN(blob->explained_samples, blob->samples);
+	blob->samples_before = rebase(promotion, blob->samples_before, total);
+	blob->samples_before_round = rebase(promotion, blob->samples_before_round, total);
+	uint64_t value = map_get(&promotion->methods, blob->method, 0) + blob->samples;
+	map_put(&promotion->methods, blob->method, 0, value | (blob->is_expanded ? 0 : HAS_COLD_NMETHOD));
+	promotion->sampled_bytes += blob->code->size;
+}
+
+void promotion_collect(struct promotion *promotion, const struct marks *marks)
+{
+	struct code_cache *cache = promotion->cache;
+	if (!marks->code_samples) {
+		map_retain(&promotion->methods, marks->methods[it->a]);
+		return;
+	}
+	uint64_t total = 0, explained_bytes = 0;
+	vec_foreach(blob, &cache->blobs)
+		if ((*blob)->samples > 0)
+			total += MIN(marks->code_samples[(*blob)->code->id], (*blob)->samples);
+	map_clear(&promotion->methods);
+	promotion->sampled_bytes = 0;
+	vec_foreach(entry, &cache->blobs) {
+		struct blob *blob = *entry;
+		if (blob->samples == 0)
+			continue;
+		recount(promotion, blob, marks->code_samples[blob->code->id], total);
+		explained_bytes += blob->explained_samples > 0 ? blob->code->size : 0;
+	}
+	double kept_share = (double)total / (double)MAX(promotion->samples, 1);
+	cache->stale_samples = (uint64_t)((double)cache->stale_samples * kept_share);
+	promotion->running_samples = (uint64_t)((double)promotion->running_samples * kept_share);
+	promotion->allowed_bytes = MIN(promotion->allowed_bytes, explained_bytes);
+	promotion->samples = total;
+}
+
 static int compare_samples(const void *a, const void *b)
 {
 	return COMPARE((*(struct blob *const *)b)->samples, (*(struct blob *const *)a)->samples);

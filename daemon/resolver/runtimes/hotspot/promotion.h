@@ -28,6 +28,10 @@ void promotion_clear(struct promotion *promotion);
  * ever a caller needs none of that. */
 void promotion_count_sample(struct promotion *promotion, struct blob *blob, uint32_t offset, uint64_t time_ns);
 
+/* Once epochs have been dropped, this brings every count down to the samples that are left, so that shares are those of
+ * the window. Call it in a collection, after code_cache_collect(). */
+void promotion_collect(struct promotion *promotion, const struct marks *marks);
+
 /* Code has had its first sample. This asks the sampler for prompt samples, if more such code could otherwise be lost.
  */
 void promotion_note_new_code(const struct promotion *promotion);

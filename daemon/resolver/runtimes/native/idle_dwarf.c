@@ -88,7 +88,7 @@ static bool is_large(const struct catalog *catalog)
 
 void idle_dwarf_release(struct resolver_context *context)
 {
-	if (context->keeps_whole_code || context->has_stacks ||
+	if (context->keeps_whole_code || context->has_stacks || context->drops_epochs ||
 	    context->event_samples < context->dwarf_checked_samples + SAMPLES_BETWEEN_CHECKS)
 		return;
 	uint64_t samples = context->event_samples - context->dwarf_checked_samples;

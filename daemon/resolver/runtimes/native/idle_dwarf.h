@@ -3,7 +3,8 @@
  *
  * Jobs for such a file then wait, and their code has no source lines. All of them are done after all, and the DWARF is
  * read again, as soon as one of those functions is warm, or all of them together have a noticeable share. Nothing is
- * released in a small profile, with --whole-code, or with stacks, whose callers need their inlined frames. */
+ * released in a small profile, with --whole-code, with stacks, whose callers need their inlined frames, or with
+ * --keep, where a function that has left the window is new again when it returns. */
 #pragma once
 
 #include "daemon/resolver/process/context.h"
