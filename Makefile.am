@@ -44,11 +44,11 @@ include tests/unit/Makefile.inc
 
 # Generated code
 
-protos = proto/control.proto proto/pprof.proto proto/profile.proto
-nodist_libclient_a_SOURCES = proto/pprof.pb-c.c
+protos = proto/control.proto proto/otlp.proto proto/pprof.proto proto/profile.proto
+nodist_libclient_a_SOURCES = proto/otlp.pb-c.c proto/pprof.pb-c.c
 nodist_libcommon_a_SOURCES = proto/control.pb-c.c proto/profile.pb-c.c
 bpf_programs = bpf/sample.bpf.c bpf/tasks.bpf.c
-BUILT_SOURCES = proto/control.pb-c.h proto/pprof.pb-c.h proto/profile.pb-c.h $(bpf_programs:.bpf.c=.skel.h)
+BUILT_SOURCES = $(protos:.proto=.pb-c.h) $(bpf_programs:.bpf.c=.skel.h)
 CLEANFILES = $(BUILT_SOURCES) $(nodist_libclient_a_SOURCES) $(nodist_libcommon_a_SOURCES) $(bpf_programs:.c=.o)
 
 proto/%.pb-c.c proto/%.pb-c.h: $(srcdir)/proto/%.proto
@@ -62,7 +62,7 @@ bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(filter-out %.skel.h,$(wildcard $(srcdir)/b
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@
 
 EXTRA_DIST = $(protos) $(bpf_programs) LICENSE quickstart .clang-format .clang-tidy tests/run tests/structure.py tests/.shellcheckrc tests/unit/.clang-tidy \
-	tests/bench tests/package tests/system tests/vm tests/workloads tests/profiles
+	tests/bench tests/collector tests/package tests/system tests/vm tests/workloads tests/profiles
 
 # The assembler embeds the page's files in the client, the markup first.
 page = $(srcdir)/client/render/page

@@ -187,6 +187,16 @@ libclient_a_SOURCES = \
 	client/commands/top_screen.c \
 	client/commands/top_screen.h \
 	client/commands/trials.c \
+	client/export/export.c \
+	client/export/export.h \
+	client/export/frame_type.c \
+	client/export/frame_type.h \
+	client/export/interval.c \
+	client/export/interval.h \
+	client/export/otlp.c \
+	client/export/otlp.h \
+	client/export/pyroscope.c \
+	client/export/pyroscope.h \
 	client/profile/arena.c \
 	client/profile/column.c \
 	client/profile/column.h \
@@ -269,6 +279,8 @@ libclient_a_SOURCES = \
 	client/render/json_own_lines.c \
 	client/render/json_processes.c \
 	client/render/json_report.c \
+	client/render/pprof/pprof_builder.c \
+	client/render/pprof/pprof_builder.h \
 	client/render/pprof_report.c \
 	client/render/render.c \
 	client/render/render.h \

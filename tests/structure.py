@@ -33,7 +33,7 @@ LAYERS = [
         "elf",
         *SHARED,
     ],
-    ["client/commands", "client/render", "client/analysis", "client/profile", "elf", *SHARED],
+    ["client/commands", "client/export", "client/render", "client/analysis", "client/profile", "elf", *SHARED],
 ]
 # Headers that all of a process may include.
 LEAVES = {
@@ -53,7 +53,7 @@ NAMES = [
     (r"(?i)x86|zydis|\b[re](ip|sp|bp)\b", "bpf client common daemon elf isa", r"x86|^isa/(isa\.c|registers\.h)$"),
     (r"is_snapshot|is_wall|wall_hz|\b(cpu|wall|snapshot)_collector\b", "daemon/sampler bpf", r"/collectors/"),
     (r"(?i)hotspot|libjvm", "daemon", r"/runtimes/hotspot/|/runtime_table\.c$"),
-    (r"Hotasm__(Profile|Code|Thread|Process)\b|profile->data\b", "client/render client/commands", r"^$"),
+    (r"Hotasm__(Profile|Code|Thread|Process)\b|profile->data\b", "client/render client/export client/commands", r"^$"),
 ]
 MOST_FILES_IN_FOLDER = 32
 

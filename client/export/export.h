@@ -13,10 +13,10 @@ struct export_label {
 	const char *key, *value;
 };
 
-/* What is the same for every interval. The text is the user's, and may be any bytes. */
+/* What is the same for every interval. It must have passed export_settings_check(). */
 struct export_settings {
 	enum export_protocol protocol;
-	const char *service;
+	const char *service; /* NULL: the trial's command or, with --all or --cgroup, each process's unit or name */
 	const struct export_label *labels;
 	size_t label_count;
 };

@@ -19,6 +19,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/diff_report_test.c \
 	tests/unit/epochs_test.c \
 	tests/unit/events_test.c \
+	tests/unit/export_test.c \
 	tests/unit/frame_inference_test.c \
 	tests/unit/function_key_test.c \
 	tests/unit/gate_test.c \
