@@ -14,7 +14,7 @@
 #include "daemon/resolver/profile/counts.h"
 
 #define ALL_WINDOWS_BYTES (768 * KIB)
-#define MAX_BARE_SAMPLES_PERCENT 3
+#define MAX_BARE_SAMPLES_PERCENT 5
 
 struct amount {
 	uint64_t samples, weight;
