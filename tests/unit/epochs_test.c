@@ -131,7 +131,8 @@ TEST(intervals_add_up_with_no_sample_twice_however_late_it_comes)
 			continue;
 		struct epoch_range news = epochs_since(&epochs, fetched_ns);
 		fetched += samples_in(news);
-		fetched_ns = news.items[news.count - 1].end_ns;
+		if (news.count > 0)
+			fetched_ns = news.items[news.count - 1].end_ns;
 	}
 	assert_int_equal(fetched, added);
 }
