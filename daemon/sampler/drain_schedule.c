@@ -14,7 +14,9 @@
  * is what comes before the next short ones. */
 #define TREE_TICK_NS (20 * NS_PER_MS)
 #define CALM_PER_TREE_TICK 100
-#define LEAST_SYSTEM_WIDE_SAMPLES 12
+/* A system-wide trial waits for so many samples, but no longer than this. */
+#define LEAST_SYSTEM_WIDE_SAMPLES 24
+#define SYSTEM_WIDE_TICK_NS (500 * NS_PER_MS)
 
 void drain_schedule_init(struct drain_schedule *schedule, uint64_t now_ns)
 {
@@ -57,5 +59,5 @@ uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, s
 	if (activity.samples_per_second == 0)
 		return interval_ns;
 	uint64_t least_ns = LEAST_SYSTEM_WIDE_SAMPLES * NS_PER_S / activity.samples_per_second;
-	return MAX(interval_ns, MIN(least_ns, CALM_TICK_NS));
+	return MAX(interval_ns, MIN(least_ns, SYSTEM_WIDE_TICK_NS));
 }

@@ -243,7 +243,8 @@ void recorder_free(struct recorder *recorder)
 void recorder_wake_fds(const struct recorder *recorder, struct pollfd ret[RECORDER_WAKE_FDS])
 {
 	const struct attachment *attachment = &recorder->attachment;
-	ret[0] = (struct pollfd){ tree_wake_fd(attachment->tree), POLLIN, 0 };
+	/* No exit ends a system-wide trial, so none is worth waking for. */
+	ret[0] = (struct pollfd){ recorder->spec->is_system_wide ? -1 : tree_wake_fd(attachment->tree), POLLIN, 0 };
 	ret[1] = (struct pollfd){ attachment->backend->wake_fd, POLLIN, 0 };
 	ret[2] = (struct pollfd){ tracker_wake_fd(attachment->tracker), POLLIN, 0 };
 }
@@ -303,7 +304,7 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 {
 	struct attachment *attachment = &recorder->attachment;
 	const struct trial_limits *limits = &recorder->spec->limits;
-	if (woken[0].revents)
+	if (woken[0].revents || recorder->spec->is_system_wide)
 		tree_note_exits(attachment->tree);
 	begin_if_due(recorder);
 	uint64_t drained_ns = drain(recorder);

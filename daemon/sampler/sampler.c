@@ -12,6 +12,7 @@
 #define MEASURE_INTERVAL_NS (250 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (800 * NS_PER_MS)
 #define PROGRESS_PARTS 16
+#define SYSTEM_WIDE_MEASURE_NS NS_PER_S /* such a trial is root's, and may have hundreds of resolvers to measure */
 
 struct sampler {
 	struct trial_spec spec;
@@ -197,7 +198,7 @@ static bool has_progress_to_tell(const struct sampler *sampler)
 static void report_progress(struct sampler *sampler)
 {
 	uint64_t now = now_ns();
-	sampler->measure_at_ns = now + MEASURE_INTERVAL_NS;
+	sampler->measure_at_ns = now + (sampler->spec.is_system_wide ? SYSTEM_WIDE_MEASURE_NS : MEASURE_INTERVAL_NS);
 	sampler->process_bytes =
 		proc_read_memory(sampler->statm_fd).anonymous_bytes + resolvers_memory_bytes(sampler->resolvers);
 	update_status(sampler);

@@ -94,8 +94,8 @@ TEST(a_system_wide_trial_at_a_low_rate_is_not_hurried)
 	struct drain_schedule schedule;
 	drain_schedule_init(&schedule, NS_PER_S);
 	assert_int_equal(drain_schedule_next(&schedule, NS_PER_S, (struct task_activity){ .samples_per_second = 19 }),
-			 300 * NS_PER_MS);
-	assert_int_equal(drain_schedule_next(&schedule, NS_PER_S, (struct task_activity){ .samples_per_second = 2002 }),
+			 500 * NS_PER_MS);
+	assert_int_equal(drain_schedule_next(&schedule, NS_PER_S, (struct task_activity){ .samples_per_second = 4004 }),
 			 10 * NS_PER_MS);
 }
 

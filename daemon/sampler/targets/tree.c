@@ -319,9 +319,12 @@ int tree_wake_fd(const struct tree *tree)
 void tree_note_exits(struct tree *tree)
 {
 	struct epoll_event events[64];
-	int count = epoll_wait(tree->epoll_fd, events, ARRAY_SIZE(events), 0);
-	for (int i = 0; i < count; i++)
-		mark_gone(tree, events[i].data.ptr);
+	int count;
+	do {
+		count = epoll_wait(tree->epoll_fd, events, ARRAY_SIZE(events), 0);
+		for (int i = 0; i < count; i++)
+			mark_gone(tree, events[i].data.ptr);
+	} while (count == (int)ARRAY_SIZE(events) && tree->wide);
 }
 
 static bool is_born_in_trial(const struct tree *tree, pid_t pid)
