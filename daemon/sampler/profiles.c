@@ -4,6 +4,8 @@
 
 #define CHECKPOINT_INTERVAL_NS (5 * NS_PER_S)
 #define CHECKPOINT_NS_PER_BYTE (5 * NS_PER_US) /* stretches the interval, so a large profile is written less often */
+#define CPU_SAMPLES_PER_CHECKPOINT 1000
+#define LONGEST_INTERVAL_NS (60 * NS_PER_S)
 
 /* The one client of such a trial fetches it in ranges, and nothing of it outlives that client. */
 static bool is_streamed(const struct profiles *profiles)
@@ -11,11 +13,21 @@ static bool is_streamed(const struct profiles *profiles)
 	return profiles->spec->is_transient && profiles->spec->keep_ns != 0;
 }
 
+/* A system-wide trial has a merger, which writes each checkpoint whole. At a low rate that would be most of its cost.
+ */
+static uint64_t least_interval_ns(const struct trial_spec *spec)
+{
+	if (!spec->is_system_wide || spec->frequency_hz == 0)
+		return CHECKPOINT_INTERVAL_NS;
+	uint64_t interval_ns = MIN(CPU_SAMPLES_PER_CHECKPOINT * NS_PER_S / spec->frequency_hz, LONGEST_INTERVAL_NS);
+	return MAX(interval_ns, CHECKPOINT_INTERVAL_NS);
+}
+
 static void schedule_checkpoint(struct profiles *profiles)
 {
 	uint64_t interval_ns = resolvers_stored_bytes(profiles->resolvers) * CHECKPOINT_NS_PER_BYTE;
-	profiles->checkpoint_at_ns =
-		is_streamed(profiles) ? UINT64_MAX : now_ns() + MAX(CHECKPOINT_INTERVAL_NS, interval_ns);
+	interval_ns = MAX(interval_ns, least_interval_ns(profiles->spec));
+	profiles->checkpoint_at_ns = is_streamed(profiles) ? UINT64_MAX : now_ns() + interval_ns;
 }
 
 void profiles_init(struct profiles *profiles, const struct trial_spec *spec, struct recorder *recorder,
