@@ -155,6 +155,8 @@ libclient_a_SOURCES = \
 	client/commands/output.h \
 	client/commands/pager.c \
 	client/commands/pager.h \
+	client/commands/recording/control_lines.c \
+	client/commands/recording/control_lines.h \
 	client/commands/recording/event_names.c \
 	client/commands/recording/event_names.h \
 	client/commands/recording/event_pmu.c \

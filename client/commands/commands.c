@@ -24,7 +24,7 @@ struct command {
 static const struct command commands[] = {
 	{ "start", command_start,
 	  OPTIONS_PID | OPTIONS_SYSTEM_WIDE | OPTIONS_TID | OPTIONS_START | OPTIONS_RECORD | OPTIONS_KEEP |
-		  OPTIONS_REPORT | VIEW,
+		  OPTIONS_PAUSED | OPTIONS_REPORT | VIEW,
 	  REPORT_FORMATS, 0, 0, "--pid PID... [FLAGS]",
 	  "Start a trial and print its id; with --report or -o, wait for its end",
 	  "  hotasmctl start --pid 4242\n"
@@ -35,11 +35,19 @@ static const struct command commands[] = {
 	  "End a trial; it can be repeated",
 	  "  hotasmctl stop --report\n"
 	  "  hotasmctl stop 7 -o before.hotasm\n" },
-	{ "run", command_run, OPTIONS_RECORD | OPTIONS_KEEP | OPTIONS_REPORT | VIEW | OPTIONS_COMMAND_LINE,
-	  REPORT_FORMATS, 1, ANY_NUMBER, "[FLAGS] -- COMMAND...",
-	  "Profile a command and all that it starts, and exit with its status",
+	{ "run", command_run,
+	  OPTIONS_RECORD | OPTIONS_KEEP | OPTIONS_PAUSED | OPTIONS_REPORT | VIEW | OPTIONS_COMMAND_LINE, REPORT_FORMATS,
+	  1, ANY_NUMBER, "[FLAGS] -- COMMAND...", "Profile a command and all that it starts, and exit with its status",
 	  "  hotasmctl run -- make -j8\n"
 	  "  hotasmctl run --event cycles,branch-misses -o build.hotasm -- ./benchmark --quick\n" },
+	{ "mark", command_mark, 0, 0, 1, 2, "NAME [TRIAL]", "Begin a phase, which --phase NAME then shows alone",
+	  "  hotasmctl mark queries\n"
+	  "  hotasmctl run -- sh -c 'hotasmctl mark build; make; hotasmctl mark test; make check'\n" },
+	{ "pause", command_pause, 0, 0, 0, 1, "[TRIAL]",
+	  "Switch sampling off; the time until \"resume\" counts nowhere",
+	  "  hotasmctl pause; ./load-data; hotasmctl resume\n" },
+	{ "resume", command_resume, 0, 0, 0, 1, "[TRIAL]", "Switch sampling on again",
+	  "  hotasmctl start --pid java --paused; ./warm-up; hotasmctl resume\n" },
 	{ "report", command_report, VIEW, REPORT_FORMATS, 0, 1, "[TRIAL or FILE] [FLAGS]",
 	  "Show a trial, running or ended, or a saved profile",
 	  "  hotasmctl report --method parse --syntax intel\n"
@@ -158,6 +166,8 @@ static void complete(char **words, const char *socket_path)
 			continue;
 		else if (words[count - 1][0] == '-' || command->most_arguments == 0)
 			options_print(command->groups, command->formats, true, stdout);
+		else if (command->run == command_mark && count == 2)
+			continue;
 		else if (!(command->groups & (OPTIONS_COMMAND_LINE | OPTIONS_RUNS)))
 			complete_trials(socket_path);
 	}

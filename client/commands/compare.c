@@ -259,6 +259,8 @@ static int profile_run(struct series *series, int side, const char *run_name, st
 		return fail_with_daemon(series);
 	}
 
+	_cleanup_free_ char *socket_path = daemon_connection_shared_path(&series->connection);
+	launch_tell_trial(&run->launch, recording->id, socket_path);
 	int status = 0;
 	r = timed_run_execute(run, series->signal_fd);
 	if (r < 0)

@@ -154,6 +154,16 @@ bool daemon_connection_is_private(const struct daemon_connection *connection)
 	return connection->private_pidfd >= 0;
 }
 
+char *daemon_connection_shared_path(const struct daemon_connection *connection)
+{
+	if (connection->private_path[0])
+		return xstrdup(connection->private_path);
+	if (streq(connection->path, DEFAULT_SOCKET_PATH))
+		return NULL;
+	_cleanup_free_ char *absolute = connection->path[0] == '/' ? NULL : realpath(connection->path, NULL);
+	return absolute && strlen(absolute) < UNIX_SOCKET_NAME_BYTES ? take_ptr(absolute) : xstrdup(connection->path);
+}
+
 void daemon_connection_disconnect(struct daemon_connection *connection)
 {
 	connection->lost_connections += connection->fd >= 0;
@@ -235,6 +245,7 @@ static int receive_reply(struct daemon_connection *connection, const Hotasm__Req
 		sanitize(&trial->name);
 		sanitize(&trial->command);
 		sanitize(&trial->end_detail);
+		sanitize(&trial->phase);
 		for (size_t j = 0; j < trial->n_events; j++)
 			sanitize(&trial->events[j]);
 	}
@@ -280,6 +291,8 @@ static int call_once(struct daemon_connection *connection, Hotasm__Request *requ
 	if (r < 0)
 		return r;
 	connection->has_served = true;
+	if (daemon_connection_is_private(connection))
+		copy_text(connection->private_path, sizeof(connection->private_path), reply->socket_path);
 	if (file)
 		profile_file_make(reply->trials[0], cursor_of(compressed.items, compressed.count), file);
 	for (size_t i = 0; i < reply->n_notes && file && !ret; i++)
@@ -333,15 +346,23 @@ static int ask_about(struct daemon_connection *connection, Hotasm__Request__Body
 	return daemon_connection_call(connection, &request, ret, file);
 }
 
-int daemon_connection_ask(struct daemon_connection *connection, Hotasm__Request__BodyCase what, const char *trial,
-			  Hotasm__Reply **ret, byte_vec *file)
+/* Replaces a trial of NULL with HOTASM_TRIAL, or with "", which leaves the choice to the daemon. */
+static int choose_trial(struct daemon_connection *connection, const char **trial)
 {
-	if (trial && !trial[0])
+	if (*trial && !**trial)
 		return fail(&connection->failure, -EINVAL,
 			    "the name of the trial is empty. Did the command that started it fail?");
 	const char *inherited = getenv("HOTASM_TRIAL");
-	if (!trial)
-		trial = inherited ? inherited : "";
+	if (!*trial)
+		*trial = inherited ? inherited : "";
+	return 0;
+}
+
+int daemon_connection_ask(struct daemon_connection *connection, Hotasm__Request__BodyCase what, const char *trial,
+			  Hotasm__Reply **ret, byte_vec *file)
+{
+	if (choose_trial(connection, &trial) < 0)
+		return -EINVAL;
 	if (what != HOTASM__REQUEST__BODY_STOP && what != HOTASM__REQUEST__BODY_REMOVE)
 		return ask_about(connection, what, trial, ret, file);
 
@@ -354,6 +375,28 @@ int daemon_connection_ask(struct daemon_connection *connection, Hotasm__Request_
 		return r;
 	_cleanup_free_ char *id = xasprintf("%" PRIu64, status->trials[0]->id);
 	return ask_about(connection, what, id, ret, file);
+}
+
+int daemon_connection_switch(struct daemon_connection *connection, Hotasm__Request__BodyCase what, const char *trial,
+			     const char *phase)
+{
+	if (choose_trial(connection, &trial) < 0)
+		return -EINVAL;
+	Hotasm__Selector selector = HOTASM__SELECTOR__INIT;
+	selector.trial = (char *)trial;
+	selector.session = connection->session;
+	Hotasm__Mark mark = HOTASM__MARK__INIT;
+	mark.selector = &selector;
+	mark.phase = (char *)phase;
+
+	Hotasm__Request request = HOTASM__REQUEST__INIT;
+	request.version = PROTOCOL_VERSION_LONG_TRIALS;
+	request.body_case = what;
+	if (what == HOTASM__REQUEST__BODY_MARK)
+		request.mark = &mark;
+	else
+		request.pause = &selector;
+	return daemon_connection_call(connection, &request, NULL, NULL);
 }
 
 int daemon_connection_list(struct daemon_connection *connection, bool everyone, Hotasm__Reply **ret)

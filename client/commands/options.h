@@ -33,8 +33,9 @@ enum option_group {
 	OPTIONS_ONE_TRIAL = 1 << 17,
 	/* A mark on view flags that change nothing in a diff. It accepts them, but does not offer them. */
 	OPTIONS_NO_DIFF = 1 << 18,
-	OPTIONS_SYSTEM_WIDE = 1 << 28,
 	OPTIONS_KEEP = 1 << 24,
+	OPTIONS_PAUSED = 1 << 25,
+	OPTIONS_SYSTEM_WIDE = 1 << 28,
 };
 
 struct options {
@@ -50,6 +51,8 @@ struct options {
 	uint64_t frequency_hz, period, delay_ns, duration_ns, keep_ns, stack_bytes;
 	unsigned backend;
 	bool with_stacks, keeps_whole_code, include_children, is_attached, is_dry_run, omits_command_lines;
+
+	bool is_paused, takes_control;
 
 	word_vec counted_events; /* each may be a list with commas */
 

@@ -39,6 +39,8 @@ int command_run(struct options *options)
 		return EXIT_RUN_FAILED;
 	}
 
+	_cleanup_free_ char *socket_path = daemon_connection_shared_path(&connection);
+	launch_tell_trial(&launch, recording.id, socket_path);
 	int status = launch_run(&launch);
 	if (status < 0) {
 		daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_REMOVE, recording.id, NULL, NULL);

@@ -23,6 +23,7 @@ static int print_id(const struct recording *recording, struct daemon_connection 
 
 int command_start(struct options *options)
 {
+	options->is_attached |= options->takes_control;
 	_cleanup_(recording_clear) struct recording recording;
 	int status = recording_init(&recording, options, true);
 	if (status == 0)

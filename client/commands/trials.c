@@ -1,5 +1,5 @@
-/* "hotasmctl list", "status" and "rm": the commands that show and remove the daemon's trials without reading their
- * profiles. */
+/* "hotasmctl list", "status", "mark", "pause", "resume" and "rm": the commands that show, steer and remove the
+ * daemon's trials without reading their profiles. */
 
 #include <time.h>
 
@@ -17,7 +17,14 @@ static json_t *describe(const Hotasm__Trial *trial)
 		json_array_append_new(events, json_string(trial->events[i]));
 	json_object_update_new(object, json_pack("{so so so}", "events", events, "samples", json_count(trial->samples),
 						 "profile_bytes", json_count(trial->profile_bytes)));
+	json_object_update_new(object, json_pack("{sb so ss}", "paused", trial->is_paused, "paused_seconds",
+						 json_seconds(trial->paused_ns), "phase", trial->phase));
 	return object;
+}
+
+static const char *state_name(const Hotasm__Trial *trial)
+{
+	return trial->is_paused ? "paused" : end_name(trial->end);
 }
 
 static const char *start_time(const Hotasm__Trial *trial, char text[static 32])
@@ -41,7 +48,7 @@ static void print_table(const Hotasm__Reply *reply, bool with_uids)
 		printf("%6" PRIu64 "  %s%*s  ", trial->id, name, (int)(width - text_width(name)), "");
 		if (with_uids)
 			printf("%10u  ", trial->uid);
-		printf("%-11s  %-19s  %8.1f  %9" PRIu64 "  %7u  %s\n", end_name(trial->end), start_time(trial, started),
+		printf("%-11s  %-19s  %8.1f  %9" PRIu64 "  %7u  %s\n", state_name(trial), start_time(trial, started),
 		       (double)trial->elapsed_ns / NS_PER_S, trial->samples, trial->pid, trial->command);
 	}
 }
@@ -89,7 +96,7 @@ int command_status(struct options *options)
 	}
 	char started[32];
 	printf("Trial:    %" PRIu64 "%s%s\n", trial->id, trial->name[0] ? ", " : "", trial->name);
-	printf("State:    %s%s%s\n", end_name(trial->end), trial->end_detail[0] ? ": " : "", trial->end_detail);
+	printf("State:    %s%s%s\n", state_name(trial), trial->end_detail[0] ? ": " : "", trial->end_detail);
 	printf("Target:   %s", trial->command);
 	if (trial->pid)
 		printf(" (pid %u)", trial->pid);
@@ -102,7 +109,37 @@ int command_status(struct options *options)
 		printf(" every %" PRIu64 "\n", trial->period);
 	printf("Backend:  %s\nSamples:  %" PRIu64 " in %.3f s\n", backend_name(trial->backend), trial->samples,
 	       (double)trial->elapsed_ns / NS_PER_S);
+	if (trial->paused_ns)
+		printf("Paused:   for %.3f s besides\n", (double)trial->paused_ns / NS_PER_S);
+	if (trial->phase[0])
+		printf("Phase:    %s\n", trial->phase);
 	return EXIT_SUCCESS;
+}
+
+static int switch_trial(const struct options *options, Hotasm__Request__BodyCase what, const char *trial,
+			const char *phase)
+{
+	_cleanup_(daemon_connection_close) struct daemon_connection connection = DAEMON_CONNECTION_CLOSED;
+	int r = daemon_connection_open(&connection, options, false);
+	if (r >= 0)
+		r = daemon_connection_switch(&connection, what, trial, phase);
+	return r < 0 ? daemon_connection_log_failure(&connection) : EXIT_SUCCESS;
+}
+
+int command_mark(struct options *options)
+{
+	return switch_trial(options, HOTASM__REQUEST__BODY_MARK, options->arguments.items[1],
+			    options->arguments.items[0]);
+}
+
+int command_pause(struct options *options)
+{
+	return switch_trial(options, HOTASM__REQUEST__BODY_PAUSE, options->arguments.items[0], NULL);
+}
+
+int command_resume(struct options *options)
+{
+	return switch_trial(options, HOTASM__REQUEST__BODY_RESUME, options->arguments.items[0], NULL);
 }
 
 int command_rm(struct options *options)

@@ -83,6 +83,8 @@ static void release_reply(struct connection *connection)
 void connection_reply(struct connection *connection, Hotasm__Reply *reply, int profile_fd)
 {
 	assert(connection->state != WRITING);
+	if (connection->pool->socket_path)
+		reply->socket_path = connection->pool->socket_path;
 	append_reply(&connection->output, reply);
 	connection->profile_fd = profile_fd;
 	connection->profile_bytes = connection->profile_left = reply->profile_bytes;

@@ -28,7 +28,8 @@ struct connection_pool {
 	struct accounts *accounts;
 	struct refusals *refusals;
 
-	bool is_private; /* see struct service_options */
+	bool is_private;   /* see struct service_options */
+	char *socket_path; /* where a private daemon listens, which its replies tell; or NULL. Borrowed */
 	struct connection_handlers handlers;
 	void (*on_hang_up)(void *context); /* called after a connection has ended and left the pool */
 	void *context;

@@ -25,6 +25,8 @@ struct service {
 	struct registry registry;
 	struct connection_pool connections;
 	struct listener *listener;
+	char *private_socket_path;
+	const struct connection *starter; /* of a private daemon; only to compare with */
 	sd_event_source *shutdown_timer;
 };
 
@@ -46,12 +48,20 @@ static void go_down(struct service *service)
 	loop_set_timer(service->loop, &service->shutdown_timer, MAX_SHUTDOWN_WAIT_NS, on_shutdown_deadline, service);
 }
 
+static bool is_starter_connected(const struct service *service)
+{
+	vec_foreach(connection, &service->connections.open)
+		if (*connection == service->starter)
+			return true;
+	return false;
+}
+
 /* Runs after a connection has closed or a sampler has exited, since either may be the last that the service waits for.
  */
 static void check_exit(void *context)
 {
 	struct service *service = context;
-	if (service->options->is_private && service->connections.open.count == 0)
+	if (service->options->is_private && !is_starter_connected(service))
 		go_down(service);
 	if (service->registry.is_going_down && service->registry.launcher.alive_count == 0)
 		sd_event_exit(service->loop, EXIT_SUCCESS);
@@ -185,6 +195,19 @@ static void join_parts(struct service *service)
 	pool->context = service;
 }
 
+/* For the commands that the client runs, to mark and pause their trial. Only this user can enter the directory. If the
+ * socket cannot be made, as under a very long TMPDIR, all else still works. */
+static void listen_privately(struct service *service)
+{
+	_cleanup_free_ char *directory = realpath(service->options->state_path, NULL);
+	if (!directory)
+		return;
+	service->private_socket_path = xasprintf("%s/socket", directory);
+	struct failure failure;
+	if (listener_new(&service->connections, service->private_socket_path, &service->listener, &failure) == 0)
+		service->connections.socket_path = service->private_socket_path;
+}
+
 static int start(struct service *service, struct failure *failure)
 {
 	struct sampler_launcher *launcher = &service->registry.launcher;
@@ -212,7 +235,9 @@ static int start(struct service *service, struct failure *failure)
 	if (!service->options->is_private)
 		return listener_new(&service->connections, service->options->socket_path, &service->listener, failure);
 	audit_silence();
+	listen_privately(service);
 	connection_accept(&service->connections, SPAWN_FIRST_FD);
+	service->starter = service->connections.open.count ? service->connections.open.items[0] : NULL;
 	check_exit(service);
 	return 0;
 }
@@ -222,6 +247,7 @@ static void clear(struct service *service)
 	struct sampler_launcher *launcher = &service->registry.launcher;
 	listener_free(take_ptr(service->listener));
 	connection_pool_clear(&service->connections);
+	free(service->private_socket_path);
 	registry_clear(&service->registry, service->options->is_private);
 	if (service->options->is_private && service->store)
 		unlinkat(store_fd(service->store), "next-id", 0);

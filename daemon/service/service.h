@@ -8,7 +8,7 @@ struct service_options {
 	const char *socket_path, *state_path;
 	const char *config_path;
 	bool is_config_optional;
-	bool is_private; /* serve the one connection on SPAWN_FIRST_FD, keep nothing, and exit when it closes */
+	bool is_private; /* serve the connection on SPAWN_FIRST_FD, keep nothing, and exit when it closes */
 };
 
 /* Runs the daemon until it is told to stop. Returns the exit status. */

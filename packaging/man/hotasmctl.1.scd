@@ -24,6 +24,7 @@ _3m_.
 *start* *--pid* _pid_...
 	Start a trial and print its id. With *--report* or *-o*, wait for its end. *--tree* adds the descendants that
 	exist, *--tid* takes single threads, *--attached* stays until standard input ends, and *--dry-run* only checks.
+	*--control* is *--attached*, and obeys the lines _mark name_, _pause_ and _resume_, with the answer _ok_ or _failed_.
 
 *start* *--all*, *start* *--cgroup* _path_
 	For root: sample every process of the machine, or of a v2 cgroup and those below it, present and later. _path_ is
@@ -35,6 +36,12 @@ _3m_.
 
 *run* *--* _command_...
 	Profile a command and all that it starts, even with no daemon, and exit with its status.
+
+*mark* _name_ [_trial_]
+	Begin a phase: samples from now on belong to it. A name has at most 64 bytes, and may recur.
+
+*pause* [_trial_], *resume* [_trial_]
+	Switch sampling and counting off and on. Paused time is left out of the profile and of *--duration*.
 
 *report* [_trial_ | _file_]
 	Show a trial, running or ended, or a saved profile.
@@ -78,6 +85,9 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--keep* _time_
 	For *start* and *run*: hold only the last _time_, of at least 1s, and so have no limit on the length. *report*
 	shows or saves that window while the trial goes on.
+
+*--paused*
+	For *start* and *run*: sample nothing until *resume*.
 
 *--count* _a_,_b_
 	Count these events beside the sampling, as *perf stat* does.
@@ -156,7 +166,7 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 # ENVIRONMENT
 
 *HOTASM_SOCKET*, *HOTASM_TRIAL*
-	The daemon's socket and the trial, where none is named.
+	The daemon's socket and the trial, where none is named. *run* and *compare* set them for their command.
 
 *HOTASM_TIMEOUT*
 	How long to wait for a daemon that has gone away or does not answer; 20s if unset. A start or a stop gets its own

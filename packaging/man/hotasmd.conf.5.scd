@@ -84,7 +84,7 @@ the limits of the machine and of each user at once; a running trial keeps its ow
 # LIMITS OF EACH TRIAL
 
 *trial-length* = 1h
-	With the delay. For a trial with *--keep*, the most that it may keep.
+	With the delay and the pauses. For a trial with *--keep*, the most that it may keep.
 
 *keep-trial-length* = unlimited
 	How long a trial with *--keep* may run, as those of *top* and *push* are too. At least 1s.

@@ -7,7 +7,7 @@ EXTRA_DIST += tests/fuzz/fixtures tests/fuzz/seeds tests/fuzz/frozen_jvm.h tests
 
 if FUZZING
 check_LIBRARIES = tests/fuzz/libfuzz.a
-tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/frozen_jvm.c tests/fuzz/fuzz.c tests/unit/replay.c
+tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/frozen_jvm.c tests/fuzz/fuzz.c tests/unit/phased_trial.c tests/unit/replay.c
 
 tests/fuzz/%_fuzzer: tests/fuzz/%_fuzzer.c tests/fuzz/libfuzz.a $(all_libraries)
 	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer $(AM_LDFLAGS) $(LDFLAGS) $($*_link_flags) -o $@ $< tests/fuzz/libfuzz.a $(all_libraries) $(all_libs)
@@ -54,6 +54,7 @@ embedded_elf_seeds = tests/fuzz/program-none.elf
 hotspot_seeds = tests/fuzz/jvm.elf
 unwind_seeds = tests/fuzz/rules.seed
 profile_seeds = tests/fuzz/profile.seed $(wildcard $(srcdir)/tests/profiles/*.hotasm)
+merger_seeds = tests/fuzz/profile.seed
 config_seeds = $(srcdir)/packaging/hotasmd.conf
 live_jvm_seconds = 600
 seeds_of = $($(1)_seeds) $(wildcard $(srcdir)/tests/fuzz/seeds/$(1)/*)

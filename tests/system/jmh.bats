@@ -34,6 +34,7 @@ no_trial_runs() {
 	jmh Bench.phases -wf 1 -prof 'hotasm:savePerfBin=true;savePerf=true;saveLog=true;savePerfBinTo=kept'
 	ctl report kept/demo.Bench.phases-AverageTime-size-2000-fork1.hotasm --format json >report.json
 	expect 'matching("inWarmUp") == 0 and matching("inMeasurement") > 50 and (.trial.seconds | . > 0.5 and . < 1.4)'
+	expect '[.phases[].name] == ["iteration 1", "iteration 2"] and (.processes | length) == 1'
 	expect 'matching("inMeasurement") > 50' demo.Bench.phases-*-fork1.json
 	grep -q 'Verified Entry Point' demo.Bench.phases-*-fork1.log
 	[[ $(find kept -type f | wc -l) == 1 ]]
@@ -76,7 +77,7 @@ no_trial_runs() {
 }
 
 @test "a trial that is refused only in the fork fails the benchmark, rather than running it unprofiled" {
-	printf '%s\n' '#!/bin/sh' 'case "$*" in *--attached*) echo "refused on purpose"; exit 1 ;; esac' 'exec hotasmctl "$@"' >picky
+	printf '%s\n' '#!/bin/sh' 'case "$*" in *--control*) echo "refused on purpose"; exit 1 ;; esac' 'exec hotasmctl "$@"' >picky
 	chmod 755 picky
 	run -1 jmh Bench.sum -foe true -prof "hotasm:hotasmctl=$DIR/picky"
 	says "refused on purpose"
@@ -121,4 +122,16 @@ no_trial_runs() {
 	run -0 jmh Bench.sum -t 2 -prof 'hotasm:thread=*worker*'
 	grep -E ' tid [0-9]+ ' <<<"$output" | tee rows.txt
 	[[ $(grep -oP ' tid [0-9]+ +\K\S+' rows.txt | sort -u | xargs) == "demo.Bench.sum-jmh-worker-1 demo.Bench.sum-jmh-worker-2" ]]
+}
+
+# bats test_tags=any-backend
+@test "with the released hotasmctl or daemon there is a report, though no phases" {
+	run -0 jmh Bench.sum -wi 0 -i 2 -prof "hotasm:hotasmctl=$HOTASM_RELEASED/bin/hotasmctl"
+	says "....[Hottest Region 1]"
+	ctl list --format json | jq -e '.trials[-1] | .end == "stopped" and .seconds > 0.4'
+	stop_daemon
+	PATH=$HOTASM_RELEASED/bin:$PATH start_daemon
+	run -0 jmh Bench.sum -wi 0 -i 2
+	says "....[Hottest Region 1]"
+	[[ $output != *Upgrade* ]]
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# The last release's client, configuration, state directory and profile, all at once, with today's daemon.
-# $HOTASM_RELEASED is a prefix that has that release's bin/hotasmctl.
+# The last release's client, configuration, state directory and profile, all at once, with today's daemon; and its
+# daemon with today's client. $HOTASM_RELEASED/bin has that release's four programs.
 
 load helpers
 
@@ -63,4 +63,32 @@ ctl() {
 	says main
 	profile 20 --event wall
 	expect 'total >= 20 and matching("seventy|thirty") > 50'
+}
+
+# bats test_tags=any-backend
+@test "the released client reads a profile with phases and a pause, whole" {
+	as "$ALICE" hotasmctl run -o saved -- sh -ec "hotasmctl mark one; '$WORK/split' 0.1; hotasmctl pause; sleep 0.1
+		hotasmctl mark two; hotasmctl resume; '$WORK/split' 0.1" >/dev/null
+	as "$ALICE" hotasmctl report saved --format json >today.json
+	ctl report saved --format json >report.json
+	expect "total > 100 and total == $(query total today.json) and .trial.seconds == $(query .trial.seconds today.json)"
+	expect 'method("seventy") > 30'
+}
+
+# bats test_tags=any-backend
+@test "the released daemon refuses what it cannot do, and its trial goes on" {
+	stop_daemon
+	PATH=$HOTASM_RELEASED/bin:$PATH start_daemon
+	launch "$WORK/split"
+	begin
+	local request
+	for request in pause resume "mark one" "start --pid $PID --paused" "start --pid $PID --keep 1m" "start --all" \
+		"start --cgroup /"; do
+		# shellcheck disable=SC2086 # the words of a command
+		HOTASM_TRIAL=$TRIAL run -1 hotasmctl $request
+		says "Upgrade and restart the daemon"
+	done
+	# A FetchSince of version 3.
+	printf '\4\0\0\0\10\3\132\0' | as "$ALICE" socat -t 20 - "UNIX-CONNECT:$HOTASM_SOCKET" | grep -aq "Upgrade and restart"
+	hotasmctl list --all --format json | jq -e '[.trials[].end] == ["stopped", "running"]'
 }

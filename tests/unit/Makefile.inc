@@ -47,6 +47,9 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/own_code_test.c \
 	tests/unit/pclntab_test.c \
 	tests/unit/perf_records_test.c \
+	tests/unit/phased_trial.c \
+	tests/unit/phased_trial.h \
+	tests/unit/phases_test.c \
 	tests/unit/proxy_test.c \
 	tests/unit/relocations_test.c \
 	tests/unit/profile_writer_test.c \

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "daemon/resolver/profile/writer/compress.h"
+#include "tests/unit/replay.h"
 #include "tests/unit/wide_program.h"
 
 #define CODES 400
@@ -106,6 +107,31 @@ TEST(an_extended_profile_has_the_samples_of_one_that_is_written_at_once)
 	/* The buckets widen. */
 	add_second(&program, 30, BOUNDARY_PASSING);
 	assert_false(extend_and_compare(&program));
+}
+
+TEST(an_extended_profile_gains_epochs_once_it_has_their_column)
+{
+	_cleanup_(program_clear) struct program program = { 0 };
+	begin_with_checkpoint(&program);
+	const char *marks[] = { NULL, "load", NULL, "query", "load", NULL };
+	for (uint64_t second = 1; second < ARRAY_SIZE(marks); second++) {
+		if (marks[second])
+			epochs_mark(&program.epochs, second * NS_PER_S, marks[second]);
+		add_second(&program, second, BOUNDARY_PASSING);
+		assert_int_equal(extend_and_compare(&program), second > 1);
+	}
+	epochs_pause(&program.epochs, 6 * NS_PER_S);
+	assert_true(extend_and_compare(&program));
+
+	_cleanup_(profile_freep) struct profile *profile = program_write(&program, profile_writer_extend, 0);
+	const Hotasm__Profile *data = replay_message(profile);
+	assert_int_equal(data->n_epochs, 4);
+	assert_string_equal(profile_string(profile, data->epochs[3]->label), "load");
+	assert_true(data->n_count_epochs > 5000);
+	for (size_t row = 0; row < data->n_count_epochs; row++) {
+		const Hotasm__Epoch *epoch = data->epochs[data->count_epochs[row]];
+		assert_in_range(data->count_buckets[row] * data->bucket_ns, epoch->start_ns, epoch->end_ns - 1);
+	}
 }
 
 TEST(a_checkpoint_is_written_anew_once_a_name_changes_or_cut_code_turns_hot)

@@ -7,6 +7,13 @@
 
 #include "common/cursor.h"
 #include "common/os/io.h"
+#include "common/os/unix_socket.h"
+
+/* What the waiting child reads: any number of these, of which the last says to go. */
+struct launch_order {
+	bool is_go;
+	char trial[24], socket_path[UNIX_SOCKET_NAME_BYTES];
+};
 
 /* Whether a command exists on the PATH. execvp() fails with EACCES even for one that does not, if the PATH has a
  * directory that cannot be entered. */
@@ -38,11 +45,25 @@ static int detach(int output_fd)
 	return open("/dev/null", O_RDONLY) < 0 ? negative_errno() : 0;
 }
 
+/* Returns false if the launch has been abandoned. */
+static bool await_release(int release_fd)
+{
+	for (struct launch_order order; io_read_exact(release_fd, &order, sizeof(order)) == 0;) {
+		if (order.is_go)
+			return true;
+		setenv("HOTASM_TRIAL", order.trial, true);
+		if (order.socket_path[0])
+			setenv("HOTASM_SOCKET", order.socket_path, true);
+		else
+			unsetenv("HOTASM_SOCKET");
+	}
+	return false;
+}
+
 static _Noreturn void run_child(char *const *argv, int output_fd, int release_fd, int error_fd)
 {
-	char go;
 	int error = output_fd >= 0 ? -detach(output_fd) : 0;
-	if (io_read_exact(release_fd, &go, sizeof(go)) == 0) {
+	if (await_release(release_fd)) {
 		if (error == 0) {
 			execvp(argv[0], argv);
 			error = errno;
@@ -83,10 +104,21 @@ int launch_prepare_detached(struct launch *launch, char *const *argv, int output
 	return prepare(launch, argv, output_fd);
 }
 
+void launch_tell_trial(const struct launch *launch, const char *id, const char *socket_path)
+{
+	struct launch_order order = { .is_go = false };
+	copy_text(order.trial, sizeof(order.trial), id);
+	copy_text(order.socket_path, sizeof(order.socket_path), socket_path ? socket_path : "");
+	/* The child may have been killed, which its status will tell. */
+	sighandler_t before = signal(SIGPIPE, SIG_IGN);
+	io_write_all(launch->release_fd, &order, sizeof(order));
+	signal(SIGPIPE, before);
+}
+
 int launch_release(struct launch *launch)
 {
 	int error = 0;
-	io_write_all(launch->release_fd, "", 1);
+	io_write_all(launch->release_fd, &(struct launch_order){ .is_go = true }, sizeof(struct launch_order));
 	io_read_exact(launch->error_fd, &error, sizeof(error));
 	closep(&launch->release_fd);
 	closep(&launch->error_fd);

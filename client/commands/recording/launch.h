@@ -20,6 +20,9 @@ int launch_prepare(struct launch *launch, char *const *argv);
  * writes both of its streams to output_fd, and is killed if this process dies. */
 int launch_prepare_detached(struct launch *launch, char *const *argv, int output_fd);
 
+/* Has the command run with HOTASM_TRIAL set to `id`, and with HOTASM_SOCKET set to socket_path, or unset for NULL. */
+void launch_tell_trial(const struct launch *launch, const char *id, const char *socket_path);
+
 /* Makes the waiting child exit without running the command. */
 void launch_abandon(struct launch *launch);
 

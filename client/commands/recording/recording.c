@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+#include "client/commands/recording/control_lines.h"
 #include "client/commands/recording/event_names.h"
 #include "client/commands/recording/pids.h"
 #include "client/commands/recording/system_wide.h"
@@ -42,6 +43,7 @@ int recording_init(struct recording *recording, const struct options *options, b
 	if (r < 0)
 		return log_failure(r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, "%s.", failure.message);
 
+	recording->takes_control = options->takes_control;
 	Hotasm__Start *request = &recording->request;
 	request->frequency_hz = (uint32_t)options->frequency_hz;
 	request->with_stacks = options->with_stacks;
@@ -51,6 +53,7 @@ int recording_init(struct recording *recording, const struct options *options, b
 	request->delay_ns = options->delay_ns;
 	request->duration_ns = options->duration_ns;
 	request->keep_ns = options->keep_ns;
+	request->is_paused = options->is_paused;
 	request->name = (char *)options->name;
 	request->backend = (Hotasm__Backend)options->backend;
 	request->include_children = options->include_children;
@@ -93,9 +96,7 @@ int recording_start(struct recording *recording, struct daemon_connection *conne
 	request.body_case = HOTASM__REQUEST__BODY_START;
 	request.start = start;
 	request.version = start->n_counted_events > 0 ? PROTOCOL_VERSION_COUNTING : PROTOCOL_VERSION;
-	if (start->is_whole_machine || start->cgroup_id)
-		request.version = PROTOCOL_VERSION_LONG_TRIALS;
-	if (start->keep_ns)
+	if (start->is_paused || start->keep_ns || start->is_whole_machine || start->cgroup_id)
 		request.version = PROTOCOL_VERSION_LONG_TRIALS;
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	int r = daemon_connection_call(connection, &request, &reply, NULL);
@@ -168,8 +169,9 @@ void recording_discard(struct recording *recording, struct daemon_connection *co
 }
 
 /* Polls the trial's status. Returns 1 if it still runs, 0 if it has ended, or a negative errno. It does not retry,
- * since signals are blocked and Ctrl-C could not end that wait. */
-static int check_progress(const struct recording *recording, struct daemon_connection *connection, bool shows_progress)
+ * since signals are blocked and Ctrl-C could not end that wait. After a pause, it puts off *end_ns. */
+static int check_progress(const struct recording *recording, struct daemon_connection *connection, bool shows_progress,
+			  uint64_t *end_ns)
 {
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	connection->may_retry = false;
@@ -179,8 +181,12 @@ static int check_progress(const struct recording *recording, struct daemon_conne
 		return r;
 	const Hotasm__Trial *trial = reply->trials[0];
 	if (shows_progress)
-		fprintf(stderr, "\r\033[Ktrial %s: %" PRIu64 " samples in %.1f s; Ctrl-C stops and reports",
-			recording->id, trial->samples, (double)trial->elapsed_ns / NS_PER_S);
+		fprintf(stderr, "\r\033[Ktrial %s: %" PRIu64 " samples in %.1f s%s; Ctrl-C stops and reports",
+			recording->id, trial->samples, (double)trial->elapsed_ns / NS_PER_S,
+			trial->is_paused ? ", paused" : "");
+	uint64_t duration_ns = recording->request.duration_ns;
+	if (duration_ns && (trial->is_paused || trial->paused_ns))
+		*end_ns = now_ns() + MAX(duration_ns - MIN(trial->elapsed_ns, duration_ns), STATUS_INTERVAL_NS);
 	return trial->end == HOTASM__END__RUNNING;
 }
 
@@ -193,16 +199,22 @@ static int await_end(const struct recording *recording, struct daemon_connection
 	uint64_t end_ns = request->duration_ns ? now_ns() + request->delay_ns + request->duration_ns : UINT64_MAX;
 	uint64_t interval_ns = STATUS_INTERVAL_NS;
 	bool shows_progress = stop_fd < 0 && isatty(STDERR_FILENO);
+	struct control_lines lines = { 0 };
 	int r = 1;
 
 	/* The trial started before end_ns was computed, so by end_ns it has reached its duration, and its end reads
 	 * "duration", not "stopped". */
-	while ((r > 0 || r == -EAGAIN) && now_ns() < end_ns) {
+	for (bool is_over = false; (r > 0 || r == -EAGAIN) && !is_over;) {
 		struct pollfd wakers[] = { { signal_fd, POLLIN, 0 }, { stop_fd, POLLIN, 0 } };
 		uint64_t next_ns = stop_fd < 0 ? now_ns() + interval_ns : UINT64_MAX;
-		if (poll(wakers, ARRAY_SIZE(wakers), timeout_ms(MIN(next_ns, end_ns))) > 0)
+		poll(wakers, ARRAY_SIZE(wakers), timeout_ms(MIN(next_ns, end_ns)));
+		if (wakers[0].revents || (wakers[1].revents && !recording->takes_control))
 			break;
-		r = check_progress(recording, connection, shows_progress);
+		if (wakers[1].revents && !control_lines_read(&lines, stop_fd, connection, recording->id))
+			break;
+		uint64_t asked_ns = now_ns();
+		r = check_progress(recording, connection, shows_progress, &end_ns);
+		is_over = asked_ns >= end_ns;
 		if (r == -EAGAIN)
 			interval_ns = MIN(2 * interval_ns, MAX_STATUS_INTERVAL_NS);
 	}

@@ -10,8 +10,9 @@ struct recording {
 	Hotasm__Start request;
 	u32_vec pids, tids;
 	event_spec_vec events, counted_events;
-	char *target_text; /* the request's `command`, with --all or --cgroup */
-	char id[24];       /* the trial's, in decimal, once it has started */
+	bool takes_control; /* see control_lines.h */
+	char *target_text;  /* the request's `command`, with --all or --cgroup */
+	char id[24];        /* the trial's, in decimal, once it has started */
 };
 
 /* Returns 0, or an exit status after logging why. *recording must be cleared afterwards in any case. */
@@ -34,8 +35,8 @@ int recording_fetch_since(struct recording *recording, struct daemon_connection 
  * only after this command may have exited. */
 void recording_discard(struct recording *recording, struct daemon_connection *connection);
 
-/* Waits until the trial ends, the user interrupts, or stop_fd (unless -1) is readable; then stops it and gets its file.
- */
+/* Waits until the trial ends, the user interrupts, or stop_fd (unless -1) is readable, or with --control has ended;
+ * then stops it and gets its file. */
 int recording_finish(struct recording *recording, struct daemon_connection *connection, int stop_fd, byte_vec *file);
 
 /* Blocks SIGINT and SIGTERM, and returns a signalfd to read them from. */

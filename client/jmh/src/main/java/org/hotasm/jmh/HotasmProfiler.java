@@ -41,6 +41,7 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 	private int forksBegun;
 
 	private Trial trial;
+	private int warmupsBegun;
 	private final List<IterationResult> measurements = new ArrayList<>();
 
 	protected HotasmProfiler() {
@@ -154,6 +155,10 @@ public class HotasmProfiler implements ExternalProfiler, InternalProfiler {
 		} catch (IOException failure) {
 			throw new UncheckedIOException(failure.getMessage(), failure);
 		}
+		boolean isWarmup = iteration.getType() == IterationType.WARMUP;
+		String phase = isWarmup ? "warmup " + ++warmupsBegun : "iteration " + (measurements.size() + 1);
+		if (trial != null)
+			trial.mark(phase);
 	}
 
 	@Override

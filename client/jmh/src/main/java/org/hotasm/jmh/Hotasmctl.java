@@ -39,7 +39,11 @@ final class Hotasmctl {
 
 	/** Closes hotasmctl's input and waits. Returns the rest of its output, or throws that text if it failed. */
 	static String finish(Process process) throws IOException {
-		process.getOutputStream().close();
+		try {
+			process.getOutputStream().close();
+		} catch (IOException ended) {
+			/* It had exited before it read its last line, and its status says how. */
+		}
 		ByteArrayOutputStream bytes = new ByteArrayOutputStream();
 		try (InputStream output = process.getInputStream()) {
 			byte[] buffer = new byte[65536];
