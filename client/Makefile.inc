@@ -116,6 +116,8 @@ libclient_a_SOURCES = \
 	client/analysis/summary.h \
 	client/analysis/thread_selection.c \
 	client/analysis/thread_selection.h \
+	client/analysis/time_selection.c \
+	client/analysis/time_selection.h \
 	client/analysis/totals.c \
 	client/analysis/totals.h \
 	client/analysis/totals_array.c \
@@ -244,6 +246,10 @@ libclient_a_SOURCES = \
 	client/render/diff/units.h \
 	client/render/diff/verdict.c \
 	client/render/diff/verdict.h \
+	client/render/groups/containers_report.c \
+	client/render/groups/containers_report.h \
+	client/render/groups/phases_report.c \
+	client/render/groups/phases_report.h \
 	client/render/html/code_blocks.c \
 	client/render/html/code_blocks.h \
 	client/render/html/columns.h \

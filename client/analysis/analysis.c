@@ -32,7 +32,8 @@ static struct analysis *analyse(const struct profile *profile, const struct view
 	allocations_find(analysis->summary, &analysis->allocations);
 	thread_selection_warn(&analysis->summary->selection, &analysis->warnings);
 	warnings_find(analysis->summary, &analysis->regions, &analysis->warnings);
-	counters_warn(profile, &analysis->warnings);
+	if (!analysis->summary->time.has_other_phases)
+		counters_warn(profile, &analysis->warnings);
 	find_own_lines(analysis);
 	return analysis;
 }

@@ -103,7 +103,7 @@ struct counter_ratio counter_ratio_of(const struct profile *profile, const struc
 
 bool counters_outlast_view(const struct summary *summary)
 {
-	return summary->to_ns - summary->from_ns < summary->profile->elapsed_ns;
+	return !time_selection_is_whole(&summary->time);
 }
 
 uint64_t counters_operations(const struct summary *summary)

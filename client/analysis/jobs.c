@@ -57,12 +57,13 @@ static struct span clip(struct span span, uint64_t from_ns, uint64_t to_ns)
 	return span;
 }
 
-static bool is_in_window(const struct summary *summary, const struct profile_process *process)
+static bool lives_in_selected_time(const struct summary *summary, const struct profile_process *process)
 {
 	if (!summary->profile->has_jobs)
 		return false;
-	/* A process that ended during the trial's delay has both its times at 0. */
-	return process->end_ns > summary->from_ns && process->start_ns < summary->to_ns;
+	/* A process that lived only during the trial's delay or a pause has both its times at the edge of a span. */
+	size_t next = time_selection_span_after(&summary->time, process->start_ns);
+	return next < summary->time.spans.count && summary->time.spans.items[next].start_ns < process->end_ns;
 }
 
 static void select_jobs(const struct summary *summary, struct jobs *jobs)
@@ -77,7 +78,7 @@ static void select_jobs(const struct summary *summary, struct jobs *jobs)
 		jobs->all.items[thread->process].is_selected |= summary->is_thread_selected[i];
 	}
 	vec_foreach(job, &jobs->all)
-		job->is_selected &= is_in_window(summary, job->process);
+		job->is_selected &= lives_in_selected_time(summary, job->process);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -141,7 +142,17 @@ static void add_stretch(struct jobs *jobs, const struct job *job, uint64_t start
 		vec_add(&jobs->stretches, { job, start_ns, end_ns });
 }
 
-static void find_stretches(struct jobs *jobs, const edge_vec *edges, const bool *is_idle)
+static void add_selected_stretches(const struct time_selection *time, struct jobs *jobs, struct span alone)
+{
+	for (size_t i = time_selection_span_after(time, alone.start_ns);
+	     i < time->spans.count && time->spans.items[i].start_ns < alone.end_ns; i++) {
+		struct span part = clip(alone, time->spans.items[i].start_ns, time->spans.items[i].end_ns);
+		add_stretch(jobs, &jobs->all.items[alone.job], part.start_ns, part.end_ns);
+	}
+}
+
+static void find_stretches(const struct time_selection *time, struct jobs *jobs, const edge_vec *edges,
+			   const bool *is_idle)
 {
 	/* The exclusive or of the running jobs' indexes is the index itself while there is only one. */
 	struct running {
@@ -152,7 +163,7 @@ static void find_stretches(struct jobs *jobs, const edge_vec *edges, const bool 
 	vec_foreach(edge, edges) {
 		struct running counted = busy.count > 0 ? busy : idle;
 		if (counted.count == 1)
-			add_stretch(jobs, &jobs->all.items[counted.indexes], since_ns, edge->time_ns);
+			add_selected_stretches(time, jobs, (struct span){ counted.indexes, since_ns, edge->time_ns });
 		struct running *changed = is_idle[edge->job] ? &idle : &busy;
 		changed->count = edge->is_start ? changed->count + 1 : changed->count - 1;
 		changed->indexes ^= edge->job;
@@ -167,15 +178,15 @@ static void measure(const struct summary *summary, struct jobs *jobs, const span
 	_cleanup_free_ bool *is_idle = xcalloc(jobs->all.count, sizeof(bool));
 	find_running_spans(jobs, lives, &running, is_idle);
 	vec_foreach(span, &running) {
-		struct span seen = clip(*span, summary->from_ns, summary->to_ns);
+		struct span seen = clip(*span, summary->time.from_ns, summary->time.to_ns);
 		struct job *job = &jobs->all.items[span->job];
-		job->ran_ns += seen.end_ns - seen.start_ns;
+		job->ran_ns += time_selection_overlap_ns(&summary->time, seen.start_ns, seen.end_ns);
 		if (job->is_selected && seen.start_ns < seen.end_ns)
 			vec_add(&jobs->runs, { job, seen.start_ns, seen.end_ns });
 		add_edges(&edges, seen);
 	}
 	vec_sort(&edges, compare_edges);
-	find_stretches(jobs, &edges, is_idle);
+	find_stretches(&summary->time, jobs, &edges, is_idle);
 }
 
 static int compare_ends(const void *a, const void *b)

@@ -8,9 +8,9 @@
 
 struct job {
 	const struct profile_process *process;
-	uint64_t cpu_ns;  /* of its threads, in the whole trial */
-	uint64_t ran_ns;  /* how long it ran within the view's time window */
-	bool is_selected; /* by --process, --thread and the time window */
+	uint64_t cpu_ns;  /* of its threads, in the whole profile */
+	uint64_t ran_ns;  /* how long it ran within the view's time */
+	bool is_selected; /* by the view's processes, threads and time */
 	uint32_t lane;    /* from 0. Jobs of one lane overlap only if one is an ancestor of the other */
 };
 
@@ -27,8 +27,8 @@ struct jobs {
 	/* The rest is empty unless profile.has_jobs. */
 	VEC(const struct job *) longest;  /* the selected jobs, by ran_ns */
 	VEC(const struct job *) earliest; /* the same by their starts, and of equals the one that ends last first */
-	stretch_vec runs;                 /* of selected jobs, within the time window. A job's add up to its ran_ns */
-	stretch_vec stretches;            /* the parts of those in which no other job ran, longest first */
+	stretch_vec runs;                 /* of selected jobs, within the time window, whatever their phase */
+	stretch_vec stretches;            /* their selected parts in which no other job ran, longest first */
 	uint64_t alone_ns;                /* their sum */
 };
 
@@ -37,7 +37,7 @@ void jobs_clear(struct jobs *jobs);
 
 #define JOBS_ONE_PROCESS \
 	"The trial had one process. To see a whole tree, record with \"hotasmctl run -- COMMAND\" or with --tree."
-#define JOBS_NONE_SELECTED "No job is selected. Check --process, --thread, --from and --to."
+#define JOBS_NONE_SELECTED "No job is selected. Check --process, --thread, --phase, --from and --to."
 
 /* Why a profile has no jobs, and what to record instead, in whole sentences. */
 const char *jobs_absence(const struct profile *profile);

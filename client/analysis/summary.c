@@ -4,7 +4,7 @@
 
 bool summary_matches_process(const struct summary *summary, const struct profile_process *process)
 {
-	return thread_selection_has_process(summary->view, process);
+	return thread_selection_has_process(summary->profile, summary->view, process);
 }
 
 bool summary_matches_method(const struct summary *summary, uint32_t method)
@@ -24,13 +24,6 @@ static void select_threads(struct summary *summary)
 	for (uint32_t i = 0; i < profile->threads.count; i++)
 		if (summary->is_thread_selected[i])
 			totals_table_at(&summary->threads, i, 0, 0);
-}
-
-static uint64_t round_to_bucket(const struct profile *profile, uint64_t time_ns)
-{
-	if (time_ns >= profile->elapsed_ns || profile->bucket_ns == 0)
-		return profile->elapsed_ns;
-	return MIN((time_ns + profile->bucket_ns / 2) / profile->bucket_ns * profile->bucket_ns, profile->elapsed_ns);
 }
 
 static void choose_main_event(struct summary *summary)
@@ -89,6 +82,26 @@ static void add_counts(struct summary *summary)
 		totals_add(&summary->total, &row->totals);
 		uint32_t process = profile_thread(profile, row->key[0])->process;
 		totals_add(totals_table_at(&summary->processes, process, 0, 0), &row->totals);
+	}
+}
+
+static void add_containers(struct summary *summary)
+{
+	vec_foreach(row, &summary->processes.rows) {
+		uint32_t container = profile_process(summary->profile, row->key[0])->container;
+		if (!totals_are_empty(&row->totals))
+			totals_add(totals_table_at(&summary->containers, container, 0, 0), &row->totals);
+	}
+}
+
+static void add_phases(struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+	for (size_t row = 0; row < profile->count_rows; row++) {
+		struct profile_count count = profile_count(profile, row);
+		uint32_t phase = profile->time.epochs.items[count.epoch].phase;
+		if (summary_selects(summary, &count))
+			add_count(summary, totals_table_at(&summary->phases, phase, 0, 0), &count);
 	}
 }
 
@@ -175,7 +188,7 @@ static void add_stacks(struct summary *summary)
 #define SUMMARY_TABLES(s) \
 	{ \
 		&(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, &(s)->states, &(s)->thread_states, \
-			&(s)->java_states, &(s)->thread_java_states \
+			&(s)->java_states, &(s)->thread_java_states, &(s)->containers, &(s)->phases \
 	}
 
 struct summary *summary_new(const struct profile *profile, const struct view *view)
@@ -183,14 +196,17 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	struct summary *summary = xcalloc(1, sizeof(*summary));
 	summary->profile = profile;
 	summary->view = view;
-	summary->from_ns = round_to_bucket(profile, view->from_ns);
-	summary->to_ns = MAX(round_to_bucket(profile, view->to_ns), summary->from_ns);
+	time_selection_make(profile, view, &summary->time);
 	summary->names = short_names_new(profile, view);
 	summary->stack_totals = totals_array_make(profile->event_count, profile->stack_count);
 	summary->code_totals = totals_array_make(profile->event_count, profile->codes.count);
 	select_threads(summary);
 	choose_main_event(summary);
 	add_counts(summary);
+	if (profile->has_containers)
+		add_containers(summary);
+	if (profile_time_has_phases(&profile->time))
+		add_phases(summary);
 	if (summary->profile->has_states)
 		add_java_states(summary);
 	callees_find(profile, &summary->sampled_stacks, &summary->stack_totals, &summary->callees);
@@ -216,6 +232,7 @@ void summary_free(struct summary *summary)
 	totals_array_clear(&summary->code_totals);
 	short_names_free(summary->names);
 	java_waits_clear(&summary->java_waits);
+	time_selection_clear(&summary->time);
 	free(summary->is_thread_selected);
 	free(summary);
 }

@@ -5,6 +5,7 @@
 #include "client/analysis/code/callees.h"
 #include "client/analysis/names/short_names.h"
 #include "client/analysis/thread_selection.h"
+#include "client/analysis/time_selection.h"
 #include "client/analysis/totals_array.h"
 #include "client/analysis/view.h"
 #include "client/analysis/waits/java_waits.h"
@@ -18,7 +19,7 @@ struct sampled_address {
 struct summary {
 	const struct profile *profile;
 	const struct view *view;
-	uint64_t from_ns, to_ns; /* the view's time window, rounded to the profile's time buckets */
+	struct time_selection time;
 	bool *is_thread_selected;
 	struct thread_selection selection;
 	struct short_names *names;
@@ -36,6 +37,8 @@ struct summary {
 	struct totals_table methods;            /* origin, method */
 	struct totals_table origins;            /* origin */
 	struct totals_table processes;          /* process */
+	struct totals_table containers;         /* container; has only those with samples */
+	struct totals_table phases;             /* phase; likewise, and empty for a trial without marks */
 	struct totals_table threads;            /* thread; has every selected thread, sampled or not */
 	struct totals_table states;             /* state; empty except with the wall event */
 	struct totals_table thread_states;      /* thread, state; likewise */
@@ -51,13 +54,11 @@ struct summary {
 struct summary *summary_new(const struct profile *profile, const struct view *view);
 void summary_free(struct summary *summary);
 
-/* Whether a count lies in the view's time window and belongs to one of its threads. */
+/* Whether a count lies in the view's time and belongs to one of its threads. */
 static inline bool summary_selects(const struct summary *summary, const struct profile_count *count)
 {
-	uint64_t time_ns = count->bucket * summary->profile->bucket_ns;
-	bool is_in_window =
-		time_ns >= summary->from_ns && (time_ns < summary->to_ns || summary->view->to_ns == UINT64_MAX);
-	return is_in_window && summary->is_thread_selected[count->thread];
+	return summary->time.is_bucket_selected[count->bucket] && summary->time.is_epoch_selected[count->epoch] &&
+	       summary->is_thread_selected[count->thread];
 }
 
 /* Like totals_add(), from the samples at an address. */
@@ -74,7 +75,7 @@ static inline struct totals summary_totals_at(const struct summary *summary, con
 	return totals;
 }
 
-/* Whether --process, if it is given, matches a process. */
+/* Whether --process and --container, if they are given, match a process. */
 bool summary_matches_process(const struct summary *summary, const struct profile_process *process);
 
 /* Whether --method is given and matches a method, by its whole name or by the short one that reports show. */

@@ -33,15 +33,26 @@ static enum match match_task(const char *wanted, uint32_t id, const char *name, 
 	return strlen(name) == KERNEL_NAME_BYTES && starts_with(wanted, name) ? MATCH_BEGINNING : MATCH_NONE;
 }
 
-bool thread_selection_has_process(const struct view *view, const struct profile_process *process)
+static bool matches_container(const char *wanted, const struct container *container)
 {
+	return matches_name(wanted, container->name) || matches_name(wanted, container->cgroup) ||
+	       (container->id && streq(wanted, container->id)) || (container->pod && streq(wanted, container->pod));
+}
+
+bool thread_selection_has_process(const struct profile *profile, const struct view *view,
+				  const struct profile_process *process)
+{
+	if (view->container && !profile->has_containers)
+		return false;
+	if (view->container && !matches_container(view->container, profile_container(profile, process->container)))
+		return false;
 	return match_task(view->process, process->pid, process->name, NULL) != MATCH_NONE;
 }
 
 static enum match match_thread(const struct profile *profile, const struct view *view,
 			       const struct profile_thread *thread)
 {
-	if (!thread_selection_has_process(view, profile_process(profile, thread->process)))
+	if (!thread_selection_has_process(profile, view, profile_process(profile, thread->process)))
 		return MATCH_NONE;
 	return match_task(view->thread, thread->tid, thread->name, thread->kernel_name);
 }

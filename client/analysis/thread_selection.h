@@ -1,4 +1,4 @@
-/* Decides which threads --thread and --process select.
+/* Decides which threads --thread, --process and --container select.
  *
  * The kernel keeps only 15 bytes of a name. A thread has its whole name only if a runtime gave it, and the kernel's is
  * then kept beside it. Whole names come first: if one matches, nothing is selected by a name that may have been cut. */
@@ -20,8 +20,9 @@ struct thread_selection {
 struct thread_selection thread_selection_make(const struct profile *profile, const struct view *view,
 					      bool *is_selected);
 
-/* Whether --process, if it is given, matches a process. */
-bool thread_selection_has_process(const struct view *view, const struct profile_process *process);
+/* Whether --process and --container, if they are given, match a process. */
+bool thread_selection_has_process(const struct profile *profile, const struct view *view,
+				  const struct profile_process *process);
 
 /* Warns if the selection rests on names that were cut. */
 void thread_selection_warn(const struct thread_selection *selection, warning_vec *warnings);

@@ -9,6 +9,14 @@ void totals_add(struct totals *to, const struct totals *from)
 	to->squared_weights += from->squared_weights;
 }
 
+bool totals_are_empty(const struct totals *totals)
+{
+	for (size_t i = 0; i < MAX_EVENTS; i++)
+		if (totals->samples[i] > 0 || totals->weight[i] > 0)
+			return false;
+	return true;
+}
+
 int totals_compare(const struct totals *a, const struct totals *b)
 {
 	for (size_t i = 0; i < MAX_EVENTS; i++)

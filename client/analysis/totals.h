@@ -25,6 +25,8 @@ struct totals_table {
 
 void totals_add(struct totals *to, const struct totals *from);
 
+bool totals_are_empty(const struct totals *totals);
+
 /* Orders the hotter first: by the first event, then by the next. */
 int totals_compare(const struct totals *a, const struct totals *b);
 

@@ -51,8 +51,8 @@ struct view {
 	size_t width;      /* the columns that text may take */
 	double hot_threshold;
 	uint64_t top, context_lines, merge_margin_bytes, too_big_lines;
-	const char *method_pattern, *thread, *process; /* NULL: no filter */
-	uint64_t from_ns, to_ns;
+	const char *method_pattern, *thread, *process, *container, *phase; /* NULL: no filter */
+	uint64_t from_ns, to_ns, last_ns; /* the last takes the place of the first, unless it is 0 */
 	enum syntax syntax;
 	unsigned jumps; /* bits of enum jump_style */
 	enum count_style counts;
@@ -72,6 +72,16 @@ struct view {
 			.too_big_lines = 1000, \
 			.to_ns = UINT64_MAX, \
 			.jumps = JUMPS_INSIDE })
+
+static inline bool view_selects_time(const struct view *view)
+{
+	return view->from_ns > 0 || view->to_ns < UINT64_MAX || view->last_ns > 0 || view->phase;
+}
+
+static inline bool view_selects_threads(const struct view *view)
+{
+	return view->thread || view->process || view->container;
+}
 
 /* Whether --method names a method: as a part of its name, or as a pattern for all of it. */
 static inline bool view_asks_for_method(const struct view *view, const char *name)

@@ -70,6 +70,7 @@ static const struct command commands[] = {
 	  "Say whether the cost changed between trials, files or folders of them, and where",
 	  "  hotasmctl diff before.hotasm after.hotasm --method parse\n"
 	  "  hotasmctl diff --before main-*.hotasm --after branch-*.hotasm --fail-slower 5\n"
+	  "  hotasmctl diff 7 --phase cold --phase warm --operations 1,1\n"
 	  "  hotasmctl diff runs/before runs/after --format markdown\n" },
 	{ "compare", command_compare, OPTIONS_RUNS | OPTIONS_RECORD | OPTIONS_SAVE | DIFF, DIFF_FORMATS, 2, 2,
 	  "[FLAGS] 'COMMAND A' 'COMMAND B'",

@@ -50,6 +50,8 @@ static const char *flag_for_a_part(const struct options *options)
 		return "--delay";
 	if (options->duration_ns)
 		return "--duration";
+	if (options->view.last_ns)
+		return "--last";
 	if (options->view.from_ns != whole.from_ns)
 		return "--from";
 	return options->view.to_ns != whole.to_ns ? "--to" : NULL;
@@ -292,6 +294,8 @@ static int run_side(struct series *series, uint64_t round, int side)
 			return status;
 	} while (file.count == 0);
 
+	if (round == 0 && comparison_check_phase(series->options, side, name, &file) != 0)
+		return EXIT_FAILURE;
 	series->finished_runs++;
 	if (is_warmup)
 		return 0;

@@ -8,7 +8,8 @@
 
 /* A comparison's diff, and what that borrows. */
 struct model {
-	struct view view;
+	struct view views[2]; /* they differ only in their phases */
+	char *labels[2];
 	VEC(struct profile *) profiles;
 	VEC(struct analysis *) analyses;
 	struct diff diff;
@@ -23,6 +24,8 @@ static void model_clear(struct model *model)
 		profile_free(*profile);
 	vec_free(&model->analyses);
 	vec_free(&model->profiles);
+	free(model->labels[0]);
+	free(model->labels[1]);
 }
 
 void comparison_add(struct comparison *comparison, int side, const char *name, byte_vec *file, struct run_facts facts)
@@ -73,16 +76,53 @@ static void add_symbols(struct comparison *comparison, const word_vec *paths)
 			comparison->runs[side].items[i].file = files[firsts[side] + i];
 }
 
+static struct view view_of_side(const struct options *options, int side)
+{
+	struct view view = options->view;
+	if (options->phases.count == 2)
+		view.phase = options->phases.items[side];
+	return view;
+}
+
+static int open_run(const char *name, const byte_vec *file, const struct view *view, struct profile **ret)
+{
+	struct failure failure;
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+	if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
+		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", name, failure.message);
+	_cleanup_free_ char *fault = time_selection_check(profile, view);
+	if (fault)
+		return log_failure(EXIT_FAILURE, "%s %s", name, fault);
+	*ret = take_ptr(profile);
+	return 0;
+}
+
+int comparison_check_phase(const struct options *options, int side, const char *name, const byte_vec *file)
+{
+	struct view view = view_of_side(options, side);
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+	return view.phase ? open_run(name, file, &view, &profile) : 0;
+}
+
+static char *label_of(const char *label, const char *phase)
+{
+	if (!phase)
+		return label ? xstrdup(label) : NULL;
+	return label ? xasprintf("phase %s of %s", phase, label) : xasprintf("phase %s", phase);
+}
+
 static int add_run(struct model *model, int side, const struct comparison_run *run, uint64_t operations)
 {
 	struct failure failure;
-	struct profile *profile;
-	if (profile_parse(cursor_of(run->file.items, run->file.count), &profile, &failure) < 0)
-		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", run->name, failure.message);
+	struct profile *profile = NULL;
+	const struct view *views = model->views;
+	if (open_run(run->name, &run->file, &views[side], &profile) != 0)
+		return EXIT_FAILURE;
 	vec_add(&model->profiles, profile);
-	const struct analysis *analysis = *vec_add(&model->analyses, analysis_new(profile, &model->view));
+	const struct analysis *analysis = *vec_add(&model->analyses, analysis_new(profile, &views[side]));
 	struct run_facts facts = run->facts;
 	facts.operations = operations ?: facts.operations;
+	facts.is_other_work = views[0].phase && !streq(views[0].phase, views[1].phase);
 	if (diff_add_run(&model->diff, side, run->name, analysis, facts, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "%s", failure.message);
 	return 0;
@@ -91,8 +131,11 @@ static int add_run(struct model *model, int side, const struct comparison_run *r
 /* Fills a model that is all zeroes. Returns an exit status. */
 static int make_model(struct comparison *comparison, const struct options *options, struct model *model)
 {
-	model->view = options->view;
-	model->diff = (struct diff){ .labels = { comparison->labels[0], comparison->labels[1] },
+	for (int side = 0; side < 2; side++) {
+		model->views[side] = view_of_side(options, side);
+		model->labels[side] = label_of(comparison->labels[side], model->views[side].phase);
+	}
+	model->diff = (struct diff){ .labels = { model->labels[0], model->labels[1] },
 				     .is_interleaved = comparison->is_interleaved,
 				     .has_gate = options->given & OPTIONS_GATE,
 				     .allowed = options->fail_slower };
@@ -156,8 +199,10 @@ int comparison_report(struct comparison *comparison, const struct options *optio
 	if (status != 0)
 		return status;
 	struct output output;
-	if (output_open_report(&output, options, &model.view) != 0)
+	if (output_open_report(&output, options, &model.views[0]) != 0)
 		return EXIT_FAILURE;
+	model.views[1].width = model.views[0].width;
+	model.views[1].has_colour = model.views[0].has_colour;
 	diff_report_print(&model.diff, output.stream);
 	if (output_close(&output) != 0)
 		return EXIT_FAILURE;

@@ -28,6 +28,10 @@ void comparison_add(struct comparison *comparison, int side, const char *name, b
  */
 int comparison_load(struct comparison *comparison, const struct options *options, int side, const char *name);
 
+/* Checks that a run has its side's --phase, so that a series can stop at its first run. Logs its own failures, and
+ * returns an exit status. */
+int comparison_check_phase(const struct options *options, int side, const char *name, const byte_vec *file);
+
 void comparison_clear(struct comparison *comparison);
 
 /* Adds symbols to the files, writes the report where the options say, and applies their gates. Each side needs a run.

@@ -53,12 +53,14 @@ static int find_sides(const struct options *options, word_vec ret[2])
 {
 	const word_vec *arguments = &options->arguments;
 	if (!(options->given & OPTIONS_SIDES)) {
-		if (arguments->count < 2)
-			return log_failure(EXIT_USAGE,
-					   "an argument is missing. Usage: hotasmctl diff BEFORE AFTER [FLAGS], "
-					   "or --before A... --after B... [FLAGS]");
+		bool compares_phases = arguments->count == 1 && options->phases.count == 2;
+		if (arguments->count < 2 && !compares_phases)
+			return log_failure(
+				EXIT_USAGE,
+				"an argument is missing. Usage: hotasmctl diff BEFORE AFTER [FLAGS], "
+				"or --before A... --after B... [FLAGS], or TRIAL --phase A --phase B [FLAGS]");
 		for (int side = 0; side < 2; side++)
-			ret[side] = (word_vec){ &arguments->items[side], 1 };
+			ret[side] = (word_vec){ &arguments->items[compares_phases ? 0 : side], 1 };
 		return 0;
 	}
 	if (arguments->count > 0)

@@ -97,8 +97,14 @@ static const struct flag flags[] = {
 	{ "--from", "TIME", TIME, OPTIONS_VIEW | OPTIONS_ONE_TRIAL, AT(view.from_ns),
 	  "only samples after this point of the trial" },
 	{ "--to", "TIME", TIME, OPTIONS_VIEW | OPTIONS_ONE_TRIAL, AT(view.to_ns), "only samples before it" },
+	{ "--last", "TIME", POSITIVE_TIME, OPTIONS_VIEW | OPTIONS_ONE_TRIAL, AT(view.last_ns),
+	  "only samples of this long before the end" },
+	{ "--phase", "NAME", WORDS, OPTIONS_VIEW, AT(phases),
+	  "only this phase; NAME may have * and ?. In a diff, twice: one for each side" },
 	{ "--thread", "TID|NAME", TEXT, OPTIONS_VIEW, AT(view.thread), "only these threads; NAME may have * and ?" },
 	{ "--process", "PID|NAME", TEXT, OPTIONS_VIEW, AT(view.process), "only these processes" },
+	{ "--container", "NAME", TEXT, OPTIONS_VIEW, AT(view.container),
+	  "only these containers or units of a trial with --all or --cgroup" },
 	{ "--syntax", "att|intel", CHOICE, OPTIONS_VIEW, AT(view.syntax), "of the instructions (att)" },
 	{ "--context", "N", COUNT, OPTIONS_VIEW | OPTIONS_NO_DIFF, AT(view.context_lines),
 	  "instructions around each region (10)" },
@@ -339,6 +345,8 @@ static int check_together(const char *command, struct options *options, unsigned
 		return log_failure(-EINVAL, "--frequency and --period do not go together. Leave out one.");
 	if (options->view.from_ns > options->view.to_ns)
 		return log_failure(-EINVAL, "--from is after --to. Swap them.");
+	if (options->view.last_ns && (options->view.from_ns > 0 || options->view.to_ns < UINT64_MAX))
+		return log_failure(-EINVAL, "--last does not go with --from or --to. Give the window one way.");
 	/* The profile that "report" reads may hold the number. */
 	if (options->view.counts == COUNTS_PER_OPERATION && options->view.operations == 0 && !streq(command, "report"))
 		return log_failure(-EINVAL,
@@ -379,6 +387,11 @@ int options_parse(const char *command, unsigned groups, unsigned formats, char *
 		return log_failure(-EINVAL, "%s has no two sides, so --operations takes one number, without commas.",
 				   command);
 	options->view.operations = options->operations[0];
+	if (options->phases.count > (groups & OPTIONS_GATE ? 2 : 1))
+		return log_failure(-EINVAL,
+				   "%s takes --phase %s. For several phases together, give a pattern with * or ?.",
+				   command, groups & OPTIONS_GATE ? "once, or once for each side" : "once");
+	options->view.phase = options->phases.count > 0 ? options->phases.items[0] : NULL;
 	return check_together(command, options, formats);
 }
 
@@ -392,6 +405,7 @@ void options_clear(struct options *options)
 	vec_free(&options->before);
 	vec_free(&options->after);
 	vec_free(&options->symbol_paths);
+	vec_free(&options->phases);
 	vec_free(&options->view.source_roots);
 }
 

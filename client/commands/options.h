@@ -63,6 +63,7 @@ struct options {
 	bool wants_report, everyone, may_page;
 	const char *save_path, *report_path;
 	word_vec symbol_paths;
+	word_vec phases; /* one, or in a diff one for each side. The first is view.phase too */
 	struct view view;
 };
 

@@ -106,18 +106,12 @@ static int save(const char *path, const byte_vec *file)
 	return output_close(&output);
 }
 
-/* A profile's operations are those of its whole time, so they say nothing of a part of it. */
-static bool shows_whole_time(const struct view *view)
-{
-	struct view whole = VIEW_DEFAULTS;
-	return view->from_ns == whole.from_ns && view->to_ns == whole.to_ns;
-}
-
-/* Writes the number of --operations into the header of a profile that is about to be saved. */
+/* Writes the number of --operations into the header of a profile that is about to be saved. A profile's operations are
+ * those of its whole time, so they say nothing of a part of it. */
 static int add_operations(const struct view *view, byte_vec *file, const char *origin)
 {
-	if (!shows_whole_time(view)) {
-		log_warning("--operations is not saved, since -o saves more than the time of --from and --to.");
+	if (view_selects_time(view)) {
+		log_warning("--operations is not saved, since -o saves more time than the report selects.");
 		return 0;
 	}
 	struct failure failure;
@@ -140,12 +134,15 @@ static int report(const struct options *options, byte_vec *file, const char *ori
 		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);
 	vec_free(file);
 	struct view view = options->view;
-	if (view.operations == 0 && shows_whole_time(&view))
+	_cleanup_free_ char *fault = time_selection_check(profile, &view);
+	if (fault)
+		return log_failure(EXIT_FAILURE, "%s %s", origin, fault);
+	if (view.operations == 0 && !view_selects_time(&view))
 		view.operations = profile->trial->operations;
 	if (view.operations == 0 && view.counts == COUNTS_PER_OPERATION)
 		return log_failure(EXIT_USAGE,
 				   "--counts norm needs to know the number of operations%s. Add --operations N.",
-				   profile->trial->operations ? " between --from and --to" : "");
+				   profile->trial->operations ? " in the selected time" : "");
 	if (output_open_report(&output, options, &view) != 0)
 		return EXIT_FAILURE;
 	render(profile, &view, output.stream);

@@ -7,12 +7,14 @@
 
 #include "client/analysis/self_place.h"
 #include "client/render/code/code_sections.h"
+#include "client/render/groups/containers_report.h"
 #include "client/render/text_fit.h"
 #include "client/render/text_listing.h"
+#include "client/render/text_table.h"
 #include "common/text.h"
 
 #define HEADER_ROWS 3
-#define ORIGIN_WIDTH 16
+#define LABEL_WIDTH 16
 #define ESCAPE 27
 
 enum {
@@ -117,23 +119,55 @@ static void draw_warnings(struct top_screen *screen)
 		free((char *)*row);
 }
 
-static void draw_methods(struct top_screen *screen)
+static const struct {
+	const char *label, *name;
+	const char *keys;
+} tables[] = {
+	[TOP_METHODS] = { "source", "method", "Up, Down: choose   Enter: instructions   Tab: processes   q: quit" },
+	[TOP_PROCESSES] = { "pid", "process", "Up, Down: scroll   Tab: next table   q: quit" },
+	[TOP_CONTAINERS] = { "kind", "container or unit", "Up, Down: scroll   Tab: methods   q: quit" },
+};
+
+static const struct totals_table *rows_of(const struct summary *summary, enum top_table table)
+{
+	if (table == TOP_METHODS)
+		return &summary->methods;
+	return table == TOP_PROCESSES ? &summary->processes : &summary->containers;
+}
+
+static struct text_row describe_row(const struct summary *summary, enum top_table table, const struct totals_row *row)
+{
+	const struct profile *profile = summary->profile;
+	if (table == TOP_PROCESSES) {
+		const struct profile_process *process = profile_process(profile, row->key[0]);
+		return (struct text_row){ &row->totals, xasprintf("%u", process->pid), process_text(profile, process) };
+	}
+	if (table == TOP_CONTAINERS) {
+		const struct container *container = profile_container(profile, row->key[0]);
+		return (struct text_row){ &row->totals, xstrdup(container->kind), container_text(container) };
+	}
+	const char *method = short_names_get(summary->names, profile_method(profile, row->key[1]));
+	return (struct text_row){ &row->totals, xstrdup(profile_string(profile, row->key[0])), xstrdup(method) };
+}
+
+static void draw_table(struct top_screen *screen)
 {
 	const struct summary *summary = screen->analysis->summary;
-	size_t count = summary->methods.rows.count;
+	const struct totals_table *table = rows_of(summary, screen->table);
+	size_t count = vec_partition_point(&table->rows, !totals_are_empty(&it->totals));
 	screen->selected = MIN(screen->selected, MAX(count, 1) - 1);
 	size_t first = screen->selected / page_rows(screen) * page_rows(screen);
-	print_row(2, A_UNDERLINE, "%8s %8s  %-*s %s", "share", "samples", ORIGIN_WIDTH, "source", "method");
+	print_row(2, A_UNDERLINE, "%8s %8s  %-*s %s", "share", "samples", LABEL_WIDTH, tables[screen->table].label,
+		  tables[screen->table].name);
 	for (size_t i = first; i < MIN(count, first + page_rows(screen)); i++) {
-		const struct totals_row *row = &summary->methods.rows.items[i];
-		double percent = 100 * totals_share(&row->totals, &summary->total, summary->main_event);
-		const char *origin = profile_string(summary->profile, row->key[0]);
-		int padding = ORIGIN_WIDTH - (int)MIN(text_width(origin), ORIGIN_WIDTH);
-		size_t used = strlen(" 100.00% 12345678   ") + text_width(origin) + (size_t)padding;
-		const char *method = short_names_get(summary->names, profile_method(summary->profile, row->key[1]));
-		_cleanup_free_ char *name = text_fit(method, top_screen_width() - MIN(top_screen_width(), used));
+		struct text_row row = describe_row(summary, screen->table, &table->rows.items[i]);
+		_cleanup_free_ char *label = row.label, *text = row.text;
+		double percent = 100 * totals_share(row.totals, &summary->total, summary->main_event);
+		int padding = LABEL_WIDTH - (int)MIN(text_width(label), LABEL_WIDTH);
+		size_t used = strlen(" 100.00% 12345678   ") + text_width(label) + (size_t)padding;
+		_cleanup_free_ char *name = text_fit(text, top_screen_width() - MIN(top_screen_width(), used));
 		print_row(HEADER_ROWS + (int)(i - first), i == screen->selected ? A_REVERSE : heat_style(percent),
-			  "%7.2f%% %8" PRIu64 "  %s%*s %s", percent, row->totals.samples[summary->main_event], origin,
+			  "%7.2f%% %8" PRIu64 "  %s%*s %s", percent, row.totals->samples[summary->main_event], label,
 			  padding, "", name);
 	}
 	if (count == 0)
@@ -153,27 +187,27 @@ void top_screen_draw(struct top_screen *screen)
 {
 	const struct summary *summary = screen->analysis ? screen->analysis->summary : NULL;
 	erase();
-	if (summary)
-		print_row(0, A_BOLD, "%s (pid %u): %" PRIu64 " %s samples in the last %.1f s%s",
-			  summary->profile->trial->command, summary->profile->trial->pid,
+	if (summary) {
+		_cleanup_free_ char *target = target_text(summary->profile);
+		print_row(0, A_BOLD, "%s: %" PRIu64 " %s samples in the last %.1f s%s", target,
 			  summary->total.samples[summary->main_event],
 			  summary->profile->trial->events[summary->main_event],
-			  (double)(summary->to_ns - summary->from_ns) / NS_PER_S, screen->status);
-	print_row(1, A_DIM,
-		  screen->listing ? "Up, Down: scroll   Esc: back   q: quit"
-				  : "Up, Down: choose   Enter: instructions   q: quit");
+			  (double)summary->time.duration_ns / NS_PER_S, screen->status);
+	}
+	print_row(1, A_DIM, "%s",
+		  screen->listing ? "Up, Down: scroll   Esc: back   q: quit" : tables[screen->table].keys);
 	if (summary)
 		draw_warnings(screen);
 	if (screen->listing)
 		draw_listing(screen);
 	else if (summary)
-		draw_methods(screen);
+		draw_table(screen);
 	refresh();
 }
 
 static void open_listing(struct top_screen *screen)
 {
-	if (!screen->analysis)
+	if (!screen->analysis || screen->table != TOP_METHODS)
 		return;
 	const struct summary *summary = screen->analysis->summary;
 	if (screen->selected >= summary->methods.rows.count)
@@ -199,6 +233,14 @@ static void open_listing(struct top_screen *screen)
 	screen->first_line = 0;
 }
 
+static void show_next_table(struct top_screen *screen)
+{
+	bool has_containers = screen->analysis && screen->analysis->summary->profile->has_containers;
+	enum top_table last = has_containers ? TOP_CONTAINERS : TOP_PROCESSES;
+	screen->table = screen->table >= last ? TOP_METHODS : screen->table + 1;
+	screen->selected = 0;
+}
+
 bool top_screen_read_keys(struct top_screen *screen)
 {
 	for (int key; (key = getch()) != ERR;) {
@@ -212,6 +254,8 @@ bool top_screen_read_keys(struct top_screen *screen)
 			*position += step;
 		else if ((key == '\n' || key == KEY_ENTER) && !screen->listing)
 			open_listing(screen);
+		else if (key == '\t' && !screen->listing)
+			show_next_table(screen);
 		else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == '\n')
 			close_listing(screen);
 	}

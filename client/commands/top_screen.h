@@ -1,11 +1,19 @@
-/* The ncurses screen of "top": a table of the hottest methods, or the listing of one, with the warnings below. */
+/* The ncurses screen of "top": a table of the hottest methods, processes or containers, or the listing of a method,
+ * with the warnings below. */
 #pragma once
 
 #include "client/analysis/analysis.h"
 
+enum top_table {
+	TOP_METHODS,
+	TOP_PROCESSES,
+	TOP_CONTAINERS,
+};
+
 struct top_screen {
 	const struct analysis *analysis; /* NULL before the first profile */
 	const char *status;
+	enum top_table table;
 	size_t selected;
 	char *listing; /* the text of the open method's listing, which updates leave as it is; or NULL */
 	VEC(const char *) lines;

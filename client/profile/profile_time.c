@@ -13,20 +13,16 @@ static uint32_t phase_of(struct profile_time *time, struct map *known, uint32_t 
 	return (uint32_t)map_get(known, label, 0);
 }
 
-/* Only the first epoch's paused_ns is read. The later pauses are the gaps between epochs. */
 static void read_epochs(const Hotasm__Profile *data, struct profile_time *time)
 {
 	_cleanup_(map_clear) struct map known = { 0 };
-	const Hotasm__Epoch *first = data->epochs[0];
-	time->start_ns = time->end_ns = MIN(first->start_ns - MIN(first->paused_ns, first->start_ns), INT64_MAX);
+	time->start_ns = data->epochs[0]->start_ns - data->epochs[0]->paused_ns;
 	for (size_t i = 0; i < data->n_epochs; i++) {
 		const Hotasm__Epoch *epoch = data->epochs[i];
-		uint64_t start_ns = time->end_ns, length_ns = epoch->end_ns - MIN(epoch->start_ns, epoch->end_ns);
-		time->end_ns += MIN(length_ns, INT64_MAX - start_ns);
-		time->paused_ns =
-			MAX(time->paused_ns, MIN(epoch->start_ns - MIN(start_ns, epoch->start_ns), INT64_MAX));
-		vec_add(&time->epochs,
-			{ start_ns, time->end_ns, time->paused_ns, phase_of(time, &known, epoch->label) });
+		time->end_ns = epoch->end_ns - epoch->paused_ns;
+		time->paused_ns = epoch->paused_ns;
+		vec_add(&time->epochs, { epoch->start_ns - epoch->paused_ns, time->end_ns, epoch->paused_ns,
+					 phase_of(time, &known, epoch->label) });
 	}
 }
 

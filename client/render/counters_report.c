@@ -48,13 +48,13 @@ static void print_counter(const struct page *page, const struct profile_counter 
 void text_counters_print(const struct page *page)
 {
 	const struct summary *summary = page->summary;
-	if (summary->profile->counters.count == 0)
+	if (summary->profile->counters.count == 0 || summary->time.has_other_phases)
 		return;
 	page_heading(page, "Counters");
 	vec_foreach(counter, &summary->profile->counters)
 		print_counter(page, counter);
-	if (counters_outlast_view(summary) || summary->view->thread || summary->view->process)
-		page_paragraph(page, 0, "These are the whole trial's, whatever time or threads the report selects.");
+	if (counters_outlast_view(summary) || view_selects_threads(summary->view))
+		page_paragraph(page, 0, "These are the whole profile's, whatever time or threads the report selects.");
 	fputc('\n', page->out);
 }
 
@@ -74,6 +74,8 @@ void json_add_counters(json_t *report, const struct summary *summary)
 {
 	json_t *counters = json_array(), *ratios = json_array();
 	vec_foreach(counter, &summary->profile->counters) {
+		if (summary->time.has_other_phases)
+			break;
 		json_array_append_new(counters, make_counter(counter, counters_operations(summary)));
 		struct counter_ratio ratio = counter_ratio_of(summary->profile, counter);
 		/* The counter's modifiers keep the ratios of "instructions:u" and "instructions:k" apart. */

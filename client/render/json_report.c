@@ -2,6 +2,8 @@
 
 #include "client/render/code/code_sections.h"
 #include "client/render/counters_report.h"
+#include "client/render/groups/containers_report.h"
+#include "client/render/groups/phases_report.h"
 #include "client/render/java/allocation_report.h"
 #include "client/render/java/history_report.h"
 #include "client/render/java/java_states_report.h"
@@ -69,6 +71,15 @@ static json_t *make_table(const struct summary *summary, const struct totals_tab
 	return list;
 }
 
+/* A profile does not have these figures by phase. */
+static void remove_undivided(json_t *list)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_object_set_new(json_array_get(list, i), "cpu_ns", json_null());
+		json_object_del(json_array_get(list, i), "allocated");
+	}
+}
+
 static json_t *make_events(const struct summary *summary)
 {
 	const struct profile *profile = summary->profile;
@@ -90,23 +101,27 @@ static json_t *make_events(const struct summary *summary)
 void json_report_print(const struct analysis *analysis, FILE *out)
 {
 	const struct summary *summary = analysis->summary;
-	const Hotasm__Trial *trial = summary->profile->trial;
 	json_t *warnings = json_array();
 	vec_foreach(warning, &analysis->warnings)
 		json_array_append_new(warnings, json_warning(warning));
 
 	json_t *report =
-		json_pack("{si so so so so}", "format", JSON_FORMAT_VERSION, "trial",
-			  json_trial(trial, summary->to_ns - summary->from_ns, trial->delay_ns + summary->from_ns),
+		json_pack("{si so so so so}", "format", JSON_FORMAT_VERSION, "trial", json_selected_trial(summary),
 			  "events", make_events(summary), "warnings", warnings, "regions", json_null());
 	json_object_set_new(report, "methods", make_table(summary, &summary->methods, make_method));
 	json_object_update_new(report, json_line_totals(analysis));
 	json_object_set_new(report, "sources", make_table(summary, &summary->origins, make_origin));
+	json_object_set_new(report, "phases", json_phases(summary));
+	json_object_set_new(report, "containers", json_containers(summary));
 	json_object_set_new(report, "processes", json_processes(analysis));
 	json_object_set_new(report, "threads", make_table(summary, &summary->threads, make_thread));
 	json_object_set_new(report, "totals", json_method_totals(analysis));
 	json_object_set_new(report, "states", make_table(summary, &summary->states, make_state));
 	json_object_set_new(report, "thread_states", make_table(summary, &summary->thread_states, make_thread_state));
+	if (summary->time.has_other_phases) {
+		remove_undivided(json_object_get(report, "processes"));
+		remove_undivided(json_object_get(report, "threads"));
+	}
 	json_add_counters(report, summary);
 	json_add_allocations(report, analysis);
 	json_add_java_states(report, summary);

@@ -23,8 +23,8 @@ static void describe_trial(struct pprof_builder *builder, const struct analysis 
 	const struct summary *summary = analysis->summary;
 	const struct profile *profile = summary->profile;
 	pprof_builder_set_types(builder, summary, summary->view->pprof_names, out);
-	out->time_ns = (int64_t)(profile->trial->started_unix_ns + profile->trial->delay_ns + summary->from_ns);
-	out->duration_ns = (int64_t)(summary->to_ns - summary->from_ns);
+	out->time_ns = (int64_t)time_selection_start_unix_ns(&summary->time, profile);
+	out->duration_ns = (int64_t)summary->time.duration_ns;
 	out->comments = arena_array(builder->arena, int64_t, analysis->warnings.count);
 	vec_foreach(warning, &analysis->warnings)
 		if (warning_applies(warning, OUTPUT_EXPORT))

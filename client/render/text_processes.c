@@ -70,14 +70,17 @@ static void print_jobs(const struct page *page, const struct jobs *jobs)
 	page_rule(page);
 	page_paragraph(
 		page, 0,
-		"Times are in seconds. \"ran\" leaves out the time in which a job only waited for its children.");
+		"Times are in seconds. \"ran\" leaves out the time in which a job only waited for its children.%s",
+		time_selection_is_whole(&page->summary->time)
+			? ""
+			: " It is of the selected time, but \"CPU\" is of the whole profile.");
 	explain_marks(page, states);
 	fputc('\n', page->out);
 }
 
 static void print_stretches(const struct page *page, const struct jobs *jobs)
 {
-	uint64_t window_ns = page->summary->to_ns - page->summary->from_ns, others_ns = jobs->alone_ns;
+	uint64_t window_ns = page->summary->time.duration_ns, others_ns = jobs->alone_ns;
 	size_t shown = vec_partition_point(&jobs->stretches, (double)(it->end_ns - it->start_ns) >=
 								     MIN_STRETCH_SHARE * (double)window_ns);
 	shown = MIN(shown, page->summary->view->top);

@@ -4,6 +4,8 @@
 #include "client/analysis/source/source_files.h"
 #include "client/render/code/code_sections.h"
 #include "client/render/counters_report.h"
+#include "client/render/groups/containers_report.h"
+#include "client/render/groups/phases_report.h"
 #include "client/render/java/allocation_report.h"
 #include "client/render/java/history_report.h"
 #include "client/render/java/java_states_report.h"
@@ -27,12 +29,14 @@ static void print_header(const struct page *page)
 	}
 	_cleanup_free_ char *rate = trial->frequency_hz ? xasprintf("at %u Hz", trial->frequency_hz)
 							: xasprintf("every %" PRIu64, trial->period);
-	page_paragraph(page, 0, "Trial %" PRIu64 "%s%s%s: %s (pid %u), %s %s for %.3f s, %s", trial->id,
-		       trial->name[0] ? " \"" : "", trial->name, trial->name[0] ? "\"" : "", trial->command, trial->pid,
-		       events, rate, (double)(summary->to_ns - summary->from_ns) / NS_PER_S, end_name(trial->end));
+	_cleanup_free_ char *target = target_text(profile);
+	page_paragraph(page, 0, "Trial %" PRIu64 "%s%s%s: %s, %s %s for %.3f s, %s", trial->id,
+		       trial->name[0] ? " \"" : "", trial->name, trial->name[0] ? "\"" : "", target, events, rate,
+		       (double)summary->time.duration_ns / NS_PER_S, end_name(trial->end));
+	text_time_print(page);
 
 	fprintf(out, "Perf output processed (skipped %.3f seconds):\n",
-		(double)(trial->delay_ns + summary->from_ns) / NS_PER_S);
+		(double)(trial->delay_ns + summary->time.from_ns) / NS_PER_S);
 	for (size_t i = 0; i < profile->event_count; i++)
 		page_paragraph(page, 0, " Column %zu: %s (%" PRIu64 " events)", i + 1, trial->events[i],
 			       summary->total.samples[i]);
@@ -117,7 +121,8 @@ static struct text_row process_row(const struct page *page, const void *rows, si
 {
 	const struct totals_row *row = (const struct totals_row *)rows + index;
 	const struct profile_process *process = profile_process(page->summary->profile, row->key[0]);
-	return (struct text_row){ &row->totals, xasprintf("pid %u", process->pid), xstrdup(process->name) };
+	return (struct text_row){ &row->totals, xasprintf("pid %u", process->pid),
+				  process_text(page->summary->profile, process) };
 }
 
 static struct text_row thread_row(const struct page *page, const void *rows, size_t index)
@@ -125,8 +130,11 @@ static struct text_row thread_row(const struct page *page, const void *rows, siz
 	const struct totals_row *row = (const struct totals_row *)rows + index;
 	const struct summary *summary = page->summary;
 	const struct profile_thread *thread = profile_thread(summary->profile, row->key[0]);
-	char *text = xasprintf("%s (%" PRIu64 " samples, %" PRIu64 " ns of CPU)", thread->name,
-			       row->totals.samples[summary->main_event], thread->cpu_ns);
+	uint64_t samples = row->totals.samples[summary->main_event];
+	char *text = summary->time.has_other_phases
+			     ? xasprintf("%s (%" PRIu64 " samples)", thread->name, samples)
+			     : xasprintf("%s (%" PRIu64 " samples, %" PRIu64 " ns of CPU%s)", thread->name, samples,
+					 thread->cpu_ns, summary->time.has_window ? " in the whole profile" : "");
 	/* Java's states take the place of the kernel's, since a line has no room for both. */
 	_cleanup_free_ char *java_states = text_java_states_of_thread(summary, row);
 	_cleanup_free_ char *without_states = text;
@@ -158,11 +166,20 @@ static void print_tables(const struct page *page, const struct analysis *analysi
 	text_method_totals_print(page);
 	text_line_totals_print(page);
 	print_table(page, "Distribution by Source", "sources", &summary->origins, origin_row);
-	if (summary->profile->processes.count > 1)
+	if (summary->profile->processes.count > 1 && !summary->profile->has_containers)
 		print_table(page, "Processes", "processes", &summary->processes, process_row);
 	if (summary->states.rows.count > 0)
 		print_table(page, "Thread States", "states", &summary->states, state_row);
 	print_table(page, "Threads", "threads", &summary->threads, thread_row);
+}
+
+/* In a trial of many programs, or of many phases, the first question is which of them is hot. */
+static void print_overview(const struct page *page)
+{
+	text_phases_print(page);
+	text_containers_print(page);
+	if (page->summary->containers.rows.count > 0)
+		print_table(page, "Processes", "processes", &page->summary->processes, process_row);
 }
 
 void text_report_print(const struct analysis *analysis, FILE *out)
@@ -174,6 +191,8 @@ void text_report_print(const struct analysis *analysis, FILE *out)
 	text_counters_print(&page);
 	unsigned sections = summary->view->sections;
 	bool has_samples = analysis->regions.count > 0;
+	if (sections & SECTION_TABLES)
+		print_overview(&page);
 	if (has_samples && sections & SECTION_TABLES)
 		text_java_states_print(&page);
 	if (has_samples && sections & SECTION_REGIONS)

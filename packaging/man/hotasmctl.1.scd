@@ -54,7 +54,7 @@ _3m_.
 	wait for, their holders, and deadlocks.
 
 *top* *--pid* _pid_
-	Show the hottest methods, live.
+	Show the hottest methods, live. Tab shows the processes, and the containers.
 
 *compare* [*--runs* _n_] [*--warmup* _n_] '_command a_' '_command b_'
 	Run two shell commands in turn, 5 times each after 1 warm-up, even with no daemon. Say whether the second costs
@@ -120,7 +120,17 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 	Do not shorten names, or cut them to fit the terminal.
 
 *--from* _time_, *--to* _time_, *--thread* _tid_|_name_, *--process* _pid_|_name_
-	Which samples count.
+	Which samples count. Times leave out pauses.
+
+*--last* _time_
+	Only the samples of that long before the profile's end.
+
+*--phase* _name_
+	Only that phase, or those that match a pattern. *diff* and *compare* take one for both sides, or one for each.
+	With two, *diff* needs only one trial.
+
+*--container* _name_
+	Only the processes of that container or systemd unit, in a trial of *--all* or *--cgroup*.
 
 *--hot-threshold* _share_, *--method* _pattern_, *--top* _n_
 	Which regions, functions and calls are listed, and how many rows each table has. With *--show tree*, *--method*

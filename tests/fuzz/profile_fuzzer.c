@@ -35,6 +35,19 @@ static struct view view_of(uint8_t choices)
 	return view;
 }
 
+/* Narrows a view to one of the profile's own phases and containers, or to its end. */
+static void select_a_part(const struct profile *profile, uint8_t choices, struct view *view)
+{
+	if (profile_time_has_phases(&profile->time) && choices & 1)
+		view->phase =
+			profile_phase_name(profile, 1 + (uint32_t)(choices % (profile->time.phase_names.count - 1)));
+	if (profile->containers.count > 0 && choices & 2)
+		view->container = profile_container(profile, 0)->name;
+	if (profile_time_lacks_start(&profile->time) && choices & 128)
+		view->last_ns = 250 * NS_PER_MS;
+	free(time_selection_check(profile, &(struct view){ .phase = "[a-m]*" }));
+}
+
 /* Of each side of a diff. With so many, one can be found to be disturbed. */
 #define MAX_RUNS 5
 
@@ -48,7 +61,7 @@ struct runs {
 static struct run_facts facts_of(uint8_t choices, unsigned number)
 {
 	uint64_t time_ns = choices & 2 ? 0 : (number + 1) * NS_PER_MS;
-	return (struct run_facts){ time_ns, time_ns, choices & 32 ? 1000 + number : 0 };
+	return (struct run_facts){ time_ns, time_ns, choices & 32 ? 1000 + number : 0, choices & 16 };
 }
 
 static void print_diff(const struct runs *runs, const struct view *view, FILE *out)
@@ -108,6 +121,7 @@ static struct profile *open_profile(struct cursor input, uint8_t *choices)
 	trial.counted_events = counted;
 	trial.n_counted_events = ARRAY_SIZE(counted);
 	trial.from_exec = true;
+	trial.is_whole_machine = *choices & 32;
 	trial.end = HOTASM__END__EXITED;
 	return replay_open_trial(&trial, input);
 }
@@ -131,6 +145,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	_cleanup_(profile_freep) struct profile *changed = open_profile(cursor_of(data, size), &choices);
 	change_instructions(changed);
 	struct view view = view_of(choices);
+	select_a_part(profile, choices, &view);
 	for (size_t i = 0; i < ARRAY_SIZE(renderers); i++) {
 		view.format = renderers[i].format;
 		check(&(struct runs){ { profile, changed }, choices }, renderers[i].command, &view);

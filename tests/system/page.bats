@@ -45,6 +45,33 @@ record_native() {
 	save sleeper 200 --event wall --frequency 499
 }
 
+# mark_for NAME SAMPLES: a phase of $TRIAL, which lasts until the trial has that many samples.
+mark_for() {
+	ctl mark "$1" "$TRIAL"
+	await_samples "$2"
+}
+
+has_dropped_samples() {
+	ctl report "$TRIAL" --format json -o kept.hotasm >report.json && expect '.trial.dropped_seconds > 0'
+}
+
+record_phases() {
+	launch "$WORK/split" 100
+	local kept
+	begin --keep 1s
+	kept=$TRIAL
+	begin --frequency 2999
+	mark_for '<b>load' 600
+	ctl pause "$TRIAL"
+	ctl resume "$TRIAL"
+	mark_for query 1500
+	mark_for '<b>load' 2400
+	ctl stop "$TRIAL" -o phases.hotasm
+	TRIAL=$kept wait_for "the recorder to drop samples" has_dropped_samples
+	ctl stop "$kept"
+	kill -KILL "$PID"
+}
+
 record_comparison() {
 	cp "$SOURCE"/tests/workloads/{changed.c,workload.h} .
 	gcc -O3 -g -o old changed.c
@@ -71,6 +98,7 @@ setup_file() {
 	local long=$TRIAL
 	record_java
 	record_native
+	record_phases
 	record_comparison
 	record_hostile
 	TRIAL=$long await_end

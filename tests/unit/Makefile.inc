@@ -12,6 +12,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/collection_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
+	tests/unit/containers_test.c \
 	tests/unit/cost_test.c \
 	tests/unit/counters_test.c \
 	tests/unit/deadlocks_test.c \
@@ -56,6 +57,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/replay.c \
 	tests/unit/replay.h \
 	tests/unit/page_test.c \
+	tests/unit/phase_views_test.c \
 	tests/unit/profile_file_test.c \
 	tests/unit/report_test.c \
 	tests/unit/sleds.c \

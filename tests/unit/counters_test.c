@@ -132,7 +132,7 @@ static char *report_of(struct profile_counter *counters, size_t count, uint64_t 
 	struct profile profile = { .trial = &trial, .elapsed_ns = 2 * NS_PER_S, .counters = { counters, count } };
 	struct view view = VIEW_DEFAULTS;
 	view.operations = operations;
-	struct summary summary = { .profile = &profile, .view = &view, .to_ns = to_ns };
+	struct summary summary = { .profile = &profile, .view = &view, .time.has_window = to_ns < profile.elapsed_ns };
 	char *text = NULL;
 	size_t size = 0;
 	FILE *out = open_memstream(&text, &size);
@@ -170,7 +170,7 @@ TEST(counters_get_their_ratios_and_their_values_for_each_operation)
 	assert_null(strstr(text, "multiplexed"));
 
 	_cleanup_free_ char *part = report_of(counters, ARRAY_SIZE(counters), 1000000, NS_PER_S);
-	assert_contains(part, "the whole trial's");
+	assert_contains(part, "the whole profile's");
 	assert_true(!strstr(part, "/op") && !strstr(part, "per_operation"));
 }
 

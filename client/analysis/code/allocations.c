@@ -44,6 +44,8 @@ static int compare_threads(const void *a, const void *b)
 void allocations_find(const struct summary *summary, struct allocations *ret)
 {
 	find_classes(summary, ret);
+	if (summary->time.has_other_phases)
+		return;
 	vec_foreach(row, &summary->threads.rows) {
 		const struct profile_thread *thread = profile_thread(summary->profile, row->key[0]);
 		if (thread->has_allocated_bytes && thread->allocated_bytes > 0)

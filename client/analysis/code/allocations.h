@@ -8,7 +8,8 @@ struct allocations {
 	struct totals_table classes;    /* the inline code and its slow path together, hottest first */
 	struct totals_table slow_paths; /* the part below the slow path's call; needs stacks */
 	struct totals searched;         /* the samples in code that was searched for allocations */
-	/* The selected threads that allocated anything, most bytes first. Their bytes ignore the view's time window. */
+	/* The selected threads that allocated anything, most bytes first. Their bytes ignore the view's time window,
+	 * and a view of a phase has none. */
 	VEC(const struct profile_thread *) threads;
 };
 

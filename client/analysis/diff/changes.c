@@ -46,6 +46,8 @@ static double cpu_ns_of(const struct summary *summary)
 {
 	if (summary->profile->events[summary->main_event].is_time)
 		return (double)summary->total.weight[summary->main_event];
+	if (summary->time.has_other_phases || (summary->time.has_window && summary->view->last_ns))
+		return NAN;
 	double cpu_ns = 0;
 	vec_foreach(row, &summary->threads.rows)
 		cpu_ns += (double)profile_thread(summary->profile, row->key[0])->cpu_ns;

@@ -16,10 +16,11 @@ struct change {
 	uint32_t key;                  /* the function's (function_key.h) */
 	struct inlining_note inlining; /* of a method */
 	uint64_t samples[2];           /* of all runs together */
-	double shares[2], cpu_ns[2];   /* means over the runs; cpu_ns is not divided by the operations */
-	double costs[2];               /* in the cost's unit; 0 if there is no cost */
-	bool is_share_noise;           /* chance explains the change of its share. This is the JSON's "noise" */
-	bool is_noise;                 /* chance explains the change of its cost, or of its share if there is no cost */
+	double shares[2],
+		cpu_ns[2];   /* means over the runs; cpu_ns is not divided by the operations, and NaN if unknown */
+	double costs[2];     /* in the cost's unit; 0 if there is no cost */
+	bool is_share_noise; /* chance explains the change of its share. This is the JSON's "noise" */
+	bool is_noise;       /* chance explains the change of its cost, or of its share if there is no cost */
 };
 
 typedef VEC(struct change) change_vec;

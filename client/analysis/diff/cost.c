@@ -88,6 +88,11 @@ static void choose_basis(struct cost *cost, const diff_run_vec runs[2])
 		return;
 	}
 	const struct diff_run *culprit = diff_run_find(runs, it->why_partial && it->operations == 0) ?: partial;
+	if (culprit->is_other_work) {
+		cost->why_unknown = xstrdup("No cost is known, because two phases need not have done the same work. "
+					    "Say how much each did with --operations A,B (1,1 for the same).");
+		return;
+	}
 	cost->why_unknown = xasprintf(
 		"No cost is known, because %s %s. Profile whole runs, with \"hotasmctl compare\" or \"hotasmctl run\", "
 		"or say how much work each side did with --operations A,B (1,1 for the same).",

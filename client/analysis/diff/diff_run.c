@@ -1,10 +1,5 @@
 #include "client/analysis/diff/diff_run.h"
 
-static bool has_window(const struct summary *summary)
-{
-	return summary->from_ns > 0 || summary->to_ns < summary->profile->elapsed_ns;
-}
-
 static bool was_cut_short(const Hotasm__Trial *trial)
 {
 	return trial->end == HOTASM__END__LIMIT || trial->end == HOTASM__END__INTERRUPTED;
@@ -24,14 +19,18 @@ static bool has_command_ended(const struct profile *profile)
 static const char *why_partial(const struct summary *summary, struct run_facts facts)
 {
 	const Hotasm__Trial *trial = summary->profile->trial;
+	if (facts.is_other_work)
+		return "is compared with another phase";
 	if (!trial->from_exec && !trial->machine[0])
 		return "was recorded by an older hotasm, which did not note whether a trial covers a whole run";
 	if (!trial->from_exec)
 		return "is of a process that was already running";
 	if (trial->delay_ns > 0)
 		return "left out the start of its command, with --delay";
-	if (has_window(summary))
-		return "is cut by --from or --to";
+	if (profile_time_lacks_start(&summary->profile->time))
+		return "holds only the end of its trial, with --keep";
+	if (summary->time.has_window)
+		return summary->view->last_ns ? "is cut by --last" : "is cut by --from or --to";
 	if (was_cut_short(trial))
 		return "was cut short";
 	bool was_timed_to_its_end = facts.wall_ns > 0;
@@ -102,17 +101,22 @@ struct diff_run diff_run_make(const char *name, const struct analysis *analysis,
 	const Hotasm__Trial *trial = summary->profile->trial;
 	double weight = (double)summary->total.weight[summary->main_event];
 	double squares = summary->total.squared_weights;
-	bool is_cut = has_window(summary);
+	bool is_cut = !time_selection_is_whole(&summary->time);
+	const char *partial = why_partial(summary, facts);
+	/* What was measured from outside includes the pauses and every phase. */
+	if (is_cut || summary->profile->time.paused_ns > 0)
+		facts.wall_ns = facts.cpu_ns = 0;
 	struct diff_run run = {
 		.name = name,
 		.analysis = analysis,
 		.samples = summary_samples(summary),
 		.operations = facts.operations,
 		.effective_samples = squares > 0 ? MAX(weight * weight / squares, 1) : 1,
-		.why_partial = why_partial(summary, facts),
+		.why_partial = partial,
 		.is_timed = facts.cpu_ns > 0,
+		.is_other_work = facts.is_other_work,
 		.is_fork = trial->operations > 0,
-		.is_filtered = is_cut || summary->view->thread || summary->view->process,
+		.is_filtered = is_cut || view_selects_threads(summary->view),
 	};
 	/* The saved operations are those of the whole trial, as it was meant to run. */
 	if (run.operations == 0 && !is_cut && !was_cut_short(trial))
@@ -120,10 +124,10 @@ struct diff_run diff_run_make(const char *name, const struct analysis *analysis,
 
 	run.totals[COST_FROM_SAMPLES] = sampled_total(summary);
 	run.totals[COST_FROM_COUNTER] = counted_total(&run);
-	if (!is_cut) {
-		run.total_wall_ns = (double)(facts.wall_ns ?: summary->profile->elapsed_ns);
+	if (!summary->time.has_window)
+		run.total_wall_ns = (double)(facts.wall_ns ?: summary->time.duration_ns);
+	if (!is_cut)
 		run.total_cpu_ns = cpu_ns_of(&run, facts);
-	}
 	if (!run.is_filtered && is_cpu_clock(diff_run_event(&run)))
 		run.totals[COST_FROM_CPU_TIME] = run.total_cpu_ns;
 	return run;

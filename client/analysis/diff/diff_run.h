@@ -7,6 +7,7 @@
 struct run_facts {
 	uint64_t wall_ns, cpu_ns; /* of the whole command, with the children that it waited for */
 	uint64_t operations;      /* in place of the trial's own */
+	bool is_other_work;       /* the two sides are different phases */
 };
 
 /* Where a run's total comes from, the least exact first. */
@@ -31,9 +32,10 @@ struct diff_run {
 
 	double effective_samples; /* how many samples of equal weight would be as exact as its own */
 	const char *why_partial;  /* why it is not one whole run of a command, worded to follow its name; or NULL */
-	bool is_timed;    /* its times are its facts. Otherwise they are the profile's, whose CPU time may be short */
-	bool is_fork;     /* its operations were saved with it, as the JMH plugin does */
-	bool is_filtered; /* the view leaves out some of the threads or the time that its counters cover */
+	bool is_timed;      /* its times are its facts. Otherwise they are the profile's, whose CPU time may be short */
+	bool is_other_work; /* as in its facts */
+	bool is_fork;       /* its operations were saved with it, as the JMH plugin does */
+	bool is_filtered;   /* the view leaves out some of the threads or the time that its counters cover */
 };
 
 typedef VEC(struct diff_run) diff_run_vec;

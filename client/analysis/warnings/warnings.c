@@ -37,7 +37,9 @@ static bool has_daemon_warning(const struct profile *profile, const char *code)
 static const char *advice_for_more_samples(const struct profile *profile)
 {
 	if (has_daemon_warning(profile, "frequency-clamped") || has_daemon_warning(profile, "frequency-lowered"))
-		return "Profile for longer.";
+		return profile_time_lacks_start(&profile->time) ? "Give --keep more time." : "Profile for longer.";
+	if (profile_time_lacks_start(&profile->time))
+		return "Give --keep more time, or sample more often.";
 	return profile->trial->frequency_hz ? "Profile for longer, or raise --frequency."
 					    : "Profile for longer, or shorten --period.";
 }
@@ -45,11 +47,38 @@ static const char *advice_for_more_samples(const struct profile *profile)
 static void explain_empty_view(const struct summary *summary, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
-	if (summary->threads.rows.count == 0)
+	const struct view *view = summary->view;
+	if (summary->threads.rows.count == 0 && view->container)
+		warnings_add(
+			warnings, "no-samples", "%s",
+			profile->has_containers
+				? "No thread that ran matches --container and the other filters. Leave them out to see "
+				  "the names that there are."
+				: "Only a trial with --all or --cgroup knows its containers. Leave out --container.");
+	else if (summary->threads.rows.count == 0)
 		warnings_add(warnings, "no-samples",
 			     "No thread that ran matches --thread or --process. Leave them out to see the names and "
 			     "ids that there are.");
-	else if (summary->from_ns > 0 || summary->to_ns < profile->elapsed_ns)
+	else if (summary->time.has_other_phases && !summary->time.has_window)
+		warnings_add(
+			warnings, "no-samples",
+			"The phase lasted %.3f s, and has no samples%s. To see threads that wait, use --event wall.",
+			seconds(summary->time.duration_ns),
+			view_selects_threads(view) ? " of the selected threads" : "");
+	else if (summary->time.has_other_phases)
+		warnings_add(warnings, "no-samples",
+			     "The window from %.3f s to %.3f s holds no samples of the phase. Its times are the "
+			     "trial's, and not the phase's. Widen the window.",
+			     seconds(summary->time.from_ns), seconds(summary->time.to_ns));
+	else if (summary->time.has_window && view->last_ns)
+		warnings_add(warnings, "no-samples", "The last %.3f s hold no samples. Give --last more time.",
+			     seconds(summary->time.duration_ns));
+	else if (summary->time.has_window && profile_time_lacks_start(&profile->time))
+		warnings_add(warnings, "no-samples",
+			     "The window from --from to --to holds no samples. The profile has only the time from %.3f "
+			     "s to %.3f s of its trial. Choose a window in that, or use --last.",
+			     seconds(profile->time.start_ns), seconds(profile->time.end_ns));
+	else if (summary->time.has_window)
 		warnings_add(warnings, "no-samples",
 			     "The window from --from to --to holds no samples. The trial lasted %.3f s, counted in "
 			     "steps of %.1f s. Widen the window.",
@@ -81,6 +110,11 @@ static void explain_empty_event(const struct summary *summary, warning_vec *warn
 			     "There are no samples, because the trial has no checkpoint. Start another.");
 	else if (profile->events[event].lost > 0)
 		warnings_add(warnings, "no-samples", "Every %s sample was lost.", name);
+	else if (elapsed_ns / 5 < period_ns && profile->time.paused_ns > elapsed_ns)
+		warnings_add(warnings, "no-samples",
+			     "There are no %s samples, because the trial was paused for %.3f s, and sampled for %.3f "
+			     "s. Switch sampling on with \"hotasmctl resume\".",
+			     name, seconds(profile->time.paused_ns), seconds(elapsed_ns));
 	else if (elapsed_ns == 0 && trial->delay_ns > 0)
 		warnings_add(warnings, "no-samples",
 			     "There are no samples, because the delay of %.3f s had not passed. Shorten --delay.",
@@ -139,9 +173,11 @@ static void warn_about_counts(const struct summary *summary, warning_vec *warnin
 				     samples, profile->trial->events[event], advice_for_more_samples(profile));
 		if (lost > 0)
 			warnings_add(warnings, "lost-samples",
-				     "%" PRIu64 " of %" PRIu64 " %s samples were lost because hotasm fell behind. %s, "
+				     "%" PRIu64 " of %s%" PRIu64
+				     " %s samples were lost because hotasm fell behind. %s, "
 				     "or give the daemon more CPU time.",
-				     lost, lost + recorded[event], profile->trial->events[event],
+				     lost, time_selection_is_whole(&summary->time) ? "" : "the whole profile's ",
+				     lost + recorded[event], profile->trial->events[event],
 				     profile->trial->frequency_hz ? "Lower --frequency" : "Raise --period");
 	}
 }
@@ -241,6 +277,14 @@ static void warn_about_user_only(const struct summary *summary, warning_vec *war
 			     message, 100 * missed);
 }
 
+static void warn_about_phase(const struct summary *summary, warning_vec *warnings)
+{
+	if (summary->time.has_other_phases && summary->profile->counters.count > 0)
+		warnings_add(warnings, "counters-undivided",
+			     "The counters of --count are left out, because they are not kept by phase. To count one "
+			     "phase, pause the trial during the others.");
+}
+
 void warnings_find(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
 {
 	const struct profile *profile = summary->profile;
@@ -255,6 +299,7 @@ void warnings_find(const struct summary *summary, const region_vec *regions, war
 	warn_about_counts(summary, warnings);
 	warn_about_weights(summary, warnings);
 	warn_about_listing(summary, regions, warnings);
+	warn_about_phase(summary, warnings);
 	stack_warnings_find(summary, warnings);
 	vec_foreach(warning, &profile->warnings) {
 		if (streq(warning->code, "user-only"))
@@ -276,6 +321,7 @@ bool warning_applies(const struct report_warning *warning, enum output_kind outp
 		{ "few-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "no-samples", OUTPUT_TOP | OUTPUT_THREADS },
 		{ "user-only", OUTPUT_THREADS },
+		{ "counters-undivided", OUTPUT_EXPORT },
 		{ "ambiguous-source", OUTPUT_EXPORT | OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "no-lines", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },
 		{ "truncated-stacks", OUTPUT_DIFF | OUTPUT_TOP | OUTPUT_THREADS },

@@ -1,8 +1,11 @@
 /* A diff as JSON, which docs/formats.md describes. */
 
+#include <math.h>
+
 #include "client/render/diff/diff_formats.h"
 #include "client/render/diff/diff_tables.h"
 #include "client/render/diff/verdict.h"
+#include "client/render/groups/phases_report.h"
 #include "client/render/json.h"
 #include "common/text.h"
 
@@ -90,10 +93,12 @@ static json_t *describe_inlining(const struct inlining_note *note)
 
 static json_t *describe_change(const struct change *change, const char *name_field, bool has_cost)
 {
-	json_t *row = json_pack("{ss ss* s[oo] s[ff] s[ff] sf sb}", name_field, change->name, "line", change->place,
+	json_t *row = json_pack("{ss ss* s[oo] s[ff] s[oo] sf sb}", name_field, change->name, "line", change->place,
 				"samples", json_count(change->samples[0]), json_count(change->samples[1]), "percent",
-				100 * change->shares[0], 100 * change->shares[1], "cpu_ns", change->cpu_ns[0],
-				change->cpu_ns[1], "change", change_points(change), "noise", change->is_share_noise);
+				100 * change->shares[0], 100 * change->shares[1], "cpu_ns",
+				number_or_null(!isnan(change->cpu_ns[0]), change->cpu_ns[0]),
+				number_or_null(!isnan(change->cpu_ns[1]), change->cpu_ns[1]), "change",
+				change_points(change), "noise", change->is_share_noise);
 	if (has_cost) {
 		json_object_set_new(row, "cost", json_pack("[ff]", change->costs[0], change->costs[1]));
 		json_object_set_new(row, "cost_noise", json_boolean(change->is_noise));
@@ -125,9 +130,7 @@ static json_t *describe_run(const struct diff_run *run, bool has_cost)
 
 static json_t *describe_side(const struct diff *diff, int side)
 {
-	const struct summary *summary = diff->sides[side]->summary;
-	const Hotasm__Trial *trial = summary->profile->trial;
-	json_t *object = json_trial(trial, summary->to_ns - summary->from_ns, trial->delay_ns + summary->from_ns);
+	json_t *object = json_selected_trial(diff->sides[side]->summary);
 	json_t *runs = json_array();
 	vec_foreach(run, &diff->runs[side])
 		json_array_append_new(runs, describe_run(run, diff->cost.basis != COST_UNKNOWN));

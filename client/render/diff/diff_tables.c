@@ -65,7 +65,8 @@ static void set_figures(const struct cost *cost, const struct change *change, st
 		row->figures[0] = xasprintf("%.2f%%", 100 * change->shares[0]);
 		row->figures[1] = xasprintf("%.2f%%", 100 * change->shares[1]);
 		row->figures[2] = xasprintf("%+.2f", change_points(change));
-		row->figures[3] = xasprintf("%+.1f", (change->cpu_ns[1] - change->cpu_ns[0]) / NS_PER_MS);
+		double cpu_ns = change->cpu_ns[1] - change->cpu_ns[0];
+		row->figures[3] = isnan(cpu_ns) ? xstrdup("-") : xasprintf("%+.1f", cpu_ns / NS_PER_MS);
 		return;
 	}
 	const double *costs = change->costs;

@@ -47,7 +47,7 @@ json_t *jobs_block_make(const struct summary *summary)
 	json_t *list = json_array();
 	vec_foreach(job, &jobs.earliest)
 		json_array_append_new(list, describe_job(&jobs, *job));
-	return json_pack("{ss so so so so so}", "absence", absence, "start", json_count(summary->from_ns), "end",
-			 json_count(summary->to_ns), "jobs", list, "runs", describe_stretches(&jobs, &jobs.runs),
+	return json_pack("{ss so so so so so}", "absence", absence, "start", json_count(summary->time.from_ns), "end",
+			 json_count(summary->time.to_ns), "jobs", list, "runs", describe_stretches(&jobs, &jobs.runs),
 			 "alone", describe_stretches(&jobs, &jobs.stretches));
 }

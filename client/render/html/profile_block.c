@@ -1,6 +1,7 @@
 #include "client/render/html/profile_block.h"
 
 #include "client/analysis/self_place.h"
+#include "client/render/groups/containers_report.h"
 #include "client/render/html/columns.h"
 #include "client/render/html/packed_column.h"
 #include "client/render/html/thread_tables.h"
@@ -130,22 +131,29 @@ static uint64_t state_of(const struct profile *profile, const struct profile_cou
 static void add_counts(struct writer *writer)
 {
 	json_t *table = add_table(writer, "counts"), *states = column_new(writer->block, "states");
-	static const char *const names[] = { "bucket", "thread", "event", "state", "stack", "samples", "weight" };
+	static const char *const names[] = {
+		"bucket", "thread", "event", "state", "stack", "samples", "weight", "phase"
+	};
 	struct packed_column columns[ARRAY_SIZE(names)] = { 0 };
+	size_t column_count = ARRAY_SIZE(names) - !profile_time_has_phases(&writer->profile->time);
 	_cleanup_(map_clear) struct map known_states = { 0 };
 	for (size_t row = 0; row < writer->profile->count_rows; row++) {
 		struct profile_count count = profile_count(writer->profile, row);
 		if (!summary_selects(writer->analysis->summary, &count))
 			continue;
 		uint64_t state = state_of(writer->profile, &count, &known_states, states);
-		const uint64_t values[] = {
-			count.bucket,  count.thread, count.event, state, writer->stack_numbers[count.stack],
-			count.samples, count.weight
-		};
-		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		const uint64_t values[] = { count.bucket,
+					    count.thread,
+					    count.event,
+					    state,
+					    writer->stack_numbers[count.stack],
+					    count.samples,
+					    count.weight,
+					    writer->profile->time.epochs.items[count.epoch].phase };
+		for (size_t i = 0; i < column_count; i++)
 			packed_add(&columns[i], values[i]);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+	for (size_t i = 0; i < column_count; i++)
 		packed_finish(&columns[i], table, names[i]);
 }
 
@@ -158,8 +166,29 @@ static json_t *make_flag(const char *value)
 
 static json_t *make_selection(const struct summary *summary)
 {
-	return json_pack("{so so so* so*}", "from", json_seconds(summary->from_ns), "to", json_seconds(summary->to_ns),
-			 "thread", make_flag(summary->view->thread), "process", make_flag(summary->view->process));
+	return json_pack("{so so so* so* so* so*}", "from", json_seconds(summary->time.from_ns), "to",
+			 json_seconds(summary->time.to_ns), "phase", make_flag(summary->view->phase), "container",
+			 make_flag(summary->view->container), "thread", make_flag(summary->view->thread), "process",
+			 make_flag(summary->view->process));
+}
+
+static json_t *make_time(const struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+	json_t *names = json_pack("[s]", ""), *epochs = json_array();
+	for (uint32_t phase = PHASE_NONE + 1; phase < profile->time.phase_names.count; phase++)
+		column_add_text(names, profile_phase_name(profile, phase));
+	for (size_t i = 0; i < profile->time.epochs.count; i++) {
+		const struct profile_epoch *epoch = &profile->time.epochs.items[i];
+		json_array_append_new(epochs, json_pack("{so so so so sb}", "phase", json_count(epoch->phase), "start",
+							json_count(epoch->start_ns), "end", json_count(epoch->end_ns),
+							"pauseBefore",
+							json_count(i > 0 ? epoch->paused_ns - epoch[-1].paused_ns : 0),
+							"isSelected", summary->time.is_epoch_selected[i]));
+	}
+	return json_pack("{so so so so so so}", "start", json_seconds(profile->time.start_ns), "end",
+			 json_seconds(profile->time.end_ns), "firstBucket", json_seconds(profile->time.first_bucket_ns),
+			 "paused", json_seconds(profile->time.paused_ns), "phases", names, "epochs", epochs);
 }
 
 static json_t *make_heading(const struct analysis *analysis)
@@ -185,6 +214,9 @@ json_t *profile_block_make(const struct analysis *analysis, struct lines_block *
 	_cleanup_free_ uint32_t *stack_numbers = xcalloc(profile->stack_count + 1, sizeof(uint32_t));
 	struct writer writer = { analysis, profile, make_heading(analysis), stack_numbers, lines };
 	json_object_set_new(writer.block, "selection", make_selection(analysis->summary));
+	json_object_set_new(writer.block, "time", make_time(analysis->summary));
+	_cleanup_free_ char *target = target_text(profile);
+	json_object_set_new(writer.block, "target", json_string(target));
 	add_methods(&writer);
 	add_codes(&writer);
 	add_call_tree(&writer);

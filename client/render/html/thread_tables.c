@@ -2,6 +2,7 @@
 
 #include "client/analysis/frame_text.h"
 #include "client/analysis/waits/wait_places.h"
+#include "client/render/groups/containers_report.h"
 #include "client/render/html/columns.h"
 
 static json_t *describe_thread(const struct summary *summary, size_t index)
@@ -12,8 +13,9 @@ static json_t *describe_thread(const struct summary *summary, size_t index)
 	if (thread->has_allocated_bytes)
 		allocated = json_pack("{so sb}", "bytes", json_count(thread->allocated_bytes), "isLowerBound",
 				      thread->is_allocation_partial);
+	_cleanup_free_ char *process_name = process_text(summary->profile, process);
 	return json_pack("{so ss so ss so sb so so*}", "tid", json_count(thread->tid), "name", thread->name, "pid",
-			 json_count(process->pid), "process", process->name, "job", json_count(thread->process),
+			 json_count(process->pid), "process", process_name, "job", json_count(thread->process),
 			 "isSelected", summary->is_thread_selected[index], "cpuNs", json_count(thread->cpu_ns),
 			 "allocated", allocated);
 }

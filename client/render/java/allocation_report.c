@@ -67,8 +67,8 @@ static void print_threads(const struct page *page, const struct allocations *all
 		page_paragraph(page, 0,
 			       ">= marks a lower bound: the thread ended before the trial did, or its first reading "
 			       "came late.");
-	if (summary->to_ns - summary->from_ns < summary->profile->elapsed_ns)
-		page_paragraph(page, 0, "These bytes are the whole trial's, whatever --from and --to say.");
+	if (summary->time.has_window)
+		page_paragraph(page, 0, "These bytes are the whole profile's, whatever time the report selects.");
 	fputc('\n', page->out);
 }
 

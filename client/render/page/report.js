@@ -18,8 +18,8 @@ import { makeSplit } from "ui/split.js";
 import { makeTabs } from "ui/tabs.js";
 import { viewOf } from "ui/view.js";
 
-const { id, name, command, pid } = profile.trial;
-const title = `${command} (pid ${pid}), trial ${name || id}`;
+const { id, name } = profile.trial;
+const title = `${profile.target}, trial ${name || id}`;
 
 const overviews = makeTabs("tab", [methodsPane, callTreePane, flamePane, threadsPane, jobsPane]);
 

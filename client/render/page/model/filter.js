@@ -1,13 +1,14 @@
 // The filter in the URL: how each of its parts is written there, and what is made of values that do not fit the profile.
-import { bucketCount, firstBucket, profile } from "model/profile.js";
+import { phases } from "model/phases.js";
+import { bucketAtTime, bucketCount, firstBucket, profile } from "model/profile.js";
 import { viewOf } from "ui/view.js";
 
 /** @import { Filter } from "model/sums.js" */
 
-const { events, threads, states, bucketSeconds, selection } = profile;
+const { events, threads, states, bucketSeconds, selection, time } = profile;
 
 /** The change of the view that takes every filter away. */
-export const NO_FILTER = { event: "", process: "", thread: "", state: "", from: "", to: "" };
+export const NO_FILTER = { event: "", process: "", thread: "", state: "", phase: "", from: "", to: "" };
 
 /** @type {Map<number, number>} */
 const usesOfTid = new Map();
@@ -21,19 +22,21 @@ export const threadKeys = threads.map(({ tid }) => {
 
 const pids = threads.map(({ pid }) => String(pid));
 
+/** The name of each of the page's phases. */
+export const phaseNames = phases.map((phase) => time.phases[phase]);
+
 /** Each state's name in the URL. */
 export const stateKeys = states.map(({ name, javaName }) => (javaName ? `${name}/${javaName}` : name));
 
+/** @param {number} bucket */
+const startOf = (bucket) => Math.max(time.start, time.firstBucket + bucket * bucketSeconds);
+
 /**
- * When a bucket begins, in seconds. The last one ends with the trial, so it may be shorter than the others.
+ * When a bucket begins, in seconds. The first and the last are cut to the profile, so they may be shorter than others.
  * @param {number} bucket up to bucketCount
  */
 export const secondsOf = (bucket) =>
-  Number(
-    (bucket < bucketCount ? bucket * bucketSeconds : Math.max(selection.to, (bucketCount - 1) * bucketSeconds)).toFixed(
-      6,
-    ),
-  );
+  Number((bucket < bucketCount ? startOf(bucket) : Math.max(selection.to, startOf(bucketCount - 1))).toFixed(6));
 
 /**
  * The change of the view that chooses a range of buckets.
@@ -43,6 +46,9 @@ export const rangeOf = (from, to) => ({
   from: from > firstBucket ? String(secondsOf(from)) : "",
   to: to < bucketCount ? String(secondsOf(to)) : "",
 });
+
+/** A filter's range in nanoseconds. @param {Filter} filter */
+export const spanOf = (filter) => ({ start: secondsOf(filter.from) * 1e9, end: secondsOf(filter.to) * 1e9 });
 
 /** @param {string} key @param {string[]} notes @returns {number | undefined} */
 function readSeconds(key, notes) {
@@ -54,8 +60,10 @@ function readSeconds(key, notes) {
 }
 
 /** Rounds to the nearest edge of a bucket, as --from and --to do. @param {number} seconds */
-const edgeAt = (seconds) =>
-  seconds >= selection.to ? bucketCount : Math.max(firstBucket, Math.round(seconds / bucketSeconds + 1e-9) || 0);
+function edgeAt(seconds) {
+  if (seconds >= selection.to) return bucketCount;
+  return seconds <= selection.from ? firstBucket : Math.max(firstBucket, Math.round(bucketAtTime(seconds) + 1e-9));
+}
 
 /** The range always has a bucket or more. @param {string[]} notes */
 function readRange(notes) {
@@ -75,12 +83,12 @@ function readRange(notes) {
   end = Math.min(end ?? Infinity, selection.to);
   if (edgeAt(start) < edgeAt(end)) return { from: edgeAt(start), to: edgeAt(end) };
   if (bucketCount - firstBucket === 1) return whole;
-  const from = Math.min(bucketCount - 1, Math.floor((start + end) / 2 / bucketSeconds + 1e-9));
+  const from = Math.min(bucketCount - 1, Math.floor(bucketAtTime((start + end) / 2) + 1e-9));
   notes.push(`Samples are counted in steps of ${bucketSeconds} s, so the range is widened to one step.`);
   return { from, to: from + 1 };
 }
 
-/** @param {"event" | "process" | "thread" | "state"} key @param {string[]} names @param {string[]} notes */
+/** @param {"event" | "process" | "thread" | "state" | "phase"} key @param {string[]} names @param {string[]} notes */
 function readChoice(key, names, notes) {
   if (viewOf(key) === "") return -1;
   const index = names.indexOf(viewOf(key));
@@ -102,6 +110,7 @@ export function readFilter() {
     process: threads[readChoice("process", pids, notes)]?.pid ?? -1,
     thread: readChoice("thread", threadKeys, notes),
     state: readChoice("state", profile.hasStates ? stateKeys : [], notes),
+    phase: phases[readChoice("phase", phaseNames, notes)] ?? -1,
     ...readRange(notes),
   };
   return { filter, notes };

@@ -1,5 +1,6 @@
 // The jobs of a build, as client/render/html/jobs_block.c writes them. All times are nanoseconds into the trial.
 import { loadBlock } from "model/blocks.js";
+import { lengthOf } from "model/phases.js";
 
 /**
  * @typedef {object} Job
@@ -31,24 +32,26 @@ import { loadBlock } from "model/blocks.js";
 export const loadBuild = () => loadBlock("jobs");
 
 /**
- * The parts of stretches that lie within a span, by the id of their job.
- * @param {Stretches} stretches @param {Span} within
+ * The parts of stretches that lie within some spans, by the id of their job.
+ * @param {Stretches} stretches @param {Span[]} within
  */
 function spansByJob(stretches, within) {
   /** @type {Map<number, Span[]>} */
   const spans = new Map();
   stretches.job.forEach((job, row) => {
-    const start = Math.max(stretches.start[row], within.start);
-    const end = Math.min(stretches.end[row], within.end);
-    if (start >= end) return;
-    if (!spans.has(job)) spans.set(job, []);
-    spans.get(job)?.push({ start, end });
+    for (const span of within) {
+      const start = Math.max(stretches.start[row], span.start);
+      const end = Math.min(stretches.end[row], span.end);
+      if (start >= end) continue;
+      if (!spans.has(job)) spans.set(job, []);
+      spans.get(job)?.push({ start, end });
+    }
   });
   return spans;
 }
 
 /**
- * @typedef {object} SeenJob a job, and what it did within a span
+ * @typedef {object} SeenJob a job, and what it did within some spans
  * @property {Job} job
  * @property {Span[]} runs
  * @property {Span[]} alone
@@ -56,14 +59,14 @@ function spansByJob(stretches, within) {
  * @property {number} aloneNs
  */
 
-/** @param {Span[]} spans */
-const lengthOf = (spans) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
-
-/** The jobs that lived within a span, by their starts. @param {Build} build @param {Span} within @returns {SeenJob[]} */
+/**
+ * The jobs that lived within some spans, by their starts.
+ * @param {Build} build @param {Span[]} within @returns {SeenJob[]}
+ */
 export function jobsWithin(build, within) {
   const [runsByJob, aloneByJob] = [spansByJob(build.runs, within), spansByJob(build.alone, within)];
   return build.jobs
-    .filter((job) => job.end > within.start && job.start < within.end)
+    .filter((job) => within.some((span) => job.end > span.start && job.start < span.end))
     .map((job) => {
       const [runs, alone] = [runsByJob.get(job.id) ?? [], aloneByJob.get(job.id) ?? []];
       return { job, runs, alone, ranNs: lengthOf(runs), aloneNs: lengthOf(alone) };

@@ -4,11 +4,19 @@ import { loadBlock } from "model/blocks.js";
 import { unpack, unpackRows } from "model/packed.js";
 
 /**
+ * @typedef {{ phase: number, start: number, end: number, pauseBefore: number, isSelected: boolean }} Epoch in
+ *   nanoseconds. One that --phase did not select has no counts
+ *
  * @typedef {object} Profile
  * @property {{ id: number, name: string, command: string, pid: number, seconds: number, end: string,
  *   frequency?: number, period?: number }} trial as in the JSON report
- * @property {{ from: number, to: number, thread?: string, process?: string }} selection the part of the trial that the
- *   page was made of, by the flags of these names. The times are seconds, and are there without the flags too
+ * @property {string} target such as "java (pid 42)"
+ * @property {{ from: number, to: number, thread?: string, process?: string, container?: string, phase?: string }}
+ *   selection the part of the trial that the page was made of, by the flags of these names. The times are seconds, and
+ *   are there without the flags too
+ * @property {{ start: number, end: number, firstBucket: number, paused: number, phases: string[], epochs: Epoch[] }} time
+ *   in seconds of running time, which leaves out pauses. The start is 0 unless the trial has dropped samples, and bucket
+ *   0 may begin before it. Phase 0 is the time before the first mark
  * @property {{ name: string, isTime: boolean }[]} events the weights of a time are nanoseconds
  * @property {number} mainEvent
  * @property {string[]} warnings
@@ -31,7 +39,8 @@ import { unpack, unpackRows } from "model/packed.js";
  *   before it, or that one's caller `climb` levels up
  * @property {{ stack: number[], method: number[] }} interpreted the stacks that end in a JVM's
  *   interpreter, with the method that it was running
- * @property {Record<"bucket" | "thread" | "event" | "state" | "stack" | "samples" | "weight", number[]>} counts
+ * @property {Record<"bucket" | "thread" | "event" | "state" | "stack" | "samples" | "weight" | "phase", number[]>}
+ *   counts the last column is there only if the trial has phases
  */
 
 /** @param {Record<string, string>} table */
@@ -51,13 +60,15 @@ export const profile = {
 
 export const methodCount = profile.methods.name.length;
 
-/** @param {number} seconds */
-const bucketsIn = (seconds) => (profile.bucketSeconds > 0 ? Math.min(256, seconds / profile.bucketSeconds) : 0);
+/** The bucket at a time, with the fraction of it that has passed. @param {number} seconds */
+export const bucketAtTime = (seconds) =>
+  profile.bucketSeconds > 0 ? Math.min(256, (seconds - profile.time.firstBucket) / profile.bucketSeconds) : 0;
 
 /** The page has the buckets from this one up to bucketCount. It is 0 unless the page was made with --from. */
-export const firstBucket = Math.round(bucketsIn(profile.selection.from));
+export const firstBucket =
+  profile.selection.from > profile.time.start ? Math.round(bucketAtTime(profile.selection.from)) : 0;
 
 export const bucketCount = profile.counts.bucket.reduce(
   (count, bucket) => Math.max(count, bucket + 1),
-  Math.max(firstBucket + 1, Math.ceil(bucketsIn(profile.selection.to) - 1e-9)),
+  Math.max(firstBucket + 1, Math.ceil(bucketAtTime(profile.selection.to) - 1e-9)),
 );

@@ -8,6 +8,7 @@ import { bucketCount, methodCount, profile } from "model/profile.js";
  * @property {number} process a pid, or -1 for all
  * @property {number} thread or -1 for all
  * @property {number} state or -1 for all
+ * @property {number} phase or -1 for all
  * @property {number} from the first bucket
  * @property {number} to the bucket after the last
  *
@@ -33,11 +34,12 @@ export const interpretedMethods = new Map(
  * @param {Filter} filter @param {number} row
  */
 export function selects(filter, row) {
-  const { thread, event, state } = profile.counts;
+  const { thread, event, state, phase } = profile.counts;
   return (
     event[row] === filter.event &&
     (filter.thread < 0 || thread[row] === filter.thread) &&
     (filter.state < 0 || state[row] === filter.state) &&
+    (filter.phase < 0 || phase[row] === filter.phase) &&
     (filter.process < 0 || profile.threads[thread[row]].pid === filter.process)
   );
 }

@@ -1,5 +1,5 @@
 // The controls that choose which samples count. Each shows the filter that is in force, whatever was typed in it.
-import { NO_FILTER, secondsOf, stateKeys } from "model/filter.js";
+import { NO_FILTER, phaseNames, secondsOf, stateKeys } from "model/filter.js";
 import { bucketCount, firstBucket, profile } from "model/profile.js";
 import { threadPicker } from "panes/thread_picker.js";
 import { element } from "ui/dom.js";
@@ -8,7 +8,7 @@ import { changeView, viewOf } from "ui/view.js";
 
 /** @import { Scene } from "model/scene.js" */
 
-const { events, mainEvent, states, threads } = profile;
+const { events, mainEvent, selection, states, threads, time } = profile;
 const RESET = { ...NO_FILTER, search: "", zoom: "" };
 const LEAST_CHARACTERS = 4;
 
@@ -24,9 +24,9 @@ function makeSelect(key, options) {
 function makeTimeField(key) {
   const step = String(profile.bucketSeconds || "any");
   const field = element("input", { id: key, type: "number", min: "0", step, autocomplete: "off" });
-  // Only the end of the trial can lie between two steps, and so have more digits. Every other step may have fewer.
-  const lastBuckets = [bucketCount - 2, bucketCount - 1, ...(key === "to" ? [bucketCount] : [])];
-  const lengths = lastBuckets.map((bucket) => String(secondsOf(bucket)).length);
+  // Only the ends of the profile can lie between two steps, and so have more digits. Every other step may have fewer.
+  const longest = [firstBucket, bucketCount - 2, bucketCount - 1, ...(key === "to" ? [bucketCount] : [])];
+  const lengths = longest.map((bucket) => String(secondsOf(bucket)).length);
   field.style.setProperty("--characters", String(Math.max(LEAST_CHARACTERS, ...lengths)));
   field.onchange = () => {
     changeView({ [key]: field.value });
@@ -47,6 +47,10 @@ const state = makeSelect("state", [
         /** @type {[string, string]} */ ([stateKeys[i], javaName ? `${name}, ${javaName}` : name]),
     )
     .sort(),
+]);
+const phase = makeSelect("phase", [
+  ["", selection.phase === undefined ? "All" : "All in this page"],
+  ...phaseNames.map((name) => /** @type {[string, string]} */ ([name, name])),
 ]);
 const [from, to] = [makeTimeField("from"), makeTimeField("to")];
 const process = element("button", { id: "process", class: "is-set" });
@@ -78,6 +82,7 @@ export const filters = {
     process,
     threadPicker.element,
     ...(profile.hasStates ? [element("label", {}, "State ", state)] : []),
+    ...(phaseNames.length > 0 ? [element("label", {}, "Phase ", phase)] : []),
     element("span", {}, element("label", {}, "From ", from), element("label", {}, " to ", to, " s")),
     reset,
   ),
@@ -87,6 +92,8 @@ export const filters = {
     event.selectedIndex = filter.event;
     state.value = stateKeys[filter.state] ?? "";
     state.classList.toggle("is-set", filter.state >= 0);
+    phase.value = time.phases[filter.phase] ?? "";
+    phase.classList.toggle("is-set", filter.phase >= 0);
     process.hidden = filter.process < 0;
     process.textContent = `Process ${threads.find(({ pid }) => pid === filter.process)?.process} (${filter.process}) ×`;
     process.title = "Show all processes again";

@@ -1,7 +1,8 @@
 // The Jobs tab: a build's jobs on a timeline, the chosen one's command line, and a table of them, longest first.
-import { rangeOf, secondsOf } from "model/filter.js";
+import { rangeOf, spanOf } from "model/filter.js";
 import { jobsWithin, loadBuild } from "model/jobs.js";
-import { bucketCount, firstBucket, profile } from "model/profile.js";
+import { lengthOf, spansOfPhase } from "model/phases.js";
+import { bucketAtTime, bucketCount, firstBucket, profile } from "model/profile.js";
 import { addUpThreads } from "model/threads.js";
 import { JobsChart } from "panes/jobs_chart.js";
 import { absence, element } from "ui/dom.js";
@@ -35,9 +36,8 @@ const wayToJob = (job) => ({ job: String(job.id) });
 
 /** @param {Job} job */
 function wayToRange({ start, end }) {
-  const bucketNs = profile.bucketSeconds * 1e9;
-  const from = Math.max(firstBucket, Math.min(bucketCount - 1, Math.floor(start / bucketNs)));
-  return rangeOf(from, Math.max(from + 1, Math.ceil(end / bucketNs)));
+  const from = Math.max(firstBucket, Math.min(bucketCount - 1, Math.floor(bucketAtTime(start / 1e9))));
+  return rangeOf(from, Math.max(from + 1, Math.ceil(bucketAtTime(end / 1e9))));
 }
 
 /** A long build uses a pid more than once, and then only the time tells its jobs apart. @param {Job} job */
@@ -147,9 +147,6 @@ function describe({ job, samples }) {
   ];
 }
 
-/** @param {Filter} filter */
-const spanOf = (filter) => ({ start: secondsOf(filter.from) * 1e9, end: secondsOf(filter.to) * 1e9 });
-
 /** @param {Build} build @param {Filter} filter */
 function drawRows(build, filter) {
   /** @type {number[]} */
@@ -158,13 +155,13 @@ function drawRows(build, filter) {
     const { job } = profile.threads[sum.thread];
     samples[job] = (samples[job] ?? 0) + sum.samples;
   }
-  const span = spanOf(filter);
-  rows = jobsWithin(build, span).map((seen) => ({ ...seen, samples: samples[seen.job.id] ?? 0 }));
+  const spans = spansOfPhase(filter.phase, spanOf(filter));
+  rows = jobsWithin(build, spans).map((seen) => ({ ...seen, samples: samples[seen.job.id] ?? 0 }));
   const aloneNs = rows.reduce((sum, row) => sum + row.aloneNs, 0);
-  const spanNs = span.end - span.start;
+  const spanNs = lengthOf(spans);
   summary.textContent =
     `${rows.length} ${rows.length === 1 ? "job" : "jobs"}. Some job ran alone for ${seconds(aloneNs)}, ` +
-    `${Math.round((100 * aloneNs) / spanNs)}% of ${seconds(spanNs)}.`;
+    `${Math.round((100 * aloneNs) / (spanNs || 1))}% of ${seconds(spanNs)}.`;
   grid.setRows(sort(rows));
 }
 

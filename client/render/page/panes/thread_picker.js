@@ -13,7 +13,7 @@ import { changeView } from "ui/view.js";
  */
 
 const { threads, counts, selection } = profile;
-const ALL = selection.thread === undefined && selection.process === undefined ? "All" : "All in this page";
+const ALL = (selection.thread ?? selection.process ?? selection.container) === undefined ? "All" : "All in this page";
 
 /** @type {Filter} */
 let filter;

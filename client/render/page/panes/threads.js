@@ -26,6 +26,8 @@ const { threads, hasStates } = profile;
 const selected = threads.filter((thread) => thread.isSelected);
 const hasAllocations = selected.some((thread) => thread.allocated);
 const hasProcesses = selected.some((thread) => thread.job !== selected[0].job);
+/** In a trial of the whole machine or of a cgroup, a process's name has its container's after it. */
+const hasContainers = profile.trial.pid === 0;
 
 /** @type {Filter} */
 let drawnFilter;
@@ -61,7 +63,7 @@ const columns = [
     ),
   figure("Tid", "5.5em", ({ thread }) => (thread < 0 ? "" : String(threads[thread].tid))),
   { title: "Thread", width: "minmax(0, 15em)", cell: threadCell },
-  hasProcesses && { title: "Process", width: "minmax(0, 10em)", cell: processCell },
+  hasProcesses && { title: "Process", width: hasContainers ? "minmax(0, 22em)" : "minmax(0, 10em)", cell: processCell },
   {
     title: "",
     width: "minmax(13em, 1fr)",
@@ -129,7 +131,7 @@ function drawRows(filter) {
 const footnote = element(
   "p",
   { class: "dim footnote" },
-  "* Of the whole trial, whatever the filter. ",
+  `* Of the whole ${profile.time.start > 0 ? "profile" : "trial"}, whatever the filter. `,
   selected.some((thread) => thread.allocated?.isLowerBound) ? "≥ marks a lower bound. " : "",
   hasStates
     ? "Choose a thread to see where it waits."

@@ -1,6 +1,7 @@
 // The weight of the selected samples over time. Dragging across it chooses a range.
 import { rangeOf, secondsOf } from "model/filter.js";
-import { bucketCount, firstBucket, profile } from "model/profile.js";
+import { bucketAtTime, bucketCount, firstBucket, profile } from "model/profile.js";
+import { phaseBand } from "panes/timeline_phases.js";
 import { makeAxis } from "ui/axis.js";
 import { element } from "ui/dom.js";
 import { listKeys } from "ui/keys.js";
@@ -14,8 +15,9 @@ const SLACK_PIXELS = 5;
 const [start, end] = [secondsOf(firstBucket), secondsOf(bucketCount)];
 /** @param {number} bucket @returns {number} where it begins, from 0 to 1 */
 const placeOf = (bucket) => (end > start ? (secondsOf(bucket) - start) / (end - start) : Number(bucket > firstBucket));
-/** How much of a bucket the last one is. Its bar is that much narrower, so it must not also be lower. */
-const lastPart = (end - secondsOf(bucketCount - 1)) / Math.min(profile.bucketSeconds, end - start) || 1;
+/** The first and the last may be only a part of a bucket, whose bar is narrower and so must not also be lower. */
+const partOf = (/** @type {number} */ bucket) =>
+  (secondsOf(bucket + 1) - secondsOf(bucket)) / Math.min(profile.bucketSeconds, end - start) || 1;
 
 const bars = Array.from({ length: bucketCount - firstBucket }, (_, i) => {
   const bar = element("div");
@@ -50,7 +52,7 @@ function showRange({ from, to }) {
 /** @param {number} x in the window */
 function bucketAt(x) {
   const { left, width } = chart.getBoundingClientRect();
-  const bucket = Math.floor((start + ((x - left) / width) * (end - start)) / profile.bucketSeconds) || 0;
+  const bucket = Math.floor(bucketAtTime(start + ((x - left) / width) * (end - start))) || 0;
   return Math.max(firstBucket, Math.min(bucketCount - 1, bucket));
 }
 
@@ -119,7 +121,7 @@ function describePeak(weight) {
 }
 
 export const timeline = {
-  element: element("div", { class: "timeline" }, chart, axis.element),
+  element: element("div", { class: "timeline" }, chart, ...phaseBand.elements, axis.element),
   /** @param {Scene} next */
   draw(next) {
     const isSame = scene?.sums === next.sums;
@@ -130,11 +132,12 @@ export const timeline = {
     bars.forEach((bar, i) => {
       const weight = weights[firstBucket + i];
       // A sliver of a bucket has too few samples to set the scale, so its bar stops at the top.
-      const height = Math.min(1, weight / (i === bars.length - 1 ? lastPart : 1) / most);
+      const height = Math.min(1, weight / partOf(firstBucket + i) / most);
       bar.style.height = weight > 0 ? `max(1px, ${100 * height}%)` : "0";
     });
     peak.textContent = describePeak(most);
     showRange(scene.filter);
+    phaseBand.draw(scene.filter.phase);
     axis.draw(start, end);
   },
 };
