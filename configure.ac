@@ -70,6 +70,7 @@ AS_IF([test -z "$have_demangle"], [AC_MSG_ERROR([demangle.h is missing; on Debia
 AC_SUBST([IBERTY_LIBS], [-liberty])
 NEED_LIBRARY([PFM], [perfmon/pfmlib.h], [], [libpfm4-dev])
 NEED_LIBRARY([DEBUGINFOD], [elfutils/debuginfod.h], [], [libdebuginfod-dev])
+NEED_LIBRARY([CURL], [curl/curl.h], [], [libcurl4-openssl-dev])
 
 AC_ARG_WITH([jmh], [AS_HELP_STRING([--without-jmh], [leave out the JMH plugin, which is built if Maven is present])])
 AC_ARG_VAR([MVNFLAGS], [flags for Maven, such as --offline])

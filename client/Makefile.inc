@@ -159,6 +159,23 @@ libclient_a_SOURCES = \
 	client/commands/pager.h \
 	client/commands/recording/control_lines.c \
 	client/commands/recording/control_lines.h \
+	client/commands/push/feed.c \
+	client/commands/push/feed.h \
+	client/commands/push/headers.c \
+	client/commands/push/headers.h \
+	client/commands/push/http.c \
+	client/commands/push/http.h \
+	client/commands/push/ledger.c \
+	client/commands/push/ledger.h \
+	client/commands/push/push.c \
+	client/commands/push/push_settings.c \
+	client/commands/push/push_settings.h \
+	client/commands/push/request_queue.c \
+	client/commands/push/request_queue.h \
+	client/commands/push/retry.c \
+	client/commands/push/retry.h \
+	client/commands/push/sender.c \
+	client/commands/push/sender.h \
 	client/commands/recording/event_names.c \
 	client/commands/recording/event_names.h \
 	client/commands/recording/event_pmu.c \

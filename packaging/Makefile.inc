@@ -5,18 +5,19 @@ dist_bashcompletion_DATA = packaging/completion/hotasmctl
 zshcompletiondir = $(datadir)/zsh/site-functions
 dist_zshcompletion_DATA = packaging/completion/_hotasmctl
 
-dist_doc_DATA = README.md packaging/hotasmd.conf
+dist_doc_DATA = README.md packaging/hotasmd.conf packaging/hotasm-push.env
 manualdir = $(docdir)/docs
-dist_manual_DATA = docs/administration.md docs/architecture.md docs/comparing.md docs/formats.md docs/java.md \
-	docs/jmh.md docs/page.md docs/page.png docs/performance.md docs/recording.md docs/reports.md \
+dist_manual_DATA = docs/administration.md docs/architecture.md docs/comparing.md docs/fleet.md docs/formats.md \
+	docs/java.md docs/jmh.md docs/page.md docs/page.png docs/performance.md docs/recording.md docs/reports.md \
 	docs/runtimes.md docs/testing.md docs/security.md docs/usage.md
 
 dist_systemdsystemunit_DATA = packaging/systemd/hotasmd.socket
-systemdsystemunit_DATA = hotasmd.service
+services = hotasmd.service hotasm-push.service
+systemdsystemunit_DATA = $(services)
 
 # Anew each time, since "make install" can be given another prefix.
-hotasmd.service: packaging/systemd/hotasmd.service.in FORCE
-	@sed 's|@sbindir[@]|$(sbindir)|' $< > $@
+$(services): %: packaging/systemd/%.in FORCE
+	@sed 's|@sbindir[@]|$(sbindir)|; s|@bindir[@]|$(bindir)|' $< > $@
 FORCE:
 
 pages = hotasmctl.1 hotasmd.8 hotasmd.conf.5
@@ -27,8 +28,8 @@ endif
 $(pages): %: packaging/man/%.scd
 	$(AM_V_GEN)$(SCDOC) < $< > $@.tmp && mv $@.tmp $@
 
-CLEANFILES += hotasmd.service $(pages)
-EXTRA_DIST += $(pages:%=packaging/man/%.scd) packaging/debian packaging/hotasm.spec packaging/systemd/hotasmd.service.in \
+CLEANFILES += $(services) $(pages)
+EXTRA_DIST += $(pages:%=packaging/man/%.scd) packaging/debian packaging/hotasm.spec $(services:%=packaging/systemd/%.in) \
 	packaging/static-tarball
 
 deb: dist

@@ -14,10 +14,12 @@ BuildRequires:  zydis-devel >= 4
 BuildRequires:  pkgconfig(cmocka) pkgconfig(inih) pkgconfig(jansson) pkgconfig(libbpf) >= 1.1 pkgconfig(libdeflate)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf) pkgconfig(liblzma) pkgconfig(libprotobuf-c) pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(libdebuginfod) pkgconfig(libsystemd) pkgconfig(libxxhash) pkgconfig(libzstd) pkgconfig(ncursesw)
+BuildRequires:  pkgconfig(libcurl)
 %if %{with jmh}
 BuildRequires:  maven
 %endif
 Requires:       libpfm
+Recommends:     libcurl
 Suggests:       elfutils-debuginfod-client
 %{?systemd_ordering}
 
@@ -42,13 +44,13 @@ sudo. Each can profile only their own processes.
 install -D -m 644 packaging/hotasmd.conf %{buildroot}%{_sysconfdir}/hotasmd.conf
 
 %post
-%systemd_post hotasmd.socket hotasmd.service
+%systemd_post hotasmd.socket hotasmd.service hotasm-push.service
 
 %preun
-%systemd_preun hotasmd.socket hotasmd.service
+%systemd_preun hotasm-push.service hotasmd.socket hotasmd.service
 
 %postun
-%systemd_postun_with_restart hotasmd.service
+%systemd_postun_with_restart hotasmd.service hotasm-push.service
 
 %files
 %license LICENSE
@@ -58,6 +60,7 @@ install -D -m 644 packaging/hotasmd.conf %{buildroot}%{_sysconfdir}/hotasmd.conf
 %{_bindir}/hotasmctl
 %{_sbindir}/hotasmd
 %{_libexecdir}/hotasm/
+%{_unitdir}/hotasm-push.service
 %{_unitdir}/hotasmd.service
 %{_unitdir}/hotasmd.socket
 %{_mandir}/man?/hotasm*

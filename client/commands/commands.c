@@ -65,6 +65,10 @@ static const struct command commands[] = {
 	  "  hotasmctl threads --pid 4242 --tid 4250 --format json\n" },
 	{ "top", command_top, OPTIONS_PID | OPTIONS_SYSTEM_WIDE | OPTIONS_TID | OPTIONS_RECORD | OPTIONS_NAMES, 0, 0, 0,
 	  "--pid PID [FLAGS]", "Show the hottest methods of the last seconds, live", "  hotasmctl top --pid java\n" },
+	{ "push", command_push, OPTIONS_PUSH | OPTIONS_PID | OPTIONS_SYSTEM_WIDE | OPTIONS_TID | OPTIONS_RECORD, 0, 0,
+	  0, "--to URL --pid PID [FLAGS]", "Keep sampling cpu-clock at 19 Hz with stacks, and send it to a store",
+	  "  hotasmctl push --to http://localhost:4318 --pid java --service checkout\n"
+	  "  hotasmctl push --to https://profiles.example --protocol pyroscope --header-file token --all\n" },
 	{ "diff", command_diff, DIFF | OPTIONS_SIDES, DIFF_FORMATS, 0, 2,
 	  "BEFORE AFTER [FLAGS], or --before RUN... --after RUN... [FLAGS]",
 	  "Say whether the cost changed between trials, files or folders of them, and where",
@@ -129,6 +133,10 @@ static int run(const struct command *command, char **words, const char *socket_p
 		print_help(command);
 		return EXIT_SUCCESS;
 	}
+	/* The stray word may be a credential, so it is not repeated. */
+	if (options.arguments.count > 0 && command->groups & OPTIONS_PUSH)
+		return log_failure(EXIT_USAGE,
+				   "push takes only flags. Put a header in quotes, and --to before the URL.");
 	if (options.arguments.count > command->most_arguments)
 		return log_failure(EXIT_USAGE, "unexpected argument \"%s\". %sUsage: hotasmctl %s %s",
 				   options.arguments.items[command->most_arguments],

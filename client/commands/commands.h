@@ -15,6 +15,7 @@ int command_pause(struct options *options);
 int command_resume(struct options *options);
 int command_threads(struct options *options);
 int command_top(struct options *options);
+int command_push(struct options *options);
 int command_diff(struct options *options);
 int command_compare(struct options *options);
 int command_jmh(struct options *options);

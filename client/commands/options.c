@@ -37,11 +37,24 @@ struct flag {
 #define AT(field) offsetof(struct options, field)
 
 static const struct flag flags[] = {
+	{ "--to", "URL", TEXT, OPTIONS_PUSH, AT(push.url), "the store's base URL (OTEL_EXPORTER_OTLP_ENDPOINT)" },
+	{ "--protocol", "otlp|pyroscope", CHOICE, OPTIONS_PUSH, AT(push.protocol), "what the store takes (otlp)" },
+	{ "--every", "TIME", POSITIVE_TIME, OPTIONS_PUSH, AT(push.interval_ns), "the length of an interval (10s)" },
+	{ "--service", "NAME", TEXT, OPTIONS_PUSH, AT(push.service), "the name in the store (OTEL_SERVICE_NAME)" },
+	{ "--label", "KEY=VALUE", WORDS, OPTIONS_PUSH, AT(push.labels), "a label for all that is sent; repeatable" },
+	{ "--header", "NAME:VALUE", WORDS, OPTIONS_PUSH, AT(push.headers),
+	  "an HTTP header, beside OTEL_EXPORTER_OTLP_HEADERS; repeatable" },
+	{ "--header-file", "FILE", TEXT, OPTIONS_PUSH, AT(push.header_path),
+	  "headers, one a line, which ps cannot show" },
+	{ "--ca-file", "FILE", TEXT, OPTIONS_PUSH, AT(push.ca_path), "trust these authorities, and not the system's" },
+	{ "--timeout", "TIME", POSITIVE_TIME, OPTIONS_PUSH, AT(push.timeout_ns),
+	  "for each request, and for all that is left at the end (10s)" },
+	{ "--queue", "BYTES", BYTES, OPTIONS_PUSH, AT(push.queue_bytes), "how much may wait for the store (16M)" },
 	{ "--pid", "PID...", WORDS, OPTIONS_PID, AT(pids), "the process, by its id or its name" },
 	{ "--all", NULL, SWITCH, OPTIONS_SYSTEM_WIDE, AT(is_whole_machine), "every process of the machine, for root" },
 	{ "--cgroup", "PATH", TEXT, OPTIONS_SYSTEM_WIDE, AT(cgroup_path),
 	  "every process of a cgroup and of those below it, for root" },
-	{ "--tree", NULL, SWITCH, OPTIONS_START, AT(include_children),
+	{ "--tree", NULL, SWITCH, OPTIONS_START | OPTIONS_PUSH, AT(include_children),
 	  "its existing descendants too; new ones are always followed" },
 	{ "--attached", NULL, SWITCH, OPTIONS_START, AT(is_attached),
 	  "print the id, then stay, and stop when standard input ends" },
@@ -406,6 +419,8 @@ void options_clear(struct options *options)
 	vec_free(&options->after);
 	vec_free(&options->symbol_paths);
 	vec_free(&options->phases);
+	vec_free(&options->push.labels);
+	vec_free(&options->push.headers);
 	vec_free(&options->view.source_roots);
 }
 

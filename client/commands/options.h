@@ -35,7 +35,16 @@ enum option_group {
 	OPTIONS_NO_DIFF = 1 << 18,
 	OPTIONS_KEEP = 1 << 24,
 	OPTIONS_PAUSED = 1 << 25,
+	OPTIONS_PUSH = 1 << 26,
 	OPTIONS_SYSTEM_WIDE = 1 << 28,
+};
+
+/* Each is 0 if it was not given. */
+struct push_options {
+	const char *url, *service, *header_path, *ca_path;
+	unsigned protocol; /* an enum export_protocol */
+	uint64_t interval_ns, timeout_ns, queue_bytes;
+	word_vec labels, headers;
 };
 
 struct options {
@@ -64,6 +73,7 @@ struct options {
 	const char *save_path, *report_path;
 	word_vec symbol_paths;
 	word_vec phases; /* one, or in a diff one for each side. The first is view.phase too */
+	struct push_options push;
 	struct view view;
 };
 

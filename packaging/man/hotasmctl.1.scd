@@ -56,6 +56,11 @@ _3m_.
 *top* *--pid* _pid_
 	Show the hottest methods, live. Tab shows the processes, and the containers.
 
+*push* *--to* _url_ *--pid* _pid_...
+	Sample until it is ended or its target is gone, and send each interval's profile to a store. It takes the record
+	flags, *--tree*, *--tid*, *--all* and *--cgroup*. Its defaults are _cpu-clock_ at 19 Hz with stacks, and it
+	records no command lines.
+
 *compare* [*--runs* _n_] [*--warmup* _n_] '_command a_' '_command b_'
 	Run two shell commands in turn, 5 times each after 1 warm-up, even with no daemon. Say whether the second costs
 	more, and which methods, lines and instructions account for that. *-o* _folder_ saves the profiles.
@@ -173,6 +178,26 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *--method* _pattern_
 	The method whose two versions are aligned, in place of the one that changed most.
 
+# PUSH FLAGS
+
+*--to* _url_, *--protocol* otlp|pyroscope
+	The store's base URL, and what it takes. A user and a password in the URL are sent by basic authentication.
+
+*--every* _time_
+	The length of an interval, from 100ms to 10m; 10s by default.
+
+*--service* _name_, *--label* _key_=_value_
+	What the store files the profiles under. *--label* can be repeated.
+
+*--header* _name_:_value_, *--header-file* _file_
+	HTTP headers. The flag can be repeated. The file has one a line, and keeps a secret out of *ps*(1).
+
+*--ca-file* _file_
+	Trust the authorities in this PEM file, in place of the system's.
+
+*--timeout* _time_, *--queue* _bytes_
+	The time for each request and for all that is left at the end (10s), and how much may wait for the store (16M).
+
 # ENVIRONMENT
 
 *HOTASM_SOCKET*, *HOTASM_TRIAL*
@@ -188,6 +213,13 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 *DEBUGINFOD_MAXTIME*, *DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_MAXSIZE*
 	The seconds for all fetches (30), the seconds that a server may stall (10), and the bytes of one file (2 GiB).
 
+*OTEL_EXPORTER_OTLP_ENDPOINT*, *OTEL_EXPORTER_OTLP_HEADERS*, *OTEL_EXPORTER_OTLP_CERTIFICATE*
+	For *push* with OTLP, the defaults of *--to*, *--header* and *--ca-file*. The headers are _name_=_value_ with
+	commas between, and their values are percent-encoded.
+
+*OTEL_SERVICE_NAME*
+	The default of *--service*.
+
 *HOTASM_PAGER*, *PAGER*, *NO_COLOR*
 	How a report is shown on a terminal.
 
@@ -195,6 +227,7 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 
 0 when done, also with warnings; 1 on failure; 2 for wrong usage; 3 past *--fail-slower* or *--fail-above*. *run*
 exits with the command's status, or with 125 if it fails itself. *compare* exits with the status of a command that fails.
+*push* exits with 1 if its last request did not arrive.
 
 # EXAMPLE
 
@@ -208,5 +241,5 @@ hotasmctl compare --fail-slower 5 './old input' './new input'
 
 # SEE ALSO
 
-*hotasmd*(8), and _usage.md_, _reports.md_, _page.md_, _comparing.md_, _runtimes.md_, _java.md_ and _jmh.md_ in
+*hotasmd*(8), and _usage.md_, _reports.md_, _page.md_, _comparing.md_, _fleet.md_, _runtimes.md_, _java.md_ and _jmh.md_ in
 hotasm's documentation.

@@ -11,7 +11,7 @@ BACKEND=${HOTASM_TEST_BACKEND:-auto}
 export ALICE BOB WORK SOURCE BACKEND
 export PATH=$HOTASM_PREFIX/bin:$HOTASM_PREFIX/sbin:$PATH
 # No test may ask a server that it did not start.
-unset DEBUGINFOD_URLS
+unset DEBUGINFOD_URLS "${!OTEL_@}" {all,http,https}_proxy {ALL,HTTP,HTTPS}_PROXY
 
 setup() {
 	enter_directory
