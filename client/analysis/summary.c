@@ -21,9 +21,6 @@ static void select_threads(struct summary *summary)
 	const struct profile *profile = summary->profile;
 	summary->is_thread_selected = xcalloc(profile->threads.count, sizeof(bool));
 	summary->selection = thread_selection_make(profile, summary->view, summary->is_thread_selected);
-	for (uint32_t i = 0; i < profile->threads.count; i++)
-		if (summary->is_thread_selected[i])
-			totals_table_at(&summary->threads, i, 0, 0);
 }
 
 static void choose_main_event(struct summary *summary)
@@ -49,6 +46,21 @@ static inline void add_count(const struct summary *summary, struct totals *to, c
 	to->samples[count->event] += count->samples;
 	to->weight[count->event] += count->weight;
 	to->squared_weights += squared_weights_of(summary, count);
+}
+
+/* Of a thread without samples in a phase, it is not known that it was even there. */
+static void add_threads(struct summary *summary, const struct totals_array *threads)
+{
+	for (uint32_t i = 0; i < summary->profile->threads.count; i++) {
+		struct totals totals = { 0 };
+		totals_add_row(&totals, threads, i);
+		if (!summary->is_thread_selected[i] || (summary->time.has_other_phases && totals_are_empty(&totals)))
+			continue;
+		*totals_table_at(&summary->threads, i, 0, 0) = totals;
+		totals_add(&summary->total, &totals);
+		uint32_t process = profile_thread(summary->profile, i)->process;
+		totals_add(totals_table_at(&summary->processes, process, 0, 0), &totals);
+	}
 }
 
 static void add_counts(struct summary *summary)
@@ -77,12 +89,7 @@ static void add_counts(struct summary *summary)
 				  &count);
 		}
 	}
-	vec_foreach(row, &summary->threads.rows) {
-		totals_add_row(&row->totals, &threads, row->key[0]);
-		totals_add(&summary->total, &row->totals);
-		uint32_t process = profile_thread(profile, row->key[0])->process;
-		totals_add(totals_table_at(&summary->processes, process, 0, 0), &row->totals);
-	}
+	add_threads(summary, &threads);
 }
 
 static void add_containers(struct summary *summary)

@@ -39,7 +39,7 @@ struct summary {
 	struct totals_table processes;          /* process */
 	struct totals_table containers;         /* container; has only those with samples */
 	struct totals_table phases;             /* phase; likewise, and empty for a trial without marks */
-	struct totals_table threads;            /* thread; has every selected thread, sampled or not */
+	struct totals_table threads;            /* thread; all that are selected; in a phase, if sampled */
 	struct totals_table states;             /* state; empty except with the wall event */
 	struct totals_table thread_states;      /* thread, state; likewise */
 	struct totals_table java_states;        /* a Java state's string id; likewise */

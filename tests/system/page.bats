@@ -45,10 +45,14 @@ record_native() {
 	save sleeper 200 --event wall --frequency 499
 }
 
-# mark_for NAME SAMPLES: a phase of $TRIAL, which lasts until the trial has that many samples.
+phase_has_samples() {
+	ctl report "$TRIAL" --phase "$1" --format json >report.json && expect ".events[0].samples >= $2"
+}
+
+# mark_for NAME SAMPLES: a phase of $TRIAL, which lasts until it has that many samples.
 mark_for() {
 	ctl mark "$1" "$TRIAL"
-	await_samples "$2"
+	wait_for "samples in $1" phase_has_samples "$@"
 }
 
 has_dropped_samples() {
@@ -64,8 +68,8 @@ record_phases() {
 	mark_for '<b>load' 600
 	ctl pause "$TRIAL"
 	ctl resume "$TRIAL"
-	mark_for query 1500
-	mark_for '<b>load' 2400
+	mark_for query 600
+	mark_for '<b>load' "$(($(ctl report "$TRIAL" --format json | jq '.phases[0].samples[0]') + 600))"
 	ctl stop "$TRIAL" -o phases.hotasm
 	TRIAL=$kept wait_for "the recorder to drop samples" has_dropped_samples
 	ctl stop "$kept"

@@ -255,7 +255,7 @@ TEST(a_phase_has_no_figures_that_are_kept_only_for_the_whole)
 	}
 	assert_contains(text, "not kept by phase");
 	_cleanup_free_ char *json = report(profile, view_of_phase("query"), FORMAT_JSON);
-	assert_fields(json, "threads", "cpu_ns allocated", "null - null - null - null -");
+	assert_fields(json, "threads", "cpu_ns allocated", "null -");
 	assert_fields(json, "counters", "name", "");
 }
 

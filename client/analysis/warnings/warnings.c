@@ -48,14 +48,15 @@ static void explain_empty_view(const struct summary *summary, warning_vec *warni
 {
 	const struct profile *profile = summary->profile;
 	const struct view *view = summary->view;
-	if (summary->threads.rows.count == 0 && view->container)
+	bool has_thread = memchr(summary->is_thread_selected, true, profile->threads.count);
+	if (!has_thread && view->container)
 		warnings_add(
 			warnings, "no-samples", "%s",
 			profile->has_containers
 				? "No thread that ran matches --container and the other filters. Leave them out to see "
 				  "the names that there are."
 				: "Only a trial with --all or --cgroup knows its containers. Leave out --container.");
-	else if (summary->threads.rows.count == 0)
+	else if (!has_thread)
 		warnings_add(warnings, "no-samples",
 			     "No thread that ran matches --thread or --process. Leave them out to see the names and "
 			     "ids that there are.");
@@ -266,7 +267,8 @@ static void warn_about_user_only(const struct summary *summary, warning_vec *war
 				 const char *message)
 {
 	const struct profile *profile = summary->profile;
-	double missed = has_daemon_warning(profile, "unsampled-time") ? -1 : unsampled_share(summary);
+	bool has_no_figure = summary->time.has_other_phases || has_daemon_warning(profile, "unsampled-time");
+	double missed = has_no_figure ? -1 : unsampled_share(summary);
 	if (missed < 0)
 		warnings_add(warnings, code, "%s", message);
 	else if (missed < SHARE_THAT_MATTERS)
