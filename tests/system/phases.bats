@@ -166,3 +166,22 @@ only() {
 	expect "[$old.bytes] | add // 0 | . < $bytes * 0.01"
 	expect '.trial.seconds as $all | [.threads[].allocated.seconds // empty] | length > 0 and max < $all + 0.1'
 }
+
+# bats test_tags=any-backend
+@test "two phases of one trial can be compared, and so can one phase of two commands" {
+	build_stages
+	local script='hotasmctl mark one; ./stages first; hotasmctl mark two; ./stages second'
+	ctl compare --runs 1 --warmup 0 --event cpu-clock --phase two -o runs --format json "sh -ec '$script'" \
+		"sh -ec '$script second'" >report.json
+	expect '.cost.unit == "ns/run" and .cost.source == "samples" and .cpu_ns == null and .cost.ratio > 1
+		and (.wall_ns.before / 1e9 - .before.seconds | fabs) < 0.001 and all(.methods[]; .method != "first")'
+
+	cp runs/before/*.hotasm saved
+	ctl diff saved --phase one --phase two --format json >report.json
+	expect '.cost == null and ([.methods[] | select(.method == "first" or .method == "second") | .samples | min] == [0, 0])'
+	ctl diff saved --phase one --phase two --operations 1,1 --format json >report.json
+	expect '.cost.unit == "ns/op" and .before.selected_phase == "one" and .after.selected_phase == "two"'
+	run -1 ctl diff saved saved --phase three
+	says 'Its phases are "one", "two".'
+	run -2 ctl report saved --phase one --phase two
+}
