@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Sends FetchSince to $HOTASM_SOCKET, as push and top do. Usage: fetch_since.py TRIAL SINCE [TIMES]
+"""Sends FetchSince to $HOTASM_SOCKET, as push and top do. Usage: fetch_since.py TRIAL SINCE [hang-up]
 
-Each request starts where the last reply ended. The last reply's profile is saved as range.hotasm, and its since_ns,
-until_ns, and 1 if its trial has ended or else 0, are printed.
+Unless it hangs up at once, it saves the reply's profile as range.hotasm, and prints its since_ns, its until_ns, and 1
+if its trial has ended or else 0.
 """
 
 import os
@@ -46,21 +46,22 @@ def framed(message):
     return struct.pack("<I", len(message)) + message
 
 
-def main(trial, since, times="1"):
+def main(trial, since, way="wait"):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(60)
         connection.connect(os.environ["HOTASM_SOCKET"])
-        stream, until = connection.makefile("rb"), int(since)
-        for _ in range(int(times)):
-            body = field(1, field(1, trial.encode())) + field(2, until)
-            connection.sendall(framed(field(1, VERSION) + field(11, body)))
-            reply = fields(stream.read(struct.unpack("<I", stream.read(4))[0]))
-            if 2 in reply:
-                sys.exit(reply[2].decode())
-            profile, until = stream.read(reply.get(4, 0)), reply.get(8, 0)
+        body = field(1, field(1, trial.encode())) + field(2, int(since))
+        connection.sendall(framed(field(1, VERSION) + field(11, body)))
+        if way == "hang-up":
+            return
+        stream = connection.makefile("rb")
+        reply = fields(stream.read(struct.unpack("<I", stream.read(4))[0]))
+        if 2 in reply:
+            sys.exit(reply[2].decode())
+        profile = stream.read(reply.get(4, 0))
     with open("range.hotasm", "wb") as file:
         file.write(b"hotasm\n\0" + struct.pack("<I", 1) + framed(reply[3]) + struct.pack("<Q", len(profile)) + profile)
-    print(reply.get(7, 0), until, int(13 in fields(reply[3])))
+    print(reply.get(7, 0), reply.get(8, 0), int(13 in fields(reply[3])))
 
 
 main(*sys.argv[1:])

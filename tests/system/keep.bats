@@ -55,7 +55,7 @@ the_rest_completes_the_trial() {
 	kill -KILL "$PID"
 	await_end
 	the_rest_completes_the_trial
-	run -1 as "$BOB" python3 - "$TRIAL" 0 <"$SOURCE/tests/system/fetch_since.py"
+	run -1 as "$BOB" /usr/bin/python3 - "$TRIAL" 0 <"$SOURCE/tests/system/fetch_since.py"
 	says "no such trial"
 	ctl rm 1 2 3
 	[[ $(ls state) == next-id ]]
@@ -86,7 +86,8 @@ the_rest_completes_the_trial() {
 	begin
 	fetch_two_ranges
 	kill -STOP "$(resolver_pid)"
-	run -124 timeout 0.5 python3 "$SOURCE/tests/system/fetch_since.py" "$TRIAL" "$UNTIL"
+	python3 "$SOURCE/tests/system/fetch_since.py" "$TRIAL" "$UNTIL" hang-up
+	ctl status "$TRIAL" >/dev/null
 	kill -CONT "$(resolver_pid)"
 	wait_for "the range" test -e "state/$TRIAL.range"
 	ctl status "$TRIAL" --format json >status.json
