@@ -33,7 +33,6 @@ static int show(struct top *top, const byte_vec *file)
 	analysis_free(top->analysis);
 	profile_free(top->profile);
 	top->profile = profile;
-	top->view.from_ns = profile->time.end_ns - MIN(profile->elapsed_ns, WINDOW_NS);
 	top->screen.analysis = top->analysis = analysis_new(profile, &top->view);
 	return 0;
 }
@@ -131,6 +130,7 @@ int command_top(struct options *options)
 		return log_failure(EXIT_FAILURE, "cannot use this terminal. Set TERM, to xterm for example.");
 	connection.may_retry = false;
 	struct top top = { &recording, &connection, options->view, .screen.status = "" };
+	top.view.last_ns = WINDOW_NS;
 	int r = watch(&top, signal_fd);
 	top_screen_close(&top.screen);
 	analysis_free(top.analysis);

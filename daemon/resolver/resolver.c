@@ -220,7 +220,14 @@ static int on_warning(struct resolver *resolver, struct cursor body)
 	if (cursor_read(&body, &record) < 0 || cursor_string(&body, &message) < 0)
 		return -EBADMSG;
 	record.code[sizeof(record.code) - 1] = '\0';
-	catalog_warn(&resolver->context.catalog, record.code, 0, "%s", message);
+	struct catalog *catalog = &resolver->context.catalog;
+	if (message[0]) {
+		catalog_warn(catalog, record.code, 0, "%s", message);
+		return 0;
+	}
+	for (size_t i = catalog->warnings.count; i-- > 0;)
+		if (streq(catalog_text(catalog, catalog->warnings.items[i].code), record.code))
+			vec_remove(&catalog->warnings, i, 1);
 	return 0;
 }
 

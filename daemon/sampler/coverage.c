@@ -39,7 +39,7 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 	double missed = MAX(counted - delivered, 0);
 	/* A gap that is much larger than partial periods can explain has another cause, such as time in the kernel. */
 	bool matters = missed >= least_that_matters && missed <= 2 * most_missed;
-	/* A warning can be replaced but not withdrawn, so once it has been sent, its figures are kept up to date. */
+	/* Once the warning has been sent, its figures are kept up to date. */
 	if (!matters && !coverage->has_warned_of_short_threads)
 		return;
 	coverage->has_warned_of_short_threads = true;
@@ -54,40 +54,47 @@ static void warn_of_short_threads(struct coverage *coverage, const struct attach
 }
 
 /* Its events count for each CPU, so short threads get their share. */
-static void warn_system_wide(const struct coverage *coverage, const struct tree *tree, struct send_queue *queue)
+static void warn_system_wide(uint64_t doubtful_samples, const struct tree *tree, struct send_queue *queue)
 {
 	if (tree_shortfall(tree))
 		send_queue_warn(queue, "unfollowed",
 				"The samples of some processes are [unknown], because %s. Choose "
 				"fewer with --cgroup.",
 				tree_shortfall(tree));
-	if (coverage->doubtful_samples > 0)
+	if (doubtful_samples > 0)
 		send_queue_warn(queue, "unread-processes",
 				"%" PRIu64 " samples are [unknown], because their process ended, changed its user or "
 				"mapped other code before hotasm had read it%s.",
-				coverage->doubtful_samples,
+				doubtful_samples,
 				tree_has_lost_sideband(tree) ? ", or because records of forks and mappings were lost"
 							     : "");
 }
 
-void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct send_queue *queue)
+void coverage_warn(struct coverage *coverage, const struct trial_totals *before, const struct attachment *attachment,
+		   struct send_queue *queue)
 {
+	uint64_t denied_samples = coverage->denied_samples - before->denied_samples;
+	uint64_t doubtful_samples = coverage->doubtful_samples - before->doubtful_samples;
+	if (denied_samples == 0 && coverage->denied_samples > 0)
+		send_queue_withdraw(queue, "denied-samples");
+	if (doubtful_samples == 0 && coverage->doubtful_samples > 0)
+		send_queue_withdraw(queue, attachment->plan.is_system_wide ? "unread-processes" : "lost-records");
 	if (attachment->plan.is_system_wide) {
-		warn_system_wide(coverage, attachment->tree, queue);
+		warn_system_wide(doubtful_samples, attachment->tree, queue);
 		return;
 	}
-	if (coverage->denied_samples > 0)
+	if (denied_samples > 0)
 		send_queue_warn(queue, "denied-samples",
 				"%" PRIu64
 				" samples were left out, because they are of a process that you may not profile, "
 				"such as one that made itself not dumpable. Root can profile it.",
-				coverage->denied_samples);
-	if (coverage->doubtful_samples > 0 && tree_has_lost_sideband(attachment->tree))
+				denied_samples);
+	if (doubtful_samples > 0 && tree_has_lost_sideband(attachment->tree))
 		send_queue_warn(
 			queue, "lost-records",
 			"%" PRIu64 " samples are [unknown], because records of forks and mappings were lost until the "
 			"mappings had been read again. That happens when this machine's processes fork or map code "
 			"faster than hotasm can follow, and when a CPU comes online.",
-			coverage->doubtful_samples);
+			doubtful_samples);
 	warn_of_short_threads(coverage, attachment, queue);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/sampler/targets/attachment.h"
+#include "daemon/sampler/window.h"
 
 struct coverage {
 	uint64_t denied_samples;   /* left out, since the caller may not profile their process */
@@ -20,4 +21,6 @@ void coverage_begin(struct coverage *coverage, const struct attachment *attachme
  * duplicates too. */
 void coverage_count_sample(struct coverage *coverage, const struct event_plan *plan, const struct sample *sample);
 
-void coverage_warn(struct coverage *coverage, const struct attachment *attachment, struct send_queue *queue);
+/* The samples that `before` has counted are left out, and a warning that was only about those is withdrawn. */
+void coverage_warn(struct coverage *coverage, const struct trial_totals *before, const struct attachment *attachment,
+		   struct send_queue *queue);

@@ -430,6 +430,8 @@ struct cut recorder_measure(struct recorder *recorder, bool is_last)
 		if (attachment->plan.traits.counts_every_sample)
 			cut.totals.lost[i] += attachment->backend->lost[i];
 	}
+	cut.totals.denied_samples = recorder->coverage.denied_samples;
+	cut.totals.doubtful_samples = recorder->coverage.doubtful_samples;
 	read_tallies(recorder, &cut.totals);
 	return cut;
 }
@@ -453,7 +455,7 @@ struct checkpoint_record recorder_prepare_profile(struct recorder *recorder, con
 	caveats_report(attachment, recorder->counter_samples, recorder->warnings);
 	/* During the delay the kernel counts, but no sample is kept, so all of the count would look missed. */
 	if (recorder->has_begun)
-		coverage_warn(&recorder->coverage, attachment, recorder->warnings);
+		coverage_warn(&recorder->coverage, &since->totals, attachment, recorder->warnings);
 	if (recorder->collector->warn)
 		recorder->collector->warn(recorder->collector_state);
 

@@ -94,6 +94,12 @@ void send_queue_warn(struct send_queue *queue, const char *code, const char *for
 		       0);
 }
 
+/* A warning without a message withdraws the earlier one. */
+void send_queue_withdraw(struct send_queue *queue, const char *code)
+{
+	send_queue_warn(queue, code, "%s", "");
+}
+
 static ssize_t send_some(struct send_queue *queue, int socket)
 {
 	int fds[IO_MAX_FDS];

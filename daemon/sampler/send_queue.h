@@ -18,6 +18,7 @@ int send_queue_add(struct send_queue *queue, enum record_type type, const void *
 	send_queue_add(queue, type, record, sizeof(*(record)), cursor_of(NULL, 0), NULL, 0)
 
 void send_queue_warn(struct send_queue *queue, const char *code, const char *format, ...) _printf_(3);
+void send_queue_withdraw(struct send_queue *queue, const char *code);
 
 /* Whether to queue a descriptor that only saves the resolver some work. */
 bool send_queue_has_room_for_optional_fds(const struct send_queue *queue);

@@ -13,6 +13,7 @@ struct trial_totals {
 	uint64_t lost[MAX_EVENTS];
 	struct event_tally tallies[MAX_COUNTED_EVENTS];
 	uint32_t tally_count;
+	uint64_t denied_samples, doubtful_samples; /* see struct coverage */
 };
 
 struct cut {
