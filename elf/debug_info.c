@@ -70,6 +70,20 @@ static void free_unit(struct debug_unit *unit)
 	free(unit);
 }
 
+static bool keep_if_split(struct debug_unit *unit)
+{
+	if (unit->split)
+		return true;
+	free_unit(unit);
+	return false;
+}
+
+void debug_info_forget_units(struct debug_info *info)
+{
+	if (info)
+		map_retain(&info->units, keep_if_split(map_slot_pointer(it)));
+}
+
 void debug_info_free(struct debug_info *info)
 {
 	if (!info)

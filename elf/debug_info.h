@@ -33,6 +33,10 @@ struct debug_info;
 struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search, size_t max_bytes);
 void debug_info_free(struct debug_info *info);
 
+/* Frees the line tables and the lists of functions that have been read, which are read again when they are needed. A
+ * split unit stays, since what it has decompressed counts against max_bytes for good. `info` may be NULL. */
+void debug_info_forget_units(struct debug_info *info);
+
 /* The memory that decompressed sections take. `info` may be NULL. */
 size_t debug_info_unpacked_bytes(const struct debug_info *info);
 

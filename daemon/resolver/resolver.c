@@ -1,5 +1,7 @@
 #include "daemon/resolver/resolver.h"
 
+#include <malloc.h>
+
 #include "common/os/clock.h"
 #include "daemon/resolver/collection.h"
 #include "daemon/resolver/profile/writer/profile_writer.h"
@@ -263,6 +265,8 @@ static int on_cut(struct resolver *resolver, struct cursor body)
 		collect(resolver, resolver->tasks.begin_ns + record.collect_before_ns);
 		memset(resolver->event_samples, 0, sizeof(resolver->event_samples));
 		epochs_visit(&resolver->epochs, count_event_samples, resolver->event_samples);
+		/* Otherwise the heap would stay as large as the busiest window has ever made it. */
+		malloc_trim(0);
 	}
 	return 0;
 }

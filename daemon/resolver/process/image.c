@@ -150,6 +150,9 @@ void images_trim(struct images *images)
 
 static void collect_image(struct image *image, const struct marks *marks)
 {
+	/* Over months, nearly every unit of a file would get a sample. */
+	if (marks->code_samples)
+		debug_info_forget_units(image->debug_info);
 	marks_filter_codes(marks, &image->codes);
 	id_index_retain(&image->locations, marks->locations);
 	map_retain(&image->namesakes, marks->methods[it->a]);
