@@ -98,7 +98,25 @@ entry() {
 	[[ -z $output ]]
 }
 
-@test "the unit's sandbox is tight, and JIT files, deleted programs and containers still work inside it" {
+# The unit of push is off until it is started, and then sends from inside its sandbox.
+check_push_unit() {
+	run -1 box systemctl is-enabled hotasm-push
+	run -3 box systemctl is-active hotasm-push
+	box tee /store.py <"$SOURCE/tests/system/push_store.py" >/dev/null
+	serve store --working-directory=/var/tmp /usr/bin/python3 /store.py
+	local port
+	read -r _ port < <(box cat /store.out)
+	serve pushed /workloads/split
+	printf '%s\n' "OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:$port/unit/200" "HOTASM_PUSH_FLAGS=--pid $PID --every 500ms" |
+		box tee /etc/hotasm-push.env
+	box systemctl start hotasm-push
+	wait_for "a request" box sh -c 'grep -q seventy /var/tmp/*-store.service-*/tmp/unit.requests'
+	box systemctl stop hotasm-push
+	[[ $(box systemctl show --value -p Result hotasm-push) == success ]]
+	wait_for "the totals" box sh -c 'journalctl -u hotasm-push | grep -E "sent [1-9].*dropped 0"'
+}
+
+@test "the units' sandboxes are tight, and JIT files, deleted programs, containers and push still work inside them" {
 	box systemd-analyze security --threshold=40 hotasmd.service | tail -n 1 | sed 's/^/# /' >&3
 	box systemd-analyze security --threshold=40 hotasmd.service >/dev/null
 	[[ -z $(box systemd-analyze verify hotasmd.service hotasmd.socket 2>&1) ]]
@@ -122,6 +140,8 @@ entry() {
 	box setpriv --reuid "$ALICE" --regid "$ALICE" --clear-groups unshare --map-root-user --pid --fork --mount-proc \
 		hotasmctl run --format json -- /workloads/split 0.5 | sed -n '/^{/,$p' >report.json
 	expect 'method("seventy") > 40'
+
+	check_push_unit
 }
 
 @test "systemd starts the daemon on first use, watches it, and keeps trials across a reload, an upgrade and a hang" {
