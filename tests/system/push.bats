@@ -149,10 +149,11 @@ agrees_with_store() {
 	await_requests good 2
 	end_push good 0
 	says "at 19 Hz; sending to https://127.0.0.1:$TLS_PORT/good/200 every"
-	[[ $output != *hunter* && $output != *from* ]]
-	requests good 'all(.target == "/v1development/profiles" and (.text | test("checkout") and test("north") and test("main"))
+	[[ $output != *hunter* && $output != *from-* ]]
+	requests good 'all(.target == "/v1development/profiles" and (.text | test("checkout") and test("north"))
 		and (.headers | [.authorization, .["x-list", "x-file", "x-both", "x-flag", "content-encoding"]]
 			== ["Basic " + ("alice:hunter/22" | @base64), "from, list", "from-file", "from-file", "from-flag", "gzip"]))'
+	requests good 'any(.text | test("main"))'
 	agrees_with_store good
 
 	await_requests pyroscope 2

@@ -32,7 +32,7 @@ TEST(a_file_of_headers_reads_the_same_however_it_was_saved)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		assert_parses(headers_parse_file, files[i], "Authorization=Bearer a:b|X-Tenant=7|");
-	assert_parses(headers_parse_file, "", "");
+	assert_parses(headers_parse_file, "# none\n", "it has no header");
 	assert_parses(headers_parse_file, "A: 1\n\nsecret\n", "line 3: a header has no colon");
 	assert_parses(headers_parse_file, "# the store\rA: secret\r", "line 1: it ends with CR alone");
 }

@@ -79,6 +79,7 @@ int headers_parse_file(header_vec *headers, struct cursor file, struct failure *
 		return fail(failure, -EINVAL, "it is UTF-16, or not text. Save it as UTF-8");
 	cursor_accept(&file, "\xef\xbb\xbf");
 	struct cursor line;
+	bool has_header = false;
 	for (size_t number = 1; cursor_field(&file, '\n', &line); number++) {
 		struct failure cause;
 		cursor_trim(&line);
@@ -90,12 +91,14 @@ int headers_parse_file(header_vec *headers, struct cursor file, struct failure *
 			continue;
 		if (headers_parse_line(headers, line, &cause) < 0)
 			return fail(failure, -EINVAL, "line %zu: %s", number, cause.message);
+		has_header = true;
 	}
-	return 0;
+	return has_header ? 0 : fail(failure, -EINVAL, "it has no header. Write \"Name: value\" on each line");
 }
 
 static int percent_decode(struct cursor text, byte_vec *ret)
 {
+	vec_reserve(ret, text.left + 1); /* so that an empty value has an address too */
 	for (uint8_t c; cursor_read(&text, &c) == 0; vec_add(ret, c)) {
 		char digits[3] = "";
 		if (c != '%')

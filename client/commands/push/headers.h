@@ -21,7 +21,7 @@ int headers_set(header_vec *headers, struct cursor name, struct cursor value, st
 /* "Name: value" */
 int headers_parse_line(header_vec *headers, struct cursor line, struct failure *failure);
 
-/* One such line after another. Empty lines, and those that begin with "#", are skipped. */
+/* One such line or more. Empty lines, and those that begin with "#", are skipped. */
 int headers_parse_file(header_vec *headers, struct cursor file, struct failure *failure);
 
 /* "name=value,name=value" with percent-encoding, as in OTEL_EXPORTER_OTLP_HEADERS. */
