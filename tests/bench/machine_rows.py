@@ -9,8 +9,8 @@ import time
 from harness import CTL, OTHER_USER, USER, WORKLOADS, javac, judge, our_cpu_ms, our_peak_mib, our_processes, read, run
 from harness import target, unknown_percent, wait_for
 
-WARM_UP_SECONDS = 30
-SECONDS = int(os.environ.get("HOTASM_ALWAYS_ON_SECONDS", 90))
+WARM_UP_SECONDS = 60
+SECONDS = 120  # which hold two checkpoints
 
 
 def remove_cgroup(path: str) -> None:
