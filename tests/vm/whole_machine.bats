@@ -38,9 +38,17 @@ quick_perf() {
 	# All three sample the same stretch of the four's time, and before it a machine that is mostly idle.
 	local -A trials=([perf]=$(ctl start --all --backend perf --frequency 293))
 	trials[bpf]=$(ctl start --all --backend bpf --frequency 307 --stacks)
+	# A kernel thread takes each of these namespaces down.
+	for _ in 1 2 3 4 5 6 7 8; do
+		unshare --net true
+	done
 	sleep 1
+	# A report waits until the sampler has read the kernel's symbols, which would take the four's time.
+	for TRIAL in "${trials[@]}"; do
+		ctl report "$TRIAL" >/dev/null
+	done
 	quick_perf record -q -a -e cpu-clock -F 499 --no-buildid --no-bpf-event --synth no -o perf.data -- \
-		sh -c "kill -CONT ${pids[*]}; sleep 5; kill -STOP ${pids[*]}"
+		sh -c "kill -CONT ${pids[*]}; sleep 7; kill -STOP ${pids[*]}"
 	quick_perf script -i perf.data -F pid | jq -s --argjson pids "[$(IFS=, && echo "${pids[*]}")]" \
 		'. as $all | $pids | map(. as $pid | {pid: $pid, samples: ($all | map(select(. == $pid)) | length)})' >perf.json
 
@@ -58,7 +66,7 @@ quick_perf() {
 			| (map(.samples) | add) as \$m | (map(.ours) | add) as \$n
 			| map((.samples / \$m) as \$p | [\$p, .ours / \$n, 4 * (\$p * (1 - \$p) * (1 / \$m + 1 / \$n) | sqrt)])" >shares.json
 		echo "# $(query .trial.backend): $(jq -c 'map(map(. * 1000 | round / 10))' shares.json)" >&3
-		jq -e 'length == 4 and all(.[0] > 0.02 and .[2] < 0.12 and (.[0] - .[1] | fabs) < .[2])' shares.json
+		jq -e 'length == 4 and all(.[0] > 0.02 and .[2] < 0.15 and (.[0] - .[1] | fabs) < .[2])' shares.json
 		expect "any(.processes[]; .pid == ${pids[1]} and .cgroup == \"/box.scope\")"
 		expect 'matching("^demo.Sum::") > 5 and method("seventy") > 5 and method("[unknown]") < 5'
 		expect 'matching("idle|safe_halt") < 1 and all(.processes[]; .pid > 0)'

@@ -252,6 +252,10 @@ static int attach_system_wide(struct attachment *attachment, const struct trial_
 		return fail(failure, r,
 			    "the kernel does not let this daemon sample whole CPUs, as in a user namespace or without "
 			    "CAP_PERFMON. Use the daemon of the host, as its root, or give --pid with --tree");
+	if (r == -ENOENT && spec->cgroup_id)
+		return fail(failure, r,
+			    "the kernel cannot sample this cgroup: it has just been removed, or no controller has been "
+			    "enabled since boot. Write +pids to the root's cgroup.subtree_control, or use --all");
 	if (r < 0)
 		return fail(failure, r, "cannot open the events on each CPU: %s", strerror(-r));
 	attachment->enabled_ns = now_ns();

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #define SWEEP_INTERVAL_NS (2 * NS_PER_S)
+#define ROOT_CGROUP_ID 1
 #define IDLE_PROCESS_NS (60 * NS_PER_S)
 
 static int assign_first_resolver(const struct trial_spec *spec, struct resolvers *resolvers, struct failure *failure)
@@ -51,14 +52,16 @@ bool system_wide_wants(struct system_wide *wide, const struct sample *sample)
 void system_wide_note_sample(struct system_wide *wide, struct followed *process, const struct sample *sample)
 {
 	process->sampled_ns = MAX(process->sampled_ns, sample->time_ns);
-	if (process->owner.number == 0 || (process->has_cgroup && process->cgroup_id == sample->cgroup_id))
+	/* Until some controller has been enabled or mounted, the kernel gives every perf sample the root's id. */
+	uint64_t id = sample->cgroup_id == ROOT_CGROUP_ID ? 0 : sample->cgroup_id;
+	if (process->owner.number == 0 || (process->has_cgroup && process->cgroup_id == id))
 		return;
-	const char *path = cgroups_path(wide->cgroups, sample->cgroup_id, sample->pid);
+	const char *path = cgroups_path(wide->cgroups, id, sample->pid);
 	struct cgroup_record record = { process->owner.number };
 	int r = send_queue_add(process->owner.resolver->queue, RECORD_CGROUP, &record, sizeof(record),
 			       cursor_of(path, strlen(path) + 1), NULL, 0);
 	process->has_cgroup = r == 0;
-	process->cgroup_id = sample->cgroup_id;
+	process->cgroup_id = id;
 }
 
 bool system_wide_sweep(struct system_wide *wide, uint64_t drained_ns)
