@@ -29,21 +29,6 @@ has() {
 	grep ';main;seventy ' stacks
 }
 
-@test "--all samples a CPU that comes online during the trial, on both backends" {
-	start_daemon
-	echo 0 >/sys/devices/system/cpu/cpu3/online
-	local backend trials=()
-	for backend in perf bpf; do
-		trials+=("$(hotasmctl start --all --backend "$backend" --frequency 49)")
-	done
-	echo 1 >/sys/devices/system/cpu/cpu3/online
-	as "$ALICE" taskset -c 3 "$WORK/split" 2
-	for TRIAL in "${trials[@]}"; do
-		hotasmctl stop "$TRIAL" --format json >report.json
-		expect 'any(.processes[]; .name == "split" and .samples[0] > 5)'
-	done
-}
-
 @test "what runs on a CPU that comes online during the trial is sampled and named, on both backends" {
 	start_daemon
 	for BACKEND in perf bpf; do
