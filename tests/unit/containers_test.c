@@ -55,7 +55,7 @@ TEST(a_cgroup_is_named_after_its_container_or_unit)
 
 TEST(the_cgroup_of_any_container_begins_the_path_and_names_it_alike)
 {
-	static const char *const parts[] = { "/", "/",      ID,         POD,     "pod",  "kubepods",     "docker",
+	static const char *const parts[] = { "/", "/",      (ID),       POD,     "pod",  "kubepods",     "docker",
 					     "-", ".scope", ".service", "user@", "1000", "lxc.payload.", ":" };
 	for (int round = 0; round < 5000; round++) {
 		char path[1024] = "/";
