@@ -7,7 +7,7 @@ load helpers
 # next_range: fetches from UNTIL on, and adds the samples to SUM. Sets ENDED.
 next_range() {
 	local reply since before=$UNTIL
-	reply=$(python3 "$SOURCE/tests/system/fetch_since.py" "$TRIAL" "$UNTIL")
+	reply=$(/usr/bin/python3 "$SOURCE/tests/system/fetch_since.py" "$TRIAL" "$UNTIL")
 	read -r since UNTIL ENDED <<<"$reply"
 	((since == before && UNTIL >= since))
 	hotasmctl report range.hotasm --format json >report.json
@@ -86,7 +86,7 @@ the_rest_completes_the_trial() {
 	begin
 	fetch_two_ranges
 	kill -STOP "$(resolver_pid)"
-	python3 "$SOURCE/tests/system/fetch_since.py" "$TRIAL" "$UNTIL" hang-up
+	/usr/bin/python3 "$SOURCE/tests/system/fetch_since.py" "$TRIAL" "$UNTIL" hang-up
 	ctl status "$TRIAL" >/dev/null
 	kill -CONT "$(resolver_pid)"
 	wait_for "the range" test -e "state/$TRIAL.range"
