@@ -46,6 +46,8 @@ class Store(http.server.BaseHTTPRequestHandler):
             "digest": hashlib.sha256(body).hexdigest(),
             "text": gzip.decompress(body).decode("ascii", "ignore"),
         }
+        with open(f"{name}.{record['digest']}.gz", "wb") as saved:
+            saved.write(body)
         with open(f"{name}.requests", "a") as log:
             log.write(json.dumps(record) + "\n")
         try:
