@@ -218,6 +218,8 @@ libclient_a_SOURCES = \
 	client/export/otlp.h \
 	client/export/pyroscope.c \
 	client/export/pyroscope.h \
+	client/export/request.h \
+	client/export/settings.h \
 	client/profile/arena.c \
 	client/profile/column.c \
 	client/profile/column.h \

@@ -2,35 +2,9 @@
  * docs/formats.md says what the requests hold. */
 #pragma once
 
+#include "client/export/request.h"
+#include "client/export/settings.h"
 #include "client/profile/profile.h"
-
-enum export_protocol {
-	EXPORT_OTLP,
-	EXPORT_PYROSCOPE
-};
-
-struct export_label {
-	const char *key, *value;
-};
-
-/* What is the same for every interval. It must have passed export_settings_check(). */
-struct export_settings {
-	enum export_protocol protocol;
-	const char *service; /* NULL: the trial's command or, with --all or --cgroup, each process's unit or name */
-	const struct export_label *labels;
-	size_t label_count;
-};
-
-/* A POST. Its headers are Content-Type and "Content-Encoding: gzip", the latter only if has_content_encoding. */
-struct export_request {
-	char *target;              /* path and query, to follow the base URL. It starts with "/", and is plain ASCII */
-	const char *content_type;  /* static */
-	bool has_content_encoding; /* false if the gzip is part of the format, as it is of pprof's */
-	byte_vec body;             /* gzipped */
-	uint64_t samples;          /* of all events */
-};
-
-typedef VEC(struct export_request) export_request_vec;
 
 /* Whether the protocol can carry the service's name and the labels. If not, returns -EINVAL, and the message names the
  * flag and the remedy. */

@@ -3,7 +3,8 @@
 
 #include <limits.h>
 
-#include "client/export/export.h"
+#include "client/export/request.h"
+#include "client/export/settings.h"
 #include "client/render/pprof/pprof_builder.h"
 
 /* Pyroscope refuses a profile of more than 16,000 rows. It also answers 429 for ever to one that is larger, unpacked,
