@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import shutil
 import socket
 import statistics
@@ -10,7 +11,7 @@ import time
 from builds import on_both
 from cost_rows import trial
 from harness import CTL, WORKLOADS, alternate, await_idle, column, from_maven, java, javac, judge, our_cpu_ms
-from harness import our_peak_mib, process, ratio, report, run, show, target, unknown_percent
+from harness import our_peak_mib, process, ratio, read, report, run, show, target, unknown_percent
 from peers import async_profiler
 
 
@@ -106,39 +107,46 @@ def lost_percent(times: dict, name: str) -> tuple[float, float]:
     return losses[middle], (losses[middle + spread] - losses[middle - spread]) / 2
 
 
-def total_cost() -> None:
-    """A few percent drown in a machine's drift, so one JVM does the same short piece of work under each in turn."""
+def turns_under_profilers(child, hertz: int, rounds: int) -> dict:
+    """The ns of each turn, with no profiler and with each. Both keep what they have learned from turn to turn."""
+    pid = str(child.pid)
 
     def turn():
         child.stdin.write(b"1\n")
         return int(child.stdout.readline())
 
     def under_hotasm():
-        run(CTL, "start", "--pid", pid, "--stacks", "--frequency", str(hertz))
+        run(CTL, "resume")
         elapsed_ns = turn()
-        run(CTL, "stop")
-        await_idle()
+        run(CTL, "pause")
         return elapsed_ns
 
     def under_async_profiler():
-        async_profiler(pid, f"start,event=cpu,interval={10**9 // hertz},loglevel=error")
+        # Its "cpu" falls back on a timer that fires no more often than the kernel's tick.
+        async_profiler(pid, f"resume,event=cpu-clock,alluser,interval={10**9 // hertz},loglevel=error")
         elapsed_ns = turn()
         async_profiler(pid, "stop,file=/dev/null")
         return elapsed_ns
 
-    with process(*java("demo.CompileInTurns", "turns")) as child:
-        pid = str(child.pid)
-        for _ in range(300):
-            turn()
-        for hertz, rounds in ((1001, 151), (10000, 41)):
-            times = alternate(rounds, hotasm=under_hotasm, bare=turn, async_profiler=under_async_profiler)
-            child.stdin.write(b"13000\n")
-            own = share_of_a_core(pid, "--stacks", "--frequency", str(hertz))
+    with trial(pid, "--stacks", "--frequency", str(hertz), "--paused"):
+        times = alternate(rounds, hotasm=under_hotasm, bare=turn, async_profiler=under_async_profiler)
+    async_profiler(pid, f"dump,collapsed,file={os.getcwd()}/turns.txt")
+    theirs = sum(int(line.rsplit(" ", 1)[1]) for line in read("turns.txt").splitlines())
+    print(f"\nThe total cost of javac's stacks at {hertz} Hz, in % of a core")
+    print(f"  samples: hotasm {report()['events'][0]['samples']}, async-profiler {theirs}")
+    return times
+
+
+def total_cost() -> None:
+    """A few percent drown in a machine's drift, so one JVM does the same short piece of work under each in turn."""
+    for hertz, rounds in ((1001, 301), (10000, 61)):
+        with process(*java("demo.CompileInTurns", "turns")) as child:
+            child.stdin.write(b"53000\n")
+            time.sleep(40)
+            own = share_of_a_core(str(child.pid), "--stacks", "--frequency", str(hertz))
             child.stdout.readline()
-            (ours, our_error), (theirs, their_error) = lost_percent(times, "hotasm"), lost_percent(
-                times, "async_profiler"
-            )
-            print(f"\nThe total cost of javac's stacks at {hertz} Hz, in % of a core")
-            print(f"  hotasm: {ours:.1f} +- {our_error:.1f} lost, and {own:.1f} of its own")
-            print(f"  async-profiler: {theirs:.1f} +- {their_error:.1f} lost, which includes its own")
-            judge("hotasm / async-profiler", (ours + own) / theirs, 1)
+            times = turns_under_profilers(child, hertz, rounds)
+        ours, theirs = lost_percent(times, "hotasm"), lost_percent(times, "async_profiler")
+        print(f"  hotasm: {ours[0]:.1f} +- {ours[1]:.1f} lost, and {own:.1f} of its own")
+        print(f"  async-profiler: {theirs[0]:.1f} +- {theirs[1]:.1f} lost, which includes its own")
+        judge("hotasm / async-profiler", (ours[0] + own) / theirs[0], 1)
