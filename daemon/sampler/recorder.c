@@ -375,13 +375,10 @@ int recorder_switch(struct recorder *recorder, bool is_paused, const char *phase
 	const struct boundary_record *latest = &recorder->timeline.latest;
 	if (recorder_ends_by_itself(recorder))
 		return fail(failure, -EINVAL, "a snapshot has no phases and no pauses");
-	bool is_new_phase = !streq(phase, latest->phase);
-	if (!is_new_phase && is_paused == latest->is_paused)
-		return 0;
-	if ((is_new_phase || is_paused) && resolvers_mark_count(recorder->resolvers) >= MAX_MARKS)
-		return fail(failure, -E2BIG,
-			    "a trial takes at most %d marks and pauses. Mark longer phases, or start another trial",
-			    MAX_MARKS);
+	size_t mark_count = resolvers_mark_count(recorder->resolvers);
+	int r = timeline_check_switch(&recorder->timeline, is_paused, phase, mark_count, failure);
+	if (r <= 0)
+		return r;
 	begin_if_due(recorder);
 	if (is_paused != latest->is_paused)
 		set_paused(recorder, is_paused, phase);

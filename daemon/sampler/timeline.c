@@ -17,12 +17,29 @@ void timeline_init(struct timeline *timeline, const struct trial_spec *spec, uin
 	set_end(timeline);
 }
 
+static bool is_mark(const struct timeline *timeline, bool is_paused, const char *phase)
+{
+	return !streq(phase, timeline->latest.phase) || (is_paused && !timeline->latest.is_paused);
+}
+
+int timeline_check_switch(const struct timeline *timeline, bool is_paused, const char *phase, size_t mark_count,
+			  struct failure *failure)
+{
+	if (!is_mark(timeline, is_paused, phase))
+		return is_paused != timeline->latest.is_paused;
+	if (mark_count >= MAX_MARKS)
+		return fail(failure, -E2BIG,
+			    "a trial takes at most %d marks and pauses. Mark longer phases, or start another trial",
+			    MAX_MARKS);
+	return 1;
+}
+
 void timeline_advance(struct timeline *timeline, uint64_t now_ns, bool is_paused, const char *phase)
 {
 	struct boundary_record next = { timeline_time_ns(timeline, now_ns), timeline_paused_ns(timeline, now_ns),
 					is_paused };
 	copy_text(next.phase, sizeof(next.phase), phase);
-	next.is_mark = !streq(next.phase, timeline->latest.phase) || (is_paused && !timeline->latest.is_paused);
+	next.is_mark = is_mark(timeline, is_paused, phase);
 	timeline->latest = next;
 	if (now_ns < timeline->end_ns)
 		set_end(timeline);

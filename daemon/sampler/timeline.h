@@ -16,6 +16,11 @@ struct timeline {
 
 void timeline_init(struct timeline *timeline, const struct trial_spec *spec, uint64_t enabled_ns);
 
+/* Returns 1 if this would change anything, and 0 if not. Fails for a mark or a pause beyond MAX_MARKS, of which the
+ * trial has mark_count; a resumption is never refused. */
+int timeline_check_switch(const struct timeline *timeline, bool is_paused, const char *phase, size_t mark_count,
+			  struct failure *failure);
+
 /* Makes a new latest boundary. During the delay it is at time 0. `phase` may be that of the latest. */
 void timeline_advance(struct timeline *timeline, uint64_t now_ns, bool is_paused, const char *phase);
 

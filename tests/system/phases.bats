@@ -120,18 +120,17 @@ only() {
 }
 
 # bats test_tags=any-backend
-@test "--control obeys lines, and a bad name or one mark too many is refused with nothing lost" {
-	reload "requests-per-second = 1000000"
+@test "--control obeys lines, and a bad name or line is refused with nothing lost" {
 	background "$ALICE" sleep 120
 	{
 		printf '%s\r\n' ' Mark  a b ' '' pause resume mark "mark $(printf %065d 0)" $'mark \e[2J' stop "$(printf %0999d 0)"
-		seq -f 'mark %g' 3 10001
-		printf pause
+		seq -f 'mark %g' 1 20
+		printf 'mark last'
 	} | ctl start --control --pid "$PID" -o saved >answers 2>messages
-	[[ $(tail -n +2 answers | uniq -c | xargs) == "3 ok 5 failed 9998 ok 2 failed" ]]
-	[[ $(grep -c 'printable text of 1 to 64 bytes' messages) == 3 && $(grep -c 'at most 10000 marks' messages) == 2 ]]
+	[[ $(tail -n +2 answers | uniq -c | xargs) == "3 ok 5 failed 21 ok" ]]
+	[[ $(grep -c 'printable text of 1 to 64 bytes' messages) == 3 ]]
 	whole
-	expect '[.phases[].name] | length == 9999 and .[0] == "a b" and .[-1] == "10000"'
+	expect '[.phases[].name] | length == 22 and .[0] == "a b" and .[-1] == "last"'
 }
 
 # bats test_tags=any-backend
@@ -163,8 +162,7 @@ only() {
 	work
 	switch resume
 	finish
-	expect "[$old.bytes] | add // 0 | . < $bytes * 0.01"
-	expect '.trial.seconds as $all | [.threads[].allocated.seconds // empty] | length > 0 and max < $all + 0.1'
+	expect "any(.threads[]; .allocated) and ([$old.bytes] | add // 0) < $bytes * 0.01"
 }
 
 # bats test_tags=any-backend

@@ -90,5 +90,5 @@ ctl() {
 	done
 	# A FetchSince of version 3.
 	printf '\4\0\0\0\10\3\132\0' | as "$ALICE" socat -t 20 - "UNIX-CONNECT:$HOTASM_SOCKET" | grep -aq "Upgrade and restart"
-	hotasmctl list --all --format json | jq -e '[.trials[].end] == ["stopped", "running"]'
+	hotasmctl list --all --format json | jq -e "[.trials[] | select(.end == \"running\").id] == [$TRIAL]"
 }

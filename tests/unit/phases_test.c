@@ -38,6 +38,22 @@ TEST(a_pause_puts_off_the_duration_but_neither_the_delay_nor_the_limit)
 	assert_string_equal(timeline.latest.phase, "marked in the pause");
 }
 
+TEST(a_trial_with_all_its_marks_can_still_be_resumed)
+{
+	struct timeline timeline = timeline_of(0, 0);
+	struct failure failure;
+	assert_int_equal(timeline_check_switch(&timeline, true, "", MAX_MARKS - 1, &failure), 1);
+	assert_int_equal(timeline_check_switch(&timeline, true, "", MAX_MARKS, &failure), -E2BIG);
+	timeline_advance(&timeline, 5100, true, "load");
+	assert_true(timeline.latest.is_mark);
+	assert_int_equal(timeline_check_switch(&timeline, true, "query", MAX_MARKS, &failure), -E2BIG);
+	assert_contains(failure.message, "at most 10000 marks");
+	assert_int_equal(timeline_check_switch(&timeline, true, "load", MAX_MARKS, &failure), 0);
+	assert_int_equal(timeline_check_switch(&timeline, false, "load", MAX_MARKS, &failure), 1);
+	timeline_advance(&timeline, 5200, false, "load");
+	assert_false(timeline.latest.is_mark);
+}
+
 TEST(every_sample_keeps_its_phase_and_time_however_resolvers_come_and_go)
 {
 	size_t samples = 0;
