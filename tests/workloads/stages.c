@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <spawn.h>
+#include <sys/wait.h>
 
 DEFINE_SPINNER(first)
 DEFINE_SPINNER(hidden)
@@ -30,6 +32,14 @@ static void *load(void *path)
 	return NULL;
 }
 
+static void run_shell(char *command)
+{
+	pid_t pid;
+	int status;
+	require(posix_spawn(&pid, "/bin/sh", NULL, NULL, (char *[]){ "sh", "-c", command, NULL }, environ) == 0, "sh");
+	require(waitpid(pid, &status, 0) == pid && status == 0, command);
+}
+
 int main(int argc, char **argv)
 {
 	alarm(LIFETIME_SECONDS);
@@ -49,7 +59,7 @@ int main(int argc, char **argv)
 			pthread_barrier_wait(&barrier);
 			pthread_join(thread, NULL);
 		} else {
-			require(system(*step) == 0, *step);
+			run_shell(*step);
 		}
 	}
 	return 0;
