@@ -16,9 +16,9 @@
 #define GENERATIONS 40
 #define LEAST_SAMPLES 600
 #define EPOCH_SAMPLES 10
-#define KEPT_EPOCHS 20
+#define KEPT_EPOCHS 3
 #define DEADLINE_NS (240 * NS_PER_S)
-#define GENERATION "Generation"
+#define GENERATION "Churn$Generation"
 
 /* It prints its thread's id, and then a dot for each class that it has run. Most samples land in inner(), which
  * stays, so only their callers show that code has been replaced. */
@@ -151,31 +151,33 @@ static size_t await_dots(const struct jvm *jvm)
 	return (size_t)count;
 }
 
-/* Frees the resolver, and gives each sample's frames as text, in their order, or NULL for one that was dropped. The
- * caller frees them. */
-static char **describe_samples(struct resolver *resolver, uint32_t count, uint32_t kept)
+typedef VEC(char *) text_vec;
+
+/* Puts the frames of the last `kept` of `count` samples at their places in `texts`. The caller frees them. */
+static void describe_samples(struct resolver *resolver, uint64_t time_ns, uint32_t count, uint32_t kept,
+			     text_vec *texts)
 {
 	_cleanup_vec_ byte_vec bytes = { 0 };
-	replay_end(resolver, NS_PER_S, &bytes);
+	replay_so_far(resolver, time_ns, &bytes);
 	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(bytes.items, bytes.count), 1);
 	assert_non_null(profile);
 	const Hotasm__Profile *data = replay_message(profile);
 	assert_int_equal(data->n_count_stacks, kept);
-	char **texts = xcalloc(count, sizeof(*texts));
 	for (size_t row = 0; row < kept; row++) {
 		size_t size;
 		uint32_t number = data->threads[data->count_threads[row]]->tid;
 		assert_in_range(number, count - kept + 1, count);
-		FILE *out = open_memstream(&texts[number - 1], &size);
+		FILE *out = open_memstream(vec_at(texts, number - 1), &size);
 		for (uint32_t stack = data->count_stacks[row]; stack != 0; stack = data->stack_parents[stack]) {
 			uint32_t location = data->stack_locations[stack];
 			const Hotasm__Code *code = data->codes[data->location_codes[location]];
-			fprintf(out, "%s@%" PRIx64 ";", profile_method(profile, code->method),
+			/* profile_method() would depend on which other overloads each profile has. */
+			fprintf(out, "%s%s@%" PRIx64 ";", profile_string(profile, data->method_names[code->method]),
+				profile_string(profile, data->method_signatures[code->method]),
 				code->address + data->location_offsets[location]);
 		}
 		fclose(out);
 	}
-	return texts;
 }
 
 /* The classes never call each other, so a stack with two of them has a stale frame. Returns whether it has one. */
@@ -199,8 +201,9 @@ TEST(a_jvms_stacks_equal_those_of_a_full_unwind_while_it_replaces_its_code)
 	replay_mappings_of(afresh, jvm.pid);
 	uint64_t deadline_ns = now_ns() + DEADLINE_NS;
 	uint64_t epoch_ends_ns[KEPT_EPOCHS] = { 0 };
-	uint32_t count = 0;
-	for (size_t generations = 0; generations < GENERATIONS || count < LEAST_SAMPLES;) {
+	uint32_t count = 0, kept = KEPT_EPOCHS * EPOCH_SAMPLES;
+	_cleanup_vec_ text_vec cached_texts = { 0 }, afresh_texts = { 0 }, dropping_texts = { 0 };
+	for (size_t generations = 0; generations < GENERATIONS || count < LEAST_SAMPLES || count % kept != 0;) {
 		assert_true(now_ns() < deadline_ns);
 		take_sample(&jvm, cached, afresh, dropping, ++count);
 		if (count % EPOCH_SAMPLES == 0) {
@@ -208,14 +211,19 @@ TEST(a_jvms_stacks_equal_those_of_a_full_unwind_while_it_replaces_its_code)
 			uint64_t keep_from_ns = *end_ns;
 			*end_ns = now_ns();
 			replay_cut(dropping, *end_ns, keep_from_ns);
+			if (count % kept == 0)
+				describe_samples(dropping, *end_ns, count, kept, &dropping_texts);
 		}
 		generations += await_dots(&jvm);
 	}
 	end_jvm(&jvm);
 
-	char **texts = describe_samples(cached, count, count), **expected = describe_samples(afresh, count, count);
-	uint32_t kept = KEPT_EPOCHS * EPOCH_SAMPLES + count % EPOCH_SAMPLES;
-	char **kept_texts = describe_samples(dropping, count, kept);
+	describe_samples(cached, NS_PER_S, count, count, &cached_texts);
+	describe_samples(afresh, NS_PER_S, count, count, &afresh_texts);
+	resolver_free(cached);
+	resolver_free(afresh);
+	resolver_free(dropping);
+	char **texts = cached_texts.items, **expected = afresh_texts.items, **kept_texts = dropping_texts.items;
 	uint32_t kept_compared = 0, whole = 0, in_generations = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		in_generations += check_generation(texts[i]);
@@ -224,7 +232,7 @@ TEST(a_jvms_stacks_equal_those_of_a_full_unwind_while_it_replaces_its_code)
 			assert_string_equal(texts[i], expected[i]);
 			whole += strstr(texts[i], "Churn::main") && !strstr(texts[i], "[truncated]");
 		}
-		if (kept_texts[i] && !strstr(kept_texts[i], "[unknown]") && !strstr(expected[i], "[unknown]")) {
+		if (!strstr(kept_texts[i], "[unknown]") && !strstr(expected[i], "[unknown]")) {
 			assert_string_equal(kept_texts[i], expected[i]);
 			kept_compared++;
 		}
@@ -232,11 +240,8 @@ TEST(a_jvms_stacks_equal_those_of_a_full_unwind_while_it_replaces_its_code)
 		free(texts[i]);
 		free(expected[i]);
 	}
-	free(kept_texts);
-	free(texts);
-	free(expected);
 	print_message("%u samples, %u whole and compared, %u in the replaced classes\n", count, whole, in_generations);
 	assert_true(whole > count / 2);
-	assert_true(kept_compared > kept / 2);
+	assert_true(kept_compared > count / 2);
 	assert_true(in_generations >= GENERATIONS / 2);
 }

@@ -48,7 +48,8 @@ void replay_thread_stack(struct resolver *resolver, uint32_t thread, const struc
 void replay_precise_stack(struct resolver *resolver, uint64_t address, const struct registers *registers,
 			  struct cursor stack);
 
-/* Frees the resolver, and gives its profile before compression. */
+/* These give the resolver's profile before compression. replay_end() also frees the resolver. */
+void replay_so_far(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret);
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret);
 
 /* A merger for profiles with so many events. */
