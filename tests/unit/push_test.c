@@ -26,8 +26,7 @@ TEST(a_file_of_headers_reads_the_same_however_it_was_saved)
 	static const char *const files[] = {
 		"Authorization: Bearer a:b\nX-Tenant: 7\n",
 		"Authorization:Bearer a:b\nX-Tenant:7",
-		"\xef\xbb\xbf"
-		"Authorization: Bearer a:b\r\nX-Tenant: 7\r\n",
+		"\357\273\277Authorization: Bearer a:b\r\nX-Tenant: 7\r\n",
 		"# the store\n\n \t\n  Authorization \t:  Bearer a:b  \nX-Tenant: 1\nx-tenant: 7\n\n",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
