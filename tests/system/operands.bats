@@ -80,7 +80,9 @@ has_sampled_all() {
 	await_samples 2000
 	finish --method '*'
 	local shares='def shares($name): [listing($name)[].comment | capture("total (?<share>[0-9.]+)% from this call").share | tonumber] | sort;'
-	expect "$shares"'shares("twice") | length == 2 and (.[0] | near(25; 6)) and (.[1] | near(75; 6))'
+	expect "$shares"'shares("twice") | length == 2 and (100 * .[0] / add | near(25; 6))'
+	# The kernel's samples may lie below the calls too.
+	expect "$shares"'method("burn") as $self | shares("twice") | add | . > $self - 1 and . <= 100'
 	expect "$shares"'shares("descend") | length == 2 and all(. > 90 and . <= 100)'
 
 	begin --frequency 9999
