@@ -168,6 +168,7 @@ static void complete(char **words, const char *socket_path)
 			puts(command->name);
 		if (count < 2 || !streq(words[0], command->name))
 			continue;
+		bool is_phase_name = command->run == command_mark && count == 2;
 		if (streq(words[count - 2], "--pid"))
 			complete_pids();
 		else if (!is_side_flag(words[count - 2]) &&
@@ -175,9 +176,7 @@ static void complete(char **words, const char *socket_path)
 			continue;
 		else if (words[count - 1][0] == '-' || command->most_arguments == 0)
 			options_print(command->groups, command->formats, true, stdout);
-		else if (command->run == command_mark && count == 2)
-			continue;
-		else if (!(command->groups & (OPTIONS_COMMAND_LINE | OPTIONS_RUNS)))
+		else if (!is_phase_name && !(command->groups & (OPTIONS_COMMAND_LINE | OPTIONS_RUNS)))
 			complete_trials(socket_path);
 	}
 }

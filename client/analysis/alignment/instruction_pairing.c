@@ -123,6 +123,7 @@ struct table {
 /* It grows by at most one from a row to the next. */
 static size_t first_column(const struct table *table, size_t row)
 {
+	assert(table->row_count > 0);
 	size_t diagonal = row * table->column_count / table->row_count;
 	size_t first = diagonal - MIN(diagonal, table->width / 2);
 	return MIN(first, table->column_count - table->width);
