@@ -13,7 +13,7 @@
 #include "daemon/resolver/profile/catalog.h"
 #include "daemon/resolver/profile/counts.h"
 
-#define ALL_WINDOWS_BYTES (768 * KIB)
+#define ALL_WINDOWS_BYTES (512 * KIB)
 #define MAX_BARE_SAMPLES_PERCENT 5
 
 struct amount {
