@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import statistics
 import subprocess
 import time
@@ -52,13 +53,15 @@ def wait_for(what, condition):
 @contextlib.contextmanager
 def process(*command, uid=USER, ready=b"ready\n"):
     """A workload that has printed a line which begins with `ready`."""
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **ids(uid)) as child:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, preexec_fn=os.setpgrp, **pipes, **ids(uid)) as child:
         try:
             if not any(line.startswith(ready) for line in child.stdout):
                 raise RuntimeError(f"{command} ended before it was ready")
             yield child
         finally:
-            child.kill()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(f"/tmp/perf-{child.pid}.map")
 
