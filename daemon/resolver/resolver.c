@@ -276,10 +276,10 @@ static int on_cut(struct resolver *resolver, struct cursor body)
 static struct cursor write_checkpoint(struct resolver *resolver, const struct profile_source *source)
 {
 	struct epochs *epochs = &resolver->epochs;
-	epochs_seal(epochs, source->totals->time_ns, BOUNDARY_PASSING);
 	if (source->totals->is_range)
 		return profile_writer_write(resolver->range_writer, source,
-					    epochs_since(epochs, source->totals->since_ns));
+					    epochs_between(epochs, source->totals->since_ns, source->totals->time_ns));
+	epochs_seal(epochs, source->totals->time_ns, BOUNDARY_PASSING);
 	if (!source->totals->is_routine) {
 		epochs_join(epochs);
 		return profile_writer_write(resolver->writer, source, epochs_since(epochs, 0));

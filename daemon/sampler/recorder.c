@@ -344,10 +344,12 @@ enum trial_end recorder_drain(struct recorder *recorder, const struct pollfd wok
 	return END_RUNNING;
 }
 
-/* What is switched during the delay is announced when the trial begins. */
+/* What is switched during the delay is announced when the trial begins. No boundary lies at the trial's very end, where
+ * a sample that is drained after it would be in no range. */
 static void advance(struct recorder *recorder, bool is_paused, const char *phase)
 {
 	uint64_t now = now_ns();
+	now = MIN(now, recorder->timeline.end_ns - 1);
 	if (!recorder->has_begun)
 		now = MIN(now, recorder->timeline.begin_ns);
 	timeline_advance(&recorder->timeline, now, is_paused, phase);

@@ -119,6 +119,23 @@ agrees_with_store() {
 	((REQUESTS >= 5))
 }
 
+@test "push sends each sample once, even those that are taken while an interval is being cut" {
+	start_store
+	start_target
+	against held 200 --every 100ms --frequency 1000 --backend bpf
+	await_log held "is sampling"
+	# The sampler makes this call after it has chosen the time of a cut, and before it reads the ring.
+	background 0 strace -o delays -e trace='/epoll_p?wait' -e inject='/epoll_p?wait:delay_enter=10ms' \
+		-p "$(TRIAL=1 sampler_pid)"
+	wait_for "the first delay" grep -q DELAYED delays
+	await_requests held 1
+	await_requests held $(($(wc -l <held.requests) + 5))
+	kill -TERM "$PID"
+	wait "$PID" || true
+	end_push held 0
+	((DROPPED == 0))
+}
+
 @test "push verifies the store's certificate, and sends its headers without logging them" {
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=store -days 1 \
 		-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out good.pem 2>/dev/null

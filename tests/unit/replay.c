@@ -170,24 +170,24 @@ static void decompress_profile(struct cursor compressed, byte_vec *ret)
 	ret->count = ZSTD_decompress(ret->items, ret->capacity, compressed.at, compressed.left);
 }
 
-static void checkpoint(struct resolver *resolver, uint64_t elapsed_ns, bool is_last, byte_vec *ret)
+void replay_checkpoint(struct resolver *resolver, struct checkpoint_record record, byte_vec *ret)
 {
 	struct cursor compressed = { 0 };
-	struct checkpoint_record record = { .elapsed_ns = elapsed_ns, .time_ns = elapsed_ns, .is_last = is_last };
 	struct record_header header = { sizeof(record), RECORD_CHECKPOINT, 0 };
 	int r = resolver_handle(resolver, &header, cursor_of(&record, sizeof(record)), NULL, &compressed);
-	assert(r == is_last);
+	assert(r == record.is_last);
 	decompress_profile(compressed, ret);
 }
 
 void replay_so_far(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret)
 {
-	checkpoint(resolver, elapsed_ns, false, ret);
+	replay_checkpoint(resolver, (struct checkpoint_record){ elapsed_ns, .time_ns = elapsed_ns }, ret);
 }
 
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret)
 {
-	checkpoint(resolver, elapsed_ns, true, ret);
+	replay_checkpoint(resolver, (struct checkpoint_record){ elapsed_ns, .time_ns = elapsed_ns, .is_last = true },
+			  ret);
 	resolver_free(resolver);
 }
 

@@ -49,6 +49,7 @@ void replay_precise_stack(struct resolver *resolver, uint64_t address, const str
 			  struct cursor stack);
 
 /* These give the resolver's profile before compression. replay_end() also frees the resolver. */
+void replay_checkpoint(struct resolver *resolver, struct checkpoint_record record, byte_vec *ret);
 void replay_so_far(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret);
 void replay_end(struct resolver *resolver, uint64_t elapsed_ns, byte_vec *ret);
 

@@ -5,6 +5,7 @@
 #include "daemon/resolver/profile/epochs.h"
 #include "daemon/resolver/thread_totals.h"
 #include "daemon/sampler/window.h"
+#include "tests/unit/replay.h"
 
 #define KEEP_NS (32 * NS_PER_S)
 #define STEP_NS (2 * NS_PER_S)
@@ -142,4 +143,45 @@ TEST(a_threads_totals_count_from_the_cut_even_in_a_row_that_is_used_again)
 	assert_int_equal(since.items[ENDED_BEFORE].cpu_ns, 0);
 	assert_int_equal(since.items[FREED].cpu_ns, 8);
 	assert_int_equal(since.items[BORN_LATER].cpu_ns, 9);
+}
+
+static uint64_t samples_in_range(struct resolver *resolver, uint64_t since_ns, uint64_t until_ns)
+{
+	struct checkpoint_record record = { until_ns - since_ns, .time_ns = until_ns, .since_ns = since_ns,
+					    .is_range = true };
+	_cleanup_vec_ byte_vec bytes = { 0 };
+	replay_checkpoint(resolver, record, &bytes);
+	_cleanup_(profile_freep) struct profile *profile = replay_open(cursor_of(bytes.items, bytes.count), 1);
+	assert_int_equal(profile->elapsed_ns, until_ns - since_ns);
+	uint64_t samples = 0;
+	for (size_t row = 0; row < profile->count_rows; row++)
+		samples += profile_count(profile, row).samples;
+	return samples;
+}
+
+static uint64_t add_samples_around(struct resolver *resolver, uint64_t time_ns)
+{
+	uint64_t count = test_random(3);
+	for (uint64_t i = 0; i < count; i++)
+		replay_sample(resolver, time_ns - MIN(time_ns, NS_PER_MS) + test_random(2 * NS_PER_MS), 0, 1);
+	return count;
+}
+
+/* The drain that finds a cut's place among the samples goes on beyond it, and only then is the range asked for. */
+TEST(samples_that_follow_a_cut_are_only_in_the_next_range_however_soon_they_come)
+{
+	struct resolver *resolver = replay_new("worker", false, -1, -1);
+	uint64_t since_ns = 0, unfetched = 0;
+	for (int i = 0; i < 100; i++) {
+		uint64_t until_ns = since_ns + 1 + test_random(NS_PER_S);
+		uint64_t before = unfetched + add_samples_around(resolver, since_ns + (until_ns - since_ns) / 2);
+		replay_cut(resolver, until_ns, since_ns);
+		unfetched = add_samples_around(resolver, until_ns);
+		assert_int_equal(samples_in_range(resolver, since_ns, until_ns), before);
+		since_ns = until_ns;
+	}
+	/* The rest of a trial ends at no boundary. */
+	replay_sample(resolver, since_ns, 0, 1);
+	assert_int_equal(samples_in_range(resolver, since_ns, since_ns + 1), unfetched + 1);
+	resolver_free(resolver);
 }

@@ -12,6 +12,7 @@
 /* A daemon that is going down refuses new trials for a moment. A refusal that lasts is for the user to mend. */
 #define MAX_REFUSAL_NS (60 * NS_PER_S)
 #define MAX_SILENCE_AT_STOP_NS (10 * NS_PER_S) /* of the daemon; the queue has yet to be sent */
+#define RETRY_AT_STOP_MS 100
 #define MAX_CLOCK_STEP_NS NS_PER_S
 
 struct feed {
@@ -22,7 +23,9 @@ struct feed {
 	uint64_t fetch_at_ns, check_at_ns;
 	uint64_t samples_before, lost_samples; /* the former of earlier trials */
 	uint64_t refused_since_ns;             /* or 0 */
+	uint64_t give_up_at_ns;                /* on a stop that a rate limit holds up; 0 before feed_stop() */
 	bool has_trial, has_ended;
+	bool is_outage_logged;
 
 	/* Of the present trial. */
 	uint32_t frequency_hz;
@@ -44,6 +47,7 @@ static int start_trial(struct feed *feed)
 		return r;
 	const Hotasm__Trial *trial = reply->trials[0];
 	feed->has_trial = true;
+	feed->is_outage_logged = false;
 	feed->frequency_hz = trial->frequency_hz;
 	feed->origin_ns = now_ns() + trial->delay_ns;
 	feed->origin_unix_ns = clock_ns(CLOCK_REALTIME) + trial->delay_ns;
@@ -205,9 +209,11 @@ static int recover(struct feed *feed, int error)
 	}
 	if (!daemon_connection_is_outage(error) || daemon_connection_is_private(feed->connection))
 		return error;
-	if (feed->has_trial)
-		log_warning("the daemon has gone away or does not answer, and the samples since the last interval are "
-			    "lost. Waiting for it.");
+	/* A daemon that goes down in good order may have ended the trial, and sent its last interval, before. */
+	if (!feed->is_outage_logged)
+		log_warning("the daemon has gone away or does not answer%s. Waiting for it.",
+			    feed->has_trial ? ", and the samples since the last interval are lost" : "");
+	feed->is_outage_logged = true;
 	feed->has_trial = false;
 	return 0;
 }
@@ -228,13 +234,20 @@ int feed_advance(struct feed *feed, struct interval *ret)
 int feed_stop(struct feed *feed, struct interval *ret)
 {
 	int r = 0;
+	if (feed->give_up_at_ns == 0)
+		feed->give_up_at_ns = now_ns() + MAX_SILENCE_AT_STOP_NS;
 	feed->connection->timeout_ns = MIN(feed->connection->timeout_ns, MAX_SILENCE_AT_STOP_NS);
 	if (feed->has_trial)
 		r = daemon_connection_ask(feed->connection, HOTASM__REQUEST__BODY_STOP, feed->recording->id, NULL,
 					  NULL);
 	if (feed->has_trial && r == 0)
 		r = fetch(feed, ret);
-	feed->has_ended = true;
+	if (r == -EAGAIN && now_ns() < feed->give_up_at_ns) {
+		poll(NULL, 0, RETRY_AT_STOP_MS);
+		return 0;
+	}
+	/* A range that came too late for an earlier fetch is sent first, and the rest of the trial after it. */
+	feed->has_ended = r < 0 || !feed->has_trial;
 	return r;
 }
 

@@ -28,7 +28,7 @@ uint64_t feed_next_ns(const struct feed *feed);
 /* Does what is due. If that gives an interval, it returns 1 and sets *ret. Otherwise it returns 0 or a failure. */
 int feed_advance(struct feed *feed, struct interval *ret);
 
-/* Ends the feed with the last interval, and returns as feed_advance() does. */
+/* Stops the trial, and returns as feed_advance() does. Call it until the feed has ended, to get all that is left. */
 int feed_stop(struct feed *feed, struct interval *ret);
 
 /* Whether there will be no more intervals: the targets have exited, or someone has stopped the trial. */

@@ -218,6 +218,15 @@ struct epoch_range epochs_since(const struct epochs *epochs, uint64_t time_ns)
 	return (struct epoch_range){ epochs->list.items + first, sealed - first };
 }
 
+struct epoch_range epochs_between(struct epochs *epochs, uint64_t since_ns, uint64_t until_ns)
+{
+	if (until_ns > open_epoch(epochs)->start_ns)
+		epochs_seal(epochs, until_ns, BOUNDARY_PASSING);
+	struct epoch_range range = epochs_since(epochs, since_ns);
+	range.count = vec_partition_point(&range, it->start_ns < until_ns);
+	return range;
+}
+
 bool epochs_have_begun(const struct epochs *epochs)
 {
 	return epochs->list.count > 1 || epochs->row_count > 0 || epochs->fresh_rows.count > 0;

@@ -85,6 +85,10 @@ bool epochs_compact_stacks(struct epochs *epochs, u32_vec *held);
 /* The sealed epochs that started at or after a time: all of them for 0, and for the end of one, those after it. */
 struct epoch_range epochs_since(const struct epochs *epochs, uint64_t time_ns);
 
+/* The epochs that started from one time on and before another, which seals the open one if it is among them. Samples
+ * that came after a boundary at until_ns are left for the range that starts there. */
+struct epoch_range epochs_between(struct epochs *epochs, uint64_t since_ns, uint64_t until_ns);
+
 /* Whether there has been any sample or seal. */
 bool epochs_have_begun(const struct epochs *epochs);
 
