@@ -14,6 +14,7 @@ libcommon_a_SOURCES = \
 	common/log.h \
 	common/map.c \
 	common/map.h \
+	common/prefetch.h \
 	common/os/cgroup.c \
 	common/os/cgroup.h \
 	common/os/clock.h \
@@ -21,6 +22,8 @@ libcommon_a_SOURCES = \
 	common/os/credentials.h \
 	common/os/install.c \
 	common/os/install.h \
+	common/os/heap.c \
+	common/os/heap.h \
 	common/os/io.c \
 	common/os/io.h \
 	common/os/kernel_version.c \

@@ -21,9 +21,8 @@ static uint32_t instruction_end(const struct profile_code *code, uint32_t offset
 struct region regions_whole(const struct summary *summary, uint32_t code)
 {
 	struct region region = { .code = code, .end = profile_code(summary->profile, code)->size, .is_whole = true };
-	region.first_address = vec_partition_point(&summary->sampled_addresses, it->code < code);
-	region.address_count =
-		vec_partition_point(&summary->sampled_addresses, it->code <= code) - region.first_address;
+	region.first_address = summary->first_addresses[code];
+	region.address_count = summary->first_addresses[code + 1] - region.first_address;
 	totals_add_row(&region.totals, &summary->code_totals, code);
 	return region;
 }
@@ -60,7 +59,7 @@ static void find_outlines(const struct summary *summary, struct outlines *ret)
 			vec_add(&ret->first_addresses, i);
 			totals_array_append(&ret->totals);
 		}
-		totals_array_add_row(&ret->totals, ret->totals.count - 1, &summary->stack_totals, addresses[i].row);
+		totals_array_add_row(&ret->totals, ret->totals.count - 1, &summary->site_totals, addresses[i].row);
 	}
 	vec_add(&ret->first_addresses, (uint32_t)summary->sampled_addresses.count);
 }
@@ -127,8 +126,8 @@ static void list_hottest(const struct summary *summary, region_vec *regions)
 static void find_cut_matches(struct inlined_match *match, struct map *addresses)
 {
 	const struct profile *profile = match->summary->profile;
-	vec_foreach(stack, &match->summary->sampled_stacks) {
-		struct profile_location location = profile_location(profile, profile_stack(profile, *stack).location);
+	vec_foreach(site, &match->summary->sampled_sites) {
+		struct profile_location location = profile_location(profile, site->location);
 		if (profile_code(profile, location.code)->is_cut && inlined_match_frame(match, location.frame))
 			map_put(addresses, location.code, location.offset, true);
 	}

@@ -5,9 +5,9 @@ static bool is_in_interpreter(const struct profile *profile, uint32_t location)
 	return streq(profile_string(profile, profile_code_at(profile, location)->origin), INTERPRETER_ORIGIN);
 }
 
-/* The frame of the bytecode that was being interpreted, or 0. A stack has the interpreted method as the caller of the
- * bytecode's routine, so a profile without stacks never tells. */
-static uint32_t interpreted_frame(const struct profile *profile, struct profile_stack stack)
+/* A stack has the interpreted method as the caller of the bytecode's routine, so a profile without stacks never tells.
+ */
+uint32_t self_place_interpreted_frame(const struct profile *profile, struct profile_stack stack)
 {
 	if (stack.parent == 0 || !is_in_interpreter(profile, stack.location))
 		return 0;
@@ -18,10 +18,5 @@ static uint32_t interpreted_frame(const struct profile *profile, struct profile_
 struct self_place self_place_of(const struct profile *profile, uint32_t stack)
 {
 	struct profile_stack sampled = profile_stack(profile, stack);
-	uint32_t frame = interpreted_frame(profile, sampled);
-	if (frame)
-		return (struct self_place){ profile_frame(profile, frame).method, frame, .is_interpreted = true };
-	const struct profile_code *code = profile_code_at(profile, sampled.location);
-	frame = profile_location(profile, sampled.location).frame;
-	return (struct self_place){ code->method, frame, .is_approximate = code->has_approximate_lines && frame };
+	return self_place_at(profile, sampled.location, self_place_interpreted_frame(profile, sampled));
 }

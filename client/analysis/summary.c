@@ -1,6 +1,6 @@
 #include "client/analysis/summary.h"
 
-#include "client/analysis/self_place.h"
+#include "client/analysis/sites.h"
 
 bool summary_matches_process(const struct summary *summary, const struct profile_process *process)
 {
@@ -69,7 +69,8 @@ static void add_counts(struct summary *summary)
 	_cleanup_free_ bool *is_sampled = xcalloc(profile->stack_count, sizeof(*is_sampled));
 	_cleanup_(totals_array_clear) struct totals_array threads =
 		totals_array_make(profile->event_count, profile->threads.count);
-	vec_reserve(&summary->sampled_stacks, MIN(profile->stack_count, profile->count_rows));
+	u32_vec *sampled = &summary->sampled_stacks;
+	vec_reserve(sampled, MIN(profile->stack_count, profile->count_rows) + 1);
 	for (size_t row = 0; row < profile->count_rows; row++) {
 		struct profile_count count = profile_count(profile, row);
 		summary->recorded.samples[count.event] += count.samples;
@@ -80,8 +81,9 @@ static void add_counts(struct summary *summary)
 		totals_array_add_samples(&threads, count.thread, count.event, count.samples, count.weight, squares);
 		totals_array_add_samples(&summary->stack_totals, count.stack, count.event, count.samples, count.weight,
 					 squares);
-		if (!is_sampled[count.stack])
-			vec_add(&summary->sampled_stacks, count.stack);
+		/* No branch could foresee whether a stack is new. */
+		sampled->items[sampled->count] = count.stack;
+		sampled->count += !is_sampled[count.stack];
 		is_sampled[count.stack] = true;
 		if (profile->has_states) {
 			add_count(summary, totals_table_at(&summary->states, count.state, 0, 0), &count);
@@ -131,67 +133,6 @@ static void add_java_states(struct summary *summary)
 	totals_table_sort(&summary->java_waits.totals);
 }
 
-/* One pass of a radix sort. The key is a column of the locations, and stacks with equal keys keep their order. */
-static void sort_stacks(const struct profile *profile, const uint32_t *keys, const uint32_t *from, size_t count,
-			uint32_t *to)
-{
-	const uint32_t *locations = profile->data->stack_locations;
-	_cleanup_vec_ u32_vec starts = { 0 };
-	for (size_t i = 0; i < count; i++)
-		++*vec_at(&starts, keys[locations[from[i]]] + 1UL);
-	for (size_t key = 1; key < starts.count; key++)
-		starts.items[key] += starts.items[key - 1];
-	for (size_t i = 0; i < count; i++)
-		to[starts.items[keys[locations[from[i]]]]++] = from[i];
-}
-
-static void add_address(struct summary *summary, struct profile_location location, uint32_t stack)
-{
-	struct totals_array *totals = &summary->stack_totals;
-	size_t count = summary->sampled_addresses.count;
-	struct sampled_address *last = count > 0 ? &summary->sampled_addresses.items[count - 1] : NULL;
-	if (!last || last->code != location.code || last->offset != location.offset) {
-		vec_add(&summary->sampled_addresses, { location.code, location.offset, stack });
-		return;
-	}
-	if (last->row < summary->profile->stack_count) {
-		uint32_t sum = totals_array_append(totals);
-		totals_array_add_row(totals, sum, totals, last->row);
-		last->row = sum;
-	}
-	totals_array_add_row(totals, last->row, totals, stack);
-}
-
-/* Goes through the stacks by their innermost address, so that those of one address, and of one method, come together.
- */
-static void add_stacks(struct summary *summary)
-{
-	const struct profile *profile = summary->profile;
-	size_t count = summary->sampled_stacks.count;
-	_cleanup_free_ uint32_t *by_offset = xcalloc(count, sizeof(uint32_t)),
-				*sorted = xcalloc(count, sizeof(uint32_t));
-	sort_stacks(profile, profile->data->location_offsets, summary->sampled_stacks.items, count, by_offset);
-	sort_stacks(profile, profile->data->location_codes, by_offset, count, sorted);
-
-	vec_reserve(&summary->sampled_addresses, MIN(count, profile->location_count));
-	struct totals *method_totals = NULL;
-	for (uint32_t i = 0, last_origin = 0, last_method = 0; i < count; i++) {
-		struct profile_location location =
-			profile_location(profile, profile_stack(profile, sorted[i]).location);
-		uint32_t origin = profile_code(profile, location.code)->origin;
-		uint32_t method = self_place_of(profile, sorted[i]).method;
-		if (!method_totals || origin != last_origin || method != last_method)
-			method_totals = totals_table_at(&summary->methods, origin, method, 0);
-		last_origin = origin;
-		last_method = method;
-		totals_add_row(method_totals, &summary->stack_totals, sorted[i]);
-		totals_array_add_row(&summary->code_totals, location.code, &summary->stack_totals, sorted[i]);
-		add_address(summary, location, sorted[i]);
-	}
-	vec_foreach(row, &summary->methods.rows)
-		totals_add(totals_table_at(&summary->origins, row->key[0], 0, 0), &row->totals);
-}
-
 #define SUMMARY_TABLES(s) \
 	{ \
 		&(s)->methods, &(s)->origins, &(s)->threads, &(s)->processes, &(s)->states, &(s)->thread_states, \
@@ -217,7 +158,7 @@ struct summary *summary_new(const struct profile *profile, const struct view *vi
 	if (summary->profile->has_states)
 		add_java_states(summary);
 	callees_find(profile, &summary->sampled_stacks, &summary->stack_totals, &summary->callees);
-	add_stacks(summary);
+	sites_add_up(summary);
 
 	struct totals_table *tables[] = SUMMARY_TABLES(summary);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
@@ -233,7 +174,10 @@ void summary_free(struct summary *summary)
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		totals_table_clear(tables[i]);
 	callees_clear(&summary->callees);
+	vec_free(&summary->sampled_sites);
 	vec_free(&summary->sampled_addresses);
+	free(summary->first_addresses);
+	totals_array_clear(&summary->site_totals);
 	vec_free(&summary->sampled_stacks);
 	totals_array_clear(&summary->stack_totals);
 	totals_array_clear(&summary->code_totals);

@@ -13,7 +13,13 @@
 
 struct sampled_address {
 	uint32_t code, offset;
-	uint32_t row; /* of summary.stack_totals */
+	uint32_t row; /* of summary.site_totals */
+};
+
+/* Samples that end in one location and have one self place; see self_place.h. */
+struct sampled_site {
+	uint32_t location, interpreted_frame;
+	uint32_t row; /* of summary.site_totals */
 };
 
 struct summary {
@@ -29,9 +35,10 @@ struct summary {
 	struct totals recorded; /* all the profile's samples, selected or not; without squared weights */
 
 	u32_vec sampled_stacks; /* those in which selected samples end, in the order in which the counts reach them */
-	/* By stack. Further rows have the sums for the addresses in which several stacks end. */
-	struct totals_array stack_totals;
-	struct totals_array code_totals; /* by code */
+	struct totals_array stack_totals; /* by stack */
+	struct totals_array code_totals;  /* by code */
+	/* By location. Further rows are for the interpreter's sites, and for the addresses that have several sites. */
+	struct totals_array site_totals;
 
 	/* These are sorted, hottest first. Beside each is its key. */
 	struct totals_table methods;            /* origin, method */
@@ -47,7 +54,10 @@ struct summary {
 	struct java_waits java_waits;
 	struct callees callees; /* what each call costs */
 
-	VEC(struct sampled_address) sampled_addresses; /* sorted by code and offset */
+	/* Both are sorted by code and offset. So are the tables of most profiles, which a walk then reads in order. */
+	VEC(struct sampled_site) sampled_sites;
+	VEC(struct sampled_address) sampled_addresses;
+	uint32_t *first_addresses; /* by code, and one more: its first index in sampled_addresses */
 };
 
 /* The profile and the view must outlive the summary. */
@@ -65,7 +75,7 @@ static inline bool summary_selects(const struct summary *summary, const struct p
 static inline void summary_add_address(struct totals *to, const struct summary *summary,
 				       const struct sampled_address *address)
 {
-	totals_add_row(to, &summary->stack_totals, address->row);
+	totals_add_row(to, &summary->site_totals, address->row);
 }
 
 static inline struct totals summary_totals_at(const struct summary *summary, const struct sampled_address *address)

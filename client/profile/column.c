@@ -1,5 +1,12 @@
 #include "client/profile/column.h"
 
+static void add_block(struct column *column, struct column_block block, uint64_t greatest)
+{
+	column->least = column->blocks.count > 0 ? MIN(column->least, block.least) : block.least;
+	column->greatest = MAX(column->greatest, greatest);
+	vec_add(&column->blocks, block);
+}
+
 static void seal_block(struct column *column, size_t rows, struct arena *arena)
 {
 	const uint64_t *values = column->pending;
@@ -8,8 +15,6 @@ static void seal_block(struct column *column, size_t rows, struct arena *arena)
 		least = MIN(least, values[i]);
 		greatest = MAX(greatest, values[i]);
 	}
-	column->least = column->blocks.count > 0 ? MIN(column->least, least) : least;
-	column->greatest = MAX(column->greatest, greatest);
 
 	size_t width = 0;
 	uint64_t mask = 0;
@@ -21,7 +26,7 @@ static void seal_block(struct column *column, size_t rows, struct arena *arena)
 		uint64_t distance = htole64(values[i] - least);
 		memcpy(distances + i * width, &distance, sizeof(distance));
 	}
-	vec_add(&column->blocks, { least, mask, distances, width });
+	add_block(column, (struct column_block){ least, mask, distances, width }, greatest);
 }
 
 void column_append(struct column *column, const uint64_t *values, size_t count, struct arena *arena)
@@ -36,6 +41,21 @@ void column_append(struct column *column, const uint64_t *values, size_t count, 
 		done += taken;
 		if (filled + taken == COLUMN_BLOCK_ROWS)
 			seal_block(column, COLUMN_BLOCK_ROWS, arena);
+	}
+}
+
+void column_repeat(struct column *column, uint64_t value, size_t count, struct arena *arena)
+{
+	static const uint8_t no_distance[sizeof(uint64_t)];
+	while (count > 0) {
+		if (count >= COLUMN_BLOCK_ROWS && column->count % COLUMN_BLOCK_ROWS == 0) {
+			add_block(column, (struct column_block){ value, .distances = no_distance }, value);
+			column->count += COLUMN_BLOCK_ROWS;
+			count -= COLUMN_BLOCK_ROWS;
+		} else {
+			column_append(column, &value, 1, arena);
+			count--;
+		}
 	}
 }
 

@@ -25,6 +25,9 @@ struct column {
 /* The blocks' bytes are taken from `arena`. */
 void column_append(struct column *column, const uint64_t *values, size_t count, struct arena *arena);
 
+/* Appends one value many times. */
+void column_repeat(struct column *column, uint64_t value, size_t count, struct arena *arena);
+
 /* Makes the column readable. Nothing more may be appended. */
 void column_finish(struct column *column, struct arena *arena);
 void column_clear(struct column *column);

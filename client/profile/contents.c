@@ -105,16 +105,44 @@ static void stream_refill(struct stream *stream)
 	stream->ready = cursor_of(buffer->items, buffer->count);
 }
 
+/* Like read_varint(), but a number of up to two bytes takes no branch on its length, which in many columns is hard to
+ * predict. */
+static inline int read_number(struct cursor *input, uint64_t *ret)
+{
+	uint8_t bytes[2];
+	if (cursor_peek(*input, 0, &bytes) < 0 || (bytes[0] & bytes[1]) >= 0x80)
+		return read_varint(input, ret);
+	unsigned has_second = bytes[0] >> 7;
+	*ret = (bytes[0] & 0x7fU) | (bytes[1] * has_second) << 7;
+	return cursor_skip(input, 1 + has_second);
+}
+
+/* Adds numbers that are all the same, as the events and the weights mostly are, without decoding each. */
+static bool add_equal_numbers(struct column *column, struct cursor numbers, struct arena *arena)
+{
+	struct cursor rest = numbers;
+	uint64_t value;
+	if (read_varint(&rest, &value) < 0)
+		return false;
+	size_t size = numbers.left - rest.left;
+	if (numbers.left % size != 0 || memcmp(numbers.at, rest.at, rest.left) != 0)
+		return false;
+	column_repeat(column, value, numbers.left / size, arena);
+	return true;
+}
+
 /* Takes a field of one number as well as a packed one, as any protobuf decoder must. */
 static bool add_numbers(struct column *column, const struct field *field, struct arena *arena)
 {
 	if (field->type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED && field->type != PROTOBUF_C_WIRE_TYPE_VARINT)
 		return false;
+	if (add_equal_numbers(column, field->value, arena))
+		return true;
 	for (struct cursor input = field->value; input.left > 0;) {
 		uint64_t values[COLUMN_BLOCK_ROWS];
 		size_t count = 0;
 		for (; count < ARRAY_SIZE(values) && input.left > 0; count++)
-			if (read_varint(&input, &values[count]) < 0)
+			if (read_number(&input, &values[count]) < 0)
 				return false;
 		column_append(column, values, count, arena);
 	}

@@ -31,16 +31,16 @@ static void for_each_table(struct line_totals *totals, void (*apply)(struct tota
 void line_totals_find(const struct summary *summary, struct line_totals *ret)
 {
 	*ret = (struct line_totals){ 0 };
-	vec_foreach(stack, &summary->sampled_stacks) {
-		struct self_place place = self_place_of(summary->profile, *stack);
+	vec_foreach(site, &summary->sampled_sites) {
+		struct self_place place = self_place_at(summary->profile, site->location, site->interpreted_frame);
 		struct profile_frame frame = profile_frame(summary->profile, place.frame);
 		ret->has_inlining |= frame.parent != 0;
 		totals_add_row(graded_at(&ret->methods, place.is_approximate, innermost_method(place, frame), 0, 0),
-			       &summary->stack_totals, *stack);
+			       &summary->site_totals, site->row);
 		if (frame.line)
 			totals_add_row(
 				graded_at(&ret->lines, place.is_approximate, frame.method, frame.file, frame.line),
-				&summary->stack_totals, *stack);
+				&summary->site_totals, site->row);
 	}
 	for_each_table(ret, totals_table_sort);
 }
@@ -57,9 +57,9 @@ static uint32_t add_key(struct joiner *joiner, struct totals_key key)
 	return totals_array_append(&joiner->totals) + 1;
 }
 
-static void join(struct joiner *joiner, uint32_t id, const struct summary *summary, uint32_t stack, bool is_approximate)
+static void join(struct joiner *joiner, uint32_t id, const struct summary *summary, uint32_t row, bool is_approximate)
 {
-	totals_array_add_row(&joiner->totals, id, &summary->stack_totals, stack);
+	totals_array_add_row(&joiner->totals, id, &summary->site_totals, row);
 	*vec_at(&joiner->is_approximate, id) |= is_approximate;
 }
 
@@ -103,19 +103,19 @@ void line_totals_find_hottest(const struct summary *summary, struct hottest_line
 	_cleanup_free_ uint32_t *method_rows = xcalloc(profile->method_names.count, sizeof(uint32_t));
 	_cleanup_free_ uint32_t *frame_rows = xcalloc(profile->frame_count, sizeof(uint32_t));
 	*ret = (struct hottest_lines){ 0 };
-	vec_foreach(stack, &summary->sampled_stacks) {
-		struct self_place place = self_place_of(profile, *stack);
+	vec_foreach(site, &summary->sampled_sites) {
+		struct self_place place = self_place_at(profile, site->location, site->interpreted_frame);
 		struct profile_frame frame = profile_frame(profile, place.frame);
 		uint32_t method = innermost_method(place, frame);
 		ret->has_inlining |= frame.parent != 0;
 		if (method_rows[method] == 0)
 			method_rows[method] = add_key(&methods, (struct totals_key){ { method } });
-		join(&methods, method_rows[method] - 1, summary, *stack, place.is_approximate);
+		join(&methods, method_rows[method] - 1, summary, site->row, place.is_approximate);
 		if (frame.line == 0)
 			continue;
 		if (frame_rows[place.frame] == 0)
 			frame_rows[place.frame] = find_line(&lines, &line_index, frame);
-		join(&lines, frame_rows[place.frame] - 1, summary, *stack, place.is_approximate);
+		join(&lines, frame_rows[place.frame] - 1, summary, site->row, place.is_approximate);
 	}
 	keep_hottest(&lines, summary->view->top, &ret->lines);
 	keep_hottest(&methods, summary->view->top, &ret->methods);
@@ -129,13 +129,13 @@ void hottest_lines_clear(struct hottest_lines *hottest)
 
 void line_totals_find_interpreted(const struct summary *summary, uint32_t method, struct totals_table *ret)
 {
-	vec_foreach(stack, &summary->sampled_stacks) {
-		struct self_place place = self_place_of(summary->profile, *stack);
+	vec_foreach(site, &summary->sampled_sites) {
+		struct self_place place = self_place_at(summary->profile, site->location, site->interpreted_frame);
 		if (!place.is_interpreted)
 			continue;
 		if (method == ASKED_FOR_METHODS ? summary_matches_method(summary, place.method)
 						: place.method == method)
-			totals_add_row(totals_table_at(ret, place.frame, 0, 0), &summary->stack_totals, *stack);
+			totals_add_row(totals_table_at(ret, place.frame, 0, 0), &summary->site_totals, site->row);
 	}
 	totals_table_sort(ret);
 }
