@@ -6,6 +6,9 @@
 #include "common/cursor.h"
 #include "daemon/messages.h"
 
+/* The width of a trial's time buckets, until there would be more than MAX_BUCKETS. */
+#define FIRST_BUCKET_NS (100 * NS_PER_MS)
+
 typedef VEC(struct boundary_record) boundary_vec;
 
 /* The end of such a list, which is never empty either. */

@@ -271,8 +271,8 @@ static int on_cut(struct resolver *resolver, struct cursor body)
 	return 0;
 }
 
-/* A routine checkpoint extends the one before by the epoch that it seals. A profile that someone waits for is written
- * anew, so that it has the latest notes, and windows that go by all its samples. */
+/* A checkpoint extends the one before by the epoch that it seals, so that epoch is joined to the others only
+ * afterwards. */
 static struct cursor write_checkpoint(struct resolver *resolver, const struct profile_source *source)
 {
 	struct epochs *epochs = &resolver->epochs;
@@ -280,10 +280,6 @@ static struct cursor write_checkpoint(struct resolver *resolver, const struct pr
 		return profile_writer_write(resolver->range_writer, source,
 					    epochs_between(epochs, source->totals->since_ns, source->totals->time_ns));
 	epochs_seal(epochs, source->totals->time_ns, BOUNDARY_PASSING);
-	if (!source->totals->is_routine) {
-		epochs_join(epochs);
-		return profile_writer_write(resolver->writer, source, epochs_since(epochs, 0));
-	}
 	struct cursor profile = profile_writer_extend(resolver->writer, source, epochs_since(epochs, 0));
 	epochs_join(epochs);
 	return profile;

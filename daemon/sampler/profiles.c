@@ -23,10 +23,26 @@ static uint64_t least_interval_ns(const struct trial_spec *spec)
 	return MAX(interval_ns, CHECKPOINT_INTERVAL_NS);
 }
 
+/* When the time buckets widen, the next profile cannot extend the last, and takes several times as long to write. It is
+ * made a routine one, so that a client seldom has to wait for it. */
+static uint64_t time_until_widened_ns(const struct profiles *profiles)
+{
+	const struct timeline *timeline = recorder_timeline(profiles->recorder);
+	if (profiles->spec->keep_ns != 0 || profiles->spec->is_system_wide || timeline->latest.is_paused)
+		return UINT64_MAX;
+	uint64_t running_ns = timeline_running_ns(timeline, now_ns());
+	uint64_t widening_ns = MAX_BUCKETS * FIRST_BUCKET_NS;
+	while (widening_ns <= running_ns)
+		widening_ns *= 2;
+	/* It takes a sample in the next bucket to widen them. */
+	return widening_ns - running_ns + FIRST_BUCKET_NS;
+}
+
 static void schedule_checkpoint(struct profiles *profiles)
 {
 	uint64_t interval_ns = resolvers_stored_bytes(profiles->resolvers) * CHECKPOINT_NS_PER_BYTE;
 	interval_ns = MAX(interval_ns, least_interval_ns(profiles->spec));
+	interval_ns = MIN(interval_ns, time_until_widened_ns(profiles));
 	profiles->checkpoint_at_ns = is_streamed(profiles) ? UINT64_MAX : now_ns() + interval_ns;
 }
 

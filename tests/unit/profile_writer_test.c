@@ -3,6 +3,7 @@
 
 #include <zstd.h>
 
+#include "daemon/resolver/profile/writer/cold_code.h"
 #include "daemon/resolver/profile/writer/compress.h"
 #include "tests/unit/replay.h"
 #include "tests/unit/wide_program.h"
@@ -75,9 +76,10 @@ static struct profile *write_anew(const struct program *program)
 }
 
 /* Extends the program's profile, and compares it with one that is written at once. Returns whether it was extended: a
- * note that is added to a written code shows only in a profile that is written anew. */
+ * routine checkpoint has a note that is added to a written code only if it is written anew. */
 static bool extend_and_compare(struct program *program)
 {
+	program->totals.is_routine = true;
 	uint32_t marker = program->catalog.codes.items[0]->decompiles + 1;
 	vec_foreach(code, &program->catalog.codes)
 		(*code)->decompiles = marker;
@@ -134,7 +136,7 @@ TEST(an_extended_profile_gains_epochs_once_it_has_their_column)
 	}
 }
 
-TEST(a_checkpoint_is_written_anew_once_a_name_changes_or_cut_code_turns_hot)
+TEST(a_checkpoint_is_written_anew_once_a_name_changes)
 {
 	_cleanup_(program_clear) struct program program = { 0 };
 	begin_with_checkpoint(&program);
@@ -143,14 +145,115 @@ TEST(a_checkpoint_is_written_anew_once_a_name_changes_or_cut_code_turns_hot)
 	add_second(&program, 1, BOUNDARY_PASSING);
 	assert_false(extend_and_compare(&program));
 
-	program.catalog.locations.items[5] = program.catalog.locations.items[6];
-	program_sample(&program, 0, 100, 100000);
-	add_second(&program, 2, BOUNDARY_PASSING);
+	/* One location moves to another code, and then all of a code's. */
+	uint32_t left = program.catalog.locations.items[5].code, taker = (left + 1) % (CODES - 50);
+	program.catalog.locations.items[5].code = taker;
+	assert_true(extend_and_compare(&program));
+	vec_foreach(location, &program.catalog.locations)
+		if (location->code == left)
+			location->code = taker;
 	assert_false(extend_and_compare(&program));
+}
 
-	program_sample(&program, program.catalog.locations.items[6].code, 100, 100000);
-	add_second(&program, 3, BOUNDARY_PASSING);
-	assert_false(extend_and_compare(&program));
+/* The row of the code or window that has the samples of one of the program's locations. */
+static const struct profile_code *sampled_code(const struct profile *profile, size_t code, uint32_t offset)
+{
+	const struct profile_code *found = NULL;
+	for (uint32_t id = 0; id < profile->location_count; id++) {
+		const struct profile_code *row = profile_code_at(profile, id);
+		if (row->address + profile_location(profile, id).offset == BASE + code * CODE_BYTES + offset)
+			found = row;
+	}
+	assert_non_null(found);
+	return found;
+}
+
+/* Every code but the first is cold, and has a sample at its offset 0. */
+static void begin_with_cold_code(struct program *program)
+{
+	program_init(program, LARGE_CODES);
+	program_sample_widely(program);
+	for (size_t code = 0; code < LARGE_CODES; code++)
+		program_sample(program, code, 0, 1);
+	epochs_seal(&program->epochs, NS_PER_S, BOUNDARY_PASSING);
+	_cleanup_(profile_freep) struct profile *profile = program_write(program, profile_writer_extend, 0);
+	assert_true(profile_code_is_cold(sampled_code(profile, 7, 0)));
+}
+
+/* Returns the profile for a client that waits. It tells an extended one by the rows that are left of changed code. */
+static struct profile *write_awaited(struct program *program, bool should_extend)
+{
+	epochs_seal(&program->epochs, 2 * NS_PER_S, BOUNDARY_PASSING);
+	struct profile *profile = program_write(program, profile_writer_extend, 0);
+	_cleanup_(profile_freep) struct profile *anew = write_anew(program);
+	assert_int_equal(digest(program, profile), digest(program, anew));
+	size_t rows = 0;
+	vec_foreach(code, &profile->codes)
+		rows += !code->whole;
+	assert_int_equal(rows > LARGE_CODES, should_extend);
+	return profile;
+}
+
+TEST(cut_code_that_turns_warm_is_whole_in_an_extended_profile)
+{
+	_cleanup_(program_clear) struct program program = { 0 };
+	begin_with_cold_code(&program);
+	program_sample(&program, 7, 2000, 110);
+	/* Much of the extension, but under 0.1% of the whole. */
+	program_sample(&program, 8, 2000, 90);
+	_cleanup_(profile_freep) struct profile *profile = write_awaited(&program, true);
+	assert_false(profile_code_is_cold(sampled_code(profile, 7, 0)));
+	assert_int_equal(sampled_code(profile, 7, 0)->bytes.left, CODE_BYTES);
+	assert_true(profile_code_is_cold(sampled_code(profile, 8, 0)));
+}
+
+TEST(an_awaited_profile_has_the_latest_notes_although_it_is_extended)
+{
+	_cleanup_(program_clear) struct program program = { 0 };
+	begin_with_cold_code(&program);
+	struct catalog *catalog = &program.catalog;
+	struct code *hot = catalog->codes.items[0];
+	vec_add(&hot->operand_notes, { 0, catalog_string(catalog, "late") });
+	catalog->frames.items[code_frame_at(hot, 0)].operation = catalog_string(catalog, "getfield size");
+	catalog->codes.items[7]->decompiles = 3;
+	_cleanup_(profile_freep) struct profile *profile = write_awaited(&program, true);
+	const struct profile_code *code = sampled_code(profile, 0, 0);
+	_cleanup_free_ char *note = profile_code_operand_note(profile, code, 0);
+	assert_string_equal(note, "late");
+	assert_string_equal(profile_string(profile, profile_frame(profile, profile_code_frame(code, 0)).operation),
+			    "getfield size");
+	assert_int_equal(sampled_code(profile, 7, 0)->decompiles, 3);
+}
+
+TEST(an_awaited_profile_is_written_anew_if_much_of_it_is_new)
+{
+	_cleanup_(program_clear) struct program program = { 0 };
+	begin_with_cold_code(&program);
+	program.catalog.codes.items[0]->decompiles = 1;
+	for (int i = 0; i < 2; i++)
+		program_sample_widely(&program);
+	profile_free(write_awaited(&program, false));
+}
+
+TEST(an_extended_profile_leaves_no_more_samples_bare_than_a_whole_one_may)
+{
+	_cleanup_(program_clear) struct program program = { 0 };
+	program_init(&program, LARGE_CODES);
+	program.totals.is_routine = true;
+	for (uint64_t second = 1; second <= 4; second++) {
+		for (int i = 0; i < 3000; i++)
+			program_sample(&program, test_random(LARGE_CODES), test_random(8) * (CODE_BYTES / 8), 1);
+		epochs_seal(&program.epochs, second * NS_PER_S, BOUNDARY_PASSING);
+		_cleanup_(profile_freep) struct profile *profile = program_write(&program, profile_writer_extend, 0);
+		uint64_t bare = 0;
+		for (size_t row = 0; row < profile->count_rows; row++) {
+			struct profile_count count = profile_count(profile, row);
+			if (profile_code_at(profile, profile_stack(profile, count.stack).location)->bytes.left == 0)
+				bare += count.samples;
+		}
+		assert_true(second < 4 || bare > 0);
+		assert_true(100 * bare <= MAX_BARE_SAMPLES_PERCENT * 3000 * second);
+	}
 }
 
 TEST(a_checkpoint_is_written_anew_for_an_old_stack_that_it_had_left_out)
@@ -175,12 +278,10 @@ TEST(a_caller_gets_its_bytes_in_an_extended_profile_once_it_has_samples)
 	add_second(&program, 0, BOUNDARY_PASSING);
 	extend_and_compare(&program);
 	caller->is_sampled = true;
-	program_sample(&program, caller->id, 100, 1000);
+	program_sample(&program, caller->id, 0, 1000);
 	epochs_seal(&program.epochs, 2 * NS_PER_S, BOUNDARY_PASSING);
 	_cleanup_(profile_freep) struct profile *profile = program_write(&program, profile_writer_extend, 0);
-	const struct profile_code *last = profile_code(profile, profile->codes.count - 1);
-	assert_int_equal(last->address, caller->address);
-	assert_int_equal(last->bytes.left, CODE_BYTES);
+	assert_int_equal(sampled_code(profile, caller->id, 0)->bytes.left, CODE_BYTES);
 }
 
 TEST(a_range_has_only_the_rows_that_it_reaches)

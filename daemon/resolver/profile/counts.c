@@ -2,19 +2,6 @@
 
 #include "daemon/resolver/profile/varint.h"
 
-/* A packed row is a byte with a bit for each of these that differs from the row before, and then those as varints. The
- * weight is split, since with a fixed period only the number of samples varies. */
-enum field {
-	FIELD_STACK_STEP,
-	FIELD_SAMPLES,
-	FIELD_THREAD,
-	FIELD_WEIGHT_EACH,
-	FIELD_WEIGHT_REST,
-	FIELD_EVENT,
-	FIELD_STATE,
-	FIELD_JAVA_STATE,
-};
-
 struct packer {
 	struct count_run run;
 	struct count_row pending; /* later rows may still add to it */
@@ -35,20 +22,8 @@ static int compare_keys(const void *a, const void *b)
 	return x->state != y->state ? COMPARE(x->state, y->state) : COMPARE(x->java_state, y->java_state);
 }
 
-static void pack_pending(struct packer *packer)
+static void pack_changes(struct packer *packer, const uint64_t *fields)
 {
-	if (!packer->has_pending)
-		return;
-	const struct count_row *row = &packer->pending;
-	uint64_t each = row->samples > 1 ? row->weight / row->samples : row->weight;
-	const uint64_t fields[COUNT_ROW_FIELDS] = { [FIELD_STACK_STEP] = row->stack - packer->last_stack,
-						    [FIELD_SAMPLES] = row->samples,
-						    [FIELD_THREAD] = row->thread,
-						    [FIELD_WEIGHT_EACH] = each,
-						    [FIELD_WEIGHT_REST] = row->weight - each * row->samples,
-						    [FIELD_EVENT] = row->event,
-						    [FIELD_STATE] = row->state,
-						    [FIELD_JAVA_STATE] = row->java_state };
 	byte_vec *out = &packer->run.packed;
 	size_t changed = out->count;
 	varint_add(out, 0);
@@ -58,6 +33,28 @@ static void pack_pending(struct packer *packer)
 		out->items[changed] |= 1U << i;
 		varint_add(out, packer->last_fields[i] = fields[i]);
 	}
+}
+
+static void pack_pending(struct packer *packer)
+{
+	if (!packer->has_pending)
+		return;
+	const struct count_row *row = &packer->pending;
+	uint64_t each = row->samples > 1 ? row->weight / row->samples : row->weight;
+	uint32_t step = row->stack - packer->last_stack;
+	union count_head head = { .stack_step = step, .samples = row->samples, .thread = row->thread };
+	const uint64_t fields[COUNT_ROW_FIELDS] = { [FIELD_STACK_STEP] = step - head.stack_step,
+						    [FIELD_SAMPLES] = row->samples - head.samples,
+						    [FIELD_THREAD] = row->thread - head.thread,
+						    [FIELD_WEIGHT_EACH] = each,
+						    [FIELD_WEIGHT_REST] = row->weight - each * row->samples,
+						    [FIELD_EVENT] = row->event,
+						    [FIELD_STATE] = row->state,
+						    [FIELD_JAVA_STATE] = row->java_state };
+	head.has_changes = memcmp(fields, packer->last_fields, sizeof(fields)) != 0;
+	vec_append(&packer->run.packed, head.bytes, COUNT_HEAD_BYTES);
+	if (head.has_changes)
+		pack_changes(packer, fields);
 	packer->last_stack = row->stack;
 	packer->run.row_count++;
 }
@@ -79,8 +76,9 @@ static struct count_run packer_finish(struct packer *packer)
 {
 	pack_pending(packer);
 	byte_vec *packed = &packer->run.packed;
-	packed->items = xreallocarray(packed->items, packed->count, 1);
-	packed->capacity = packed->count;
+	packed->capacity = packed->count + sizeof(union count_head) - COUNT_HEAD_BYTES;
+	packed->items = xreallocarray(packed->items, packed->capacity, 1);
+	memset(packed->items + packed->count, 0, packed->capacity - packed->count);
 	return packer->run;
 }
 
@@ -127,22 +125,14 @@ struct count_reader count_run_read(const struct count_run *run)
 	return reader;
 }
 
-void count_reader_advance(struct count_reader *reader)
+void count_reader_take_changes(struct count_reader *reader)
 {
 	const uint8_t *at = reader->at;
-	reader->is_done = at == reader->end;
-	if (reader->is_done)
-		return;
 	uint64_t *fields = reader->fields;
 	for (unsigned changed = *at++; changed != 0; changed &= changed - 1)
 		fields[__builtin_ctz(changed)] = varint_take(&at);
 	reader->at = at;
-	reader->row =
-		(struct count_row){ (uint32_t)fields[FIELD_THREAD],
-				    reader->row.stack + (uint32_t)fields[FIELD_STACK_STEP],
-				    (uint16_t)fields[FIELD_EVENT],
-				    (uint16_t)fields[FIELD_STATE],
-				    (uint32_t)fields[FIELD_JAVA_STATE],
-				    fields[FIELD_SAMPLES],
-				    fields[FIELD_WEIGHT_EACH] * fields[FIELD_SAMPLES] + fields[FIELD_WEIGHT_REST] };
+	reader->row.event = (uint16_t)fields[FIELD_EVENT];
+	reader->row.state = (uint16_t)fields[FIELD_STATE];
+	reader->row.java_state = (uint32_t)fields[FIELD_JAVA_STATE];
 }

@@ -15,7 +15,6 @@
 #include "daemon/resolver/profile/counts.h"
 #include "daemon/resolver/profile/stack_table.h"
 
-#define FIRST_BUCKET_NS (100 * NS_PER_MS)
 #define COARSE_TIMELINE_WARNING "coarse-timeline"
 
 enum boundary {

@@ -1,5 +1,8 @@
 #include "daemon/resolver/profile/writer/code_writer.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "common/profile_check.h"
 
 #define WINDOW_DETAIL "cold, so kept only near its samples " COLD_DETAIL
@@ -14,7 +17,9 @@ struct column_pair {
 struct code_writer {
 	struct reached_rows *rows;
 	struct compressor *compressor;
-	uint32_t row_count;
+	uint32_t row_count; /* without windows */
+	byte_vec packed_windows;
+	uint32_t window_count;
 	uint32_t cold_caveat; /* the profile's id, or 0 until it is needed */
 	struct column_pair lines, comments, notes, allocations, traps;
 	VEC(int64_t) target_offsets;
@@ -46,6 +51,7 @@ void code_writer_free(struct code_writer *writer)
 	vec_free(&writer->target_offsets);
 	vec_free(&writer->target_names);
 	vec_free(&writer->sorted_notes);
+	vec_free(&writer->packed_windows);
 	free(writer);
 }
 
@@ -55,8 +61,8 @@ static void add_pair(struct column_pair *pair, int64_t key, uint32_t value)
 	vec_add(&pair->values, value);
 }
 
-/* Writes a code with the columns that have been filled, and empties them. Returns its row. */
-static uint32_t write_message(struct code_writer *writer, Hotasm__Code *out)
+/* Packs a code with the columns that have been filled, and empties them. It goes to `held` unless that is NULL. */
+static void pack_message(struct code_writer *writer, Hotasm__Code *out, byte_vec *held)
 {
 	set_column(out, line_offsets, &writer->lines.keys);
 	set_column(out, line_frames, &writer->lines.values);
@@ -70,12 +76,21 @@ static uint32_t write_message(struct code_writer *writer, Hotasm__Code *out)
 	set_column(out, trap_counts, &writer->traps.values);
 	set_column(out, target_offsets, &writer->target_offsets);
 	set_column(out, target_names, &writer->target_names);
-	compressor_add_element(writer->compressor, "codes", &out->base);
+	if (held)
+		compressor_pack_element("codes", &out->base, held);
+	else
+		compressor_add_element(writer->compressor, "codes", &out->base);
 
 	struct column_pair *pairs[] = WRITER_PAIRS(writer);
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
 		pairs[i]->keys.count = pairs[i]->values.count = 0;
 	writer->target_offsets.count = writer->target_names.count = 0;
+}
+
+/* Returns its row. */
+static uint32_t write_message(struct code_writer *writer, Hotasm__Code *out)
+{
+	pack_message(writer, out, NULL);
 	return writer->row_count++;
 }
 
@@ -96,6 +111,53 @@ static Hotasm__Code describe(struct reached_rows *rows, const struct code *code)
 	out.caveat = reached_caveat(rows, code->caveat);
 	out.entry_distance = code->entry_distance;
 	return out;
+}
+
+uint64_t code_writer_digest_name(const struct code *code)
+{
+	uint64_t place = hash_pair(code->path ? code->file_address : code->address, code->size);
+	return hash_pair(place, (uint64_t)code->origin << 32 | code->method);
+}
+
+#define digest_array(digest, vec) XXH3_64bits_withSeed((vec)->items, (vec)->count *vec_item_size(vec), digest)
+
+static uint64_t digest_annotations(uint64_t digest, const annotation_vec *annotations)
+{
+	vec_foreach(annotation, annotations)
+		digest = hash_pair(digest + (uint64_t)annotation->offset, annotation->text);
+	return digest;
+}
+
+uint64_t code_writer_digest_content(const struct code *code, bool is_cut)
+{
+	const uint64_t fields[] = { code->detail,
+				    code->path,
+				    code->build_id,
+				    code->caveat,
+				    code->address,
+				    code->file_address,
+				    code->file_offset,
+				    code->entry_distance,
+				    code->layout,
+				    code->has_approximate_lines,
+				    code->decompiles,
+				    code->recompiles,
+				    code->data.count,
+				    code->line_offsets.count,
+				    code->comments.count,
+				    code->branch_targets.count,
+				    code->operand_notes.count,
+				    code->allocations.count };
+	uint64_t digest = digest_array(XXH3_64bits(fields, sizeof(fields)), &code->traps);
+	if (is_cut || !code->is_sampled)
+		return digest;
+	digest = digest_array(digest, &code->data);
+	digest = digest_array(digest, &code->line_offsets);
+	digest = digest_array(digest, &code->line_frames);
+	digest = digest_annotations(digest, &code->comments);
+	digest = digest_annotations(digest, &code->branch_targets);
+	digest = digest_annotations(digest, &code->operand_notes);
+	return digest_annotations(digest, &code->allocations);
 }
 
 /* Orders pointers into one array of notes by offset, and then by their place in it. */
@@ -237,5 +299,14 @@ uint32_t code_writer_add_window(struct code_writer *writer, const struct code *c
 	}
 	add_instructions(writer, code, window, &out);
 	add_jvm_facts(writer, code, window, &out);
-	return write_message(writer, &out);
+	pack_message(writer, &out, &writer->packed_windows);
+	return writer->window_count++;
+}
+
+uint32_t code_writer_write_windows(struct code_writer *writer)
+{
+	compressor_add_packed(writer->compressor, &writer->packed_windows);
+	vec_free(&writer->packed_windows);
+	writer->window_count = 0;
+	return writer->row_count;
 }

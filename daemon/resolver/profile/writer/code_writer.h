@@ -9,6 +9,12 @@ struct code_writer;
 struct code_writer *code_writer_new(struct reached_rows *rows, struct compressor *compressor);
 void code_writer_free(struct code_writer *writer);
 
+/* A hash of what a code is called, and of where it lies. */
+uint64_t code_writer_digest_name(const struct code *code);
+
+/* A hash of all else that is written of a code. Of the long tables of one that is cut, it has only the lengths. */
+uint64_t code_writer_digest_content(const struct code *code, bool is_cut);
+
 /* Returns the code's row. `cut_from` is the value for that field. */
 uint32_t code_writer_add_whole(struct code_writer *writer, const struct code *code, uint32_t cut_from);
 
@@ -22,6 +28,10 @@ struct cut_row {
 struct cut_row code_writer_add_cut(struct code_writer *writer, const struct code *code, bool has_windows,
 				   bool has_samples);
 
-/* Returns the window's row. */
+/* Windows are chosen anew for each profile, so they are held back for its second part. Returns the window's number
+ * among those. */
 uint32_t code_writer_add_window(struct code_writer *writer, const struct code *code, struct cut_row *whole,
 				struct cold_window window);
+
+/* Writes and forgets the windows. Returns the row of the first, which only holds until the next code is added. */
+uint32_t code_writer_write_windows(struct code_writer *writer);

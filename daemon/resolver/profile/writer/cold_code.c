@@ -1,12 +1,11 @@
 #include "daemon/resolver/profile/writer/cold_code.h"
 
+#include "common/prefetch.h"
 #include "daemon/resolver/profile/writer/key_sort.h"
 
 /* About what a window's own row in the profile takes. Windows that are closer than this are joined, and a code is cut
  * only if that saves more than it costs. */
 #define WINDOW_ROW_BYTES 64
-/* Cut code has turned hot with one in so many of an event's samples, and with at least so many. */
-#define HOT_CODE_SHARE 50
 
 /* A window, or all of a code that is too small for windows to pay. */
 struct candidate {
@@ -23,10 +22,17 @@ struct choice {
 	VEC(struct candidate) candidates;
 };
 
-void heat_init(struct heat *heat, const struct catalog *catalog, unsigned event_count)
+void heat_prepare(struct heat *heat, const struct catalog *catalog, unsigned event_count)
 {
-	*heat = (struct heat){ event_count };
-	heat->locations = xcalloc(catalog->locations.count * event_count, sizeof(*heat->locations));
+	size_t row_bytes = event_count * sizeof(*heat->locations), count = catalog->locations.count;
+	/* Fresh memory from calloc() costs nothing where a short range has no samples. */
+	if (!heat->locations) {
+		*heat = (struct heat){ event_count, .locations = xcalloc(count, row_bytes), .location_count = count };
+	} else if (count > heat->location_count) {
+		heat->locations = xreallocarray(heat->locations, count * event_count + 1, sizeof(*heat->locations));
+		memset(heat_at(heat, (uint32_t)heat->location_count), 0, (count - heat->location_count) * row_bytes);
+		heat->location_count = count;
+	}
 }
 
 void heat_clear(struct heat *heat)
@@ -34,12 +40,16 @@ void heat_clear(struct heat *heat)
 	free(take_ptr(heat->locations));
 }
 
-bool heat_has_samples(const struct heat *heat, uint32_t location)
+float heat_share(const struct heat *heat, uint32_t location)
 {
-	for (unsigned event = 0; event < heat->event_count; event++)
-		if (heat_at(heat, location)[event].samples > 0)
-			return true;
-	return false;
+	float share = 0;
+	for (unsigned event = 0; event < heat->event_count; event++) {
+		struct amount own = heat_at(heat, location)[event], all = heat->total[event];
+		if (own.samples > 0)
+			share += MAX((float)own.samples / (float)all.samples,
+				     (float)own.weight / (float)MAX(all.weight, 1));
+	}
+	return share;
 }
 
 const struct place *places_end_of_code(const place_vec *places, const struct place *first)
@@ -50,35 +60,41 @@ const struct place *places_end_of_code(const place_vec *places, const struct pla
 	return end;
 }
 
-/* Whether the code of a place is not in the profile yet. */
-static bool is_new(const struct cold_code *cold, const struct place *place)
-{
-	return !place->has_row && !cold_code_is_cut(cold, place->code);
-}
-
-static uint64_t count_new_bytes(const struct cold_code *cold, const struct choice *choice)
+static uint64_t count_sampled_bytes(const struct choice *choice)
 {
 	uint64_t bytes = 0;
 	vec_foreach(place, choice->places) {
+		if (place > choice->places->items && place[-1].code == place->code)
+			continue;
 		const struct code *code = choice->catalog->codes.items[place->code];
-		bool is_first = place == choice->places->items || place[-1].code != place->code;
-		if (is_first && code->is_sampled && is_new(cold, place))
+		if (code->is_sampled)
 			bytes += code->data.count;
 	}
 	return bytes;
 }
 
+/* Returns event_count amounts for each code. */
+static struct amount *add_up_codes(const struct catalog *catalog, const struct heat *heat)
+{
+	size_t events = heat->event_count;
+	struct amount *codes = xcalloc(catalog->codes.count * events, sizeof(*codes));
+	for (uint32_t id = 0; id < catalog->locations.count; id++)
+		for (size_t event = 0; event < events; event++)
+			amount_add(&codes[catalog->locations.items[id].code * events + event],
+				   heat_at(heat, id)[event]);
+	return codes;
+}
+
 static struct amount *add_up_methods(const struct catalog *catalog, const struct heat *heat)
 {
 	size_t events = heat->event_count;
+	_cleanup_free_ struct amount *codes = add_up_codes(catalog, heat);
 	struct amount *methods = xcalloc(catalog->methods.count * events, sizeof(*methods));
-	for (uint32_t id = 0; id < catalog->locations.count; id++) {
-		if (!heat_has_samples(heat, id))
-			continue;
-		uint32_t method = catalog->codes.items[catalog->locations.items[id].code]->method;
+	for (size_t id = 0; id < catalog->codes.count; id++)
 		for (size_t event = 0; event < events; event++)
-			amount_add(&methods[method * events + event], heat_at(heat, id)[event]);
-	}
+			if (codes[id * events + event].samples > 0)
+				amount_add(&methods[catalog->codes.items[id]->method * events + event],
+					   codes[id * events + event]);
 	return methods;
 }
 
@@ -94,7 +110,8 @@ static uint32_t find_hottest_region(const struct choice *choice)
 	uint64_t most = 0, weight = 0;
 	const struct place *last = NULL;
 	vec_foreach(place, choice->places) {
-		if (!heat_has_samples(heat, place->location))
+		__builtin_prefetch(heat_at(heat, vec_ahead(choice->places, place)->location));
+		if (place->share == 0)
 			continue;
 		if (!last || last->code != place->code || place->offset - last->offset > DEFAULT_MERGE_MARGIN_BYTES)
 			weight = 0;
@@ -127,18 +144,6 @@ static bool can_be_cut(const struct choice *choice, const struct code *code)
 	       code->cut_from == 0 && !is_warm(choice, code->method);
 }
 
-static float share_of(const struct heat *heat, uint32_t location)
-{
-	float share = 0;
-	for (unsigned event = 0; event < heat->event_count; event++) {
-		struct amount own = heat_at(heat, location)[event], all = heat->total[event];
-		if (own.samples > 0)
-			share += MAX((float)own.samples / (float)all.samples,
-				     (float)own.weight / (float)MAX(all.weight, 1));
-	}
-	return share;
-}
-
 static uint32_t cost_of(const struct candidate *candidate)
 {
 	return candidate->window.end - candidate->window.start + (candidate->is_whole ? 0 : WINDOW_ROW_BYTES);
@@ -148,13 +153,13 @@ static void add_windows(struct choice *choice, const struct place *place, const 
 {
 	const struct code *code = choice->catalog->codes.items[place->code];
 	for (struct candidate *last = NULL; place < end; place++) {
-		if (place->has_row || !heat_has_samples(choice->heat, place->location))
+		if (place->share == 0)
 			continue;
 		uint32_t start = place->offset - MIN(place->offset, COLD_WINDOW_BYTES + COLD_WINDOW_LEAD_BYTES);
 		if (!last || start > last->window.end + WINDOW_ROW_BYTES)
 			last = vec_add(&choice->candidates, { { code->id, start } });
 		last->window.end = MIN(place->offset + COLD_WINDOW_BYTES, code->size);
-		last->share += share_of(choice->heat, place->location);
+		last->share += place->share;
 	}
 }
 
@@ -180,24 +185,27 @@ static void find_candidates(struct cold_code *cold, struct choice *choice)
 	for (const struct place *first = places->items, *end; first < places->items + places->count; first = end) {
 		end = places_end_of_code(places, first);
 		const struct code *code = choice->catalog->codes.items[first->code];
-		bool is_cut_now = is_new(cold, first) && code->id != hottest && can_be_cut(choice, code);
-		if (!is_cut_now && !cold_code_is_cut(cold, code->id))
+		if (first->is_whole)
 			continue;
+		if (code->id == hottest || !can_be_cut(choice, code)) {
+			cold_code_forget(cold, code->id);
+			continue;
+		}
 		size_t first_candidate = choice->candidates.count;
 		add_windows(choice, first, end);
-		if (is_cut_now)
-			prefer_whole(choice, code, first_candidate);
+		prefer_whole(choice, code, first_candidate);
 		*vec_at(&cold->is_cut, code->id) = true;
 	}
 }
 
-static void leave_out_coldest(struct cold_code *cold, struct choice *choice)
+static void leave_out_coldest(const struct cold_code *cold, struct choice *choice)
 {
 	if (!choice->candidates.items)
 		return;
 	_cleanup_vec_ keyed_vec by_density = { 0 };
+	uint64_t bytes = cold->whole_bytes;
 	vec_foreach(candidate, &choice->candidates) {
-		cold->window_bytes += cost_of(candidate);
+		bytes += cost_of(candidate);
 		/* Positive floats have the order of their bits. */
 		float density = candidate->share / (float)cost_of(candidate);
 		struct keyed *entry = vec_add(&by_density, { 0, (uint32_t)(candidate - choice->candidates.items) });
@@ -208,10 +216,10 @@ static void leave_out_coldest(struct cold_code *cold, struct choice *choice)
 	vec_foreach(entry, &by_density) {
 		struct candidate *candidate = &choice->candidates.items[entry->value];
 		share += candidate->share;
-		if (cold->window_bytes <= ALL_WINDOWS_BYTES || 100 * share > MAX_BARE_SAMPLES_PERCENT)
+		if (bytes <= ALL_WINDOWS_BYTES || 100 * share > MAX_BARE_SAMPLES_PERCENT)
 			break;
 		candidate->is_left_out = true;
-		cold->window_bytes -= cost_of(candidate);
+		bytes -= cost_of(candidate);
 	}
 }
 
@@ -219,8 +227,7 @@ void cold_code_choose(struct cold_code *cold, const struct catalog *catalog, con
 		      const place_vec *places, cold_window_vec *ret)
 {
 	struct choice choice = { catalog, heat, places };
-	cold->sampled_bytes += count_new_bytes(cold, &choice);
-	if (cold->sampled_bytes <= SMALL_PROFILE_CODE_BYTES || places->count == 0)
+	if (cold->is_cut.count == 0 && count_sampled_bytes(&choice) <= SMALL_PROFILE_CODE_BYTES)
 		return;
 	choice.methods = add_up_methods(catalog, heat);
 	find_candidates(cold, &choice);
@@ -228,28 +235,13 @@ void cold_code_choose(struct cold_code *cold, const struct catalog *catalog, con
 	vec_foreach(candidate, &choice.candidates) {
 		if (candidate->is_left_out)
 			continue;
-		if (candidate->is_whole)
-			cold->is_cut.items[candidate->window.code] = false;
-		else
+		if (!candidate->is_whole) {
 			vec_add(ret, candidate->window);
+			continue;
+		}
+		cold_code_forget(cold, candidate->window.code);
+		cold->whole_bytes += cost_of(candidate);
 	}
 	free(choice.methods);
 	vec_free(&choice.candidates);
-}
-
-bool cold_code_has_turned_hot(const struct cold_code *cold, const struct catalog *catalog, const struct heat *heat)
-{
-	if (cold->is_cut.count == 0)
-		return false;
-	_cleanup_free_ uint64_t *samples = xcalloc(cold->is_cut.count * heat->event_count, sizeof(*samples));
-	for (uint32_t id = 0; id < catalog->locations.count; id++) {
-		uint32_t code = catalog->locations.items[id].code;
-		for (unsigned event = 0; event < heat->event_count && cold_code_is_cut(cold, code); event++) {
-			uint64_t *sum = &samples[(size_t)code * heat->event_count + event];
-			*sum += heat_at(heat, id)[event].samples;
-			if (*sum >= MAX(HOT_CODE_SHARE, heat->total[event].samples / HOT_CODE_SHARE))
-				return true;
-		}
-	}
-	return false;
 }

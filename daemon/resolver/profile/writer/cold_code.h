@@ -20,14 +20,16 @@ struct amount {
 	uint64_t samples, weight;
 };
 
-/* Where the samples of a range of epochs end. */
+/* Where the samples of a profile end. All zeroes is none. */
 struct heat {
 	unsigned event_count;
 	struct amount total[MAX_EVENTS];
 	struct amount *locations; /* event_count for each */
+	size_t location_count;
 };
 
-void heat_init(struct heat *heat, const struct catalog *catalog, unsigned event_count);
+/* Makes room for the locations that the catalog has gained. */
+void heat_prepare(struct heat *heat, const struct catalog *catalog, unsigned event_count);
 void heat_clear(struct heat *heat);
 
 static inline void amount_add(struct amount *to, struct amount amount)
@@ -48,12 +50,14 @@ static inline void heat_add(struct heat *heat, uint32_t location, const struct c
 	amount_add(&heat->total[row->event], amount);
 }
 
-bool heat_has_samples(const struct heat *heat, uint32_t location);
+/* A location's share of the samples, added up over the events. It is 0 only without samples. */
+float heat_share(const struct heat *heat, uint32_t location);
 
-/* A location that is about to be written. */
+/* A location of a profile. */
 struct place {
-	uint32_t location, code, offset;
-	bool has_row; /* its code, or a window that holds it, was written for an earlier range */
+	uint32_t location, code, offset, frame;
+	float share;   /* of the samples, added up over the events; 0 if it has none */
+	bool is_whole; /* its code was written whole for an earlier range */
 };
 
 typedef VEC(struct place) place_vec;
@@ -70,8 +74,8 @@ typedef VEC(struct cold_window) cold_window_vec;
 
 /* What has been chosen for the ranges of one profile. All zeroes is nothing. */
 struct cold_code {
-	byte_vec is_cut; /* by code */
-	uint64_t sampled_bytes, window_bytes;
+	byte_vec is_cut;      /* by code */
+	uint64_t whole_bytes; /* of the cold codes that were kept whole in place of their windows */
 };
 
 static inline bool cold_code_is_cut(const struct cold_code *cold, uint32_t code)
@@ -79,10 +83,14 @@ static inline bool cold_code_is_cut(const struct cold_code *cold, uint32_t code)
 	return code < cold->is_cut.count && cold->is_cut.items[code];
 }
 
-/* Decides which codes of a range's new places are cut, and appends their windows to `ret`. Both go by code, and then
- * by offset. */
+/* Has a code decided anew. */
+static inline void cold_code_forget(struct cold_code *cold, uint32_t code)
+{
+	if (code < cold->is_cut.count)
+		cold->is_cut.items[code] = false;
+}
+
+/* Decides which of the codes that have no row are cut, and makes those whole that have turned warm. Appends to `ret`
+ * all the windows of the profile. They and the places go by code, and then by offset. */
 void cold_code_choose(struct cold_code *cold, const struct catalog *catalog, const struct heat *heat,
 		      const place_vec *places, cold_window_vec *ret);
-
-/* Whether a code that was cut for an earlier range is among the hottest of this one. */
-bool cold_code_has_turned_hot(const struct cold_code *cold, const struct catalog *catalog, const struct heat *heat);

@@ -132,34 +132,44 @@ static void feed(struct compressor *compressor, const void *data, size_t size, Z
 	count_content(compressor, data, size);
 }
 
-/* Feeds what is in compressor->packed, and then a message of a known size. */
-static void feed_packed(struct compressor *compressor, const ProtobufCMessage *message, size_t size)
+static void pack_message(const ProtobufCMessage *message, size_t size, byte_vec *out)
 {
-	byte_vec *packed = &compressor->packed;
-	vec_reserve(packed, size + 1);
-	packed->count += protobuf_c_message_pack(message, packed->items + packed->count);
-	feed(compressor, packed->items, packed->count, ZSTD_e_continue);
+	vec_reserve(out, size + 1);
+	out->count += protobuf_c_message_pack(message, out->items + out->count);
 }
 
-static void pack_prefix(struct compressor *compressor, const char *field, size_t size)
+static void pack_prefix(const char *field, size_t size, byte_vec *out)
 {
 	uint64_t number = protobuf_c_message_descriptor_get_field_by_name(&hotasm__profile__descriptor, field)->id;
-	compressor->packed.count = 0;
-	varint_add(&compressor->packed, number << 3 | WIRE_TYPE_BYTES);
-	varint_add(&compressor->packed, size);
+	varint_add(out, number << 3 | WIRE_TYPE_BYTES);
+	varint_add(out, size);
+}
+
+void compressor_add_packed(struct compressor *compressor, const byte_vec *packed)
+{
+	if (packed->count > 0)
+		feed(compressor, packed->items, packed->count, ZSTD_e_continue);
 }
 
 void compressor_add(struct compressor *compressor, const ProtobufCMessage *profile)
 {
 	compressor->packed.count = 0;
-	feed_packed(compressor, profile, protobuf_c_message_get_packed_size(profile));
+	pack_message(profile, protobuf_c_message_get_packed_size(profile), &compressor->packed);
+	compressor_add_packed(compressor, &compressor->packed);
+}
+
+void compressor_pack_element(const char *field, const ProtobufCMessage *element, byte_vec *out)
+{
+	size_t size = protobuf_c_message_get_packed_size(element);
+	pack_prefix(field, size, out);
+	pack_message(element, size, out);
 }
 
 void compressor_add_element(struct compressor *compressor, const char *field, const ProtobufCMessage *element)
 {
-	size_t size = protobuf_c_message_get_packed_size(element);
-	pack_prefix(compressor, field, size);
-	feed_packed(compressor, element, size);
+	compressor->packed.count = 0;
+	compressor_pack_element(field, element, &compressor->packed);
+	compressor_add_packed(compressor, &compressor->packed);
 }
 
 void compressor_add_bytes(struct compressor *compressor, const char *field, const byte_vec *bytes)
@@ -167,7 +177,8 @@ void compressor_add_bytes(struct compressor *compressor, const char *field, cons
 	if (bytes->count == 0)
 		return;
 	ZSTD_EndDirective directive = bytes->count >= MIN_OWN_BLOCK_BYTES ? ZSTD_e_flush : ZSTD_e_continue;
-	pack_prefix(compressor, field, bytes->count);
+	compressor->packed.count = 0;
+	pack_prefix(field, bytes->count, &compressor->packed);
 	feed(compressor, compressor->packed.items, compressor->packed.count, directive);
 	feed(compressor, bytes->items, bytes->count, directive);
 }

@@ -20,6 +20,10 @@ void compressor_add(struct compressor *compressor, const ProtobufCMessage *profi
 /* Adds an element to a repeated field of the Profile. */
 void compressor_add_element(struct compressor *compressor, const char *field, const ProtobufCMessage *element);
 
+/* Appends such an element to `out` instead, for compressor_add_packed(). */
+void compressor_pack_element(const char *field, const ProtobufCMessage *element, byte_vec *out);
+void compressor_add_packed(struct compressor *compressor, const byte_vec *packed);
+
 /* Adds a field of the Profile that is bytes, or a column of varints, unless it is empty. */
 void compressor_add_bytes(struct compressor *compressor, const char *field, const byte_vec *bytes);
 

@@ -2,13 +2,15 @@
  * once, and a bucket about one. In the order of time, the counts of a wide program take half as much again. */
 #include "daemon/resolver/profile/writer/count_writer.h"
 
+#include "common/prefetch.h"
 #include "daemon/resolver/profile/varint.h"
 #include "daemon/resolver/profile/writer/key_sort.h"
 
-#define SORTED_ROWS 4096 /* so many are sorted at a time */
+#define SORTED_ROWS 8192 /* so many are sorted at a time */
 #define SLICE_ROWS 32768
 /* Rows of one sample, of two and of more are kept apart, which leaves little to say in two of the columns. */
 #define SAMPLE_CLASSES 3
+#define SAMPLE_CLASSES_ROOM 4 /* rounded up to a power of two */
 
 struct slice {
 	size_t row_count;
@@ -29,8 +31,8 @@ struct count_writer {
 	const struct count_numbering *numbering;
 	struct compressor *compressor;
 	VEC(struct source) sources; /* one for each run */
-	VEC(struct timed_row) unsorted;
-	keyed_vec order; /* the stack and the index of each unsorted row */
+	struct timed_row *unsorted; /* with room for SORTED_ROWS */
+	keyed_vec order; /* for each unsorted row: its stack, and its index * SAMPLE_CLASSES_ROOM + its class */
 	struct slice slices[SAMPLE_CLASSES];
 };
 
@@ -56,57 +58,77 @@ static void slice_clear(struct slice *slice)
 		vec_free(columns[i]);
 }
 
-static void add_row(struct count_writer *writer, const struct timed_row *timed, uint32_t stack_row)
+/* Appends `value`, an expression in the timed_row `it`, to a column for each of the rows that `order` has. */
+#define add_values(column, rows, order, count, value) \
+	do { \
+		vec_reserve(column, (count)*MAX_VARINT_BYTES); \
+		uint8_t *at_ = (column)->items + (column)->count; \
+		for (size_t i_ = 0; i_ < (count); i_++) { \
+			const struct timed_row *it = &(rows)[(order)[i_]]; \
+			at_ = varint_put(at_, value); \
+		} \
+		(column)->count = (size_t)(at_ - (column)->items); \
+	} while (0)
+
+static void add_rows(struct count_writer *writer, struct slice *slice, const uint16_t *order, size_t count)
 {
-	const struct count_row *row = &timed->row;
-	struct slice *slice = &writer->slices[MIN(row->samples - 1, SAMPLE_CLASSES - 1)];
-	varint_add(&slice->buckets, timed->bucket);
-	varint_add(&slice->threads, writer->numbering->thread_rows[row->thread] - 1);
-	varint_add(&slice->events, row->event);
-	varint_add(&slice->stacks, stack_row);
-	varint_add(&slice->samples, row->samples);
-	varint_add(&slice->weights, row->weight);
-	if (writer->numbering->has_states) {
-		varint_add(&slice->states, row->state);
-		varint_add(&slice->java_states, reached_string(writer->numbering->names, row->java_state));
+	const struct count_numbering numbering = *writer->numbering;
+	const struct reached_stacks stacks = *numbering.stacks;
+	const struct timed_row *rows = writer->unsorted;
+	add_values(&slice->buckets, rows, order, count, it->bucket);
+	add_values(&slice->threads, rows, order, count, numbering.thread_rows[it->row.thread] - 1);
+	add_values(&slice->events, rows, order, count, it->row.event);
+	add_values(&slice->stacks, rows, order, count, reached_stacks_row(&stacks, it->row.stack));
+	add_values(&slice->samples, rows, order, count, it->row.samples);
+	add_values(&slice->weights, rows, order, count, it->row.weight);
+	if (numbering.has_states) {
+		add_values(&slice->states, rows, order, count, it->row.state);
+		add_values(&slice->java_states, rows, order, count,
+			   reached_string(numbering.names, it->row.java_state));
 	}
-	if (writer->numbering->has_epochs)
-		varint_add(&slice->epochs, timed->epoch);
-	if (++slice->row_count == SLICE_ROWS)
+	if (numbering.has_epochs)
+		add_values(&slice->epochs, rows, order, count, it->epoch);
+	slice->row_count += count;
+	if (slice->row_count >= SLICE_ROWS)
 		write_slice(writer->compressor, slice);
 }
 
 static void add_unsorted_rows(struct count_writer *writer)
 {
 	key_sort(&writer->order);
-	uint32_t stack = 0, stack_row = 0;
+	uint16_t orders[SAMPLE_CLASSES][SORTED_ROWS];
+	size_t counts[SAMPLE_CLASSES] = { 0 };
 	vec_foreach(next, &writer->order) {
-		if (next->key != stack)
-			stack_row = reached_stacks_row(writer->numbering->stacks, next->key);
-		stack = next->key;
-		add_row(writer, &writer->unsorted.items[next->value], stack_row);
+		size_t class = next->value % SAMPLE_CLASSES_ROOM;
+		orders[class][counts[class]++] = (uint16_t)(next->value / SAMPLE_CLASSES_ROOM);
 	}
-	writer->order.count = writer->unsorted.count = 0;
+	for (size_t class = 0; class < SAMPLE_CLASSES; class ++)
+		add_rows(writer, &writer->slices[class], orders[class], counts[class]);
+	writer->order.count = 0;
 }
 
-/* Adds the rows whose stacks are below `end`, and counts them in *ret_count. Returns the lowest stack that is left, or
- * UINT64_MAX. */
-static uint64_t add_rows_below(struct count_writer *writer, uint64_t end, size_t *ret_count)
+/* Adds the rows whose stacks are from `first`, the lowest that is left, to below `end`, and counts them in *ret_count.
+ * Returns the lowest stack that is left then, or UINT64_MAX. */
+static uint64_t add_rows_between(struct count_writer *writer, uint64_t first, uint64_t end, size_t *ret_count)
 {
 	uint64_t next = UINT64_MAX;
 	size_t count = 0;
 	vec_foreach(source, &writer->sources) {
 		struct count_reader *reader = &source->reader;
 		for (; !reader->is_done && reader->row.stack < end; count_reader_advance(reader), count++) {
+			const struct count_row *row = &reader->row;
 			size_t index = writer->order.count++;
-			writer->order.items[index] = (struct keyed){ reader->row.stack, (uint32_t)index };
-			writer->unsorted.items[writer->unsorted.count++] =
-				(struct timed_row){ reader->row, source->bucket, source->epoch };
-			if (writer->order.count == SORTED_ROWS)
+			size_t class = MIN(row->samples - 1, SAMPLE_CLASSES - 1);
+			writer->order.items[index] = (struct keyed){ (uint32_t)(row->stack - first),
+								     (uint32_t)(index * SAMPLE_CLASSES_ROOM + class) };
+			writer->unsorted[index] = (struct timed_row){ *row, source->bucket, source->epoch };
+			if (index + 1 == SORTED_ROWS)
 				add_unsorted_rows(writer);
 		}
 		if (!reader->is_done)
 			next = MIN(next, reader->row.stack);
+		/* There are more runs than the processor can follow by itself. */
+		__builtin_prefetch(reader->at + MIN(reader->end - reader->at, CACHE_LINE_BYTES));
 	}
 	add_unsorted_rows(writer);
 	*ret_count = count;
@@ -124,13 +146,13 @@ void count_writer_write(struct epoch_range range, const struct count_numbering *
 				{ count_run_read(run), (uint32_t)(run->bucket - numbering->first_bucket), epoch_row });
 		epoch_row += epoch->boundary == BOUNDARY_LASTING;
 	}
-	vec_reserve(&writer.unsorted, SORTED_ROWS);
+	writer.unsorted = xreallocarray(NULL, SORTED_ROWS, sizeof(*writer.unsorted));
 	vec_reserve(&writer.order, SORTED_ROWS);
 
 	/* The runs are swept together, in steps of as many stacks as have about half of SORTED_ROWS. */
 	for (uint64_t first = 0, step = 1; first != UINT64_MAX;) {
 		size_t count;
-		first = add_rows_below(&writer, first + step, &count);
+		first = add_rows_between(&writer, first, first + step, &count);
 		if (count < SORTED_ROWS / 3)
 			step = MIN(2 * step, UINT32_MAX);
 		else if (count > SORTED_ROWS * 3 / 4)
@@ -142,6 +164,6 @@ void count_writer_write(struct epoch_range range, const struct count_numbering *
 		slice_clear(&writer.slices[i]);
 	}
 	vec_free(&writer.sources);
-	vec_free(&writer.unsorted);
+	free(writer.unsorted);
 	vec_free(&writer.order);
 }

@@ -7,6 +7,9 @@
 
 /* A smaller profile is written anew in a millisecond or two. */
 #define MIN_EXTENDED_BYTES (128 * KIB)
+/* Extensions pack less well, so a profile that someone waits for is written anew if they would have more than one part
+ * in so many of its counts, or have of its bytes. */
+#define MAX_EXTENDED_PARTS 4
 
 /* A profile has two parts. The first has the tables that only gain rows, and ends at the compressor's mark. The second
  * has all that may change. All zeroes is a writer without a profile. */
@@ -16,9 +19,11 @@ struct profile_writer {
 	struct reached_stacks stacks;
 	struct task_writer tasks;
 	struct location_writer *locations;
+	struct heat heat;
 	uint64_t start_ns, end_ns, bucket_ns, first_bucket;
 	uint64_t paused_ns; /* before start_ns */
 	size_t profile_bytes;
+	size_t base_bytes, base_rows; /* of the profile and of its counts, before it was extended */
 	bool may_cut, has_epoch_column;
 };
 
@@ -34,6 +39,7 @@ void profile_writer_reset(struct profile_writer *writer)
 	vec_free(&writer->stacks.groups);
 	task_writer_clear(&writer->tasks);
 	location_writer_free(writer->locations);
+	heat_clear(&writer->heat);
 	*writer = (struct profile_writer){ 0 };
 }
 
@@ -63,8 +69,7 @@ static bool may_cut(const struct profile_source *source)
 	return !source->setup->keeps_whole_code && !source->totals->is_part;
 }
 
-static void reach_counts(struct profile_writer *writer, const struct profile_source *source, struct epoch_range range,
-			 struct heat *heat)
+static void reach_counts(struct profile_writer *writer, const struct profile_source *source, struct epoch_range range)
 {
 	const struct stack_table *table = &source->epochs->stacks;
 	struct task_source tasks = tasks_of(writer, source);
@@ -75,25 +80,27 @@ static void reach_counts(struct profile_writer *writer, const struct profile_sou
 			count_run_foreach(reader, run) {
 				reached_stacks_add(&writer->stacks, reader.row.stack);
 				task_writer_reach(&writer->tasks, reader.row.thread);
-				heat_add(heat, stack_table_get(table, reader.row.stack).location, &reader.row);
+				heat_add(&writer->heat, stack_table_get(table, reader.row.stack).location, &reader.row);
 			}
 		}
 	}
 }
 
-/* Writes the locations and the stacks that a range reaches. Returns false if they cannot follow those that have been
+/* Writes the codes and the stacks that a range reaches. Returns false if they cannot follow those that have been
  * written, which leaves the profile unusable. */
 static bool add_stacks(struct profile_writer *writer, const struct profile_source *source, struct epoch_range range)
 {
 	const struct stack_table *table = &source->epochs->stacks;
-	_cleanup_(heat_clear) struct heat heat;
-	heat_init(&heat, source->catalog, source->setup->event_count);
+	heat_prepare(&writer->heat, source->catalog, source->setup->event_count);
 	_cleanup_free_ uint8_t *is_reached = xcalloc(source->catalog->locations.count, sizeof(*is_reached));
-	reach_counts(writer, source, range, &heat);
+	reach_counts(writer, source, range);
 	reached_stacks_close(&writer->stacks, table, is_reached);
-	if (writer->stacks.is_out_of_order || location_writer_is_outdated(writer->locations, &heat))
+	if (writer->stacks.is_out_of_order)
 		return false;
-	location_writer_write(writer->locations, is_reached, &heat, writer->may_cut);
+	if (!location_writer_forget_changed(writer->locations, !source->totals->is_routine))
+		return false;
+	if (!location_writer_add(writer->locations, is_reached, &writer->heat, writer->may_cut))
+		return false;
 	reached_stacks_write(&writer->stacks, table, location_writer_rows(writer->locations), writer->compressor);
 	return true;
 }
@@ -135,6 +142,8 @@ static void write_totals(const struct profile_writer *writer, const struct profi
 static struct cursor finish_profile(struct profile_writer *writer)
 {
 	struct reached_rows *names = &writer->names;
+	location_writer_finish(writer->locations);
+	reached_rows_write_operations(names, writer->compressor);
 	vec_foreach(warning, &names->catalog->warnings) {
 		Hotasm__Warning out = HOTASM__WARNING__INIT;
 		out.code = reached_string(names, warning->code);
@@ -145,7 +154,7 @@ static struct cursor finish_profile(struct profile_writer *writer)
 	profile.program_path = reached_string(names, names->catalog->program_path);
 	profile.program_build_id = reached_string(names, names->catalog->program_build_id);
 	compressor_add(writer->compressor, &profile.base);
-	compressor_add_bytes(writer->compressor, "strings", &names->strings);
+	compressor_add_bytes(writer->compressor, "strings", reached_rows_strings(names));
 	struct cursor bytes = compressor_finish(writer->compressor);
 	writer->profile_bytes = bytes.left;
 	return bytes;
@@ -175,6 +184,15 @@ static struct cursor add_counts_and_finish(struct profile_writer *writer, const 
 	return finish_profile(writer);
 }
 
+static size_t count_rows(struct epoch_range range)
+{
+	size_t rows = 0;
+	vec_foreach(epoch, &range)
+		vec_foreach(run, &epoch->runs)
+			rows += run->row_count;
+	return rows;
+}
+
 struct cursor profile_writer_write(struct profile_writer *writer, const struct profile_source *source,
 				   struct epoch_range range)
 {
@@ -187,13 +205,34 @@ struct cursor profile_writer_write(struct profile_writer *writer, const struct p
 	writer->first_bucket = epochs_first_bucket(source->epochs, range.items);
 	writer->may_cut = may_cut(source);
 	add_stacks(writer, source, range);
-	return add_counts_and_finish(writer, source, range, 0);
+	struct cursor profile = add_counts_and_finish(writer, source, range, 0);
+	writer->base_bytes = profile.left;
+	writer->base_rows = count_rows(range);
+	return profile;
+}
+
+static bool is_mostly_base(size_t base, size_t all)
+{
+	return base >= all - all / MAX_EXTENDED_PARTS;
+}
+
+/* A routine checkpoint is only kept in case of a crash, so it may be larger. The merger would take the first row that a
+ * part has for a code, and not the latest. */
+static bool is_worth_extending(const struct profile_writer *writer, const struct profile_source *source,
+			       struct epoch_range range)
+{
+	if (writer->profile_bytes < MIN_EXTENDED_BYTES)
+		return false;
+	if (source->totals->is_routine)
+		return true;
+	return !source->totals->is_part && is_mostly_base(writer->base_rows, count_rows(range)) &&
+	       is_mostly_base(writer->base_bytes, writer->profile_bytes);
 }
 
 static bool is_base_for(const struct profile_writer *writer, const struct profile_source *source,
 			struct epoch_range range)
 {
-	return writer->profile_bytes >= MIN_EXTENDED_BYTES && writer->start_ns == range.items->start_ns &&
+	return is_worth_extending(writer, source, range) && writer->start_ns == range.items->start_ns &&
 	       writer->bucket_ns == source->epochs->bucket_ns && writer->may_cut == may_cut(source) &&
 	       writer->has_epoch_column == (epoch_writer_row_count(range) > 1) &&
 	       !task_writer_has_lost_threads(&writer->tasks, source->threads);
@@ -227,7 +266,7 @@ void profile_write_catalog(struct catalog *catalog, byte_vec *out)
 	_cleanup_(profile_writer_reset) struct profile_writer writer = { 0 };
 	begin_profile(&writer, catalog);
 	reached_rows_add_all(&writer.names);
-	location_writer_write_all(writer.locations);
+	location_writer_add_all(writer.locations);
 	reached_rows_write(&writer.names, writer.compressor);
 	struct cursor bytes = finish_profile(&writer);
 	vec_append(out, bytes.at, bytes.left);

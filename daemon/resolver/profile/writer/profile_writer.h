@@ -1,9 +1,11 @@
 /* Writes a range of epochs, and the rows of the catalog that it reaches, as a compressed Profile message; see
  * proto/profile.proto. Of cold code it has only windows; see cold_code.h.
  *
- * A writer keeps the last profile that it wrote, and can extend it by later epochs. That costs what is new: only the
- * strings, epochs, processes, threads, warnings and totals are written again. But an extended profile is larger than
- * one that is written at once, and its code has the notes and the windows that it had when it was first written. */
+ * A writer keeps the last profile that it wrote, and can extend it by later epochs. The counts, stacks and code that it
+ * has are then not packed again: only the windows, locations, strings, epochs, processes, threads, warnings and totals
+ * are. An extended profile says the same as one that is written at once, and keeps the same promises about cold code,
+ * but it is larger. In a routine checkpoint, though, code may lack the lines and notes that it has gained since it was
+ * written. */
 #pragma once
 
 #include "daemon/messages.h"
@@ -34,7 +36,8 @@ void profile_writer_reset(struct profile_writer *writer);
 struct cursor profile_writer_write(struct profile_writer *writer, const struct profile_source *source,
 				   struct epoch_range range);
 
-/* The same, but extends the last profile if that is large, was of the first epochs of this range, and still holds. */
+/* The same, but extends the last profile if that is large, was of the first epochs of this range, and still holds; and,
+ * unless the checkpoint is a routine one, if the result is not much larger for it. */
 struct cursor profile_writer_extend(struct profile_writer *writer, const struct profile_source *source,
 				    struct epoch_range range);
 

@@ -1,10 +1,11 @@
 #include "daemon/resolver/profile/writer/reached_rows.h"
 
+#include "common/prefetch.h"
 #include "daemon/resolver/profile/varint.h"
 
-static uint32_t add_string(struct reached_rows *rows, const char *text)
+static uint32_t add_string(struct reached_rows *rows, uint32_t id)
 {
-	vec_append(&rows->strings, text, strlen(text) + 1);
+	vec_add(&rows->later_strings, id);
 	return rows->string_count++;
 }
 
@@ -22,7 +23,7 @@ static uint32_t add_caveat(struct reached_rows *rows, struct string_pair caveat)
 	return rows->caveat_count++;
 }
 
-static uint32_t add_frame(struct reached_rows *rows, struct inline_frame frame)
+static uint32_t add_frame(struct reached_rows *rows, uint32_t id, struct inline_frame frame)
 {
 	varint_add(&rows->frame_methods, frame.method);
 	varint_add(&rows->frame_files, frame.file);
@@ -31,18 +32,17 @@ static uint32_t add_frame(struct reached_rows *rows, struct inline_frame frame)
 	uint32_t doubled = (uint32_t)frame.bytecode << 1;
 	varint_add(&rows->frame_bytecodes, frame.bytecode < 0 ? ~doubled : doubled);
 	varint_add(&rows->frame_parents, frame.parent);
-	varint_add(&rows->frame_operations, frame.operation);
-	rows->has_operations |= frame.operation != 0;
+	vec_add(&rows->frames, id);
 	return rows->frame_count++;
 }
 
 void reached_rows_init(struct reached_rows *rows, struct catalog *catalog)
 {
 	*rows = (struct reached_rows){ catalog };
-	add_string(rows, "");
+	add_string(rows, 0);
 	add_method(rows, (struct string_pair){ 0 });
 	add_caveat(rows, (struct string_pair){ 0 });
-	add_frame(rows, (struct inline_frame){ 0 });
+	add_frame(rows, 0, (struct inline_frame){ 0 });
 }
 
 static void free_columns(struct reached_rows *rows)
@@ -64,7 +64,8 @@ void reached_rows_clear(struct reached_rows *rows)
 	vec_free(&rows->caveat_ids);
 	vec_free(&rows->frame_ids);
 	vec_free(&rows->strings);
-	vec_free(&rows->frame_operations);
+	vec_free(&rows->later_strings);
+	vec_free(&rows->frames);
 	free_columns(rows);
 }
 
@@ -72,7 +73,7 @@ uint32_t reached_string(struct reached_rows *rows, uint32_t id)
 {
 	uint32_t *new_id = vec_at(&rows->string_ids, id);
 	if (id != 0 && *new_id == 0)
-		*new_id = add_string(rows, catalog_text(rows->catalog, id));
+		*new_id = add_string(rows, id);
 	return *new_id;
 }
 
@@ -105,8 +106,7 @@ static void reach_frame(struct reached_rows *rows, uint32_t id)
 	frame.parent = rows->frame_ids.items[frame.parent];
 	frame.method = reached_method(rows, frame.method);
 	frame.file = reached_string(rows, frame.file);
-	frame.operation = reached_string(rows, frame.operation);
-	rows->frame_ids.items[id] = add_frame(rows, frame);
+	rows->frame_ids.items[id] = add_frame(rows, id, frame);
 }
 
 uint32_t reached_frame(struct reached_rows *rows, uint32_t id)
@@ -135,6 +135,32 @@ void reached_rows_add_all(struct reached_rows *rows)
 		reached_frame(rows, id);
 }
 
+void reached_rows_write_operations(struct reached_rows *rows, struct compressor *compressor)
+{
+	_cleanup_vec_ byte_vec column = { 0 };
+	bool has_any = false;
+	vec_foreach(id, &rows->frames) {
+		__builtin_prefetch(&rows->catalog->frames.items[*vec_ahead(&rows->frames, id)]);
+		uint32_t operation = *id ? rows->catalog->frames.items[*id].operation : 0;
+		varint_add(&column, reached_string(rows, operation));
+		has_any |= operation != 0;
+	}
+	if (has_any)
+		compressor_add_bytes(compressor, "frame_operations", &column);
+}
+
+/* The texts are strewn over the heap, so they are fetched in a loop of their own, many at a time. */
+const byte_vec *reached_rows_strings(struct reached_rows *rows)
+{
+	vec_foreach(id, &rows->later_strings) {
+		__builtin_prefetch(catalog_text(rows->catalog, *vec_ahead(&rows->later_strings, id)));
+		const char *text = catalog_text(rows->catalog, *id);
+		vec_append(&rows->strings, text, strlen(text) + 1);
+	}
+	vec_free(&rows->later_strings);
+	return &rows->strings;
+}
+
 void reached_rows_write(struct reached_rows *rows, struct compressor *compressor)
 {
 	vec_foreach(caveat, &rows->caveats) {
@@ -150,7 +176,5 @@ void reached_rows_write(struct reached_rows *rows, struct compressor *compressor
 	compressor_add_bytes(compressor, "frame_lines", &rows->frame_lines);
 	compressor_add_bytes(compressor, "frame_bytecodes", &rows->frame_bytecodes);
 	compressor_add_bytes(compressor, "frame_parents", &rows->frame_parents);
-	if (rows->has_operations)
-		compressor_add_column(compressor, "frame_operations", &rows->frame_operations);
 	free_columns(rows);
 }

@@ -11,11 +11,12 @@ struct reached_rows {
 	u32_vec string_ids, method_ids, caveat_ids, frame_ids;
 	uint32_t string_count, method_count, caveat_count, frame_count;
 
-	byte_vec strings;        /* all of them, each with its NUL */
+	byte_vec strings;        /* each with its NUL */
+	u32_vec later_strings;   /* the catalog's ids of those that follow them */
 	string_pair_vec caveats; /* those that are not written yet, as are the columns */
 	byte_vec method_names, method_signatures;
-	byte_vec frame_methods, frame_files, frame_lines, frame_bytecodes, frame_parents, frame_operations;
-	bool has_operations; /* until a frame has one, that column is held back */
+	byte_vec frame_methods, frame_files, frame_lines, frame_bytecodes, frame_parents;
+	u32_vec frames; /* the catalog's id for each of the profile's */
 };
 
 void reached_rows_init(struct reached_rows *rows, struct catalog *catalog);
@@ -29,6 +30,12 @@ uint32_t reached_frame(struct reached_rows *rows, uint32_t id);
 
 /* Reaches every row. If none was reached before, and the catalog has freed none, all keep their ids. */
 void reached_rows_add_all(struct reached_rows *rows);
+
+/* Writes the operations of all frames, as they are now: a frame can get its own long after it was reached. */
+void reached_rows_write_operations(struct reached_rows *rows, struct compressor *compressor);
+
+/* All the strings that have been reached. */
+const byte_vec *reached_rows_strings(struct reached_rows *rows);
 
 /* Writes the methods, caveats and frames that were reached since the last call. The strings are left to the caller:
  * they are one value, which cannot come in pieces. */

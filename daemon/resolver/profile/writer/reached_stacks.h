@@ -36,6 +36,8 @@ void reached_stacks_close(struct reached_stacks *stacks, const struct stack_tabl
 static inline uint32_t reached_stacks_row(const struct reached_stacks *stacks, uint32_t id)
 {
 	const struct stack_group *group = &stacks->groups.items[id / STACKS_PER_GROUP];
+	if (group->reached == UINT64_MAX)
+		return group->first_row + id % STACKS_PER_GROUP;
 	return group->first_row +
 	       (uint32_t)__builtin_popcountll(group->reached & ((1ULL << id % STACKS_PER_GROUP) - 1));
 }
