@@ -110,8 +110,6 @@ libclient_a_SOURCES = \
 	client/analysis/source/source_roots.h \
 	client/analysis/source/source_search.c \
 	client/analysis/source/source_search.h \
-	client/analysis/sites.c \
-	client/analysis/sites.h \
 	client/analysis/start_up.c \
 	client/analysis/start_up.h \
 	client/analysis/summary.c \
