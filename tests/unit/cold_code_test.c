@@ -141,6 +141,23 @@ TEST(a_warm_method_stays_whole_in_all_its_compilations)
 	assert_true(find_code(profile, 3)->is_cut);
 }
 
+TEST(a_routine_checkpoint_cuts_a_method_that_may_be_warm_by_chance)
+{
+	_cleanup_(program_clear) struct program program = { 0 };
+	program_init(&program, 2 * SMALL_CODES);
+	program_sample(&program, 0, 100, 5000 - 63 - (2 * SMALL_CODES - 3));
+	program_sample(&program, 1, 100, 32);
+	program_sample(&program, 2, 100, 31);
+	for (size_t code = 3; code < 2 * SMALL_CODES; code++)
+		program_sample(&program, code, 100, 1);
+	_cleanup_(profile_freep) struct profile *requested = write_profile(&program, &usual, false);
+	assert_int_equal(count_cut(requested), 2 * SMALL_CODES - 3);
+	program.totals.is_routine = true;
+	_cleanup_(profile_freep) struct profile *routine = write_profile(&program, &usual, false);
+	assert_int_equal(count_cut(routine), 2 * SMALL_CODES - 2);
+	assert_true(find_code(routine, 2)->is_cut);
+}
+
 TEST(the_hottest_region_stays_whole_where_no_method_is_warm)
 {
 	_cleanup_(program_clear) struct program program = { 0 };

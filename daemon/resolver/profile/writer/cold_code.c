@@ -6,6 +6,10 @@
 /* About what a window's own row in the profile takes. Windows that are closer than this are joined, and a code is cut
  * only if that saves more than it costs. */
 #define WINDOW_ROW_BYTES 64
+/* Over a few seconds, hundreds of methods pass for warm by chance. In a routine checkpoint that takes so many samples,
+ * or one in so many. */
+#define SURELY_WARM_SAMPLES 32
+#define SURELY_WARM_SHARE 100
 
 /* A window, or all of a code that is too small for windows to pay. */
 struct candidate {
@@ -131,8 +135,9 @@ static bool is_warm(const struct choice *choice, uint32_t method)
 	for (size_t event = 0; event < heat->event_count; event++) {
 		struct amount own = choice->methods[(size_t)method * heat->event_count + event];
 		struct amount all = heat->total[event];
-		if (own.samples > 0 &&
-		    (own.samples * WARM_CODE_SHARE >= all.samples || own.weight > all.weight / WARM_CODE_SHARE))
+		bool may_be_chance = heat->is_provisional && own.samples < SURELY_WARM_SAMPLES;
+		uint64_t one_in = may_be_chance ? SURELY_WARM_SHARE : WARM_CODE_SHARE;
+		if (own.samples > 0 && (own.samples * one_in >= all.samples || own.weight > all.weight / one_in))
 			return true;
 	}
 	return false;

@@ -26,6 +26,7 @@ struct heat {
 	struct amount total[MAX_EVENTS];
 	struct amount *locations; /* event_count for each */
 	size_t location_count;
+	bool is_provisional; /* for a routine checkpoint, which is read only if the trial is killed */
 };
 
 /* Makes room for the locations that the catalog has gained. */
