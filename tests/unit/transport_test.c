@@ -1,4 +1,5 @@
 /* The way of a sample from the sampler to its resolver: when it goes, and the memory that its stack goes through. */
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -178,4 +179,49 @@ TEST(a_batch_outlasts_a_lone_sweep_but_neither_two_nor_a_gc_epoch)
 	vm.layout.symbols[VM_SWEEP_COUNT] = 0;
 	vm.layout.symbols[VM_GC_EPOCH] = 0x1000;
 	assert_int_equal(vm_kept_from_ns(&vm, 8, 20 * NS_PER_S), 20 * NS_PER_S);
+}
+
+/* The counters of a JVM, in this process's own memory. */
+struct sweeper {
+	uint64_t begun, ended, collections;
+};
+
+static void poll_after_collection(struct vm *vm, volatile struct sweeper *sweeper)
+{
+	sweeper->collections++;
+	vm_poll(vm, UINT64_MAX);
+}
+
+TEST(a_collection_casts_doubt_on_new_code_only_if_it_may_have_met_a_sweep)
+{
+	volatile struct sweeper sweeper = { 7, 7 };
+	_cleanup_close_ int memory_fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	_cleanup_free_ struct read_cache *read_cache = xcalloc(1, sizeof(*read_cache));
+	struct resolver_context context = { .read_cache = read_cache };
+	struct process process = { .context = &context, .memory_fd = memory_fd };
+	struct vm vm = { .process = &process, .collected_heap = (uintptr_t)&sweeper, .layout.major_version = 17 };
+	vm.layout.gc.total_collections = (struct vm_field){ offsetof(struct sweeper, collections), sizeof(uint64_t) };
+	vm.layout.symbols[VM_SWEEP_COUNT] = (uintptr_t)&sweeper.begun;
+	vm.layout.symbols[VM_ENDED_SWEEPS] = (uintptr_t)&sweeper.ended;
+	vm_poll(&vm, UINT64_MAX);
+	uint64_t idle_ns = vm.swept_ns;
+	poll_after_collection(&vm, &sweeper);
+	assert_true(idle_ns > 0 && vm.collected_ns > 0 && vm.collected_in_sweep_ns == 0);
+
+	/* The poll that finds a sweep's beginning, those during it, and the one that finds its end. */
+	sweeper.begun++;
+	for (int poll = 0; poll < 3; poll++) {
+		sweeper.ended += poll == 2;
+		poll_after_collection(&vm, &sweeper);
+		assert_int_equal(vm.collected_in_sweep_ns, vm.collected_ns);
+		assert_int_equal(vm.kept_from_ns, idle_ns);
+	}
+	poll_after_collection(&vm, &sweeper);
+	assert_true(vm.collected_in_sweep_ns < vm.collected_ns);
+
+	vm.layout.major_version = 11;
+	sweeper.ended = ++sweeper.begun;
+	for (int poll = 0; poll < 2; poll++)
+		poll_after_collection(&vm, &sweeper);
+	assert_int_equal(vm.collected_in_sweep_ns, vm.collected_ns);
 }

@@ -7,6 +7,7 @@
 /* Cold nmethods keep their ScopeDescs for their next samples. At this much, all are dropped, and read again on need. */
 #define MAX_SCOPE_DESC_BYTES (4 * MIB)
 #define MAX_READ_ATTEMPTS 4
+#define CACHE_LINE_BYTES 64
 
 void code_cache_init(struct code_cache *cache, struct vm *vm)
 {
@@ -105,12 +106,12 @@ static bool is_recent(const struct code_cache *cache, const struct blob *blob)
  *
  * Up to JDK 19 there is an exception. A sweep that is under way frees an OSR nmethod as soon as a collection unloads
  * it, with no change of the sweep count. Only a recent nmethod can have taken its place, so for recent ones the last
- * collection counts too. */
+ * collection that may have met a sweep counts too. */
 static uint64_t valid_after(const struct code_cache *cache, const struct blob *blob)
 {
 	const struct vm *vm = cache->vm;
 	if (vm->layout.symbols[VM_SWEEP_COUNT] && is_recent(cache, blob))
-		return MAX(vm->epoch_changed_ns, vm->collected_ns);
+		return MAX(vm->epoch_changed_ns, vm->collected_in_sweep_ns);
 	return blob->is_nmethod ? vm->kept_from_ns : vm->epoch_changed_ns;
 }
 
@@ -163,6 +164,25 @@ static struct blob *read_and_insert(struct code_cache *cache, uint64_t address, 
 	return blob;
 }
 
+static void prefetch_object(const void *object, size_t size)
+{
+	for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)object + offset);
+}
+
+/* Most nmethods have left the processor's cache by their next sample. Their misses overlap if they begin at once. */
+static void prefetch_parts(const struct blob *blob, uint64_t address)
+{
+	const struct code *code = blob->code;
+	if (!code)
+		return;
+	prefetch_object(code, offsetof(struct code, comments));
+	__builtin_prefetch(blob->scopes);
+	uint64_t offset = address - code->address;
+	if (offset < code->data.count)
+		prefetch_object(code->data.items + offset, MIN(code->data.count - offset, 3 * CACHE_LINE_BYTES));
+}
+
 static struct blob *blob_if_around(const struct code_cache *cache, size_t index, uint64_t address)
 {
 	struct blob *blob = index < cache->blobs.count ? cache->blobs.items[index] : NULL;
@@ -171,8 +191,11 @@ static struct blob *blob_if_around(const struct code_cache *cache, size_t index,
 
 struct blob *code_cache_peek(struct code_cache *cache, uint64_t address)
 {
-	if (!blob_if_around(cache, cache->last_found, address))
+	if (!blob_if_around(cache, cache->last_found, address)) {
 		cache->last_found = vec_partition_point(&cache->ends, *it <= address);
+		if (cache->last_found < cache->blobs.count)
+			prefetch_object(cache->blobs.items[cache->last_found], sizeof(struct blob));
+	}
 	return blob_if_around(cache, cache->last_found, address);
 }
 
@@ -184,6 +207,8 @@ int code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns
 	limit_scope_descs(cache);
 	struct blob *blob = code_cache_peek(cache, address);
 	bool is_cached = blob && address >= blob->code_begin && address < blob->code_end;
+	if (is_cached)
+		prefetch_parts(blob, address);
 	if (!is_cached || !confirm_alive(vm, blob, time_ns))
 		blob = read_and_insert(cache, address, time_ns);
 	/* A collection that unloads a class kills its nmethods at once, without waiting for a sweep. */

@@ -7,8 +7,10 @@
 #define CHURN_WINDOW_NS (250 * NS_PER_MS)
 /* A JVM whose epoch has stood still for this long is taken not to be freeing code. */
 #define QUIET_NS (2 * NS_PER_S)
-/* A sweep takes milliseconds, so it is taken to be over after this long. */
+/* A sweep takes milliseconds, so where the JVM does not tell, it is taken to be over after this long. */
 #define SWEEP_NS NS_PER_S
+/* Earlier releases may count a sweep as ended that they never began. */
+#define FIRST_JDK_WITH_PAIRED_SWEEP_COUNTS 17
 #define MAX_HEAPS 8
 
 /* The start of a library's code. It is always mapped, so a failed read there means no access to the process's
@@ -46,7 +48,7 @@ struct vm *vm_attach(struct process *process, const char **ret_lacking)
 		vm_warn_lacking(vm, "what is read from Java objects, such as locks",
 				"CollectedHeap::_total_collections");
 	vm_poll(vm, UINT64_MAX);
-	vm->epoch_changed_ns = vm->kept_from_ns = vm->collected_ns = 0;
+	vm->epoch_changed_ns = vm->kept_from_ns = vm->collected_ns = vm->collected_in_sweep_ns = 0;
 	vm->attached_ns = vm->polled_ns;
 	return take_ptr(vm);
 }
@@ -108,8 +110,21 @@ uint64_t vm_kept_from_ns(const struct vm *vm, uint64_t epoch, uint64_t now_ns)
 {
 	if (!vm->layout.symbols[VM_SWEEP_COUNT] || epoch != vm->epoch + 1)
 		return now_ns;
+	if (vm->swept_ns)
+		return vm->swept_ns;
 	uint64_t last_sweep_ns = MAX(vm->epoch_changed_ns, vm->attached_ns);
 	return MIN(last_sweep_ns + SWEEP_NS, now_ns);
+}
+
+/* NMethodSweeper::sweep() adds 1 to the sweep count as it begins, and to _total_nof_code_cache_sweeps as it ends. */
+static void poll_end_of_sweep(struct vm *vm)
+{
+	uint64_t address = vm->layout.symbols[VM_ENDED_SWEEPS], ended;
+	if (vm->swept_ns || !address || !vm->layout.symbols[VM_SWEEP_COUNT] ||
+	    vm->layout.major_version < FIRST_JDK_WITH_PAIRED_SWEEP_COUNTS)
+		return;
+	if (process_read(vm->process, address, &ended, sizeof(ended)) == 0 && ended == vm->epoch)
+		vm->swept_ns = now_ns();
 }
 
 void vm_poll(struct vm *vm, uint64_t time_ns)
@@ -132,14 +147,18 @@ void vm_poll(struct vm *vm, uint64_t time_ns)
 		uint64_t changed_ns = now_ns();
 		vm->kept_from_ns = vm_kept_from_ns(vm, epoch, changed_ns);
 		vm->epoch_changed_ns = changed_ns;
+		vm->swept_ns = 0;
 	}
 	if (epoch != vm->epoch && now < vm->attached_ns + CHURN_WINDOW_NS)
 		vm->early_epoch_changes++;
 	if (collections != vm->collections)
 		vm->collected_ns = now_ns();
+	if (collections != vm->collections && !vm->swept_ns)
+		vm->collected_in_sweep_ns = vm->collected_ns;
 	vm->epoch = epoch;
 	vm->collections = collections;
 	vm->polled_ns = now;
+	poll_end_of_sweep(vm);
 }
 
 bool vm_has_same_epoch(const struct vm *vm)

@@ -52,14 +52,16 @@ struct vm {
 	 * not freed until it changes. `collections` is the number of garbage collections. For Methods, see metadata/.
 	 */
 	uint64_t epoch, collections;
-	uint64_t collected_heap;      /* the address of the CollectedHeap, once there is one */
-	uint64_t polled_ns;           /* when `epoch` and `collections` were last read */
-	uint64_t epoch_changed_ns;    /* when a poll last found a new `epoch`, or 0 */
-	uint64_t kept_from_ns;        /* an nmethod that ran after this time has outlasted that change too */
-	uint64_t collected_ns;        /* when a poll last found a new `collections`, or 0 */
-	uint64_t attached_ns;         /* the first poll */
-	unsigned early_epoch_changes; /* how many polls found a new `epoch` just after attaching */
-	bool is_gone;                 /* the process's memory can no longer be read */
+	uint64_t collected_heap;        /* the address of the CollectedHeap, once there is one */
+	uint64_t polled_ns;             /* when `epoch` and `collections` were last read */
+	uint64_t epoch_changed_ns;      /* when a poll last found a new `epoch`, or 0 */
+	uint64_t kept_from_ns;          /* an nmethod that ran after this time has outlasted that change too */
+	uint64_t collected_ns;          /* when a poll last found a new `collections`, or 0 */
+	uint64_t swept_ns;              /* when a poll first found that the latest sweep had ended, or 0 */
+	uint64_t collected_in_sweep_ns; /* as collected_ns, but not if the sweeper is known to have been idle */
+	uint64_t attached_ns;           /* the first poll */
+	unsigned early_epoch_changes;   /* how many polls found a new `epoch` just after attaching */
+	bool is_gone;                   /* the process's memory can no longer be read */
 };
 
 /* Returns NULL if the process has no JVM that can be read. If that is because vmStructs lacks something, *ret_lacking

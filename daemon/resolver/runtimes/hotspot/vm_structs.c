@@ -46,6 +46,7 @@ void vm_symbols_find(const struct elf_file *libjvm, uint64_t bias, uint64_t ret[
 		[VM_STUB_LIST] = "_ZN12StubCodeDesc5_listE",
 		[VM_VTABLE_STUBS] = "_ZN11VtableStubs6_tableE",
 		[VM_SWEEP_COUNT] = "_ZN14NMethodSweeper11_traversalsE",
+		[VM_ENDED_SWEEPS] = "_ZN14NMethodSweeper28_total_nof_code_cache_sweepsE",
 		[VM_GC_EPOCH] = "_ZN9CodeCache9_gc_epochE",
 		[VM_HAS_REDEFINED] = "_ZN11JvmtiExport22_has_redefined_a_classE",
 		[VM_REDEFINITION_COUNT] = "_ZN11JvmtiExport19_redefinition_countE",
@@ -231,7 +232,12 @@ bool vm_structs_flag(const struct vm_structs *tables, const char *name, bool fal
 uint64_t vm_field_get(struct vm_field field, struct cursor copy)
 {
 	uint64_t value = 0;
-	if (field.width == 0 || cursor_skip(&copy, field.place) < 0 || cursor_copy(&copy, &value, field.width) < 0)
+	if (field.width == 0 || cursor_skip(&copy, field.place) < 0)
+		return 0;
+	/* A copy of a constant size is one load, where any other is a call. */
+	if (cursor_peek(copy, 0, &value) == 0)
+		value &= UINT64_MAX >> 8 * (sizeof(value) - field.width);
+	else if (cursor_copy(&copy, &value, field.width) < 0)
 		return 0;
 	uint64_t sign = field.is_signed ? 1ULL << (8 * field.width - 1) : 0;
 	return (value ^ sign) - sign;
