@@ -15,7 +15,7 @@
 #define MAX_INSTRUCTIONS 2500
 #define MAX_PENDING_PATHS 64
 #define WINDOW_BYTES 512
-#define MAX_PLAIN_INSTRUCTIONS 200
+#define MAX_PLAIN_INSTRUCTIONS 500
 
 #define ALIGN_RSP "\x48\x83\xe4\xf0" /* and $-16,%rsp */
 #define REGISTER_DX 1
@@ -270,23 +270,38 @@ static bool removes_frame(struct cursor code, int64_t slot)
 	return accept_constant(&code, "\x48\x83\xc4", "\x48\x81\xc4") == slot && cursor_accept(&code, "\x5d");
 }
 
+/* Only the few uncommon instructions, such as the vector stores that clear a new object, take the full decoder. */
+static int decode_plainly(struct cursor code, uint64_t pc, struct decoded *ret, bool *ret_may_set_sp)
+{
+	if (isa_host()->decode_common(code, pc, ret, ret_may_set_sp) == 0)
+		return 0;
+	struct frame_tracker tracker;
+	struct tracked_step step;
+	frame_tracker_init(&tracker, sizeof(uint64_t));
+	if (frame_tracker_run(&tracker, code, pc, &step) < 0 || step.decoded.flow != FLOW_NEXT)
+		return -EOPNOTSUPP;
+	*ret = step.decoded;
+	*ret_may_set_sp = step.written & 1U << REGISTER_SP;
+	return 0;
+}
+
 /* The frame is complete if nothing moves rsp on the way to a call with a PcDesc, or to the start of an epilogue. */
 bool frame_rules_is_plainly_complete(const struct vm *vm, struct blob *blob, uint64_t pc)
 {
 	int64_t fp_slot = (int64_t)blob->frame_bytes - 16;
 	if (blob->comp_level == 0 || fp_slot < 0)
 		return false;
-	const struct isa *isa = isa_host();
 	struct window window = { 0 };
 	for (int i = 0; i < MAX_PLAIN_INSTRUCTIONS && pc >= blob->code_begin && pc < blob->code_end; i++) {
 		struct cursor code = code_at(vm, blob, &window, pc);
 		struct decoded next;
 		bool may_set_sp;
-		if (isa->decode_common(code, pc, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
+		if (decode_plainly(code, pc, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
 			return false;
-		if (next.flow == FLOW_CALL)
-			return blob_has_pc_desc(vm, blob, pc + next.length - blob->code_begin);
-		if (may_set_sp || next.flow == FLOW_TRAP)
+		if (next.flow == FLOW_CALL && blob_has_pc_desc(vm, blob, pc + next.length - blob->code_begin))
+			return true;
+		/* Any other call is to a leaf, such as a collector's barrier, and returns with rsp as it was. */
+		if ((may_set_sp && next.flow != FLOW_CALL) || next.flow == FLOW_TRAP)
 			return removes_frame(code, fp_slot);
 		pc = next.flow == FLOW_JUMP ? next.target : pc + next.length;
 	}

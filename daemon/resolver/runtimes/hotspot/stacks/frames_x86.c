@@ -114,7 +114,9 @@ static enum unwind_step leave_calling_nmethod(struct code_cache *cache, struct u
 	if (blob->frame_bytes == 0)
 		return UNWIND_STUCK;
 	bool is_native_wrapper = blob->comp_level == 0;
-	if (!is_native_wrapper && !blob_has_pc_desc(cache->vm, blob, pc - blob->code_begin))
+	/* A leaf call has no PcDesc, but C2 seldom pushes anything around one. */
+	if (!is_native_wrapper && !blob_has_pc_desc(cache->vm, blob, pc - blob->code_begin) &&
+	    !frame_rules_is_plainly_complete(cache->vm, blob, pc))
 		return leave_nmethod_body(cache, unwind, blob);
 
 	const struct location *location = &cache->vm->catalog->locations.items[unwind_last_location(unwind)];
@@ -172,12 +174,20 @@ static bool passes_exceptions(const char *name)
 	       (strstr(name, "forward") && !strstr(name, "Runtime"));
 }
 
+/* These only find the callee of a virtual or interface call, and push nothing. A large program has thousands. */
+static bool is_dispatch_stub(const char *name)
+{
+	return streq(name, "vtable stub") || streq(name, "itable stub");
+}
+
 static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
 {
 	const struct stub *stub = blob->frame_bytes ? NULL : stubs_peek(&cache->stubs, unwind_address(unwind));
 	const char *name = catalog_text(cache->vm->catalog, stub ? stub->name : blob->name);
 	if (unwind->is_interrupted && strstr(name, "I2C"))
 		return callers_leave_while_entering(cache, unwind);
+	if (unwind->is_interrupted && is_dispatch_stub(name) && leave_checked(cache, unwind, no_frame) == UNWIND_CALLER)
+		return UNWIND_CALLER;
 	const struct frame_rule *rule =
 		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC],
 				 passes_exceptions(name) ? JUMP_PASSES_EXCEPTION : JUMP_IS_TAIL_CALL);
