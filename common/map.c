@@ -24,12 +24,15 @@ uint64_t hash_pair(uint64_t a, uint64_t b)
 uint64_t hash_bytes(const void *data, size_t size)
 {
 	uint64_t hash = size;
-	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-		uint64_t word = 0;
-		memcpy(&word, (const uint8_t *)data + at, MIN(sizeof(word), size - at));
+	const uint8_t *bytes = data;
+	for (uint64_t word; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
 		hash = hash_pair(hash, word);
 	}
-	return hash;
+	uint64_t rest = 0;
+	while (size > 0)
+		rest = rest << 8 | bytes[--size];
+	return hash_pair(hash, rest);
 }
 
 /* The slot that holds a key, or the free one where it belongs. */

@@ -209,6 +209,14 @@ bool image_has_changed(struct image *image)
 	return image->error == -ESTALE;
 }
 
+bool image_had_changed(struct image *image, uint64_t time_ns)
+{
+	if (time_ns < image->checked_ns)
+		return image->error == -ESTALE;
+	image->checked_ns = now_ns();
+	return image_has_changed(image);
+}
+
 static int open_elf(struct image *image)
 {
 	if (image->offset == 0)

@@ -34,6 +34,7 @@ struct dwarf_use {
 struct image {
 	char *path;
 	struct stat identity; /* when it was first opened */
+	uint64_t checked_ns;  /* when image_had_changed() last looked */
 	uint64_t offset;      /* of the ELF file, which is not 0 if that lies inside another file */
 	int fd;               /* open while there are references */
 	unsigned references;
@@ -113,3 +114,6 @@ void image_end_search(struct debug_search *search);
 
 /* Whether the file has been written to since it was opened, in which case nothing read from it can be trusted. */
 bool image_has_changed(struct image *image);
+
+/* Whether it had been by the time of a sample. The samples of one batch share a system call. */
+bool image_had_changed(struct image *image, uint64_t time_ns);

@@ -142,10 +142,10 @@ uint32_t catalog_caveat(struct catalog *catalog, const char *code, const char *f
 {
 	va_list arguments;
 	va_start(arguments, format);
-	_cleanup_free_ char *message = xvasprintf(format, arguments);
+	_cleanup_free_ char *message = strchr(format, '%') ? xvasprintf(format, arguments) : NULL;
 	va_end(arguments);
 	struct string_pair caveat = { string_table_add(&catalog->strings, code),
-				      string_table_add(&catalog->strings, message) };
+				      string_table_add(&catalog->strings, message ? message : format) };
 	return intern_pair(&catalog->caveats, &catalog->free_caveats, &catalog->caveat_ids, caveat);
 }
 

@@ -91,7 +91,7 @@ static uint32_t locate_in_nmethod(struct locator *locator, struct blob *blob, co
 	struct vm *vm = locator->cache->vm;
 	struct catalog *catalog = vm->catalog;
 	if (!blob->code)
-		blob->code = nmethod_code_add(vm, blob);
+		blob->code = nmethod_code_add(vm, blob, lookup->is_caller);
 	uint64_t offset = lookup->address - blob->code->address;
 	if (lookup->is_caller)
 		return locate_call_site(locator->cache, blob, offset);
@@ -113,11 +113,13 @@ static struct code *add_stub_code(struct vm *vm, const struct blob *blob, uint32
 	return catalog_add_code(vm->catalog, origin, method, start, (uint32_t)(end - start));
 }
 
-/* The stub at an address in a blob, or NULL. An nmethod, a blob with a frame size and an I2C/C2I adapter contain no
+/* The stub at an address in a blob, or NULL. An nmethod, a blob with a frame size and the blobs named here contain no
  * stubs, and asking for one there would only cause the JVM's lists to be read again. */
 static struct stub *stub_in(struct code_cache *cache, const struct blob *blob, const struct lookup *lookup)
 {
-	if (blob->is_nmethod || blob->frame_bytes || strstr(catalog_text(cache->vm->catalog, blob->name), "I2C"))
+	const char *name = catalog_text(cache->vm->catalog, blob->name);
+	if (blob->is_nmethod || blob->frame_bytes || strstr(name, "I2C") || streq(name, "InlineCacheBuffer") ||
+	    streq(name, "native signature handlers") || starts_with(name, "jni_fast_"))
 		return NULL;
 	struct stub *stub = stubs_find(&cache->stubs, lookup->address, lookup->time_ns);
 	return stub && stub->start >= blob->code_begin ? stub : NULL;

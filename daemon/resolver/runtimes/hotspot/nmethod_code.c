@@ -40,11 +40,12 @@ static uint32_t detail_of(struct vm *vm, const struct blob *blob, const char *om
 	return catalog_string(vm->catalog, detail);
 }
 
-struct code *nmethod_code_add(struct vm *vm, struct blob *blob)
+struct code *nmethod_code_add(struct vm *vm, struct blob *blob, bool is_caller)
 {
 	struct code *code = catalog_add_code(vm->catalog, origin_of(vm, blob), blob->method, blob->code_begin,
 					     (uint32_t)(blob->code_end - blob->code_begin));
-	code->detail = detail_of(vm, blob, "");
+	if (is_caller)
+		code->detail = detail_of(vm, blob, "");
 	code->layout = HOTASM__CODE__LAYOUT__SOLID;
 	code->has_approximate_lines = blob->comp_level > 0 && !blob_has_exact_lines(vm, blob);
 	code->caveat = lines_caveat(vm->catalog, code);

@@ -5,8 +5,9 @@
 
 #define STUB_ORIGIN "runtime stub"
 
-/* Adds an entry with the nmethod's name, tier and compile id, which is all that a caller needs. */
-struct code *nmethod_code_add(struct vm *vm, struct blob *blob);
+/* Adds an entry with the nmethod's name, tier and compile id, which is all that a caller needs. For a sample, the
+ * compile id comes with one of the next two steps, which must follow. */
+struct code *nmethod_code_add(struct vm *vm, struct blob *blob, bool is_caller);
 
 /* Gives code that is not expanded what a sample at an offset needs: its bytes, and that instruction's line. */
 void nmethod_code_add_sample(struct method_cache *methods, struct blob *blob, uint32_t offset);

@@ -196,7 +196,7 @@ static uint32_t locate(const struct lookup *lookup)
 		return known;
 
 	/* The file is checked before and after it is read, so that no name or byte comes from an overwritten one. */
-	if (image_has_changed(image))
+	if (image_had_changed(image, lookup->time_ns))
 		return NO_LOCATION;
 	struct extent extent = find_extent(image, vaddr, BOUNDS_ALWAYS);
 	struct code *code = map_get_pointer(&image->codes, extent.start, extent.end);

@@ -35,6 +35,10 @@ static bool is_return_poll(struct cursor bytes)
 const char *safepoint_poll_at(const struct vm *vm, struct blob *blob, uint64_t offset, struct cursor bytes,
 			      struct cursor previous, const struct decoded *instruction)
 {
+	/* This is asked of every instruction of warm code, and the first byte rules out most. */
+	uint8_t first;
+	if (cursor_peek(bytes, 0, &first) < 0 || (first != 0x49 && first != 0x41 && first != 0x85))
+		return NULL;
 	if (is_return_poll(bytes))
 		return "safepoint poll at return";
 	if (!is_test_of_memory(bytes))
