@@ -56,7 +56,8 @@ def process(*command, uid=USER, ready=b"ready\n"):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, preexec_fn=os.setpgrp, **pipes, **ids(uid)) as child:
         try:
-            if not any(line.startswith(ready) for line in child.stdout):
+            child.ready_line = next((line for line in child.stdout if line.startswith(ready)), None)
+            if child.ready_line is None:
                 raise RuntimeError(f"{command} ended before it was ready")
             yield child
         finally:
@@ -112,14 +113,23 @@ def status_field(pid, name):
     return int(re.search(rf"(?m)^{name}:\s+(\d+)", read(f"/proc/{pid}/status"))[1])
 
 
+def cpu_ms(pids):
+    """By each process's CPU clock, which counts all its threads. This is how clock_getcpuclockid() numbers it."""
+    return sum(time.clock_gettime_ns(~int(pid) << 3 | 2) for pid in pids) / 1e6
+
+
 def our_cpu_ms():
-    return sum(int(read(f"/proc/{pid}/schedstat").split()[0]) for pid in our_processes()) / 1e6
+    return cpu_ms(our_processes())
 
 
 def our_peak_mib():
+    return peak_mib(our_processes())
+
+
+def peak_mib(pids):
     """With perf's rings, which the kernel does not count as resident."""
     total = 0
-    for pid in our_processes():
+    for pid in pids:
         rings = re.findall(r"(?m)^(\w+)-(\w+) .*\[perf_event\]$", read(f"/proc/{pid}/maps"))
         total += 1024 * status_field(pid, "VmHWM") + sum(int(end, 16) - int(start, 16) for start, end in rings)
     return total / 2**20

@@ -4,10 +4,11 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 import time
 
-from harness import CTL, OTHER_USER, USER, WORKLOADS, javac, judge, our_cpu_ms, our_peak_mib, our_processes, read, run
-from harness import target, unknown_percent, wait_for
+from harness import CTL, HERE, OTHER_USER, USER, WORKLOADS, cpu_ms, javac, judge, our_processes, peak_mib, process
+from harness import read, run, target, unknown_percent, wait_for
 
 WARM_UP_SECONDS = 60
 SECONDS = 120  # which hold two checkpoints
@@ -47,20 +48,37 @@ def cgroup_cpu_ms(path: str) -> float:
     return int(read(f"{path}/cpu.stat").split()[1]) / 1000
 
 
+def measure(title: str, path: str, pids: list) -> None:
+    time.sleep(WARM_UP_SECONDS)
+    ours_ms, watched_ms = -cpu_ms(pids + our_processes()), -cgroup_cpu_ms(path)
+    time.sleep(SECONDS)
+    pids = pids + our_processes()
+    ours_ms, watched_ms = ours_ms + cpu_ms(pids), watched_ms + cgroup_cpu_ms(path)
+    print(f"\n{title}: 19 Hz with stacks on javac, a build and a loop, for {SECONDS} s after {WARM_UP_SECONDS} s")
+    print(f"  our {len(pids)} processes took {ours_ms:.0f} ms, and watched {watched_ms:.0f} ms")
+    judge("% of the CPU time that is watched", 100 * ours_ms / watched_ms, 0.5)
+    judge("MiB, the sum of their peaks", peak_mib(pids), 100)
+
+
 def always_on() -> None:
+    with busy_cgroup() as path, process("python3", f"{HERE}/../system/push_store.py", uid=0, ready=b"ready") as store:
+        url = f"http://127.0.0.1:{store.ready_line.split()[1].decode()}/fleet/200"
+        with subprocess.Popen([CTL, "push", "--cgroup", path, "--to", url], stderr=subprocess.PIPE, text=True) as push:
+            try:
+                measure("push", path, [push.pid])
+            finally:
+                push.terminate()
+            log = push.stderr.read()
+    if push.returncode != 0 or "dropped 0." not in log or "javac" not in read("fleet.requests"):
+        raise RuntimeError(f"push lost samples, or did not see javac: {log}")
+
+
+def flight_recorder() -> None:
     with busy_cgroup() as path:
         flags = ("--cgroup", path, "--frequency", "19", "--stacks", "--keep", "1m")
         number = run(CTL, "start", *flags, uid=0).strip()
-        time.sleep(WARM_UP_SECONDS)
-        ours_ms, watched_ms = -our_cpu_ms(), -cgroup_cpu_ms(path)
-        time.sleep(SECONDS)
-        ours_ms, watched_ms = ours_ms + our_cpu_ms(), watched_ms + cgroup_cpu_ms(path)
-        peak_mib, process_count = our_peak_mib(), len(our_processes())
+        measure("start --keep 1m", path, [])
         found = json.loads(run(CTL, "stop", number, "--format", "json", uid=0))
     if found["trial"]["end"] != "stopped" or not any("javac" in row["method"] for row in found["methods"]):
         raise RuntimeError("the trial ended early, or did not see javac")
-    print(f"\nAlways on: 19 Hz with stacks on javac, a build and a loop, for {SECONDS} s after {WARM_UP_SECONDS} s")
-    print(f"  our {process_count} processes took {ours_ms:.0f} ms, and watched {watched_ms:.0f} ms")
-    judge("% of the CPU time that is watched", 100 * ours_ms / watched_ms, 0.5)
-    judge("MiB, the sum of their peaks", peak_mib, 100)
     judge("% of the samples [unknown]", unknown_percent(found), None)

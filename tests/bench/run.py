@@ -11,7 +11,7 @@ from cost_rows import idle, mappings, pause
 from gate_rows import gate
 from harness import HERE, WORKLOADS, run
 from keep_rows import keep
-from machine_rows import always_on
+from machine_rows import always_on, flight_recorder
 from page_rows import page
 from size_rows import large, long, long_javac, perf_map, stacks
 from stack_rows import java_stacks
@@ -20,7 +20,7 @@ from wait_rows import flood, jvm, start, stop, threads
 from wide_rows import churn, cpu, total_cost, wide
 
 IN_ORDER = (pause, start, stop, jvm, threads, cpu, wide, total_cost, churn, long, long_javac, stacks, java_stacks)
-IN_ORDER += (perf_map, mappings, large, views, page, gate, flood, idle, always_on, keep)
+IN_ORDER += (perf_map, mappings, large, views, page, gate, flood, idle, always_on, flight_recorder, keep)
 ROWS = {row.__name__: row for row in IN_ORDER}
 
 

@@ -73,11 +73,11 @@ class Profile:
         method = self.method(f"app::function_{number}(std::vector<float, std::allocator<float> > const&)")
         inlined = self.method(f"std::accumulate<app::Type{number}, std::allocator<app::Type{number}> >")
         path = os.path.abspath(f"own/{number // FUNCTIONS_IN_A_FILE}.cc")
-        first_line = self.file_lines.get(path, 0) + 1
-        self.file_lines[path] = first_line + nests
+        ready_line = self.file_lines.get(path, 0) + 1
+        self.file_lines[path] = ready_line + nests
         frames = []
         for nest in range(nests):
-            frames.append(self.frame(inlined, "/usr/include/numeric", 1, self.frame(method, path, first_line + nest)))
+            frames.append(self.frame(inlined, "/usr/include/numeric", 1, self.frame(method, path, ready_line + nest)))
             for offset in OFFSETS[1:4]:
                 place = {"location_codes": number, "location_offsets": nest * len(NEST) + offset}
                 self.locations.append(self.row(**place, location_frames=frames[-1]))

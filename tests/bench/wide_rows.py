@@ -75,7 +75,7 @@ def build():
 def wide() -> None:
     for name, start in (("a database server", database), ("TypeScript in Node", type_checker), ("a build", build)):
         with start() as pid:
-            results = compare_cpu(name, pid, 1)
+            results = compare_cpu(name, pid, 2)
         ratio(results, "plain", "plain_released", 1)
         ratio(results, "stacks", "stacks_released", 1)
 
