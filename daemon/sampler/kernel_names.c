@@ -1,8 +1,6 @@
 #include "daemon/sampler/kernel_names.h"
 
-#include <fcntl.h>
-
-#include "common/os/io.h"
+#include "common/bounds.h"
 
 /* /proc/kallsyms gives no sizes. An address this far past a symbol is more likely in code that has no symbol. */
 #define MAX_FUNCTION_BYTES (64 * KIB)
@@ -41,22 +39,36 @@ static int compare_symbols(const void *a, const void *b)
 	return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(x->name_offset, y->name_offset);
 }
 
+static void add_line(struct kernel_names *names, struct cursor line)
+{
+	uint64_t address;
+	char type[3];
+	struct cursor name;
+	if (cursor_hex(&line, &address) < 0 || address == 0 || cursor_read(&line, &type) < 0 ||
+	    !cursor_field(&line, '\t', &name))
+		return;
+	/* BPF programs stay unnamed, since their names would show what other users run. */
+	bool is_code = strchr("tTwW", type[1]) && !cursor_accept(&line, "[bpf]");
+	/* The padding before each function has a symbol too, and never runs. */
+	if (cursor_accept(&(struct cursor){ name.at, name.left }, "__pfx_"))
+		return;
+	uint16_t length = is_code ? (uint16_t)name.left : 0;
+	vec_add(&names->symbols, { address, (uint32_t)names->text.count, length });
+	/* The NUL keeps the offsets in the order of the file. */
+	vec_append(&names->text, name.at, length);
+	vec_add(&names->text, '\0');
+}
+
 static void load(struct kernel_names *names)
 {
-	if (io_read_file(AT_FDCWD, take_ptr(names->path), MAX_PROC_FILE_BYTES, &names->text) < 0)
+	FILE *file = fopen(take_ptr(names->path), "re");
+	if (!file)
 		return;
-	struct cursor input = cursor_of(names->text.items, names->text.count), line, name;
-	while (cursor_field(&input, '\n', &line)) {
-		uint64_t address;
-		char type[3];
-		if (cursor_hex(&line, &address) < 0 || address == 0 || cursor_read(&line, &type) < 0 ||
-		    !cursor_field(&line, '\t', &name))
-			continue;
-		/* BPF programs stay unnamed, since their names would show what other users run. */
-		bool is_code = strchr("tTwW", type[1]) && !cursor_accept(&line, "[bpf]");
-		vec_add(&names->symbols,
-			{ address, (uint32_t)(name.at - names->text.items), is_code ? (uint16_t)name.left : 0 });
-	}
+	_cleanup_free_ char *line = NULL;
+	size_t capacity = 0;
+	for (ssize_t length; names->text.count < MAX_PROC_FILE_BYTES && (length = getline(&line, &capacity, file)) > 0;)
+		add_line(names, cursor_of(line, (size_t)length - (line[length - 1] == '\n')));
+	fclose(file);
 	vec_sort(&names->symbols, compare_symbols);
 }
 
