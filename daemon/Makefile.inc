@@ -376,6 +376,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/jit/stdio_buffers.h \
 	daemon/resolver/runtimes/live_code.c \
 	daemon/resolver/runtimes/live_code.h \
+	daemon/resolver/runtimes/warmth.c \
+	daemon/resolver/runtimes/warmth.h \
 	daemon/resolver/runtimes/native/elf_code.c \
 	daemon/resolver/runtimes/native/elf_code.h \
 	daemon/resolver/runtimes/native/elf_data.c \

@@ -90,7 +90,7 @@ struct trial_spec {
 	bool is_transient;
 	enum backend_choice backend;
 	uint32_t stack_bytes; /* 0: no stacks */
-	bool include_children, from_exec, is_snapshot, with_command_lines, keeps_whole_code;
+	bool include_children, from_exec, is_snapshot, with_command_lines, keeps_whole_code, omits_instructions;
 	bool is_paused; /* at the start */
 	struct trial_limits limits;
 	uint64_t samples_per_second; /* until COMMAND_ALLOW says otherwise */
@@ -189,7 +189,7 @@ struct setup_record {
 	struct identity target;
 	struct trial_limits limits;
 	uint32_t event_count;
-	bool may_read_memory, has_stacks, has_states, is_snapshot, keeps_whole_code;
+	bool may_read_memory, has_stacks, has_states, is_snapshot, keeps_whole_code, omits_instructions;
 	bool is_system_wide, drops_epochs;
 	bool is_merger; /* it gets only parts, boundaries, cuts and checkpoints, and answers with the sum of the parts
 			 */

@@ -84,6 +84,7 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 		FIELD_STARTED = 22
 	};
 	const uint64_t kernel_thread_flag = 0x00200000; /* the kernel's PF_KTHREAD */
+	const uint64_t not_execed_flag = 0x00000040;    /* and its PF_FORKNOEXEC */
 	struct cursor field;
 	if (cursor_until(&input, '(', &field) < 0)
 		return -EBADMSG;
@@ -103,6 +104,7 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 			stat.parent = (pid_t)nth_number(field, 0);
 		} else if (index == FIELD_FLAGS) {
 			stat.is_kernel_thread = nth_number(field, 0) & kernel_thread_flag;
+			stat.has_execed = !(nth_number(field, 0) & not_execed_flag);
 		} else if (index == FIELD_STARTED) {
 			stat.started_ns = nth_number(field, 0) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 			*ret = stat;

@@ -22,6 +22,7 @@ struct proc_stat {
 	char name[TASK_NAME_BYTES];
 	char state;
 	bool is_kernel_thread;
+	bool has_execed; /* since its fork */
 	pid_t parent;
 	uint64_t started_ns; /* since boot, rounded down to a clock tick */
 };

@@ -40,6 +40,7 @@ struct resolver *resolver_new(const struct setup_record *setup)
 	resolver_context_init(&resolver->context, runtime_table, &setup->limits, setup->may_read_memory);
 	resolver->context.has_stacks = setup->has_stacks;
 	resolver->context.keeps_whole_code = setup->keeps_whole_code;
+	resolver->context.catalog.omits_instructions = setup->omits_instructions;
 	resolver->context.drops_epochs = setup->drops_epochs;
 	epochs_init(&resolver->epochs);
 	resolver->writer = profile_writer_new();
@@ -263,6 +264,7 @@ static int on_cut(struct resolver *resolver, struct cursor body)
 	if (record.collect_before_ns) {
 		images_trim(&resolver->context.images);
 		collect(resolver, resolver->tasks.begin_ns + record.collect_before_ns);
+		resolver->context.late_jit_samples /= 2;
 		memset(resolver->event_samples, 0, sizeof(resolver->event_samples));
 		epochs_visit(&resolver->epochs, count_event_samples, resolver->event_samples);
 		/* Otherwise the heap would stay as large as the busiest window has ever made it. */

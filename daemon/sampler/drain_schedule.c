@@ -14,9 +14,11 @@
  * is what comes before the next short ones. */
 #define TREE_TICK_NS (20 * NS_PER_MS)
 #define CALM_PER_TREE_TICK 100
+/* So many samples and job changes, at most, wait for the usual tick. */
+#define MAX_HELD_RECORDS 128
 /* A system-wide trial waits for so many samples, but no longer than this. */
-#define LEAST_SYSTEM_WIDE_SAMPLES 24
-#define SYSTEM_WIDE_TICK_NS (500 * NS_PER_MS)
+#define LEAST_SYSTEM_WIDE_SAMPLES 48
+#define SYSTEM_WIDE_TICK_NS NS_PER_S
 
 void drain_schedule_init(struct drain_schedule *schedule, uint64_t now_ns)
 {
@@ -60,4 +62,16 @@ uint64_t drain_schedule_next(struct drain_schedule *schedule, uint64_t now_ns, s
 		return interval_ns;
 	uint64_t least_ns = LEAST_SYSTEM_WIDE_SAMPLES * NS_PER_S / activity.samples_per_second;
 	return MAX(interval_ns, MIN(least_ns, SYSTEM_WIDE_TICK_NS));
+}
+
+bool drain_schedule_may_hold_back(struct drain_schedule *schedule, uint64_t now_ns)
+{
+	uint64_t records = schedule->activity.samples + schedule->activity.job_changes;
+	if (schedule->activity.expects_jobs && now_ns >= schedule->quick_until_ns &&
+	    records - schedule->delivered_records < MAX_HELD_RECORDS &&
+	    now_ns - schedule->delivered_ns + TREE_TICK_NS <= MIN(relaxed_interval_ns(schedule, now_ns), USUAL_TICK_NS))
+		return true;
+	schedule->delivered_ns = now_ns;
+	schedule->delivered_records = records;
+	return false;
 }

@@ -153,6 +153,7 @@ static void configure_resolvers(const struct recorder *recorder)
 	setup->event_count = recorder->attachment.plan.event_count;
 	setup->may_read_memory = tree_may_read_memory(spec);
 	setup->keeps_whole_code = spec->keeps_whole_code;
+	setup->omits_instructions = spec->omits_instructions;
 	setup->is_system_wide = spec->is_system_wide;
 	setup->drops_epochs = spec->keep_ns != 0;
 	setup->has_stacks = spec->stack_bytes > 0;
@@ -480,7 +481,8 @@ struct task_activity recorder_activity(const struct recorder *recorder)
 	uint64_t samples_per_second = MAX(MAX(rate.samples_per_second, rate.frequency_hz), 1);
 	return (struct task_activity){ threads_born_count(attachment->threads), tree_job_changes(attachment->tree),
 				       tree_expects_jobs(attachment->tree),
-				       recorder->spec->is_system_wide ? samples_per_second : 0 };
+				       recorder->spec->is_system_wide ? samples_per_second : 0,
+				       recorder_samples(recorder) };
 }
 
 bool recorder_ends_by_itself(const struct recorder *recorder)

@@ -23,6 +23,7 @@ struct sampler {
 	struct profiles profiles;
 	pollfd_vec fds;
 	bool has_service, is_stop_wanted, is_done;
+	bool is_holding_back; /* the records of the last drain */
 	struct drain_schedule schedule;
 	uint64_t drain_at_ns, measure_at_ns, progress_at_ns;
 	uint64_t heard_ns, stopped_ns;
@@ -172,8 +173,10 @@ static void tick(struct sampler *sampler, const struct pollfd *woken)
 	if (!is_due)
 		return;
 
+	bool is_routine = sampler->drain_at_ns != 0;
 	enum trial_end end = recorder_drain(sampler->recorder, woken, &sampler->status.detail);
 	sampler->drain_at_ns = now + drain_schedule_next(&sampler->schedule, now, recorder_activity(sampler->recorder));
+	sampler->is_holding_back = is_routine && drain_schedule_may_hold_back(&sampler->schedule, now);
 	if (end != END_RUNNING || sampler->is_stop_wanted)
 		stop(sampler, end != END_RUNNING ? end : END_STOPPED);
 	else
@@ -233,7 +236,7 @@ static void run_once(struct sampler *sampler)
 	recorder_wake_fds(sampler->recorder, fds->items);
 	for (int i = 0; i < RECORDER_WAKE_FDS && !is_running; i++)
 		fds->items[i].fd = -1;
-	if (resolvers_send(sampler->resolvers, fds) && !is_running)
+	if (resolvers_send(sampler->resolvers, is_running && sampler->is_holding_back, fds) && !is_running)
 		sampler->heard_ns = now_ns();
 	wait_until(fds, next_deadline_ns(sampler));
 

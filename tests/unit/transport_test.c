@@ -166,6 +166,26 @@ TEST(drains_get_rarer_with_calm_and_a_birth_a_job_or_new_code_brings_them_back)
 	assert_int_equal(drain_schedule_next(&schedule, now + NS_PER_S, activity), 80 * NS_PER_MS);
 }
 
+TEST(a_drain_for_jobs_holds_back_only_few_records_and_only_until_the_usual_tick)
+{
+	struct drain_schedule schedule;
+	struct task_activity activity = { .expects_jobs = true };
+	uint64_t now = NS_PER_S;
+	drain_schedule_init(&schedule, now);
+	now += 10 * NS_PER_S;
+	for (unsigned drain = 0; drain < 8; drain++) {
+		activity.job_changes++;
+		drain_schedule_next(&schedule, now += 20 * NS_PER_MS, activity);
+		assert_int_equal(drain_schedule_may_hold_back(&schedule, now), drain % 4 != 0);
+	}
+	assert_false(drain_schedule_may_hold_back(&schedule, now += 20 * NS_PER_MS));
+	activity.samples += 1000;
+	drain_schedule_next(&schedule, now += 20 * NS_PER_MS, activity);
+	assert_false(drain_schedule_may_hold_back(&schedule, now));
+	drain_schedule_hurry(&schedule, now);
+	assert_false(drain_schedule_may_hold_back(&schedule, now + 10 * NS_PER_MS));
+}
+
 TEST(a_batch_outlasts_a_lone_sweep_but_neither_two_nor_a_gc_epoch)
 {
 	struct vm vm = { .epoch = 7, .attached_ns = 10 * NS_PER_S };

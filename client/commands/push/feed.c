@@ -65,7 +65,7 @@ int feed_start(struct recording *recording, struct daemon_connection *connection
 	*feed = (struct feed){ .recording = recording, .connection = connection, .interval_ns = interval_ns };
 	vec_foreach(pid, &recording->pids)
 		vec_add(&feed->pidfds, pidfd_of((pid_t)*pid));
-	recording->request.is_transient = true;
+	recording->request.is_transient = recording->request.omits_instructions = true;
 	recording->request.keep_ns = MAX(KEPT_INTERVALS * interval_ns, LEAST_BACKLOG_NS);
 	int r = start_trial(feed);
 	if (r < 0)

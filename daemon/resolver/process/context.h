@@ -36,10 +36,11 @@ struct resolver_context {
 	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	lines_job_vec lines_jobs;
-	uint64_t dwarf_checked_samples; /* `event_samples` at the last idle_dwarf_release() */
-	uint64_t explained_bytes;       /* of the native code whose operands have been explained */
-	uint64_t event_samples;         /* how many samples the epochs have of the current one's event */
-	bool has_new_jit_code;          /* JIT code was copied since the last SIGNAL_NEW_CODE */
+	uint64_t dwarf_checked_samples;          /* `event_samples` at the last idle_dwarf_release() */
+	uint64_t sampled_bytes, explained_bytes; /* of the code that runtimes/warmth.h has counted */
+	uint64_t event_samples;                  /* how many samples the epochs have of the current one's event */
+	uint64_t late_jit_samples;               /* those of them whose JIT code was replaced or gone when they came */
+	bool has_new_jit_code;                   /* JIT code was copied since the last SIGNAL_NEW_CODE */
 };
 
 void resolver_context_init(struct resolver_context *context, const struct runtime *const *runtimes,

@@ -35,9 +35,9 @@ struct code {
 	Hotasm__Code__Layout layout;
 	const struct isa *isa; /* isa_host() unless a runtime sets another */
 	bool has_approximate_lines;
-	bool is_sampled; /* it has samples of its own; code seen only as a caller gets no bytes */
-	uint8_t samples; /* its first few, as the native runtime counts them */
-	bool is_waiting; /* for DWARF that has been released; see native/idle_dwarf.h */
+	bool is_sampled;            /* it has samples of its own; code seen only as a caller gets no bytes */
+	uint8_t samples, decodings; /* its first few, and what they have earned it; see runtimes/warmth.h */
+	bool is_waiting;            /* for DWARF that has been released; see native/idle_dwarf.h */
 	uint32_t waiting_samples;
 	byte_vec data;
 	u32_vec line_offsets, line_frames;
@@ -83,6 +83,7 @@ struct catalog {
 	VEC(struct warning) warnings;
 	struct id_index method_ids, caveat_ids, frame_ids, location_ids;
 	struct map placeholder_ids;
+	bool omits_instructions; /* no profile will have them, so nothing need be decoded or explained */
 	u32_vec free_methods, free_caveats, free_codes, free_frames, free_locations;
 	uint32_t program_path, program_build_id; /* strings: the executable of the first process */
 	size_t max_name_bytes;

@@ -10,14 +10,25 @@
 #define PATCH_BYTES 8
 #define PATCH_SHARE 4
 
+/* In a wide profile, samples are asked for promptly while one in so many has come too late for its code. */
+#define LATE_SHARE 400
+
+/* In a small profile any new code may be the next hot spot. A wide one meets new code for ever, and prompt samples
+ * would take more CPU time than all the rest, so there the program must have shown that it replaces code. */
+static void note_new_code(struct resolver_context *context)
+{
+	if (!warmth_is_wide(context) || context->late_jit_samples * LATE_SHARE > context->event_samples)
+		context->has_new_jit_code = true;
+}
+
 bool live_code_copy(struct live_code *live, struct process *process)
 {
 	struct code *code = live->code;
-	live->checked_ns = now_ns();
+	live->copied_ns = live->checked_ns = now_ns();
 	code->is_sampled = true;
 	vec_reserve(&code->data, code_bytes_to_copy(code));
 	code->data.count = process_read_some(process, code->address, code->data.items, code_bytes_to_copy(code));
-	process->context->has_new_jit_code = true;
+	note_new_code(process->context);
 	return code->data.count > 0;
 }
 
@@ -41,13 +52,15 @@ static size_t read_constant(void *context, uint64_t address, void *buffer, size_
 	return process_read_some(source->process, address, buffer, MIN(size, mapping->end - address));
 }
 
-void live_code_annotate(struct process *process, struct code *code, uint64_t time_ns)
+void live_code_annotate(const struct live_code *live, struct process *process, unsigned decodings)
 {
+	struct code *code = live->code;
 	struct constant_source source = { process, code };
 	struct program_data data = { .address = code->address, .context = &source, .read_constant = read_constant };
-	branch_targets_name_live(process, code, time_ns);
+	if (decodings & DECODING_TARGETS)
+		branch_targets_name_live(process, code, live->copied_ns);
 	/* A window may begin inside an instruction, and all that is decoded from there may be wrong. */
-	if (code->layout != HOTASM__CODE__LAYOUT__FRAGMENT)
+	if (decodings & DECODING_OPERANDS && code->layout != HOTASM__CODE__LAYOUT__FRAGMENT)
 		operand_notes_add(&process->context->catalog, code, &data);
 }
 
@@ -130,6 +143,7 @@ static void start_version(struct live_code *live, const struct lookup *lookup)
 	code->isa = old->isa;
 	code->has_approximate_lines = old->has_approximate_lines;
 	code->is_sampled = true;
+	code->samples = old->samples;
 	code->data = live->present;
 	vec_append(&code->line_offsets, old->line_offsets.items, old->line_offsets.count);
 	vec_append(&code->line_frames, old->line_frames.items, old->line_frames.count);
@@ -138,8 +152,8 @@ static void start_version(struct live_code *live, const struct lookup *lookup)
 	live->is_replaced = false;
 	live->code = code;
 	live->versions++;
-	live_code_annotate(lookup->process, code, lookup->time_ns);
-	lookup->process->context->has_new_jit_code = true;
+	live->copied_ns = lookup->time_ns;
+	note_new_code(lookup->process->context);
 }
 
 /* Whether the copy has only filler at an address. A sample there cannot have run the old bytes. */

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "daemon/resolver/runtimes/runtime.h"
+#include "daemon/resolver/runtimes/warmth.h"
 
 /* The copies of the code at one range of addresses. */
 struct live_code {
 	struct code *code;         /* the latest copy */
+	uint64_t copied_ns;        /* when that was made */
 	uint64_t checked_ns;       /* when the memory was last read */
 	byte_vec present;          /* the bytes at the last check; empty until they first differ from the copy */
 	uint64_t present_since_ns; /* when `present` was first seen */
@@ -24,8 +26,8 @@ enum live_verdict {
 /* Fills a code's bytes from the process. Returns false if they cannot be read. */
 bool live_code_copy(struct live_code *live, struct process *process);
 
-/* Names the branch targets of code that has its bytes, and notes its constants. */
-void live_code_annotate(struct process *process, struct code *code, uint64_t time_ns);
+/* Does the decodings of warmth.h for code that has its bytes. Targets get the names that they had at the copy. */
+void live_code_annotate(const struct live_code *live, struct process *process, unsigned decodings);
 
 /* Whether bytes are one value repeated, as in memory that no code has been written to yet. */
 bool live_code_is_blank(struct cursor bytes);

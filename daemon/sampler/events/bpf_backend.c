@@ -14,6 +14,7 @@
 #include "bpf/sample.skel.h"
 
 #define MIN_RING_BYTES (256 * KIB)
+#define MIN_RING_STACKS 16 /* at a low rate, a smaller ring would wake the sampler for every few samples */
 static_assert(MIN_RING_BYTES >= 4 * (MAX_STACK_BYTES + KIB), "a ring must hold several of the largest samples");
 
 struct bpf_backend {
@@ -277,7 +278,9 @@ int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
 	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend, prepare, attach_cpu };
 	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
 	*backend = (struct bpf_backend){ .base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1 };
-	while (backend->base.ring_bytes < MIN(event_plan_ring_bytes(plan) * plan->cpus.count, MAX_RING_BYTES))
+	size_t wanted_bytes =
+		MAX(event_plan_ring_bytes(plan) * plan->cpus.count, MIN_RING_STACKS * (size_t)plan->stack_bytes);
+	while (backend->base.ring_bytes < MIN(wanted_bytes, MAX_RING_BYTES))
 		backend->base.ring_bytes *= 2;
 	int r = set_up(backend);
 	if (r < 0) {

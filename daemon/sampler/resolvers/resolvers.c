@@ -287,15 +287,15 @@ static void retire_idle(struct resolvers *resolvers)
 	}
 }
 
-bool resolvers_send(struct resolvers *resolvers, pollfd_vec *fds)
+bool resolvers_send(struct resolvers *resolvers, bool holds_back, pollfd_vec *fds)
 {
 	retire_idle(resolvers);
 	merge_if_complete(resolvers);
 	bool has_sent = false;
 	vec_foreach(member, &resolvers->members) {
 		struct resolver_process *resolver = member->process;
-		has_sent |= resolver_process_flush(resolver);
-		bool has_more = resolver->is_set_up && send_queue_queued_bytes(resolver->queue) > 0;
+		has_sent |= !holds_back && resolver_process_flush(resolver);
+		bool has_more = !holds_back && resolver->is_set_up && send_queue_queued_bytes(resolver->queue) > 0;
 		vec_add(fds, { resolver->records_fd, has_more ? POLLIN | POLLOUT : POLLIN, 0 });
 		vec_add(fds, { resolver->profile_fd, POLLIN, 0 });
 	}

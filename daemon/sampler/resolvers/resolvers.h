@@ -77,9 +77,10 @@ void resolvers_request_profile(struct resolvers *resolvers, const struct checkpo
 			       enum stored_kind kind, struct profile_header header);
 bool resolvers_is_profile_pending(const struct resolvers *resolvers);
 
-/* One turn of the event loop. resolvers_send() passes on queued records, returns whether any were taken, and adds to
- * `fds` what to wait for. After the poll, resolvers_receive() takes the first entry that it added. */
-bool resolvers_send(struct resolvers *resolvers, pollfd_vec *fds);
+/* One turn of the event loop. resolvers_send() passes on queued records unless it `holds_back`, returns whether any
+ * were taken, and adds to `fds` what to wait for. After the poll, resolvers_receive() takes the first entry that it
+ * added. */
+bool resolvers_send(struct resolvers *resolvers, bool holds_back, pollfd_vec *fds);
 struct resolver_news resolvers_receive(struct resolvers *resolvers, const struct pollfd *fds);
 
 uint64_t resolvers_stored_bytes(const struct resolvers *resolvers);

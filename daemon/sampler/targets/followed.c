@@ -1,5 +1,6 @@
 #include "daemon/sampler/targets/followed.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 
 #include "common/os/clock.h"
@@ -335,6 +336,16 @@ void followed_reread(struct followed *process)
 	}
 }
 
+/* Most children run another program at once. The record of that exec is then on its way, and brings an inspection of
+ * its own. */
+static bool is_still_a_copy(const struct followed *process)
+{
+	struct proc_stat stat;
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/stat", process->owner.pid);
+	return !process->gone_ns && (proc_read_stat(AT_FDCWD, path, &stat) < 0 || !stat.has_execed);
+}
+
 void followed_forked(struct followed *process, const struct followed *parent, uint64_t time_ns)
 {
 	move_to(process, parent->owner.resolver);
@@ -350,7 +361,7 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 
 	/* The fork record is read up to one drain interval late, and the child may have changed its uid or root by now.
 	 * Until this inspection it counts as a copy of its parent, so a denial or a move applies only from now on. */
-	int r = inspect(process);
+	int r = is_still_a_copy(process) ? inspect(process) : -ESRCH;
 	if (r == -EACCES) {
 		process->denied_from_ns = now_ns();
 		deny_command_line(process);

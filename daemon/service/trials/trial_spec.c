@@ -188,6 +188,7 @@ int trial_spec_from_request(const Hotasm__Start *request, const struct caller *c
 		.from_exec = request->from_exec,
 		.with_command_lines = request->with_command_lines && !request->is_snapshot,
 		.keeps_whole_code = request->keeps_whole_code,
+		.omits_instructions = request->omits_instructions,
 		.is_paused = request->is_paused,
 		.limits = limits->trial,
 	};

@@ -233,7 +233,7 @@ uint32_t code_writer_add_whole(struct code_writer *writer, const struct code *co
 	Hotasm__Code out = describe(writer->rows, code);
 	out.detail = reached_string(writer->rows, code->detail);
 	out.cut_from = cut_from;
-	if (code->is_sampled) {
+	if (code->is_sampled && !writer->rows->catalog->omits_instructions) {
 		add_instructions(writer, code, all_of(code), &out);
 		add_jvm_facts(writer, code, all_of(code), &out);
 		add_targets(writer, code);

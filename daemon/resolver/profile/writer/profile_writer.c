@@ -66,7 +66,7 @@ static struct task_source tasks_of(const struct profile_writer *writer, const st
 /* Which code is cold shows only in the sum of the parts, so that is left to the merger. */
 static bool may_cut(const struct profile_source *source)
 {
-	return !source->setup->keeps_whole_code && !source->totals->is_part;
+	return !source->setup->keeps_whole_code && !source->setup->omits_instructions && !source->totals->is_part;
 }
 
 static void reach_counts(struct profile_writer *writer, const struct profile_source *source, struct epoch_range range)

@@ -54,7 +54,11 @@ static bool is_warm(const struct promotion *promotion, const struct blob *blob, 
 	const struct resolver_context *context = promotion->cache->vm->process->context;
 	/* A sample in a safepoint poll has the poll's line, and only a sweep through Graal's code can tell its polls.
 	 */
-	if (is_small(promotion) || context->keeps_whole_code || blob->compiler == COMPILER_JVMCI)
+	if (blob->compiler == COMPILER_JVMCI)
+		return true;
+	if (context->catalog.omits_instructions)
+		return false;
+	if (is_small(promotion) || context->keeps_whole_code)
 		return true;
 	bool ends_round = blob->samples % WARM_SAMPLES == 0;
 	if (ends_round && promotion->samples - blob->samples_before_round <= (uint64_t)WARM_SAMPLES * WARM_CODE_SHARE)
@@ -91,9 +95,14 @@ static bool take_allowance(struct promotion *promotion, const struct blob *blob)
 	return true;
 }
 
+static bool may_explain(const struct promotion *promotion)
+{
+	return !promotion->is_snapshot && !promotion->cache->vm->process->context->catalog.omits_instructions;
+}
+
 static bool should_explain(struct promotion *promotion, const struct blob *blob)
 {
-	if (promotion->is_snapshot)
+	if (!may_explain(promotion))
 		return false;
 	if (blob->explained_samples > 0) {
 		uint64_t next = MAX((uint64_t)blob->explained_samples * REFRESH_FACTOR, WARM_SAMPLES);
@@ -190,7 +199,7 @@ static int compare_samples(const void *a, const void *b)
 void promotion_flush(struct promotion *promotion)
 {
 	struct code_cache *cache = promotion->cache;
-	if (promotion->is_snapshot)
+	if (!may_explain(promotion))
 		return;
 	vm_poll(cache->vm, UINT64_MAX);
 	if (cache->vm->is_gone)

@@ -32,10 +32,10 @@ static uint32_t locate(const struct lookup *lookup)
 	if (entry.number == NO_RANGE)
 		return nameless_code_locate(&jit->nameless, &jit->files, lookup, entry);
 	if (entry.number == RANGE_IN_DOUBT)
-		return jit_in_doubt(catalog);
+		return jit_in_doubt(process->context);
 	struct named_code *named = named_code_find(&jit->named, process, entry, lookup->address);
 	if (!named)
-		return jit_in_doubt(catalog);
+		return jit_in_doubt(process->context);
 
 	struct live_code *live = &named->live;
 	if (!lookup->is_caller && !live->code->is_sampled)
@@ -44,10 +44,12 @@ static uint32_t locate(const struct lookup *lookup)
 	enum live_verdict verdict = LIVE_SAME;
 	if (!lookup->is_caller || live->is_replaced)
 		verdict = live_code_check(live, lookup, false);
+	if (verdict == LIVE_SAME && !lookup->is_caller)
+		live_code_annotate(live, process, warmth_count_sample(process->context, live->code));
 	if (verdict == LIVE_SAME)
 		return catalog_location(catalog, live->code, lookup->address - live->code->address);
 	if (verdict == LIVE_IN_DOUBT)
-		return jit_in_doubt(catalog);
+		return jit_in_doubt(process->context);
 	/* Other code has taken the entry's place. It is nameless until an entry for it appears. */
 	return nameless_code_locate(&jit->nameless, &jit->files, lookup, entry);
 }

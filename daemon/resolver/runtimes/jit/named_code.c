@@ -1,7 +1,5 @@
 #include "daemon/resolver/runtimes/jit/named_code.h"
 
-#include "common/os/clock.h"
-
 const struct isa *jit_process_isa(const struct process *process)
 {
 	bool is_32_bit = mapping_tree_count(&process->mappings) > 0 &&
@@ -9,8 +7,10 @@ const struct isa *jit_process_isa(const struct process *process)
 	return is_32_bit ? isa_host_32_bit() : isa_host();
 }
 
-uint32_t jit_in_doubt(struct catalog *catalog)
+uint32_t jit_in_doubt(struct resolver_context *context)
 {
+	struct catalog *catalog = &context->catalog;
+	context->late_jit_samples++;
 	return catalog_placeholder(
 		catalog, UNKNOWN_NAME, UNKNOWN_NAME,
 		catalog_caveat(catalog, "code-replaced",
@@ -95,9 +95,10 @@ void named_code_copy(struct named_code *named, const struct jit_files *files, st
 		code->data.count = 0;
 	if (is_intact && entry.table->format->check_bytes)
 		entry.table->format->check_bytes(entry.table, entry.number, live);
-	if (code->data.count == 0)
-		code->caveat = live_code_explain_no_bytes(process);
-	live_code_annotate(process, code, now_ns());
+	if (code->data.count > 0)
+		return;
+	code->caveat = live_code_explain_no_bytes(process);
+	process->context->late_jit_samples += process->memory_fd >= 0;
 }
 
 /* Returns false if it has freed the code. */

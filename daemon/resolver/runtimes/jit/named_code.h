@@ -22,7 +22,7 @@ struct named_codes {
 struct named_code *named_code_find(struct named_codes *codes, struct process *process, struct jit_entry entry,
 				   uint64_t address);
 
-/* Copies the code's bytes from the process, at its first sample, and names its branch targets. */
+/* Copies the code's bytes from the process, at its first sample. */
 void named_code_copy(struct named_code *named, const struct jit_files *files, struct process *process,
 		     struct jit_entry entry, uint64_t address);
 
@@ -37,4 +37,4 @@ struct range jit_entry_extent(struct jit_entry entry, uint64_t address);
 const struct isa *jit_process_isa(const struct process *process);
 
 /* The placeholder for a sample that could belong to either of two pieces of code at its address. */
-uint32_t jit_in_doubt(struct catalog *catalog);
+uint32_t jit_in_doubt(struct resolver_context *context);

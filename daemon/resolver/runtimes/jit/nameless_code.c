@@ -44,7 +44,7 @@ uint32_t nameless_code_locate(struct nameless_codes *codes, const struct jit_fil
 	if (!window)
 		window = make_window(codes, files, lookup, start, outdated);
 	if (live_code_check(window, lookup, true) != LIVE_SAME)
-		return jit_in_doubt(catalog);
+		return jit_in_doubt(lookup->process->context);
 
 	bool is_new = !catalog_has_location(catalog, window->code, lookup->address - start);
 	uint32_t location = catalog_location(catalog, window->code, lookup->address - start);
@@ -119,7 +119,10 @@ static bool name_late(struct named_codes *named_codes, struct jit_files *files, 
 	if (!named->live.code->is_sampled)
 		named_code_copy(named, files, process, entry, nameless->address);
 
+	/* Its samples were counted under no name, so it may be hot. */
 	struct code *code = named->live.code;
+	live_code_annotate(&named->live, process, DECODING_ALL & ~(unsigned)code->decodings);
+	code->decodings = DECODING_ALL;
 	if (code->data.count == 0 && window->data.count > 0) {
 		struct code *piece = map_get_pointer(borrowed, code->id, window->id);
 		if (!piece) {

@@ -8,9 +8,7 @@
 #include "daemon/resolver/runtimes/native/namesakes.h"
 #include "daemon/resolver/runtimes/native/native_lines.h"
 #include "daemon/resolver/runtimes/native/unwind_cfi.h"
-
-#define COLD_CODE_BYTES (128 * KIB)
-#define WARM_SAMPLES 8
+#include "daemon/resolver/runtimes/warmth.h"
 
 /* The range of vaddrs that becomes one piece of code in the profile. */
 struct extent {
@@ -125,11 +123,10 @@ static struct code *make_code(struct resolver_context *context, struct image *im
 	return code;
 }
 
-static void copy_code(struct catalog *catalog, struct image *image, struct code *code)
+static void copy_code(struct image *image, struct code *code)
 {
 	code->is_sampled = true;
 	image_copy_bytes(image, code->file_address, code_bytes_to_copy(code), &code->data);
-	branch_targets_name(catalog, code, name_target, &(struct target_context){ image, code->file_address });
 }
 
 static bool may_read_dwarf(const struct process *process, const struct image *image)
@@ -137,19 +134,18 @@ static bool may_read_dwarf(const struct process *process, const struct image *im
 	return !process->skips_debug_files || !image->debug_file;
 }
 
-/* Explaining operands costs more than all else that a function's first sample takes. A small program gets that for all
- * its code. In a wide one, most functions never get a second sample, so past an allowance they must prove warm. */
 static void count_sample(struct process *process, struct image *image, struct code *code)
 {
 	struct resolver_context *context = process->context;
 	if (code->is_waiting)
 		idle_dwarf_count_sample(context, image, code);
-	if (code->samples == WARM_SAMPLES ||
-	    (++code->samples < WARM_SAMPLES && context->explained_bytes > COLD_CODE_BYTES))
+	unsigned due = warmth_count_sample(context, code);
+	if (due == 0 || image_has_changed(image))
 		return;
-	code->samples = WARM_SAMPLES;
-	context->explained_bytes += code->size;
-	if (image_has_changed(image))
+	struct target_context targets = { image, code->file_address };
+	if (due & DECODING_TARGETS)
+		branch_targets_name(&context->catalog, code, name_target, &targets);
+	if (!(due & DECODING_OPERANDS))
 		return;
 	elf_data_note_operands(&context->catalog, image, code);
 	if (may_read_dwarf(process, image))
@@ -207,7 +203,7 @@ static uint32_t locate(const struct lookup *lookup)
 			native_lines_queue(lookup->process->context, image, code);
 	}
 	if (!lookup->is_caller && !code->is_sampled)
-		copy_code(catalog, image, code);
+		copy_code(image, code);
 	if (!lookup->is_caller)
 		count_sample(lookup->process, image, code);
 	if (reads_file && image_has_changed(image))
