@@ -125,6 +125,22 @@ TEST(a_small_profile_keeps_its_cold_code_whole_and_so_does_whole_code)
 	}
 }
 
+TEST(a_profile_for_push_has_the_line_of_each_sample_and_no_instructions)
+{
+	_cleanup_(program_clear) struct program program = { 0 };
+	program_init(&program, 2 * SMALL_CODES);
+	program_sample_widely(&program);
+	program.catalog.omits_instructions = true;
+	struct setup_record setup = { .event_count = 1, .omits_instructions = true };
+	_cleanup_(profile_freep) struct profile *profile = write_profile(&program, &setup, false);
+	assert_int_equal(profile->codes.count, 2 * SMALL_CODES);
+	for (size_t row = 0; row < 2 * SMALL_CODES; row++) {
+		uint32_t location = profile_stack(profile, profile_count(profile, row).stack).location;
+		assert_int_not_equal(profile_location(profile, location).frame, 0);
+		assert_int_equal(code_of_count(profile, row)->bytes.left, 0);
+	}
+}
+
 TEST(a_warm_method_stays_whole_in_all_its_compilations)
 {
 	_cleanup_(program_clear) struct program program = { 0 };
