@@ -227,6 +227,12 @@ libclient_a_SOURCES = \
 	client/profile/containers.h \
 	client/profile/contents.c \
 	client/profile/contents.h \
+	client/profile/joined_codes.c \
+	client/profile/joined_codes.h \
+	client/profile/joined_names.c \
+	client/profile/joined_names.h \
+	client/profile/profile_join.c \
+	client/profile/profile_join.h \
 	client/profile/profile_codes.c \
 	client/profile/profile_codes.h \
 	client/profile/profile_time.c \

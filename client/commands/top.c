@@ -1,11 +1,12 @@
-/* The "top" command. It runs a transient trial that keeps the last five seconds, and fetches those epochs once a
- * second. top_screen.c draws them. */
+/* The "top" command. It runs a transient trial, fetches its new epochs once a second, and joins those of the last five
+ * seconds. top_screen.c draws them. */
 
 #include <poll.h>
 
 #include "client/commands/commands.h"
 #include "client/commands/recording/recording.h"
 #include "client/commands/top_screen.h"
+#include "client/profile/profile_join.h"
 #include "common/os/clock.h"
 
 #define FIRST_UPDATE_NS (300 * NS_PER_MS)
@@ -16,7 +17,9 @@ struct top {
 	struct recording *recording;
 	struct daemon_connection *connection;
 	struct view view;
-	struct profile *profile;
+	VEC(struct profile *) ranges; /* of the present trial; each starts where the one before ended */
+	uint64_t fetched_until_ns;
+	struct profile *profile; /* the ranges joined */
 	struct analysis *analysis;
 	struct top_screen screen;
 	bool has_ended;
@@ -24,21 +27,54 @@ struct top {
 	uint64_t outage_since_ns; /* 0 while the daemon is there */
 };
 
-static int show(struct top *top, const byte_vec *file)
+static void drop_oldest_ranges(struct top *top, size_t count)
 {
-	struct profile *profile;
-	int r = profile_parse(cursor_of(file->items, file->count), &profile, &top->connection->failure);
+	for (size_t i = 0; i < count; i++)
+		profile_free(top->ranges.items[i]);
+	vec_remove(&top->ranges, 0, count);
+}
+
+static int add_range(struct top *top, const Hotasm__Reply *reply, const byte_vec *file)
+{
+	struct profile *range;
+	int r = profile_parse(cursor_of(file->items, file->count), &range, &top->connection->failure);
 	if (r < 0)
 		return r;
-	analysis_free(top->analysis);
-	profile_free(top->profile);
-	top->profile = profile;
-	top->screen.analysis = top->analysis = analysis_new(profile, &top->view);
+	/* The daemon has dropped what came between, as when top was suspended for longer than the window. */
+	if (reply->since_ns != top->fetched_until_ns)
+		drop_oldest_ranges(top, top->ranges.count);
+	top->fetched_until_ns = reply->until_ns;
+	/* Ranges within a pause take no time, and would pile up. */
+	if (top->ranges.count > 0 && top->ranges.items[top->ranges.count - 1]->elapsed_ns == 0)
+		profile_free(top->ranges.items[--top->ranges.count]);
+	vec_add(&top->ranges, range);
+
+	size_t first = top->ranges.count;
+	for (uint64_t covered_ns = 0; first > 0 && covered_ns < WINDOW_NS;)
+		covered_ns += top->ranges.items[--first]->elapsed_ns;
+	drop_oldest_ranges(top, first);
+	return 0;
+}
+
+static int show(struct top *top, const Hotasm__Reply *reply, const byte_vec *file)
+{
+	int r = add_range(top, reply, file);
+	if (r < 0)
+		return r;
+	top->screen.analysis = NULL;
+	analysis_free(take_ptr(top->analysis));
+	profile_free(take_ptr(top->profile));
+	r = profile_join(top->ranges.items, top->ranges.count, &top->profile, &top->connection->failure);
+	if (r < 0)
+		return r;
+	top->screen.analysis = top->analysis = analysis_new(top->profile, &top->view);
 	return 0;
 }
 
 static int start_trial(struct top *top)
 {
+	drop_oldest_ranges(top, top->ranges.count);
+	top->fetched_until_ns = 0;
 	int r = recording_start(top->recording, top->connection, NULL);
 	top->needs_trial = r < 0;
 	return r;
@@ -50,10 +86,10 @@ static int advance(struct top *top)
 		return start_trial(top);
 	_cleanup_vec_ byte_vec file = { 0 };
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
-	int r = recording_fetch_since(top->recording, top->connection, 0, &reply, &file);
+	int r = recording_fetch_since(top->recording, top->connection, top->fetched_until_ns, &reply, &file);
 	/* Without a new profile, the last one stays on the screen. */
 	if (r >= 0 && (reply->profile_bytes > 0 || !top->profile))
-		r = show(top, &file);
+		r = show(top, reply, &file);
 	if (r < 0)
 		return r;
 	Hotasm__End end = reply->trials[0]->end;
@@ -135,6 +171,8 @@ int command_top(struct options *options)
 	top_screen_close(&top.screen);
 	analysis_free(top.analysis);
 	profile_free(top.profile);
+	drop_oldest_ranges(&top, top.ranges.count);
+	vec_free(&top.ranges);
 	if (r < 0)
 		return daemon_connection_log_failure(&connection);
 	recording_discard(&recording, &connection);

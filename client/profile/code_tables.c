@@ -1,7 +1,5 @@
 #include "client/profile/code_tables.h"
 
-#include <zstd.h>
-
 #define copy_column(to, from, name) ((to)->n_##name = (from)->n_##name, (to)->name = (from)->name)
 
 static void pack_with_tables(Hotasm__Profile message, const struct profile *owner, byte_vec *out)
@@ -53,16 +51,5 @@ void code_tables_make_file(const struct profile *profile, const struct profile *
 	_cleanup_vec_ byte_vec packed = { 0 };
 	pack_with_tables(*profile->data, tables, &packed);
 	contents_pack_counts(&profile->contents, &packed);
-	size_t room = ZSTD_compressBound(packed.count);
-	_cleanup_free_ uint8_t *compressed = xreallocarray(NULL, room, 1);
-	ZSTD_CCtx *context = ZSTD_createCCtx();
-	if (!context)
-		_exit(EXIT_NO_MEMORY);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-	size_t size = ZSTD_compress2(context, compressed, room, packed.items, packed.count);
-	ZSTD_freeCCtx(context);
-	if (ZSTD_isError(size))
-		_exit(EXIT_NO_MEMORY);
-	profile_file_make(profile->trial, cursor_of(compressed, size), out);
+	profile_file_compress(profile->trial, cursor_of(packed.items, packed.count), 1, out);
 }

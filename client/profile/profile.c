@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <libdeflate.h>
+#include <zstd.h>
 
 #include "client/profile/arena.h"
 #include "common/bounds.h"
@@ -34,6 +35,22 @@ void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byt
 	vec_append(ret, compressed.at, compressed.left);
 	vec_append(ret, CHECKSUM_TAG, strlen(CHECKSUM_TAG));
 	vec_append(ret, &checksum, sizeof(checksum));
+}
+
+void profile_file_compress(const Hotasm__Trial *trial, struct cursor packed, int level, byte_vec *ret)
+{
+	size_t room = ZSTD_compressBound(packed.left);
+	_cleanup_free_ uint8_t *compressed = xreallocarray(NULL, room, 1);
+	ZSTD_CCtx *context = ZSTD_createCCtx();
+	if (!context)
+		_exit(EXIT_NO_MEMORY);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	size_t size = ZSTD_compress2(context, compressed, room, packed.at, packed.left);
+	ZSTD_freeCCtx(context);
+	if (ZSTD_isError(size))
+		_exit(EXIT_NO_MEMORY);
+	profile_file_make(trial, cursor_of(compressed, size), ret);
 }
 
 int profile_file_read(int fd, byte_vec *ret)

@@ -128,6 +128,9 @@ struct profile {
 /* Makes the bytes of a profile file from what the daemon sends. */
 void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byte_vec *ret);
 
+/* Makes them from a packed Profile, at a level of Zstandard. */
+void profile_file_compress(const Hotasm__Trial *trial, struct cursor packed, int level, byte_vec *ret);
+
 /* Reads a file into an empty *ret, for profile_parse(). It stops after the first bytes if they are not a profile's, so
  * a device or an endless pipe costs nothing. Returns a negative errno: -EFBIG past MAX_PROFILE_BYTES. */
 int profile_file_read(int fd, byte_vec *ret);

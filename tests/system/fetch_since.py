@@ -46,6 +46,10 @@ def framed(message):
     return struct.pack("<I", len(message)) + message
 
 
+def profile_file(trial, profile):
+    return b"hotasm\n\0" + struct.pack("<I", 1) + framed(trial) + struct.pack("<Q", len(profile)) + profile
+
+
 def main(trial, since, way="wait"):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(60)
@@ -60,8 +64,9 @@ def main(trial, since, way="wait"):
             sys.exit(reply[2].decode())
         profile = stream.read(reply.get(4, 0))
     with open("range.hotasm", "wb") as file:
-        file.write(b"hotasm\n\0" + struct.pack("<I", 1) + framed(reply[3]) + struct.pack("<Q", len(profile)) + profile)
+        file.write(profile_file(reply[3], profile))
     print(reply.get(7, 0), reply.get(8, 0), int(13 in fields(reply[3])))
 
 
-main(*sys.argv[1:])
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -106,6 +106,27 @@ no_trials() {
 	no_trials
 }
 
+@test "top fetches no sample twice, and shows those of several fetches together" {
+	cp "$SOURCE"/tests/system/{watch_fetches,fetch_since}.py .
+	launch /usr/bin/python3 watch_fetches.py watched
+	local watcher=$PID file sum=0 most=0
+	launch "$WORK/split"
+	open_terminal "hotasmctl top --pid $PID --socket watched"
+	wait_for "three fetches" test -e fetched.3.hotasm
+	kill -KILL "$PID"
+	sees 'the target has exited'
+	for file in fetched.*.hotasm; do
+		hotasmctl report "$file" --format json >report.json
+		sum=$((sum + $(query total)))
+		most=$(query "[total, $most] | max")
+	done
+	((sum == $(tail -n 1 "out.$watcher")))
+	[[ $(terminal capture-pane -p) =~ :\ ([0-9]+)\ [a-z-]+\ samples\ in\ the\ last\ ([0-9]+)\. ]]
+	# A slow machine may have filled the window of 5 s.
+	((BASH_REMATCH[1] == sum && sum > most || BASH_REMATCH[1] <= sum && BASH_REMATCH[2] >= 4))
+	[[ $(terminal capture-pane -p | grep -cE 'split +seventy') == 1 ]]
+}
+
 @test "top shows the trial's warnings" {
 	objcopy --strip-all "$WORK/split" stripped
 	launch ./stripped

@@ -51,6 +51,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/phased_trial.c \
 	tests/unit/phased_trial.h \
 	tests/unit/phases_test.c \
+	tests/unit/profile_join_test.c \
 	tests/unit/proxy_test.c \
 	tests/unit/push_test.c \
 	tests/unit/relocations_test.c \
