@@ -8,12 +8,19 @@ import statistics
 import subprocess
 import time
 
+from builds import on_both
 from harness import CTL, OTHER_USER, USER, WORKLOADS, alternate, column, ids, java, judge, milliseconds, our_processes
 from harness import await_idle, ratio, read, run, show, target, wait_for
 from peers import ANNOTATE, REPORT, TUNED, async_profiler_library, async_profiler_record, perf_for
 
 # So that nothing is still warm from the last run.
 COOL_DOWN_SECONDS = 1.5
+
+
+def against_release(results):
+    for name in results:
+        if f"{name}_released" in results:
+            ratio(results, name, f"{name}_released", 1)
 
 
 def start_and_stop(pid, cool_down=COOL_DOWN_SECONDS):
@@ -41,17 +48,18 @@ def start():
     with target("./split") as pid:
         results = alternate(
             9,
-            hotasm=lambda: start_and_stop(pid)[0],
+            **on_both(hotasm=lambda: start_and_stop(pid)[0]),
             perf=lambda: perf_to_first_sample(pid),
             perf_tuned=lambda: perf_to_first_sample(pid, *TUNED),
         )
     results |= alternate(3, async_profiler=async_profiler_start)
     with target("./crowd", "5000", "never") as pid:
-        results |= alternate(5, hotasm_5000_threads=lambda: start_and_stop(pid)[0])
+        results |= alternate(5, **on_both(hotasm_5000_threads=lambda: start_and_stop(pid)[0]))
     show("From the command until sampling is on", "ms", results)
     ratio(results, "hotasm", "perf", 0.1)
     ratio(results, "hotasm", "perf_tuned")
     ratio(results, "hotasm", "async_profiler")
+    against_release(results)
 
 
 def our_stop(*command):
@@ -71,11 +79,13 @@ def perf_stop(*flags):
 
 
 def stop():
-    results = alternate(5, hotasm=lambda: our_stop("./split"), perf=perf_stop, perf_tuned=lambda: perf_stop(*TUNED))
-    results |= alternate(3, hotasm_5000_threads=lambda: our_stop("./crowd", "5000", "never"))
+    results = alternate(9, **on_both(hotasm=lambda: our_stop("./split")))
+    results |= alternate(5, perf=perf_stop, perf_tuned=lambda: perf_stop(*TUNED))
+    results |= alternate(3, **on_both(hotasm_5000_threads=lambda: our_stop("./crowd", "5000", "never")))
     show("From the stop of 5 s on a C program until its instructions are shown", "ms", results)
     ratio(results, "hotasm", "perf", 0.05)
     ratio(results, "hotasm", "perf_tuned", 0.5)
+    against_release(results)
 
 
 def run_jmh(*profiler):
@@ -105,17 +115,18 @@ def async_profiler_stop():
 def jvm():
     shutil.copytree(os.path.join(WORKLOADS, "jmh"), "jmh")
     run("mvn", "-q", "-f", "jmh", "package", uid=0)
+    waits = alternate(9, **on_both(hotasm=lambda: our_stop(*java("demo.Sum"))))
     results = alternate(
         3,
-        hotasm=lambda: (our_stop(*java("demo.Sum")),),
         async_profiler=lambda: (async_profiler_stop(),),
         plugin=lambda: run_jmh("-prof", "hotasm"),
         perfasm=lambda: run_jmh("-prof", "perfasm:events=cpu-clock"),
         no_profiler=run_jmh,
     )
-    waits = column({name: results[name] for name in ("hotasm", "perfasm", "async_profiler")}, 0)
+    waits |= column({name: results[name] for name in ("perfasm", "async_profiler")}, 0)
     show("From the end of measuring a JVM until the report; async-profiler's has no instructions", "ms", waits)
     ratio(waits, "hotasm", "perfasm", 0.02)
+    against_release(waits)
 
     whole = column({name: results[name] for name in ("plugin", "perfasm", "no_profiler")}, 1)
     show("A whole JMH run", "ms", whole)
@@ -125,11 +136,11 @@ def jvm():
 
 def threads():
     with target(*java("demo.Rest", "200")) as pid:
-        results = alternate(
-            9, hotasm=lambda: milliseconds(CTL, "threads", "--pid", pid), jstack=lambda: milliseconds("jstack", pid)
-        )
+        ours = on_both(hotasm=lambda: milliseconds(CTL, "threads", "--pid", pid))
+        results = alternate(21, **ours, jstack=lambda: milliseconds("jstack", pid))
     show("The stacks of 200 Java threads", "ms", results)
     ratio(results, "hotasm", "jstack", 0.2)
+    against_release(results)
 
 
 def flood():
