@@ -11,6 +11,7 @@
 struct kernel_layout {
 	__u32 task_tid, task_pid, task_pids, task_leader;
 	__u32 task_state, task_exit_state, task_on_cpu, task_voluntary_switches, task_forced_switches;
+	__u32 task_name, task_cpu_time;
 	__u32 pids_level, pids_numbers, number_bytes, number_id, number_namespace, namespace_inode;
 	__u32 own_namespace; /* the inode of the daemon's pid namespace; 0 if that is the initial one */
 };
@@ -66,6 +67,7 @@ struct stack_end {
 
 struct bpf_task {
 	__u32 pid, tid, state, is_on_cpu;
-	__u64 switches;
+	__u64 switches, cpu_ns;
+	char name[16]; /* the kernel's TASK_COMM_LEN */
 	struct pt_regs registers;
 };

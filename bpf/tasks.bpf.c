@@ -1,5 +1,5 @@
-/* A task iterator that writes a struct bpf_task for each live thread: its state, its context-switch count, and the
- * registers with which it left user mode. From Linux 6.1 the sampler limits it to one process. */
+/* A task iterator that writes a struct bpf_task for each live thread: its name, state, CPU time and context-switch
+ * count, and the registers with which it left user mode. From Linux 6.1 the sampler limits it to one process. */
 
 #include "bpf/task_ids.h"
 
@@ -27,6 +27,8 @@ int hotasm_tasks(struct iterator_context *context)
 			  read_field(__u64, task, layout.task_forced_switches);
 	record.is_on_cpu = read_field(__u8, task, layout.task_on_cpu);
 	record.state = read_field(__u32, task, layout.task_state);
+	record.cpu_ns = read_field(__u64, task, layout.task_cpu_time);
+	bpf_probe_read_kernel_str(record.name, sizeof(record.name), (const char *)task + layout.task_name);
 	bpf_probe_read_kernel(&record.registers, sizeof(record.registers), (void *)bpf_task_pt_regs(task));
 	bpf_seq_write(context->iterator->output, &record, sizeof(record));
 	return 0;

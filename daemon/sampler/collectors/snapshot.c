@@ -42,16 +42,19 @@ static void complete_pending(struct snapshot *snapshot, struct snapshot_thread *
 
 static bool on_listed(void *state, void *polled, struct thread_view *view)
 {
+	struct snapshot *snapshot = state;
 	struct snapshot_thread *thread = polled;
 	if (thread->is_complete)
 		return false;
+	if (view->cpu_ns)
+		threads_settle(snapshot->poller.context.attachment->threads, view->tid, view->name, view->cpu_ns);
 	thread_probe_add_details(thread->polled.pid, view);
 	if (!view->has_details) {
 		thread->is_complete = true;
 		return false;
 	}
 	if (view->is_on_cpu)
-		await_clock_sample(state, thread);
+		await_clock_sample(snapshot, thread);
 	return !view->is_on_cpu;
 }
 

@@ -97,10 +97,14 @@ static void list_with_bpf(int program_fd, pid_t pid, thread_view_vec *ret)
 	if (fd < 0 || io_read_all(fd, MAX_PROC_FILE_BYTES, &bytes) < 0)
 		return;
 	struct cursor input = cursor_of(bytes.items, bytes.count);
-	for (struct bpf_task task; cursor_read(&input, &task) == 0;)
-		if ((pid_t)task.pid == pid)
+	for (struct bpf_task task; cursor_read(&input, &task) == 0;) {
+		if ((pid_t)task.pid != pid)
+			continue;
+		struct thread_view *view =
 			vec_add(ret, { (pid_t)task.tid, task.switches + 1, true, task.is_on_cpu, state_of(&task),
-				       registers_from_kernel(&task.registers) });
+				       registers_from_kernel(&task.registers), task.cpu_ns });
+		copy_text(view->name, sizeof(view->name), task.name);
+	}
 }
 
 /* schedstat holds a thread's time on a CPU and its number of time slices, so a hash of the line changes whenever the

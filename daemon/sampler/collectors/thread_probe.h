@@ -12,6 +12,9 @@ struct thread_view {
 	bool is_on_cpu;        /* or it may be, so its registers are not to be used */
 	enum thread_state state;
 	struct registers registers;
+	/* Only BPF gives these two. Otherwise cpu_ns is 0. */
+	uint64_t cpu_ns;
+	char name[TASK_NAME_BYTES];
 };
 
 typedef VEC(struct thread_view) thread_view_vec;

@@ -55,7 +55,8 @@ static int read_offsets(const struct btf *btf, struct kernel_layout *layout)
 		{ "task_struct", "__state", NULL, &layout->task_state },
 		{ "task_struct", "exit_state", NULL, &layout->task_exit_state },
 		{ "task_struct", "on_cpu", NULL, &layout->task_on_cpu },
-
+		{ "task_struct", "comm", NULL, &layout->task_name },
+		{ "task_struct", "se", "sum_exec_runtime", &layout->task_cpu_time },
 		{ "task_struct", "nvcsw", NULL, &layout->task_voluntary_switches },
 		{ "task_struct", "nivcsw", NULL, &layout->task_forced_switches },
 		{ "pid", "level", NULL, &layout->pids_level },

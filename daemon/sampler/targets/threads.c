@@ -13,7 +13,7 @@ struct thread {
 	uint64_t base_ns;             /* its CPU time before the trial and in pauses */
 	uint64_t read_ns, read_at_ns; /* the last reading, and when it was taken */
 	uint64_t later_ns;            /* the CPU time that its samples since that reading stand for */
-	bool has_name, was_sampled, was_read, has_changed;
+	bool has_name, was_sampled, was_read, has_changed, is_settled;
 	bool is_active, has_samples; /* is_active: it was born or sampled during the trial */
 	unsigned updates_since_exit; /* 0 while it lives */
 };
@@ -81,7 +81,7 @@ static int read_entry(const struct thread *thread, const char *name, char *text,
 static void read_cpu_time(struct threads *threads, struct thread *thread)
 {
 	char text[96];
-	if (thread->updates_since_exit)
+	if (thread->updates_since_exit || thread->is_settled)
 		return;
 	int r = read_entry(thread, "schedstat", text, sizeof(text));
 	if (r == -ENOENT || r == -ESRCH)
@@ -198,6 +198,16 @@ void threads_rename(struct threads *threads, pid_t tid, const char *name)
 		return;
 	copy_text(thread->record.name, sizeof(thread->record.name), name);
 	thread->has_name = thread->has_changed = true;
+}
+
+void threads_settle(struct threads *threads, pid_t tid, const char *name, uint64_t cpu_ns)
+{
+	struct thread *thread = find(threads, tid);
+	if (!thread || thread->updates_since_exit || cpu_ns < thread->read_ns)
+		return;
+	threads_rename(threads, tid, name);
+	thread->read_ns = cpu_ns;
+	thread->is_settled = true;
 }
 
 void threads_exit(struct threads *threads, pid_t tid)

@@ -26,6 +26,9 @@ void threads_add_born(struct threads *threads, struct thread_owner owner, pid_t 
 void threads_rename(struct threads *threads, pid_t tid, const char *name);
 void threads_exit(struct threads *threads, pid_t tid);
 
+/* Gives a thread the name and the CPU time that it is to be reported with, so that neither is read from /proc. */
+void threads_settle(struct threads *threads, pid_t tid, const char *name, uint64_t cpu_ns);
+
 /* Ends all the threads of a process. */
 void threads_exit_all(struct threads *threads, pid_t pid);
 
