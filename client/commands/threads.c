@@ -62,6 +62,9 @@ int command_threads(struct options *options)
 	options->may_page = false;
 	if (output_open_report(&output, options, &options->view) != 0)
 		return EXIT_FAILURE;
+	/* Each thread takes most of a KiB, and each write to a pipe wakes its reader. */
+	static char buffer[64 * KIB];
+	setvbuf(output.stream, buffer, _IOFBF, sizeof(buffer));
 	threads_report_print(profile, &options->view, output.stream);
 	return output_close(&output);
 }

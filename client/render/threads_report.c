@@ -4,7 +4,9 @@
 #include "client/analysis/waits/deadlocks.h"
 #include "client/render/json.h"
 #include "client/render/render.h"
+#include "client/render/text_fit.h"
 #include "client/render/text_page.h"
+#include "common/map.h"
 
 /* Leaves out an innermost kernel frame, so that a thread in a system call is shown from where it made the call. */
 static void find_frames(const struct call_tree *tree, uint32_t node, call_frame_vec *frames)
@@ -57,7 +59,32 @@ static void print_detail(const struct page *page, const char *text)
 	page_paragraph(page, 2, "%s", text);
 }
 
-static void print_thread(const struct page *page, const struct profile_count *count, const call_frame_vec *frames)
+/* The threads of a pool have the same frames, so each frame's line is made once, and kept in `lines`. */
+static void print_frame(const struct page *page, const struct call_frame *frame, struct map *lines)
+{
+	uint64_t function = (uint64_t)frame->method << 32 | frame->file;
+	uint64_t place = (uint64_t)frame->line << 1 | frame->is_approximate;
+	char *line = map_get_pointer(lines, function, place);
+	if (!line) {
+		_cleanup_free_ char *text =
+			frame_text(page->summary->profile, page_method(page, frame->method), frame->file, frame->line);
+		_cleanup_free_ char *whole = xasprintf("    %s%s", frame->is_approximate ? "~" : "", text);
+		line = text_fit(whole, page_room(page, 0));
+		map_put_pointer(lines, function, place, line);
+	}
+	fputs(line, page->out);
+	fputc('\n', page->out);
+}
+
+static void free_lines(struct map *lines)
+{
+	map_foreach(slot, lines)
+		free(map_slot_pointer(slot));
+	map_clear(lines);
+}
+
+static void print_thread(const struct page *page, const struct profile_count *count, const call_frame_vec *frames,
+			 struct map *lines)
 {
 	const struct profile *profile = page->summary->profile;
 	const struct profile_thread *thread = profile_thread(profile, count->thread);
@@ -72,11 +99,8 @@ static void print_thread(const struct page *page, const struct profile_count *co
 		_cleanup_free_ char *text = wait_text(profile, thread);
 		print_detail(page, text);
 	}
-	vec_foreach(frame, frames) {
-		_cleanup_free_ char *text =
-			frame_text(profile, page_method(page, frame->method), frame->file, frame->line);
-		page_line(page, 0, "    %s%s", frame->is_approximate ? "~" : "", text);
-	}
+	vec_foreach(frame, frames)
+		print_frame(page, frame, lines);
 	fputc('\n', page->out);
 }
 
@@ -138,6 +162,7 @@ void threads_report_print(const struct profile *profile, const struct view *opti
 	vec_sort(&by_tid, compare_u64);
 
 	_cleanup_vec_ call_frame_vec frames = { 0 };
+	_cleanup_(free_lines) struct map lines = { 0 };
 	json_t *threads = options->format == FORMAT_JSON ? json_array() : NULL;
 	vec_foreach(entry, &by_tid) {
 		struct profile_count count = profile_count(profile, (uint32_t)*entry);
@@ -145,7 +170,7 @@ void threads_report_print(const struct profile *profile, const struct view *opti
 		if (threads)
 			json_array_append_new(threads, describe_thread(profile, &count, &frames));
 		else
-			print_thread(&page, &count, &frames);
+			print_thread(&page, &count, &frames, &lines);
 	}
 
 	_cleanup_(deadlocks_clear) deadlock_vec deadlocks = { 0 };
