@@ -10,6 +10,7 @@
 #define MAX_NESTED 64
 /* The most entries to prefault for a symbol table, whose count includes symbols that are not kept. */
 #define MAX_POPULATED 100000
+#define PREFETCHED_NAMES 16
 
 /* The bits of a symbol's rank. */
 enum {
@@ -21,6 +22,7 @@ struct table {
 	Elf_Data *entries, *names;
 	size_t count;
 	bool has_locals;
+	const char *array; /* the entries as GElf_Sym, unless gelf_getsym() has to widen them */
 };
 
 /* Prefaults memory that is about to be written: one madvise() is several times cheaper than a fault for each page. */
@@ -39,7 +41,8 @@ static struct table make_table(const struct elf_file *file, Elf_Data *entries, E
 	if (((const char *)names->d_buf)[names->d_size - 1] != '\0')
 		return (struct table){ 0 };
 	size_t count = entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
-	return (struct table){ entries, names, MIN(count, INT32_MAX), has_locals };
+	bool is_array = gelf_getclass(file->elf) == ELFCLASS64 && entries->d_type == ELF_T_SYM;
+	return (struct table){ entries, names, MIN(count, INT32_MAX), has_locals, is_array ? entries->d_buf : NULL };
 }
 
 /* Advances *section to the next symbol table, or returns false. */
@@ -56,10 +59,14 @@ static bool next_table(const struct elf_file *file, Elf_Scn **section, struct ta
 }
 
 /* The name of a symbol that the file defines, or NULL. */
-static const char *read_entry(const struct table *table, size_t index, GElf_Sym *ret)
+static inline const char *read_entry(const struct table *table, size_t index, GElf_Sym *ret)
 {
-	if (!gelf_getsym(table->entries, (int)index, ret) || ret->st_shndx == SHN_UNDEF || ret->st_shndx == SHN_ABS ||
-	    ret->st_name == 0 || ret->st_name >= table->names->d_size)
+	if (table->array)
+		memcpy(ret, table->array + index * sizeof(*ret), sizeof(*ret));
+	else if (!gelf_getsym(table->entries, (int)index, ret))
+		return NULL;
+	if (ret->st_shndx == SHN_UNDEF || ret->st_shndx == SHN_ABS || ret->st_name == 0 ||
+	    ret->st_name >= table->names->d_size)
 		return NULL;
 	return (const char *)table->names->d_buf + ret->st_name;
 }
@@ -340,17 +347,38 @@ char *symbol_display_name(const struct symbol *symbol)
 	return take_ptr(name);
 }
 
+/* A hash of a name's first bytes, enough of them to get past the "_ZN" and the length that start most names in C++. */
+static uint8_t hash_start(const char *name)
+{
+	unsigned hash = 0;
+	for (size_t i = 0; i < 8 && name[i]; i++)
+		hash = hash * 31 + (uint8_t)name[i];
+	return (uint8_t)hash;
+}
+
 void symbols_find_by_name(const struct elf_file *file, const char *const *names, size_t count, uint64_t *vaddrs)
 {
+	_cleanup_vec_ VEC(struct symbol) variables = { 0 };
 	struct table table;
 	for (Elf_Scn *section = NULL; next_table(file, &section, &table);) {
 		for (size_t i = 0; i < table.count; i++) {
 			GElf_Sym entry;
 			const char *name = read_entry(&table, i, &entry);
-			for (size_t j = 0; name && GELF_ST_TYPE(entry.st_info) == STT_OBJECT && j < count; j++)
-				if (name[0] == names[j][0] && name[1] == names[j][1] && name[2] == names[j][2] &&
-				    streq(name, names[j]))
-					vaddrs[j] = entry.st_value;
+			if (name && GELF_ST_TYPE(entry.st_info) == STT_OBJECT)
+				vec_add(&variables, { entry.st_value, name });
 		}
+	}
+	bool is_wanted[UINT8_MAX + 1] = { false };
+	for (size_t j = 0; j < count; j++)
+		is_wanted[hash_start(names[j])] = true;
+	for (size_t i = 0; i < variables.count; i++) {
+		/* The names are scattered over megabytes, so each is a cache miss. */
+		__builtin_prefetch(variables.items[MIN(i + PREFETCHED_NAMES, variables.count - 1)].name);
+		const struct symbol *variable = &variables.items[i];
+		if (!is_wanted[hash_start(variable->name)])
+			continue;
+		for (size_t j = 0; j < count; j++)
+			if (streq(variable->name, names[j]))
+				vaddrs[j] = variable->start;
 	}
 }

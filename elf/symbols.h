@@ -61,6 +61,5 @@ void symbols_narrow_to_gap(const struct symbols *symbols, uint64_t vaddr, uint64
 /* The demangled name, with "@plt" or "@got" added for an import. The caller frees it. */
 char *symbol_display_name(const struct symbol *symbol);
 
-/* Sets vaddrs[i] for each variable names[i] that the file defines, in one pass over its symbols. Each name must be at
- * least three bytes long. */
+/* Sets vaddrs[i] for each variable names[i] that the file defines, in one pass over its symbols. */
 void symbols_find_by_name(const struct elf_file *file, const char *const *names, size_t count, uint64_t *vaddrs);
