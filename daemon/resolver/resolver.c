@@ -42,6 +42,8 @@ struct resolver *resolver_new(const struct setup_record *setup)
 	resolver->context.keeps_whole_code = setup->keeps_whole_code;
 	resolver->context.catalog.omits_instructions = setup->omits_instructions;
 	resolver->context.drops_epochs = setup->drops_epochs;
+	if (setup->is_snapshot)
+		memory_budget_reuse_freed();
 	epochs_init(&resolver->epochs);
 	resolver->writer = profile_writer_new();
 	resolver->range_writer = profile_writer_new();
@@ -296,7 +298,9 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, struct c
 		task_table_flush(&resolver->tasks);
 	while (resolver_work(resolver))
 		continue;
-	images_trim(&resolver->context.images);
+	/* A snapshot's profile is small, and its resolver is about to exit. */
+	if (!resolver->setup.is_snapshot)
+		images_trim(&resolver->context.images);
 	size_t strings = resolver->context.catalog.strings.index.count;
 	bool may_collect = record.is_routine || record.is_range;
 	if (may_collect && strings >= MAX(2 * resolver->collected_strings, MIN_STRINGS_TO_COLLECT))

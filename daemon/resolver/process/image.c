@@ -119,6 +119,8 @@ void images_clear(struct images *images)
 
 static void release_pages(const struct image *image)
 {
+	if (image->keeps_pages)
+		return;
 	elf_file_release_pages(image->file);
 	elf_file_release_pages(image->debug_file);
 }

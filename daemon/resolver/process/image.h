@@ -52,6 +52,7 @@ struct image {
 	struct cfi_table *cfi;
 	struct pclntab *pclntab;          /* Go's table of functions, or NULL; image_symbols() looks for it */
 	bool has_symbols, has_debug_info; /* reading was tried, whether or not it found any */
+	bool keeps_pages;                 /* of its files, for a resolver that will soon exit */
 
 	/* Caches of the native runtime, kept here because they too are shared by all processes. */
 	struct dwarf_use dwarf_use;

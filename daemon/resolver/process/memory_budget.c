@@ -65,3 +65,9 @@ bool memory_budget_check_spent(struct memory_budget *budget)
 	budget->is_spent = room == 0;
 	return budget->is_spent;
 }
+
+void memory_budget_reuse_freed(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+}

@@ -23,3 +23,7 @@ uint64_t memory_budget_room(const struct memory_budget *budget);
 
 /* Whether the room has run out. It measures only now and then, so call it before each small step of growth. */
 bool memory_budget_check_spent(struct memory_budget *budget);
+
+/* Lets the allocator keep a few MiB of freed memory. A snapshot is over too soon for that to matter, and spends much of
+ * its time in page faults. */
+void memory_budget_reuse_freed(void);

@@ -184,6 +184,7 @@ static void prepare_snapshot(struct process *process)
 	mapping_tree_foreach(mapping, &process->mappings) {
 		if (!mapping->image || !ends_with(mapping->image->path, "/libjvm.so"))
 			continue;
+		mapping->image->keeps_pages = true;
 		if (image_file(mapping->image))
 			image_symbols(mapping->image);
 	}

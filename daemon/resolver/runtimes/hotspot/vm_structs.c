@@ -254,6 +254,11 @@ uint64_t vm_field_read(const struct process *process, struct vm_field field, uin
 
 bool vm_read_text(const struct process *process, uint64_t address, char *buffer, size_t size)
 {
-	buffer[process_read_some(process, address, buffer, size - 1)] = '\0';
+	/* The cache of reads cannot serve one that crosses the end of its page, and few texts do. */
+	size_t near = MIN(size - 1, READ_CACHE_PAGE_BYTES - address % READ_CACHE_PAGE_BYTES);
+	size_t got = process_read_some(process, address, buffer, near);
+	if (got == near && got < size - 1 && !memchr(buffer, '\0', got))
+		got += process_read_some(process, address + got, buffer + got, size - 1 - got);
+	buffer[got] = '\0';
 	return buffer[0];
 }

@@ -69,25 +69,54 @@ uint32_t java_thread_tid(struct vm *vm, uint64_t address)
 	return osthread ? (uint32_t)vm_read(vm, layout->thread_id, osthread) : 0;
 }
 
-void java_threads_walk(struct vm *vm, bool (*visit)(void *context, struct java_thread thread), void *context)
+/* Copies the addresses in the ThreadsList, of which the newest is last. It is freed whenever a thread starts or ends,
+ * so it is copied at once. Returns false if the JVM has none. */
+static bool copy_list(struct vm *vm, u64_vec *addresses)
 {
 	const struct thread_layout *layout = thread_layout(vm);
 	uint64_t list = vm_read(vm, layout->list, 0);
 	uint64_t length = list ? vm_read(vm, layout->list_length, list) : 0; /* MIN() would read it twice */
 	size_t count = MIN(length, MAX_JAVA_THREADS);
-	/* A ThreadsList is freed whenever a thread starts or ends, so it is copied at once. Its newest thread is last.
-	 */
-	_cleanup_free_ uint64_t *addresses = xcalloc(count + 1, sizeof(*addresses));
-	if (count > 0)
-		process_read(vm->process, vm_read(vm, layout->list_threads, list), addresses + 1,
-			     count * sizeof(*addresses));
-	uint64_t address = list ? addresses[count] : vm_read(vm, layout->first, 0);
-	for (size_t i = 0; address && i < MAX_JAVA_THREADS; i++) {
+	if (count > 0) {
+		vec_at(addresses, count - 1);
+		process_read(vm->process, vm_read(vm, layout->list_threads, list), addresses->items,
+			     count * sizeof(*addresses->items));
+	}
+	return list;
+}
+
+void java_threads_walk(struct vm *vm, bool (*visit)(void *context, struct java_thread thread), void *context)
+{
+	const struct thread_layout *layout = thread_layout(vm);
+	_cleanup_vec_ u64_vec addresses = { 0 };
+	bool has_list = copy_list(vm, &addresses);
+	uint64_t address = 0;
+	for (size_t i = 0; i < (has_list ? addresses.count : MAX_JAVA_THREADS); i++) {
+		if (has_list)
+			address = addresses.items[addresses.count - 1 - i];
+		else
+			address = vm_read(vm, i == 0 ? layout->first : layout->next, address);
+		if (!address)
+			return;
 		struct java_thread thread = { java_thread_tid(vm, address), address };
 		if (thread.tid && !visit(context, thread))
 			return;
-		address = list ? addresses[--count] : vm_read(vm, layout->next, address);
 	}
+}
+
+/* A thread joins the list at its end. So if one from an earlier list is still there, all before it are as old. */
+void java_threads_find_survivors(struct vm *vm, const java_thread_vec *earlier, struct map *ret)
+{
+	_cleanup_vec_ u64_vec addresses = { 0 };
+	copy_list(vm, &addresses);
+	for (; addresses.count > 0; addresses.count--) {
+		uint64_t newest = addresses.items[addresses.count - 1];
+		const struct java_thread *found = java_threads_find(earlier, java_thread_tid(vm, newest));
+		if (found && found->address == newest)
+			break;
+	}
+	vec_foreach(address, &addresses)
+		map_put(ret, *address, 0, true);
 }
 
 static bool add_thread(void *list, struct java_thread thread)

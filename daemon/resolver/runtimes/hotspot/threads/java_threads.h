@@ -31,6 +31,10 @@ void java_threads_list(struct vm *vm, java_thread_vec *ret);
 /* The thread with a tid in such a list, or NULL. */
 const struct java_thread *java_threads_find(const java_thread_vec *list, uint32_t tid);
 
+/* Adds to `ret`, with a few reads, addresses whose thread has lived since `earlier` was listed. One that is missing may
+ * be such an address too, and in JDK 8 all are missing. */
+void java_threads_find_survivors(struct vm *vm, const java_thread_vec *earlier, struct map *ret);
+
 /* The tid of the JavaThread at an address, or 0. A thread has ended if this is no longer its tid. */
 uint32_t java_thread_tid(struct vm *vm, uint64_t address);
 

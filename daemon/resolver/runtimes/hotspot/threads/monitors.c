@@ -50,8 +50,8 @@ struct waiter {
 	uint32_t tid;
 	uint64_t address, object, mounted;
 	enum java_state state;
-	uint64_t id, mounted_id; /* Thread.tid, which no other thread ever has */
-	uint64_t stack_base, stack_size;
+	uint64_t id, mounted_id;         /* Thread.tid, which no other thread ever has */
+	uint64_t stack_base, stack_size; /* read only for reading.by_stack */
 
 	enum wait_kind kind;
 	uint64_t monitor;        /* 0 for WAIT_PARKED */
@@ -144,6 +144,23 @@ static uint64_t thread_id(const struct reading *reading, uint64_t object)
 	return object_integer(reading->vm, object, reading->layout->id, sizeof(uint64_t));
 }
 
+/* Finds the monitor or the object that a thread waits for, while its JavaThread and its Thread are in the cache of
+ * reads. */
+static void find_wait(const struct reading *reading, struct waiter *waiter)
+{
+	struct vm *vm = reading->vm;
+	if (waiter->state == JAVA_UNKNOWN || waiter->state == JAVA_RUNNABLE)
+		return;
+	if (waiter->state == JAVA_BLOCKED)
+		waiter->monitor = vm_read(vm, reading->layout->pending_monitor, waiter->address);
+	/* A thread that has been notified is BLOCKED until it has the monitor back, but is still in Object.wait(). */
+	if (!waiter->monitor)
+		waiter->monitor = vm_read(vm, reading->layout->waiting_monitor, waiter->address);
+	uint64_t thread = waiter->mounted ? waiter->mounted : waiter->object;
+	if (!waiter->monitor && waiter->state != JAVA_BLOCKED)
+		waiter->awaited = object_reference(vm, thread, reading->layout->park_blocker);
+}
+
 static void add_waiter(struct reading *reading, struct java_thread thread)
 {
 	struct vm *vm = reading->vm;
@@ -152,8 +169,7 @@ static void add_waiter(struct reading *reading, struct java_thread thread)
 	waiter.state = java_thread_state(vm, waiter.object);
 	waiter.id = thread_id(reading, waiter.object);
 	waiter.mounted_id = thread_id(reading, waiter.mounted);
-	waiter.stack_base = vm_read(vm, reading->layout->stack_base, thread.address);
-	waiter.stack_size = vm_read(vm, reading->layout->stack_size, thread.address);
+	find_wait(reading, &waiter);
 	vec_add(&reading->waiters, waiter);
 	map_put(&reading->index, BY_ADDRESS, waiter.address, reading->waiters.count);
 	if (waiter.id)
@@ -175,9 +191,12 @@ static uint32_t find_by_stack(struct reading *reading, uint64_t address)
 		INDEX_BITS = 20
 	};
 	if (reading->by_stack.count == 0) {
-		for (size_t i = 0; i < reading->waiters.count; i++)
-			vec_add(&reading->by_stack,
-				reading->waiters.items[i].stack_base >> PAGE_BITS << INDEX_BITS | i);
+		for (size_t i = 0; i < reading->waiters.count; i++) {
+			struct waiter *waiter = &reading->waiters.items[i];
+			waiter->stack_base = vm_read(reading->vm, reading->layout->stack_base, waiter->address);
+			waiter->stack_size = vm_read(reading->vm, reading->layout->stack_size, waiter->address);
+			vec_add(&reading->by_stack, waiter->stack_base >> PAGE_BITS << INDEX_BITS | i);
+		}
 		vec_sort(&reading->by_stack, compare_u64);
 	}
 	size_t place = vec_partition_point(&reading->by_stack, *it >> INDEX_BITS <= address >> PAGE_BITS);
@@ -267,10 +286,6 @@ static uint32_t owner_offset(struct reading *reading, uint64_t klass)
 static void read_blocker(struct reading *reading, struct waiter *waiter)
 {
 	struct vm *vm = reading->vm;
-	uint64_t thread = waiter->mounted ? waiter->mounted : waiter->object;
-	waiter->awaited = object_reference(vm, thread, reading->layout->park_blocker);
-	if (!waiter->awaited)
-		return;
 	waiter->kind = WAIT_PARKED;
 	waiter->klass = object_klass(vm, waiter->awaited);
 	waiter->holder_object = object_reference(vm, waiter->awaited, owner_offset(reading, waiter->klass));
@@ -280,16 +295,9 @@ static void read_blocker(struct reading *reading, struct waiter *waiter)
 
 static void read_wait(struct reading *reading, struct waiter *waiter)
 {
-	if (waiter->state == JAVA_UNKNOWN || waiter->state == JAVA_RUNNABLE)
-		return;
-	if (waiter->state == JAVA_BLOCKED)
-		waiter->monitor = vm_read(reading->vm, reading->layout->pending_monitor, waiter->address);
-	/* A thread that has been notified is BLOCKED until it has the monitor back, but is still in Object.wait(). */
-	if (!waiter->monitor)
-		waiter->monitor = vm_read(reading->vm, reading->layout->waiting_monitor, waiter->address);
 	if (waiter->monitor)
 		read_monitor(reading, waiter);
-	else if (waiter->state != JAVA_BLOCKED)
+	else if (waiter->awaited)
 		read_blocker(reading, waiter);
 	/* A thread that has just got a monitor still counts as blocked on it for a moment. */
 	if (waiter->kind == WAIT_BLOCKED && waiter->holder && &reading->waiters.items[waiter->holder - 1] == waiter) {
@@ -412,11 +420,28 @@ static bool has_chain(const waiter_vec *waiters)
 	return false;
 }
 
+/* Lists the threads that a later read needs: those of which the first found something to confirm, and their holders.
+ * A holder that no thread was or carried may turn up in any, so then it needs all. */
+static void list_involved(const struct reading *first, java_thread_vec *ret)
+{
+	const waiter_vec *waiters = &first->waiters;
+	_cleanup_free_ bool *is_holder = xcalloc(waiters->count + 1, sizeof(*is_holder));
+	bool needs_all = false;
+	vec_foreach(waiter, waiters) {
+		is_holder[waiter->holder] = true;
+		needs_all |= waiter->holder_id && !waiter->holder;
+	}
+	for (size_t i = 0; i < waiters->count; i++)
+		if (needs_all || is_holder[i + 1] || waiters->items[i].awaited_text || waiters->items[i].mounted)
+			vec_add(ret, first->threads->items[i]);
+}
+
 /* Returns false if garbage collections spoil too many reads. */
 static bool read_until_stable(struct reading *first)
 {
 	struct vm *vm = first->vm;
-	_cleanup_(reading_clear) struct reading later = { vm, first->layout, first->threads };
+	_cleanup_vec_ java_thread_vec involved = { 0 };
+	_cleanup_(reading_clear) struct reading later = { vm, first->layout, &involved };
 	uint64_t collections = 0;
 	int reads = 0, spoiled = 0;
 	while (reads < MIN_READS || (reads < READS_OF_CHAINS && has_chain(&first->waiters))) {
@@ -428,6 +453,7 @@ static bool read_until_stable(struct reading *first)
 			poll(NULL, 0, PAUSE_MS << (spoiled - 1));
 		} else if (reads++ == 0) {
 			collections = vm->collections;
+			list_involved(first, &involved);
 		} else {
 			vec_foreach(waiter, &first->waiters)
 				keep_confirmed(waiter, find_waiter(&later.waiters, waiter->tid),

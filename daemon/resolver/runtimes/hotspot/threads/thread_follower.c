@@ -211,12 +211,15 @@ static void describe_once(struct thread_follower *follower, const java_thread_ve
  * then read for it. */
 static void undo_ended(struct vm *vm, const java_thread_vec *java, thread_vec *threads, const thread_vec *before)
 {
+	_cleanup_(map_clear) struct map survivors = { 0 };
+	java_threads_find_survivors(vm, java, &survivors);
 	vec_foreach(thread, threads) {
 		const struct thread *old = &before->items[thread - threads->items];
 		if (thread->name == old->name && thread->java_state == old->java_state)
 			continue;
 		const struct java_thread *found = java_threads_find(java, thread->inner_tid);
-		if (found && java_thread_tid(vm, found->address) != found->tid)
+		if (found && !map_get(&survivors, found->address, 0) &&
+		    java_thread_tid(vm, found->address) != found->tid)
 			*thread = *old;
 	}
 }
