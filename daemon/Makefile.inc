@@ -1,5 +1,6 @@
 libservice_a_SOURCES = \
 	daemon/boundaries.h \
+	daemon/head_start.h \
 	daemon/messages.h \
 	daemon/profile_header.h \
 	daemon/service/caller.c \

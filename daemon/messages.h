@@ -88,6 +88,7 @@ struct trial_spec {
 	uint64_t period, delay_ns, duration_ns;
 	uint64_t keep_ns; /* 0: all. Otherwise limits.trial_ns is that of "keep-trial-length" */
 	bool is_transient;
+	bool is_daemon_private;
 	enum backend_choice backend;
 	uint32_t stack_bytes; /* 0: no stacks */
 	bool include_children, from_exec, is_snapshot, with_command_lines, keeps_whole_code, omits_instructions;

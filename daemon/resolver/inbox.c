@@ -1,5 +1,6 @@
 #include "daemon/resolver/inbox.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -160,6 +161,15 @@ static void send_signals(struct inbox *inbox)
 		send_signal((char)signal);
 }
 
+/* An exit takes a millisecond or more, in which the sampler may have no CPU to store the last profile with. So it is
+ * the sampler that says when, by closing the socket or by a signal. */
+static void await_dismissal(void)
+{
+	struct pollfd records = { RESOLVER_FD_RECORDS, POLLRDHUP, 0 };
+	while (poll(&records, 1, -1) < 0 && errno == EINTR)
+		continue;
+}
+
 int inbox_run(void)
 {
 	static struct inbox inbox;
@@ -179,5 +189,8 @@ int inbox_run(void)
 		if (r == 0)
 			has_work = resolver_work(inbox.resolver);
 	}
-	return r > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (r < 0)
+		return EXIT_FAILURE;
+	await_dismissal();
+	return EXIT_SUCCESS;
 }

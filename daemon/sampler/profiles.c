@@ -128,7 +128,8 @@ void profiles_tick(struct profiles *profiles)
 		request_checkpoint(profiles, false);
 }
 
-/* The resolvers exit after the last checkpoint, so what a client of ranges still lacks is written before that. */
+/* The resolvers take no record after the last checkpoint, so what a client of ranges still lacks is written before
+ * that. */
 bool profiles_finish(struct profiles *profiles)
 {
 	bool is_pending = resolvers_is_profile_pending(profiles->resolvers);

@@ -5,6 +5,7 @@
 
 #include "common/os/clock.h"
 #include "common/os/io.h"
+#include "daemon/head_start.h"
 #include "daemon/sampler/profiles.h"
 
 /* What the trial uses is measured at the first interval. The service is woken for it if a figure has changed by one
@@ -266,6 +267,14 @@ static int start(struct sampler *sampler)
 	return 0;
 }
 
+/* Whether the sampler and its resolvers can stay while the client reports; see head_start.h. They hold the target's
+ * files and mounts, which matters once the target has gone. The client of a private daemon waits for their end. And
+ * without root, the next trial needs the locked memory of the rings. */
+static bool may_linger(const struct sampler *sampler)
+{
+	return sampler->status.end == END_STOPPED && !sampler->spec.is_daemon_private && geteuid() == 0;
+}
+
 int sampler_run(void)
 {
 	_cleanup_free_ struct sampler *sampler = xcalloc(1, sizeof(*sampler));
@@ -286,11 +295,14 @@ int sampler_run(void)
 	if (r >= 0)
 		send_status(sampler, STATUS_ENDED);
 
-	/* Kill the resolvers now but reap them last, after the store's lock and the events have been released: one that
-	 * is stuck in a file system may take long to die. */
+	close(SAMPLER_FD_STORE);
+	if (may_linger(sampler))
+		poll(NULL, 0, CLIENT_HEAD_START_MS);
+
+	/* Kill the resolvers now but reap them last, after the events have been released: one that is stuck in a file
+	 * system may take long to die. */
 	if (sampler->resolvers)
 		resolvers_kill(sampler->resolvers);
-	close(SAMPLER_FD_STORE);
 	profiles_clear(&sampler->profiles);
 	recorder_free(sampler->recorder);
 	resolvers_free(sampler->resolvers);

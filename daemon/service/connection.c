@@ -319,3 +319,8 @@ struct account *connection_account(const struct connection *connection)
 {
 	return connection->account;
 }
+
+bool connection_is_private(const struct connection *connection)
+{
+	return connection->pool->is_private;
+}

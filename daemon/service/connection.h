@@ -44,6 +44,7 @@ void connection_pool_clear(struct connection_pool *pool);
 
 const struct caller *connection_caller(const struct connection *connection);
 struct account *connection_account(const struct connection *connection);
+bool connection_is_private(const struct connection *connection);
 
 /* Answers the present request, and then sends the bytes of profile_fd, which it takes over, unless that is -1. Neither
  * this function nor the next two ever closes the connection, so they never call a handler. */

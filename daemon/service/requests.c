@@ -50,6 +50,7 @@ static void handle_start(struct peer *peer, const Hotasm__Request *request, stru
 		connection_refuse(peer->connection, start->n_pids ? start->pids[0] : 0, failure.message);
 		return;
 	}
+	spec->is_daemon_private = connection_is_private(peer->connection);
 	lifecycle_start(peer->registry, &peer->client, connection_caller(peer->connection),
 			connection_account(peer->connection), start, spec);
 }

@@ -373,6 +373,9 @@ static void read_profile(struct resolvers *resolvers, struct member *member, str
 		news->has_stored = true;
 		return;
 	}
+	/* Let one that has finished exit now, so that its memory is free when the merger starts to work. */
+	if (resolver->profile_fd < 0)
+		closep(&resolver->records_fd);
 	/* The first resolver may have been asked before there was a merger. Its answer has now become a part, so the
 	 * merger must be asked for the whole. */
 	if (resolver == resolvers_first(resolvers))

@@ -1,9 +1,11 @@
 #include "daemon/service/trials/syncer.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 
 #include "common/os/io.h"
+#include "daemon/head_start.h"
 
 struct syncer {
 	void (*sync)(void *context, uint64_t id);
@@ -15,8 +17,11 @@ struct syncer {
 static void *run(void *argument)
 {
 	const struct syncer *syncer = argument;
-	for (uint64_t id; io_read_exact(syncer->read_fd, &id, sizeof(id)) == 0;)
+	for (uint64_t id; io_read_exact(syncer->read_fd, &id, sizeof(id)) == 0;) {
+		/* Another id, or the end of the pipe, cuts this short. */
+		poll(&(struct pollfd){ syncer->read_fd, POLLIN, 0 }, 1, CLIENT_HEAD_START_MS);
 		syncer->sync(syncer->context, id);
+	}
 	return NULL;
 }
 
