@@ -18,6 +18,7 @@ struct range_index {
 	VEC(struct range) ranges;
 	u32_vec chains; /* the head of each hash chain, which is its newest range */
 	uint32_t levels_used;
+	uint32_t linked_count; /* later ranges are in no chain yet */
 	struct map answers; /* a cache by address: its newest range, and the count of ranges then */
 };
 
