@@ -298,8 +298,8 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, struct c
 		task_table_flush(&resolver->tasks);
 	while (resolver_work(resolver))
 		continue;
-	/* A snapshot's profile is small, and its resolver is about to exit. */
-	if (!resolver->setup.is_snapshot)
+	/* After the last checkpoint the exit does that, when nobody waits. */
+	if (!record.is_last)
 		images_trim(&resolver->context.images);
 	size_t strings = resolver->context.catalog.strings.index.count;
 	bool may_collect = record.is_routine || record.is_range;

@@ -45,6 +45,8 @@ static bool pair_brackets(const char *text, uint32_t *closes)
 	static const char openers[] = "([{", closers[] = ")]}";
 	_cleanup_vec_ u32_vec open = { 0 };
 	for (size_t at = 0; text[at]; at += MAX(operator_length(text, at), 1)) {
+		if (name_is_word_byte(text[at]))
+			continue;
 		const char *closer = strchr(closers, text[at]);
 		if (text[at] == '<' || strchr(openers, text[at])) {
 			vec_add(&open, (uint32_t)at);
