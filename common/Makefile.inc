@@ -22,8 +22,6 @@ libcommon_a_SOURCES = \
 	common/os/credentials.h \
 	common/os/install.c \
 	common/os/install.h \
-	common/os/heap.c \
-	common/os/heap.h \
 	common/os/io.c \
 	common/os/io.h \
 	common/os/kernel_version.c \

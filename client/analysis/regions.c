@@ -49,6 +49,8 @@ static void find_outlines(const struct summary *summary, struct outlines *ret)
 {
 	const struct sampled_address *addresses = summary->sampled_addresses.items;
 	*ret = (struct outlines){ .totals = totals_array_make(summary->profile->event_count, 0) };
+	totals_array_reserve(&ret->totals, summary->sampled_addresses.count);
+	vec_reserve(&ret->first_addresses, summary->sampled_addresses.count + 1);
 	bool is_whole = false;
 	for (uint32_t i = 0; i < summary->sampled_addresses.count; i++) {
 		bool starts_code = i == 0 || addresses[i].code != addresses[i - 1].code;

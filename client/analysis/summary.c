@@ -141,7 +141,9 @@ static void find_sites(struct summary *summary, site_vec *ret)
 {
 	const struct profile *profile = summary->profile;
 	struct totals_array *totals = &summary->site_totals;
-	*totals = totals_array_make(profile->event_count, profile->location_count);
+	/* With some room for further rows, since to grow it would copy it. */
+	*totals = totals_array_make(profile->event_count, profile->location_count + profile->location_count / 8);
+	totals->count = profile->location_count;
 	_cleanup_free_ bool *is_sampled = xcalloc(profile->location_count, sizeof(*is_sampled));
 	vec_foreach(id, &summary->sampled_stacks) {
 		uint32_t later = profile_stack(profile, *vec_ahead(&summary->sampled_stacks, id)).location;

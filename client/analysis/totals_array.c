@@ -20,9 +20,14 @@ void totals_array_clear(struct totals_array *array)
 	free(take_ptr(array->cells));
 }
 
+void totals_array_reserve(struct totals_array *array, size_t extra)
+{
+	array->cells = vec_grow(array->cells, &array->capacity, array->count + extra, row_bytes(array->event_count));
+}
+
 uint32_t totals_array_append(struct totals_array *array)
 {
-	array->cells = vec_grow(array->cells, &array->capacity, array->count + 1, row_bytes(array->event_count));
+	totals_array_reserve(array, 1);
 	memset(totals_array_row(array, array->count), 0, row_bytes(array->event_count));
 	return (uint32_t)array->count++;
 }

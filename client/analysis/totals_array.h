@@ -17,6 +17,9 @@ struct totals_array {
 struct totals_array totals_array_make(size_t event_count, size_t count);
 void totals_array_clear(struct totals_array *array);
 
+/* Makes room for `extra` more rows. */
+void totals_array_reserve(struct totals_array *array, size_t extra);
+
 /* Appends a row of zeroes, and returns its id. */
 uint32_t totals_array_append(struct totals_array *array);
 

@@ -9,10 +9,6 @@
 #include "client/commands/symbols/symbolize.h"
 #include "client/profile/code_tables.h"
 #include "client/render/render.h"
-#include "common/os/heap.h"
-
-/* About the memory that a report takes for each byte of a profile's file. */
-#define REPORT_BYTES_PER_BYTE 8
 
 static int fail_to_write(const char *path, int error)
 {
@@ -133,7 +129,6 @@ static int report(const struct options *options, byte_vec *file, const char *ori
 {
 	struct failure failure;
 	struct output output;
-	heap_expect(file->count * REPORT_BYTES_PER_BYTE);
 	_cleanup_(profile_freep) struct profile *profile = NULL;
 	if (profile_parse(cursor_of(file->items, file->count), &profile, &failure) < 0)
 		return log_failure(EXIT_FAILURE, "cannot read %s: %s.", origin, failure.message);

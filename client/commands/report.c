@@ -1,6 +1,7 @@
 /* The "stop" and "report" commands, which get a profile from the daemon or a file and pass it to output.c. */
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include "client/commands/commands.h"
@@ -10,6 +11,14 @@
 #include "common/os/io.h"
 #include "common/quantity.h"
 #include "common/trial_names.h"
+
+/* By default glibc gives large blocks back at once, and each step of a report would fault its memory in anew. Huge
+ * pages would save more faults, but in a virtual machine the first use of one can take milliseconds. */
+static void keep_freed_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 32 * MIB);
+}
 
 /* Delivers a profile that may have been recorded with command lines, although the user now wants none. */
 static int deliver(const struct options *options, byte_vec *file, const char *origin)
@@ -32,6 +41,7 @@ int command_stop(struct options *options)
 	_cleanup_message_ Hotasm__Reply *reply = NULL;
 	_cleanup_vec_ byte_vec file = { 0 };
 	bool wants_profile = options->wants_report || options->save_path;
+	keep_freed_memory();
 	if (daemon_connection_open(&connection, options, false) < 0)
 		return daemon_connection_log_failure(&connection);
 	if (daemon_connection_ask(&connection, HOTASM__REQUEST__BODY_STOP, options->arguments.items[0], &reply,
@@ -102,6 +112,7 @@ int command_report(struct options *options)
 	const char *name = options->arguments.items[0];
 	_cleanup_vec_ byte_vec file = { 0 };
 	options->wants_report = true;
+	keep_freed_memory();
 	int status = command_load(options, name, &file);
 	return status ? status : deliver(options, &file, name ? name : "the profile");
 }

@@ -106,7 +106,7 @@ static void open_frame(struct compressor *compressor)
 	ZSTD_CCtx_setParameter(context, ZSTD_c_contentSizeFlag, 0);
 	/* Machine code repeats in short pieces, which the level's own settings miss. */
 	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 5);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 15);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 16);
 	compressor->header_bytes_ahead = HEADER_START_BYTES;
 }
 
