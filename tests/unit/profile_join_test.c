@@ -84,6 +84,18 @@ TEST(joined_ranges_have_each_sample_at_its_instruction_and_time_whichever_code_e
 	assert_true(windows > LARGE_CODES);
 }
 
+TEST(a_single_sample_does_not_keep_a_method_whole_in_a_short_range)
+{
+	_cleanup_(program_clear) struct program program = { .totals.is_range = true };
+	program_init(&program, WARM_CODE_SHARE / 2);
+	for (size_t code = 0; code < program.catalog.codes.count; code++)
+		program_sample(&program, code, 2000, code < 2 ? 3 : 1);
+	_cleanup_(profile_freep) struct profile *range = end_range(&program, 0);
+	assert_true(range->codes.count >= program.catalog.codes.count);
+	vec_foreach(code, &range->codes)
+		assert_int_equal(profile_code_is_cold(code), code->address >= BASE + 2ULL * CODE_BYTES);
+}
+
 static struct profile *join_around_a_patch(struct program *program, const char *detail)
 {
 	program_init(program, 1);

@@ -10,6 +10,8 @@
  * or one in so many. */
 #define SURELY_WARM_SAMPLES 32
 #define SURELY_WARM_SHARE 100
+/* A range can be so short that one sample is a warm share of it. */
+#define LEAST_WARM_RANGE_SAMPLES 3
 
 /* A window, or all of a code that is too small for windows to pay. */
 struct candidate {
@@ -135,6 +137,8 @@ static bool is_warm(const struct choice *choice, uint32_t method)
 	for (size_t event = 0; event < heat->event_count; event++) {
 		struct amount own = choice->methods[(size_t)method * heat->event_count + event];
 		struct amount all = heat->total[event];
+		if (heat->is_range && own.samples < LEAST_WARM_RANGE_SAMPLES)
+			continue;
 		bool may_be_chance = heat->is_provisional && own.samples < SURELY_WARM_SAMPLES;
 		uint64_t one_in = may_be_chance ? SURELY_WARM_SHARE : WARM_CODE_SHARE;
 		if (own.samples > 0 && (own.samples * one_in >= all.samples || own.weight > all.weight / one_in))

@@ -27,6 +27,7 @@ struct heat {
 	struct amount *locations; /* event_count for each */
 	size_t location_count;
 	bool is_provisional; /* for a routine checkpoint, which is read only if the trial is killed */
+	bool is_range;       /* its client adds it to others */
 };
 
 /* Makes room for the locations that the catalog has gained. */

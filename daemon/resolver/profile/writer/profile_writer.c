@@ -93,6 +93,7 @@ static bool add_stacks(struct profile_writer *writer, const struct profile_sourc
 	const struct stack_table *table = &source->epochs->stacks;
 	heat_prepare(&writer->heat, source->catalog, source->setup->event_count);
 	writer->heat.is_provisional = source->totals->is_routine;
+	writer->heat.is_range = source->totals->is_range;
 	_cleanup_free_ uint8_t *is_reached = xcalloc(source->catalog->locations.count, sizeof(*is_reached));
 	reach_counts(writer, source, range);
 	reached_stacks_close(&writer->stacks, table, is_reached);
