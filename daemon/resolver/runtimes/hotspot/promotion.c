@@ -126,6 +126,8 @@ void promotion_count_sample(struct promotion *promotion, struct blob *blob, uint
 	if (blob->samples == 1) {
 		blob->samples_before = promotion->samples - 1;
 		promotion->sampled_bytes += blob->code->size;
+		/* The JVM's own C++ is as cold as its Java code is wide; see warmth.h. */
+		cache->vm->process->context->sampled_bytes += blob->code->size;
 		promotion_note_new_code(promotion);
 	}
 
