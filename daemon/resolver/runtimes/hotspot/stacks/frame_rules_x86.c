@@ -16,9 +16,16 @@
 #define MAX_PENDING_PATHS 64
 #define WINDOW_BYTES 512
 #define MAX_PLAIN_INSTRUCTIONS 500
+#define MAX_QUICK_INSTRUCTIONS 64
 
 #define ALIGN_RSP "\x48\x83\xe4\xf0" /* and $-16,%rsp */
 #define REGISTER_DX 1
+
+/* A quick look is repeated for each sample, and the result of a thorough one is kept. */
+enum effort {
+	EFFORT_QUICK,
+	EFFORT_THOROUGH,
+};
 
 struct path {
 	uint64_t address;
@@ -233,19 +240,6 @@ static const struct frame_rule *share_rule(struct map *rules, const struct frame
 	return shared;
 }
 
-const struct frame_rule *frame_rules_find(struct code_cache *cache, struct blob *blob, uint64_t pc,
-					  enum final_jump final_jump)
-{
-	const struct frame_rule *rule = map_get_pointer(&blob->unwind_facts, pc, FACT_RULE);
-	if (rule)
-		return rule;
-	struct walk walk = { .vm = cache->vm, .blob = blob, .final_jump = final_jump };
-	walk_from(&walk, pc);
-	rule = share_rule(&cache->stubs.frame_rules, &walk.rule);
-	map_put_pointer(&blob->unwind_facts, pc, FACT_RULE, rule);
-	return rule;
-}
-
 /* Consumes the first bytes of an instruction, in its short or its long form, and then its constant. Returns -1 if it is
  * another instruction. */
 static int32_t accept_constant(struct cursor *code, const char *short_form, const char *long_form)
@@ -271,10 +265,13 @@ static bool removes_frame(struct cursor code, int64_t slot)
 }
 
 /* Only the few uncommon instructions, such as the vector stores that clear a new object, take the full decoder. */
-static int decode_plainly(struct cursor code, uint64_t pc, struct decoded *ret, bool *ret_may_set_sp)
+static int decode_plainly(struct cursor code, uint64_t pc, enum effort effort, struct decoded *ret,
+			  bool *ret_may_set_sp)
 {
 	if (isa_host()->decode_common(code, pc, ret, ret_may_set_sp) == 0)
 		return 0;
+	if (effort == EFFORT_QUICK)
+		return -EOPNOTSUPP;
 	struct frame_tracker tracker;
 	struct tracked_step step;
 	frame_tracker_init(&tracker, sizeof(uint64_t));
@@ -286,17 +283,18 @@ static int decode_plainly(struct cursor code, uint64_t pc, struct decoded *ret, 
 }
 
 /* The frame is complete if nothing moves rsp on the way to a call with a PcDesc, or to the start of an epilogue. */
-bool frame_rules_is_plainly_complete(const struct vm *vm, struct blob *blob, uint64_t pc)
+static bool leads_to_complete_frame(const struct vm *vm, struct blob *blob, uint64_t pc, enum effort effort)
 {
 	int64_t fp_slot = (int64_t)blob->frame_bytes - 16;
 	if (blob->comp_level == 0 || fp_slot < 0)
 		return false;
 	struct window window = { 0 };
-	for (int i = 0; i < MAX_PLAIN_INSTRUCTIONS && pc >= blob->code_begin && pc < blob->code_end; i++) {
+	int limit = effort == EFFORT_QUICK ? MAX_QUICK_INSTRUCTIONS : MAX_PLAIN_INSTRUCTIONS;
+	for (int i = 0; i < limit && pc >= blob->code_begin && pc < blob->code_end; i++) {
 		struct cursor code = code_at(vm, blob, &window, pc);
 		struct decoded next;
 		bool may_set_sp;
-		if (decode_plainly(code, pc, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
+		if (decode_plainly(code, pc, effort, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
 			return false;
 		if (next.flow == FLOW_CALL && blob_has_pc_desc(vm, blob, pc + next.length - blob->code_begin))
 			return true;
@@ -306,4 +304,28 @@ bool frame_rules_is_plainly_complete(const struct vm *vm, struct blob *blob, uin
 		pc = next.flow == FLOW_JUMP ? next.target : pc + next.length;
 	}
 	return false;
+}
+
+bool frame_rules_is_plainly_complete(const struct vm *vm, struct blob *blob, uint64_t pc)
+{
+	return leads_to_complete_frame(vm, blob, pc, EFFORT_QUICK);
+}
+
+const struct frame_rule *frame_rules_find(struct code_cache *cache, struct blob *blob, uint64_t pc,
+					  enum final_jump final_jump)
+{
+	const struct frame_rule *rule = map_get_pointer(&blob->unwind_facts, pc, FACT_RULE);
+	if (rule)
+		return rule;
+	struct walk walk = { .vm = cache->vm, .blob = blob, .final_jump = final_jump };
+	if (blob->is_nmethod && leads_to_complete_frame(cache->vm, blob, pc, EFFORT_THOROUGH)) {
+		struct frame_tracker tracker;
+		frame_tracker_init(&tracker, sizeof(uint64_t));
+		offer_complete_frame(&walk, &tracker);
+	} else {
+		walk_from(&walk, pc);
+	}
+	rule = share_rule(&cache->stubs.frame_rules, &walk.rule);
+	map_put_pointer(&blob->unwind_facts, pc, FACT_RULE, rule);
+	return rule;
 }
