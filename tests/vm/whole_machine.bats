@@ -73,3 +73,36 @@ quick_perf() {
 		expect 'any(.processes[]; .name | test("^(kworker|ksoftirqd|rcu_)"))'
 	done
 }
+
+@test "push --all sends each sample of two users once, and --all --keep drops what has left its window" {
+	[[ ! -d /usr/lib/debug ]] || mount -t tmpfs none /usr/lib/debug
+	start_daemon
+	launch_as 0 python3 "$SOURCE/tests/system/push_store.py"
+	local port push first
+	read -r _ port <"out.$PID"
+	launch nice "$WORK/split"
+	first=$PID
+	TRIAL=$(ctl start --all --keep 1s --frequency 49)
+	# With the one capability that its unit leaves it.
+	background 0 setpriv --bounding-set -all,+sys_ptrace --no-new-privs \
+		hotasmctl push --all --to "http://127.0.0.1:$port/all/200" --every 1s
+	push=$PID
+	window_has() {
+		ctl report "$TRIAL" --format json >report.json && expect "$1"
+	}
+	wait_for "the first user's code in the store" grep -q seventy all.requests
+	wait_for "it in the window" window_has 'method("seventy") > 0'
+
+	kill -KILL "$first"
+	launch_as "$BOB" nice sh -c "echo ready; exec '$WORK/behave' brief 1000"
+	wait_for "the second user's code in the store" grep -q second_work all.requests
+	wait_for "the window to move" window_has "method(\"second_work\") > 0 and source(\"split\") == 0"
+	kill -TERM "$push"
+	wait "$push"
+	cat "out.$push"
+	[[ $(<"out.$push") =~ took\ ([0-9]+)\ samples\;\ sent\ ([0-9]+)\ .*dropped\ 0\.$ ]]
+	((BASH_REMATCH[1] == BASH_REMATCH[2]))
+	finish
+	expect 'method("second_work") > 0 and source("split") == 0 and warning("missing-part") == ""'
+	trial_is ".samples > $(query total)"
+}
