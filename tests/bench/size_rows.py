@@ -21,14 +21,15 @@ def record(pid, seconds, *flags):
 
 
 def record_with_peak(pid, seconds, *flags):
-    """The helpers are gone after a stop, so their peak is read after a report that comes a second before it."""
+    """The helpers are gone after a stop, so their peak is read after a report. That report would shorten the wait
+    for the stop, so the wait and the size come from a trial without one."""
+    wait_ms, client_mib, size_kib, _ = record(pid, seconds, *flags)
     run(CTL, "start", "--pid", pid, *flags)
-    time.sleep(seconds - 1)
+    time.sleep(seconds)
     run(CTL, "report")
     helpers_mib = our_peak_mib()
-    time.sleep(1)
-    wait_ms, client_mib, _ = time_and_memory(CTL, "stop", "--report", "-o", "saved")
-    return wait_ms, helpers_mib + client_mib, os.path.getsize("saved") / 1024
+    run(CTL, "stop")
+    return wait_ms, helpers_mib + client_mib, size_kib
 
 
 def perf_kib(pid, *flags):
