@@ -4,7 +4,8 @@
 
 /* So many samples make a code warm, however long the trial. */
 #define WARM_SAMPLES 64
-/* Past this much explained code, operands are explained with so many samples and one in so many of all. */
+/* Past this much explained code, operands are explained with so many samples; in a wide program, with that share too.
+ */
 #define ALLOWED_BYTES (128 * KIB)
 #define EXPLAINED_SAMPLES 8
 #define EXPLAINED_SHARE 200
@@ -21,10 +22,9 @@ static bool has_share(const struct resolver_context *context, const struct code 
 
 static bool deserves_operands(const struct resolver_context *context, const struct code *code)
 {
-	if (context->explained_bytes <= ALLOWED_BYTES)
-		return true;
-	return code->samples >= EXPLAINED_SAMPLES &&
-	       (!warmth_is_wide(context) || has_share(context, code, EXPLAINED_SHARE));
+	if (warmth_is_wide(context))
+		return code->samples >= EXPLAINED_SAMPLES && has_share(context, code, EXPLAINED_SHARE);
+	return code->samples >= EXPLAINED_SAMPLES || context->explained_bytes <= ALLOWED_BYTES;
 }
 
 unsigned warmth_count_sample(struct resolver_context *context, struct code *code)
