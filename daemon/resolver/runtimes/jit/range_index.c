@@ -19,8 +19,8 @@ static uint32_t *chain_of(const struct range_index *index, unsigned level, uint6
 	return &index->chains.items[hash_pair(level, cell) & (index->chains.count - 1)];
 }
 
-/* Chains the ranges that were added since the last search. Doing so only now saves a large file from being chained again
- * each time that the table grows. */
+/* Chains the ranges that were added since the last search. Doing so only now saves a large file from being chained
+ * again each time that the table grows. */
 static void link_ranges(struct range_index *index)
 {
 	size_t chain_count = MAX(index->chains.count, MIN_CHAINS);
