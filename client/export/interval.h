@@ -16,7 +16,7 @@
 #define MAX_LABEL_BYTES 2048
 
 /* A request is sent across a network, so it is worth more time than a file is. */
-#define REQUEST_GZIP_LEVEL 6
+#define REQUEST_GZIP_LEVEL 3
 
 struct interval {
 	const struct export_settings *settings;

@@ -299,8 +299,10 @@ static int on_checkpoint(struct resolver *resolver, struct cursor body, struct c
 	while (resolver_work(resolver))
 		continue;
 	/* After the last checkpoint the exit does that, when nobody waits. */
-	if (!record.is_last)
+	if (!record.is_last) {
 		images_trim(&resolver->context.images);
+		mapped_files_trim(&resolver->context.files);
+	}
 	size_t strings = resolver->context.catalog.strings.index.count;
 	bool may_collect = record.is_routine || record.is_range;
 	if (may_collect && strings >= MAX(2 * resolver->collected_strings, MIN_STRINGS_TO_COLLECT))

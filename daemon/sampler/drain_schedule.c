@@ -5,7 +5,7 @@
 #define QUICK_TICK_NS (10 * NS_PER_MS)
 #define QUICK_FOR_NS (500 * NS_PER_MS)
 /* Otherwise the interval grows with the trial's age. */
-#define AGE_PER_TICK 40
+#define AGE_PER_TICK 20
 /* It passes the usual one only while the trial is calm: no task is born, and no resolver asks for the quick rate. */
 #define USUAL_TICK_NS (80 * NS_PER_MS)
 #define CALM_TICK_NS (300 * NS_PER_MS)

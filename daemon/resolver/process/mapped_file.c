@@ -16,8 +16,16 @@ void mapped_files_init(struct mapped_files *files)
 					.own_maps_fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC) };
 }
 
+void mapped_files_trim(struct mapped_files *files)
+{
+	vec_foreach(file, &files->recent)
+		close(file->fd);
+	vec_free(&files->recent);
+}
+
 void mapped_files_clear(struct mapped_files *files)
 {
+	mapped_files_trim(files);
 	closep(&files->own_root_fd);
 	closep(&files->own_maps_fd);
 	map_clear(&files->layer_inodes);
@@ -93,12 +101,32 @@ static int open_by_descriptor(struct mapped_files *files, const struct mapping_r
 	return -ESTALE;
 }
 
+/* As target_file_open(), which takes several calls for each part of a path. The kernel's own walk could leave the root
+ * through a link, but it only serves to recognise a file that is open already. */
+static int open_or_reuse(struct mapped_files *files, int root_fd, const char *path, struct stat *ret_status)
+{
+	if (files->recent.count > 0 && fstatat(root_fd, path + strspn(path, "/"), ret_status, AT_SYMLINK_NOFOLLOW) == 0)
+		vec_foreach(file, &files->recent)
+			if (file->device == ret_status->st_dev && file->inode == ret_status->st_ino)
+				return target_file_reopen(file->fd, ret_status);
+	int fd = target_file_open(root_fd, path, ret_status);
+	int copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (copy < 0)
+		return fd;
+	if (files->recent.count == MAX_RECENT_FILES) {
+		close(files->recent.items[0].fd);
+		vec_remove(&files->recent, 0, 1);
+	}
+	vec_add(&files->recent, { ret_status->st_dev, ret_status->st_ino, copy });
+	return fd;
+}
+
 /* The file now at the path is accepted only if it has the mapped inode number and has not changed since it was mapped.
  * The number alone could have been reused. */
 static int open_by_path(struct mapped_files *files, const struct mapping_record *record, const char *path, int root_fd,
 			struct stat *ret_status)
 {
-	_cleanup_close_ int fd = target_file_open(root_fd, path, ret_status);
+	_cleanup_close_ int fd = open_or_reuse(files, root_fd, path, ret_status);
 	if (fd < 0)
 		return fd;
 	if (!is_older_than_mapping(ret_status, record))
