@@ -32,6 +32,7 @@ TEST(a_small_program_is_decoded_at_once_and_a_wide_one_by_its_shares)
 	assert_int_equal(sample_that_brings(&context, DECODING_OPERANDS), 64);
 
 	context.keeps_whole_code = true;
+	context.explained_bytes = SMALL_PROFILE_CODE_BYTES;
 	assert_int_equal(sample_that_brings(&context, DECODING_TARGETS), 1);
 	assert_int_equal(sample_that_brings(&context, DECODING_OPERANDS), 8);
 	context.catalog.omits_instructions = true;
