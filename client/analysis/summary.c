@@ -205,11 +205,10 @@ static void add_sites(struct summary *summary)
 static void add_address(struct summary *summary, struct profile_location location, uint32_t row, bool *is_sum)
 {
 	struct totals_array *totals = &summary->site_totals;
-	struct sampled_address *end = summary->sampled_addresses.items + summary->sampled_addresses.count;
-	struct sampled_address *last = summary->sampled_addresses.count > 0 ? end - 1 : NULL;
+	size_t count = summary->sampled_addresses.count;
+	struct sampled_address *last = count > 0 ? &summary->sampled_addresses.items[count - 1] : NULL;
 	if (!last || last->code != location.code || last->offset != location.offset) {
-		*end = (struct sampled_address){ location.code, location.offset, row };
-		summary->sampled_addresses.count++;
+		vec_add(&summary->sampled_addresses, { location.code, location.offset, row });
 		summary->first_addresses[location.code + 1UL]++;
 		*is_sum = false;
 		return;

@@ -255,7 +255,8 @@ static void pack_joined(struct profile *const *parts, size_t count, byte_vec *re
 	for (size_t i = 0; i < count; i++)
 		if (parts[i]->elapsed_ns > 0)
 			add_samples(&join, i);
-	add_totals(&join, vec_at(&join.parts, count - 1));
+	assert(join.parts.items && count > 0);
+	add_totals(&join, &join.parts.items[count - 1]);
 	write_tables(&join);
 
 	vec_reserve(ret, hotasm__profile__get_packed_size(&join.message));

@@ -96,7 +96,7 @@ static void add_rows(struct count_writer *writer, struct slice *slice, const uin
 static void add_unsorted_rows(struct count_writer *writer)
 {
 	key_sort(&writer->order);
-	uint16_t orders[SAMPLE_CLASSES][SORTED_ROWS];
+	uint16_t orders[SAMPLE_CLASSES][SORTED_ROWS] = { 0 };
 	size_t counts[SAMPLE_CLASSES] = { 0 };
 	vec_foreach(next, &writer->order) {
 		size_t class = next->value % SAMPLE_CLASSES_ROOM;
