@@ -36,7 +36,7 @@ list_holdings() {
 
 @test "a child that changes its user before an exec, or with none, moves to that user's resolver" {
 	launch_as 0 "$WORK/behave" spawn go 1 /bin/sh -c "setpriv --reuid $ALICE --regid $ALICE --clear-groups '$WORK/split' &
-		exec python3 -c 'import os; os.fork() or (os.setuid($BOB), print(\"ready\", flush=True), sum(range(10**11))); os.wait()'"
+		exec python3 -c 'import os, time; os.fork() or (time.sleep(0.2), os.setuid($BOB), print(\"ready\", flush=True), sum(range(10**11))); os.wait()'"
 	TRIAL=$(hotasmctl start --pid "$PID" --backend "$BACKEND")
 	ctl() { hotasmctl "$@"; }
 	touch go

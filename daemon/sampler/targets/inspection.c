@@ -41,6 +41,14 @@ int inspection_renew(struct inspection *inspection, pid_t pid, struct access *ac
 	return r;
 }
 
+/* A task's directory in /proc belongs to its effective uid, even if the files in it are root's. */
+bool inspection_has_other_uid(const struct inspection *inspection)
+{
+	struct stat task;
+	int dir_fd = inspection->handles.dir_fd;
+	return dir_fd >= 0 && fstat(dir_fd, &task) == 0 && task.st_uid != inspection->status.uid;
+}
+
 void inspection_clear(struct inspection *inspection)
 {
 	task_close(&inspection->handles);

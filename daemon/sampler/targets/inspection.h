@@ -25,4 +25,7 @@ int inspection_complete(struct inspection *inspection, struct access *access, bo
  * inspection_complete(). */
 int inspection_renew(struct inspection *inspection, pid_t pid, struct access *access, bool with_memory);
 
+/* Whether the process has since changed its uid, of which the kernel writes no record. */
+bool inspection_has_other_uid(const struct inspection *inspection);
+
 void inspection_clear(struct inspection *inspection);

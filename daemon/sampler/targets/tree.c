@@ -16,6 +16,8 @@
 /* A large tree's command lines are spread over several drains, so that they do not crowd samples out of the queues. */
 #define COMMAND_LINE_BYTES_PER_DRAIN (256 * KIB)
 
+#define UID_CHECK_INTERVAL_NS NS_PER_S
+
 struct tree {
 	struct followed_context context;
 	struct threads *threads;
@@ -30,7 +32,7 @@ struct tree {
 	bool has_execed;         /* until the first exec, a launched command is still a fork of hotasmctl */
 	uint64_t created_ns;
 	uint64_t lost_until_ns; /* sideband records from before this time may be missing */
-	uint64_t recovered_ns, next_reread_ns;
+	uint64_t recovered_ns, next_reread_ns, uids_checked_ns;
 };
 
 bool tree_may_read_memory(const struct trial_spec *spec)
@@ -415,10 +417,24 @@ static void forget_idle(struct tree *tree, uint64_t drained_ns)
 	}
 }
 
+/* A child that drops its privileges may have been inspected just before. */
+static void check_uids(struct tree *tree, uint64_t drained_ns)
+{
+	if (drained_ns < tree->uids_checked_ns + UID_CHECK_INTERVAL_NS)
+		return;
+	tree->uids_checked_ns = drained_ns;
+	vec_foreach(process, &tree->all)
+		if (!(*process)->gone_ns && (*process)->record.can_change_uid &&
+		    inspection_has_other_uid(&(*process)->inspection))
+			followed_mark_stale(*process, drained_ns);
+}
+
 void tree_update(struct tree *tree, uint64_t drained_ns)
 {
 	if (tree->wide && system_wide_sweep(tree->wide, drained_ns))
 		forget_idle(tree, drained_ns);
+	if (!tree->wide)
+		check_uids(tree, drained_ns);
 	reread_stale(tree);
 	if (tree->gone_count > 0)
 		end_gone(tree, drained_ns);

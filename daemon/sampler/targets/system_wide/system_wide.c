@@ -77,14 +77,13 @@ bool system_wide_sweep(struct system_wide *wide, uint64_t drained_ns)
 	return true;
 }
 
-/* A task's directory in /proc belongs to its effective uid, even if the files in it are root's. */
 static bool has_changed_identity(const struct inspection *inspection)
 {
-	struct stat task, root;
+	struct stat root;
 	int dir_fd = inspection->handles.dir_fd;
-	if (dir_fd < 0 || fstat(dir_fd, &task) < 0 || fstatat(dir_fd, "root", &root, 0) < 0)
+	if (dir_fd < 0 || fstatat(dir_fd, "root", &root, 0) < 0)
 		return false;
-	return task.st_uid != inspection->status.uid || root.st_dev != inspection->root_device ||
+	return inspection_has_other_uid(inspection) || root.st_dev != inspection->root_device ||
 	       root.st_ino != inspection->root_inode;
 }
 
