@@ -19,7 +19,7 @@ struct range_index {
 	u32_vec chains; /* the head of each hash chain, which is its newest range */
 	uint32_t levels_used;
 	uint32_t linked_count; /* later ranges are in no chain yet */
-	struct map answers; /* a cache by address: its newest range, and the count of ranges then */
+	struct map answers;    /* a cache by address: its newest range, and the count of ranges then */
 };
 
 void range_index_add(struct range_index *index, uint64_t start, uint32_t size, uint32_t file_offset);
