@@ -43,6 +43,7 @@ libcommon_a_SOURCES = \
 	common/profile_check.h \
 	common/quantity.c \
 	common/quantity.h \
+	common/script_names.h \
 	common/string_table.c \
 	common/string_table.h \
 	common/suggest.c \
