@@ -67,6 +67,8 @@ libservice_a_SOURCES = \
 	daemon/service/trials/trial_table.h \
 	daemon/service/trials/waiters.c \
 	daemon/service/trials/waiters.h \
+	daemon/capture.h \
+	daemon/capture_walk.h \
 	daemon/stack_record.h
 
 libsampler_a_SOURCES = \
@@ -193,6 +195,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/landlock.h \
 	daemon/resolver/merger.c \
 	daemon/resolver/merger.h \
+	daemon/resolver/process/capture.c \
+	daemon/resolver/process/capture.h \
 	daemon/resolver/process/context.c \
 	daemon/resolver/process/context.h \
 	daemon/resolver/process/elf_mapping.c \

@@ -9,6 +9,7 @@
 #include "common/log.h"
 #include "common/os/proc.h"
 #include "common/os/spawn.h"
+#include "daemon/capture.h"
 #include "isa/registers.h"
 
 /* Service to sampler: one packet each. */
@@ -177,6 +178,7 @@ enum record_type {
 	RECORD_BOUNDARY,
 	RECORD_CGROUP,
 	RECORD_CUT,
+	RECORD_ROLL_CALL, /* it has no body, and is answered with SIGNAL_CAUGHT_UP */
 };
 
 struct record_header {
@@ -381,11 +383,21 @@ struct part_record {
 	uint64_t ended_ns; /* of a resolver's last part, a time of the trial after all its samples; else 0 */
 };
 
-/* Resolver to sampler: single bytes, back along the stream. */
+/* Resolver to sampler: single bytes but for a plan, back along the stream. */
 enum resolver_signal {
 	SIGNAL_WORKING = 'w', /* it is using the CPU, so it is slow rather than stuck */
 	SIGNAL_NEW_CODE =
 		'n', /* code that can change was just seen for the first time, so samples should come quickly */
 	SIGNAL_MAPPING_LIMIT = 'p',
 	SIGNAL_MEMORY_LIMIT = 'm', /* it has only enough memory left to write its profile */
+	SIGNAL_PLAN = 'c',         /* a struct plan_message follows */
+	SIGNAL_CAUGHT_UP = 'u',    /* it has sent the plans for all the records before a RECORD_ROLL_CALL */
+};
+
+/* Asks for a process's frames; see capture.h. */
+struct plan_message {
+	uint64_t process;
+	uint64_t revision; /* of the last job_record that the resolver had of it, which tells one program from the next
+			    */
+	struct capture_plan plan;
 };

@@ -38,6 +38,8 @@ LAYERS = [
 # Headers that all of a process may include.
 LEAVES = {
     "daemon/boundaries.h": "daemon/",
+    "daemon/capture.h": "daemon/",
+    "daemon/capture_walk.h": "daemon/",
     "daemon/messages.h": "daemon/",
     "daemon/stack_record.h": "daemon/",
     "daemon/sampler/send_queue.h": "daemon/sampler/",

@@ -135,6 +135,11 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	unwind.registers = record.registers;
 	unwind.chain_start = record.chain_start;
 	cursor_take(&rest, record.chain_length * sizeof(uint64_t), &unwind.chain);
+	unwind.capture_state = record.capture_state;
+	uint64_t frame_count = 0;
+	if (capture_has_frames(record.capture_state) && cursor_read(&rest, &frame_count) == 0)
+		cursor_take(&rest, MIN(frame_count, MAX_CAPTURED_FRAMES) * sizeof(struct captured_frame),
+			    &unwind.captured);
 	unwind.truncation = has_registers ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_COPY;
 	locations->count = 0;
 

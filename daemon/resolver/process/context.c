@@ -18,6 +18,7 @@ void resolver_context_clear(struct resolver_context *context)
 	step_cache_clear(&context->steps);
 	map_clear(&context->frame_shapes);
 	vec_free(&context->lines_jobs);
+	vec_free(&context->plans);
 	images_clear(&context->images);
 	catalog_clear(&context->catalog);
 	mapped_files_clear(&context->files);

@@ -36,6 +36,7 @@ struct resolver_context {
 	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
 	struct map frame_shapes; /* see unwind_frame_pointer.c */
 	lines_job_vec lines_jobs;
+	VEC(struct plan_message) plans;          /* that have yet to go to the sampler */
 	uint64_t dwarf_checked_samples;          /* `event_samples` at the last idle_dwarf_release() */
 	uint64_t sampled_bytes, explained_bytes; /* of the code that runtimes/warmth.h has counted */
 	uint64_t event_samples;                  /* how many samples the epochs have of the current one's event */

@@ -18,6 +18,8 @@ struct process {
 	struct resolver_context *context;
 	uint32_t number;         /* its row in the task table, by which its threads refer to it */
 	uint32_t pid, inner_pid; /* as the trial's caller sees it, and as it sees itself; or 0 */
+	uint64_t sampler_number; /* by which the sampler's records name it */
+	uint32_t revision;       /* of its latest job_record */
 	uint32_t uid, name;
 	uint64_t started_ns;     /* the time of its fork or its last exec */
 	int64_t clock_offset_ns; /* of its time namespace */

@@ -31,8 +31,10 @@ struct unwind {
 	bool is_sampled;     /* and that instruction is the one that the sample is charged to */
 	struct chain_start chain_start;
 	struct cursor chain; /* return addresses; see struct chain_start */
-	u32_vec *locations;  /* innermost first */
-	uint8_t runtime;     /* the row of the runtime that is being asked about the current frame */
+	enum capture_state capture_state;
+	struct cursor captured; /* an interpreter's frames, innermost first, each a struct captured_frame */
+	u32_vec *locations;     /* innermost first */
+	uint8_t runtime;        /* the row of the runtime that is being asked about the current frame */
 	bool has_prefetched_steps;
 	enum truncation truncation;
 	uint64_t *missed_address; /* of the first word that the latest step needed and the copy lacks, or 0 */
