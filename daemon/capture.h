@@ -25,6 +25,10 @@
 struct capture_part {
 	__u16 pointer;      /* in the code object; optional */
 	__u16 length, data; /* in the object itself: its length in 64 bits, and its first byte */
+	/* For a string; otherwise state_shift is CAPTURE_ABSENT. Its state lies 16 bytes after its length. Shifted
+	 * right, that has the bytes of a character in bits 0-2, and bit 4 clear if the data is at non_ascii_data
+	 * instead. */
+	__u16 state_shift, non_ascii_data;
 };
 
 /* Fields hold byte offsets unless they say otherwise. Each must be aligned for what it leads to. */
@@ -48,7 +52,7 @@ struct capture_plan {
 	__u16 code_bytes; /* how much of a code object is read, in which code_word and the parts' pointers must lie */
 	__u16 code_word;  /* 32 bits that go into the stamp */
 	struct capture_part code_parts[CAPTURE_STAMP_PARTS];
-	__u16 padding[3]; /* 0 */
+	__u16 padding; /* 0 */
 };
 
 struct captured_frame {

@@ -12,6 +12,8 @@
 /* A read that faults is slow, so a walk takes no more stamps once this many have failed. */
 #define MAX_CAPTURE_FAULTS 8
 #define CAPTURE_CODE_TAGS 3ULL
+#define CAPTURE_STRING_WIDTH 7
+#define CAPTURE_STRING_IS_ASCII 16
 #define CAPTURE_HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
 /* The including file defines this. It copies all of a range of the target's memory, or returns a negative number. */
@@ -61,9 +63,19 @@ CAPTURE_INLINE long capture_mix_part(void *memory, struct capture_buffer *buffer
 {
 	if (part->pointer == CAPTURE_ABSENT)
 		return 0;
-	__u64 object = capture_field(buffer, part->pointer), length = 0;
-	if (capture_read(memory, &length, sizeof(length), object + part->length) < 0)
+	struct {
+		__u64 length, hash, state;
+	} head = { 0 };
+	__u64 object = capture_field(buffer, part->pointer);
+	if (capture_read(memory, &head, sizeof(head), object + part->length) < 0)
 		return -1;
+	__u64 length = head.length, data = object + part->data;
+	if (part->state_shift != CAPTURE_ABSENT) {
+		__u64 state = head.state >> part->state_shift % 32;
+		length *= state & CAPTURE_STRING_WIDTH;
+		if (!(state & CAPTURE_STRING_IS_ASCII))
+			data = object + part->non_ascii_data;
+	}
 	*hash = capture_mix(*hash, length);
 	if (length == 0)
 		return 0;
@@ -71,7 +83,7 @@ CAPTURE_INLINE long capture_mix_part(void *memory, struct capture_buffer *buffer
 	/* Keeps the compiler from dropping the mask below. */
 	__asm__ volatile("" : "+r"(last));
 	__builtin_memset(buffer->text, 0, sizeof(buffer->text));
-	if (capture_read(memory, buffer->text, last % CAPTURE_STAMP_BYTES + 1, object + part->data + skipped) < 0)
+	if (capture_read(memory, buffer->text, last % CAPTURE_STAMP_BYTES + 1, data + skipped) < 0)
 		return -1;
 	for (int i = 0; i < CAPTURE_STAMP_BYTES / 8; i++)
 		*hash = capture_mix(*hash, buffer->text[i]);
