@@ -82,12 +82,22 @@ libclient_a_SOURCES = \
 	client/analysis/method_tree.h \
 	client/analysis/names/name_syntax.c \
 	client/analysis/names/name_syntax.h \
+	client/analysis/names/script_place.c \
+	client/analysis/names/script_place.h \
 	client/analysis/names/short_names.c \
 	client/analysis/names/short_names.h \
 	client/analysis/names/stable_name.c \
 	client/analysis/names/stable_name.h \
 	client/analysis/regions.c \
 	client/analysis/regions.h \
+	client/analysis/scripts/original_lines.c \
+	client/analysis/scripts/original_lines.h \
+	client/analysis/scripts/script_runtime.c \
+	client/analysis/scripts/script_runtime.h \
+	client/analysis/scripts/script_text.c \
+	client/analysis/scripts/script_text.h \
+	client/analysis/scripts/source_map.c \
+	client/analysis/scripts/source_map.h \
 	client/analysis/self_place.c \
 	client/analysis/self_place.h \
 	client/analysis/source/library_paths.c \
@@ -110,6 +120,8 @@ libclient_a_SOURCES = \
 	client/analysis/source/source_roots.h \
 	client/analysis/source/source_search.c \
 	client/analysis/source/source_search.h \
+	client/analysis/source/url.c \
+	client/analysis/source/url.h \
 	client/analysis/start_up.c \
 	client/analysis/start_up.h \
 	client/analysis/summary.c \

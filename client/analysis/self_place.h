@@ -1,11 +1,9 @@
-/* The method and line that a sample's self time belongs to. They are those of the instruction that ran, except in a
- * JVM's interpreter: the instruction there is in the routine of a bytecode, which all methods share, and the time
+/* The method and line that a sample's self time belongs to. They are those of the instruction that ran, except in an
+ * interpreter: the instruction there is in the routine of a bytecode, which all methods share, and the time
  * belongs to the method that was being interpreted. */
 #pragma once
 
 #include "client/profile/profile.h"
-
-#define INTERPRETER_ORIGIN "interpreter"
 
 struct self_place {
 	uint32_t method;     /* after inlining */

@@ -1,5 +1,6 @@
 #include "client/commands/comparison.h"
 
+#include "client/analysis/scripts/original_lines.h"
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
 #include "client/commands/symbols/symbolize.h"
@@ -111,14 +112,26 @@ static char *label_of(const char *label, const char *phase)
 	return label ? xasprintf("phase %s of %s", phase, label) : xasprintf("phase %s", phase);
 }
 
+static int open_runs(const struct comparison *comparison, struct model *model)
+{
+	for (int side = 0; side < 2; side++) {
+		vec_foreach(run, &comparison->runs[side]) {
+			struct profile *profile = NULL;
+			if (open_run(run->name, &run->file, &model->views[side], &profile) != 0)
+				return EXIT_FAILURE;
+			vec_add(&model->profiles, profile);
+		}
+	}
+	original_lines_apply(model->profiles.items, model->profiles.count, &model->views[0]);
+	return 0;
+}
+
+/* The runs are added in the order in which they were opened. */
 static int add_run(struct model *model, int side, const struct comparison_run *run, uint64_t operations)
 {
 	struct failure failure;
-	struct profile *profile = NULL;
+	const struct profile *profile = model->profiles.items[model->analyses.count];
 	const struct view *views = model->views;
-	if (open_run(run->name, &run->file, &views[side], &profile) != 0)
-		return EXIT_FAILURE;
-	vec_add(&model->profiles, profile);
 	const struct analysis *analysis = *vec_add(&model->analyses, analysis_new(profile, &views[side]));
 	struct run_facts facts = run->facts;
 	facts.operations = operations ?: facts.operations;
@@ -140,6 +153,8 @@ static int make_model(struct comparison *comparison, const struct options *optio
 				     .has_gate = options->given & OPTIONS_GATE,
 				     .allowed = options->fail_slower };
 	add_symbols(comparison, &options->symbol_paths);
+	if (open_runs(comparison, model) != 0)
+		return EXIT_FAILURE;
 	for (int side = 0; side < 2; side++)
 		vec_foreach(run, &comparison->runs[side])
 			if (add_run(model, side, run, options->operations[side] ?: options->operations[0]) != 0)

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "client/analysis/scripts/original_lines.h"
 #include "client/commands/pager.h"
 #include "client/commands/symbols/symbolize.h"
 #include "client/profile/code_tables.h"
@@ -143,6 +144,7 @@ static int report(const struct options *options, byte_vec *file, const char *ori
 		return log_failure(EXIT_USAGE,
 				   "--counts norm needs to know the number of operations%s. Add --operations N.",
 				   profile->trial->operations ? " in the selected time" : "");
+	original_lines_apply(&profile, 1, &view);
 	if (output_open_report(&output, options, &view) != 0)
 		return EXIT_FAILURE;
 	render(profile, &view, output.stream);

@@ -1,6 +1,7 @@
 /* The "threads" command: a thread dump. It runs a snapshot trial, which takes one stack of each thread, and prints it.
  */
 
+#include "client/analysis/scripts/original_lines.h"
 #include "client/commands/commands.h"
 #include "client/commands/output.h"
 #include "client/commands/recording/recording.h"
@@ -58,6 +59,7 @@ int command_threads(struct options *options)
 		return log_failure(EXIT_FAILURE, "cannot read the threads of pid %u: %s. Try again.",
 				   profile->trial->pid,
 				   profile->trial->end_detail[0] ? profile->trial->end_detail : "it has exited");
+	original_lines_apply(&profile, 1, &options->view);
 	struct output output;
 	options->may_page = false;
 	if (output_open_report(&output, options, &options->view) != 0)

@@ -5,7 +5,7 @@
 #include <ncurses.h>
 #include <wchar.h>
 
-#include "client/analysis/self_place.h"
+#include "client/analysis/scripts/script_runtime.h"
 #include "client/render/code/code_sections.h"
 #include "client/render/groups/containers_report.h"
 #include "client/render/text_fit.h"
@@ -218,7 +218,8 @@ static void open_listing(struct top_screen *screen)
 		return;
 	const uint32_t *key = summary->methods.rows.items[screen->selected].key;
 	struct page page = { out, summary, NULL, screen->analysis, summary->names };
-	if (streq(profile_string(summary->profile, key[0]), INTERPRETER_ORIGIN))
+	const char *origin = profile_string(summary->profile, key[0]);
+	if (streq(origin, INTERPRETER_ORIGIN) || script_runtime_of_module(origin) == SCRIPT_CPYTHON)
 		text_interpreted_method_print(&page, key[1]);
 	vec_foreach(region, &screen->analysis->regions) {
 		const struct profile_code *code = profile_code(summary->profile, region->code);

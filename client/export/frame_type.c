@@ -1,6 +1,6 @@
 #include "client/export/frame_type.h"
 
-#include "client/analysis/self_place.h"
+#include "client/analysis/scripts/script_runtime.h"
 
 /* Go and Rust have types of their own. Only the source file of the function itself, and not of one that is inlined in
  * it, tells its language. */
@@ -37,6 +37,10 @@ const char *frame_type_of(const struct profile *profile, uint32_t location)
 		return type_in_file(profile, location);
 	if (streq(origin, "[kernel]"))
 		return "kernel";
+	if (script_runtime_of_function(profile, code) == SCRIPT_CPYTHON)
+		return "cpython";
+	if (script_code_is_of_v8(profile, code))
+		return "v8js";
 	if (streq(origin, "jit"))
 		return type_in_perf_map(profile_method_name(profile, code->method));
 	return is_of_jvm(origin) ? "jvm" : NULL;

@@ -9,6 +9,7 @@
 #include "common/framing.h"
 #include "common/map.h"
 #include "common/os/io.h"
+#include "common/script_names.h"
 #include "common/string_table.h"
 #include "common/text.h"
 
@@ -146,9 +147,10 @@ static void read_strings(struct profile *profile)
 
 /* Appends the signature to a method's name if the profile has another overload of that name. The allowance bounds the
  * memory, since many methods of a crafted profile can share one long name. */
-static void name_methods(struct profile *profile)
+void profile_name_methods(struct profile *profile)
 {
 	const Hotasm__Profile *data = profile->data;
+	profile->method_names.count = 0;
 	_cleanup_free_ uint32_t *uses = xcalloc(profile->strings.count, sizeof(*uses));
 	for (size_t i = 0; i < data->n_method_names; i++)
 		uses[data->method_names[i]] += data->method_signatures[i] != 0;
@@ -175,6 +177,25 @@ static void mark_cut_codes(struct profile *profile)
 		    ends_with(detail, COLD_DETAIL))
 			code->is_cut = true;
 	}
+}
+
+/* The second name is that of the loop's cases, in a build with tail calls. */
+static bool is_cpython_loop(const char *name)
+{
+	return starts_with(name, "_PyEval_EvalFrameDefault") || starts_with(name, "_TAIL_CALL_");
+}
+
+static void mark_interpreters(struct profile *profile)
+{
+	bool has_python = false;
+	vec_foreach(code, &profile->codes) {
+		const char *origin = profile_string(profile, code->origin);
+		code->is_interpreter = streq(origin, INTERPRETER_ORIGIN);
+		has_python |= streq(origin, PYTHON_ORIGIN);
+	}
+	if (has_python)
+		vec_foreach(code, &profile->codes)
+			code->is_interpreter |= is_cpython_loop(profile_method_name(profile, code->method));
 }
 
 static struct profile_thread thread_from(const struct profile *profile, const Hotasm__Thread *thread)
@@ -315,6 +336,7 @@ static void read_tables(struct profile *profile)
 		profile->events[i] = (struct profile_event){ event->lost, event->precise, event->is_time };
 	}
 	mark_cut_codes(profile);
+	mark_interpreters(profile);
 	read_processes(profile);
 	if (profile->has_containers)
 		read_containers(profile);
@@ -348,7 +370,7 @@ int profile_parse(struct cursor file, struct profile **ret, struct failure *fail
 	if (fault)
 		return damaged(failure, fault);
 	read_strings(profile);
-	name_methods(profile);
+	profile_name_methods(profile);
 	read_tables(profile);
 	*ret = take_ptr(profile);
 	return 0;
@@ -445,6 +467,21 @@ void profile_omit_command_lines(struct profile *profile)
 		process->arguments = (ProtobufCBinaryData){ 0 };
 		process->command_line = HOTASM__PROCESS__COMMAND_LINE__OMITTED;
 	}
+}
+
+uint32_t profile_add_string(struct profile *profile, const char *text)
+{
+	vec_add(&profile->strings, arena_adopt(profile->arena, text_sanitize(text)));
+	return (uint32_t)profile->strings.count - 1;
+}
+
+void profile_add_warning(struct profile *profile, const char *code, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	_cleanup_free_ char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	vec_add(&profile->warnings, { code, arena_adopt(profile->arena, text_sanitize(message)) });
 }
 
 const char *profile_state_name(uint32_t state)

@@ -18,7 +18,7 @@ struct profile_frame {
 	uint32_t method;
 	uint32_t file; /* string id */
 	uint32_t line;
-	int32_t bytecode_index; /* -1 outside Java */
+	int32_t bytecode_index; /* negative outside Java; see common/script_names.h */
 	uint32_t parent;        /* 0 in the outermost frame, which is not inlined */
 	uint32_t operation;     /* string id: the bytecode and its operand; 0 if unknown */
 };
@@ -255,6 +255,12 @@ void argument_vec_clear(argument_vec *arguments);
 
 /* Takes the command lines out of profile->data, from which a file can then be made. */
 void profile_omit_command_lines(struct profile *profile);
+
+/* These change a profile that is only to be shown: profile->data does not get what they add. The first two sanitize
+ * their text. The last makes method_names anew, after a signature has changed. */
+uint32_t profile_add_string(struct profile *profile, const char *text);
+void profile_add_warning(struct profile *profile, const char *code, const char *format, ...) _printf_(3);
+void profile_name_methods(struct profile *profile);
 
 /* The word for a count's thread state, such as "sleeping". */
 const char *profile_state_name(uint32_t state);

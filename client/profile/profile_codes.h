@@ -5,6 +5,9 @@
 #include "client/profile/contents.h"
 #include "isa/isa.h"
 
+/* Of a JVM's or V8's interpreter, and of the methods that it runs. */
+#define INTERPRETER_ORIGIN "interpreter"
+
 /* A function or one compilation of a method, or a window on a huge, nameless or cold one. */
 struct profile_code {
 	uint32_t method;
@@ -21,6 +24,7 @@ struct profile_code {
 	Hotasm__Code__Layout layout;
 	const struct isa *isa;
 	bool has_lines, has_approximate_lines;
+	bool is_interpreter;              /* it runs the bytecodes of whichever function seems to call it */
 	bool is_cut;                      /* it is cold, and only its windows, if any, have bytes */
 	const struct profile_code *whole; /* the code that a window of cold code was cut from, or NULL */
 

@@ -131,7 +131,7 @@ static void find_line_shifts(struct function_keys *keys)
 		if (before->side != 0 || !before->partner)
 			continue;
 		keys->line_shifts[id] = line_shift(before, after);
-		if (before->is_java || (before->has_code && after->has_code))
+		if (before->is_java || before->line || (before->has_code && after->has_code))
 			map_put(&is_certain, before->file, (uint64_t)keys->line_shifts[id], true);
 	}
 	for (uint32_t id = 1; id < count; id++)

@@ -295,7 +295,7 @@ static void join_unsigned(struct pairing *pairing)
 	for (uint32_t id = 1; id < count; id++) {
 		const struct function *function = &pairing->functions[id];
 		uint32_t other = (uint32_t)map_get(&unsigned_ones, function->name, !function->side);
-		if (!other || !function->signature || function->is_java ||
+		if (!other || !function->signature || function->is_java || function->line ||
 		    map_get(&has_signed, function->name, !function->side))
 			continue;
 		uint32_t file = pairing->functions[other].file;

@@ -79,6 +79,22 @@ static char *take_name(const char *name, size_t *allowance)
 	return copy;
 }
 
+/* A script's function is never taken for a C symbol, whatever its name looks like. */
+static bool read_script_name(struct filler *filler, struct function *function, const char *name, const char *signature)
+{
+	_cleanup_(stable_name_clear) struct stable_name script = { 0 };
+	if (!stable_name_of_script(name, signature, &script))
+		return false;
+	function->kind = script.kind;
+	function->name = add_text(filler, name);
+	function->signature = add_text(filler, signature);
+	function->whole = add_text(filler, script.text);
+	function->family = add_text(filler, script.family);
+	function->line = script.line;
+	function->column = script.column;
+	return true;
+}
+
 static void read_name(struct filler *filler, struct function *function, const char *name, const char *signature,
 		      bool is_go)
 {
@@ -102,7 +118,8 @@ static void read_names(struct filler *filler, const struct profile *profile, str
 		_cleanup_free_ char *signature =
 			take_name(profile_string(profile, data->method_signatures[id]), &allowance);
 		_cleanup_free_ char *path = take_name(profile_string(profile, methods[id].home_file), &allowance);
-		read_name(filler, &methods[id].function, name, signature, ends_with(path, ".go"));
+		if (!read_script_name(filler, &methods[id].function, name, signature))
+			read_name(filler, &methods[id].function, name, signature, ends_with(path, ".go"));
 		methods[id].function.file = add_text(filler, base_name(path));
 	}
 }
@@ -133,7 +150,7 @@ static void read_targets(struct filler *filler, const struct profile *profile, s
 static void note_namesake(struct filler *filler, const struct method *method)
 {
 	const struct function *function = &method->function;
-	if (function_table_text(filler->table, function->signature)[0] != ' ')
+	if (function_table_text(filler->table, function->signature)[0] != ' ' || function->line)
 		return;
 	if (function->file)
 		only_value_offer(&filler->namesakes_by_file, function->name, function->file, function->signature);

@@ -1,5 +1,7 @@
 #include "client/analysis/names/name_syntax.h"
 
+#include "client/analysis/names/script_place.h"
+
 #define HEX_DIGITS "0123456789abcdef"
 #define RUST_HASH_DIGITS 16
 
@@ -310,6 +312,9 @@ static void write_java_package(struct writer *writer)
 
 char *name_rewrite(const char *name, struct name_detail detail)
 {
+	_cleanup_free_ char *in_script = script_name_without_directories(name);
+	if (in_script)
+		return detail.has_paths ? xstrdup(name) : take_ptr(in_script);
 	size_t length = strlen(name);
 	_cleanup_free_ uint32_t *closes = xcalloc(length + 1, sizeof(*closes));
 	if (!pair_brackets(name, closes))

@@ -1,5 +1,6 @@
 /* Rewrites one demangled C++, Rust, Go or Java name with less detail. It knows only how such names nest and what
- * their brackets mean, and leaves alone a name whose brackets do not pair up. */
+ * their brackets mean, and leaves alone a name whose brackets do not pair up. Of a script's function, only the
+ * directories of its file can go. */
 #pragma once
 
 #include <limits.h>

@@ -1,7 +1,9 @@
 #include "client/analysis/names/stable_name.h"
 
 #include "client/analysis/names/name_syntax.h"
+#include "client/analysis/names/script_place.h"
 #include "common/clone_suffix.h"
+#include "common/script_names.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
@@ -159,6 +161,22 @@ struct stable_name stable_name_parse(const char *name, bool is_go)
 	else if (!streq(stable.family, stable.text))
 		stable.kind = STABLE_NAME_NUMBERED;
 	return stable;
+}
+
+bool stable_name_of_script(const char *name, const char *signature, struct stable_name *ret)
+{
+	struct script_place place;
+	if (!script_place_parse(signature, &place))
+		return false;
+	_cleanup_free_ char *path = cursor_dup(place.path);
+	bool has_no_name = streq(name, ANONYMOUS_FUNCTION);
+	bool is_anonymous = has_no_name && !script_is_top_level(name, signature);
+	/* The family is that which the function has in a perf map, so a run with one compares with a run without. */
+	char *family = place.column ? xasprintf(V8_PREFIX "%s %s", has_no_name ? "" : name, base_name(path))
+				    : xasprintf(PYTHON_PREFIX "%s:%s", name, base_name(path));
+	*ret = (struct stable_name){ is_anonymous ? STABLE_NAME_ANONYMOUS_SCRIPT : STABLE_NAME_SCRIPT,
+				     xasprintf("%s%s", name, signature), family, place.line, place.column };
+	return true;
 }
 
 void stable_name_clear(struct stable_name *name)

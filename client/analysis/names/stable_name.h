@@ -26,6 +26,9 @@ struct stable_name {
 
 /* `name` may also be a signature. In Go, what reads as a clone suffix is a function's own name: "main.cold". */
 struct stable_name stable_name_parse(const char *name, bool is_go);
+
+/* Of a JavaScript or Python function whose signature is its place, as one name. False for any other function. */
+bool stable_name_of_script(const char *name, const char *signature, struct stable_name *ret);
 void stable_name_clear(struct stable_name *name);
 
 /* Only the text, which the caller frees. */

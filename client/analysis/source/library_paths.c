@@ -9,12 +9,12 @@ static const char *const system_directories[] = {
 
 /* These are found under any prefix. */
 static const char *const package_directories[] = {
-	"/include/c++/",     "/lib/gcc/",   "/lib/clang/",        "/libstdc++-v3/",
-	"/sysroot/usr/",     "/.conan/",    "/.conan2/",          "/vcpkg_installed/",
-	"/_deps/",           "/rustlib/",   "/.rustup/",          "/.cargo/",
-	"/cargo/registry/",  "/cargo/git/", "/library/core/src/", "/library/alloc/src/",
-	"/library/std/src/", "/pkg/mod/",   "/node_modules/",     "/site-packages/",
-	"/dist-packages/",
+	"/include/c++/",     "/lib/gcc/",     "/lib/clang/",        "/libstdc++-v3/",
+	"/sysroot/usr/",     "/.conan/",      "/.conan2/",          "/vcpkg_installed/",
+	"/_deps/",           "/rustlib/",     "/.rustup/",          "/.cargo/",
+	"/cargo/registry/",  "/cargo/git/",   "/library/core/src/", "/library/alloc/src/",
+	"/library/std/src/", "/pkg/mod/",     "/node_modules/",     "/site-packages/",
+	"/dist-packages/",   "/lib/python3.", "/lib64/python3.",
 };
 
 bool library_path_below(const char *path, size_t root_length)
@@ -29,6 +29,11 @@ bool library_path_below(const char *path, size_t root_length)
 			return true;
 	}
 	return false;
+}
+
+bool library_is_built_in(const char *name)
+{
+	return starts_with(name, "node:") || starts_with(name, "<frozen ");
 }
 
 bool library_is_jdk_package(const char *package)

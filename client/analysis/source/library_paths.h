@@ -8,5 +8,8 @@
  * to study that library, owns its files. */
 bool library_path_below(const char *path, size_t root_length);
 
+/* Whether a file's name is that of a module which is part of Node's or Python's executable. */
+bool library_is_built_in(const char *name);
+
 /* Whether a package, such as "java.util.", is one of the JDK's. */
 bool library_is_jdk_package(const char *package);

@@ -1,5 +1,7 @@
 #include "client/analysis/source/own_functions.h"
 
+#include "client/analysis/names/script_place.h"
+
 /* An own line, with the last sampled line of its method in its file. */
 struct member {
 	const struct own_line *line;
@@ -48,10 +50,15 @@ static void arrange(const struct summary *summary, const member_vec *members, st
 	const struct own_line *previous = NULL, *title = NULL;
 	struct own_function *function = NULL;
 	uint32_t function_end = 0;
+	bool has_top_level = false;
 	vec_foreach(member, members) {
 		const struct own_line *line = member->line;
-		bool is_new_function =
-			!previous || line->line > function_end || !streq(line->place->path, previous->place->path);
+		/* A script's top level lies around all its functions, so each stretch of it stands alone. */
+		bool is_top_level = script_is_top_level(profile_method_name(summary->profile, line->method),
+							profile_method_signature(summary->profile, line->method));
+		bool is_within = line->line <= function_end || (is_top_level && has_top_level);
+		bool is_new_function = !previous || !is_within || !streq(line->place->path, previous->place->path);
+		has_top_level = is_top_level || (has_top_level && !is_new_function);
 		if (is_new_function) {
 			function = vec_add(&ret->functions, { .first_line = ret->lines.count });
 			function_end = 0;
@@ -69,7 +76,7 @@ static void arrange(const struct summary *summary, const member_vec *members, st
 		if (is_better_title(summary->profile, line, title))
 			title = line;
 		function->method = title->method;
-		function_end = MAX(function_end, member->method_end);
+		function_end = MAX(function_end, is_top_level ? line->line : member->method_end);
 		function_of[member->index] = (uint32_t)ret->functions.count - 1;
 		line_of[member->index] = (uint32_t)ret->lines.count - 1;
 		previous = line;

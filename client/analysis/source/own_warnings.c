@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "client/analysis/scripts/script_runtime.h"
 #include "client/analysis/source/library_paths.h"
 #include "common/os/clock.h"
 #include "common/text.h"
@@ -36,7 +37,7 @@ static bool is_library(const struct profile *profile, const struct profile_code 
 		       const struct source_place *place)
 {
 	return place->status == SOURCE_LIBRARY || library_path_below(place->name, 0) ||
-	       library_path_below(profile_string(profile, code->path), 0) ||
+	       library_is_built_in(place->name) || library_path_below(profile_string(profile, code->path), 0) ||
 	       library_is_jdk_package(profile_method(profile, profile_frame(profile, frame).method));
 }
 
@@ -133,16 +134,27 @@ static void warn_about_strangers(const struct summary *summary, const struct own
 			     limit);
 }
 
+/* A script needs no debug information. Where its frames are missing, another warning says why. */
+static void warn_about_no_lines(const struct profile *profile, bool has_any_line, warning_vec *warnings)
+{
+	const char *fact = has_any_line ? "The only source lines in these samples are libraries'."
+					: "These samples have no source lines.";
+	bool has_script = script_runtime_is_in(profile, SCRIPT_V8) || script_runtime_is_in(profile, SCRIPT_CPYTHON);
+	if (!has_script)
+		warnings_add(warnings, "no-own-lines",
+			     "%s Build your program with -g and record it again, or give its debug file as --symbols.",
+			     fact);
+	else if (has_any_line)
+		warnings_add(warnings, "no-own-lines", "%s To study one of those, give its directory as --source-root.",
+			     fact);
+}
+
 static void warn_about_recording(const struct summary *summary, const struct own_lines *lines,
 				 const struct strangers *strangers, warning_vec *warnings)
 {
 	bool has_stacks = summary->profile->has_stacks;
 	if (lines->lines.count == 0 && strangers->files.count == 0)
-		warnings_add(warnings, "no-own-lines",
-			     "%s Build your program with -g and record it again, or give its "
-			     "debug file as --symbols.",
-			     strangers->has_any_line ? "The only source lines in these samples are libraries'."
-						     : "These samples have no source lines.");
+		warn_about_no_lines(summary->profile, strangers->has_any_line, warnings);
 	double outside = 1 - totals_share(&lines->self, &summary->total, summary->main_event);
 	if (!has_stacks && outside > SHARE_THAT_MATTERS)
 		warnings_add(warnings, "no-own-callers",
@@ -151,21 +163,26 @@ static void warn_about_recording(const struct summary *summary, const struct own
 			     100 * outside);
 }
 
-static bool can_hold_code(struct cursor line)
+static bool can_hold_code(struct cursor line, const char *comment)
 {
 	cursor_trim(&line);
-	return line.left > 0 && !cursor_accept(&line, "//");
+	return line.left > 0 && !cursor_accept(&line, comment);
 }
 
-/* What shows for certain that a line is not the one that was compiled, or NULL. */
-static char *contradiction(const struct source_text *text, uint32_t line)
+/* What shows for certain that a line is not the one that was compiled, or NULL. JavaScript has had a closer check, by
+ * its columns. A Python module is entered at line 1, whatever stands there. */
+static char *contradiction(const struct profile *profile, const struct own_line *own, const struct source_text *text)
 {
+	enum script_runtime runtime = script_runtime_of_function(profile, profile_code(profile, own->code));
+	uint32_t line = own->line;
+	if (runtime == SCRIPT_V8 || (runtime == SCRIPT_CPYTHON && line == 1))
+		return NULL;
 	if (line > text->lines.count)
 		return xasprintf(
 			"is not the file that was compiled: it ends at line %zu, and line %u has samples. Restore "
 			"that version, or build and record again",
 			text->lines.count, line);
-	if (!can_hold_code(text->lines.items[line - 1]))
+	if (!can_hold_code(text->lines.items[line - 1], runtime == SCRIPT_CPYTHON ? "#" : "//"))
 		return xasprintf("is not the file that was compiled: line %u has samples but no code. Restore that "
 				 "version, or build and record again",
 				 line);
@@ -209,7 +226,7 @@ static void warn_about_text(const struct profile *profile, const struct own_line
 			if (round == 1)
 				problem = suspicion(profile, line, text);
 			else
-				problem = text->error ? unreadable(text) : contradiction(text, line->line);
+				problem = text->error ? unreadable(text) : contradiction(profile, line, text);
 			map_put(&settled, (uintptr_t)text, 0, problem || round == 1);
 			if (!problem || count++ >= MAX_CHANGED_FILES)
 				continue;

@@ -6,6 +6,7 @@
 #include "client/analysis/source/library_paths.h"
 #include "client/analysis/source/source_evidence.h"
 #include "client/analysis/source/source_index.h"
+#include "client/analysis/source/url.h"
 #include "common/text.h"
 
 /* How many names a walk of the roots may see. Any report may be run in a huge directory, so one that was not asked for
@@ -57,24 +58,6 @@ void source_search_free(struct source_search *search)
 	source_index_free(search->index);
 	source_roots_free(search->roots);
 	free(search);
-}
-
-/* The path without empty names, "." or "..". A ".." with nothing to undo is dropped, since only the tail matters. */
-static char *plain_path(const char *path)
-{
-	_cleanup_vec_ byte_vec plain = { 0 };
-	struct cursor input = cursor_of_text(path), name;
-	while (cursor_field(&input, '/', &name)) {
-		if (name.left > 2 || memcmp(name.at, "..", name.left) != 0) {
-			vec_add(&plain, '/');
-			vec_append(&plain, name.at, name.left);
-		} else if (name.left == 2) {
-			while (plain.count > 0 && plain.items[--plain.count] != '/')
-				continue;
-		}
-	}
-	vec_add(&plain, '\0');
-	return xstrdup((char *)plain.items);
 }
 
 static struct candidate candidate_of(const struct source_search *search, const char *wanted, const char *path)
@@ -159,7 +142,7 @@ static bool have_same_size(const char *a, const char *b)
 
 static void find_by_tail(struct source_search *search, const struct wanted *wanted, struct source_place *place)
 {
-	_cleanup_free_ char *tail = plain_path(wanted->path);
+	_cleanup_free_ char *tail = url_remove_dots(wanted->path);
 	if (library_path_below(tail, 0) && !wanted->package)
 		return;
 	if (!search->index)
@@ -200,10 +183,11 @@ struct source_place source_search_find(struct source_search *search, uint32_t fi
 	struct source_place place = { SOURCE_MISSING, name };
 	if (name[0] == '\0' || strlen(name) >= PATH_MAX)
 		return place;
-	if (starts_with(name, "file://"))
-		name += strlen("file://");
+	if (library_is_built_in(name))
+		return place;
+	_cleanup_free_ char *local_name = url_file_path(name);
 	/* A class file records only the last name of its source, so the directory comes from the package. */
-	_cleanup_free_ char *path = xasprintf("%s%s", package ? package : "", name);
+	_cleanup_free_ char *path = xasprintf("%s%s", package ? package : "", local_name);
 	for (size_t i = 0; package && package[i]; i++)
 		if (path[i] == '.')
 			path[i] = '/';

@@ -1,6 +1,6 @@
 #include "client/analysis/warnings/stack_warnings.h"
 
-#include "client/analysis/self_place.h"
+#include "client/analysis/scripts/script_runtime.h"
 
 #define SHARE_THAT_MATTERS 0.05
 #define LEAST_SHARE_OF_A_CAUSE 0.005
@@ -48,12 +48,31 @@ static char *explain_truncation(const struct summary *summary)
 	return text;
 }
 
-static double interpreted_share(const struct summary *summary)
+/* Without stacks, nothing tells which function an interpreter was running. */
+static void warn_about_interpreters(const struct summary *summary, warning_vec *warnings)
 {
-	vec_foreach(row, &summary->origins.rows)
-		if (streq(profile_string(summary->profile, row->key[0]), INTERPRETER_ORIGIN))
-			return totals_share(&row->totals, &summary->total, summary->main_event);
-	return 0;
+	static const char *const messages[] = {
+		[SCRIPT_NONE] = "the JVM's interpreter, and are listed by bytecode. For their Java methods and lines",
+		[SCRIPT_V8] = "V8's interpreter, and are listed by bytecode. For their JavaScript functions and lines",
+		[SCRIPT_CPYTHON] = "CPython itself. For the Python functions and lines that it runs",
+	};
+	const struct profile *profile = summary->profile;
+	double shares[ARRAY_SIZE(messages)] = { 0 };
+	vec_foreach(row, &summary->methods.rows) {
+		const char *origin = profile_string(profile, row->key[0]);
+		bool is_interpreter = streq(origin, INTERPRETER_ORIGIN);
+		if (!is_interpreter && script_runtime_of_module(origin) != SCRIPT_CPYTHON)
+			continue;
+		enum script_runtime runtime = SCRIPT_CPYTHON;
+		if (is_interpreter)
+			runtime = script_name_is_of_v8(profile_method_name(profile, row->key[1])) ? SCRIPT_V8
+												  : SCRIPT_NONE;
+		shares[runtime] += totals_share(&row->totals, &summary->total, summary->main_event);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(messages); i++)
+		if (shares[i] >= SHARE_THAT_MATTERS)
+			warnings_add(warnings, "no-stacks", "%.1f%% of the samples are in %s, record with --stacks.",
+				     100 * shares[i], messages[i]);
 }
 
 void stack_warnings_find(const struct summary *summary, warning_vec *warnings)
@@ -64,10 +83,6 @@ void stack_warnings_find(const struct summary *summary, warning_vec *warnings)
 	if (summary->view->format == FORMAT_COLLAPSED && !summary->profile->has_stacks)
 		warnings_add(warnings, "no-stacks",
 			     "The trial has no stacks, so each line is a single method. Start it with --stacks.");
-	else if (!summary->profile->has_stacks && interpreted_share(summary) >= SHARE_THAT_MATTERS)
-		warnings_add(
-			warnings, "no-stacks",
-			"%.1f%% of the samples are in the JVM's interpreter, and are listed by bytecode. For their "
-			"Java methods and lines, record with --stacks.",
-			100 * interpreted_share(summary));
+	else if (!summary->profile->has_stacks)
+		warn_about_interpreters(summary, warnings);
 }

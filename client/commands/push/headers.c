@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "client/analysis/source/url.h"
+
 /* A shorter word is no secret, and masking it would garble every reply. */
 #define MIN_SECRET_BYTES 4
 
@@ -96,27 +98,13 @@ int headers_parse_file(header_vec *headers, struct cursor file, struct failure *
 	return has_header ? 0 : fail(failure, -EINVAL, "it has no header. Write \"Name: value\" on each line");
 }
 
-static int percent_decode(struct cursor text, byte_vec *ret)
-{
-	vec_reserve(ret, text.left + 1); /* so that an empty value has an address too */
-	for (uint8_t c; cursor_read(&text, &c) == 0; vec_add(ret, c)) {
-		char digits[3] = "";
-		if (c != '%')
-			continue;
-		if (cursor_copy(&text, digits, 2) < 0 || !isxdigit((uint8_t)digits[0]) || !isxdigit((uint8_t)digits[1]))
-			return -EINVAL;
-		c = (uint8_t)strtoul(digits, NULL, 16);
-	}
-	return 0;
-}
-
 static int parse_member(header_vec *headers, struct cursor member, struct failure *failure)
 {
 	_cleanup_vec_ byte_vec value = { 0 };
 	struct cursor name;
 	if (cursor_until(&member, '=', &name) < 0)
 		return fail(failure, -EINVAL, "it has no \"=\". Write name=value, with %%2C for a comma in a value");
-	if (percent_decode(member, &value) < 0)
+	if (url_percent_decode(member, &value) < 0)
 		return fail(failure, -EINVAL, "a %% is not followed by two hex digits. Write %%25 for a percent sign");
 	return headers_set(headers, name, cursor_of(value.items, value.count), failure);
 }

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "client/profile/profile.h"
+#include "common/script_names.h"
 
 static inline json_t *json_frame(const struct profile *profile, uint32_t id, bool is_approximate)
 {
@@ -12,6 +13,8 @@ static inline json_t *json_frame(const struct profile *profile, uint32_t id, boo
 				   profile_string(profile, frame.file), "line", (json_int_t)frame.line);
 	if (frame.bytecode_index >= 0)
 		json_object_set_new(object, "bci", json_integer(frame.bytecode_index));
+	if (script_column_decode(frame.bytecode_index))
+		json_object_set_new(object, "column", json_integer(script_column_decode(frame.bytecode_index)));
 	if (frame.operation)
 		json_object_set_new(object, "bytecode", json_string(profile_string(profile, frame.operation)));
 	if (is_approximate)

@@ -4,6 +4,7 @@
 #include "client/analysis/start_up.h"
 #include "client/render/code/code_sections.h"
 #include "client/render/text_table.h"
+#include "common/script_names.h"
 
 struct method_rows {
 	const struct totals_table *table;
@@ -77,6 +78,12 @@ static struct text_row bytecode_row(const struct page *page, const void *rows, s
 	const struct totals_row *row = (const struct totals_row *)rows + index;
 	struct profile_frame frame = profile_frame(profile, row->key[0]);
 	char *place = xasprintf("%s:%u", base_name(profile_string(profile, frame.file)), frame.line);
+	if (frame.bytecode_index < 0) {
+		uint32_t column = script_column_decode(frame.bytecode_index);
+		const char *name = page_method(page, frame.method);
+		return (struct text_row){ &row->totals, place,
+					  column ? xasprintf("%s, column %u", name, column) : xstrdup(name) };
+	}
 	char *text = xasprintf("%s @%d%s%s", page_method(page, frame.method), frame.bytecode_index,
 			       frame.operation ? " *" : "", profile_string(profile, frame.operation));
 	return (struct text_row){ &row->totals, place, text };
@@ -86,10 +93,12 @@ void text_interpreted_method_print(const struct page *page, uint32_t method)
 {
 	_cleanup_(totals_table_clear) struct totals_table bytecodes = { 0 };
 	line_totals_find_interpreted(page->summary, method, &bytecodes);
-	if (bytecodes.rows.count > 0)
-		text_table_print_totals(
-			page, (struct text_table){ "Interpreted Bytecodes", "bytecodes", .row = bytecode_row },
-			&bytecodes);
+	if (bytecodes.rows.count == 0)
+		return;
+	struct text_table table = { "Interpreted Bytecodes", "bytecodes", .row = bytecode_row };
+	if (profile_frame(page->summary->profile, bytecodes.rows.items[0].key[0]).bytecode_index < 0)
+		table = (struct text_table){ "Interpreted Lines", "lines", .row = bytecode_row };
+	text_table_print_totals(page, table, &bytecodes);
 }
 
 void text_interpreted_print(const struct page *page)

@@ -17,6 +17,7 @@ const makeKind = (name, hue, saturation, darker = 0) => ({
 const NATIVE = makeKind("native", 22, 75);
 const JIT = makeKind("JIT", 125, 42);
 const C1 = makeKind("C1", 72, 50, 4);
+const BASELINE = makeKind("baseline", 72, 50, 4);
 const INLINED = makeKind("inlined", 182, 45, 2);
 const INTERPRETED = makeKind("interpreted", 46, 85, 5);
 const STUB = makeKind("stub", 255, 45);
@@ -26,10 +27,11 @@ export const OTHER = makeKind("other", 215, 4);
 /** @param {string} source as in the JSON report */
 function kindOfSource(source) {
   if (source === "[kernel]") return KERNEL;
-  if (source === "interpreter") return INTERPRETED;
-  if (source === "runtime stub") return STUB;
+  if (source === "interpreter" || source === "python") return INTERPRETED;
+  if (source === "runtime stub" || source === "v8 builtin") return STUB;
   if (/^c1, level \d$/.test(source)) return C1;
-  if (/^jit$|, level 4$/.test(source)) return JIT;
+  if (source === "sparkplug") return BASELINE;
+  if (/^(jit|turbofan|maglev|regexp|wasm)$|, level 4$/.test(source)) return JIT;
   return /^\[(?!vdso)|^virtual thread$/.test(source) ? OTHER : NATIVE;
 }
 
@@ -42,4 +44,6 @@ const present = new Set(profile.sites.code.map((code) => kindOfCode[code]));
 if (frames.isInlined.includes(1)) present.add(INLINED);
 
 /** Those that the profile has. */
-export const kinds = [JIT, C1, INTERPRETED, INLINED, STUB, NATIVE, KERNEL, OTHER].filter((kind) => present.has(kind));
+export const kinds = [JIT, C1, BASELINE, INTERPRETED, INLINED, STUB, NATIVE, KERNEL, OTHER].filter((kind) =>
+  present.has(kind),
+);

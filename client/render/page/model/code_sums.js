@@ -60,7 +60,7 @@ function* framesCalledBy(stack, sums) {
 }
 
 /** @param {number} code */
-export const isInterpreter = (code) => codes.source[code] === "interpreter";
+export const isInterpreter = (code) => ["interpreter", "python"].includes(codes.source[code]);
 
 /**
  * A stack's own weight. That of an interpreted method is in the routines of its bytecodes, which it seems to call.

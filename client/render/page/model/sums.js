@@ -24,7 +24,7 @@ import { bucketCount, methodCount, profile } from "model/profile.js";
  * @property {Float64Array} methodTotal with callees: its "totals"
  */
 
-/** From a stack that ends in a JVM's interpreter to the method that its time belongs to. */
+/** From a stack that ends in an interpreter to the method that its time belongs to. */
 export const interpretedMethods = new Map(
   profile.interpreted.stack.map((stack, row) => [stack, profile.interpreted.method[row]]),
 );

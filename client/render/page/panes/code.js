@@ -89,8 +89,10 @@ async function pieceOptions(pieces, chosen, method, sums) {
 
 /** @param {string} source a code's, as reports name it */
 function whyNoLines(source) {
-  if (source === "runtime stub" || source === "interpreter")
-    return "The JVM generated this code, so it has no source lines.";
+  if (["runtime stub", "interpreter", "v8 builtin", "regexp"].includes(source))
+    return "The runtime generated this code, so it has no source lines.";
+  if (["turbofan", "maglev", "sparkplug", "wasm", "python"].includes(source))
+    return "hotasm found no source lines for this code.";
   if (/^\[(kernel|vdso|unknown)]$/.test(source)) return "hotasm has no source lines for this code.";
   if (/, level \d$/.test(source)) return "The JVM recorded no source lines for this code.";
   return (
@@ -116,7 +118,7 @@ function sourceAdvice({ table, piece, pieces }, hasSource) {
 function whyNoListing(piece, omission) {
   if (!piece) return "These lines are added up over all of the method's code. For instructions, choose one piece:";
   if (isInterpreter(piece.code))
-    return "The JVM interpreted this method, so it has no instructions of its own. Its time is shown by line.";
+    return "This method was interpreted, so it has no instructions of its own. Its time is shown by line.";
   return omission;
 }
 
