@@ -8,8 +8,9 @@
 
 #define LOW_SAMPLE_RATE_HZ 10000
 #define PARANOID_USER_ONLY 2
+#define IN_MEMORY "JavaScript, Python and Java names, JIT instructions and the stacks of threads that wait"
 
-void diagnosis_say(FILE *out, enum verdict verdict, const char *topic, const char *format, ...)
+void diagnosis_say(FILE *out, enum diagnosis_verdict verdict, const char *topic, const char *format, ...)
 {
 	static const char *const words[] = { "ok", "limited", "cannot" };
 	va_list arguments;
@@ -70,7 +71,7 @@ static void judge_kernel(const struct machine *machine, FILE *out)
 static void judge_paranoid(const struct machine *machine, FILE *out)
 {
 	long level = machine->paranoid;
-	enum verdict verdict = VERDICT_OK;
+	enum diagnosis_verdict verdict = VERDICT_OK;
 	const char *effect = "";
 	if (level == SETTING_UNKNOWN) {
 		diagnosis_say(
@@ -101,17 +102,12 @@ static void judge_paranoid(const struct machine *machine, FILE *out)
 static const char *yama_effect(const struct machine *machine)
 {
 	if (machine->yama >= YAMA_NOBODY)
-		return "nobody can read Java names, JIT instructions or the stacks of threads that wait. Only a reboot "
-		       "can "
-		       "lower it.";
+		return "nobody can read " IN_MEMORY ". Only a reboot can lower it.";
 	if (machine->yama == YAMA_ROOT_ONLY)
-		return "Java names, JIT instructions and the stacks of threads that wait need a daemon that runs as "
-		       "root, "
-		       "with \"read-memory = on\" in hotasmd.conf.";
+		return IN_MEMORY " need a daemon that runs as root, with \"read-memory = on\" in hotasmd.conf.";
 	if (machine->yama == YAMA_DESCENDANTS && !machine->has_root_daemon)
-		return "Java names, JIT instructions and the stacks of threads that wait need a daemon that runs as "
-		       "root, "
-		       "except for what a private run starts. Start hotasmd as root.";
+		return IN_MEMORY " need a daemon that runs as root, except for what a private run starts. Start "
+				 "hotasmd as root.";
 	return NULL;
 }
 
@@ -159,4 +155,84 @@ void diagnosis_judge(const struct machine *machine, FILE *out)
 	judge_yama(machine, out);
 	judge_sample_rate(machine, out);
 	judge_suid_dumpable(machine, out);
+}
+
+bool diagnosis_is_about_runtime(const char *code)
+{
+	return starts_with(code, "v8") || starts_with(code, "python");
+}
+
+static bool has_function(const struct profile *profile, enum script_runtime runtime)
+{
+	vec_foreach(code, &profile->codes)
+		if (script_runtime_of_function(profile, code) == runtime)
+			return true;
+	return false;
+}
+
+static bool has_listed_code(const struct profile *profile)
+{
+	vec_foreach(code, &profile->codes)
+		if (streq(profile_string(profile, code->origin), "jit"))
+			return true;
+	return false;
+}
+
+/* Returns whether there were any. */
+static bool print_obstacles(const struct profile *profile, const char *topic, FILE *out)
+{
+	bool has_any = false;
+	vec_foreach(warning, &profile->warnings) {
+		if (diagnosis_is_about_runtime(warning->code)) {
+			diagnosis_say(out, VERDICT_LIMITED, topic, "%s", warning->message);
+			has_any = true;
+		}
+	}
+	return has_any;
+}
+
+static void judge_v8(const struct profile *profile, FILE *out)
+{
+	const char *topic = "JavaScript";
+	if (print_obstacles(profile, topic, out))
+		return;
+	if (has_function(profile, SCRIPT_V8))
+		diagnosis_say(out, VERDICT_OK, topic,
+			      "functions, lines and instructions are read from V8, with no flag. Interpreted functions "
+			      "need --stacks");
+	else if (has_listed_code(profile))
+		diagnosis_say(out, VERDICT_OK, topic, "functions are named from Node's perf map or jitdump");
+	else
+		diagnosis_say(out, VERDICT_LIMITED, topic,
+			      "no function was seen to run, so there is none to judge by. Try again while it is busy.");
+}
+
+static void judge_cpython(const struct profile *profile, const struct profile *snapshot, FILE *out)
+{
+	const char *topic = "Python";
+	if (print_obstacles(profile, topic, out) || (snapshot && print_obstacles(snapshot, topic, out)))
+		return;
+	if (has_function(profile, SCRIPT_CPYTHON))
+		diagnosis_say(out, VERDICT_OK, topic,
+			      "functions and lines are read with no flag. Record with --stacks");
+	else if (profile->trial->backend != HOTASM__BACKEND__BPF)
+		diagnosis_say(out, VERDICT_LIMITED, topic,
+			      "the frames of running threads need the bpf backend, which a trial with stacks does not "
+			      "get here. See the lines above for why.");
+	else if (snapshot && has_function(snapshot, SCRIPT_CPYTHON))
+		diagnosis_say(out, VERDICT_OK, topic,
+			      "functions and lines are read with no flag. It is idle, so use \"hotasmctl threads\" or "
+			      "--event wall");
+	else
+		diagnosis_say(out, VERDICT_LIMITED, topic,
+			      "no function was seen to run, so there is none to judge by. Try again while it is busy.");
+}
+
+void diagnosis_judge_runtime(enum script_runtime runtime, const struct profile *profile, const struct profile *snapshot,
+			     FILE *out)
+{
+	if (runtime == SCRIPT_V8)
+		judge_v8(profile, out);
+	else
+		judge_cpython(profile, snapshot, out);
 }

@@ -1,11 +1,12 @@
-/* What "hotasmctl doctor" says about the kernel and its sysctls. The verdicts depend on a struct machine alone, so
- * tests can judge any machine. */
+/* What "hotasmctl doctor" says about the kernel, its sysctls and a process's runtime. The verdicts depend on a struct
+ * machine or on profiles alone, so tests can judge any. */
 #pragma once
 
+#include "client/analysis/scripts/script_runtime.h"
 #include "common/os/kernel_version.h"
 #include "common/os/yama.h"
 
-enum verdict {
+enum diagnosis_verdict {
 	VERDICT_OK,
 	VERDICT_LIMITED,
 	VERDICT_CANNOT
@@ -40,5 +41,12 @@ enum probe_result diagnosis_classify_refusal(const char *message);
 /* Prints a line for the kernel, and one for each setting. */
 void diagnosis_judge(const struct machine *machine, FILE *out);
 
+/* Whether a warning says why V8 or CPython cannot be read. */
+bool diagnosis_is_about_runtime(const char *code);
+
+/* Prints what can be read of a Node or Python process, by a short trial with stacks. `snapshot` may be NULL. */
+void diagnosis_judge_runtime(enum script_runtime runtime, const struct profile *profile, const struct profile *snapshot,
+			     FILE *out);
+
 /* Prints one line of doctor's output. The text is sanitized, so the arguments may be untrusted. */
-void diagnosis_say(FILE *out, enum verdict verdict, const char *topic, const char *format, ...) _printf_(4);
+void diagnosis_say(FILE *out, enum diagnosis_verdict verdict, const char *topic, const char *format, ...) _printf_(4);

@@ -2,6 +2,7 @@
  * transient trial, not from guessing by versions. */
 
 #include "client/analysis/analysis.h"
+#include "client/analysis/scripts/script_runtime.h"
 #include "client/commands/commands.h"
 #include "client/commands/diagnosis.h"
 #include "client/commands/recording/recording.h"
@@ -117,12 +118,23 @@ static enum probe_result check_sampling(struct daemon_connection *connection, co
 	return result;
 }
 
-static void advise(const struct analysis *analysis)
+/* Such a warning goes on the runtime's own line. */
+static bool is_obstacle(const struct profile *profile, const struct report_warning *warning)
 {
-	static const char *const about_the_trial[] = { "few-samples", "no-hot-region", "user-only" };
+	vec_foreach(stored, &profile->warnings)
+		if (streq(stored->code, warning->code))
+			return diagnosis_is_about_runtime(stored->code);
+	return false;
+}
+
+static void advise(const struct profile *profile)
+{
+	static const char *const about_the_trial[] = { "few-samples", "no-hot-region", "user-only", "no-stacks" };
+	struct view view = VIEW_DEFAULTS;
+	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
 	bool has_advice = false;
 	vec_foreach(warning, &analysis->warnings) {
-		bool is_advice = true;
+		bool is_advice = !is_obstacle(profile, warning);
 		for (size_t i = 0; i < ARRAY_SIZE(about_the_trial); i++)
 			is_advice &= !streq(warning->code, about_the_trial[i]);
 		if (is_advice)
@@ -137,31 +149,69 @@ static void advise(const struct analysis *analysis)
 		say(VERDICT_OK, "names", "the code that it runs has names");
 }
 
-static bool check_process(struct daemon_connection *connection, struct recording *recording)
+/* On failure it prints the reason and returns NULL. */
+static struct profile *record(struct daemon_connection *connection, struct recording *recording)
 {
 	_cleanup_vec_ byte_vec file = { 0 };
 	_cleanup_(profile_freep) struct profile *profile = NULL;
 	recording->request.is_transient = true;
-	recording->request.duration_ns = PROBE_NS;
 	int r = recording_start(recording, connection, NULL);
-	if (r >= 0)
+	if (r >= 0 && recording->request.is_snapshot)
+		r = recording_stop(recording, connection, &file);
+	else if (r >= 0)
 		r = recording_finish(recording, connection, -1, &file);
 	if (r >= 0)
 		r = profile_parse(cursor_of(file.items, file.count), &profile, &connection->failure);
 	if (r < 0) {
 		say(VERDICT_CANNOT, "process", "%s.", connection->failure.message);
-		return false;
+		return NULL;
 	}
 	const Hotasm__Trial *trial = profile->trial;
 	if (trial->end == HOTASM__END__INTERRUPTED || trial->end == HOTASM__END__LIMIT) {
 		say(VERDICT_CANNOT, "process", "a trial on %s (pid %u) was cut short: %s.", trial->command, trial->pid,
 		    trial->end_detail);
-		return false;
+		return NULL;
 	}
-	say(VERDICT_OK, "process", "%s (pid %u) can be profiled", trial->command, trial->pid);
-	struct view view = VIEW_DEFAULTS;
-	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
-	advise(analysis);
+	return take_ptr(profile);
+}
+
+static struct profile *take_snapshot(struct daemon_connection *connection, struct options *options)
+{
+	_cleanup_(recording_clear) struct recording recording;
+	vec_add(&options->events, "wall");
+	if (recording_init(&recording, options, true) != 0)
+		return NULL;
+	recording.request.is_snapshot = true;
+	recording.request.stack_bytes = UINT32_MAX;
+	return record(connection, &recording);
+}
+
+/* Interpreted functions show only in stacks. Those of a Python program that is at rest can be had from a snapshot. */
+static bool check_runtime(struct daemon_connection *connection, struct recording *recording, struct options *options,
+			  enum script_runtime runtime)
+{
+	recording->request.with_stacks = true;
+	_cleanup_(profile_freep) struct profile *profile = record(connection, recording), *snapshot = NULL;
+	if (!profile)
+		return false;
+	if (runtime == SCRIPT_CPYTHON && profile->count_rows == 0)
+		snapshot = take_snapshot(connection, options);
+	diagnosis_judge_runtime(runtime, profile, snapshot, stdout);
+	return true;
+}
+
+static bool check_process(struct daemon_connection *connection, struct recording *recording, struct options *options)
+{
+	recording->request.duration_ns = PROBE_NS;
+	_cleanup_(profile_freep) struct profile *profile = record(connection, recording);
+	if (!profile)
+		return false;
+	say(VERDICT_OK, "process", "%s (pid %u) can be profiled", profile->trial->command, profile->trial->pid);
+	advise(profile);
+	if (script_runtime_is_in(profile, SCRIPT_V8))
+		return check_runtime(connection, recording, options, SCRIPT_V8);
+	if (script_runtime_is_in(profile, SCRIPT_CPYTHON))
+		return check_runtime(connection, recording, options, SCRIPT_CPYTHON);
 	return true;
 }
 
@@ -179,6 +229,6 @@ int command_doctor(struct options *options)
 	diagnosis_judge(&machine, stdout);
 	bool works = machine.probe == PROBE_WORKED;
 	if (works && options->pids.count > 0)
-		works = check_process(&connection, &recording);
+		works = check_process(&connection, &recording, options);
 	return works ? EXIT_SUCCESS : EXIT_FAILURE;
 }
