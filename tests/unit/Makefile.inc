@@ -67,6 +67,8 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/source_roots_test.c \
 	tests/unit/resolver_test.c \
 	tests/unit/sandbox_test.c \
+	tests/unit/scripts_test.c \
+	tests/unit/source_map_test.c \
 	tests/unit/sketch.c \
 	tests/unit/sketch.h \
 	tests/unit/skid_test.c \

@@ -112,6 +112,18 @@ TEST(script_functions_line_up_after_a_move)
 		   "JS: /a.js:5:3 => JS: /a.js:40:17");
 }
 
+TEST(a_place_in_a_signature_is_no_part_of_a_key)
+{
+	check_rows(STACKS("'work| /old/a.js:1:14' a.js 1:20", "'(anonymous)| /old/a.js:5:3' a.js 5:9",
+			  "'(anonymous)| /old/a.js:6:3' a.js 6:9"),
+		   STACKS("'work| /new/a.js:2:14' a.js 2:20", "'(anonymous)| /new/a.js:6:3' a.js 6:9"),
+		   "work; (anonymous) /new/a.js:6:3; (anonymous) /old/a.js:6:3 => work; (anonymous) /new/a.js:6:3");
+	check_rows(STACKS("'run| /a.py:3' a.py 4", "'run| /b.py:3' b.py 4", "'Job.cold| /b.py:9' b.py 9"),
+		   STACKS("'run| /b.py:30' b.py 31", "'Job.cold| /b.py:9' b.py 9"),
+		   "run /a.py:3; run /b.py:30; Job.cold => run /b.py:30; Job.cold");
+	check_rows(STACKS("'JS:*work /a.js:1:14' a.js 1"), STACKS("'work| /a.js:1:14' a.js 1:20"), "work => work");
+}
+
 TEST(lambda_proxies_are_known_by_what_they_call)
 {
 	_cleanup_(sides_clear) struct sides sides =

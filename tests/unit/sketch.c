@@ -2,6 +2,7 @@
 
 #include "tests/unit/test.h"
 
+#include "common/script_names.h"
 #include "tests/unit/replay.h"
 
 #define append(message, field, value) \
@@ -92,12 +93,16 @@ void sketch_sample(struct sketch *sketch, uint64_t count, const char *stack)
 		const char *file = strsep(&rest, " ");
 		_cleanup_free_ char *path =
 			file[0] == '$' ? xasprintf("%s%s", test_directory(), file + 1) : xstrdup(file);
-		uint32_t file_id = string_id(message, path), line = (uint32_t)strtoul(strsep(&rest, " "), NULL, 10);
+		char *column;
+		uint32_t file_id = string_id(message, path), line = (uint32_t)strtoul(strsep(&rest, " "), &column, 10);
+		int32_t bytecode = ends_with(file, ".java") ? 0 : -1;
+		if (column[0] == ':')
+			bytecode = script_column_encode((uint32_t)strtoul(column + 1, NULL, 10));
 		outer_method = frame ? outer_method : method;
 		(void)append(message, frame_methods, method);
 		(void)append(message, frame_files, file_id);
 		(void)append(message, frame_lines, line);
-		(void)append(message, frame_bytecodes, (int32_t)(ends_with(file, ".java") ? 0 : -1));
+		(void)append(message, frame_bytecodes, bytecode);
 		frame = append(message, frame_parents, frame);
 		if (rest && streq(strsep(&rest, " "), "+"))
 			continue;

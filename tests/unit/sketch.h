@@ -15,7 +15,7 @@ void sketch_clear(struct sketch *sketch);
 /* A stack is "method file line", outermost first, joined by " > " for a call and " + " for an inlined one. A file that
  * starts with $ is under the test's directory. A method can be written "module!method", where "_" in the module stands
  * for a space; and "method|signature"; and in single quotes if it has spaces. A file of "-" gives no inline frame. The
- * innermost frame gets a code of one instruction. */
+ * innermost frame gets a code of one instruction. A line of JavaScript is written "line:column". */
 void sketch_sample(struct sketch *sketch, uint64_t count, const char *stack);
 
 /* The caller frees the text. */
