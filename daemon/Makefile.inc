@@ -414,6 +414,16 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/runtime.h \
 	daemon/resolver/runtimes/unwind.c \
 	daemon/resolver/runtimes/unwind.h \
+	daemon/resolver/runtimes/v8/builtin_table.c \
+	daemon/resolver/runtimes/v8/builtin_table.h \
+	daemon/resolver/runtimes/v8/builtins.c \
+	daemon/resolver/runtimes/v8/builtins.h \
+	daemon/resolver/runtimes/v8/stacks/frame_shape.h \
+	daemon/resolver/runtimes/v8/stacks/frame_shape_x86.c \
+	daemon/resolver/runtimes/v8/stacks/frames.h \
+	daemon/resolver/runtimes/v8/stacks/frames_x86.c \
+	daemon/resolver/runtimes/v8/wasm.h \
+	daemon/resolver/runtimes/v8/wasm_x86.c \
 	daemon/resolver/runtimes/variable_access.c \
 	daemon/resolver/runtimes/variable_access.h \
 	daemon/resolver/sandbox.c \

@@ -81,6 +81,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/test.h \
 	tests/unit/transport_test.c \
 	tests/unit/warmth_test.c \
+	tests/unit/v8_frame_shape_test.c \
 	tests/unit/wait_places_test.c \
 	tests/unit/wall_test.c \
 	tests/unit/wide_program.c \

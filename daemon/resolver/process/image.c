@@ -37,6 +37,7 @@ static void close_image(struct image *image)
 	elf_file_free(take_ptr(image->mini_debug_file));
 	elf_file_free(take_ptr(image->file));
 	map_clear(&image->copied);
+	free(take_ptr(image->builtins));
 	image->has_symbols = image->is_open = false;
 }
 

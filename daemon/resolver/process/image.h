@@ -66,6 +66,8 @@ struct image {
 		BIAS_SHARED,
 		BIAS_VARIES
 	} bias_state;
+
+	struct builtin_table *builtins; /* a cache of the V8 runtime, for free() */
 };
 
 struct images {
