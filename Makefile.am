@@ -56,7 +56,8 @@ proto/%.pb-c.c proto/%.pb-c.h: $(srcdir)/proto/%.proto
 
 bpf_flags = -target bpf -O2 -g -Wall $(WERROR) -I$(srcdir) $(BPF_CFLAGS) -idirafter /usr/include/$(MULTIARCH) -D__x86_64__
 
-bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(filter-out %.skel.h,$(wildcard $(srcdir)/bpf/*.h)) $(srcdir)/common/bounds.h
+bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(filter-out %.skel.h,$(wildcard $(srcdir)/bpf/*.h)) $(srcdir)/common/bounds.h \
+		$(srcdir)/daemon/capture.h $(srcdir)/daemon/capture_walk.h
 	$(AM_V_GEN)$(MKDIR_P) bpf && $(CLANG) $(bpf_flags) -c $< -o bpf/$*.tmp.o && \
 		$(BPFTOOL) gen object bpf/$*.bpf.o bpf/$*.tmp.o && rm bpf/$*.tmp.o && \
 		$(BPFTOOL) gen skeleton bpf/$*.bpf.o > $@.tmp && mv $@.tmp $@

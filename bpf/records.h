@@ -5,13 +5,15 @@
 #include <linux/types.h>
 
 #include "common/bounds.h"
+#include "daemon/capture.h"
 
-/* Byte offsets of fields in the running kernel's task_struct, pid, upid and pid_namespace. The sampler reads them from
- * BTF, and only when a program needs them, which takes a tenth of the time of CO-RE relocation. */
+/* Byte offsets of fields in the running kernel's task_struct, mm_struct, pid, upid and pid_namespace. The sampler reads
+ * them from BTF, and only when a program needs them, which takes a tenth of the time of CO-RE relocation. */
 struct kernel_layout {
 	__u32 task_tid, task_pid, task_pids, task_leader;
 	__u32 task_state, task_exit_state, task_on_cpu, task_voluntary_switches, task_forced_switches;
 	__u32 task_name, task_cpu_time;
+	__u32 task_parent, task_thread_pointer, task_memory, memory_stack_start;
 	__u32 pids_level, pids_numbers, number_bytes, number_id, number_namespace, namespace_inode;
 	__u32 own_namespace; /* the inode of the daemon's pid namespace; 0 if that is the initial one */
 };
@@ -31,8 +33,24 @@ struct bpf_sample {
 	__u64 cgroup_id; /* only in a system-wide trial */
 	__u32 pid, tid;
 	__u16 counter, round;
-	__u16 is_kernel;
-	__u16 sampling_shift; /* it stands for 2 to the power of this many samples */
+	__u8 is_kernel;
+	__u8 sampling_shift; /* it stands for 2 to the power of this many samples */
+	__u16 capture_slot;  /* that of its struct bpf_capture, or 0 */
+};
+
+/* A capture plan that has passed its check, and the address space that it is for. */
+struct bound_plan {
+	__u64 id;          /* counts up from 1 for the whole trial; a forked child keeps its parent's */
+	__u64 stack_start; /* mm_struct.start_stack, which a fork keeps and an exec chooses anew */
+	struct capture_plan plan;
+};
+
+/* A record of its own, which is followed by a thread's captured frames. The same CPU's next record is their sample. */
+struct bpf_capture {
+	__u64 zero; /* where a sample has its time */
+	__u64 plan_id;
+	__u32 slot;  /* the CPU's number plus 1 */
+	__u32 state; /* enum capture_state */
 };
 
 /* A goroutine's callers; see goroutine.h. The fields are those of struct chain_start (daemon/stack_record.h). */
@@ -68,6 +86,7 @@ struct stack_end {
 struct bpf_task {
 	__u32 pid, tid, state, is_on_cpu;
 	__u64 switches, cpu_ns;
-	char name[16]; /* the kernel's TASK_COMM_LEN */
+	__u64 thread_pointer, stack_start; /* see struct bound_plan */
+	char name[16];                     /* the kernel's TASK_COMM_LEN */
 	struct pt_regs registers;
 };

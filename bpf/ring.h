@@ -19,3 +19,12 @@ static inline __attribute__((always_inline)) void *ring_reserve(void *ring, cons
 	}
 	return 0;
 }
+
+/* The same for a record whose size varies, which is copied. Returns whether it was. The reader is not woken. */
+static inline __attribute__((always_inline)) int ring_output(void *ring, void *record, __u64 size)
+{
+	for (int attempt = 0; attempt < RESERVE_TRIES; attempt++)
+		if (bpf_ringbuf_output(ring, record, size, BPF_RB_NO_WAKEUP) == 0)
+			return 1;
+	return 0;
+}

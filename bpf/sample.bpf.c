@@ -4,6 +4,7 @@
 
 #include <linux/bpf_perf_event.h>
 
+#include "bpf/capture_frames.h"
 #include "bpf/goroutine.h"
 #include "bpf/pace.h"
 #include "bpf/ring.h"
@@ -22,7 +23,7 @@ volatile __u32 sampling_shift; /* keep 1 in 2^shift samples; the sampler sets it
 struct origin {
 	struct bpf_perf_event_data *context;
 	__u64 ids, period;
-	__u32 sampling_shift;
+	__u32 sampling_shift, capture_slot;
 	struct bpf_chain *chain;
 };
 
@@ -31,6 +32,15 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 1);
 } ring SEC(".maps");
+
+/* Empty until a process has a capture plan. Then it holds hotasm_capture, which takes over from hotasm_sample: an
+ * event's own program cannot be replaced, and other trials should not wait for the verifier to check the capture. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} successor SEC(".maps");
 
 /* Where each thread's stack ends, once that has been found. */
 struct {
@@ -66,6 +76,7 @@ static __always_inline void describe(struct bpf_sample *sample, const struct ori
 	sample->counter = settings.counter;
 	sample->round = settings.round;
 	sample->sampling_shift = origin->sampling_shift;
+	sample->capture_slot = origin->capture_slot;
 	sample->is_kernel = regs_are_kernel(&origin->context->regs);
 }
 
@@ -180,8 +191,7 @@ static __always_inline __u64 paced_weight(void)
 }
 
 /* Returning 0 keeps the kernel from writing a sample of its own. */
-SEC("perf_event")
-int hotasm_sample(struct bpf_perf_event_data *context)
+static __always_inline int take_sample(struct bpf_perf_event_data *context, const int captures)
 {
 	struct origin origin = { context, 0, context->sample_period, sampling_shift % 32 };
 	if (settings.pace_interval_ns) {
@@ -195,8 +205,25 @@ int hotasm_sample(struct bpf_perf_event_data *context)
 	/* The idle task, or one outside the daemon's pid namespace. */
 	if (origin.ids == 0)
 		return 0;
-	int r = settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin);
+	int r = captures ? write_frames(&ring, origin.ids >> 32) : 0;
+	origin.capture_slot = r;
+	if (r >= 0)
+		r = captures || settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin);
 	if (r < 0)
 		__sync_fetch_and_add(&lost, 1);
 	return 0;
+}
+
+SEC("perf_event")
+int hotasm_sample(struct bpf_perf_event_data *context)
+{
+	if (settings.stack_bytes)
+		bpf_tail_call(context, &successor, 0);
+	return take_sample(context, 0);
+}
+
+SEC("perf_event")
+int hotasm_capture(struct bpf_perf_event_data *context)
+{
+	return take_sample(context, 1);
 }

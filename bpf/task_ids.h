@@ -41,3 +41,9 @@ static __always_inline __u64 ids_of(__u64 task)
 	return (__u64)id_in_own_namespace(read_field(__u64, task, layout.task_leader)) << 32 |
 	       id_in_own_namespace(task);
 }
+
+/* See struct bound_plan. 0 for a task with no address space. */
+static __always_inline __u64 stack_start_of(__u64 task)
+{
+	return read_field(__u64, read_field(__u64, task, layout.task_memory), layout.memory_stack_start);
+}

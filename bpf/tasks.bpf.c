@@ -28,6 +28,8 @@ int hotasm_tasks(struct iterator_context *context)
 	record.is_on_cpu = read_field(__u8, task, layout.task_on_cpu);
 	record.state = read_field(__u32, task, layout.task_state);
 	record.cpu_ns = read_field(__u64, task, layout.task_cpu_time);
+	record.thread_pointer = read_field(__u64, task, layout.task_thread_pointer);
+	record.stack_start = stack_start_of((__u64)task);
 	bpf_probe_read_kernel_str(record.name, sizeof(record.name), (const char *)task + layout.task_name);
 	bpf_probe_read_kernel(&record.registers, sizeof(record.registers), (void *)bpf_task_pt_regs(task));
 	bpf_seq_write(context->iterator->output, &record, sizeof(record));

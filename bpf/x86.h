@@ -7,6 +7,8 @@
 
 #define BPF_RED_ZONE_BYTES 128 /* RED_ZONE_BYTES, whose header needs libc */
 
+#define THREAD_POINTER_MEMBER "fsbase" /* of the kernel's struct thread_struct */
+
 #define regs_pc(regs) ((regs)->rip)
 #define regs_fp(regs) ((regs)->rbp)
 #define regs_goroutine(regs) ((regs)->r14) /* Go keeps its g there, since 1.17 */

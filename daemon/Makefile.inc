@@ -72,6 +72,7 @@ libservice_a_SOURCES = \
 	daemon/stack_record.h
 
 libsampler_a_SOURCES = \
+	bpf/capture_frames.h \
 	bpf/goroutine.h \
 	bpf/pace.h \
 	bpf/records.h \
@@ -80,6 +81,8 @@ libsampler_a_SOURCES = \
 	bpf/x86.h \
 	daemon/sampler/caveats.c \
 	daemon/sampler/caveats.h \
+	daemon/sampler/collectors/blocked_frames.c \
+	daemon/sampler/collectors/blocked_frames.h \
 	daemon/sampler/collectors/collector.h \
 	daemon/sampler/collectors/collector_table.c \
 	daemon/sampler/collectors/cpu.c \
@@ -104,6 +107,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/events/bpf_backend.h \
 	daemon/sampler/events/bpf_support.c \
 	daemon/sampler/events/bpf_support.h \
+	daemon/sampler/events/capture_check.c \
+	daemon/sampler/events/capture_check.h \
 	daemon/sampler/events/counters.c \
 	daemon/sampler/events/counters.h \
 	daemon/sampler/events/cycles.c \
@@ -139,6 +144,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/resolvers/resolver_process.h \
 	daemon/sampler/resolvers/resolvers.c \
 	daemon/sampler/resolvers/resolvers.h \
+	daemon/sampler/resolvers/signal_reader.c \
+	daemon/sampler/resolvers/signal_reader.h \
 	daemon/sampler/resolvers/stack_area.c \
 	daemon/sampler/resolvers/stack_area.h \
 	daemon/sampler/sampler.c \
@@ -165,6 +172,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/targets/inspection.h \
 	daemon/sampler/targets/mappings.c \
 	daemon/sampler/targets/mappings.h \
+	daemon/sampler/targets/plan_binding.c \
+	daemon/sampler/targets/plan_binding.h \
 	daemon/sampler/targets/proxy_client.c \
 	daemon/sampler/targets/proxy_client.h \
 	daemon/sampler/targets/system_wide/cgroups.c \

@@ -7,7 +7,7 @@
 
 #include <linux/types.h>
 
-#define MAX_CAPTURED_FRAMES 256 /* each costs the target up to eight reads, in an interrupt */
+#define MAX_CAPTURED_FRAMES 256 /* each costs the target up to nine reads, in an interrupt */
 
 /* The bounds of a plan. */
 #define MAX_CAPTURE_OFFSET 4096

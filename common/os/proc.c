@@ -81,7 +81,9 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 		FIELD_STATE = 3,
 		FIELD_PARENT = 4,
 		FIELD_FLAGS = 9,
-		FIELD_STARTED = 22
+		FIELD_STARTED = 22,
+		FIELD_CODE_START = 26,
+		FIELD_STACK_START = 28
 	};
 	const uint64_t kernel_thread_flag = 0x00200000; /* the kernel's PF_KTHREAD */
 	const uint64_t not_execed_flag = 0x00000040;    /* and its PF_FORKNOEXEC */
@@ -97,7 +99,9 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 
 	cursor_accept(&input, ")");
 	cursor_skip_blanks(&input);
-	for (int index = FIELD_STATE; cursor_field(&input, ' ', &field); index++) {
+	bool is_loaded = false;
+	int index = FIELD_STATE;
+	for (; index <= FIELD_STACK_START && cursor_field(&input, ' ', &field); index++) {
 		if (index == FIELD_STATE) {
 			cursor_read(&field, &stat.state);
 		} else if (index == FIELD_PARENT) {
@@ -107,11 +111,16 @@ int proc_parse_stat(struct cursor input, struct proc_stat *ret)
 			stat.has_execed = !(nth_number(field, 0) & not_execed_flag);
 		} else if (index == FIELD_STARTED) {
 			stat.started_ns = nth_number(field, 0) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-			*ret = stat;
-			return 0;
+		} else if (index == FIELD_CODE_START) {
+			is_loaded = nth_number(field, 0) != 0;
+		} else if (index == FIELD_STACK_START && is_loaded) {
+			stat.stack_start = nth_number(field, 0);
 		}
 	}
-	return -EBADMSG;
+	if (index <= FIELD_STARTED)
+		return -EBADMSG;
+	*ret = stat;
+	return 0;
 }
 
 int proc_read_stat(int dir_fd, const char *path, struct proc_stat *ret)

@@ -24,7 +24,8 @@ struct proc_stat {
 	bool is_kernel_thread;
 	bool has_execed; /* since its fork */
 	pid_t parent;
-	uint64_t started_ns; /* since boot, rounded down to a clock tick */
+	uint64_t started_ns;  /* since boot, rounded down to a clock tick */
+	uint64_t stack_start; /* 0 until an exec has loaded the program; hidden from a reader that may not trace it */
 };
 
 struct proc_memory {

@@ -25,6 +25,7 @@ struct inbox {
 	/* The mappings of enum stack_area_fd, once they have come. */
 	struct cursor stack_area;
 	uint64_t *handled;
+	bool is_roll_called;
 };
 
 static void send_signal(char signal)
@@ -142,6 +143,8 @@ static int handle_records(struct inbox *inbox)
 			r = merger_handle(inbox->merger, &header, body, fds, &profile);
 		else if (header.type == RECORD_STACK_AREA)
 			r = map_stack_area(inbox, fds, header.fd_count);
+		else if (header.type == RECORD_ROLL_CALL)
+			inbox->is_roll_called = true;
 		else if (header.type == RECORD_SHARED_SAMPLE)
 			r = handle_shared_sample(inbox, body);
 		else
@@ -155,8 +158,21 @@ static int handle_records(struct inbox *inbox)
 	return r;
 }
 
+/* Unlike a signal, a plan may not be dropped. So small a write is never split, so no heartbeat lands inside it. */
+static void send_plans(struct inbox *inbox)
+{
+	struct cursor plans = resolver_take_plans(inbox->resolver);
+	for (char bytes[1 + sizeof(struct plan_message)] = { SIGNAL_PLAN };
+	     cursor_copy(&plans, bytes + 1, sizeof(bytes) - 1) == 0;)
+		send(RESOLVER_FD_RECORDS, bytes, sizeof(bytes), MSG_NOSIGNAL);
+	if (inbox->is_roll_called)
+		send(RESOLVER_FD_RECORDS, &(char){ SIGNAL_CAUGHT_UP }, 1, MSG_NOSIGNAL);
+	inbox->is_roll_called = false;
+}
+
 static void send_signals(struct inbox *inbox)
 {
+	send_plans(inbox);
 	for (enum resolver_signal signal; (signal = resolver_take_signal(inbox->resolver));)
 		send_signal((char)signal);
 }

@@ -420,3 +420,10 @@ enum resolver_signal resolver_take_signal(struct resolver *resolver)
 	resolver->next_new_code_ns = now_ns() + NEW_CODE_INTERVAL_NS;
 	return SIGNAL_NEW_CODE;
 }
+
+struct cursor resolver_take_plans(struct resolver *resolver)
+{
+	size_t bytes = resolver->context.plans.count * sizeof(struct plan_message);
+	resolver->context.plans.count = 0;
+	return cursor_of(resolver->context.plans.items, bytes);
+}

@@ -24,3 +24,6 @@ bool resolver_work(struct resolver *resolver);
 
 /* Returns the next signal to send to the sampler, or 0 if there is none. */
 enum resolver_signal resolver_take_signal(struct resolver *resolver);
+
+/* The capture plans that have been made since the last call, as struct plan_message, valid until the next record. */
+struct cursor resolver_take_plans(struct resolver *resolver);

@@ -128,6 +128,8 @@ static void change_process(struct task_table *table, struct process *process, co
 	/* At an exec the runtimes are told first, since flushing needs the old program's mappings and memory. */
 	if (record->change == PROCESS_EXECED)
 		runtimes_forget(process);
+	process->sampler_number = record->process;
+	process->revision = record->job.revision;
 	struct process *parent = table->processes.items[task_table_process_row(table, record->parent)];
 	if (record->change == PROCESS_FORKED && parent && parent != process && !process->root) {
 		process_inherit(process, parent);

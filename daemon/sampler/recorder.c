@@ -33,6 +33,7 @@ struct recorder {
 	int timing_event;         /* the event whose samples stand for CPU time, or -1 */
 	uint64_t samples, dropped[MAX_EVENTS];
 	uint64_t counter_samples[MAX_EVENTS * MAX_CORE_TYPES];
+	byte_vec with_frames; /* see append_frames() */
 };
 
 static void announce_boundary(struct recorder *recorder)
@@ -70,6 +71,18 @@ static uint64_t number_kernel_function(struct recorder *recorder, struct resolve
 	struct cursor name;
 	uint32_t symbol = recorder->kernel_names ? kernel_names_find(recorder->kernel_names, address, &name) : 0;
 	return symbol ? resolver_process_kernel_name(resolver, symbol, name) : 0;
+}
+
+/* Returns a sample's record with the trailer of its captured frames, which is valid until the next call. */
+static struct cursor append_frames(struct recorder *recorder, struct cursor record, struct cursor frames)
+{
+	byte_vec *bytes = &recorder->with_frames;
+	uint64_t count = frames.left / sizeof(struct captured_frame);
+	bytes->count = 0;
+	vec_append(bytes, record.at, record.left);
+	vec_append(bytes, &count, sizeof(count));
+	vec_append(bytes, frames.at, frames.left);
+	return cursor_of(bytes->items, bytes->count);
 }
 
 /* The emit() of struct collector_context. */
@@ -130,12 +143,16 @@ static bool emit(void *context, const struct sample *sample, struct sample_detai
 		cursor_copy(&chain, record.chain, chain_bytes);
 		record.stack.chain_length = (uint8_t)(chain_bytes / sizeof(record.chain[0]));
 		record.stack.chain_start = sample->chain_start;
+		record.stack.capture_state = tree_judge_capture(attachment->tree, sample);
 		size += sizeof(record.stack) + chain_bytes;
 	}
+	struct cursor head = cursor_of(&record, size);
+	if (capture_has_frames(record.stack.capture_state))
+		head = append_frames(recorder, head, sample->capture.frames);
 	struct cursor stack = has_stack ? sample->stack : cursor_of(NULL, 0);
 	int r = -ENOBUFS;
 	if (record.sample.thread != 0)
-		r = resolver_process_add_sample(owner.resolver, cursor_of(&record, size), stack);
+		r = resolver_process_add_sample(owner.resolver, head, stack);
 	if (r < 0) {
 		recorder->dropped[counter->event]++;
 		return false;
@@ -238,6 +255,7 @@ void recorder_free(struct recorder *recorder)
 	attachment_clear(&recorder->attachment);
 	kernel_names_free(recorder->kernel_names);
 	map_clear(&recorder->duplicates.kept);
+	vec_free(&recorder->with_frames);
 	free(recorder);
 }
 
@@ -466,6 +484,12 @@ struct checkpoint_record recorder_prepare_profile(struct recorder *recorder, con
 		record.events[i].is_time = attachment->plan.events[i].is_time;
 	}
 	return record;
+}
+
+void recorder_take_plan(struct recorder *recorder, const struct resolver_process *sender,
+			const struct plan_message *message)
+{
+	tree_take_plan(recorder->attachment.tree, sender, message);
 }
 
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second)

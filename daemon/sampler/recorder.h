@@ -46,6 +46,10 @@ void recorder_stop(struct recorder *recorder);
 struct checkpoint_record recorder_prepare_profile(struct recorder *recorder, const struct cut *since,
 						  const struct cut *until);
 
+/* As tree_take_plan(). */
+void recorder_take_plan(struct recorder *recorder, const struct resolver_process *sender,
+			const struct plan_message *message);
+
 /* Sets the trial's share of the machine's limit "samples-per-second". */
 void recorder_allow(struct recorder *recorder, uint64_t samples_per_second);
 

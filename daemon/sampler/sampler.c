@@ -150,9 +150,17 @@ static void on_profile_stored(struct sampler *sampler)
 		sampler->drain_at_ns = 0;
 }
 
+static void on_plan(void *context, const struct resolver_process *sender, const struct plan_message *message)
+{
+	struct sampler *sampler = context;
+	if (sampler->status.end == END_RUNNING)
+		recorder_take_plan(sampler->recorder, sender, message);
+}
+
 static void receive_from_resolvers(struct sampler *sampler)
 {
-	struct resolver_news news = resolvers_receive(sampler->resolvers, sampler->fds.items + POLL_RESOLVERS);
+	struct resolver_news news =
+		resolvers_receive(sampler->resolvers, sampler->fds.items + POLL_RESOLVERS, on_plan, sampler);
 	if (news.is_alive)
 		sampler->heard_ns = now_ns();
 	if (news.has_new_code)

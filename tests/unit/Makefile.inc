@@ -4,6 +4,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/att_syntax_test.c \
 	tests/unit/bpf_test.c \
 	tests/unit/budget_test.c \
+	tests/unit/capture_test.c \
 	tests/unit/catalog_test.c \
 	tests/unit/code_tables_test.c \
 	tests/unit/cold_code_test.c \

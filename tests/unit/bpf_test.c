@@ -16,6 +16,11 @@ static void *bpf_ringbuf_reserve(struct contended_ring *ring, __u64 size, __u64 
 	return ring->tries > ring->locked_for && ring->used + size < ring->size ? ring : NULL;
 }
 
+static long bpf_ringbuf_output(struct contended_ring *ring, void *record, __u64 size, __u64 flags)
+{
+	return bpf_ringbuf_reserve(ring, size, flags) ? 0 : -EAGAIN;
+}
+
 static __u64 bpf_ringbuf_query(const struct contended_ring *ring, __u64 what)
 {
 	return what == BPF_RB_RING_SIZE ? ring->size : ring->used;
@@ -30,6 +35,8 @@ TEST(a_reservation_is_tried_again_while_the_ring_is_locked_but_not_while_it_is_f
 	assert_non_null(ring_reserve(&busy, 48));
 	assert_true(!ring_reserve(&full, 48) && full.tries == 1);
 	assert_true(!ring_reserve(&stuck, 48) && stuck.tries == RESERVE_TRIES);
+	busy.tries = 0;
+	assert_true(ring_output(&busy, NULL, 48) && !ring_output(&stuck, NULL, 48));
 }
 
 TEST(paced_events_keep_their_weight_at_about_the_frequency)

@@ -116,8 +116,6 @@ void process_change(struct process *process, const struct process_record *record
 	else if (record->change == PROCESS_INVALIDATED)
 		remove_mappings(process);
 
-	process->sampler_number = record->process;
-	process->revision = record->job.revision;
 	process->pid = record->pid;
 	process->inner_pid = record->inner_pid;
 	process->uid = record->uid;

@@ -1,6 +1,7 @@
 #include "daemon/sampler/collectors/poller.h"
 
 #include "common/os/clock.h"
+#include "daemon/sampler/collectors/blocked_frames.h"
 #include "daemon/sampler/events/counters.h"
 
 /* Stacks are copied and confirmed for so many threads at a time, which bounds the memory that the copies take. */
@@ -41,6 +42,7 @@ void poller_clear(struct poller *poller)
 		free(*thread);
 	vec_free(&poller->threads);
 	vec_free(&poller->stacks);
+	vec_free(&poller->frames);
 	map_clear(&poller->by_tid);
 	thread_probe_free(poller->probe);
 }
@@ -73,6 +75,31 @@ bool poller_emit(const struct poller *poller, const struct sample *sample, struc
 	return poller->context.emit(poller->context.recorder, sample, details);
 }
 
+/* Returns a capture for each view, whose frames lie in poller->frames; or NULL if the process has no plan. */
+static struct sample_capture *capture_frames(struct poller *poller, pid_t pid, const thread_view_vec *views)
+{
+	struct tree *tree = poller->context.attachment->tree;
+	const struct bound_plan *bound = tree_find_plan(tree, pid);
+	if (!bound)
+		return NULL;
+	struct sample_capture *captures = xcalloc(views->count, sizeof(*captures));
+	struct blocked_frames *batch = blocked_frames_new(tree, pid, bound);
+	byte_vec *frames = &poller->frames;
+	/* With room for them all, the frames never move. */
+	frames->count = 0;
+	vec_reserve(frames, views->count * MAX_CAPTURED_FRAMES * sizeof(struct captured_frame));
+	for (size_t i = 0; i < views->count; i++) {
+		if (views->items[i].stack_start != bound->stack_start)
+			continue;
+		size_t start = frames->count;
+		enum capture_state state = blocked_frames_read(batch, views->items[i].thread_pointer, frames);
+		captures[i] = (struct sample_capture){ bound->id, state,
+						       cursor_of(frames->items + start, frames->count - start) };
+	}
+	blocked_frames_free(batch);
+	return captures;
+}
+
 static void copy_stacks(struct poller *poller, pid_t pid, thread_view_vec *views)
 {
 	struct tree *tree = poller->context.attachment->tree;
@@ -87,6 +114,7 @@ static void copy_stacks(struct poller *poller, pid_t pid, thread_view_vec *views
 						    poller->stacks.items + poller->stacks.count, room);
 		poller->stacks.count += sizes[i];
 	}
+	_cleanup_free_ struct sample_capture *captures = capture_frames(poller, pid, views);
 	thread_probe_confirm(poller->probe, pid, views);
 	/* A setuid exec removes perf events, but does not stop root's reads. So access is checked after the copy. */
 	if (!tree_is_allowed(tree, pid, pid))
@@ -103,6 +131,8 @@ static void copy_stacks(struct poller *poller, pid_t pid, thread_view_vec *views
 		sample.registers = view->registers;
 		sample.address = view->registers.known ? view->registers.values[REGISTER_PC] : 0;
 		sample.stack = cursor_of(poller->stacks.items + offset, sizes[i]);
+		if (captures)
+			sample.capture = captures[i];
 		poller->ops->on_copied(poller->state, thread, view, &sample);
 	}
 }
@@ -110,11 +140,14 @@ static void copy_stacks(struct poller *poller, pid_t pid, thread_view_vec *views
 static void poll_process(struct poller *poller, pid_t pid)
 {
 	_cleanup_vec_ thread_view_vec views = { 0 }, to_copy = { 0 };
+	const struct bound_plan *bound = tree_find_plan(poller->context.attachment->tree, pid);
+	uint64_t plan_id = bound ? bound->id : 0;
 	thread_probe_list(poller->probe, pid, &views);
 	vec_foreach(view, &views) {
 		if (!event_set_wants(poller->context.attachment->events, view->tid))
 			continue;
 		struct polled_thread *thread = note_listed(poller, pid, view->tid);
+		thread->plan_id = plan_id;
 		if (poller->ops->on_listed(poller->state, thread, view))
 			vec_add(&to_copy, *view);
 		if (to_copy.count == BATCH_THREADS) {

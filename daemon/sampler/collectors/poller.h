@@ -14,6 +14,7 @@
 struct polled_thread {
 	pid_t pid, tid;
 	uint64_t seen_ns; /* the last tick that listed it */
+	uint64_t plan_id; /* of its process's capture plan at that tick, or 0 */
 };
 
 /* Each callback takes the collector's state and its struct for the thread. */
@@ -39,7 +40,7 @@ struct poller {
 	VEC(struct polled_thread *) threads;
 	struct ticker ticker;
 	uint64_t tick_ns, weight_ns; /* when the latest tick was taken, and the time that it stands for */
-	byte_vec stacks;
+	byte_vec stacks, frames;     /* of the batch of threads that is being copied */
 };
 
 /* The ticks a second that a spec asks for, within the limits. With a queue, it warns if that is fewer. */

@@ -2,8 +2,10 @@
  *
  * The stack of a thread that is off the CPU is copied from outside. A running thread's registers cannot be read that
  * way, so only such a thread gets a cpu-clock event, whose first sample supplies its stack. Polling is repeated until
- * every thread has a stack, or for MAX_SNAPSHOT_WAIT_NS. */
+ * every thread has a stack, or for MAX_SNAPSHOT_WAIT_NS. With Python it begins only once the resolver has sent its
+ * capture plan. */
 
+#include "common/os/clock.h"
 #include "daemon/sampler/collectors/poller.h"
 
 #define RETRY_INTERVAL_NS NS_PER_MS
@@ -18,7 +20,7 @@ struct snapshot_thread {
 
 struct snapshot {
 	struct poller poller;
-	uint64_t first_tick_ns;
+	uint64_t plans_due_ns, first_tick_ns;
 };
 
 static void await_clock_sample(struct snapshot *snapshot, struct snapshot_thread *thread)
@@ -93,6 +95,8 @@ static void *snapshot_start(const struct collector_context *context)
 	static const struct poller_ops ops = { sizeof(struct snapshot_thread), on_listed, on_copied, on_woken, NULL };
 	struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 	poller_init(&snapshot->poller, context, &ops, snapshot);
+	tree_call_for_plans(context->attachment->tree);
+	snapshot->plans_due_ns = now_ns() + MAX_RESOLVER_SILENCE_NS;
 	return snapshot;
 }
 
@@ -123,8 +127,11 @@ static struct collector_rate snapshot_rate(const void *state)
 static uint64_t snapshot_tick(void *state, uint64_t now_ns)
 {
 	struct snapshot *snapshot = state;
-	if (snapshot->first_tick_ns == 0)
+	if (snapshot->first_tick_ns == 0) {
+		if (now_ns < snapshot->plans_due_ns && tree_awaits_plans(snapshot->poller.context.attachment->tree))
+			return now_ns + RETRY_INTERVAL_NS;
 		snapshot->first_tick_ns = now_ns;
+	}
 	if (now_ns >= snapshot->poller.ticker.due_ns)
 		poller_tick(&snapshot->poller, now_ns, RETRY_INTERVAL_NS);
 	return snapshot->poller.ticker.due_ns;

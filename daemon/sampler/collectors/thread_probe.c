@@ -100,9 +100,9 @@ static void list_with_bpf(int program_fd, pid_t pid, thread_view_vec *ret)
 	for (struct bpf_task task; cursor_read(&input, &task) == 0;) {
 		if ((pid_t)task.pid != pid)
 			continue;
-		struct thread_view *view =
-			vec_add(ret, { (pid_t)task.tid, task.switches + 1, true, task.is_on_cpu, state_of(&task),
-				       registers_from_kernel(&task.registers), task.cpu_ns });
+		struct thread_view *view = vec_add(ret, { (pid_t)task.tid, task.switches + 1, true, task.is_on_cpu,
+							  state_of(&task), registers_from_kernel(&task.registers),
+							  task.cpu_ns, task.thread_pointer, task.stack_start });
 		copy_text(view->name, sizeof(view->name), task.name);
 	}
 }

@@ -12,8 +12,9 @@ struct thread_view {
 	bool is_on_cpu;        /* or it may be, so its registers are not to be used */
 	enum thread_state state;
 	struct registers registers;
-	/* Only BPF gives these two. Otherwise cpu_ns is 0. */
+	/* Only BPF gives the rest, which are otherwise 0. */
 	uint64_t cpu_ns;
+	uint64_t thread_pointer, stack_start; /* see struct bound_plan */
 	char name[TASK_NAME_BYTES];
 };
 

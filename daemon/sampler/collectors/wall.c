@@ -33,6 +33,7 @@ struct wall_thread {
 	/* While its context-switch count stays at this value, a tick repeats its last sample, in `state`. 0: never. */
 	uint64_t repeat_switch_count;
 	enum thread_state state;
+	uint64_t copied_plan_id; /* a sample from before its process had a capture plan is not repeated */
 	/* The ticks that found it running and wait for a cpu-clock sample: their number and their total weight. */
 	uint32_t pending_ticks;
 	uint64_t pending_ns;
@@ -173,6 +174,8 @@ static bool on_listed(void *state, void *polled, struct thread_view *view)
 {
 	struct wall *wall = state;
 	struct wall_thread *thread = polled;
+	if (thread->copied_plan_id != thread->polled.plan_id)
+		thread->repeat_switch_count = 0;
 	if (thread->repeat_switch_count && thread->repeat_switch_count == view->switch_count && !view->is_on_cpu) {
 		enum thread_state found = view->has_details ? view->state : thread->state;
 		emit_repeat(wall, thread, wall->poller.weight_ns, found);
@@ -206,6 +209,7 @@ static void on_copied(void *state, void *polled, const struct thread_view *view,
 	bool is_second_copy = thread->copied_switch_count == view->switch_count;
 	thread->repeat_switch_count = is_sent && is_second_copy ? view->switch_count : 0;
 	thread->copied_switch_count = view->switch_count;
+	thread->copied_plan_id = thread->polled.plan_id;
 	thread->state = view->state;
 }
 

@@ -2,8 +2,16 @@
  * and bpf, with a BPF program and one ring buffer. Both produce the same struct sample. */
 #pragma once
 
+#include "bpf/records.h"
 #include "daemon/sampler/events/event_plan.h"
 #include "daemon/stack_record.h"
+
+/* An interpreter's frames; see daemon/capture.h. */
+struct sample_capture {
+	uint64_t plan_id; /* of the struct bound_plan that was followed, or 0 */
+	enum capture_state state;
+	struct cursor frames;
+};
 
 struct sample {
 	uint64_t time_ns, address;
@@ -20,6 +28,7 @@ struct sample {
 	struct cursor chain;     /* the return addresses along the frame pointers, as 64-bit words; may be empty */
 	uint32_t red_zone_bytes; /* how far below the stack pointer that copy starts */
 	uint64_t cgroup_id;      /* in the v2 hierarchy; 0 unless the trial is system-wide and the kernel tells */
+	struct sample_capture capture;
 };
 
 typedef void sample_handler(void *context, const struct sample *sample);
@@ -52,6 +61,8 @@ struct backend_ops {
 	/* As attach(), for all that runs on a CPU, or only for the members of a cgroup unless cgroup_fd is -1. Returns
 	 * -ENODEV for a CPU that is offline. */
 	int (*attach_cpu)(struct backend *backend, int cpu, int cgroup_fd, opened_event_vec *events);
+	/* Follows a plan at each later sample of a process, or with NULL no longer. Only bpf has this. */
+	int (*set_plan)(struct backend *backend, pid_t pid, const struct bound_plan *bound);
 };
 
 struct backend {

@@ -13,9 +13,22 @@
 
 #include "bpf/sample.skel.h"
 
+#define MAX_CAPTURED_PROCESSES DEFAULT_PROCESSES
 #define MIN_RING_BYTES (256 * KIB)
 #define MIN_RING_STACKS 16 /* at a low rate, a smaller ring would wake the sampler for every few samples */
 static_assert(MIN_RING_BYTES >= 4 * (MAX_STACK_BYTES + KIB), "a ring must hold several of the largest samples");
+
+/* Two instances of the object, each with one of its programs loaded. */
+struct program_copy {
+	struct sample_bpf *first;     /* which the events have */
+	struct sample_bpf *successor; /* to which it hands its samples, once the trial has a capture plan; or NULL */
+};
+
+/* A CPU's latest struct bpf_capture, which waits for its sample. */
+struct held_capture {
+	struct bpf_capture head;
+	byte_vec frames;
+};
 
 struct bpf_backend {
 	struct backend base;
@@ -24,19 +37,24 @@ struct bpf_backend {
 	int ring_fd;
 	struct ring_buffer *ring;
 	/* For each round and counter; loaded when it is first needed. */
-	struct sample_bpf *programs[MAX_ATTACH_ROUNDS][MAX_EVENTS * MAX_CORE_TYPES];
+	struct program_copy programs[MAX_ATTACH_ROUNDS][MAX_EVENTS * MAX_CORE_TYPES];
+	int plans_fd;                  /* -1 until there is a capture plan */
+	int capture_error;             /* why plans cannot be followed, or 0 */
+	VEC(struct held_capture) held; /* by slot */
 	struct throttle_watch throttle_watch;
 	sample_handler *handler;
 	void *context;
 	uint64_t until_ns;
 };
 
-/* Loads the copy of the program for a round and a counter, unless it is loaded already. Returns its descriptor. */
-static int load_program(struct bpf_backend *backend, unsigned round, unsigned counter)
+static struct sample_bpf *running_program(const struct program_copy *copy)
 {
-	struct sample_bpf **slot = &backend->programs[round][counter];
-	if (*slot)
-		return bpf_program__fd((*slot)->progs.hotasm_sample);
+	return copy->successor ? copy->successor : copy->first;
+}
+
+static int load_instance(const struct bpf_backend *backend, unsigned round, unsigned counter, bool captures,
+			 struct sample_bpf **ret)
+{
 	struct sample_bpf *program = sample_bpf__open();
 	if (!program)
 		return negative_errno();
@@ -51,15 +69,81 @@ static int load_program(struct bpf_backend *backend, unsigned round, unsigned co
 		.pace_interval_ns = is_paced ? NS_PER_S / plan->frequency_hz : 0,
 		.is_system_wide = plan->is_system_wide,
 	};
+	bpf_program__set_autoload(program->progs.hotasm_sample, !captures);
+	bpf_map__set_autocreate(program->maps.successor, !captures && plan->stack_bytes);
+	bpf_program__set_autoload(program->progs.hotasm_capture, captures);
+	bpf_map__set_autocreate(program->maps.plans, captures);
+	bpf_map__set_autocreate(program->maps.capture_rooms, captures);
 	int r = bpf_map__reuse_fd(program->maps.ring, backend->ring_fd);
+	if (r == 0 && captures)
+		r = bpf_map__reuse_fd(program->maps.plans, backend->plans_fd);
 	if (r == 0)
 		r = sample_bpf__load(program);
 	if (r < 0) {
 		sample_bpf__destroy(program);
 		return r;
 	}
-	*slot = program;
-	return bpf_program__fd(program->progs.hotasm_sample);
+	*ret = program;
+	return 0;
+}
+
+/* After a failure, the first program goes on taking samples. */
+static void add_successor(struct bpf_backend *backend, unsigned round, unsigned counter)
+{
+	struct program_copy *copy = &backend->programs[round][counter];
+	struct sample_bpf *successor = NULL;
+	if (!copy->first || backend->plans_fd < 0 || backend->capture_error)
+		return;
+	backend->capture_error = load_instance(backend, round, counter, true, &successor);
+	if (!successor)
+		return;
+	successor->bss->sampling_shift = backend->base.sampling_shift;
+	int only = 0, fd = bpf_program__fd(successor->progs.hotasm_capture);
+	backend->capture_error = bpf_map_update_elem(bpf_map__fd(copy->first->maps.successor), &only, &fd, 0);
+	if (backend->capture_error)
+		sample_bpf__destroy(successor);
+	else
+		copy->successor = successor;
+}
+
+/* Loads the copy of the program for a round and a counter, unless it is loaded already. Returns its descriptor. */
+static int load_program(struct bpf_backend *backend, unsigned round, unsigned counter)
+{
+	struct program_copy *copy = &backend->programs[round][counter];
+	if (!copy->first) {
+		int r = load_instance(backend, round, counter, false, &copy->first);
+		if (r < 0)
+			return r;
+		add_successor(backend, round, counter);
+	}
+	return bpf_program__fd(copy->first->progs.hotasm_sample);
+}
+
+static int begin_capturing(struct bpf_backend *backend)
+{
+	int r = bpf_support_layout(true, &backend->layout);
+	if (r < 0)
+		return r;
+	backend->plans_fd = bpf_map_create(BPF_MAP_TYPE_HASH, "hotasm_plans", sizeof(uint32_t),
+					   sizeof(struct bound_plan), MAX_CAPTURED_PROCESSES, NULL);
+	if (backend->plans_fd < 0)
+		return backend->plans_fd;
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++)
+		for (unsigned index = 0; index < backend->plan->counters.count; index++)
+			add_successor(backend, round, index);
+	return backend->capture_error;
+}
+
+static int set_plan(struct backend *base, pid_t pid, const struct bound_plan *bound)
+{
+	struct bpf_backend *backend = (struct bpf_backend *)base;
+	if (!bound)
+		return bpf_map_delete_elem(backend->plans_fd, &pid);
+	if (backend->plans_fd < 0 && !backend->capture_error)
+		backend->capture_error = begin_capturing(backend);
+	if (backend->capture_error)
+		return backend->capture_error;
+	return bpf_map_update_elem(backend->plans_fd, &pid, bound, 0);
 }
 
 /* Errors are ignored here: attach() loads the program again, and reports them. */
@@ -138,8 +222,8 @@ static void remember_stack_end(const struct bpf_backend *backend, const struct s
 	uint32_t slot = (uint32_t)sample->tid % STACK_END_SLOTS;
 	struct stack_end known = { (uint32_t)sample->tid, .end = sample->registers.values[REGISTER_SP] -
 								 sample->red_zone_bytes + sample->stack.left };
-	bpf_map_update_elem(bpf_map__fd(backend->programs[sample->round][sample->counter]->maps.stack_ends), &slot,
-			    &known, 0);
+	const struct sample_bpf *program = running_program(&backend->programs[sample->round][sample->counter]);
+	bpf_map_update_elem(bpf_map__fd(program->maps.stack_ends), &slot, &known, 0);
 }
 
 /* The end that a probe finds is a page's. Any other end of a short copy is one that the program was told. */
@@ -181,10 +265,35 @@ static void watch_throttling(struct bpf_backend *backend, const struct sample *s
 					    sample->counter * MAX_ATTACH_ROUNDS + sample->round, sample->time_ns);
 }
 
+static void hold_capture(struct bpf_backend *backend, struct cursor input)
+{
+	struct bpf_capture head;
+	if (cursor_read(&input, &head) < 0 || head.slot > UINT16_MAX)
+		return;
+	struct held_capture *held = vec_at(&backend->held, head.slot);
+	held->head = head;
+	held->frames.count = 0;
+	vec_append(&held->frames, input.at, input.left);
+}
+
+static struct sample_capture find_capture(const struct bpf_backend *backend, size_t slot)
+{
+	if (slot == 0 || slot >= backend->held.count)
+		return (struct sample_capture){ 0 };
+	const struct held_capture *held = &backend->held.items[slot];
+	return (struct sample_capture){ held->head.plan_id, held->head.state,
+					cursor_of(held->frames.items, held->frames.count) };
+}
+
 static int on_record(void *context, void *data, size_t size)
 {
 	struct bpf_backend *backend = context;
 	struct cursor input = cursor_of(data, size);
+	uint64_t time_ns;
+	if (cursor_peek(input, 0, &time_ns) == 0 && time_ns == 0) {
+		hold_capture(backend, input);
+		return 0;
+	}
 	struct bpf_sample record;
 	if (cursor_read(&input, &record) < 0 || record.counter >= backend->plan->counters.count)
 		return 0;
@@ -199,6 +308,7 @@ static int on_record(void *context, void *data, size_t size)
 		.sampling_shift = record.sampling_shift,
 		.is_kernel = record.is_kernel,
 		.cgroup_id = record.cgroup_id,
+		.capture = find_capture(backend, record.capture_slot),
 	};
 	if (input.left > 0)
 		add_stack(backend, input, &sample);
@@ -221,11 +331,12 @@ static void drain(struct backend *base, uint64_t until_ns, sample_handler *handl
 	memset(base->lost, 0, sizeof(base->lost));
 	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++) {
 		for (size_t i = 0; i < backend->plan->counters.count; i++) {
-			struct sample_bpf *program = backend->programs[round][i];
-			if (!program)
+			const struct program_copy *copy = &backend->programs[round][i];
+			if (!copy->first)
 				continue;
-			base->lost[backend->plan->counters.items[i].event] += program->bss->lost;
-			program->bss->sampling_shift = base->sampling_shift;
+			uint64_t lost = copy->first->bss->lost + (copy->successor ? copy->successor->bss->lost : 0);
+			base->lost[backend->plan->counters.items[i].event] += lost;
+			running_program(copy)->bss->sampling_shift = base->sampling_shift;
 		}
 	}
 }
@@ -233,9 +344,16 @@ static void drain(struct backend *base, uint64_t until_ns, sample_handler *handl
 static void free_backend(struct backend *base)
 {
 	struct bpf_backend *backend = (struct bpf_backend *)base;
-	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++)
-		for (size_t i = 0; i < backend->plan->counters.count; i++)
-			sample_bpf__destroy(backend->programs[round][i]);
+	for (unsigned round = 0; round < MAX_ATTACH_ROUNDS; round++) {
+		for (size_t i = 0; i < backend->plan->counters.count; i++) {
+			sample_bpf__destroy(backend->programs[round][i].first);
+			sample_bpf__destroy(backend->programs[round][i].successor);
+		}
+	}
+	vec_foreach(held, &backend->held)
+		vec_free(&held->frames);
+	vec_free(&backend->held);
+	closep(&backend->plans_fd);
 	ring_buffer__free(backend->ring);
 	closep(&backend->ring_fd);
 	closep(&base->wake_fd);
@@ -275,9 +393,13 @@ int bpf_backend_new(const struct event_plan *plan, struct backend **ret)
 {
 	if (bpf_backend_obstacle(plan))
 		return -EOPNOTSUPP;
-	static const struct backend_ops ops = { BACKEND_BPF, attach, drain, free_backend, prepare, attach_cpu };
+	static const struct backend_ops ops = {
+		BACKEND_BPF, attach, drain, free_backend, prepare, attach_cpu, set_plan
+	};
 	struct bpf_backend *backend = xcalloc(1, sizeof(*backend));
-	*backend = (struct bpf_backend){ .base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1 };
+	*backend = (struct bpf_backend){
+		.base = { &ops, -1, MIN_RING_BYTES }, .plan = plan, .ring_fd = -1, .plans_fd = -1
+	};
 	size_t wanted_bytes =
 		MAX(event_plan_ring_bytes(plan) * plan->cpus.count, MIN_RING_STACKS * (size_t)plan->stack_bytes);
 	while (backend->base.ring_bytes < MIN(wanted_bytes, MAX_RING_BYTES))

@@ -4,6 +4,8 @@
 #include <bpf/libbpf.h>
 #include <sys/stat.h>
 
+#include "bpf/x86.h"
+
 #define FIRST_PID_NAMESPACE 0xeffffffcU /* the kernel's PROC_PID_INIT_INO */
 
 struct member {
@@ -59,6 +61,10 @@ static int read_offsets(const struct btf *btf, struct kernel_layout *layout)
 		{ "task_struct", "se", "sum_exec_runtime", &layout->task_cpu_time },
 		{ "task_struct", "nvcsw", NULL, &layout->task_voluntary_switches },
 		{ "task_struct", "nivcsw", NULL, &layout->task_forced_switches },
+		{ "task_struct", "real_parent", NULL, &layout->task_parent },
+		{ "task_struct", "thread", THREAD_POINTER_MEMBER, &layout->task_thread_pointer },
+		{ "task_struct", "mm", NULL, &layout->task_memory },
+		{ "mm_struct", "start_stack", NULL, &layout->memory_stack_start },
 		{ "pid", "level", NULL, &layout->pids_level },
 		{ "pid", "numbers", NULL, &layout->pids_numbers },
 		{ "upid", "nr", NULL, &layout->number_id },

@@ -102,6 +102,14 @@ void resolver_process_request_profile(struct resolver_process *resolver, const s
 	resolver->is_finishing = record->is_last;
 }
 
+void resolver_process_call_roll(struct resolver_process *resolver)
+{
+	if (resolver->is_roll_called)
+		return;
+	int r = send_queue_add(resolver->queue, RECORD_ROLL_CALL, NULL, 0, cursor_of(NULL, 0), NULL, 0);
+	resolver->is_roll_called = r == 0;
+}
+
 uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_t symbol, struct cursor name)
 {
 	uint64_t number = map_get(&resolver->kernel_name_numbers, symbol, 0);

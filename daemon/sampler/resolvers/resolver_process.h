@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/map.h"
+#include "daemon/sampler/resolvers/signal_reader.h"
 #include "daemon/sampler/resolvers/stack_area.h"
 
 struct resolver_process {
@@ -9,7 +10,9 @@ struct resolver_process {
 	int pidfd, records_fd, profile_fd, statm_fd;
 	struct send_queue *queue;
 	struct stack_area *stack_area; /* NULL if it has none */
+	struct signal_reader signals;
 	bool is_set_up;
+	bool is_roll_called; /* and has not answered yet */
 
 	/* The uid and the root directory of the processes that it serves. */
 	uint32_t uid;
@@ -41,6 +44,9 @@ int resolver_process_add_sample(struct resolver_process *resolver, struct cursor
 bool resolver_process_flush(struct resolver_process *resolver);
 
 void resolver_process_request_profile(struct resolver_process *resolver, const struct checkpoint_record *record);
+
+/* Sets is_roll_called until the resolver has sent the capture plans for all that is queued now. */
+void resolver_process_call_roll(struct resolver_process *resolver);
 
 /* The number under which the resolver knows a kernel function, which is sent the first time; 0 if it cannot be. */
 uint64_t resolver_process_kernel_name(struct resolver_process *resolver, uint32_t symbol, struct cursor name);

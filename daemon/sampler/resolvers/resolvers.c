@@ -11,6 +11,8 @@
 /* Up to this many resolvers stay alive with no process left, for a build that enters the same sandboxes again and
  * again. */
 #define MAX_IDLE_RESOLVERS 8
+/* Of one resolver in one turn of the loop, so that no flood of plans keeps the sampler from its rings. */
+#define SIGNAL_READ_BYTES 1024
 
 struct member {
 	struct resolver_process *process;
@@ -302,20 +304,26 @@ bool resolvers_send(struct resolvers *resolvers, bool holds_back, pollfd_vec *fd
 	return has_sent;
 }
 
-static void read_signals(struct resolver_process *resolver, struct resolver_news *news)
+static void read_signals(struct resolver_process *resolver, struct resolver_news *news, plan_handler *handler,
+			 void *context)
 {
-	char signals[256];
-	ssize_t count = recv(resolver->records_fd, signals, sizeof(signals), MSG_DONTWAIT);
+	char bytes[SIGNAL_READ_BYTES];
+	ssize_t count = recv(resolver->records_fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 	if (count == 0 || (count < 0 && errno != EAGAIN))
 		closep(&resolver->records_fd);
-	for (ssize_t i = 0; i < count; i++) {
+	struct cursor input = cursor_of(bytes, (size_t)MAX(count, 0));
+	for (int signal; (signal = signal_reader_next(&resolver->signals, &input)) >= 0;) {
 		news->is_alive = true;
-		if (signals[i] == SIGNAL_NEW_CODE)
+		if (signal == SIGNAL_NEW_CODE)
 			news->has_new_code = true;
-		else if (signals[i] == SIGNAL_MAPPING_LIMIT)
+		else if (signal == SIGNAL_MAPPING_LIMIT)
 			news->limit = "it passed the limit \"mappings\"";
-		else if (signals[i] == SIGNAL_MEMORY_LIMIT)
+		else if (signal == SIGNAL_MEMORY_LIMIT)
 			news->limit = "it reached the limit \"resolver-memory\"";
+		else if (signal == SIGNAL_PLAN)
+			handler(context, resolver, &resolver->signals.message);
+		else if (signal == SIGNAL_CAUGHT_UP)
+			resolver->is_roll_called = false;
 	}
 }
 
@@ -384,14 +392,15 @@ static void read_profile(struct resolvers *resolvers, struct member *member, str
 		news->end = fail(&news->detail, END_INTERRUPTED, "the process that merges its profiles did not answer");
 }
 
-struct resolver_news resolvers_receive(struct resolvers *resolvers, const struct pollfd *fds)
+struct resolver_news resolvers_receive(struct resolvers *resolvers, const struct pollfd *fds, plan_handler *handler,
+				       void *context)
 {
 	struct resolver_news news = { .end = END_RUNNING };
 	for (size_t i = resolvers->members.count; i-- > 0 && news.end == END_RUNNING;) {
 		struct member *member = &resolvers->members.items[i];
 		struct resolver_process *resolver = member->process;
 		if (fds[2 * i].revents & ~POLLOUT)
-			read_signals(resolver, &news);
+			read_signals(resolver, &news, handler, context);
 		if (fds[2 * i + 1].revents)
 			read_profile(resolvers, member, &news);
 		bool has_retired = resolver->profile_fd < 0 && !resolvers->request.is_last;

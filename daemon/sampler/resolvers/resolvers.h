@@ -33,6 +33,9 @@ struct resolver_news {
 	struct failure detail;
 };
 
+/* Takes a capture plan as a resolver has sent it, which is not checked yet. */
+typedef void plan_handler(void *context, const struct resolver_process *sender, const struct plan_message *message);
+
 /* Starts the first resolver, so that it loads while the events are opened. The spec must outlive the set. */
 int resolvers_new(const struct trial_spec *spec, struct resolvers **ret);
 
@@ -81,7 +84,8 @@ bool resolvers_is_profile_pending(const struct resolvers *resolvers);
  * were taken, and adds to `fds` what to wait for. After the poll, resolvers_receive() takes the first entry that it
  * added. */
 bool resolvers_send(struct resolvers *resolvers, bool holds_back, pollfd_vec *fds);
-struct resolver_news resolvers_receive(struct resolvers *resolvers, const struct pollfd *fds);
+struct resolver_news resolvers_receive(struct resolvers *resolvers, const struct pollfd *fds, plan_handler *handler,
+				       void *context);
 
 uint64_t resolvers_stored_bytes(const struct resolvers *resolvers);
 

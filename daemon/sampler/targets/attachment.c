@@ -1,5 +1,7 @@
 #include "daemon/sampler/targets/attachment.h"
 
+#include <limits.h>
+
 #include "common/os/clock.h"
 #include "daemon/sampler/events/bpf_backend.h"
 
@@ -23,8 +25,27 @@ static int fail_rings(int error, struct failure *failure)
 	return fail(failure, error, "cannot set up the sample buffers: %s", strerror(-error));
 }
 
-static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *spec, size_t thread_count)
+/* The backend is chosen before any resolver has seen a target, so this goes by the program's name. What a command that
+ * is yet to be run will start is not known. */
+static bool may_run_python(const struct trial_spec *spec, const target_vec *targets)
 {
+	if (spec->from_exec)
+		return true;
+	vec_foreach(target, targets) {
+		char path[PATH_MAX] = "";
+		if (readlinkat(target->inspection.handles.dir_fd, "exe", path, sizeof(path) - 1) > 0 &&
+		    strstr(base_name(path), "python"))
+			return true;
+	}
+	return false;
+}
+
+static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *spec, const target_vec *targets,
+			size_t thread_count)
+{
+	/* Only BPF can capture the Python frames of a running thread. */
+	if (spec->stack_bytes && !plan->traits.counts_every_sample && may_run_python(spec, targets))
+		return true;
 	/* Loading the BPF program takes too long to be worth it for a few events that are opened on demand. */
 	if (!plan->traits.opens_events_up_front)
 		return false;
@@ -40,12 +61,12 @@ static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *
 
 /* Creates the bpf backend if the caller asked for it, or if it suits the trial and loads. Otherwise attachment->backend
  * stays NULL, and make_rings() creates the perf backend. */
-static int try_bpf(struct attachment *attachment, const struct trial_spec *spec, size_t thread_count,
-		   struct failure *failure)
+static int try_bpf(struct attachment *attachment, const struct trial_spec *spec, const target_vec *targets,
+		   size_t thread_count, struct failure *failure)
 {
 	const struct event_plan *plan = &attachment->plan;
-	if (spec->backend == BACKEND_AUTO && prefers_bpf(plan, spec, thread_count))
-		bpf_backend_new(plan, &attachment->backend);
+	if (spec->backend == BACKEND_AUTO && prefers_bpf(plan, spec, targets, thread_count))
+		attachment->has_bpf_failed = bpf_backend_new(plan, &attachment->backend) < 0;
 	if (spec->backend != BACKEND_BPF)
 		return 0;
 
@@ -62,6 +83,16 @@ static int try_bpf(struct attachment *attachment, const struct trial_spec *spec,
 	return 0;
 }
 
+/* Why a trial on the perf backend has no Python frames. */
+static enum capture_state find_capture_obstacle(const struct attachment *attachment)
+{
+	if (bpf_backend_obstacle(&attachment->plan))
+		return CAPTURE_NEEDS_KERNEL;
+	if (geteuid() != 0)
+		return CAPTURE_NEEDS_ROOT;
+	return attachment->has_bpf_failed ? CAPTURE_FAILED : CAPTURE_NEEDS_BPF;
+}
+
 /* Without root, all rings share one allowance of locked memory, by default 516 KiB for each CPU. The tracker's are made
  * first, and as large as leaves the samples enough. */
 static int make_rings(struct attachment *attachment)
@@ -74,6 +105,7 @@ static int make_rings(struct attachment *attachment)
 		if (r == 0 && !attachment->backend)
 			r = perf_backend_new(&attachment->plan, &attachment->backend);
 	}
+	tree_set_backend(attachment->tree, attachment->backend, find_capture_obstacle(attachment));
 	return r;
 }
 
@@ -131,7 +163,7 @@ static int open_events(struct attachment *attachment, const struct trial_spec *s
 			    "the target has %zu threads, and the limit \"threads\" in hotasmd.conf is %" PRIu64
 			    ". Choose threads with --tid",
 			    thread_count, spec->limits.threads);
-	r = try_bpf(attachment, spec, thread_count, failure);
+	r = try_bpf(attachment, spec, targets, thread_count, failure);
 	if (r < 0)
 		return r;
 	attachment->threads = threads_new(spec);
@@ -234,7 +266,7 @@ static int attach_system_wide(struct attachment *attachment, const struct trial_
 	attachment->plan.has_perf_cgroups = has_perf_cgroups(&attachment->plan);
 	if (spec->cgroup_id && !attachment->plan.has_perf_cgroups)
 		return fail(failure, -EOPNOTSUPP, "this kernel was built without CONFIG_CGROUP_PERF. Use --all");
-	r = try_bpf(attachment, spec, 0, failure);
+	r = try_bpf(attachment, spec, &(target_vec){ 0 }, 0, failure);
 	if (r < 0)
 		return r;
 	attachment->threads = threads_new(spec);

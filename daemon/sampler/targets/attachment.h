@@ -18,6 +18,7 @@ struct attachment {
 	struct tree *tree;
 	struct system_wide *wide; /* NULL unless the trial is system-wide */
 	unsigned cpu_arrivals;    /* tracker_cpu_arrivals(), when such a trial last opened its events */
+	bool has_bpf_failed;      /* the automatic choice was bpf, which did not load */
 	uint64_t enabled_ns;
 	char command[TASK_NAME_BYTES];
 };

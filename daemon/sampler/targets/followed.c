@@ -75,6 +75,10 @@ static int announce_with(struct followed *process, int change, struct cursor arg
 	process->record.change = change;
 	process->record.process = process->owner.number ? process->owner.number : resolver->last_process_number + 1;
 	process->record.job.revision++;
+	if (change == PROCESS_FOUND || change == PROCESS_FORKED || change == PROCESS_EXECED)
+		process->program_revision = process->record.job.revision;
+	if (change == PROCESS_FOUND || change == PROCESS_EXECED || change == PROCESS_ENDED)
+		plan_binding_clear(&process->binding, &process->context->bindings, process->owner.pid);
 	process->record.argument_bytes = arguments.left;
 	process->record.fd_mask = 0;
 	for (unsigned i = 0; i < PROCESS_FD_COUNT && !process->is_misplaced; i++) {
@@ -262,7 +266,7 @@ static void send_with_mappings(struct followed *process, bool is_new_program)
 	int r = announce(process, process->owner.number ? change : PROCESS_FOUND);
 	if (r == 0)
 		r = mappings_send_all(process->owner.resolver->queue, &process->inspection.handles,
-				      process->owner.number);
+				      process->owner.number, &process->has_mapped_python);
 	if (r == -ENOBUFS)
 		followed_mark_stale(process, 0);
 	process->trusted_from_ns = now_ns();
@@ -313,6 +317,33 @@ bool followed_has_execed(const struct followed *process)
 	char byte;
 	int maps_fd = process->inspection.handles.maps_fd;
 	return maps_fd < 0 || pread(maps_fd, &byte, 1, 0) <= 0;
+}
+
+void followed_bind_plan(struct followed *process)
+{
+	if (!plan_binding_is_incomplete(&process->binding) || process->gone_ns)
+		return;
+	const struct task_handles *handles = &process->inspection.handles;
+	struct proc_stat stat;
+	char path[32];
+	snprintf(path, sizeof(path), "task/%d/stat", handles->tid);
+	if (proc_read_stat(handles->dir_fd, path, &stat) < 0)
+		return;
+	/* This comes second, and so shows that the stack is that of the program which was inspected. */
+	if (!followed_has_execed(process))
+		plan_binding_complete(&process->binding, &process->context->bindings, process->owner.pid,
+				      stat.stack_start);
+}
+
+void followed_take_plan(struct followed *process, const struct plan_message *message)
+{
+	struct followed_context *context = process->context;
+	if (!context->with_memory || context->spec->stack_bytes == 0)
+		return;
+	if (process->is_misplaced || process->denied_from_ns != NEVER || message->revision < process->program_revision)
+		return;
+	if (plan_binding_set(&process->binding, &context->bindings, process->owner.pid, &message->plan) == 0)
+		followed_bind_plan(process);
 }
 
 void followed_reread(struct followed *process)
@@ -373,6 +404,9 @@ void followed_forked(struct followed *process, const struct followed *parent, ui
 	}
 	if (r == 0 && process->is_misplaced)
 		followed_mark_stale(process, process->inspection.time_ns);
+	if (!process->is_misplaced && r != -EACCES)
+		plan_binding_inherit(&process->binding, &parent->binding, &process->context->bindings,
+				     process->owner.pid, r == 0);
 	announce(process, PROCESS_FORKED);
 }
 
@@ -382,6 +416,7 @@ void followed_execed(struct followed *process, const char *name, uint64_t time_n
 	 * this pid. A later one counts even if /proc has been read since, because a reread can miss it. */
 	if (time_ns < process->added_ns)
 		return;
+	plan_binding_clear(&process->binding, &process->context->bindings, process->owner.pid);
 	if (process->command_line_ns < time_ns)
 		followed_forget_command_line(process);
 	int r = inspect(process);

@@ -7,6 +7,7 @@
 
 #include "daemon/sampler/resolvers/resolvers.h"
 #include "daemon/sampler/targets/inspection.h"
+#include "daemon/sampler/targets/plan_binding.h"
 #include "daemon/sampler/targets/threads.h"
 
 #define NEVER UINT64_MAX
@@ -17,6 +18,7 @@ struct followed_context {
 	struct access *access;
 	struct resolvers *resolvers;
 	bool with_memory;
+	struct plan_bindings bindings;
 	bool has_stale; /* some process is waiting for followed_reread() */
 	uint64_t last_job_id;
 	uint64_t command_line_bytes; /* of all that have been sent since counted_from_ns */
@@ -48,6 +50,10 @@ struct followed {
 
 	uint64_t command_line_ns;  /* when its command line was copied, or 0 */
 	bool is_command_line_lost; /* it is not worth trying to copy it again, until the next exec or reread */
+
+	struct plan_binding binding;
+	uint32_t program_revision; /* that of the record by which its resolver learned of its present program */
+	bool has_mapped_python;    /* when its maps file was last read, so a capture plan is likely to come */
 
 	/* Only in a system-wide trial. */
 	uint64_t sampled_ns; /* of its latest sample */
@@ -87,6 +93,13 @@ void followed_send_command_line(struct followed *process, enum command_line_stat
 
 /* Takes back a command line that may be another program's. It will be copied again if the process lives. */
 void followed_forget_command_line(struct followed *process);
+
+/* Gives the process the plan that its own resolver has sent, unless that is invalid or was made for an earlier program.
+ */
+void followed_take_plan(struct followed *process, const struct plan_message *message);
+
+/* Puts the process's plan to use, if that could not be done when it came, since the exec was still under way. */
+void followed_bind_plan(struct followed *process);
 
 /* Whether the process has left the address space that it had at its last inspection. */
 bool followed_has_execed(const struct followed *process);

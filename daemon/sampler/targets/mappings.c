@@ -85,7 +85,8 @@ static int send_line(struct send_queue *queue, const struct task_handles *handle
 	return mappings_send(queue, handles, &record, path);
 }
 
-int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint64_t process)
+int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint64_t process,
+		      bool *ret_has_python)
 {
 	_cleanup_vec_ byte_vec text = { 0 };
 	if (handles->maps_fd < 0 || lseek(handles->maps_fd, 0, SEEK_SET) < 0)
@@ -93,6 +94,8 @@ int mappings_send_all(struct send_queue *queue, const struct task_handles *handl
 	if (io_read_all(handles->maps_fd, MAX_PROC_FILE_BYTES, &text) < 0 || text.count == 0)
 		return -ESRCH;
 
+	if (ret_has_python)
+		*ret_has_python = memmem(text.items, text.count, "python", strlen("python")) != NULL;
 	struct cursor input = cursor_of(text.items, text.count), line;
 	struct proc_mapping previous = { 0 }, mapping;
 	for (; cursor_field(&input, '\n', &line) && proc_parse_mapping(line, &mapping) == 0; previous = mapping) {

@@ -8,5 +8,7 @@
 int mappings_send(struct send_queue *queue, const struct task_handles *handles, const struct mapping_record *record,
 		  const char *path);
 
-/* Sends every executable mapping in the process's maps file. Returns -ENOBUFS if the send queue filled up. */
-int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint64_t process);
+/* Sends every executable mapping in the process's maps file. Returns -ENOBUFS if the send queue filled up. Unless it is
+ * NULL, *ret_has_python tells whether any path may be one of CPython's; the resolver decides whether it is. */
+int mappings_send_all(struct send_queue *queue, const struct task_handles *handles, uint64_t process,
+		      bool *ret_has_python);

@@ -81,6 +81,7 @@ static struct followed *find(const struct tree *tree, pid_t pid)
 static void mark_gone(struct tree *tree, struct followed *process)
 {
 	closep(&process->pidfd);
+	plan_binding_withdraw(&process->binding, &tree->context.bindings, process->owner.pid);
 	tree->job_changes++;
 	tree->gone_count += process->gone_ns == 0;
 	process->gone_ns = now_ns();
@@ -310,6 +311,56 @@ bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid)
 		return task_has_thread(dir_fd, tid);
 	/* The check also fails if the thread that dir_fd belongs to has ended, so have the process inspected again. */
 	followed_mark_stale(process, now_ns());
+	return false;
+}
+
+void tree_set_backend(struct tree *tree, struct backend *backend, enum capture_state obstacle)
+{
+	tree->context.bindings = (struct plan_bindings){ backend, obstacle };
+}
+
+/* The youngest first, since plans come for new programs. */
+void tree_take_plan(struct tree *tree, const struct resolver_process *sender, const struct plan_message *message)
+{
+	for (size_t i = tree->all.count; i-- > 0;) {
+		struct followed *process = tree->all.items[i];
+		if (process->owner.resolver == sender && process->owner.number == message->process) {
+			followed_take_plan(process, message);
+			return;
+		}
+	}
+}
+
+const struct bound_plan *tree_find_plan(struct tree *tree, pid_t pid)
+{
+	struct followed *process = find(tree, pid);
+	if (!process)
+		return NULL;
+	followed_bind_plan(process);
+	return process->binding.bound.stack_start ? &process->binding.bound : NULL;
+}
+
+enum capture_state tree_judge_capture(struct tree *tree, const struct sample *sample)
+{
+	if (tree->context.bindings.last_id == 0)
+		return CAPTURE_NO_PLAN;
+	struct followed *process = find(tree, sample->pid);
+	followed_bind_plan(process);
+	return plan_binding_judge(&process->binding, &tree->context.bindings, &sample->capture);
+}
+
+void tree_call_for_plans(struct tree *tree)
+{
+	vec_foreach(process, &tree->all)
+		if ((*process)->has_mapped_python && tree->context.with_memory)
+			resolver_process_call_roll((*process)->owner.resolver);
+}
+
+bool tree_awaits_plans(const struct tree *tree)
+{
+	vec_foreach(process, &tree->all)
+		if ((*process)->has_mapped_python && (*process)->owner.resolver->is_roll_called)
+			return true;
 	return false;
 }
 

@@ -50,6 +50,24 @@ void tree_list_readable(const struct tree *tree, int_vec *pids);
 size_t tree_read_memory(const struct tree *tree, pid_t pid, uint64_t address, void *buffer, size_t size);
 bool tree_is_allowed(struct tree *tree, pid_t pid, pid_t tid);
 
+/* Names the backend that is to follow capture plans (daemon/capture.h), and the reason to give if it cannot. Call this
+ * before the first process is added. */
+void tree_set_backend(struct tree *tree, struct backend *backend, enum capture_state obstacle);
+
+/* Takes a plan, if it is for one of the sender's own processes. */
+void tree_take_plan(struct tree *tree, const struct resolver_process *sender, const struct plan_message *message);
+
+/* A process's plan, valid until the next drain; or NULL. */
+const struct bound_plan *tree_find_plan(struct tree *tree, pid_t pid);
+
+/* As plan_binding_judge(), for a sample that tree_place_sample() has placed. */
+enum capture_state tree_judge_capture(struct tree *tree, const struct sample *sample);
+
+/* The first asks for the plans of the processes that are likely to get one. The second tells whether any may be
+ * outstanding. */
+void tree_call_for_plans(struct tree *tree);
+bool tree_awaits_plans(const struct tree *tree);
+
 /* Readable when a process has exited; tree_note_exits() then takes note. */
 int tree_wake_fd(const struct tree *tree);
 void tree_note_exits(struct tree *tree);

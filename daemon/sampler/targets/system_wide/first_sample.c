@@ -69,7 +69,7 @@ static pid_t inspect_ancestor(const struct introduction *intro, struct inspectio
 static void send_parents_mappings(const struct introduction *intro, const struct task_handles *parent)
 {
 	struct followed *process = intro->process;
-	int r = mappings_send_all(process->owner.resolver->queue, parent, process->owner.number);
+	int r = mappings_send_all(process->owner.resolver->queue, parent, process->owner.number, NULL);
 	catch_up(intro);
 	if (r < 0 || history_last_change_ns(intro->history, intro->past->parent) >= intro->past->born_ns)
 		followed_mark_stale(process, 0);
