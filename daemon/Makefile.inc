@@ -427,10 +427,34 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/v8/builtin_table.h \
 	daemon/resolver/runtimes/v8/builtins.c \
 	daemon/resolver/runtimes/v8/builtins.h \
+	daemon/resolver/runtimes/v8/code.c \
+	daemon/resolver/runtimes/v8/code.h \
+	daemon/resolver/runtimes/v8/code_object.c \
+	daemon/resolver/runtimes/v8/code_object.h \
+	daemon/resolver/runtimes/v8/code_rows.c \
+	daemon/resolver/runtimes/v8/code_rows.h \
+	daemon/resolver/runtimes/v8/engine.c \
+	daemon/resolver/runtimes/v8/engine.h \
+	daemon/resolver/runtimes/v8/function_index.c \
+	daemon/resolver/runtimes/v8/function_index.h \
+	daemon/resolver/runtimes/v8/isolate.c \
+	daemon/resolver/runtimes/v8/isolate.h \
+	daemon/resolver/runtimes/v8/layout.c \
+	daemon/resolver/runtimes/v8/layout.h \
+	daemon/resolver/runtimes/v8/locator.c \
+	daemon/resolver/runtimes/v8/locator.h \
+	daemon/resolver/runtimes/v8/objects.c \
+	daemon/resolver/runtimes/v8/objects.h \
+	daemon/resolver/runtimes/v8/positions.c \
+	daemon/resolver/runtimes/v8/positions.h \
+	daemon/resolver/runtimes/v8/scripts.c \
+	daemon/resolver/runtimes/v8/scripts.h \
 	daemon/resolver/runtimes/v8/stacks/frame_shape.h \
 	daemon/resolver/runtimes/v8/stacks/frame_shape_x86.c \
 	daemon/resolver/runtimes/v8/stacks/frames.h \
 	daemon/resolver/runtimes/v8/stacks/frames_x86.c \
+	daemon/resolver/runtimes/v8/v8.c \
+	daemon/resolver/runtimes/v8/v8.h \
 	daemon/resolver/runtimes/v8/wasm.h \
 	daemon/resolver/runtimes/v8/wasm_x86.c \
 	daemon/resolver/runtimes/variable_access.c \

@@ -21,6 +21,12 @@ static void note_new_code(struct resolver_context *context)
 		context->has_new_jit_code = true;
 }
 
+void live_code_count_late(struct resolver_context *context)
+{
+	context->late_jit_samples++;
+	note_new_code(context);
+}
+
 bool live_code_copy(struct live_code *live, struct process *process)
 {
 	struct code *code = live->code;

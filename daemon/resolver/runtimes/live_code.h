@@ -23,6 +23,9 @@ enum live_verdict {
 	LIVE_REPLACED, /* other code has taken its place */
 };
 
+/* Counts a sample whose code had changed by the time that it came. Enough of them make samples come sooner. */
+void live_code_count_late(struct resolver_context *context);
+
 /* Fills a code's bytes from the process. Returns false if they cannot be read. */
 bool live_code_copy(struct live_code *live, struct process *process);
 

@@ -16,10 +16,10 @@ struct v8_isolate {
 	uint64_t marker_root, marker;
 	uint32_t mark_compacts;
 	uint64_t epoch;     /* no two isolates of a process share a number */
-	uint64_t stable_ns; /* the epoch had begun by then; UINT64_MAX during a collection, and once it is gone */
+	uint64_t stable_ns; /* the epoch had begun by then; UINT64_MAX during a collection */
 	uint64_t found_ns, polled_ns;
-	bool is_first_epoch; /* no collection has been seen */
-	bool is_gone;        /* it has been disposed of, or the process has exited */
+	uint64_t gone_ns;   /* when it was found disposed of, or its process ended; or 0 */
+	bool had_collected; /* before it was found, so its first epoch is only presumed to cover earlier samples */
 	/* What other modules know of it. Their owner frees them; see locator.c. */
 	struct v8_scripts *scripts;
 	struct v8_codes *codes;
@@ -29,10 +29,14 @@ struct v8_isolates {
 	struct v8 *v8;
 	VEC(struct v8_isolate *) all;
 	struct map by_page;
-	struct map refused; /* when a page or a Heap was last found to be none */
+	struct map refused; /* when each page was last found to have no isolate */
 	uint64_t last_epoch;
 	uint64_t changed_ns[2]; /* when the last two collections or disposals were noticed, the latest first */
+	uint64_t disposed_ns;
 };
+
+/* Whether an address is in a page that seems to be a heap's, even if its isolate cannot be read just now. */
+bool v8_is_in_heap(const struct v8 *v8, uint64_t address);
 
 /* The isolate whose heap holds an address, polled since time_ns; or NULL. It may be gone. */
 struct v8_isolate *v8_isolate_at(struct v8_isolates *isolates, uint64_t address, uint64_t time_ns);

@@ -12,7 +12,9 @@ struct v8_locator {
 	struct known_caller *callers;
 	u32_vec early_locations; /* of samples from before their isolate was found */
 	uint64_t early_ns;       /* when the last such isolate was */
-	bool is_listed;          /* the process has a perf map or a jitdump, and is left to the JIT runtime */
+	uint64_t late_ns;        /* the time of the last sample that was in doubt */
+	uint64_t tidied_ns;
+	uint64_t foreign_page, foreign_ns; /* the last page that was found to be no heap's, and when */
 };
 
 /* Takes a reference to the image. */

@@ -14,9 +14,9 @@
 struct v8 {
 	struct process *process;
 	struct image *image; /* node or libnode.so */
-	uint64_t bias;       /* its load bias: address minus vaddr */
 	struct v8_layout layout;
-	struct map instance_types; /* by the address of a Map, plus 1 */
+	struct map instance_types;      /* each plus 1, by its Map */
+	uint64_t spent, spent_since_ns; /* see v8_spend() */
 };
 
 /* A copy of the start of an object. What lies past the end of readable memory is zeroes. */
@@ -42,6 +42,15 @@ static inline uint64_t v8_field(const struct v8_object *object, size_t offset)
 	cursor_peek(cursor_of(object->bytes, sizeof(object->bytes)), offset, &value);
 	return value;
 }
+
+static inline uint32_t v8_string_length(const struct v8_object *string)
+{
+	return (uint32_t)(v8_field(string, 8) >> 32);
+}
+
+/* Charges for work, in units of about one read. Only so much is allowed in a second, whatever the heap holds. Past
+ * that this returns false, and so do the reads of objects. */
+bool v8_spend(struct v8 *v8, size_t units);
 
 /* The word at an address, or 0. */
 uint64_t v8_read_word(const struct v8 *v8, uint64_t address);
