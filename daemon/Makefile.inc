@@ -417,6 +417,22 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/program_data.h \
 	daemon/resolver/runtimes/program_traits.c \
 	daemon/resolver/runtimes/program_traits.h \
+	daemon/resolver/runtimes/python/code_object.c \
+	daemon/resolver/runtimes/python/code_object.h \
+	daemon/resolver/runtimes/python/interpreter.c \
+	daemon/resolver/runtimes/python/interpreter.h \
+	daemon/resolver/runtimes/python/layout.c \
+	daemon/resolver/runtimes/python/layout.h \
+	daemon/resolver/runtimes/python/line_table.c \
+	daemon/resolver/runtimes/python/line_table.h \
+	daemon/resolver/runtimes/python/locator.c \
+	daemon/resolver/runtimes/python/locator.h \
+	daemon/resolver/runtimes/python/pthread_keys.h \
+	daemon/resolver/runtimes/python/pthread_keys_x86.c \
+	daemon/resolver/runtimes/python/python.c \
+	daemon/resolver/runtimes/python/python.h \
+	daemon/resolver/runtimes/python/stacks.c \
+	daemon/resolver/runtimes/python/stacks.h \
 	daemon/resolver/runtimes/register_values.c \
 	daemon/resolver/runtimes/register_values.h \
 	daemon/resolver/runtimes/runtime.c \

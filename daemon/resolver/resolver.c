@@ -27,6 +27,7 @@ struct resolver {
 	u32_vec kernel_locations; /* indexed by kernel_name_record.number */
 	struct setup_record setup;
 	u32_vec locations; /* of the sample that is being handled */
+	u64_vec frame_ends;
 	uint64_t event_samples[MAX_EVENTS];
 	uint64_t next_new_code_ns;  /* no SIGNAL_NEW_CODE is sent before then */
 	size_t next_mapping_search; /* has_too_many_mappings() does not search again below this count */
@@ -62,6 +63,7 @@ void resolver_free(struct resolver *resolver)
 	task_table_clear(&resolver->tasks);
 	vec_free(&resolver->kernel_locations);
 	vec_free(&resolver->locations);
+	vec_free(&resolver->frame_ends);
 	epochs_clear(&resolver->epochs);
 	profile_writer_free(resolver->writer);
 	profile_writer_free(resolver->range_writer);
@@ -114,6 +116,20 @@ static int on_mapping(struct resolver *resolver, struct cursor body, int path_fd
 	return 0;
 }
 
+static void add_interpreted_frames(struct unwind *unwind, const struct stack_record *record, bool is_whole)
+{
+	const struct resolver_context *context = unwind->process->context;
+	size_t native_count = unwind->locations->count;
+	runtimes_foreach(runtime, context)
+		if (runtime->interleave)
+			runtime->interleave(unwind, is_whole);
+	if (unwind->locations->count <= MAX(native_count, context->limits.frames))
+		return;
+	unwind->locations->count = MAX(context->limits.frames, 2) - 1;
+	unwind->truncation = TRUNCATION_DEPTH;
+	vec_add(unwind->locations, truncation_locate(unwind, record));
+}
+
 /* Resolves a sample and unwinds its stack, if the trial has stacks. `rest` is what follows the sample_record: a
  * stack_record and the copy of the stack. Returns the stack's id in the counts. */
 static uint32_t find_stack(struct resolver *resolver, struct process *process, const struct sample_record *sample,
@@ -141,7 +157,8 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 		cursor_take(&rest, MIN(frame_count, MAX_CAPTURED_FRAMES) * sizeof(struct captured_frame),
 			    &unwind.captured);
 	unwind.truncation = has_registers ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_COPY;
-	locations->count = 0;
+	locations->count = resolver->frame_ends.count = 0;
+	unwind.frame_ends = unwind.captured.left > 0 ? &resolver->frame_ends : NULL;
 
 	if (sample->place == PLACE_KERNEL)
 		vec_add(locations, resolver->kernel_locations.items[sample->address]);
@@ -167,6 +184,8 @@ static uint32_t find_stack(struct resolver *resolver, struct process *process, c
 	}
 	if (!is_whole)
 		vec_add(locations, truncation_locate(&unwind, &record));
+	if (has_registers)
+		add_interpreted_frames(&unwind, &record, is_whole);
 	return stack_table_add_sample(&resolver->epochs.stacks, locations, thread_row);
 }
 

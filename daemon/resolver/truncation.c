@@ -1,7 +1,5 @@
 #include "daemon/resolver/truncation.h"
 
-#define CODE "truncated-stacks"
-
 /* No frame is taken to be larger than a default stack, so an address further beyond the copy is not on this stack. */
 #define MAX_FRAME_BYTES (8 * MIB)
 
@@ -41,16 +39,16 @@ static uint32_t explain_copy(struct resolver_context *context, const struct unwi
 {
 	uint64_t needed = *unwind->missed_address + sizeof(uint64_t) - record->registers.values[REGISTER_SP];
 	if (needed <= context->limits.stack_bytes)
-		return catalog_caveat(&context->catalog, CODE,
+		return catalog_caveat(&context->catalog, TRUNCATION_CODE,
 				      "have a stack that is deeper than its copy. Raise --stack-bytes, up to %" PRIu64
 				      ".",
 				      context->limits.stack_bytes);
 	if (needed <= MAX_STACK_BYTES)
-		return catalog_caveat(&context->catalog, CODE,
+		return catalog_caveat(&context->catalog, TRUNCATION_CODE,
 				      "have a stack that is deeper than the limit \"stack-bytes\" of %" PRIu64
 				      ". An administrator can raise it in hotasmd.conf.",
 				      context->limits.stack_bytes);
-	return catalog_caveat(&context->catalog, CODE,
+	return catalog_caveat(&context->catalog, TRUNCATION_CODE,
 			      "have a stack that is deeper than %u bytes, the most that can be copied.",
 			      (unsigned)MAX_STACK_BYTES);
 }
@@ -60,8 +58,9 @@ static uint32_t explain_missing_table(struct catalog *catalog, const struct unwi
 	uint32_t location = unwind->locations->items[unwind->locations->count - 1];
 	const struct code *code = catalog->codes.items[catalog->locations.items[location].code];
 	if (!code->path)
-		return catalog_caveat(catalog, CODE, "go through generated code whose frames nothing describes.");
-	return catalog_caveat(catalog, CODE,
+		return catalog_caveat(catalog, TRUNCATION_CODE,
+				      "go through generated code whose frames nothing describes.");
+	return catalog_caveat(catalog, TRUNCATION_CODE,
 			      "go through code in %s that has no unwind table, and whose instructions do not show "
 			      "its frame.",
 			      catalog_text(catalog, code->path));
@@ -77,39 +76,42 @@ static uint32_t explain(const struct unwind *unwind, const struct stack_record *
 	case TRUNCATION_NO_TABLE:
 		return explain_missing_table(catalog, unwind);
 	case TRUNCATION_DEPTH:
-		return catalog_caveat(catalog, CODE, "have more frames than the limit \"frames\" of %" PRIu64 "%s",
-				      context->limits.frames,
-				      context->limits.frames < MAX_FRAMES
-					      ? ". An administrator can raise it in hotasmd.conf."
-					      : ", the most that a profile holds.");
+		return catalog_caveat(
+			catalog, TRUNCATION_CODE, "have more frames than the limit \"frames\" of %" PRIu64 "%s",
+			context->limits.frames,
+			context->limits.frames < MAX_FRAMES ? ". An administrator can raise it in hotasmd.conf."
+							    : ", the most that a profile holds.");
 	case TRUNCATION_ABSENT_PAGE:
-		return catalog_caveat(catalog, CODE,
+		return catalog_caveat(catalog, TRUNCATION_CODE,
 				      "have a stack with a page that was not in memory, at which its copy stopped.");
 	case TRUNCATION_RED_ZONE:
-		return catalog_caveat(catalog, CODE,
+		return catalog_caveat(catalog, TRUNCATION_CODE,
 				      "are in code that keeps the way to its caller below the stack pointer, where "
 				      "the copy does not reach.%s",
 				      record->could_copy_red_zone ? " Use --backend bpf." : "");
 	case TRUNCATION_STACK_SWITCH:
-		return catalog_caveat(catalog, CODE, "have their callers on another stack, which is not copied.");
+		return catalog_caveat(catalog, TRUNCATION_CODE,
+				      "have their callers on another stack, which is not copied.");
 	case TRUNCATION_CODE_REPLACED:
-		return catalog_caveat(catalog, CODE,
+		return catalog_caveat(catalog, TRUNCATION_CODE,
 				      "go through code that may have been freed before it could be read.");
 	case TRUNCATION_NO_COPY:
-		return catalog_caveat(catalog, CODE, "came without the thread's registers or a copy of its stack.");
+		return catalog_caveat(catalog, TRUNCATION_CODE,
+				      "came without the thread's registers or a copy of its stack.");
 	case TRUNCATION_LOST_REGISTER:
-		return catalog_caveat(catalog, CODE, "have a frame that is found through a register of unknown value.");
+		return catalog_caveat(catalog, TRUNCATION_CODE,
+				      "have a frame that is found through a register of unknown value.");
 	case TRUNCATION_SKID:
-		return catalog_caveat(catalog, CODE,
+		return catalog_caveat(catalog, TRUNCATION_CODE,
 				      "are of a precise event, and the thread had left the sampled function when its "
 				      "stack was copied.");
 	default:
-		return catalog_caveat(catalog, CODE, "have a frame that leads to no valid caller.");
+		return catalog_caveat(catalog, TRUNCATION_CODE, "have a frame that leads to no valid caller.");
 	}
 }
 
 uint32_t truncation_locate(const struct unwind *unwind, const struct stack_record *record)
 {
-	return catalog_placeholder(&unwind->process->context->catalog, UNKNOWN_NAME, "[truncated]",
+	return catalog_placeholder(&unwind->process->context->catalog, UNKNOWN_NAME, TRUNCATED_NAME,
 				   explain(unwind, record));
 }

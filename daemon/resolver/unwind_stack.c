@@ -55,9 +55,14 @@ static void prefetch_copy(struct cursor stack)
 		__builtin_prefetch(stack.at + offset, 0, 2);
 }
 
-bool unwind_stack(struct unwind *unwind)
+static void note_frame_ends(const struct unwind *unwind, uint64_t end)
 {
-	prefetch_copy(unwind->stack);
+	while (unwind->frame_ends && unwind->frame_ends->count < unwind->locations->count)
+		vec_add(unwind->frame_ends, end);
+}
+
+static bool walk_frames(struct unwind *unwind)
+{
 	size_t first = unwind->locations->count;
 	/* One frame of the limit is left for the [truncated] marker. */
 	while (unwind->locations->count - first + 1 < unwind->process->context->limits.frames) {
@@ -68,6 +73,7 @@ bool unwind_stack(struct unwind *unwind)
 		unwind->is_sampled = false;
 		if (step != UNWIND_CALLER)
 			return step == UNWIND_ROOT;
+		note_frame_ends(unwind, unwind_register(unwind, REGISTER_SP));
 		if (has_switched_stacks(unwind, sp)) {
 			if (process_mapping(unwind->process, unwind_address(unwind)))
 				unwind_add_frame(unwind, unwind_address(unwind));
@@ -80,4 +86,13 @@ bool unwind_stack(struct unwind *unwind)
 	}
 	unwind->truncation = TRUNCATION_DEPTH;
 	return false;
+}
+
+bool unwind_stack(struct unwind *unwind)
+{
+	prefetch_copy(unwind->stack);
+	note_frame_ends(unwind, 0);
+	bool is_whole = walk_frames(unwind);
+	note_frame_ends(unwind, UNKNOWN_FRAME_END);
+	return is_whole;
 }

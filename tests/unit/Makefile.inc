@@ -66,6 +66,9 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/sleds.c \
 	tests/unit/sleds.h \
 	tests/unit/source_roots_test.c \
+	tests/unit/fake_python.c \
+	tests/unit/fake_python.h \
+	tests/unit/python_test.c \
 	tests/unit/resolver_test.c \
 	tests/unit/sandbox_test.c \
 	tests/unit/scripts_test.c \

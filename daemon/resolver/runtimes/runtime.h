@@ -57,6 +57,9 @@ struct runtime {
 	/* Does the same by a step that it has remembered. If the code may have changed in a way that the process's
 	 * `code_version` does not show, it returns UNWIND_NOT_MINE, and the frame is looked up afresh. */
 	enum unwind_step (*repeat_step)(struct unwind *unwind, struct cached_step *step);
+	/* Adds an interpreter's frames to a stack that has been walked, and ends in the [truncated] marker unless it
+	 * `is_whole`. */
+	void (*interleave)(struct unwind *unwind, bool is_whole);
 
 	/* The process has a new executable mapping. */
 	void (*notice_mapping)(struct process *process, const struct mapping *mapping);

@@ -5,6 +5,12 @@
 #include "daemon/stack_record.h"
 #include "elf/dwarf_expression.h"
 
+/* The last frame of a stack that is not whole, and the code of its caveat. */
+#define TRUNCATED_NAME "[truncated]"
+#define TRUNCATION_CODE "truncated-stacks"
+
+#define UNKNOWN_FRAME_END UINT64_MAX
+
 /* Why a stack is not whole. truncation.c words each for the user. */
 enum truncation {
 	TRUNCATION_BAD_FRAME,     /* the frame leads to no valid caller */
@@ -34,6 +40,7 @@ struct unwind {
 	enum capture_state capture_state;
 	struct cursor captured; /* an interpreter's frames, innermost first, each a struct captured_frame */
 	u32_vec *locations;     /* innermost first */
+	u64_vec *frame_ends;    /* the CFA of each location's frame; NULL unless there are captured frames */
 	uint8_t runtime;        /* the row of the runtime that is being asked about the current frame */
 	bool has_prefetched_steps;
 	enum truncation truncation;
