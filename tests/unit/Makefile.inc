@@ -39,6 +39,8 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/kernel_version_test.c \
 	tests/unit/loop_forest_test.c \
 	tests/unit/loops_test.c \
+	tests/unit/made_up_v8.c \
+	tests/unit/made_up_v8.h \
 	tests/unit/main.c \
 	tests/unit/mappings_test.c \
 	tests/unit/merged_tree_test.c \
@@ -86,6 +88,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/transport_test.c \
 	tests/unit/warmth_test.c \
 	tests/unit/v8_frame_shape_test.c \
+	tests/unit/v8_test.c \
 	tests/unit/wait_places_test.c \
 	tests/unit/wall_test.c \
 	tests/unit/wide_program.c \

@@ -1,4 +1,5 @@
-// Has TypeScript's compiler check its own declarations, over and over.
+// Has TypeScript's compiler check its own declarations, over and over, or until the file in its argument exists.
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 
 const require = createRequire(import.meta.url);
@@ -6,4 +7,5 @@ const ts = require("typescript");
 const declarations = require.resolve("typescript").replace(/\.js$/, ".d.ts");
 
 console.log("ready");
-for (;;) ts.getPreEmitDiagnostics(ts.createProgram([declarations], { strict: true, types: [] }));
+while (!existsSync(process.argv[2] ?? ""))
+  ts.getPreEmitDiagnostics(ts.createProgram([declarations], { strict: true, types: [] }));

@@ -89,11 +89,16 @@ void v8_function_index_list_scripts(struct v8 *v8, struct v8_isolate *isolate)
 		drop_unlisted(scripts);
 }
 
-/* A function gets its SharedFunctionInfo when the one around it is compiled, so the array fills up over time. */
+/* A script gets its array only once it has been parsed, and a function its SharedFunctionInfo when the one around it is
+ * compiled. */
 static void index_script(struct v8 *v8, struct v8_script *script)
 {
 	_cleanup_vec_ u64_vec items = { 0 };
 	script->indexed_ns = now_ns();
+	struct v8_object object;
+	if (v8_read_object(v8, script->object, &object) != V8_SCRIPT)
+		return;
+	script->functions = v8_field(&object, V8_SCRIPT_FUNCTIONS);
 	if (!v8_read_items(v8, script->functions, &items) || items.count == 0)
 		return;
 	vec_at(&script->is_indexed, items.count - 1);
@@ -101,7 +106,6 @@ static void index_script(struct v8 *v8, struct v8_script *script)
 		bool is_weak = (items.items[slot] & 3) == 3 && items.items[slot] >> 32 != 0;
 		if (script->is_indexed.items[slot] || !is_weak)
 			continue;
-		struct v8_object object;
 		enum v8_type type = v8_read_object(v8, items.items[slot], &object);
 		int32_t start = type == V8_SHARED_INFO ? v8_function_read_start(v8, &object) : -1;
 		script->is_indexed.items[slot] = start >= 0 || type == V8_SCOPE_INFO;

@@ -13,7 +13,6 @@ enum {
 	SCRIPT_LINE_OFFSET = 24,
 	SCRIPT_COLUMN_OFFSET = 32,
 	SCRIPT_ID = 64,
-	SCRIPT_FUNCTIONS = 88,
 	DEBUG_INFO_SCRIPT = 24,
 	UNCOMPILED_INFERRED_NAME = 8,
 	UNCOMPILED_START = 16,
@@ -44,7 +43,8 @@ struct v8_script *v8_scripts_note(struct v8 *v8, struct v8_scripts *scripts, con
 		script->length = has_source ? v8_string_length(&source) : UINT32_MAX;
 		map_put_pointer(&scripts->by_id, (uint32_t)id, 0, script);
 	}
-	script->functions = v8_field(object, SCRIPT_FUNCTIONS);
+	script->object = object->address + 1;
+	script->functions = v8_field(object, V8_SCRIPT_FUNCTIONS);
 	return script;
 }
 
@@ -133,7 +133,7 @@ static bool load_script(struct v8 *v8, struct v8_script *script, const struct v8
 						v8_field(object, v8->layout.script_source_url), NAMELESS_SCRIPT);
 	struct line_counter counter = { 0 };
 	vec_add(&counter.starts, 0);
-	bool has_lines = script->length <= MAX_SOURCE_UNITS &&
+	bool has_lines = (script->length <= MAX_SOURCE_UNITS || script->length == UINT32_MAX) &&
 			 v8_visit_string(v8, v8_field(object, SCRIPT_SOURCE), MAX_SOURCE_UNITS, count_lines, &counter);
 	/* So long a read bypasses the cache of reads. */
 	uint8_t again[READ_CACHE_PAGE_BYTES + 1];

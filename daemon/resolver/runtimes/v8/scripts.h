@@ -6,6 +6,7 @@
 #include "daemon/resolver/runtimes/v8/isolate.h"
 
 #define V8_SHARED_INFO_DATA 8 /* its bytecode, its Sparkplug code, or what it has before it is compiled */
+#define V8_SCRIPT_FUNCTIONS 88
 
 struct v8_script {
 	int32_t id;
@@ -15,9 +16,9 @@ struct v8_script {
 	int32_t first_line, first_column;
 
 	/* The rest is function_index.c's. */
-	uint64_t functions; /* the array of its SharedFunctionInfos, as of the index's epoch; or 0 */
-	uint32_t length;    /* of its source */
-	struct map slots;   /* a function's place in that array plus 1, by its start and a number from 0 */
+	uint64_t object, functions; /* the Script and its array of SharedFunctionInfos, as of the index's epoch */
+	uint32_t length;            /* of its source, or UINT32_MAX if that is not known */
+	struct map slots;           /* a function's place in that array plus 1, by its start and a number from 0 */
 	byte_vec is_indexed;
 	uint64_t indexed_ns;
 	bool is_listed;
@@ -39,7 +40,7 @@ struct v8_function {
 	int32_t script, start;
 };
 
-/* Finds or adds the entry for a Script, and updates its `functions`. */
+/* Finds or adds the entry for a Script, and updates its addresses. */
 struct v8_script *v8_scripts_note(struct v8 *v8, struct v8_scripts *scripts, const struct v8_object *script);
 void v8_script_free(struct v8_script *script);
 void v8_scripts_clear(struct v8_scripts *scripts);
