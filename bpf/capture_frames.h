@@ -53,9 +53,15 @@ static __always_inline const struct bound_plan *find_plan(__u64 task, __u32 pid)
 	return bound && bound->stack_start == stack_start_of(task) ? bound : 0;
 }
 
-/* The next two are global functions, which the verifier checks once, and not for each call. Each returns whether to go
- * on. */
-__noinline int hotasm_begin_frames(__u32 pid)
+/* This and the next are global functions, which the verifier checks once, and not for each call. */
+__noinline int hotasm_next_frame(void)
+{
+	struct capture_room *room = find_room();
+	return room && capture_step(0, &room->walk, room->frames);
+}
+
+/* Fills the CPU's room, and returns whether the process has a plan. */
+__noinline int hotasm_walk_frames(__u32 pid)
 {
 	__u64 task = bpf_get_current_task();
 	const struct bound_plan *bound = find_plan(task, pid);
@@ -65,30 +71,25 @@ __noinline int hotasm_begin_frames(__u32 pid)
 	room->head.plan_id = bound->id;
 	room->walk.plan = bound->plan;
 	capture_begin(0, &room->walk, read_field(__u64, task, layout.task_thread_pointer));
+	for (int i = 0; i <= MAX_CAPTURED_FRAMES && hotasm_next_frame(); i++)
+		continue;
 	return 1;
-}
-
-__noinline int hotasm_next_frame(void)
-{
-	struct capture_room *room = find_room();
-	return room && capture_step(0, &room->walk, room->frames);
 }
 
 /* Returns the slot by which the sample finds the frames, 0 if the process has no plan, or -1 if the ring is full. */
 static __always_inline int write_frames(void *ring, __u32 pid)
 {
-	if (!hotasm_begin_frames(pid))
+	if (!hotasm_walk_frames(pid))
 		return 0;
-	for (int i = 0; i <= MAX_CAPTURED_FRAMES && hotasm_next_frame(); i++)
-		continue;
 	struct capture_room *room = find_room();
 	if (!room)
 		return -1;
-	__u64 count = room->walk.count;
-	if (count > MAX_CAPTURED_FRAMES)
-		return -1;
-	__u32 slot = bpf_get_smp_processor_id() + 1;
-	room->head.slot = slot;
+	room->head.slot = bpf_get_smp_processor_id() + 1;
 	room->head.state = room->walk.state;
-	return ring_output(ring, &room->head, sizeof(room->head) + count * sizeof(room->frames[0])) ? (__u16)slot : -1;
+	__u64 size = sizeof(room->head) + room->walk.count * sizeof(room->frames[0]);
+	/* Keeps the compiler from checking the count in place of the size, which the verifier needs to see. */
+	asm volatile("" : "+r"(size));
+	if (size > sizeof(room->head) + sizeof(room->frames) || !ring_output(ring, &room->head, size))
+		return -1;
+	return (__u16)room->head.slot;
 }
