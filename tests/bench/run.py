@@ -10,6 +10,7 @@ from builds import DAEMONS, copy_programs, use
 from cost_rows import idle, mappings, pause
 from gate_rows import gate
 from harness import HERE, WORKLOADS, run
+from interpreter_rows import node, python
 from keep_rows import keep
 from machine_rows import always_on, flight_recorder
 from page_rows import page
@@ -20,6 +21,7 @@ from wait_rows import flood, jvm, start, stop, threads
 from wide_rows import churn, cpu, total_cost, wide
 
 IN_ORDER = (pause, start, stop, jvm, threads, cpu, wide, total_cost, churn, long, long_javac, stacks, java_stacks)
+IN_ORDER += (node, python)
 IN_ORDER += (perf_map, mappings, large, views, page, gate, flood, idle, always_on, flight_recorder, keep)
 ROWS = {row.__name__: row for row in IN_ORDER}
 

@@ -60,8 +60,12 @@ def database():
                 raise RuntimeError("the database's load ended early")
 
 
-def type_checker():
+def install_typescript() -> None:
     run("npm", "--prefix", ".", "install", "--no-audit", "--no-fund", "--ignore-scripts", "typescript@5.9.3", uid=0)
+
+
+def type_checker():
+    install_typescript()
     shutil.copy(f"{WORKLOADS}/type_check.mjs", ".")
     return target(shutil.copy(shutil.which("node"), "./node"), "--perf-basic-prof", "type_check.mjs", warm_up=20)
 
