@@ -25,9 +25,10 @@ Suggests:       elfutils-debuginfod-client
 
 %description
 hotasm shows which instructions of a running program are hot, and which source
-lines they came from: in native code, in any HotSpot JVM, and in JIT code with
-a perf map or a jitdump. A root daemon does the sampling, so its users need no
-sudo. Each can profile only their own processes.
+lines they came from: in native code, in any HotSpot JVM, in Node, and in JIT
+code with a perf map or a jitdump. It also shows the lines of Python programs.
+A root daemon does the sampling, so its users need no sudo.
+Each can profile only their own processes.
 
 %prep
 %autosetup

@@ -13,7 +13,8 @@ hotasmctl - show which instructions of a running program are hot
 # DESCRIPTION
 
 *hotasmctl* has *hotasmd*(8) sample your processes, and lists their hottest code instruction by instruction, with
-source lines: native code, any HotSpot JVM, and JIT code with a perf map or a jitdump.
+source lines: native code, any HotSpot JVM, Node, and JIT code with a perf map or a jitdump. With *--stacks*, it also
+shows the functions and lines of CPython. A JVM, Node and Python need no flag.
 
 A _trial_ is one recording, named by its id or its *--name*. Left out, it is *HOTASM_TRIAL*, or else your only running
 trial or your latest. A _pid_ may be the name of your only process of that name. A _time_ is _2_, _1.5s_, _500ms_ or
@@ -72,7 +73,8 @@ _3m_.
 	Run JMH with *-prof hotasm*.
 
 *doctor* [*--pid* _pid_]
-	Say what this machine can and cannot do, and how to mend it.
+	Say what this machine can and cannot do, and how to mend it. With *--pid*, also what can be read of that
+	process, its JavaScript and Python included.
 
 Each takes *--socket* _path_, and *--help*, which gives its defaults and examples.
 
@@ -98,7 +100,8 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 	Count these events beside the sampling, as *perf stat* does.
 
 *--stacks*, *--stack-bytes* _n_
-	Record callers, from a copy of so much of the stack; 60K is the default and the most.
+	Record callers, from a copy of so much of the stack; 60K is the default and the most. Python's functions, and
+	those that a JVM or Node interprets, show only with it.
 
 *--whole-code*
 	Keep every sampled function whole. Without it, a profile with more than 1 MiB of sampled code keeps only the
@@ -147,7 +150,8 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 
 *--source-root* _dir_
 	A directory that holds your own code, in place of the current one. It can be repeated. Source text is read from
-	nowhere else: links that lead out of it are not followed, and hidden files below it are not read.
+	nowhere else: links that lead out of it are not followed, and hidden files below it are not read. A JavaScript file
+	there that has a source map gets the lines of its source, such as TypeScript.
 
 *--symbols* _file_|_dir_
 	Add names, lines and inlining from an unstripped program or a debug file, or from those below a directory, if

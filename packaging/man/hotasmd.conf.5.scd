@@ -32,8 +32,8 @@ the limits of the machine and of each user at once; a running trial keeps its ow
 
 *read-memory* = auto
 	Whether the resolver may read the target's memory: _on_, _off_, or _auto_, which is on unless Yama's
-	_ptrace_scope_ is 2 or more. Without it, perf-map code has no bytes, JVM code no names, and a waiting thread no
-	callers. _off_ also keeps command lines out of profiles.
+	_ptrace_scope_ is 2 or more. Without it, perf-map code has no bytes, Java, JavaScript and Python no names, and a
+	waiting thread no callers. _off_ also keeps command lines out of profiles.
 
 # LIMITS OF THE MACHINE
 
