@@ -157,11 +157,6 @@ void diagnosis_judge(const struct machine *machine, FILE *out)
 	judge_suid_dumpable(machine, out);
 }
 
-bool diagnosis_is_about_runtime(const char *code)
-{
-	return starts_with(code, "v8") || starts_with(code, "python");
-}
-
 static bool has_function(const struct profile *profile, enum script_runtime runtime)
 {
 	vec_foreach(code, &profile->codes)
@@ -178,12 +173,12 @@ static bool has_listed_code(const struct profile *profile)
 	return false;
 }
 
-/* Returns whether there were any. */
+/* Returns whether there were any. That a trial's first samples lack their frames is no fault of the process. */
 static bool print_obstacles(const struct profile *profile, const char *topic, FILE *out)
 {
 	bool has_any = false;
 	vec_foreach(warning, &profile->warnings) {
-		if (diagnosis_is_about_runtime(warning->code)) {
+		if (script_runtime_of_warning(warning->code) != SCRIPT_NONE && !streq(warning->code, "python-early")) {
 			diagnosis_say(out, VERDICT_LIMITED, topic, "%s", warning->message);
 			has_any = true;
 		}

@@ -41,9 +41,6 @@ enum probe_result diagnosis_classify_refusal(const char *message);
 /* Prints a line for the kernel, and one for each setting. */
 void diagnosis_judge(const struct machine *machine, FILE *out);
 
-/* Whether a warning says why V8 or CPython cannot be read. */
-bool diagnosis_is_about_runtime(const char *code);
-
 /* Prints what can be read of a Node or Python process, by a short trial with stacks. `snapshot` may be NULL. */
 void diagnosis_judge_runtime(enum script_runtime runtime, const struct profile *profile, const struct profile *snapshot,
 			     FILE *out);

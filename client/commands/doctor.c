@@ -118,23 +118,16 @@ static enum probe_result check_sampling(struct daemon_connection *connection, co
 	return result;
 }
 
-/* Such a warning goes on the runtime's own line. */
-static bool is_obstacle(const struct profile *profile, const struct report_warning *warning)
-{
-	vec_foreach(stored, &profile->warnings)
-		if (streq(stored->code, warning->code))
-			return diagnosis_is_about_runtime(stored->code);
-	return false;
-}
-
 static void advise(const struct profile *profile)
 {
-	static const char *const about_the_trial[] = { "few-samples", "no-hot-region", "user-only", "no-stacks" };
+	static const char *const about_the_trial[] = { "few-samples", "no-hot-region", "user-only", "no-stacks",
+						       "interpreted-without-stacks" };
 	struct view view = VIEW_DEFAULTS;
 	_cleanup_(analysis_freep) struct analysis *analysis = analysis_new(profile, &view);
 	bool has_advice = false;
 	vec_foreach(warning, &analysis->warnings) {
-		bool is_advice = !is_obstacle(profile, warning);
+		/* A runtime's warnings go on its own line. */
+		bool is_advice = script_runtime_of_warning(warning->code) == SCRIPT_NONE;
 		for (size_t i = 0; i < ARRAY_SIZE(about_the_trial); i++)
 			is_advice &= !streq(warning->code, about_the_trial[i]);
 		if (is_advice)

@@ -469,6 +469,14 @@ void profile_omit_command_lines(struct profile *profile)
 	}
 }
 
+bool profile_has_warning(const struct profile *profile, const char *code)
+{
+	vec_foreach(warning, &profile->warnings)
+		if (streq(warning->code, code))
+			return true;
+	return false;
+}
+
 uint32_t profile_add_string(struct profile *profile, const char *text)
 {
 	vec_add(&profile->strings, arena_adopt(profile->arena, text_sanitize(text)));

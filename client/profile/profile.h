@@ -256,6 +256,8 @@ void argument_vec_clear(argument_vec *arguments);
 /* Takes the command lines out of profile->data, from which a file can then be made. */
 void profile_omit_command_lines(struct profile *profile);
 
+bool profile_has_warning(const struct profile *profile, const char *code);
+
 /* These change a profile that is only to be shown: profile->data does not get what they add. The first two sanitize
  * their text. The last makes method_names anew, after a signature has changed. */
 uint32_t profile_add_string(struct profile *profile, const char *text);

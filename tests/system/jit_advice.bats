@@ -38,9 +38,9 @@ load jit_advice
 	expect 'matching("^julia_a_") > 25 and matching("^julia_b_") > 25 and any(.regions[0].instructions[]; .text | test("imul"))'
 }
 
-@test "Node is told its switches, and a program that only has a similar name is not" {
+@test "Node is told its switches only if it cannot be read, and a program that only has a similar name is not" {
 	look node "$WORK/hot.mjs"
-	advises "--perf-basic-prof, or with --perf-prof"
+	expect 'method("hotLoop") > 30 and all(.warnings[]; .message | test("--perf-") | not)'
 	local switch
 	for switch in --perf-basic-prof --perf-prof; do
 		look node "$switch" "$WORK/hot.mjs"
@@ -49,6 +49,9 @@ load jit_advice
 	cp "$WORK/jit" node_exporter
 	look ./node_exporter unlisted
 	advises "START SIZE NAME" Node
+	reload "read-memory = off"
+	look node "$WORK/hot.mjs"
+	advises "--perf-basic-prof, or with --perf-prof"
 }
 
 @test "a Ruby without --yjit-perf is not told to use it" {

@@ -60,10 +60,10 @@ write_map() {
 	expect 'method("alpha loop") > 90'
 }
 
-@test "without a map, the code is still shown, and Node's flag is named" {
-	launch node "$WORK/hot.mjs"
+@test "without a map, the code is still shown, and the map's format is named" {
+	launch "$WORK/jit" unlisted
 	profile 400
-	expect 'source("[unknown]") > 80 and (warning("no-perf-map") | test("--perf-basic-prof"))'
+	expect 'source("[unknown]") > 80 and (warning("no-perf-map") | test("START SIZE NAME"))'
 	expect 'any(.regions[0].instructions[]; .text | test("imul"))'
 }
 

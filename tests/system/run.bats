@@ -111,7 +111,12 @@ load yama
 	for topic in daemon kernel versions PMU BPF paranoid Yama "rate limit" process; do
 		grep -qE "^(ok|limited) +$topic " <<<"$output"
 	done
-	says "--perf-basic-prof"
+	grep -E '^ok +JavaScript +functions, lines' <<<"$output"
+	[[ $output != *--perf-basic-prof* ]]
+	kill -KILL "$PID"
+	launch "$WORK/jit" unlisted
+	run -0 ctl doctor --pid "$PID"
+	says "START SIZE NAME"
 	run -1 as "$BOB" hotasmctl doctor --pid "$PID"
 	says "not yours"
 	wait_for "the trials to go" sh -c 'hotasmctl list --all --format json | jq -e ".trials == []"'

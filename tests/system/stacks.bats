@@ -40,7 +40,8 @@ reaches() {
 @test "Debian's python3 reaches its start" {
 	launch /usr/bin/python3 -uc $'import json\nprint("ready")\nwhile True: json.loads(json.dumps(sorted(str(i * i) for i in range(999))))'
 	profile 3000 --stacks --frequency 2999
-	reaches 99 '^_start;.*Py_BytesMain'
+	# With Python's frames, which need BPF, the interpreter's own are folded.
+	reaches 99 '^_start;.*(Py_BytesMain|;<module>)'
 }
 
 @test "kernel samples have their user stack" {
@@ -72,11 +73,11 @@ reaches() {
 	reaches 90 '^runtime.goexit[^;]*;runtime.main;main.main;main.hot[; ]'
 }
 
-@test "CPython with -X perf shows its Python functions" {
+@test "CPython with -X perf shows its Python functions, from its map or from BPF" {
 	[[ -n ${HOTASM_PYTHON-} || -n ${CI-} ]] || skip "set HOTASM_PYTHON to Python 3.12 or later"
 	launch "$HOTASM_PYTHON" -X perf -uc $'def inner(n): return sum(i * i for i in range(n))\ndef outer():\n  while True: inner(9999)\nprint("ready")\nouter()'
 	profile 700 --stacks
-	reaches 95 '^_start;.*;py::outer:[^;]*;.*;py::inner:'
+	reaches 95 '^_start;.*(;py::outer:[^;]*;.*;py::inner:|;<module>;outer;inner[; ])'
 }
 
 # bats test_tags=core

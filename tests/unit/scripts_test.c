@@ -85,7 +85,6 @@ TEST(a_script_without_stacks_is_told_to_record_them_and_not_to_build_with_g)
 	python.message->has_stacks = node.message->has_stacks = false;
 	_cleanup_free_ char *first = report(&python, wide_view()), *second = report(&node, wide_view());
 	assert_contains(first, "100.0% of the samples are in CPython itself");
-	assert_contains(second, "50.0% of the samples are in V8's interpreter");
 	assert_contains(second, "The only source lines in these samples are libraries'. To study");
 	assert_null(strstr(second, "JVM"));
 }
@@ -100,7 +99,7 @@ static void sample_script(struct sketch *sketch, const char *prefix, const char 
 	_cleanup_free_ char *path = xasprintf("%s%s/%s", prefix, prefix[0] == '/' ? "" : test_directory(), name);
 	_cleanup_free_ char *first = xasprintf("'turbofan!work| %s:1:14' %s 1:21", path, path);
 	_cleanup_free_ char *second =
-		xasprintf("'interpreter!work| %s:1:14' %s 1:35 > interpreter!AddHandler - 0", path, path);
+		xasprintf("'interpreter!work| %s:1:14' %s 1:35 > interpreter!Builtins_AddHandler - 0", path, path);
 	sketch_sample(sketch, 3, first);
 	sketch_sample(sketch, 1, second);
 }
@@ -226,10 +225,10 @@ TEST(doctor_says_ok_of_a_runtime_only_if_it_saw_a_function)
 		{ SCRIPT_V8, HOTASM__BACKEND__BPF, "jit!JS:*f - 0", NULL,
 		  "ok       JavaScript  functions are named from" },
 		{ SCRIPT_V8, HOTASM__BACKEND__BPF, "epoll_wait - 0", NULL, "limited  JavaScript  no function" },
-		{ SCRIPT_V8, HOTASM__BACKEND__BPF, "f - 0", "v8-layout", "limited  JavaScript  It is too new." },
+		{ SCRIPT_V8, HOTASM__BACKEND__BPF, "f - 0", "v8-unknown", "limited  JavaScript  It is too new." },
 		{ SCRIPT_CPYTHON, HOTASM__BACKEND__BPF, "python!f a.py 1", NULL, "ok       Python " },
 		{ SCRIPT_CPYTHON, HOTASM__BACKEND__PERF, "f - 0", NULL, "limited  Python      the frames of running" },
-		{ SCRIPT_CPYTHON, HOTASM__BACKEND__BPF, "f - 0", "python-layout",
+		{ SCRIPT_CPYTHON, HOTASM__BACKEND__BPF, "f - 0", "python-unknown",
 		  "limited  Python      It is too new." },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -18,7 +18,7 @@ enum script_runtime script_runtime_of_function(const struct profile *profile, co
 
 bool script_name_is_of_v8(const char *name)
 {
-	return starts_with(name, "Builtins_") || ends_with(name, "Handler");
+	return starts_with(name, "Builtins_");
 }
 
 bool script_code_is_of_v8(const struct profile *profile, const struct profile_code *code)
@@ -27,7 +27,7 @@ bool script_code_is_of_v8(const struct profile *profile, const struct profile_co
 	if (script_runtime_of_function(profile, code) == SCRIPT_V8)
 		return true;
 	if (streq(origin, INTERPRETER_ORIGIN))
-		return !profile_method_signature(profile, code->method)[0] && script_name_is_of_v8(name);
+		return script_name_is_of_v8(name);
 	return streq(origin, V8_BUILTIN_ORIGIN) || streq(origin, "regexp");
 }
 
@@ -38,8 +38,18 @@ enum script_runtime script_runtime_of_module(const char *name)
 	return starts_with(name, "python3") || starts_with(name, "libpython3") ? SCRIPT_CPYTHON : SCRIPT_NONE;
 }
 
+enum script_runtime script_runtime_of_warning(const char *code)
+{
+	if (starts_with(code, "v8-"))
+		return SCRIPT_V8;
+	return starts_with(code, "python-") ? SCRIPT_CPYTHON : SCRIPT_NONE;
+}
+
 bool script_runtime_is_in(const struct profile *profile, enum script_runtime runtime)
 {
+	vec_foreach(warning, &profile->warnings)
+		if (script_runtime_of_warning(warning->code) == runtime)
+			return true;
 	vec_foreach(code, &profile->codes)
 		if (script_runtime_of_function(profile, code) == runtime ||
 		    script_runtime_of_module(base_name(profile_string(profile, code->path))) == runtime)

@@ -21,5 +21,8 @@ bool script_code_is_of_v8(const struct profile *profile, const struct profile_co
 /* Whose executable or library a file is, by its last name. */
 enum script_runtime script_runtime_of_module(const char *name);
 
-/* Whether a profile's program is a runtime's, or it has any code of one. */
+/* Which runtime a warning of the daemon's says could not be read. */
+enum script_runtime script_runtime_of_warning(const char *code);
+
+/* Whether a profile's program is a runtime's, or it has any code of one, or a warning about one. */
 bool script_runtime_is_in(const struct profile *profile, enum script_runtime runtime);

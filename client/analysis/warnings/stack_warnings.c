@@ -48,31 +48,42 @@ static char *explain_truncation(const struct summary *summary)
 	return text;
 }
 
-/* Without stacks, nothing tells which function an interpreter was running. */
+static double share_in_v8_interpreter(const struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+	double share = 0;
+	vec_foreach(row, &summary->methods.rows)
+		if (streq(profile_string(profile, row->key[0]), INTERPRETER_ORIGIN) &&
+		    script_name_is_of_v8(profile_method_name(profile, row->key[1])))
+			share += totals_share(&row->totals, &summary->total, summary->main_event);
+	return share;
+}
+
+/* Without stacks, nothing tells which function an interpreter was running. V8's has a caveat that says so. */
 static void warn_about_interpreters(const struct summary *summary, warning_vec *warnings)
 {
-	static const char *const messages[] = {
-		[SCRIPT_NONE] = "the JVM's interpreter, and are listed by bytecode. For their Java methods and lines",
-		[SCRIPT_V8] = "V8's interpreter, and are listed by bytecode. For their JavaScript functions and lines",
-		[SCRIPT_CPYTHON] = "CPython itself. For the Python functions and lines that it runs",
-	};
 	const struct profile *profile = summary->profile;
-	double shares[ARRAY_SIZE(messages)] = { 0 };
-	vec_foreach(row, &summary->methods.rows) {
+	double in_jvm = 0, in_cpython = 0;
+	vec_foreach(row, &summary->origins.rows) {
 		const char *origin = profile_string(profile, row->key[0]);
-		bool is_interpreter = streq(origin, INTERPRETER_ORIGIN);
-		if (!is_interpreter && script_runtime_of_module(origin) != SCRIPT_CPYTHON)
-			continue;
-		enum script_runtime runtime = SCRIPT_CPYTHON;
-		if (is_interpreter)
-			runtime = script_name_is_of_v8(profile_method_name(profile, row->key[1])) ? SCRIPT_V8
-												  : SCRIPT_NONE;
-		shares[runtime] += totals_share(&row->totals, &summary->total, summary->main_event);
+		if (streq(origin, INTERPRETER_ORIGIN))
+			in_jvm = totals_share(&row->totals, &summary->total, summary->main_event);
+		else if (script_runtime_of_module(origin) == SCRIPT_CPYTHON)
+			in_cpython += totals_share(&row->totals, &summary->total, summary->main_event);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(messages); i++)
-		if (shares[i] >= SHARE_THAT_MATTERS)
-			warnings_add(warnings, "no-stacks", "%.1f%% of the samples are in %s, record with --stacks.",
-				     100 * shares[i], messages[i]);
+	if (in_jvm >= SHARE_THAT_MATTERS)
+		in_jvm -= share_in_v8_interpreter(summary);
+	if (in_jvm >= SHARE_THAT_MATTERS)
+		warnings_add(
+			warnings, "no-stacks",
+			"%.1f%% of the samples are in the JVM's interpreter, and are listed by bytecode. For their "
+			"Java methods and lines, record with --stacks.",
+			100 * in_jvm);
+	if (in_cpython >= SHARE_THAT_MATTERS && !profile_has_warning(profile, "python-unknown"))
+		warnings_add(warnings, "no-stacks",
+			     "%.1f%% of the samples are in CPython itself. For the Python functions and lines that it "
+			     "runs, record with --stacks.",
+			     100 * in_cpython);
 }
 
 void stack_warnings_find(const struct summary *summary, warning_vec *warnings)

@@ -25,18 +25,10 @@ static bool is_wall(const struct profile *profile, size_t event)
 	return profile->has_states || streq(profile->trial->events[event], "wall");
 }
 
-static bool has_daemon_warning(const struct profile *profile, const char *code)
-{
-	vec_foreach(warning, &profile->warnings)
-		if (streq(warning->code, code))
-			return true;
-	return false;
-}
-
 /* How to get more samples. A higher rate is no remedy for a trial that was held to a limit. */
 static const char *advice_for_more_samples(const struct profile *profile)
 {
-	if (has_daemon_warning(profile, "frequency-clamped") || has_daemon_warning(profile, "frequency-lowered"))
+	if (profile_has_warning(profile, "frequency-clamped") || profile_has_warning(profile, "frequency-lowered"))
 		return profile_time_lacks_start(&profile->time) ? "Give --keep more time." : "Profile for longer.";
 	if (profile_time_lacks_start(&profile->time))
 		return "Give --keep more time, or sample more often.";
@@ -127,7 +119,7 @@ static void explain_empty_event(const struct summary *summary, warning_vec *warn
 			     advice_for_more_samples(profile));
 	/* Do not blame sleep for the wall event, which samples sleeping threads too, or after an "unsampled-time"
 	 * warning, which means that the target used CPU time that cpu_ns lacks. */
-	else if (is_wall(profile, event) || has_daemon_warning(profile, "unsampled-time"))
+	else if (is_wall(profile, event) || profile_has_warning(profile, "unsampled-time"))
 		warnings_add(warnings, "no-samples", "There are no %s samples.", name);
 	else if (cpu_ns / 5 < period_ns)
 		warnings_add(warnings, "no-samples",
@@ -267,7 +259,7 @@ static void warn_about_user_only(const struct summary *summary, warning_vec *war
 				 const char *message)
 {
 	const struct profile *profile = summary->profile;
-	bool has_no_figure = summary->time.has_other_phases || has_daemon_warning(profile, "unsampled-time");
+	bool has_no_figure = summary->time.has_other_phases || profile_has_warning(profile, "unsampled-time");
 	double missed = has_no_figure ? -1 : unsampled_share(summary);
 	if (missed < 0)
 		warnings_add(warnings, code, "%s", message);
