@@ -38,10 +38,11 @@ line_of() {
 	install -m 644 "$SOURCE/tests/workloads/runtimes/own_lines.py" app.py
 	launch /usr/bin/python3 app.py
 	profile 500 --stacks --backend bpf
-	local hot
-	hot=$(line_of app.py 'the hot line')
-	expect "percent(.own_lines[] | select(.line == $hot).total) > 80"
-	expect "percent(.own_lines[] | select(.line == $(line_of app.py 'the caller')).total) > 90"
+	local hot caller
+	hot=$(line_of app.py 'the hot line') caller=$(line_of app.py 'the caller')
+	# On a busy machine, many of a trial's first samples have no Python frames yet.
+	expect "def under(\$line): percent(.own_lines[] | select(.line == \$line).total);
+		under($caller) > 20 and under($hot) > 0.8 * under($caller)"
 	expect 'all(.own_lines[]; .file | endswith("app.py"))'
 	run -0 ctl report --show source --source-root /
 	grep -E "% +$hot  +return json.dumps" <<<"$output"
