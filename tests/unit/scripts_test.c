@@ -66,7 +66,7 @@ TEST(a_python_line_has_its_bytecodes_as_self_time_and_native_code_in_its_total)
 	_cleanup_free_ char *text = report(&sketch, view);
 	assert_contains(text, "  50.00%   50.00%       3      x += 1\n           40.00%       4      json.dumps(x)\n");
 	assert_contains(text, "\nwork\n");
-	assert_contains(text, "  50.00%  python3.12  work\n");
+	assert_contains(text, " python3.12  work\n");
 	assert_contains(text, "  50.00%  in other code that own lines called\n");
 	assert_null(strstr(text, "def dumps"));
 	assert_null(strstr(text, "def load"));

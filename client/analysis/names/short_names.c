@@ -1,6 +1,7 @@
 #include "client/analysis/names/short_names.h"
 
 #include "client/analysis/names/name_syntax.h"
+#include "client/analysis/names/script_place.h"
 #include "common/string_table.h"
 
 /* A name up to this long reads well with its arguments and parameters. */
@@ -237,10 +238,12 @@ static void claim_difference(const struct short_names *names, claim_vec *claims,
 	}
 }
 
-/* A Rust name that begins with its type in angle brackets reads better without them, however short it is. */
+/* A Rust name that begins with its type in angle brackets reads better without them, however short it is. So does a
+ * script's function without the directories of its file. */
 static bool is_plain(const char *name)
 {
-	return strlen(name) <= MAX_PLAIN_NAME_BYTES && name[0] != '<' && !strstr(name, "::<impl ");
+	_cleanup_free_ char *in_script = script_name_without_directories(name);
+	return !in_script && strlen(name) <= MAX_PLAIN_NAME_BYTES && name[0] != '<' && !strstr(name, "::<impl ");
 }
 
 static void choose_short_forms(struct short_names *names, uint32_t bare_form)
