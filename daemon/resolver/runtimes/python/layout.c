@@ -57,12 +57,11 @@ bool python_layout_agrees(const struct python_layout *layout, struct cursor runt
 	const struct {
 		uint16_t offset, positions[2];
 	} fields[] = {
-		{ layout->thread.frame, { 184, 208 } },      { layout->frame.previous, { 232, 256 } },
-		{ layout->frame.code, { 240, 264 } },        { layout->frame.instruction, { 248, 272 } },
-		{ layout->frame.owner, { 264, 288 } },       { layout->code.file, { 280, 320 } },
-		{ layout->code.name, { 296, 336 } },         { layout->code.line_table, { 304, 344 } },
-		{ layout->code.first_line, { 312, 352 } },   { layout->code.bytecode, { 344, 384 } },
-		{ layout->string.ascii_data, { 560, 640 } },
+		{ layout->thread.frame, { 184, 208 } },    { layout->frame.previous, { 232, 256 } },
+		{ layout->frame.code, { 240, 264 } },      { layout->frame.instruction, { 248, 272 } },
+		{ layout->frame.owner, { 264, 288 } },     { layout->code.file, { 280, 320 } },
+		{ layout->code.name, { 296, 336 } },       { layout->code.line_table, { 304, 344 } },
+		{ layout->code.first_line, { 312, 352 } }, { layout->code.bytecode, { 344, 384 } },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		uint64_t offset;
