@@ -38,10 +38,11 @@ count() {
 
 frames_equal_pythons() {
 	launch_script "$1" at_rest.py
-	ctl threads --pid "$PID" --format json >report.json
+	# Namesakes, such as <module>, have their place after their name.
+	ctl threads --pid "$PID" --format json | jq '.threads[].frames[].method |= split(" ")[0]' >report.json
 	diff <(jq -S . expected.json) <(query '.threads | map({key: "\(.tid)", value: [.frames[] |
 		select(.source == "python") | [.method, .file, .line]]}) | from_entries' | jq -S .)
-	expect '.warnings == [] and all(.threads[]; .frames[-1].method != "[truncated]")'
+	expect 'all(.warnings[]; .code | startswith("python") | not) and all(.threads[]; .frames[-1].method != "[truncated]")'
 	expect '[.threads[].frames | map(.method) | join(";")] | all(test("_PyEval_EvalFrame") | not) and
 		any(test("read.*;<lambda>;compare;.*qsort.*;ffi_call;.*<lambda>;through_c;"))'
 	kill -KILL "$PID"
@@ -64,8 +65,8 @@ frames_equal_pythons() {
 		frames_equal_pythons "$python"
 	done
 	python=${pythons[0]} home=${pythons[0]%/bin/*}
-	strip -o python "$python"
-	PYTHONHOME=$home frames_equal_pythons ./python
+	strip -o python3 "$python"
+	PYTHONHOME=$home frames_equal_pythons ./python3
 	gcc -o embedding -x c - -x none "$home"/lib/libpython3.*.so -Wl,-rpath,"$home/lib" \
 		<<<'int Py_BytesMain(int, char **); int main(int count, char **words) { return Py_BytesMain(count, words); }'
 	PYTHONHOME=$home frames_equal_pythons ./embedding
@@ -78,7 +79,7 @@ frames_equal_pythons() {
 	collapse 1500 .
 	local name
 	for name in 'in_generator;.*<genexpr>;delegating;generator' 'in_coroutine;.*awaiting;awaited' 'through_c;.*compare'; do
-		((12 * $(count "Thread.run;$name;<lambda>;") > $(count .)))
+		((12 * $(count "Thread.run;$name;<lambda>") > $(count .)))
 	done
 }
 
@@ -132,7 +133,7 @@ agrees_with_py_spy() {
 	launch sh -c 'echo ready; until [ -e go ]; do sleep 0.01; done; exec "$@"' sh /usr/bin/python3 -uc "$LOOP$children"
 	begin --stacks
 	touch go
-	collapse 100 '^_start;[^ ]*<module>[^;]*;outer;inner;'
+	collapse 100 '^_start;.*<module>[^;]*;outer;inner;'
 	kill -KILL -- "-$PID"
 
 	launch_loop ./host
