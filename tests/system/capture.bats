@@ -44,7 +44,7 @@ main_thread_rests() {
 	begin --event wall --frequency 500
 	await_stacks 1 ';main;rest;'
 	await_stacks 1 ';hash_without_the_gil;'
-	ctl mark "$TRIAL" planned
+	ctl mark planned "$TRIAL"
 	await_samples $(($(count .) + 900))
 	ctl stop "$TRIAL" --phase planned --format collapsed >stacks
 	(($(count ';main;rest;') >= 100))
@@ -66,7 +66,7 @@ main_thread_rests() {
 	launch_captured fork
 	begin --stacks
 	await_stacks 1 ';fork_then_exec;work_for'
-	ctl mark "$TRIAL" forks
+	ctl mark forks "$TRIAL"
 	kill -USR1 "$PID"
 	wait_for "the children" grep -q forked "out.$PID"
 	await_stacks 100 ';in_child;work_for'
