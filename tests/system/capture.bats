@@ -72,7 +72,7 @@ main_thread_rests() {
 	await_stacks 100 ';in_child;work_for'
 	# A child works for no longer than the sampler waits between two drains.
 	ctl report "$TRIAL" --phase forks --format collapsed >stacks
-	(($(count '_PyEval_EvalFrameDefault') * 10 <= $(count ';in_child;work_for')))
+	(($(count ';fork_then_exec') * 10 >= $(count .) * 9))
 
 	kill -USR1 "$PID"
 	await_stacks 50 ';hash_without_the_gil;'

@@ -34,7 +34,7 @@ const char *capture_obstacle(enum capture_state state)
 	case CAPTURE_FAILED:
 		return "only BPF can read them, and the kernel would not run the program for that. It needs a kernel "
 		       "with "
-		       "BTF (/sys/kernel/btf/vmlinux), and a daemon outside any user namespace.";
+		       "BTF (/sys/kernel/btf/vmlinux), and a daemon outside any user namespace, and follows at most 4096 Python processes at once.";
 	default:
 		return NULL;
 	}
