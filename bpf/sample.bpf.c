@@ -169,6 +169,12 @@ static __always_inline int sample_with_stack(struct origin *origin)
 	return write_with_stack(origin, &registers, size, MAX_STACK_BYTES, known);
 }
 
+/* With this inlined, its frame would lie below the walk's, and together they would pass BPF's 512 bytes of stack. */
+static __noinline int sample_after_frames(struct origin *origin)
+{
+	return sample_with_stack(origin);
+}
+
 static __always_inline int sample_alone(const struct origin *origin)
 {
 	struct bpf_sample *sample = ring_reserve(&ring, sizeof(*sample));
@@ -205,10 +211,15 @@ static __always_inline int take_sample(struct bpf_perf_event_data *context, cons
 	/* The idle task, or one outside the daemon's pid namespace. */
 	if (origin.ids == 0)
 		return 0;
-	int r = captures ? write_frames(&ring, origin.ids >> 32) : 0;
-	origin.capture_slot = r;
-	if (r >= 0)
-		r = captures || settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin);
+	int r;
+	if (captures) {
+		r = write_frames(&ring, origin.ids >> 32);
+		origin.capture_slot = r;
+		if (r >= 0)
+			r = sample_after_frames(&origin);
+	} else {
+		r = settings.stack_bytes ? sample_with_stack(&origin) : sample_alone(&origin);
+	}
 	if (r < 0)
 		__sync_fetch_and_add(&lost, 1);
 	return 0;

@@ -29,12 +29,11 @@ const char *capture_obstacle(enum capture_state state)
 		return "only BPF can read them, which needs a daemon that runs as root. Use the system's hotasmd.";
 	case CAPTURE_NEEDS_KERNEL:
 		return "only BPF can read them, and copying stacks with BPF can freeze this kernel. Linux 6.1.36, "
-		       "6.3.10 "
-		       "and 6.4 have mended that.";
+		       "6.3.10 and 6.4 have mended that.";
 	case CAPTURE_FAILED:
-		return "only BPF can read them, and the kernel would not run the program for that. It needs a kernel "
-		       "with "
-		       "BTF (/sys/kernel/btf/vmlinux), and a daemon outside any user namespace, and follows at most 4096 Python processes at once.";
+		return "only BPF can read them, and the kernel would not run the program for that. It needs BTF "
+		       "(/sys/kernel/btf/vmlinux) and a daemon outside any user namespace, and it follows at most 4096 "
+		       "Python processes at once.";
 	default:
 		return NULL;
 	}
