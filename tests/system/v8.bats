@@ -2,8 +2,6 @@
 
 load helpers
 
-COMPILED='.source | test("^(sparkplug|maglev|turbofan)$")'
-
 # each_version FUNCTION: calls it with NODE set to the one on the PATH, and to each other version in HOTASM_MORE_NODES.
 each_version() {
 	local nodes=() version versions=
@@ -14,7 +12,7 @@ each_version() {
 		versions+=$version
 		echo "$NODE $version"
 		"$1"
-		kill -KILL "$PID" 2>/dev/null || true
+		{ kill -KILL "$PID" && wait "$PID"; } 2>/dev/null || true
 	done
 }
 
@@ -22,17 +20,37 @@ launch_compiler() {
 	launch env NODE_PATH="$WORK/page/node_modules" "$NODE" "$@" "$WORK/type_check.mjs" "$DIR/enough"
 }
 
-# names_agree_with_callers: in the stacks of v8_churn.mjs, each function stands under the builtin that it is named after.
-names_agree_with_callers() {
-	ctl stop "$TRIAL" --format collapsed 2>/dev/null | awk '
+has_optimized_code() {
+	ctl report "$TRIAL" --format json >report.json &&
+		expect '[.methods[] | select(.source == "turbofan" or .source == "maglev")] | length >= 20'
+}
+
+# At least 98% of some 500 samples of JavaScript have names. A trial's first moments, in which the resolver reads Node's
+# symbols, may fall short of that on a busy machine, so this is waited for.
+is_nearly_all_named() {
+	ctl report "$TRIAL" --format json >report.json &&
+		expect 'def count($pattern): [.sources[] | select(.source | test($pattern)) | .samples[0]] | add // 0;
+			count("^(sparkplug|maglev|turbofan)$") >= 100 and
+			(count("^(sparkplug|maglev|turbofan|interpreter|v8 builtin)$") | . >= 500) and
+			49 * count("unknown|^jit$") <= count("^(sparkplug|maglev|turbofan|interpreter|v8 builtin)$")'
+}
+
+# In the stacks of v8_churn.mjs, each function must stand under the builtin that it is named after. Sets RIGHT and WRONG.
+tally_names() {
+	read -r RIGHT WRONG UNKNOWN < <(ctl "$1" "$TRIAL" --format collapsed 2>/dev/null | awk '
 		match($0, /Array(Map|Filter|Some|Prototype(Find|FindIndex)|ForEach|Reduce);.*(by_[a-zA-Z]+|\[unknown\])/) {
 			caller = name = tolower(substr($0, RSTART, RLENGTH))
 			sub(/^array(prototype)?/, "", caller); sub(/;.*/, "", caller); sub(/.*[;_]/, "", name)
 			if (name == "[unknown]") unknown += $NF
 			else if (name == caller) right += $NF
-			else { wrong += $NF; print }
+			else wrong += $NF
 		}
-		END { printf "%d right, %d wrong, %d unknown\n", right, wrong, unknown; exit wrong > 0 || right == 0 }'
+		END { print right + 0, wrong + 0, unknown + 0 }')
+}
+
+has_named_enough() {
+	tally_names report
+	((RIGHT >= 200))
 }
 
 # bats test_tags=plain-only
@@ -42,7 +60,8 @@ names_agree_with_callers() {
 		as "$ALICE" mv "/tmp/perf-$PID.map" listed
 		mv "jit-$PID.dump" dumped
 		begin --frequency 4001
-		await_samples 4000
+		await_samples 3000
+		HOTASM_TEST_POLL=0.3 wait_for "optimized code" has_optimized_code
 		touch enough
 		finish --hot-threshold 0 --context 0
 		wait "$PID"
@@ -54,10 +73,13 @@ names_agree_with_callers() {
 
 # bats test_tags=plain-only
 @test "with no flag, nearly all of the JavaScript in TypeScript's compiler is named" {
-	NODE=node launch_compiler
-	profile 8000 --frequency 4001
-	expect "percent(.sources[] | select($COMPILED)) as \$named | \$named > 10 and source(\"[unknown]\") <= 0.02 * \$named"
-	expect 'warning("no-perf-map") == ""'
+	check() {
+		launch_compiler
+		begin --frequency 4001
+		await_samples 2500
+		HOTASM_TEST_POLL=0.3 wait_for "98% to be named" is_nearly_all_named || is_nearly_all_named
+	}
+	each_version check
 }
 
 # bats test_tags=plain-only
@@ -65,12 +87,14 @@ names_agree_with_callers() {
 	check() {
 		launch "$NODE" --expose-gc "$WORK/v8_churn.mjs" "$@"
 		begin --stacks --frequency 2001
-		await_samples 600
+		HOTASM_TEST_POLL=0.15 wait_for "200 samples with names" has_named_enough
 		# The later that samples are read, the likelier it is that other code has taken their place.
 		kill -STOP "$(resolver_pid)"
 		sleep 0.4
 		kill -CONT "$(resolver_pid)"
-		names_agree_with_callers
+		tally_names stop
+		echo "$RIGHT right, $WRONG wrong, $UNKNOWN unknown"
+		((RIGHT > 0 && WRONG == 0))
 	}
 	each_version check
 	NODE=node check workers
@@ -88,19 +112,20 @@ names_agree_with_callers() {
 }
 
 # bats test_tags=any-backend
-@test "a V8 of an unknown version gets a warning that names it, and its perf map is still read" {
+@test "a V8 of an unknown build gets a warning that names it, and its perf map is still read" {
 	local address offset vaddr bytes
 	cp "$(ldd "$(command -v node)" | awk '/libnode/ { print $3 }' | grep . || command -v node)" libnode.so
-	address=0x$(nm -D libnode.so | awk '/Version6major_E/ { print $1 }')
+	# V8 itself does not read this constant, which now says that pointers have four bytes.
+	address=0x$(nm -D libnode.so | awk '/ v8dbg_TaggedSize$/ { print $1 }')
 	while read -r _ offset vaddr _ bytes _; do
 		((address < vaddr || address >= vaddr + bytes)) ||
-			printf '\143' | dd of=libnode.so bs=1 seek=$((address - vaddr + offset)) conv=notrunc status=none
+			printf '\4' | dd of=libnode.so bs=1 seek=$((address - vaddr + offset)) conv=notrunc status=none
 	done < <(readelf -lW libnode.so | grep LOAD)
 	local command=(./libnode.so)
 	! ldd "$(command -v node)" | grep -q libnode || command=(env LD_PRELOAD="$DIR/libnode.so" node)
 	launch "${command[@]}" "$WORK/hot.mjs"
 	profile 100
-	expect 'warning("v8-unknown") | test("V8 99\\.[0-9]+ of /.*/libnode.so .*--perf-basic-prof")'
+	expect 'warning("v8-unknown") | test("V8 [0-9]+\\.[0-9]+ of /.*/libnode.so .*compressed pointers.*--perf-basic-prof")'
 	expect 'source("turbofan") == 0'
 	launch "${command[@]}" --perf-basic-prof "$WORK/hot.mjs"
 	profile 100

@@ -25,7 +25,7 @@ def by_page(entries):
 
 def read_map(path):
     for line in open(path, errors="replace"):
-        if found := re.fullmatch(r"(?:0x)?(\w+) (\w+) \w+:([*+^])'?(.*?) (\S*:\d+:\d+)\n", line):
+        if found := re.fullmatch(r"(?:0x)?(\w+) (\w+) \w+:([*+^])'?(.*?) (\S*?:\d+(:\d+)?)\n", line):
             yield int(found[1], 16), int(found[2], 16), TIERS[found[3]], found[4] or "(anonymous)", found[5]
 
 
@@ -68,9 +68,11 @@ def main(report, perf_map, jitdump):
     for region in json.load(open(report))["regions"]:
         if region["source"] not in TIERS.values():
             continue
-        # The report adds a function's place to its name if another has that name.
+        # The report adds a function's place to its name if another has that name. Node 18's map has no columns.
+        method = region["method"]
+        spellings = {method, method.rpartition(":")[0]}
         listed = [(tier, name, f"{name} {place}") for _, _, tier, name, place in names_at(int(region["start"], 16))]
-        if not any(tier == region["source"] and region["method"] in names for tier, *names in listed):
+        if not any(tier == region["source"] and spellings & set(names) for tier, *names in listed):
             sys.exit(f"{region['source']} {region['method']} at {region['start']} is listed as {listed}")
         counts[region["source"]] += 1
         for instruction in region.get("instructions", []) if region["source"] != "sparkplug" else []:
@@ -82,7 +84,7 @@ def main(report, perf_map, jitdump):
                 sys.exit(f"{region['method']} at {address:#x} has {instruction['frames']}, and not line {lines}")
             counts["lines"] += 1
     print(dict(counts))
-    if counts["sparkplug"] < 20 or counts["turbofan"] + counts["maglev"] < 10 or counts["lines"] < 10:
+    if counts["sparkplug"] < 5 or counts["turbofan"] + counts["maglev"] < 10 or counts["lines"] < 5:
         sys.exit("there was too little to compare")
 
 

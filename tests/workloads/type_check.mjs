@@ -5,7 +5,8 @@ import { createRequire } from "node:module";
 const require = createRequire(import.meta.url);
 const ts = require("typescript");
 const declarations = require.resolve("typescript").replace(/\.js$/, ".d.ts");
+const enough = process.argv[2];
+const token = enough && { throwIfCancellationRequested: () => existsSync(enough) && process.exit() };
 
 console.log("ready");
-while (!existsSync(process.argv[2] ?? ""))
-  ts.getPreEmitDiagnostics(ts.createProgram([declarations], { strict: true, types: [] }));
+for (;;) ts.getPreEmitDiagnostics(ts.createProgram([declarations], { strict: true, types: [] }), undefined, token);

@@ -141,7 +141,7 @@ static void count_sample(const struct site *site)
 	if (row->data.count == 0 && (!row->is_sampled || !site->isolate->gone_ns))
 		copy_instructions(site);
 	unsigned due = row->data.count > 0 ? warmth_count_sample(process->context, row) : 0;
-	if (due & DECODING_TARGETS && code->function.method)
+	if (due & DECODING_OPERANDS && code->function.method)
 		for (size_t next = 0; next <= code->tables.positions.count; next++)
 			add_stretch(site, next);
 	live_code_annotate(&code->live, process, due);
