@@ -30,11 +30,11 @@ def read_map(path):
 
 
 def read_lines(record):
-    """Returns None for a record with garbage for a file name, as V8 writes for some functions."""
+    """Returns None for a record with garbage for a file name, as V8 writes for some functions. FF repeats a name."""
     (count,), at, lines = struct.unpack_from("<Q", record, 8), 16, []
     for _ in range(count):
         end = record.find(b"\0", at + 16)
-        if end < 0 or not re.fullmatch(rb"(/|node:|file:)[ -~]*", record[at + 16 : end]):
+        if end < 0 or not re.fullmatch(rb"(/|node:|file:)[ -~]*|\xff", record[at + 16 : end]):
             return None
         address, line = struct.unpack_from("<QI", record, at)
         lines.append((address - ELF_HEADER_BYTES, line))

@@ -140,9 +140,10 @@ static uint64_t add_function(struct made_up_v8 *v8, const char *name, int32_t st
 /* The bytecode is one of two bytes, the same with a Wide prefix, and one of one byte. */
 static void add_script(struct made_up_v8 *v8)
 {
-	uint64_t source = add_text(v8, MADE_UP_SOURCE), name = add_text(v8, "made-up.js");
+	v8->source = add_text(v8, MADE_UP_SOURCE);
+	uint64_t name = add_text(v8, "made-up.js");
 	uint64_t functions = add_object(v8, V8_FIXED_ARRAY, SMI(3), 3, 0, 0);
-	uint64_t script = add_object(v8, V8_SCRIPT, source, name, 0, 0, 0, 0, 0, SMI(7), 0, 0, functions, 0, 0, 0);
+	uint64_t script = add_object(v8, V8_SCRIPT, v8->source, name, 0, 0, 0, 0, 0, SMI(7), 0, 0, functions, 0, 0, 0);
 	uint64_t positions = add_positions(v8, (struct v8_position_entry){ -1, { 15, -1 } },
 					   (struct v8_position_entry){ 6, { 22, -1 } });
 	v8->bytecode_array = add_object(v8, V8_BYTECODE_ARRAY, SMI(7), 0, positions, 0, 0, 0, 0, 0x04000005000005);

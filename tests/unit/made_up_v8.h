@@ -20,7 +20,8 @@ struct made_up_v8 {
 	uint64_t free;                    /* the next object goes here */
 	uint64_t maps[V8_INSTANCE_TYPES]; /* by instance type */
 	uint64_t inner, outer;            /* their SharedFunctionInfos */
-	uint64_t bytecode_array;          /* of `inner` */
+	uint64_t source;
+	uint64_t bytecode_array;      /* of `inner` */
 	uint64_t sparkplug, turbofan; /* the instructions of `inner`, and of `outer` with `inner` inlined from 16 on */
 };
 

@@ -79,6 +79,16 @@ TEST(new_v8_code_is_not_named_while_a_collection_runs)
 	assert_string_equal(name_at(v8, v8->turbofan, now_ns()), IN_OUTER);
 }
 
+TEST(a_v8_script_whose_source_is_being_collected_gets_its_lines_later)
+{
+	WITH_V8(v8);
+	uint64_t address = v8->source - 1, map = v8_read_word(&v8->locator.v8, address);
+	made_up_v8_write(v8, address, &address, sizeof(address));
+	assert_string_equal(name_at(v8, v8->turbofan, now_ns()), UNKNOWN_NAME);
+	made_up_v8_write(v8, address, &map, sizeof(map));
+	assert_string_equal(name_at(v8, v8->turbofan, now_ns()), IN_OUTER);
+}
+
 TEST(v8_code_that_has_moved_keeps_its_row)
 {
 	WITH_V8(v8);

@@ -1,9 +1,11 @@
 #include "daemon/resolver/runtimes/v8/scripts.h"
 
+#include "common/os/clock.h"
 #include "common/script_names.h"
 
 #define MAX_NAME_UNITS 4096
 #define MAX_SOURCE_UNITS (256 * MIB)
+#define RETRIED_FOR_NS NS_PER_S
 #define NAMELESS_SCRIPT "<anonymous>"
 
 /* Offsets that are the same in every version. */
@@ -133,17 +135,27 @@ static bool load_script(struct v8 *v8, struct v8_script *script, const struct v8
 						v8_field(object, v8->layout.script_source_url), NAMELESS_SCRIPT);
 	struct line_counter counter = { 0 };
 	vec_add(&counter.starts, 0);
-	bool has_lines = (script->length <= MAX_SOURCE_UNITS || script->length == UINT32_MAX) &&
+	struct v8_object source;
+	enum v8_type type = v8_read_object(v8, v8_field(object, SCRIPT_SOURCE), &source);
+	bool lacks_source =
+		type == V8_OTHER_OBJECT || (type == V8_STRING && v8_string_length(&source) > MAX_SOURCE_UNITS);
+	bool has_lines = !lacks_source &&
 			 v8_visit_string(v8, v8_field(object, SCRIPT_SOURCE), MAX_SOURCE_UNITS, count_lines, &counter);
+	if (!has_lines && script->failed_ns == 0)
+		script->failed_ns = now_ns();
+	/* A collection that is under way hides the type of a young string, even of one that stays in place. */
+	bool may_succeed_later = !has_lines && !lacks_source && now_ns() < script->failed_ns + RETRIED_FOR_NS;
 	/* So long a read bypasses the cache of reads. */
 	uint8_t again[READ_CACHE_PAGE_BYTES + 1];
 	bool has_stayed = process_read_some(v8->process, object->address, again, sizeof(again)) >= SCRIPT_LINE_OFFSET &&
 			  memcmp(again, object->bytes, SCRIPT_LINE_OFFSET) == 0;
-	if (!name || !has_stayed || !v8_spend(v8, 1)) {
+	if (!name || !has_stayed || may_succeed_later || !v8_spend(v8, 1)) {
 		vec_free(&counter.starts);
 		return false;
 	}
-	if (!has_lines)
+	if (has_lines)
+		script->length = counter.position;
+	else
 		vec_free(&counter.starts);
 	script->name = take_ptr(name);
 	script->line_starts = counter.starts;

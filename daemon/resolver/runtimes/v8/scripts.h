@@ -14,6 +14,7 @@ struct v8_script {
 	char *name;
 	u32_vec line_starts; /* empty if the source cannot be read */
 	int32_t first_line, first_column;
+	uint64_t failed_ns; /* when its source first could not be read */
 
 	/* The rest is function_index.c's. */
 	uint64_t object, functions; /* the Script and its array of SharedFunctionInfos, as of the index's epoch */
