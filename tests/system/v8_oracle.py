@@ -11,6 +11,7 @@ import sys
 TIERS = {"^": "sparkplug", "+": "maglev", "*": "turbofan"}
 CODE_LOAD, DEBUG_INFO = 0, 2
 ELF_HEADER_BYTES = 0x40  # which V8 adds to the address of each line
+MOST_CODE_BYTES = 1 << 22
 PAGE_BITS = 12
 
 
@@ -30,16 +31,16 @@ def read_map(path):
 
 
 def read_lines(record):
-    """Returns None for a record with garbage for a file name, as V8 writes for some functions. FF repeats a name."""
-    (count,), at, lines = struct.unpack_from("<Q", record, 8), 16, []
-    for _ in range(count):
-        end = record.find(b"\0", at + 16)
-        if end < 0 or not re.fullmatch(rb"(/|node:|file:)[ -~]*|\xff", record[at + 16 : end]):
-            return None
+    """V8 writes garbage for some file names, NULs included, so a name ends at the NUL that an address follows."""
+    start, count = struct.unpack_from("<QQ", record)
+    at, lines = 16, []
+    while 0 < at <= len(record) - 16:
         address, line = struct.unpack_from("<QI", record, at)
-        lines.append((address - ELF_HEADER_BYTES, line))
-        at = end + 1
-    return lines
+        is_entry = 0 <= address - start < MOST_CODE_BYTES
+        if is_entry:
+            lines.append((address - ELF_HEADER_BYTES, line))
+        at = record.find(b"\0", at + 16 * is_entry) + 1
+    return lines if len(lines) == count else None
 
 
 def read_dump(path):
