@@ -8,7 +8,7 @@ EXTRA_DIST += tests/fuzz/fixtures tests/fuzz/seeds tests/fuzz/frozen_jvm.h tests
 if FUZZING
 check_LIBRARIES = tests/fuzz/libfuzz.a
 tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/frozen_jvm.c tests/fuzz/fuzz.c tests/unit/fake_python.c \
-	tests/unit/made_up_v8.c tests/unit/phased_trial.c tests/unit/replay.c
+	tests/unit/made_up_builtins.c tests/unit/made_up_v8.c tests/unit/phased_trial.c tests/unit/replay.c
 
 tests/fuzz/%_fuzzer: tests/fuzz/%_fuzzer.c tests/fuzz/libfuzz.a $(all_libraries)
 	$(AM_V_CCLD)$(COMPILE) -fsanitize=fuzzer $(AM_LDFLAGS) $(LDFLAGS) $($*_link_flags) -o $@ $< tests/fuzz/libfuzz.a $(all_libraries) $(all_libs)

@@ -39,6 +39,8 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/kernel_version_test.c \
 	tests/unit/loop_forest_test.c \
 	tests/unit/loops_test.c \
+	tests/unit/made_up_builtins.c \
+	tests/unit/made_up_builtins.h \
 	tests/unit/made_up_v8.c \
 	tests/unit/made_up_v8.h \
 	tests/unit/main.c \
@@ -87,7 +89,7 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/test.h \
 	tests/unit/transport_test.c \
 	tests/unit/warmth_test.c \
-	tests/unit/v8_frame_shape_test.c \
+	tests/unit/v8_stacks_test.c \
 	tests/unit/v8_test.c \
 	tests/unit/wait_places_test.c \
 	tests/unit/wall_test.c \

@@ -1,6 +1,9 @@
-/* Finds return addresses in made-up code that uses V8's idioms. */
+/* Finds return addresses in made-up code that uses V8's idioms, and walks made-up stacks. */
 
+#include "common/os/clock.h"
+#include "daemon/resolver/runtimes/v8/builtin_table.h"
 #include "daemon/resolver/runtimes/v8/stacks/frame_shape.h"
+#include "tests/unit/made_up_builtins.h"
 #include "tests/unit/test.h"
 
 #define CODE(bytes) cursor_of(bytes, sizeof(bytes) - 1)
@@ -93,4 +96,41 @@ TEST(any_code_gives_a_place_that_can_be_read)
 		frameless += shape.kind != SHAPE_LINKED;
 	}
 	assert_true(frameless > 200);
+}
+
+TEST(a_stripped_file_has_all_its_builtins_or_none)
+{
+	_cleanup_(made_up_v8_freep) struct made_up_v8 *v8 = made_up_v8_new();
+	_cleanup_(made_up_builtins_freep) struct made_up_builtins *builtins = made_up_builtins_new(v8);
+	_cleanup_free_ struct builtin_table *table = builtin_table_read(&builtins->file, &v8->image.symbols);
+	assert_int_equal(table->count, MADE_UP_BUILTINS);
+	assert_string_equal(builtin_table_find(table, MADE_UP_AFTER_DISPATCH)->name, "InterpreterEntryTrampoline");
+	assert_int_equal(builtin_table_find(table, MADE_UP_HANDLER)->role, BUILTIN_HANDLER);
+	assert_int_equal(builtin_table_find(table, MADE_UP_HANDLER - 64)->role, BUILTIN_ORDINARY);
+	assert_null(builtin_table_find(table, MADE_UP_HANDLER - 1));
+
+	builtins->bytes[MADE_UP_INTERPRETER + 8 - MADE_UP_TEXT] = 0x90;
+	_cleanup_free_ struct builtin_table *none = builtin_table_read(&builtins->file, &v8->image.symbols);
+	assert_int_equal(none->count, 0);
+}
+
+TEST(a_handler_is_called_by_its_function_and_a_cycle_ends_the_stack)
+{
+	_cleanup_(made_up_v8_freep) struct made_up_v8 *v8 = made_up_v8_new();
+	_cleanup_(made_up_builtins_freep) struct made_up_builtins *builtins = made_up_builtins_new(v8);
+	uint64_t first = v8->locator.v8.layout.bytecode_array.bytes - 1U, fp = MADE_UP_STACK + 48;
+	uint64_t stack[] = { MADE_UP_AFTER_DISPATCH, first << 32, v8->bytecode_array, 0, 0, 1, fp, v8->turbofan + 20 };
+	struct registers registers = { .values = { [REGISTER_PC] = MADE_UP_HANDLER, [REGISTER_FP] = fp } };
+	/* The second round has the bytecode's offset in a register, and goes by the steps that the first has cached. */
+	for (uint32_t offset = 0; offset <= 2; offset += 2) {
+		made_up_builtins_unwind(builtins, registers, cursor_of(stack, sizeof(stack)));
+		const uint32_t *frames = builtins->locations.items;
+		assert_int_equal(builtins->locations.count, 3);
+		assert_string_equal(made_up_v8_describe(v8, frames[0]), "interpreter");
+		assert_contains(made_up_v8_describe(v8, frames[1]), "interpreter inner:");
+		assert_int_equal(frames[1], v8_locate_bytecode(&v8->locator, stack[2], (int32_t)offset, 0, now_ns()));
+		assert_string_equal(made_up_v8_describe(v8, frames[2]), "turbofan inner:3:2 < outer:5:3");
+		registers.values[9] = first + 2;
+		registers.values[12] = v8->bytecode_array;
+	}
 }
