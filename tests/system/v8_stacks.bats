@@ -29,7 +29,7 @@ collapse() {
 
 both_rest() {
 	(($(grep -c ^ready "out.$PID") == 2)) && ctl threads --pid "$PID" --format json >report.json &&
-		expect '[.threads[] | select(any(.frames[]; .method | test("FutexEmulation|AtomicsWait")))] | length == 2'
+		expect '[.threads[] | select(.state == "sleeping" and any(.frames[]; .method == "rest"))] | length == 2'
 }
 
 # rests NODE...: the frames that have a script must be those of Error.stack, on the main thread and on the worker.
@@ -40,7 +40,7 @@ rests() {
 	diff <(sed 's/^ready //' "out.$PID" | jq -c 'map([.file, .line])' | sort) \
 		<(jq -c '.[] | map(select(.source | test("^(interpreter|sparkplug|maglev|turbofan)$")) | [.file, .line])' frames.json | sort)
 	jq -e 'length == 2 and all(map(.method) | join(" ") | test("\\[(unknown|truncated)") | not)' frames.json
-	jq -e 'all(map(.method) | join(" ") | test("AtomicsWait|CEntry.* rest .*JSEntry .* call_from_addon .* toJSON .*JSEntry "))' frames.json
+	jq -e 'all(map(.method) | join(" ") | test("CEntry.* rest .*JSEntry .* call_from_addon .* toJSON .*JSEntry "))' frames.json
 	jq -e 'all(map(.method) | join(" ") | test(" rest .* call_from_addon .* Constructed .*_ArrayMap generator .* inlined optimized main "))' frames.json
 }
 
@@ -86,9 +86,10 @@ builtins_at_rest() {
 		profile 1500 --stacks --frequency 4999
 		collapse --thread "$PID"
 		reaches 97 '^_start;'
+		reaches 80 '_GeneratorPrototypeNext;\(anonymous\)[^;]*;.*repeat'
 		reaches 95 ';repeat;inRegExp;.*\(regular expression\)' 'regular expression'
 		reaches 95 ';repeat;inWasm;.*\(WebAssembly\)' '\(WebAssembly\)'
-		reaches 95 ';repeat;inCalls;' '_(LoadIC|Call_Receiver|CallFunction)[^;]*$|;anonymous [0-9]'
+		reaches 95 ';repeat;inCalls;' '_(LoadIC|Call_Receiver|CallFunction)[^;]*$|;anonymous [^;]*$'
 		expect 'source("regexp") > 3 and source("wasm") > 3 and source("v8 builtin") > 3'
 		expect 'any(.regions[]; .source == "wasm" and (.instructions | length) > 0)'
 	}

@@ -51,7 +51,8 @@ struct made_up_builtins *made_up_builtins_new(struct made_up_v8 *v8)
 	struct made_up_builtins *builtins = xcalloc(1, sizeof(*builtins));
 	builtins->v8 = v8;
 	fill_file(builtins->bytes);
-	builtins->file = (struct elf_file){ .bytes = cursor_of(builtins->bytes, MADE_UP_FILE_BYTES), .isa = isa_host() };
+	builtins->file =
+		(struct elf_file){ .bytes = cursor_of(builtins->bytes, MADE_UP_FILE_BYTES), .isa = isa_host() };
 	vec_add(&builtins->file.segments,
 		{ PT_LOAD, PF_R | PF_X, .p_vaddr = MADE_UP_TEXT, .p_filesz = MADE_UP_FILE_BYTES });
 	v8->image.file = &builtins->file;

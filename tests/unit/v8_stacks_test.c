@@ -47,6 +47,15 @@ TEST(a_builtin_calls_the_write_barrier_without_a_frame)
 	assert_shape(frame_shape_in_builtin(code, 7), SHAPE_IN_SLOT, 2);
 }
 
+TEST(a_tail_call_copies_the_return_address_to_make_room)
+{
+	/* sub $8,%rsp; push 8(%rsp); mov %rbx,16(%rsp) */
+	struct cursor code = CODE("\x48\x83\xec\x08\xff\x74\x24\x08\x48\x89\x5c\x24\x10" JUMP_AWAY);
+	assert_shape(frame_shape_in_builtin(code, 0), SHAPE_IN_SLOT, 0);
+	assert_shape(frame_shape_in_builtin(code, 4), SHAPE_IN_SLOT, 1);
+	assert_shape(frame_shape_in_builtin(code, 8), SHAPE_IN_SLOT, 0);
+}
+
 TEST(another_path_tells_a_switch_from_a_tail_call)
 {
 	assert_shape(frame_shape_in_builtin(CODE("\x77\x02" JUMP_TO_RCX LEAVE "\xc3"), 0), SHAPE_LINKED, 0);

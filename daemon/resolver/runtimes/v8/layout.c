@@ -11,10 +11,10 @@ static const struct v8_layout versions[] = {
 	  .bytecode_array = { 32 }, .scope_info = { 32 }, .page = { 0, 16 }, .heap = { 0x228, 0x240 },
 	  .script_source_url = 112 },
 	{ 12, 4, .code = { 32, 8, 16, 48, 52, 32, 40 }, .deoptimization = { 2, 6, 7 }, .shared_info = { 16, 32 },
-	  .bytecode_array = { 24 }, .scope_info = { 32 }, .page = { 0, 24 }, .heap = { 0x198, 0x1b0 },
+	  .bytecode_array = { 24 }, .scope_info = { 32, 0, 3 }, .page = { 0, 24 }, .heap = { 0x198, 0x1b0 },
 	  .script_source_url = 112 },
 	{ 13, 6, .code = { 32, 8, 16, 52, 56, 32, 40 }, .deoptimization = { 3, 7, 8 }, .shared_info = { 24, 40 },
-	  .bytecode_array = { 24 }, .scope_info = { 48, 32 }, .page = { 8, 64 }, .heap = { 0x220, 0x238 },
+	  .bytecode_array = { 24 }, .scope_info = { 48, 32, 5 }, .page = { 8, 64 }, .heap = { 0x220, 0x238 },
 	  .script_source_url = 112 },
 };
 

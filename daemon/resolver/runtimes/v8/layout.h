@@ -50,8 +50,9 @@ struct v8_layout {
 		uint16_t positions, bytes;
 	} bytecode_array;
 	struct {
-		uint16_t variables; /* where the part of varying size begins */
-		uint16_t start;     /* 0 if the start position lies in that part, and the flags are a Smi */
+		uint16_t variables;  /* where the part of varying size begins */
+		uint16_t start;      /* 0 if the start position lies in that part, and the flags are a Smi */
+		uint8_t module_type; /* MODULE_SCOPE, if such a scope has one more slot before that part; or 0 */
 	} scope_info;
 	struct {
 		uint16_t metadata; /* 0 if the page's header itself points to the Heap */

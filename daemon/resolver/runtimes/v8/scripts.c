@@ -25,7 +25,6 @@ enum {
 /* The flags of a ScopeInfo. */
 enum {
 	SCOPE_TYPE_MASK = 15,
-	SCOPE_TYPE_MODULE = 5, /* in those versions in which it matters */
 	SCOPE_HAS_CLASS_VARIABLE = 1 << 10,
 	SCOPE_HAS_NAME = 3 << 12,
 	SCOPE_HAS_INFERRED_NAME = 1 << 14,
@@ -176,7 +175,7 @@ static struct heading read_scope_heading(const struct v8 *v8, const struct v8_ob
 	uint64_t flags = fixed_start ? v8_field(scope, SCOPE_FLAGS) : v8_field(scope, SCOPE_FLAGS) >> 32;
 	uint64_t locals = (uint32_t)v8_smi(v8_field(scope, SCOPE_LOCAL_COUNT));
 	uint64_t next = scope->address + v8->layout.scope_info.variables;
-	if (fixed_start && (flags & SCOPE_TYPE_MASK) == SCOPE_TYPE_MODULE)
+	if (v8->layout.scope_info.module_type && (flags & SCOPE_TYPE_MASK) == v8->layout.scope_info.module_type)
 		next += slot;
 	next += ((locals > MAX_INLINED_LOCALS ? 1 : locals) + locals) * slot;
 	if (flags & SCOPE_HAS_CLASS_VARIABLE)

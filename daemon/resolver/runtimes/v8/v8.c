@@ -189,6 +189,14 @@ static void prepare(struct process *process)
 		catalog_warn(&process->context->catalog, "v8-no-memory", 0, "%s", v8_engine_explain_no_memory(process));
 }
 
+/* A snapshot has no second sample, so a Node of another name must be known before its first builtin. */
+static void prepare_snapshot(struct process *process)
+{
+	if (process->has_jit_memory)
+		add_state(process);
+	prepare(process);
+}
+
 static void watch_threads(struct process *process, thread_vec *threads, enum watch_moment moment, uint64_t begin_ns)
 {
 	if (moment == WATCH_BEGIN)
@@ -209,7 +217,7 @@ const struct runtime v8_runtime = {
 	.notice_mapping = notice_mapping,
 	.forget = forget,
 	.collect = collect,
-	.prepare_snapshot = prepare,
+	.prepare_snapshot = prepare_snapshot,
 	.watch_threads = watch_threads,
 	.advise = advise,
 };

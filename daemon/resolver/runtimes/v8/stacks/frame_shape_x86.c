@@ -19,6 +19,12 @@ enum {
 	MAX_SLOTS = 1024
 };
 
+enum {
+	REX_B = 1,
+	REX_X = 2,
+	REX_R = 4
+};
+
 struct path {
 	size_t offset;
 	int32_t top;     /* the stack pointer, in words from its first value */
@@ -105,7 +111,21 @@ static int32_t added_words(struct cursor code)
 	return modrm == 0xc4 ? words : modrm == 0xec ? -words : 0;
 }
 
-/* Applies an instruction that may change the stack pointer, and is no branch. */
+/* Whether the operand that starts at a ModRM byte is "N(%rsp)" for a small N, and which word that is. */
+static bool is_stack_word(const struct path *path, struct cursor operand, uint8_t rex, int32_t *ret_index)
+{
+	uint8_t modrm, sib;
+	int8_t displacement = 0;
+	if (cursor_read(&operand, &modrm) < 0 || (modrm & 0x87) != 0x04 || rex & (REX_X | REX_B))
+		return false;
+	if (cursor_read(&operand, &sib) < 0 || sib != 0x24 ||
+	    (modrm & 0x40 && cursor_read(&operand, &displacement) < 0))
+		return false;
+	*ret_index = path->top + displacement / 8;
+	return displacement % 8 == 0;
+}
+
+/* Applies an instruction that is no branch. A tail call with other arguments copies the return address. */
 static void move_stack(struct path *path, struct cursor code, bool may_set_sp)
 {
 	int32_t added = added_words(code);
@@ -114,12 +134,16 @@ static void move_stack(struct path *path, struct cursor code, bool may_set_sp)
 		rex = opcode;
 		cursor_read(&code, &opcode);
 	}
+	int32_t index = 0;
+	bool is_on_stack = is_stack_word(path, code, rex, &index);
 	cursor_read(&code, &modrm);
-	unsigned number = (opcode & 7U) | (rex & 1U) << 3;
+	unsigned number = (opcode & 7U) | (rex & REX_B ? 8 : 0), operand = (modrm >> 3 & 7U) | (rex & REX_R ? 8 : 0);
 	if ((opcode & 0xf8) == 0x50)
 		push(path, path->registers[number]);
-	else if (opcode == 0x68 || opcode == 0x6a || (opcode == 0xff && (modrm >> 3 & 7) == 6))
+	else if (opcode == 0x68 || opcode == 0x6a)
 		push(path, FROM_NOWHERE);
+	else if (opcode == 0xff && (modrm >> 3 & 7) == 6)
+		push(path, is_on_stack ? word_at(path, index) : FROM_NOWHERE);
 	else if ((opcode & 0xf8) == 0x58)
 		path->registers[number] = word_at(path, path->top++);
 	else if (opcode == 0x8f)
@@ -128,6 +152,10 @@ static void move_stack(struct path *path, struct cursor code, bool may_set_sp)
 		path->top += added;
 	else if (may_set_sp)
 		lose_sp(path);
+	else if (opcode == 0x8b)
+		path->registers[operand] = is_on_stack ? word_at(path, index) : FROM_NOWHERE;
+	else if (opcode == 0x89 && is_on_stack && index >= -TRACKED_WORDS && index < TRACKED_WORDS)
+		path->words[index + TRACKED_WORDS] = path->registers[operand];
 }
 
 static bool removes_frame(struct cursor code)
