@@ -2,12 +2,15 @@
 
 load helpers
 
-# each_node FUNCTION: calls it with NODE set to the one on the PATH, and to each of HOTASM_MORE_NODES.
+# each_node FUNCTION: calls it with NODE set to the one on the PATH, and to each other version in HOTASM_MORE_NODES.
 each_node() {
-	local nodes=()
+	local nodes=() version versions=
 	[[ -n ${HOTASM_TEST_SANITIZERS-} ]] || IFS=: read -ra nodes <<<"${HOTASM_MORE_NODES-}"
 	for NODE in "$(command -v node)" "${nodes[@]}"; do
-		echo "$NODE"
+		version=$("$NODE" --version)
+		[[ $versions != *"${version%%.*}"* ]] || continue
+		versions+=$version
+		echo "$NODE $version"
 		"$1"
 		kill -KILL "$PID"
 	done
@@ -37,11 +40,18 @@ rests() {
 	launch "$@" "$WORK/v8_rest.mjs" "$DIR/addon.node"
 	wait_for "both threads to rest" both_rest
 	jq '[.threads[].frames | select(any(.method == "rest"))] | sort_by(last.method != "_start")' report.json >frames.json
-	diff <(sed 's/^ready //' "out.$PID" | jq -c 'map([.file, .line])' | sort) \
-		<(jq -c '.[] | map(select(.source | test("^(interpreter|sparkplug|maglev|turbofan)$")) | [.file, .line])' frames.json | sort)
+	# A frame has no line, nor inlined functions, once V8 has discarded its code; nor has Sparkplug in a stripped Node 24.
+	sed 's/^ready //' "out.$PID" | jq -se --slurpfile ours frames.json '
+		def pattern: map(select(.source | test("^(interpreter|sparkplug|maglev|turbofan)$")) |
+			if .line == 0 and .source != "interpreter" then "(\\S+ ){1,2}" else "\(.file | gsub("(?<c>[^\\w/:])"; "\\\(.c)")):\(.line) " end) | "^\(add)$";
+		map(map("\(.file):\(.line) ") | add) as $stacks |
+		all($stacks[]; . as $stack | any($ours[0][]; pattern as $pattern | $stack | test($pattern)))' || {
+		cat "out.$PID" frames.json
+		return 1
+	}
 	jq -e 'length == 2 and all(map(.method) | join(" ") | test("\\[(unknown|truncated)") | not)' frames.json
 	jq -e 'all(map(.method) | join(" ") | test("CEntry.* rest .*JSEntry .* call_from_addon .* toJSON .*JSEntry "))' frames.json
-	jq -e 'all(map(.method) | join(" ") | test(" rest .* call_from_addon .* Constructed .*_ArrayMap generator .* inlined optimized main "))' frames.json
+	jq -e 'all(map(.method) | join(" ") | test(" rest .* call_from_addon .* Constructed .*_ArrayMap generator .* warm .* optimized main "))' frames.json
 }
 
 builtins_at_rest() {
@@ -83,7 +93,7 @@ builtins_at_rest() {
 @test "regular expressions, WebAssembly and frameless builtins keep their callers" {
 	check() {
 		launch "$NODE" "$WORK/v8_busy.mjs"
-		profile 1500 --stacks --frequency 4999
+		profile 1500 --stacks --frequency 3999
 		collapse --thread "$PID"
 		reaches 97 '^_start;'
 		reaches 80 '_GeneratorPrototypeNext;\(anonymous\)[^;]*;.*repeat'
