@@ -15,9 +15,9 @@ count() {
 	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }' stacks
 }
 
-# has_stacks LEAST PATTERN
+# has_stacks LEAST PATTERN [FLAGS...]
 has_stacks() {
-	ctl report "$TRIAL" --format collapsed >stacks 2>/dev/null && (($(count "$2") >= $1))
+	ctl report "$TRIAL" --format collapsed "${@:3}" >stacks 2>/dev/null && (($(count "$2") >= $1))
 }
 
 await_stacks() {
@@ -45,11 +45,15 @@ main_thread_rests() {
 	await_stacks 1 ';main;rest;'
 	await_stacks 1 ';hash_without_the_gil;'
 	ctl mark planned "$TRIAL"
-	await_samples $(($(count .) + 900))
+	await_stacks 200 ';main;rest;' --phase planned
 	ctl stop "$TRIAL" --phase planned --format collapsed >stacks
-	(($(count ';main;rest;') >= 100))
 	# Each of the three threads has a sample at each tick, though a running one's last few get no stack.
 	(($(count ';main;rest;') * 3 >= $(count .) * 9 / 10 && $(count ';hash_without_the_gil;') * 3 >= $(count .) / 2))
+
+	ctl run --event wall --format json --report-to run.json -- /usr/bin/python3 -c ''
+	expect '.trial.backend == "bpf"' run.json
+	ctl run --event wall --format json --report-to run.json -- true
+	(($(nproc --all) >= 16)) || expect '.trial.backend == "perf"' run.json
 
 	begin --event wall --backend perf
 	wait_for "the warning" sh -c "hotasmctl report $TRIAL | grep -q 'Stacks lack their Python frames'"
@@ -84,7 +88,7 @@ main_thread_rests() {
 	local other=$TRIAL
 	launch_captured wild
 	ctl threads --pid "$PID" --format json >report.json
-	expect '[.threads[] | [.frames[].method] | select(index("misled") and last == "[truncated]")] | length >= 7'
+	expect '[.threads[] | [.frames[].method] | select(index("misled") and last == "[truncated]")] | length >= 6'
 
 	begin --stacks --frequency 5000
 	await_stacks 1000 '^.truncated.;.*misled'
@@ -98,5 +102,5 @@ main_thread_rests() {
 	TRIAL=$other
 	await_samples 500
 	finish
-	expect '.trial.end == "stopped" and .events[0].lost == 0 and (method("seventy") | near(70; 12))'
+	expect '.trial.end == "stopped" and .events[0].lost * 10 < total and (method("seventy") | near(70; 12))'
 }

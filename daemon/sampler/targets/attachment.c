@@ -1,5 +1,6 @@
 #include "daemon/sampler/targets/attachment.h"
 
+#include <fcntl.h>
 #include <limits.h>
 
 #include "common/os/clock.h"
@@ -25,18 +26,29 @@ static int fail_rings(int error, struct failure *failure)
 	return fail(failure, error, "cannot set up the sample buffers: %s", strerror(-error));
 }
 
-/* The backend is chosen before any resolver has seen a target, so this goes by the program's name. What a command that
- * is yet to be run will start is not known. */
+static bool contains(const char *text, ssize_t size, const char *part)
+{
+	return size > 0 && memmem(text, (size_t)size, part, strlen(part));
+}
+
+/* The backend is chosen before any resolver has seen a target, so this goes by the program's name. A command that is
+ * yet to be run is still a fork of hotasmctl, and has that name among its arguments. */
+static bool looks_like_python(const struct trial_spec *spec, const struct target *target)
+{
+	char text[PATH_MAX];
+	int dir_fd = target->inspection.handles.dir_fd;
+	if (!spec->from_exec)
+		return contains(text, readlinkat(dir_fd, "exe", text, sizeof(text)), "python");
+	_cleanup_close_ int fd = openat(dir_fd, "cmdline", O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text));
+	return contains(text, size, "python") || contains(text, size, ".py") || contains(text, size, "pytest");
+}
+
 static bool may_run_python(const struct trial_spec *spec, const target_vec *targets)
 {
-	if (spec->from_exec)
-		return true;
-	vec_foreach(target, targets) {
-		char path[PATH_MAX] = "";
-		if (readlinkat(target->inspection.handles.dir_fd, "exe", path, sizeof(path) - 1) > 0 &&
-		    strstr(base_name(path), "python"))
+	vec_foreach(target, targets)
+		if (looks_like_python(spec, target))
 			return true;
-	}
 	return false;
 }
 
@@ -44,7 +56,8 @@ static bool prefers_bpf(const struct event_plan *plan, const struct trial_spec *
 			size_t thread_count)
 {
 	/* Only BPF can capture the Python frames of a running thread. */
-	if (spec->stack_bytes && !plan->traits.counts_every_sample && may_run_python(spec, targets))
+	if (spec->stack_bytes && !plan->traits.counts_every_sample && tree_may_read_memory(spec) &&
+	    may_run_python(spec, targets))
 		return true;
 	/* Loading the BPF program takes too long to be worth it for a few events that are opened on demand. */
 	if (!plan->traits.opens_events_up_front)
