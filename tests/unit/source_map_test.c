@@ -62,8 +62,9 @@ TEST(a_source_map_reads_the_same_however_it_was_saved)
 	static const char *const forms[] = {
 		"\xef\xbb\xbf" MAP("AACA"),
 		")]}'\r\n" MAP("AACA") "\r\n\r\n",
-		"\r\n{\r\n\t\"mappings\" : \"AACA\",\r\n\t\"sources\" : [ \"a\\u002ets\" ],\r\n\t\"version\" : 3.0,\r\n"
-		"\t\"sourceRoot\" : null, \"sourcesContent\" : [ \"\\u0000\" ]\r\n}",
+		("\r\n{\r\n\t\"mappings\" : \"AACA\",\r\n\t\"sources\" : [ \"a\\u002ets\" ],\r\n\t\"version\" : "
+		 "3.0,\r\n"
+		 "\t\"sourceRoot\" : null, \"sourcesContent\" : [ \"\\u0000\" ]\r\n}"),
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
 		assert_string_equal(look_up(forms[i], 1, 1), "a.ts:2:1");
