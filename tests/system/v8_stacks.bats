@@ -40,7 +40,7 @@ rests() {
 	launch "$@" "$WORK/v8_rest.mjs" "$DIR/addon.node"
 	wait_for "both threads to rest" both_rest
 	jq '[.threads[].frames | select(any(.method == "rest"))] | sort_by(last.method != "_start")' report.json >frames.json
-	# A frame has no line, nor inlined functions, once V8 has discarded its code; nor has Sparkplug in a stripped Node 24.
+	# Lines and inlined functions are missing from Maglev's code, discarded code, and a stripped Node 24's Sparkplug code.
 	sed 's/^ready //' "out.$PID" | jq -se --slurpfile ours frames.json '
 		def pattern: map(select(.source | test("^(interpreter|sparkplug|maglev|turbofan)$")) |
 			if .line == 0 and .source != "interpreter" then "(\\S+ ){1,2}" else "\(.file | gsub("(?<c>[^\\w/:])"; "\\\(.c)")):\(.line) " end) | "^\(add)$";

@@ -18,6 +18,10 @@ struct site {
 
 static uint32_t lines_caveat(const struct v8 *v8, const struct v8_code *code)
 {
+	if (code->tier == V8_MAGLEV && code->tables.positions.count == 0)
+		return catalog_caveat(&v8->process->context->catalog, "no-lines",
+				      "are in Maglev's code, for which V8 records no source positions. They have no "
+				      "lines, and inlined functions count as the one that they were compiled into.");
 	if (code->tier != V8_SPARKPLUG || v8->layout.bytecode_count > 0)
 		return 0;
 	return catalog_caveat(

@@ -217,6 +217,9 @@ static void drop_position_of_exit(struct unwind *unwind, const struct code *code
 	if (!cursor_accept(&next, DEOPTIMIZATION_EXIT))
 		return;
 	struct inline_frame outermost = { .method = code->method, .bytecode = script_column_encode(0) };
+	for (uint32_t frame = code_frame_at(code, catalog->locations.items[id].offset); frame;
+	     frame = catalog->frames.items[frame].parent)
+		outermost.file = catalog->frames.items[frame].file;
 	catalog->locations.items[id].frame = catalog_frame(catalog, outermost);
 }
 
