@@ -20,6 +20,10 @@ launch_compiler() {
 	launch env NODE_PATH="$WORK/page/node_modules" "$NODE" "$@" "$WORK/type_check.mjs" "$DIR/enough"
 }
 
+line_of() {
+	grep -n "$1" "$WORK/v8_worker.mjs" | cut -d: -f1
+}
+
 has_optimized_code() {
 	ctl report "$TRIAL" --format json >report.json &&
 		expect '[.methods[] | select(.source == "turbofan" or .source == "maglev")] | length >= 20'
@@ -100,12 +104,24 @@ has_named_enough() {
 	NODE=node check workers
 }
 
+# bats test_tags=plain-only
+@test "Sparkplug code has its lines, which no jitdump gives" {
+	check() {
+		local flags=(--no-opt)
+		[[ $("$NODE" --version) == v18.* ]] || flags+=(--no-maglev)
+		launch "$NODE" "${flags[@]}" "$WORK/v8_worker.mjs"
+		profile 400 --frequency 4001
+		expect "[.lines[] | select(.method == \"hot.loop\") | .line] as \$lines | source(\"sparkplug\") > 0 and
+			any(\$lines[]; . == $(line_of 'the calling line')) and all(\$lines[]; near($(line_of 'the calling line'); 3))"
+	}
+	each_version check
+}
+
 @test "a worker's optimized code has its instructions, its lines and its inlined function" {
 	launch node "$WORK/v8_worker.mjs"
 	profile 300
 	local inlined calling
-	inlined=$(grep -n 'the inlined line' "$WORK/v8_worker.mjs" | cut -d: -f1)
-	calling=$(grep -n 'the calling line' "$WORK/v8_worker.mjs" | cut -d: -f1)
+	inlined=$(line_of 'the inlined line') calling=$(line_of 'the calling line')
 	expect 'percent(.methods[] | select(.source == "turbofan")) > 50'
 	expect "any(.regions[].instructions[]?; (.text | test(\"div\")) and (.frames[0].file | endswith(\"/v8_worker.mjs\"))
 		and (.frames[:2] | map([.method, .line])) == [[\"mixé\", $inlined], [\"hot.loop\", $calling]])"

@@ -11,7 +11,7 @@ struct finding {
 	struct v8_code_object object;
 	uint64_t key[2];
 	struct v8_code *code;
-	bool is_new; /* the code is not in the set yet */
+	struct v8_code *added; /* the same, if it is not in the set yet */
 };
 
 static void free_code(struct v8_code *code)
@@ -63,8 +63,7 @@ static int identify(struct v8 *v8, struct v8_isolate *isolate, const struct v8_q
 		code.method = catalog_method(&v8->process->context->catalog,
 					     object->tier == V8_REGEXP ? "(regular expression)" : "(stub)", "");
 	v8_code_tables_read(v8, object, &code.tables);
-	found->code = xcopy(&code, sizeof(code));
-	found->is_new = true;
+	found->code = found->added = xcopy(&code, sizeof(code));
 	return 0;
 }
 
@@ -83,10 +82,10 @@ static int read_code(struct v8_isolates *isolates, struct v8_isolate *isolate, c
 	process_uncache_reads(v8->process);
 	v8_isolate_poll(isolates, isolate, UINT64_MAX);
 	bool has_held = isolate->epoch == epoch && !isolate->gone_ns;
-	if (ret->is_new && has_held)
+	if (ret->added && has_held)
 		map_put_pointer(&isolate->codes->by_identity, ret->key[0], ret->key[1], ret->code);
-	else if (ret->is_new)
-		free_code(take_ptr(ret->code));
+	else if (ret->added)
+		free_code(ret->added);
 	return has_held ? r : -EAGAIN;
 }
 
