@@ -3,6 +3,11 @@
 #include <dwarf.h>
 
 #include "common/map.h"
+#include "isa/frame_tracker.h"
+
+/* See borrow_rule(). */
+#define LARGE_FUNCTION_BYTES 4096
+#define MAX_STRAIGHT_INSTRUCTIONS 2000
 
 struct cfi_table {
 	const struct elf_file *file;
@@ -114,19 +119,82 @@ const struct cfi_row *cfi_table_find(struct cfi_table *table, uint64_t vaddr, cf
 	return row == &no_row ? NULL : row;
 }
 
+/* The table's rule for a site. A new one is all zeroes, and sets *ret_is_new. */
+static struct frame_rule *find_rule(struct cfi_table *table, const struct frame_site *site, bool *ret_is_new)
+{
+	uint64_t key = site->entry << 3 | site->inference << 1 | site->is_interrupted;
+	struct frame_rule *rule = map_get_pointer(&table->rules, site->pc, key);
+	*ret_is_new = !rule;
+	if (!rule) {
+		rule = xcalloc(1, sizeof(*rule));
+		map_put_pointer(&table->rules, site->pc, key, rule);
+	}
+	return rule;
+}
+
+/* Moves a site on to the next instruction that jumps, stores a word or sets the stack pointer. Returns the registers
+ * that are written on the way. */
+static uint32_t skip_straight_code(const struct isa *isa, struct frame_site *site)
+{
+	struct frame_tracker tracker;
+	struct tracked_step step;
+	struct cursor code = site->code;
+	uint32_t written = 0;
+	frame_tracker_init(&tracker, isa->pointer_bytes);
+	cursor_skip(&code, site->pc - site->code_vaddr);
+	for (unsigned i = 0; i < MAX_STRAIGHT_INSTRUCTIONS && frame_tracker_run(&tracker, code, site->pc, &step) == 0;
+	     i++) {
+		bool runs_on = step.decoded.flow == FLOW_NEXT || step.decoded.flow == FLOW_PADDING;
+		if (!runs_on || tracker.store_count > 0 || step.written & 1U << REGISTER_SP ||
+		    site->pc + step.decoded.length >= site->end)
+			break;
+		written |= step.written;
+		site->pc += step.decoded.length;
+		cursor_skip(&code, step.decoded.length);
+	}
+	return written;
+}
+
+/* A hand-written kernel, such as OpenBLAS's, is sampled at thousands of addresses, each a long walk from a return. But
+ * straight code has the rule of its end, unless that rests on a register which is written on the way. */
+static bool borrow_rule(struct cfi_table *table, struct frame_site site, struct frame_rule *ret)
+{
+	const struct isa *isa = table->file->isa;
+	uint64_t pc = site.pc;
+	uint32_t written = skip_straight_code(isa, &site);
+	if (site.pc == pc)
+		return false;
+	bool is_new;
+	struct frame_rule *later = find_rule(table, &site, &is_new);
+	if (is_new)
+		isa->infer_frame(&site, later);
+	*ret = *later;
+	uint32_t needed = isa->callee_saved_registers | 1U << REGISTER_SP | 1U << REGISTER_PC;
+	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+		struct formula *value = &ret->caller[number];
+		if (!value->is_known || !(written & 1U << value->base))
+			continue;
+		if (needed & 1U << number)
+			return false;
+		*value = (struct formula){ 0 };
+	}
+	return ret->kind == FRAME_CALLED;
+}
+
 const struct frame_rule *cfi_table_infer(struct cfi_table *table, struct frame_site site)
 {
-	uint64_t key = site.entry << 3 | site.inference << 1 | site.is_interrupted;
-	struct frame_rule *rule = map_get_pointer(&table->rules, site.pc, key);
-	if (rule)
+	bool is_new;
+	struct frame_rule *rule = find_rule(table, &site, &is_new);
+	if (!is_new)
 		return rule;
-	rule = xcalloc(1, sizeof(*rule));
-	map_put_pointer(&table->rules, site.pc, key, rule);
 	vec_foreach(segment, &table->file->segments)
 		if (segment->p_type == PT_LOAD && site.pc - !site.is_interrupted - segment->p_vaddr < segment->p_filesz)
 			site.code_vaddr = segment->p_vaddr;
 	site.code = elf_file_bytes_at(table->file, site.code_vaddr);
-	if (site.pc - site.code_vaddr <= site.code.left)
+	if (site.pc - site.code_vaddr > site.code.left)
+		return rule;
+	bool may_borrow = site.is_interrupted && site.end - site.entry >= LARGE_FUNCTION_BYTES;
+	if (!may_borrow || !borrow_rule(table, site, rule))
 		table->file->isa->infer_frame(&site, rule);
 	return rule;
 }
