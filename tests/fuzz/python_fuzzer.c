@@ -56,6 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (size_t i = 0; i < FRAMES && change.flags & STAMPS_AGAIN; i++)
 			frames[i].stamp = fake_python_frame(fake, frames[i].code, 0).stamp;
 		take_sample(fake, frames, change.flags >> 2);
+		if (!fake->interpreter.layout) /* it has been refused */
+			break;
 	}
 	return 0;
 }

@@ -78,6 +78,13 @@ TEST(a_chain_of_python_frames_that_ends_early_is_truncated)
 				"eval a:11 qsort b:11 [truncated]");
 }
 
+TEST(an_outer_eval_loop_whose_frames_are_not_known_stays)
+{
+	_cleanup_(fake_python_freep) struct fake_python *fake = new_python(13);
+	struct captured_frame frames[] = { fake_python_frame(fake, A, 1), shim_in(0) };
+	assert_stack(fake, "eval PyRun switch eval PyMain start", FRAMES(frames), "eval a:11 switch eval start");
+}
+
 TEST(a_program_that_embeds_python_keeps_its_own_frames)
 {
 	_cleanup_(fake_python_freep) struct fake_python *fake = new_python(12);

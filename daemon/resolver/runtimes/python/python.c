@@ -20,8 +20,8 @@
  * head. 3.14       tags a frame's pointer to its code. Free-threaded, each thread has its own copy of the bytecode.
  *
  * What is unsupported: 32-bit builds, those with Py_TRACE_REFS before 3.13, and a second copy of CPython in one
- * process. Before 3.12, a thread that has switched to a subinterpreter shows only the frames of its first interpreter.
- */
+ * process. A thread that has switched to a subinterpreter shows the frames of only one: the outer before 3.12,
+ * and then the inner. */
 
 #include "daemon/resolver/runtimes/python/python.h"
 
@@ -192,7 +192,7 @@ static void flush(struct process *process)
 	} warnings[GAP_COUNT] = {
 		[GAP_EARLY] = { "python-early",
 				"lack their Python frames, because they were taken before hotasm had found its "
-				"interpreter. That takes a few hundredths of a second for each new program." },
+				"interpreter. That takes a moment for each new program." },
 		[GAP_NO_FRAMES] = { "python-no-frames",
 				    "lack their Python frames, because none were found where its version of Python "
 				    "keeps them. It may be an unusual build, or run subinterpreters." },

@@ -36,7 +36,8 @@ static bool is_eval_loop(const struct interleaving *state, size_t index)
 static bool is_folded(const struct interleaving *state, size_t index)
 {
 	bool is_root = state->is_whole && index + 1 == state->native_count;
-	if (index == 0 || is_root)
+	/* An eval loop beyond the last host runs frames of another chain, as of an outer interpreter or greenlet. */
+	if (index == 0 || is_root || (index >= state->next_host && is_eval_loop(state, index)))
 		return false;
 	const struct code *code = native_code(state, index);
 	if (code->path != state->interpreter->path)
@@ -161,7 +162,8 @@ enum python_stack python_stacks_interleave(struct python_locator *locator, const
 		else if (!is_group_open)
 			place_group(&state, find_host_by_address(&state, frame.address));
 	}
-	place_group(&state, find_host_by_name(&state));
+	if (is_group_open)
+		place_group(&state, find_host_by_name(&state));
 	if (!state.has_python)
 		return PYTHON_STACK_NONE;
 
