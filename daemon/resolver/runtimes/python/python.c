@@ -16,8 +16,8 @@
  *   3.9, 3.10  call the eval loop for each frame, and have no qualified names.
  *   3.11       runs Python-to-Python calls in one loop. The outermost frame has is_entry, and the loop a _PyCFrame.
  *   3.12       starts each loop with a shim frame on the native stack instead, and numbers code objects.
- *   3.13       drops the _PyCFrame, and describes itself in _Py_DebugOffsets. Free-threaded, objects have a longer
- * head. 3.14       tags a frame's pointer to its code. Free-threaded, each thread has its own copy of the bytecode.
+ *   3.13       drops the _PyCFrame, and describes itself in _Py_DebugOffsets. Free-threaded objects are longer.
+ *   3.14       tags a frame's pointer to its code. Free-threaded, each thread has its own copy of the bytecode.
  *
  * What is unsupported: 32-bit builds, those with Py_TRACE_REFS before 3.13, and a second copy of CPython in one
  * process. A thread that has switched to a subinterpreter shows the frames of only one: the outer before 3.12,
