@@ -93,7 +93,7 @@ builtins_at_rest() {
 @test "regular expressions, WebAssembly and frameless builtins keep their callers" {
 	check() {
 		launch "$NODE" "$WORK/v8_busy.mjs"
-		profile 1500 --stacks --frequency 3999
+		profile 1200 --stacks --frequency 4999
 		collapse --thread "$PID"
 		reaches 97 '^_start;'
 		reaches 80 '_GeneratorPrototypeNext;\(anonymous\)[^;]*;.*repeat'
