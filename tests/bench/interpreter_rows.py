@@ -15,8 +15,8 @@ def ask(child, line: str) -> int:
     return int(child.stdout.readline())
 
 
-def compare_in_turns(name: str, command: tuple, source: str, peer: str, under_peer, rounds: int) -> None:
-    """The report must have frames of `source`, or nothing of the language was read."""
+def compare_in_turns(name: str, command: tuple, function: str, peer: str, under_peer, rounds: int) -> None:
+    """The report must have `function` in its stacks, or nothing of the language was read."""
     with process(*command) as child:
         pid = str(child.pid)
         ask(child, "50")
@@ -25,8 +25,8 @@ def compare_in_turns(name: str, command: tuple, source: str, peer: str, under_pe
         own = share_of_a_core(pid, "--stacks")
         found = report()
         child.stdout.readline()
-        if not any(row["source"] == source for row in found["methods"]):
-            raise RuntimeError(f"the report has no {source} code: {found['warnings']}")
+        if function not in run(CTL, "report", "--format", "collapsed"):
+            raise RuntimeError(f"the stacks lack {function}: {found['warnings']}")
 
         def under_hotasm():
             run(CTL, "resume")
@@ -47,7 +47,7 @@ def compare_in_turns(name: str, command: tuple, source: str, peer: str, under_pe
 def node() -> None:
     install_typescript()
     command = (shutil.copy(shutil.which("node"), "./node"), shutil.copy(f"{HERE}/workloads/check_in_turns.mjs", "."))
-    compare_in_turns("TypeScript in Node", command, "turbofan", "--cpu-prof", lambda child: ask(child, "profiled"), 101)
+    compare_in_turns("TypeScript in Node", command, "timeOf", "--cpu-prof", lambda child: ask(child, "profiled"), 101)
 
 
 def under_py_spy(child) -> int:
@@ -78,4 +78,4 @@ def under_py_spy(child) -> int:
 def python() -> None:
     run(sys.executable, "-m", "pip", "install", "-q", "--target", "spy", "py-spy", uid=0)
     command = ("/usr/bin/python3", shutil.copy(f"{HERE}/workloads/work_in_turns.py", "."))
-    compare_in_turns("Python and NumPy", command, "python", "py-spy", under_py_spy, 61)
+    compare_in_turns("Python and NumPy", command, "unparse", "py-spy", under_py_spy, 61)
