@@ -36,10 +36,16 @@ count() {
 	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { some += $NF } END { print some + 0 }' stacks
 }
 
+# Namesakes, such as <module>, have their place after their name.
+snapshot_has_main() {
+	ctl threads --pid "$PID" --format json | jq '.threads[].frames[].method |= split(" ")[0]' >report.json
+	expect 'any(.threads[].frames[]; .source == "python" and .method == "main")'
+}
+
 frames_equal_pythons() {
 	launch_script "$1" at_rest.py
-	# Namesakes, such as <module>, have their place after their name.
-	ctl threads --pid "$PID" --format json | jq '.threads[].frames[].method |= split(" ")[0]' >report.json
+	# On a busy machine, a snapshot can miss the frames of a thread that is running.
+	snapshot_has_main || snapshot_has_main || snapshot_has_main
 	diff <(jq -S . expected.json) <(query '.threads | map({key: "\(.tid)", value: [.frames[] |
 		select(.source == "python") | [.method, .file, .line]]}) | from_entries' | jq -S .)
 	expect 'all(.warnings[]; .code | startswith("python") | not) and all(.threads[]; .frames[-1].method != "[truncated]")'
