@@ -1,10 +1,13 @@
-"""Spends its time in NumPy, with the GIL and without, and in plain Python."""
+"""Spends its time in NumPy, with the GIL and without, and in plain Python.
+
+Each call takes milliseconds. py-spy reads a running thread's frames one by one, and loses those that change meanwhile.
+"""
 
 import numpy
 
 generator = numpy.random.default_rng(1)
-VALUES = generator.random(20000)
-MATRIX = generator.random((120, 120))
+VALUES = generator.random(200000)
+MATRIX = generator.random((260, 260))
 
 
 def sort_values():
@@ -20,12 +23,11 @@ def transform():
 
 
 def squares(count):
-    for number in range(count):
-        yield number * number
+    return [number * number for number in range(count)]
 
 
 def plain():
-    return sum(squares(3000))
+    return sum(squares(30000))
 
 
 def linear_algebra():
