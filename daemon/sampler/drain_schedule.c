@@ -17,7 +17,7 @@
 /* So many samples and job changes, at most, wait for the usual tick. */
 #define MAX_HELD_RECORDS 128
 /* A system-wide trial waits for so many samples, but no longer than this. */
-#define LEAST_SYSTEM_WIDE_SAMPLES 48
+#define LEAST_SYSTEM_WIDE_SAMPLES 24
 #define SYSTEM_WIDE_TICK_NS NS_PER_S
 
 void drain_schedule_init(struct drain_schedule *schedule, uint64_t now_ns)

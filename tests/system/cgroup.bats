@@ -69,6 +69,8 @@ has_process() {
 	TRIAL=$(ctl start --cgroup "$GROUP/in/below" --backend "$BACKEND" --frequency 199)
 	echo >go
 	wait_for "the programs" grep -q '^done' "out.$PID"
+	# A program that has ended is read through an ancestor, so this has the rings drained while one lives.
+	ctl report "$TRIAL" >/dev/null
 	echo >go
 	wait_for "the cgroup to empty" rmdir "$GROUP/in/below"
 	await_end

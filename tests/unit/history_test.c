@@ -96,7 +96,7 @@ TEST(a_system_wide_trial_at_a_low_rate_is_not_hurried)
 	assert_int_equal(drain_schedule_next(&schedule, NS_PER_S, (struct task_activity){ .samples_per_second = 19 }),
 			 NS_PER_S);
 	assert_int_equal(drain_schedule_next(&schedule, NS_PER_S, (struct task_activity){ .samples_per_second = 4004 }),
-			 48 * NS_PER_S / 4004);
+			 10 * NS_PER_MS);
 }
 
 TEST(a_cgroup_file_gives_the_path_in_each_hierarchy)
