@@ -280,3 +280,15 @@ without_service() {
 	((before == 2)) || echo "$before" >$setting
 	return "$status"
 }
+
+# The node on the PATH, and one of each other major version in HOTASM_MORE_NODES.
+list_nodes() {
+	local node nodes=() version versions=
+	[[ -n ${HOTASM_TEST_SANITIZERS-} ]] || IFS=: read -ra nodes <<<"${HOTASM_MORE_NODES-}"
+	for node in "$(command -v node)" "${nodes[@]}"; do
+		version=$("$node" --version) || version=unknown
+		[[ $versions != *"${version%%.*}"* ]] || continue
+		versions+=$version
+		echo "${node:-node}"
+	done
+}

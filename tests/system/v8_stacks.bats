@@ -2,15 +2,10 @@
 
 load helpers
 
-# each_node FUNCTION: calls it with NODE set to the one on the PATH, and to each other version in HOTASM_MORE_NODES.
+# each_node FUNCTION: calls it with NODE set to each of list_nodes.
 each_node() {
-	local nodes=() version versions=
-	[[ -n ${HOTASM_TEST_SANITIZERS-} ]] || IFS=: read -ra nodes <<<"${HOTASM_MORE_NODES-}"
-	for NODE in "$(command -v node)" "${nodes[@]}"; do
-		version=$("$NODE" --version)
-		[[ $versions != *"${version%%.*}"* ]] || continue
-		versions+=$version
-		echo "$NODE $version"
+	for NODE in $(list_nodes); do
+		echo "$NODE"
 		"$1"
 		kill -KILL "$PID"
 	done
