@@ -54,7 +54,7 @@ CLEANFILES = $(BUILT_SOURCES) $(nodist_libclient_a_SOURCES) $(nodist_libcommon_a
 proto/%.pb-c.c proto/%.pb-c.h: $(srcdir)/proto/%.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(srcdir) --c_out=. $<
 
-bpf_flags = -target bpf -O2 -g -Wall $(WERROR) -I$(srcdir) $(BPF_CFLAGS) -idirafter /usr/include/$(MULTIARCH) -D__x86_64__
+bpf_flags = -target bpf -O2 -g -Wall $(WERROR) -I$(srcdir) $(BPF_CFLAGS) -isystem $(ASM_HEADERS) -D__$(host_cpu)__
 
 bpf/%.skel.h: $(srcdir)/bpf/%.bpf.c $(filter-out %.skel.h,$(wildcard $(srcdir)/bpf/*.h)) $(srcdir)/common/bounds.h \
 		$(srcdir)/daemon/capture.h $(srcdir)/daemon/capture_walk.h

@@ -10,7 +10,8 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([hotasm runs on x86-64 Linux only])])
+AS_CASE([$host], [x86_64-*linux*|aarch64-*linux*], [], [AC_MSG_ERROR([hotasm runs on x86-64 and aarch64 Linux only])])
+AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 
 dnl NEED_PROGRAM(VARIABLE, NAMES, DEBIAN-PACKAGE)
 AC_DEFUN([NEED_PROGRAM], [
@@ -41,7 +42,13 @@ done
 AS_IF([test -z "$BPFTOOL"],
 	[AC_MSG_ERROR([no bpftool here can run "gen object"; on Debian, install bpftool, and on Ubuntu, linux-tools-generic])])
 AC_MSG_RESULT([$BPFTOOL])
-AC_SUBST([MULTIARCH], [`$CC -print-multiarch 2>/dev/null`])
+
+dnl The BPF programs need the kernel's headers for the host, which only its compiler knows where to find.
+AC_MSG_CHECKING([for the directory of asm/ptrace.h])
+ASM_HEADERS=`echo '#include <asm/ptrace.h>' | $CC $CPPFLAGS -E - | sed -n 's|.*"\(.*\)/asm/ptrace\.h".*|\1|p' | sed 1q`
+AS_IF([test -z "$ASM_HEADERS"], [AC_MSG_ERROR([asm/ptrace.h is missing; on Debian, install linux-libc-dev])])
+AC_MSG_RESULT([$ASM_HEADERS])
+AC_SUBST([ASM_HEADERS])
 
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd >= 247])

@@ -8,10 +8,8 @@
 #pragma once
 
 #include "bpf/records.h"
-#include "bpf/x86.h"
 
 #define LOWEST_USER_ADDRESS 65536
-#define HIGHEST_USER_ADDRESS (1ULL << 47)
 /* Where m.curg is, since Go 1.25 took a word out of gobuf. Before, it is a word further on. */
 #define M_CURG_OFFSET 184
 /* How many frames of the system stack are followed in search of the goroutine's. */
@@ -20,9 +18,10 @@
 struct g {
 	__u64 stack_low, stack_high, guards[2], panic, defer, m;
 	struct {
-		__u64 sp, pc, g, context, link_register;
+		__u64 sp, pc, g, context;
 	} sched;
-	__u64 rest[3]; /* sched's frame pointer and syscallsp: the first two words, or before Go 1.25 the last two */
+	/* sched's link register and frame pointer, and syscallsp: the first three words, or before Go 1.25 the last. */
+	__u64 rest[4];
 };
 
 /* The m of each thread, by tid. C code may use the register that leads to it, so it is remembered. */
@@ -44,7 +43,7 @@ static __always_inline int read_g(__u64 address, struct g *ret)
 	return bpf_probe_read_user(ret, sizeof(*ret), (void *)address) == 0 && ret->sched.g == address ? 0 : -1;
 }
 
-static __always_inline __u64 find_m(const struct pt_regs *registers, __u32 tid, struct g *scratch)
+static __always_inline __u64 find_m(const kernel_registers *registers, __u32 tid, struct g *scratch)
 {
 	__u32 slot = tid % STACK_END_SLOTS;
 	struct known_m *known = bpf_map_lookup_elem(&known_ms, &slot);
@@ -61,9 +60,9 @@ static __always_inline int is_on_stack(const struct g *g, __u64 address)
 }
 
 /* The goroutine's innermost frame pointer. A call of the vDSO saves none in the g, but leaves it within reach. */
-static __always_inline __u64 find_frame_pointer(const struct pt_regs *registers, const struct g *g, int is_old)
+static __always_inline __u64 find_frame_pointer(const kernel_registers *registers, const struct g *g, int is_old)
 {
-	__u64 saved_fp = is_old ? g->rest[1] : g->rest[0], syscall_sp = is_old ? g->rest[2] : g->rest[1];
+	__u64 saved_fp = is_old ? g->rest[2] : g->rest[1], syscall_sp = is_old ? g->rest[3] : g->rest[2];
 	__u64 fp = regs_fp(registers);
 	for (int i = 0; i < MAX_SYSTEM_FRAMES && fp != 0 && syscall_sp == 0; i++) {
 		if (is_on_stack(g, fp))
@@ -74,7 +73,7 @@ static __always_inline __u64 find_frame_pointer(const struct pt_regs *registers,
 }
 
 /* Leaves chain->length 0 unless the thread is away from a goroutine's stack. */
-static __always_inline void goroutine_read_chain(const struct pt_regs *registers, __u32 tid, struct bpf_chain *chain)
+static __always_inline void goroutine_read_chain(const kernel_registers *registers, __u32 tid, struct bpf_chain *chain)
 {
 	struct g g;
 	__u64 candidates[2], m = find_m(registers, tid, &g);
@@ -92,7 +91,10 @@ static __always_inline void goroutine_read_chain(const struct pt_regs *registers
 	} link = { find_frame_pointer(registers, &g, is_old) };
 	chain->fp = link.fp;
 	chain->saved_pc = g.sched.pc;
-	bpf_probe_read_user(&chain->saved_return, sizeof(chain->saved_return), (void *)g.sched.sp);
+	if (GO_SAVES_LINK_REGISTER)
+		chain->saved_return = is_old ? g.rest[1] : g.rest[0];
+	else
+		bpf_probe_read_user(&chain->saved_return, sizeof(chain->saved_return), (void *)g.sched.sp);
 	for (int i = 0; i < MAX_CHAIN_FRAMES && link.fp != 0; i++) {
 		if (bpf_probe_read_user(&link, sizeof(link), (void *)link.fp) < 0)
 			break;

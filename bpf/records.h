@@ -1,9 +1,9 @@
 /* The structs that the BPF programs and the sampler share: the programs' settings, and the records that they write. */
 #pragma once
 
-#include <asm/ptrace.h>
 #include <linux/types.h>
 
+#include "bpf/registers.h"
 #include "common/bounds.h"
 #include "daemon/capture.h"
 
@@ -63,7 +63,7 @@ struct bpf_chain {
 /* In a trial with stacks, this follows each struct bpf_sample, and is followed by RED_ZONE_BYTES for the
  * memory below the stack pointer, and by copied_bytes from there up. */
 struct bpf_stack {
-	struct pt_regs registers;
+	kernel_registers registers;
 	__u32 copied_bytes;
 	__u32 red_zone_bytes; /* RED_ZONE_BYTES, or 0 if that memory could not be read */
 	struct bpf_chain chain;
@@ -88,5 +88,5 @@ struct bpf_task {
 	__u64 switches, cpu_ns;
 	__u64 thread_pointer, stack_start; /* see struct bound_plan */
 	char name[16];                     /* the kernel's TASK_COMM_LEN */
-	struct pt_regs registers;
+	kernel_registers registers;
 };

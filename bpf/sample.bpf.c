@@ -8,7 +8,6 @@
 #include "bpf/goroutine.h"
 #include "bpf/pace.h"
 #include "bpf/ring.h"
-#include "bpf/x86.h"
 
 #define USES_OF_A_PROBE 16
 #define SAME_STACK_BYTES (128 * KIB) /* further below a known end, the thread may be on another stack */
@@ -24,7 +23,6 @@ struct origin {
 	struct bpf_perf_event_data *context;
 	__u64 ids, period;
 	__u32 sampling_shift, capture_slot;
-	struct bpf_chain *chain;
 };
 
 /* A placeholder: before loading the program, the sampler replaces it with the ring that the whole trial shares. */
@@ -57,13 +55,13 @@ struct {
 	__type(value, struct pace);
 } paces SEC(".maps");
 
-/* Room for a sample's chain, which is too large for the program's stack. */
+/* Room for a sample's registers and chain, which are too large for the program's stack. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct bpf_chain);
-} chains SEC(".maps");
+	__type(value, struct bpf_stack);
+} scratch SEC(".maps");
 
 static __always_inline void describe(struct bpf_sample *sample, const struct origin *origin)
 {
@@ -112,7 +110,7 @@ static __always_inline __u64 measure_stack(__u64 start, __u32 tid, struct stack_
 }
 
 /* The verifier needs the size of a reservation to be a constant, so this is inlined once for each value of `room`. */
-static __always_inline int write_with_stack(const struct origin *origin, const struct pt_regs *registers, __u64 size,
+static __always_inline int write_with_stack(const struct origin *origin, const struct bpf_stack *taken, __u64 size,
 					    const __u64 room, struct stack_end *known)
 {
 	struct bpf_sample *sample =
@@ -121,15 +119,15 @@ static __always_inline int write_with_stack(const struct origin *origin, const s
 		return -1;
 	struct bpf_stack *stack = (void *)(sample + 1);
 	describe(sample, origin);
-	stack->registers = *registers;
+	bpf_probe_read_kernel(&stack->registers, sizeof(stack->registers), &taken->registers);
 	stack->chain.length = 0;
-	if (origin->chain->length > 0)
-		bpf_probe_read_kernel(&stack->chain, sizeof(stack->chain), origin->chain);
+	if (taken->chain.length > 0)
+		bpf_probe_read_kernel(&stack->chain, sizeof(stack->chain), &taken->chain);
 	/* Keeps the compiler from dropping the bounds check below, which the verifier needs to see. */
 	asm volatile("" : "+r"(size));
 	if (size > room)
 		size = room;
-	char *copy = (char *)(stack + 1), *sp = (char *)regs_sp(registers);
+	char *copy = (char *)(stack + 1), *sp = (char *)regs_sp(&taken->registers);
 	stack->red_zone_bytes = BPF_RED_ZONE_BYTES;
 	if (bpf_probe_read_user(copy, BPF_RED_ZONE_BYTES + size, sp - BPF_RED_ZONE_BYTES) < 0) {
 		/* The red zone may reach into a page that the thread has never touched. */
@@ -146,27 +144,25 @@ static __always_inline int write_with_stack(const struct origin *origin, const s
 
 static __always_inline int sample_with_stack(struct origin *origin)
 {
-	struct pt_regs registers;
-	__u32 slot = (__u32)origin->ids % STACK_END_SLOTS;
+	__u32 slot = (__u32)origin->ids % STACK_END_SLOTS, only = 0;
 	struct stack_end *known = bpf_map_lookup_elem(&stack_ends, &slot);
-	if (!known || bpf_probe_read_kernel(&registers, sizeof(registers),
-					    (void *)bpf_task_pt_regs(bpf_get_current_task_btf())) < 0)
+	struct bpf_stack *taken = bpf_map_lookup_elem(&scratch, &only);
+	if (!known || !taken)
 		return -1;
-	__u32 only = 0;
-	origin->chain = bpf_map_lookup_elem(&chains, &only);
-	if (!origin->chain)
+	if (bpf_probe_read_kernel(&taken->registers, sizeof(taken->registers),
+				  (void *)bpf_task_pt_regs(bpf_get_current_task_btf())) < 0)
 		return -1;
-	goroutine_read_chain(&registers, (__u32)origin->ids, origin->chain);
-	__u64 size = measure_stack(regs_sp(&registers), (__u32)origin->ids, known);
+	goroutine_read_chain(&taken->registers, (__u32)origin->ids, &taken->chain);
+	__u64 size = measure_stack(regs_sp(&taken->registers), (__u32)origin->ids, known);
 	if (size <= 4 * KIB)
-		return write_with_stack(origin, &registers, size, 4 * KIB, known);
+		return write_with_stack(origin, taken, size, 4 * KIB, known);
 	if (size <= 8 * KIB)
-		return write_with_stack(origin, &registers, size, 8 * KIB, known);
+		return write_with_stack(origin, taken, size, 8 * KIB, known);
 	if (size <= 16 * KIB)
-		return write_with_stack(origin, &registers, size, 16 * KIB, known);
+		return write_with_stack(origin, taken, size, 16 * KIB, known);
 	if (size <= 32 * KIB)
-		return write_with_stack(origin, &registers, size, 32 * KIB, known);
-	return write_with_stack(origin, &registers, size, MAX_STACK_BYTES, known);
+		return write_with_stack(origin, taken, size, 32 * KIB, known);
+	return write_with_stack(origin, taken, size, MAX_STACK_BYTES, known);
 }
 
 /* With this inlined, its frame would lie below the walk's, and together they would pass BPF's 512 bytes of stack. */

@@ -3,11 +3,16 @@
 
 #include <asm/ptrace.h>
 
+typedef struct pt_regs kernel_registers;
+
 #define USER_PRIVILEGE_LEVEL 3 /* in the low two bits of the code segment selector */
 
 #define BPF_RED_ZONE_BYTES 128 /* RED_ZONE_BYTES, whose header needs libc */
 
-#define THREAD_POINTER_MEMBER "fsbase" /* of the kernel's struct thread_struct */
+#define THREAD_POINTER_MEMBERS "fsbase" /* within the kernel's struct thread_struct */
+
+#define HIGHEST_USER_ADDRESS (1ULL << 47)
+#define GO_SAVES_LINK_REGISTER 0
 
 #define regs_pc(regs) ((regs)->rip)
 #define regs_fp(regs) ((regs)->rbp)

@@ -14,7 +14,6 @@ libcommon_a_SOURCES = \
 	common/log.h \
 	common/map.c \
 	common/map.h \
-	common/prefetch.h \
 	common/os/cgroup.c \
 	common/os/cgroup.h \
 	common/os/clock.h \
@@ -28,7 +27,6 @@ libcommon_a_SOURCES = \
 	common/os/kernel_version.h \
 	common/os/machine.c \
 	common/os/machine.h \
-	common/os/machine_x86.c \
 	common/os/memory_proxy.h \
 	common/os/pidfd.h \
 	common/os/proc.c \
@@ -39,6 +37,7 @@ libcommon_a_SOURCES = \
 	common/os/unix_socket.h \
 	common/os/yama.c \
 	common/os/yama.h \
+	common/prefetch.h \
 	common/profile_check.c \
 	common/profile_check.h \
 	common/quantity.c \
@@ -52,3 +51,10 @@ libcommon_a_SOURCES = \
 	common/text.c \
 	common/text.h \
 	common/trial_names.h
+if AARCH64
+libcommon_a_SOURCES += \
+	common/os/machine_aarch64.c
+else
+libcommon_a_SOURCES += \
+	common/os/machine_x86.c
+endif

@@ -1,8 +1,11 @@
 libservice_a_SOURCES = \
 	daemon/boundaries.h \
+	daemon/capture.h \
+	daemon/capture_walk.h \
 	daemon/head_start.h \
 	daemon/messages.h \
 	daemon/profile_header.h \
+	daemon/stack_record.h \
 	daemon/service/caller.c \
 	daemon/service/caller.h \
 	daemon/service/connection.c \
@@ -66,16 +69,15 @@ libservice_a_SOURCES = \
 	daemon/service/trials/trial_table.c \
 	daemon/service/trials/trial_table.h \
 	daemon/service/trials/waiters.c \
-	daemon/service/trials/waiters.h \
-	daemon/capture.h \
-	daemon/capture_walk.h \
-	daemon/stack_record.h
+	daemon/service/trials/waiters.h
 
 libsampler_a_SOURCES = \
+	bpf/aarch64.h \
 	bpf/capture_frames.h \
 	bpf/goroutine.h \
 	bpf/pace.h \
 	bpf/records.h \
+	bpf/registers.h \
 	bpf/ring.h \
 	bpf/task_ids.h \
 	bpf/x86.h \
@@ -125,11 +127,8 @@ libsampler_a_SOURCES = \
 	daemon/sampler/events/perf_rings.c \
 	daemon/sampler/events/perf_rings.h \
 	daemon/sampler/events/pmu.h \
-	daemon/sampler/events/pmu_x86.c \
 	daemon/sampler/events/registers.h \
-	daemon/sampler/events/registers_x86.c \
 	daemon/sampler/events/stack_copy.h \
-	daemon/sampler/events/stack_copy_x86.c \
 	daemon/sampler/events/throttle.c \
 	daemon/sampler/events/throttle.h \
 	daemon/sampler/kernel_names.c \
@@ -152,10 +151,6 @@ libsampler_a_SOURCES = \
 	daemon/sampler/sampler.h \
 	daemon/sampler/send_queue.c \
 	daemon/sampler/send_queue.h \
-	daemon/sampler/timeline.c \
-	daemon/sampler/timeline.h \
-	daemon/sampler/window.c \
-	daemon/sampler/window.h \
 	daemon/sampler/targets/access.c \
 	daemon/sampler/targets/access.h \
 	daemon/sampler/targets/attachment.c \
@@ -193,7 +188,22 @@ libsampler_a_SOURCES = \
 	daemon/sampler/targets/tracker.c \
 	daemon/sampler/targets/tracker.h \
 	daemon/sampler/targets/tree.c \
-	daemon/sampler/targets/tree.h
+	daemon/sampler/targets/tree.h \
+	daemon/sampler/timeline.c \
+	daemon/sampler/timeline.h \
+	daemon/sampler/window.c \
+	daemon/sampler/window.h
+if AARCH64
+libsampler_a_SOURCES += \
+	daemon/sampler/events/pmu_aarch64.c \
+	daemon/sampler/events/registers_aarch64.c \
+	daemon/sampler/events/stack_copy_aarch64.c
+else
+libsampler_a_SOURCES += \
+	daemon/sampler/events/pmu_x86.c \
+	daemon/sampler/events/registers_x86.c \
+	daemon/sampler/events/stack_copy_x86.c
+endif
 
 libresolver_a_SOURCES = \
 	daemon/resolver/collection.c \
@@ -281,8 +291,8 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/blob.h \
 	daemon/resolver/runtimes/hotspot/code_cache.c \
 	daemon/resolver/runtimes/hotspot/code_cache.h \
+	daemon/resolver/runtimes/hotspot/explain/allocations.c \
 	daemon/resolver/runtimes/hotspot/explain/allocations.h \
-	daemon/resolver/runtimes/hotspot/explain/allocations_x86.c \
 	daemon/resolver/runtimes/hotspot/explain/annotations.c \
 	daemon/resolver/runtimes/hotspot/explain/annotations.h \
 	daemon/resolver/runtimes/hotspot/explain/bytecodes.c \
@@ -299,54 +309,54 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/hotspot/explain/history.h \
 	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.c \
 	daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h \
+	daemon/resolver/runtimes/hotspot/explain/idioms.h \
 	daemon/resolver/runtimes/hotspot/explain/null_checks.c \
 	daemon/resolver/runtimes/hotspot/explain/null_checks.h \
 	daemon/resolver/runtimes/hotspot/explain/relocations.c \
 	daemon/resolver/runtimes/hotspot/explain/relocations.h \
+	daemon/resolver/runtimes/hotspot/explain/runtime_fields.c \
 	daemon/resolver/runtimes/hotspot/explain/runtime_fields.h \
-	daemon/resolver/runtimes/hotspot/explain/runtime_fields_x86.c \
-	daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h \
-	daemon/resolver/runtimes/hotspot/explain/safepoint_polls_x86.c \
+	daemon/resolver/runtimes/hotspot/explain/side_exits.c \
 	daemon/resolver/runtimes/hotspot/explain/side_exits.h \
-	daemon/resolver/runtimes/hotspot/explain/side_exits_x86.c \
 	daemon/resolver/runtimes/hotspot/explain/traps.c \
 	daemon/resolver/runtimes/hotspot/explain/traps.h \
 	daemon/resolver/runtimes/hotspot/hotspot.c \
 	daemon/resolver/runtimes/hotspot/hotspot.h \
-	daemon/resolver/runtimes/hotspot/metadata/java_method.c \
-	daemon/resolver/runtimes/hotspot/metadata/java_method.h \
-	daemon/resolver/runtimes/hotspot/metadata/java_symbol.c \
-	daemon/resolver/runtimes/hotspot/metadata/java_symbol.h \
 	daemon/resolver/runtimes/hotspot/layout.c \
 	daemon/resolver/runtimes/hotspot/layout.h \
 	daemon/resolver/runtimes/hotspot/locator.c \
 	daemon/resolver/runtimes/hotspot/locator.h \
+	daemon/resolver/runtimes/hotspot/metadata/java_method.c \
+	daemon/resolver/runtimes/hotspot/metadata/java_method.h \
+	daemon/resolver/runtimes/hotspot/metadata/java_symbol.c \
+	daemon/resolver/runtimes/hotspot/metadata/java_symbol.h \
+	daemon/resolver/runtimes/hotspot/metadata/unloading.c \
+	daemon/resolver/runtimes/hotspot/metadata/unloading.h \
 	daemon/resolver/runtimes/hotspot/nmethod_code.c \
 	daemon/resolver/runtimes/hotspot/nmethod_code.h \
-	daemon/resolver/runtimes/hotspot/promotion.c \
-	daemon/resolver/runtimes/hotspot/promotion.h \
 	daemon/resolver/runtimes/hotspot/objects.c \
 	daemon/resolver/runtimes/hotspot/objects.h \
+	daemon/resolver/runtimes/hotspot/promotion.c \
+	daemon/resolver/runtimes/hotspot/promotion.h \
 	daemon/resolver/runtimes/hotspot/scopes.c \
 	daemon/resolver/runtimes/hotspot/scopes.h \
 	daemon/resolver/runtimes/hotspot/segment_map.c \
 	daemon/resolver/runtimes/hotspot/segment_map.h \
+	daemon/resolver/runtimes/hotspot/stacks/callers.c \
 	daemon/resolver/runtimes/hotspot/stacks/callers.h \
-	daemon/resolver/runtimes/hotspot/stacks/callers_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/continuations.c \
 	daemon/resolver/runtimes/hotspot/stacks/continuations.h \
-	daemon/resolver/runtimes/hotspot/stacks/continuations_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/cpu.h \
+	daemon/resolver/runtimes/hotspot/stacks/frame_rules.c \
 	daemon/resolver/runtimes/hotspot/stacks/frame_rules.h \
-	daemon/resolver/runtimes/hotspot/stacks/frame_rules_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/frames.c \
 	daemon/resolver/runtimes/hotspot/stacks/frames.h \
-	daemon/resolver/runtimes/hotspot/stacks/frames_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/interpreter.c \
 	daemon/resolver/runtimes/hotspot/stacks/interpreter.h \
-	daemon/resolver/runtimes/hotspot/stacks/interpreter_x86.c \
 	daemon/resolver/runtimes/hotspot/stacks/java_steps.c \
 	daemon/resolver/runtimes/hotspot/stacks/java_steps.h \
 	daemon/resolver/runtimes/hotspot/stubs.c \
 	daemon/resolver/runtimes/hotspot/stubs.h \
-	daemon/resolver/runtimes/hotspot/metadata/unloading.c \
-	daemon/resolver/runtimes/hotspot/metadata/unloading.h \
 	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.c \
 	daemon/resolver/runtimes/hotspot/threads/allocated_bytes.h \
 	daemon/resolver/runtimes/hotspot/threads/java_threads.c \
@@ -390,8 +400,6 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/jit/stdio_buffers.h \
 	daemon/resolver/runtimes/live_code.c \
 	daemon/resolver/runtimes/live_code.h \
-	daemon/resolver/runtimes/warmth.c \
-	daemon/resolver/runtimes/warmth.h \
 	daemon/resolver/runtimes/native/elf_code.c \
 	daemon/resolver/runtimes/native/elf_code.h \
 	daemon/resolver/runtimes/native/elf_data.c \
@@ -412,8 +420,6 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/native/unwind_inferred.h \
 	daemon/resolver/runtimes/operand_notes.c \
 	daemon/resolver/runtimes/operand_notes.h \
-	daemon/resolver/runtimes/operations.h \
-	daemon/resolver/runtimes/operations_x86.c \
 	daemon/resolver/runtimes/program_data.h \
 	daemon/resolver/runtimes/program_traits.c \
 	daemon/resolver/runtimes/program_traits.h \
@@ -428,7 +434,6 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/python/locator.c \
 	daemon/resolver/runtimes/python/locator.h \
 	daemon/resolver/runtimes/python/pthread_keys.h \
-	daemon/resolver/runtimes/python/pthread_keys_x86.c \
 	daemon/resolver/runtimes/python/python.c \
 	daemon/resolver/runtimes/python/python.h \
 	daemon/resolver/runtimes/python/stacks.c \
@@ -465,31 +470,48 @@ libresolver_a_SOURCES = \
 	daemon/resolver/runtimes/v8/positions.h \
 	daemon/resolver/runtimes/v8/scripts.c \
 	daemon/resolver/runtimes/v8/scripts.h \
+	daemon/resolver/runtimes/v8/stacks/cpu.h \
 	daemon/resolver/runtimes/v8/stacks/frame_shape.h \
-	daemon/resolver/runtimes/v8/stacks/frame_shape_x86.c \
+	daemon/resolver/runtimes/v8/stacks/frames.c \
 	daemon/resolver/runtimes/v8/stacks/frames.h \
-	daemon/resolver/runtimes/v8/stacks/frames_x86.c \
 	daemon/resolver/runtimes/v8/v8.c \
 	daemon/resolver/runtimes/v8/v8.h \
+	daemon/resolver/runtimes/v8/wasm.c \
 	daemon/resolver/runtimes/v8/wasm.h \
-	daemon/resolver/runtimes/v8/wasm_x86.c \
 	daemon/resolver/runtimes/variable_access.c \
 	daemon/resolver/runtimes/variable_access.h \
+	daemon/resolver/runtimes/warmth.c \
+	daemon/resolver/runtimes/warmth.h \
 	daemon/resolver/sandbox.c \
 	daemon/resolver/sandbox.h \
 	daemon/resolver/skid.c \
 	daemon/resolver/skid.h \
-	daemon/resolver/task_table.c \
-	daemon/resolver/task_table.h \
 	daemon/resolver/symbolizer/renaming.c \
 	daemon/resolver/symbolizer/renaming.h \
 	daemon/resolver/symbolizer/symbol_methods.c \
 	daemon/resolver/symbolizer/symbol_methods.h \
 	daemon/resolver/symbolizer/symbolizer.c \
 	daemon/resolver/symbolizer/symbolizer.h \
+	daemon/resolver/task_table.c \
+	daemon/resolver/task_table.h \
 	daemon/resolver/thread_totals.c \
 	daemon/resolver/thread_totals.h \
 	daemon/resolver/truncation.c \
 	daemon/resolver/truncation.h \
 	daemon/resolver/unwind_stack.c \
 	daemon/resolver/unwind_stack.h
+if AARCH64
+libresolver_a_SOURCES += \
+	daemon/resolver/runtimes/hotspot/explain/idioms_aarch64.c \
+	daemon/resolver/runtimes/hotspot/stacks/cpu_aarch64.c \
+	daemon/resolver/runtimes/python/pthread_keys_aarch64.c \
+	daemon/resolver/runtimes/v8/stacks/cpu_aarch64.c \
+	daemon/resolver/runtimes/v8/stacks/frame_shape_aarch64.c
+else
+libresolver_a_SOURCES += \
+	daemon/resolver/runtimes/hotspot/explain/idioms_x86.c \
+	daemon/resolver/runtimes/hotspot/stacks/cpu_x86.c \
+	daemon/resolver/runtimes/python/pthread_keys_x86.c \
+	daemon/resolver/runtimes/v8/stacks/cpu_x86.c \
+	daemon/resolver/runtimes/v8/stacks/frame_shape_x86.c
+endif

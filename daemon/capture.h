@@ -52,7 +52,8 @@ struct capture_plan {
 	__u16 code_bytes; /* how much of a code object is read, in which code_word and the parts' pointers must lie */
 	__u16 code_word;  /* 32 bits that go into the stamp */
 	struct capture_part code_parts[CAPTURE_STAMP_PARTS];
-	__u16 padding; /* 0 */
+	/* How far below the thread pointer the C library's block begins, from which the slots count in its place. */
+	__u16 block_below;
 };
 
 struct captured_frame {

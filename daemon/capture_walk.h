@@ -125,9 +125,9 @@ CAPTURE_INLINE __u64 capture_find_thread_state(void *memory, struct capture_walk
 		walk->state = CAPTURE_BROKEN;
 		return 0;
 	}
-	__u64 slots = thread_pointer;
+	__u64 slots = thread_pointer ? thread_pointer - plan->block_below : 0;
 	if (plan->slots_pointer != CAPTURE_ABSENT)
-		slots = capture_follow(memory, walk, thread_pointer, plan->slots_pointer);
+		slots = capture_follow(memory, walk, slots, plan->slots_pointer);
 	return capture_follow(memory, walk, slots, plan->first_slot + key * plan->slot_bytes);
 }
 

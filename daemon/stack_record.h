@@ -12,7 +12,7 @@
 struct chain_start {
 	uint64_t fp;
 	uint64_t saved_pc,
-		saved_return; /* on bpf: the pc that Go last saved for the goroutine, and the word at its sp */
+		saved_return; /* on bpf: the pc that Go last saved for the goroutine, and its return address */
 };
 
 /* The chain follows. If capture_has_frames(), a count in 64 bits comes next, and so many of struct captured_frame. The

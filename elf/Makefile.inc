@@ -20,8 +20,6 @@ libelffile_a_SOURCES = \
 	elf/elf_file.h \
 	elf/embedded.c \
 	elf/embedded.h \
-	elf/functions/call_targets.h \
-	elf/functions/call_targets_x86.c \
 	elf/functions/function_bounds.c \
 	elf/functions/function_bounds.h \
 	elf/functions/function_starts.c \

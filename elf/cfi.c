@@ -58,16 +58,24 @@ static bool simplify(const struct isa *isa, Dwarf_Frame *frame, struct cfi_row *
 	size_t count;
 	if (dwarf_frame_cfa(frame, &operations, &count) != 0)
 		return false;
-	if (count != 1 || operations[0].atom != DW_OP_bregx || operations[0].number >= isa->register_count)
+	if (count != 1 || operations[0].atom != DW_OP_bregx || operations[0].number > UINT8_MAX)
 		return false;
-	row->cfa_register = isa->register_slots[operations[0].number];
+	row->cfa_dwarf_number = (uint8_t)operations[0].number;
 	row->cfa_offset = (int32_t)operations[0].number2;
+	if (!isa_runs_here(isa))
+		return true;
+	if (row->cfa_dwarf_number >= isa->register_count)
+		return false;
+	row->cfa_register = isa->register_slots[row->cfa_dwarf_number];
 
 	bool has_return_address = false;
 	for (int number = 0; number < isa->register_count; number++) {
-		uint8_t slot = isa->register_slots[number];
+		uint8_t slot = number == isa->return_column ? REGISTER_PC : isa->register_slots[number];
 		if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0)
 			return false;
+		/* libdw gives no operations for "same value", and none in `storage` for "undefined". */
+		if (count == 0 && slot == REGISTER_PC)
+			has_return_address = row->returns_by_link = HAS_LINK_REGISTER && !operations;
 		if (count == 0 || (slot == REGISTER_SP && is_cfa(operations, count)))
 			continue;
 		if (row->saved_count == MAX_SIMPLE_SAVES)
@@ -90,7 +98,7 @@ static struct cfi_row *make_row(const struct isa *isa, Dwarf_Frame *frame, uint6
 	int return_column = dwarf_frame_info(frame, NULL, &end, &row->is_signal_frame);
 	row->ends_here = end == vaddr + 1;
 	/* A signal frame restores every register, and a simple row has room only for the callee-saved ones. */
-	bool may_be_simple = return_column == isa->register_count - 1 && !row->is_signal_frame;
+	bool may_be_simple = return_column == isa->return_column && !row->is_signal_frame;
 	if (may_be_simple && simplify(isa, frame, row))
 		free(frame);
 	else
@@ -134,18 +142,18 @@ static struct frame_rule *find_rule(struct cfi_table *table, const struct frame_
 
 /* Moves a site on to the next instruction that jumps, stores a word or sets the stack pointer. Returns the registers
  * that are written on the way. */
-static uint32_t skip_straight_code(const struct isa *isa, struct frame_site *site)
+static uint64_t skip_straight_code(const struct isa *isa, struct frame_site *site)
 {
 	struct frame_tracker tracker;
 	struct tracked_step step;
 	struct cursor code = site->code;
-	uint32_t written = 0;
+	uint64_t written = 0;
 	frame_tracker_init(&tracker, isa->pointer_bytes);
 	cursor_skip(&code, site->pc - site->code_vaddr);
 	for (unsigned i = 0; i < MAX_STRAIGHT_INSTRUCTIONS && frame_tracker_run(&tracker, code, site->pc, &step) == 0;
 	     i++) {
 		bool runs_on = step.decoded.flow == FLOW_NEXT || step.decoded.flow == FLOW_PADDING;
-		if (!runs_on || tracker.store_count > 0 || step.written & 1U << REGISTER_SP ||
+		if (!runs_on || tracker.store_count > 0 || step.written & REGISTER_BIT(REGISTER_SP) ||
 		    site->pc + step.decoded.length >= site->end)
 			break;
 		written |= step.written;
@@ -161,7 +169,7 @@ static bool borrow_rule(struct cfi_table *table, struct frame_site site, struct 
 {
 	const struct isa *isa = table->file->isa;
 	uint64_t pc = site.pc;
-	uint32_t written = skip_straight_code(isa, &site);
+	uint64_t written = skip_straight_code(isa, &site);
 	if (site.pc == pc)
 		return false;
 	bool is_new;
@@ -169,12 +177,12 @@ static bool borrow_rule(struct cfi_table *table, struct frame_site site, struct 
 	if (is_new)
 		isa->infer_frame(&site, later);
 	*ret = *later;
-	uint32_t needed = isa->callee_saved_registers | 1U << REGISTER_SP | 1U << REGISTER_PC;
+	uint64_t needed = isa->callee_saved_registers | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
 	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
 		struct formula *value = &ret->caller[number];
-		if (!value->is_known || !(written & 1U << value->base))
+		if (!value->is_known || !(written & REGISTER_BIT(value->base)))
 			continue;
-		if (needed & 1U << number)
+		if (needed & REGISTER_BIT(number))
 			return false;
 		*value = (struct formula){ 0 };
 	}
@@ -202,7 +210,7 @@ const struct frame_rule *cfi_table_infer(struct cfi_table *table, struct frame_s
 /* 0 if the register's value is not known. */
 static uint64_t value_of(const struct registers *registers, unsigned number)
 {
-	return registers->known & 1U << number ? registers->values[number] : 0;
+	return registers->known & REGISTER_BIT(number) ? registers->values[number] : 0;
 }
 
 /* A step to a caller's frame that is under way. */
@@ -210,25 +218,33 @@ struct step {
 	const struct frame_state *state;
 	struct registers *caller;
 	uint64_t callee_sp;
-	uint32_t unread;
+	uint64_t unread;
 };
 
 static void begin_step(struct step *step, uint64_t cfa)
 {
 	step->caller->values[REGISTER_SP] = cfa;
-	step->caller->known &= ~(1U << REGISTER_PC);
+	step->caller->known &= ~REGISTER_BIT(REGISTER_PC);
 }
 
 static void restore(struct step *step, unsigned number, uint64_t slot)
 {
 	if (frame_state_peek(step->state, slot, &step->caller->values[number])) {
-		step->caller->known |= 1U << number;
+		step->caller->known |= REGISTER_BIT(number);
 	} else if (slot < step->callee_sp && number != REGISTER_PC) {
-		step->unread |= 1U << number;
+		step->unread |= REGISTER_BIT(number);
 	} else {
-		step->caller->known &= ~(1U << number);
+		step->caller->known &= ~REGISTER_BIT(number);
 		frame_state_miss(step->state, slot);
 	}
+}
+
+/* Takes the return address from one of the caller's registers, as they are so far. */
+static void return_through(struct step *step, unsigned slot)
+{
+	step->caller->values[REGISTER_PC] = step->caller->values[slot];
+	if (step->caller->known & REGISTER_BIT(slot))
+		step->caller->known |= REGISTER_BIT(REGISTER_PC);
 }
 
 static bool apply_simple(const struct cfi_row *row, struct step *step)
@@ -238,9 +254,11 @@ static bool apply_simple(const struct cfi_row *row, struct step *step)
 		return false;
 	uint64_t cfa = base + (uint64_t)row->cfa_offset;
 	begin_step(step, cfa);
+	if (row->returns_by_link)
+		return_through(step, REGISTER_LINK);
 	for (size_t i = 0; i < row->saved_count; i++)
 		restore(step, row->saved[i].number, cfa + (uint64_t)row->saved[i].offset);
-	return cfa > step->callee_sp;
+	return is_callers_sp(cfa, step->callee_sp);
 }
 
 static bool apply_expressions(const struct isa *isa, Dwarf_Frame *frame, struct step *step)
@@ -264,22 +282,28 @@ static bool apply_expressions(const struct isa *isa, Dwarf_Frame *frame, struct 
 		if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0 || count == 0)
 			continue;
 		if (dwarf_expression_evaluate(isa, &state, operations, count, cfa, &value, &is_value) < 0) {
-			step->caller->known &= ~(1U << slot);
+			step->caller->known &= ~REGISTER_BIT(slot);
 		} else if (is_value) {
 			step->caller->values[slot] = value;
-			step->caller->known |= 1U << slot;
+			step->caller->known |= REGISTER_BIT(slot);
 		} else {
 			restore(step, slot, value);
 		}
 	}
+	int return_column = dwarf_frame_info(frame, NULL, NULL, NULL);
+	if (HAS_LINK_REGISTER && return_column >= 0 && return_column < isa->register_count)
+		return_through(step, isa->register_slots[return_column]);
 	return true;
 }
 
 bool cfi_row_apply(const struct isa *isa, const struct cfi_row *row, const struct frame_state *state,
-		   uint32_t *ret_unread)
+		   uint64_t *ret_unread)
 {
 	struct step step = { state, state->registers, state->registers->values[REGISTER_SP] };
 	bool has_cfa = row->expressions ? apply_expressions(isa, row->expressions, &step) : apply_simple(row, &step);
 	*ret_unread = step.unread;
-	return has_cfa && step.caller->known & 1U << REGISTER_PC;
+	step.caller->values[REGISTER_PC] = return_address_strip(step.caller->values[REGISTER_PC]);
+	if (HAS_LINK_REGISTER && !row->is_signal_frame)
+		step.caller->known &= ~REGISTER_BIT(REGISTER_LINK); /* the call has overwritten the caller's */
+	return has_cfa && step.caller->known & REGISTER_BIT(REGISTER_PC);
 }

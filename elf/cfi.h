@@ -19,6 +19,8 @@ struct cfi_row {
 	Dwarf_Frame *expressions;          /* libdw's form of a row that is not simple, or NULL */
 	bool is_signal_frame;              /* a signal trampoline: its caller was interrupted, and made no call */
 	bool is_outermost;                 /* a simple row with no return address, which marks the start of a thread */
+	bool returns_by_link;              /* a simple row whose return address is still in the link register */
+	uint8_t cfa_dwarf_number;          /* all that the row has of registers, unless the ISA runs here */
 	bool ends_here;                    /* the address is the last that the row covers */
 	uint8_t cfa_register, saved_count; /* registers are given by their slots in struct registers */
 	int32_t cfa_offset;
@@ -50,4 +52,4 @@ const struct frame_rule *cfi_table_infer(struct cfi_table *table, struct frame_s
  * *ret_unread gets a bit for each register whose slot lies below the stack pointer and was not copied. Those keep their
  * values too, which is right if they have been popped, and wrong if they are saved in the red zone. */
 bool cfi_row_apply(const struct isa *isa, const struct cfi_row *row, const struct frame_state *state,
-		   uint32_t *ret_unread);
+		   uint64_t *ret_unread);

@@ -7,7 +7,7 @@
 static bool read_register(const struct isa *isa, const struct registers *registers, uint64_t number, uint64_t offset,
 			  uint64_t *ret)
 {
-	if (number >= isa->register_count || !(registers->known & 1U << isa->register_slots[number]))
+	if (number >= isa->register_count || !(registers->known & REGISTER_BIT(isa->register_slots[number])))
 		return false;
 	*ret = registers->values[isa->register_slots[number]] + offset;
 	return true;

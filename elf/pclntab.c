@@ -125,11 +125,14 @@ static int read_varint(struct cursor *input, uint32_t *ret)
 struct run_reader {
 	struct cursor input;
 	struct run run;
+	uint8_t quantum; /* the unit of a run's length */
 };
 
 static struct run_reader begin_runs(const struct pclntab *table, uint32_t offset)
 {
-	return (struct run_reader){ from_offset(table->module.values, offset ? offset : UINT64_MAX), { 0, -1 } };
+	return (struct run_reader){ from_offset(table->module.values, offset ? offset : UINT64_MAX),
+				    { 0, -1 },
+				    table->module.file->isa->instruction_bytes ?: 1 };
 }
 
 static bool next_run(struct run_reader *reader)
@@ -141,7 +144,7 @@ static bool next_run(struct run_reader *reader)
 		return false;
 	/* The change has its sign in the lowest bit. */
 	reader->run.value = (int32_t)((uint32_t)reader->run.value + (change & 1 ? ~(change >> 1) : change >> 1));
-	reader->run.end += length;
+	reader->run.end += (uint64_t)length * reader->quantum;
 	return true;
 }
 

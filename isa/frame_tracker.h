@@ -1,6 +1,6 @@
 /* Runs instructions on formulas instead of numbers, to learn what they do to a stack frame. It follows the moves,
  * pushes, pops and additions of whole words, with which frames are built and removed. The result of any other
- * instruction is unknown. The host's ISA implements this in its own folder. */
+ * instruction is unknown. The host's ISA implements frame_tracker_run() in its own folder. */
 #pragma once
 
 #include "isa/frame_rule.h"
@@ -21,7 +21,7 @@ struct frame_tracker {
 /* What one instruction did, besides changing the tracker. */
 struct tracked_step {
 	struct decoded decoded;
-	uint32_t written;     /* a bit for each register */
+	uint64_t written;     /* a bit for each register */
 	bool is_through_slot; /* its operand is a fixed word of memory, as a slot of the global offset table is */
 	bool is_push;
 };
@@ -32,6 +32,7 @@ void frame_tracker_init(struct frame_tracker *tracker, uint8_t word_bytes);
  * Returns 0 or -EBADMSG. */
 int frame_tracker_run(struct frame_tracker *tracker, struct cursor bytes, uint64_t vaddr, struct tracked_step *ret);
 
+void frame_tracker_store(struct frame_tracker *tracker, struct formula address, struct formula value);
 struct formula frame_tracker_load(const struct frame_tracker *tracker, struct formula address);
 
 struct formula formula_register(unsigned number);

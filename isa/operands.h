@@ -13,6 +13,15 @@ struct operand_register {
 	uint16_t bytes;
 };
 
+/* The bit that stands for a DWARF number in a set of registers, or 0. Numbers from 64 to 95, which vector registers
+ * have, share theirs with registers that code seldom uses beside those. */
+static inline uint64_t register_bit(int dwarf_number)
+{
+	if (dwarf_number < 0 || dwarf_number >= 96)
+		return 0;
+	return UINT64_C(1) << (dwarf_number < 64 ? dwarf_number : dwarf_number - 32);
+}
+
 enum operand_kind {
 	OPERAND_REGISTER,
 	OPERAND_MEMORY,
@@ -58,6 +67,6 @@ struct operands {
 	const char *mnemonic; /* the manufacturer's, in lower case; static */
 	uint8_t length;       /* of the instruction */
 	bool is_move;         /* it only copies bits, and perhaps repeats or widens them */
-	uint64_t
-		overwrites; /* a bit for the DWARF number, if below 64, of each register that it writes, named or not */
+	uint64_t overwrites;  /* the register_bit() of each register that it writes, named or not */
+	uint32_t other_bits;  /* those of its encoding that tell it from others with the same mnemonic and items */
 };

@@ -8,7 +8,8 @@ struct instruction_traits {
 	/* The widest packed operation, or 0. Scalar code uses vector registers too, for zeroing, copies between
 	 * registers, spills and sign masks: none of those counts. */
 	unsigned vector_bits;
-	bool computes_in_vectors; /* false if vector registers are at most loaded and stored */
+	bool has_scalable_vectors; /* they are as wide as the processor's, and vector_bits is only the least */
+	bool computes_in_vectors;  /* false if vector registers are at most loaded and stored */
 
 	/* Numbers of instructions. One that updates memory both loads and stores. The return address that a call or a
 	 * return moves is not counted. */

@@ -51,9 +51,12 @@ TABLES = {
     "daemon/resolver/runtimes": ["daemon/resolver/runtime_table.c"],
     "isa": ["isa/isa.c", "isa/registers.h"],
 }
+# The files that choose between architectures.
+CHOOSERS = r"^(isa/isa\.c|(isa|bpf)/registers\.h)$"
 # A pattern, the folders in which it is looked for, and the paths in which it may stand.
 NAMES = [
-    (r"(?i)x86|zydis|\b[re](ip|sp|bp)\b", "bpf client common daemon elf isa", r"x86|^isa/(isa\.c|registers\.h)$"),
+    (r"(?i)x86|zydis|\b[re](ip|sp|bp)\b", "bpf client common daemon elf isa", rf"x86|{CHOOSERS}"),
+    (r"(?i)aarch64|arm64", "bpf client common daemon elf isa", rf"aarch64|{CHOOSERS}"),
     (r"is_snapshot|is_wall|wall_hz|\b(cpu|wall|snapshot)_collector\b", "daemon/sampler bpf", r"/collectors/"),
     (r"(?i)hotspot|libjvm", "daemon", r"/runtimes/hotspot/|/runtime_table\.c$"),
     (r"Hotasm__(Profile|Code|Thread|Process)\b|profile->data\b", "client/render client/export client/commands", r"^$"),

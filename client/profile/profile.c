@@ -13,7 +13,8 @@
 #include "common/string_table.h"
 #include "common/text.h"
 
-#define FORMAT_VERSION 1
+/* Only a profile that needs it has the newest, since a client that knows only format 1 assumes one instruction set. */
+#define NEWEST_FORMAT 2
 
 /* How far into a file to look for "hotasm", to tell a profile that a text conversion has mangled from another file. */
 #define SNIFFED_BYTES 16
@@ -26,7 +27,7 @@ static const char magic[8] = "hotasm\n";
 void profile_file_make(const Hotasm__Trial *trial, struct cursor compressed, byte_vec *ret)
 {
 	size_t start = ret->count;
-	uint32_t version = htole32(FORMAT_VERSION);
+	uint32_t version = htole32(trial->elf_machine ? NEWEST_FORMAT : 1);
 	uint64_t size = htole64(compressed.left);
 	vec_append(ret, magic, sizeof(magic));
 	vec_append(ret, &version, sizeof(version));
@@ -107,9 +108,10 @@ static int split_file(struct cursor file, struct cursor *trial, struct cursor *c
 	}
 	if (cursor_skip(&file, sizeof(magic)) < 0 || cursor_read(&file, &version) < 0)
 		return truncated(failure);
-	if (le32toh(version) != FORMAT_VERSION)
-		return fail(failure, -EBADMSG, "it is in format %u, and this hotasmctl reads format %d. Upgrade hotasm",
-			    le32toh(version), FORMAT_VERSION);
+	if (version == 0 || le32toh(version) > NEWEST_FORMAT)
+		return fail(failure, -EBADMSG,
+			    "it is in format %u, and this hotasmctl reads formats 1 to %d. Upgrade hotasm",
+			    le32toh(version), NEWEST_FORMAT);
 	if (cursor_read(&file, &trial_size) < 0 || cursor_take(&file, le32toh(trial_size), trial) < 0)
 		return truncated(failure);
 	if (cursor_read(&file, &size) < 0 || cursor_take(&file, le64toh(size), compressed) < 0)

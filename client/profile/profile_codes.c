@@ -29,7 +29,7 @@ static struct profile_code code_from(const Hotasm__Code *code, struct cursor pac
 				      .file_offset = code->file_offset,
 				      .bytes = contents_code_data(packed),
 				      .layout = code->layout,
-				      .isa = isa_of_format_1(code->is_32_bit),
+				      .isa = isa_of_profile(code->machine, code->is_32_bit),
 				      .has_lines = code->n_line_offsets > 0,
 				      .has_approximate_lines = code->has_approximate_lines,
 				      .packed = packed };

@@ -22,12 +22,13 @@ json_t *json_seconds(uint64_t ns)
 
 json_t *json_trial(const Hotasm__Trial *trial, uint64_t elapsed_ns, uint64_t skipped_ns)
 {
-	return json_pack("{so ss so ss ss so so so so ss ss so so}", "id", json_count(trial->id), "name", trial->name,
-			 "pid", json_count(trial->pid), "command", trial->command, "backend",
+	return json_pack("{so ss so ss ss so so so so ss ss so so ss}", "id", json_count(trial->id), "name",
+			 trial->name, "pid", json_count(trial->pid), "command", trial->command, "backend",
 			 backend_name(trial->backend), "frequency", json_count(trial->frequency_hz), "period",
 			 json_count(trial->period), "seconds", json_seconds(elapsed_ns), "skipped_seconds",
 			 json_seconds(skipped_ns), "end", end_name(trial->end), "end_detail", trial->end_detail, "uid",
-			 json_count(trial->uid), "started", json_count(trial->started_unix_ns / NS_PER_S));
+			 json_count(trial->uid), "started", json_count(trial->started_unix_ns / NS_PER_S),
+			 "architecture", isa_architecture_name(trial->elf_machine));
 }
 
 json_t *json_warning(const struct report_warning *warning)

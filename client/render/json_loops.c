@@ -41,10 +41,11 @@ static json_t *make_loop(const struct summary *summary, const struct loop *loop)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		json_object_set_new(object, figures[i].key, json_count(figures[i].value));
-	json_object_update_new(object, json_pack("{sb sb sb so}", "vector_moves_only",
-						 loop->vector_bits && !loop->computes_in_vectors, "jump_table",
-						 loop->has_jump_table, "several_entries", loop->has_side_entry, "self",
-						 json_with_totals(summary, json_object(), &loop->self)));
+	json_object_update_new(object,
+			       json_pack("{sb sb sb sb so}", "scalable_vectors", loop->has_scalable_vectors,
+					 "vector_moves_only", loop->vector_bits && !loop->computes_in_vectors,
+					 "jump_table", loop->has_jump_table, "several_entries", loop->has_side_entry,
+					 "self", json_with_totals(summary, json_object(), &loop->self)));
 	if (profile->has_stacks)
 		json_object_set_new(object, "total", json_with_totals(summary, json_object(), &loop->with_callees));
 	return json_with_totals(summary, object, &loop->totals);

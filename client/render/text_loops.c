@@ -33,7 +33,7 @@ static struct short_text vector_text(const struct loop *loop)
 {
 	struct short_text result = { "scalar" };
 	if (loop->vector_bits)
-		snprintf(result.text, sizeof(result.text), "%u-bit%s", loop->vector_bits,
+		snprintf(result.text, sizeof(result.text), "%s%s", loop_vector_width(loop).text,
 			 loop->computes_in_vectors ? "" : " moves");
 	return result;
 }

@@ -4,5 +4,8 @@
 /* Such as "AMD EPYC 7763 64-Core Processor, 8 CPUs, Linux 6.8.0-45-generic". The caller frees it. */
 char *machine_describe(void);
 
-/* The processor's name for itself, or "" if it has none. Each architecture has its own file for this. */
+/* The processor's name for itself, or "" if it has none. Each architecture has its own file for this and the next. */
 const char *machine_processor(void);
+
+/* The ELF machine of this one, as a profile has it. */
+unsigned machine_in_profiles(void);

@@ -24,3 +24,8 @@ const char *machine_processor(void)
 	name = cursor_dup(brand);
 	return name;
 }
+
+unsigned machine_in_profiles(void)
+{
+	return 0;
+}

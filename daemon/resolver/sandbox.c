@@ -19,7 +19,7 @@ static const int allowed_calls[] = {
 	SCMP_SYS(madvise),     SCMP_SYS(futex),        SCMP_SYS(clock_gettime),  SCMP_SYS(getrusage),
 	SCMP_SYS(getrandom),   SCMP_SYS(rt_sigreturn), SCMP_SYS(rt_sigprocmask), SCMP_SYS(restart_syscall),
 	SCMP_SYS(sigaltstack), SCMP_SYS(getpid),       SCMP_SYS(gettid),         SCMP_SYS(exit),
-	SCMP_SYS(exit_group),
+	SCMP_SYS(exit_group),  SCMP_SYS(ppoll),
 };
 
 /* A call that is allowed only with (argument & mask) == value. */

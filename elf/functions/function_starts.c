@@ -1,7 +1,6 @@
 #include "elf/functions/function_starts.h"
 
 #include "common/bounds.h"
-#include "elf/functions/call_targets.h"
 
 #define BLOCK_BYTES ((uint64_t)64 * KIB)
 /* A block is decoded with this much of the code on each side, for the functions that cross its edges. */
@@ -68,7 +67,7 @@ static const u64_vec *called_in(struct function_starts *cache, const struct elf_
 		if (part.start - segment->p_vaddr >= segment->p_filesz)
 			continue;
 		struct cursor code = bytes_of(file, part);
-		call_targets_find(code, part.start, wanted.start, wanted.end, called);
+		file->isa->find_call_targets(code, part.start, wanted.start, wanted.end, called);
 		if (code.left > 0)
 			reach.start = part.start + code.left; /* segments may overlap in a hostile file */
 	}
@@ -115,7 +114,7 @@ static void find_starts(struct sweep *sweep, const struct elf_file *file, uint64
 	for (uint8_t first; cursor_peek(bytes, 0, &first) == 0;) {
 		/* Some linkers pad with zeroes, which would decode as instructions. */
 		struct decoded instruction = { .length = 1, .flow = FLOW_PADDING };
-		bool is_zero_fill = first == 0 && is_dead_end(sweep->last);
+		bool is_zero_fill = first == 0 && is_dead_end(sweep->last) && !file->isa->instruction_bytes;
 		if (!is_zero_fill && file->isa->decode(bytes, vaddr, &instruction) < 0)
 			instruction = (struct decoded){ .length = 1, .flow = FLOW_TRAP };
 		bool is_filler = instruction.flow == FLOW_PADDING || instruction.flow == FLOW_TRAP;

@@ -42,8 +42,7 @@ struct register_use {
 
 static bool is_stack_pointer(const struct isa *isa, int dwarf_number)
 {
-	return dwarf_number >= 0 && dwarf_number < isa->register_count &&
-	       isa->register_slots[dwarf_number] == REGISTER_SP;
+	return dwarf_number == isa->stack_pointer;
 }
 
 static bool is_vector(const struct isa *isa, const struct operand_register *reg)
@@ -179,13 +178,10 @@ static Dwarf *dwarf_of(void *info)
 static const struct cfi_row *row_based_on(const struct annotator *annotator, uint64_t vaddr, int dwarf_number)
 {
 	const struct isa *isa = annotator->query->isa;
-	if (dwarf_number >= isa->register_count)
-		return NULL;
-	uint8_t slot = isa->register_slots[dwarf_number];
-	if (slot != REGISTER_SP && slot != REGISTER_FP)
+	if (dwarf_number != isa->stack_pointer && dwarf_number != isa->frame_pointer)
 		return NULL;
 	const struct cfi_row *row = cfi_table_find(annotator->query->cfi, vaddr, dwarf_of, annotator->info);
-	return row && !row->expressions && row->cfa_register == slot ? row : NULL;
+	return row && !row->expressions && row->cfa_dwarf_number == dwarf_number ? row : NULL;
 }
 
 static struct cursor bytes_at(const struct variable_query *query, uint64_t vaddr)
@@ -287,11 +283,8 @@ static void note_memory(struct annotator *annotator, const struct operand *opera
 	if (!name)
 		return;
 	char text[NOTE_BYTES];
-	if (memory->displacement == 0)
-		snprintf(text, sizeof(text), "(%s)=%s", memory->base.name, name);
-	else
-		snprintf(text, sizeof(text), "%s0x%llx(%s)=%s", memory->displacement < 0 ? "-" : "",
-			 llabs(memory->displacement), memory->base.name, name);
+	annotator->query->isa->format_slot(memory->base.name, memory->displacement, text, sizeof(text));
+	snprintf(text + strlen(text), sizeof(text) - strlen(text), "=%s", name);
 	add_note(annotator, text);
 }
 
@@ -316,10 +309,7 @@ static size_t add_use(const struct isa *isa, struct register_use *uses, size_t c
 static bool changes_frame(const struct annotator *annotator)
 {
 	const struct isa *isa = annotator->query->isa;
-	int stack_pointer = 0;
-	while (!is_stack_pointer(isa, stack_pointer))
-		stack_pointer++;
-	if (!(annotator->operands.overwrites >> stack_pointer & 1))
+	if (!(annotator->operands.overwrites & register_bit(isa->stack_pointer)))
 		return false;
 	struct decoded decoded;
 	return isa->decode(bytes_at(annotator->query, annotator->vaddr), annotator->vaddr, &decoded) < 0 ||

@@ -39,7 +39,7 @@ struct walk {
 	path_vec branches, after_calls;
 	struct map seen; /* by vaddr: see mark_seen() */
 	bool has_moving_sp, has_gaps;
-	uint32_t written, rewritten; /* the registers that one instruction writes, and that several do */
+	uint64_t written, rewritten; /* the registers that one instruction writes, and that several do */
 };
 
 static void walk_clear(struct walk *walk)
@@ -136,7 +136,7 @@ static enum progress advance(struct walk *walk, struct path *path)
 	}
 	--*walk->budget;
 	uint64_t target = step.decoded.target, next = path->vaddr + step.decoded.length;
-	uint32_t written = step.decoded.flow == FLOW_CALL ? ALL_REGISTERS : step.written;
+	uint64_t written = step.decoded.flow == FLOW_CALL ? ALL_REGISTERS : step.written;
 	walk->rewritten |= walk->written & written;
 	walk->written |= written;
 	path->vaddr = next;
@@ -274,7 +274,8 @@ static int find_copy_of_sp(struct walk *walk, const struct path *at_pc)
 	walk->budget = shared_budget;
 	int64_t offset;
 	for (int number = 0; number < REGISTER_PC && !walk->has_gaps; number++)
-		if (!(walk->rewritten & 1U << number) && offset_from_entry(at_pc->tracker.registers[number], &offset))
+		if (!(walk->rewritten & REGISTER_BIT(number)) &&
+		    offset_from_entry(at_pc->tracker.registers[number], &offset))
 			return number;
 	return -1;
 }
@@ -305,9 +306,10 @@ static bool rule_at_pc(struct walk *walk, const struct path *path, bool may_be_f
 		return false;
 
 	struct formula slot = formula_add(formula_register((unsigned)base), -offset);
-	uint32_t kept = (walk->word_bytes == 4 ? &isa_i386 : &isa_x86_64)->callee_saved_registers;
+	uint64_t kept = (walk->word_bytes == 4 ? &isa_i386 : &isa_x86_64)->callee_saved_registers;
 	for (unsigned number = 0; number < REGISTER_PC; number++)
-		ret->caller[number] = kept & 1U << number ? find_saved(tracker, number, slot) : (struct formula){ 0 };
+		ret->caller[number] =
+			kept & REGISTER_BIT(number) ? find_saved(tracker, number, slot) : (struct formula){ 0 };
 	ret->caller[REGISTER_PC] = formula_load(slot);
 	ret->caller[REGISTER_SP] = formula_add(slot, walk->word_bytes);
 	return true;

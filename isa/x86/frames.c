@@ -1,6 +1,7 @@
 /* Recognizes x86-64 calls, prologues and epilogues by their bytes. A sample can interrupt a function while its frame is
  * half built or half removed; in code without call frame information, only the instructions tell how much is there. */
 
+#include "isa/frame_tracker.h"
 #include "isa/x86/x86.h"
 
 #define MAX_EPILOGUE_INSTRUCTIONS 6
@@ -98,7 +99,8 @@ struct partial_frame x86_64_frame_before_return(struct cursor ahead)
 	return PARTIAL_FRAME_UNKNOWN;
 }
 
-struct partial_frame x86_64_frame_before_link(struct cursor ahead)
+/* The frame, if `ahead` starts inside the standard prologue that saves and sets the frame pointer. */
+static struct partial_frame frame_before_link(struct cursor ahead)
 {
 	/* The prologue is "push %rbp; mov %rsp,%rbp", and the mov has two encodings. Until the mov has run, %rbp still
 	 * holds the caller's frame pointer, so the pushed copy is not needed. */
@@ -106,6 +108,25 @@ struct partial_frame x86_64_frame_before_link(struct cursor ahead)
 	if (!begins_with(ahead, "\x48\x89\xe5") && !begins_with(ahead, "\x48\x8b\xec"))
 		return PARTIAL_FRAME_UNKNOWN;
 	return (struct partial_frame){ is_before_push ? 0 : 8, false };
+}
+
+bool x86_64_infer_nearby_frame(const struct frame_site *site, struct frame_rule *ret)
+{
+	struct cursor ahead = site->code;
+	if (cursor_skip(&ahead, site->pc - site->code_vaddr) < 0)
+		return false;
+	struct partial_frame frame = site->is_interrupted ? frame_before_link(ahead) : PARTIAL_FRAME_UNKNOWN;
+	if (frame.bytes < 0)
+		frame = x86_64_frame_before_return(ahead);
+	if (frame.bytes < 0)
+		return false;
+	struct formula slot = formula_add(formula_register(REGISTER_SP), frame.bytes);
+	*ret = (struct frame_rule){ .kind = FRAME_CALLED };
+	ret->caller[REGISTER_PC] = formula_load(slot);
+	ret->caller[REGISTER_SP] = formula_add(slot, 8);
+	ret->caller[REGISTER_FP] =
+		frame.has_saved_fp ? formula_load(formula_add(slot, -8)) : formula_register(REGISTER_FP);
+	return true;
 }
 
 struct partial_frame x86_64_frame_after_entry(struct cursor executed, int64_t complete_bytes)

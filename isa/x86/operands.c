@@ -176,9 +176,7 @@ static int operands_of(bool is_i386, struct cursor bytes, uint64_t address, stru
 		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
 		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			continue;
-		int number = dwarf_number_of(&instruction, operand->reg.value);
-		if (number >= 0 && number < 64)
-			ret->overwrites |= UINT64_C(1) << number;
+		ret->overwrites |= register_bit(dwarf_number_of(&instruction, operand->reg.value));
 	}
 	if (ret->count >= 2 && cancels_itself(info->mnemonic))
 		forget_cancelled_sources(ret);

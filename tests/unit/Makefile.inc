@@ -8,9 +8,9 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/catalog_test.c \
 	tests/unit/code_tables_test.c \
 	tests/unit/cold_code_test.c \
-	tests/unit/common_instructions_test.c \
 	tests/unit/cold_views_test.c \
 	tests/unit/collection_test.c \
+	tests/unit/common_instructions_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
 	tests/unit/containers_test.c \
@@ -22,6 +22,8 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/epochs_test.c \
 	tests/unit/events_test.c \
 	tests/unit/export_test.c \
+	tests/unit/fake_python.c \
+	tests/unit/fake_python.h \
 	tests/unit/frame_inference_test.c \
 	tests/unit/function_key_test.c \
 	tests/unit/gate_test.c \
@@ -34,8 +36,8 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/java_steps_test.c \
 	tests/unit/java_threads_test.c \
 	tests/unit/jitdump_test.c \
-	tests/unit/jvm_reading_test.c \
 	tests/unit/jobs_test.c \
+	tests/unit/jvm_reading_test.c \
 	tests/unit/kernel_version_test.c \
 	tests/unit/loop_forest_test.c \
 	tests/unit/loops_test.c \
@@ -51,48 +53,46 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/names_test.c \
 	tests/unit/operand_notes_test.c \
 	tests/unit/own_code_test.c \
+	tests/unit/page_test.c \
 	tests/unit/pclntab_test.c \
 	tests/unit/perf_records_test.c \
+	tests/unit/phase_views_test.c \
 	tests/unit/phased_trial.c \
 	tests/unit/phased_trial.h \
 	tests/unit/phases_test.c \
+	tests/unit/profile_file_test.c \
 	tests/unit/profile_join_test.c \
+	tests/unit/profile_writer_test.c \
 	tests/unit/proxy_test.c \
 	tests/unit/push_test.c \
+	tests/unit/python_test.c \
 	tests/unit/relocations_test.c \
-	tests/unit/profile_writer_test.c \
 	tests/unit/replay.c \
 	tests/unit/replay.h \
-	tests/unit/page_test.c \
-	tests/unit/phase_views_test.c \
-	tests/unit/profile_file_test.c \
 	tests/unit/report_test.c \
-	tests/unit/sleds.c \
-	tests/unit/sleds.h \
-	tests/unit/source_roots_test.c \
-	tests/unit/fake_python.c \
-	tests/unit/fake_python.h \
-	tests/unit/python_test.c \
 	tests/unit/resolver_test.c \
 	tests/unit/sandbox_test.c \
 	tests/unit/scripts_test.c \
-	tests/unit/source_map_test.c \
 	tests/unit/sketch.c \
 	tests/unit/sketch.h \
 	tests/unit/skid_test.c \
+	tests/unit/sleds.c \
+	tests/unit/sleds.h \
+	tests/unit/source_map_test.c \
+	tests/unit/source_roots_test.c \
 	tests/unit/spawn_test.c \
-	tests/unit/statistics_test.c \
 	tests/unit/stable_name_test.c \
 	tests/unit/stacks_test.c \
+	tests/unit/statistics_test.c \
 	tests/unit/store_test.c \
 	tests/unit/symbols_test.c \
 	tests/unit/test.h \
 	tests/unit/transport_test.c \
-	tests/unit/warmth_test.c \
 	tests/unit/v8_stacks_test.c \
 	tests/unit/v8_test.c \
 	tests/unit/wait_places_test.c \
 	tests/unit/wall_test.c \
+	tests/unit/warmth_test.c \
 	tests/unit/wide_program.c \
 	tests/unit/wide_program.h \
 	tests/unit/window_test.c

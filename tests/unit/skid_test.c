@@ -26,7 +26,7 @@ KEPT void skid_take_stack(void)
 	registers.values[REGISTER_BP] = frame[0];
 	registers.values[REGISTER_PC] = (uintptr_t)__builtin_return_address(0);
 	registers.values[REGISTER_SP] = (uintptr_t)(frame + 2);
-	registers.known = 1U << REGISTER_BP | 1U << REGISTER_PC | 1U << REGISTER_SP;
+	registers.known = REGISTER_BIT(REGISTER_BP) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
 	stack_bytes = (size_t)pread(memory_fd, stack, sizeof(stack), (off_t)registers.values[REGISTER_SP]);
 }
 

@@ -27,7 +27,7 @@ KEPT void stacks_take(struct taken_stack *taken)
 	taken->registers.values[REGISTER_BP] = frame[0];
 	taken->registers.values[REGISTER_PC] = (uintptr_t)__builtin_return_address(0);
 	taken->registers.values[REGISTER_SP] = (uintptr_t)(frame + 2);
-	taken->registers.known = 1U << REGISTER_BP | 1U << REGISTER_PC | 1U << REGISTER_SP;
+	taken->registers.known = REGISTER_BIT(REGISTER_BP) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
 	_cleanup_close_ int fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
 	taken->size = (size_t)pread(fd, taken->bytes, sizeof(taken->bytes), (off_t)(frame + 2));
 }

@@ -113,6 +113,7 @@ struct subject {
 	const struct instruction *instruction;
 	const char *note;
 	struct decoded decoded;
+	bool has_piece_of_address;
 };
 
 static void add_register(struct fingerprint *print, const struct operand_register *reg)
@@ -128,7 +129,8 @@ static void add_memory(struct fingerprint *print, const struct subject *subject,
 	mix(&print->operands, memory->scale);
 	bool has_fixed_addresses = !subject->code->path || subject->code->address == subject->code->file_address;
 	bool is_absolute = !memory->base.name && !memory->index.name && !memory->segment;
-	if (is_absolute || (has_fixed_addresses && memory->displacement >= (int64_t)LEAST_ADDRESS))
+	if (is_absolute || subject->has_piece_of_address ||
+	    (has_fixed_addresses && memory->displacement >= (int64_t)LEAST_ADDRESS))
 		return;
 	mix(&print->operands, (uint64_t)memory->displacement);
 }
@@ -151,6 +153,8 @@ static void add_immediate(struct fingerprint *print, const struct subject *subje
 	uint64_t pointee = is_jit ? hash_pointee(subject->note) : 0;
 	if (pointee)
 		print->data_name = pointee;
+	else if (subject->has_piece_of_address)
+		return;
 	else if (may_be_pointer(subject, value))
 		print->pointer = value;
 	else if (!is_wide || !subject->instruction->name)
@@ -199,15 +203,19 @@ struct fingerprint fingerprint_of(const struct profile *profile, const struct pr
 		profile_code_operand_note(profile, code, (uint32_t)(instruction->address - code->address));
 	struct subject subject = { code, instruction, note };
 	struct operands operands;
-	if (starts_with(instruction->text, ".byte") ||
-	    code->isa->decode(instruction->bytes, instruction->address, &subject.decoded) < 0 ||
+	if (instruction->is_data || code->isa->decode(instruction->bytes, instruction->address, &subject.decoded) < 0 ||
 	    code->isa->operands(instruction->bytes, instruction->address, &operands) < 0) {
 		uint64_t hash = hash_text(instruction->text);
 		return (struct fingerprint){ .mnemonic = hash, .operation = hash, .operands = hash, .shape = hash };
 	}
 
+	subject.has_piece_of_address =
+		code->isa->has_piece_of_address &&
+		code->isa->has_piece_of_address(code->bytes, code->address, instruction->address - code->address);
+
 	struct fingerprint print = { .mnemonic = hash_words(instruction->text, &operands),
 				     .operation = hash_text(operands.mnemonic),
+				     .operands = operands.other_bits,
 				     .flow = subject.decoded.flow };
 	add_operands(&print, &subject, &operands);
 	add_destination(&print, &subject);

@@ -37,19 +37,22 @@ static void compare_vectors(const struct loop *before, const struct loop *after,
 	const enum loop_change_kind kind = LOOP_CHANGE_VECTOR_WIDTH;
 	uint32_t bits[2] = { before->vector_bits, after->vector_bits };
 	bool computes[2] = { bits[0] && before->computes_in_vectors, bits[1] && after->computes_in_vectors };
+	struct vector_width widths[2] = { loop_vector_width(before), loop_vector_width(after) };
 	if (computes[0] && !bits[1])
 		add(changes, kind, bits,
-		    "The loop is no longer vectorised: it computed in %u-bit vectors, and is now scalar.", bits[0]);
+		    "The loop is no longer vectorised: it computed in %s vectors, and is now scalar.", widths[0].text);
 	else if (!bits[0] && computes[1])
-		add(changes, kind, bits,
-		    "The loop is now vectorised: it was scalar, and now computes in %u-bit vectors.", bits[1]);
+		add(changes, kind, bits, "The loop is now vectorised: it was scalar, and now computes in %s vectors.",
+		    widths[1].text);
 	else if (!bits[0] != !bits[1]) /* scalar code too copies a struct that way */
-		add(changes, kind, bits, "The loop %s moves data in %u-bit vectors.", bits[0] ? "no longer" : "now",
-		    bits[0] + bits[1]);
+		add(changes, kind, bits, "The loop %s moves data in %s vectors.", bits[0] ? "no longer" : "now",
+		    widths[!bits[0]].text);
 	else if (computes[0] != computes[1])
-		add(changes, kind, bits, "The loop %s %u-bit vectors, and now %s %u-bit vectors.",
-		    computes[0] ? "computed in" : "only moved", bits[0], computes[1] ? "computes in" : "only moves",
-		    bits[1]);
+		add(changes, kind, bits, "The loop %s %s vectors, and now %s %s vectors.",
+		    computes[0] ? "computed in" : "only moved", widths[0].text,
+		    computes[1] ? "computes in" : "only moves", widths[1].text);
+	else if (before->has_scalable_vectors != after->has_scalable_vectors)
+		add(changes, kind, bits, "The loop's vectors were %s, and are now %s.", widths[0].text, widths[1].text);
 	else if (bits[0] != bits[1])
 		add(changes, kind, bits, "The loop's widest vectors went from %u to %u bits.", bits[0], bits[1]);
 }

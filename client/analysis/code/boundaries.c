@@ -3,7 +3,7 @@
 enum byte_kind {
 	UNCLAIMED,
 	SAMPLED, /* begins an instruction that has not been decoded yet */
-	CLAIMED  /* is part of a decoded instruction */
+	CLAIMED  /* is part of a decoded instruction, or of a literal that one loads */
 };
 
 struct search {
@@ -39,6 +39,15 @@ static bool falls_through(enum flow flow)
 	return flow != FLOW_JUMP && flow != FLOW_RETURN && flow != FLOW_TRAP;
 }
 
+/* A literal pool lies among the instructions, and its words would decode. */
+static void claim_literal(struct search *search, const struct decoded *instruction)
+{
+	uint64_t start = instruction->reference - search->code->address;
+	for (uint64_t i = start; i < search->size && i - start < instruction->literal_bytes; i++)
+		if (search->kinds[i] == UNCLAIMED)
+			search->kinds[i] = CLAIMED;
+}
+
 static void follow(struct search *search)
 {
 	while (search->starts.count > 0) {
@@ -46,6 +55,7 @@ static void follow(struct search *search)
 		for (struct decoded instruction; decode(search, offset, &instruction); offset += instruction.length) {
 			search->lengths[offset] = instruction.length;
 			memset(search->kinds + offset, CLAIMED, MIN(instruction.length, search->size - offset));
+			claim_literal(search, &instruction);
 			if (instruction.target && instruction.target - search->code->address < search->size)
 				vec_add(&search->starts, (uint32_t)(instruction.target - search->code->address));
 			search->has_indirect_jump |= instruction.flow == FLOW_JUMP && !instruction.target;
@@ -80,11 +90,21 @@ static size_t code_in_gap(const struct search *search, size_t start, size_t end)
 	return padding_end == end || search->layout == HOTASM__CODE__LAYOUT__COMPILED ? padding_end - start : 0;
 }
 
+/* Where the gap that begins at an offset ends, once the literals of its own instructions are left out. */
+static size_t find_gap_end(struct search *search, size_t offset)
+{
+	struct decoded instruction;
+	for (; offset < search->size && search->kinds[offset] == UNCLAIMED; offset++)
+		if (search->code->isa->instruction_bytes && search->layout != HOTASM__CODE__LAYOUT__FRAGMENT &&
+		    decode(search, offset, &instruction) && instruction.reference > search->code->address + offset)
+			claim_literal(search, &instruction);
+	return offset;
+}
+
 static void fill_gaps(struct search *search)
 {
 	for (size_t start = 0, end = 0; start < search->size; start = end + 1) {
-		for (end = start; end < search->size && search->kinds[end] == UNCLAIMED;)
-			end++;
+		end = find_gap_end(search, start);
 		if (start == 0 && search->code->whole && !search->starts_at_entry)
 			continue;
 		size_t code_end = start + code_in_gap(search, start, end);

@@ -25,6 +25,11 @@ static void trim_window(piece_vec *pieces)
 	vec_remove(pieces, 0, first);
 }
 
+static uint32_t data_bytes_per_line(const struct profile_code *code)
+{
+	return code->isa->instruction_bytes ?: DATA_BYTES_PER_LINE;
+}
+
 static void cut_into_pieces(const struct summary *summary, uint32_t code_index, piece_vec *pieces)
 {
 	const struct profile_code *code = profile_code(summary->profile, code_index);
@@ -38,7 +43,7 @@ static void cut_into_pieces(const struct summary *summary, uint32_t code_index, 
 		if (sampled < sampled_end && sampled->offset == offset)
 			piece.sampled = sampled++;
 		uint32_t limit = MIN(sampled < sampled_end ? sampled->offset : size, size);
-		while (piece.is_data && piece.length < DATA_BYTES_PER_LINE && offset + piece.length < limit &&
+		while (piece.is_data && piece.length < data_bytes_per_line(code) && offset + piece.length < limit &&
 		       lengths[offset + piece.length] == 0)
 			piece.length++;
 		vec_add(pieces, piece);
@@ -48,8 +53,11 @@ static void cut_into_pieces(const struct summary *summary, uint32_t code_index, 
 		trim_window(pieces);
 }
 
-static char *format_data(struct cursor bytes)
+static char *format_data(const struct profile_code *code, struct cursor bytes)
 {
+	uint32_t word;
+	if (code->isa->instruction_bytes == sizeof(word) && cursor_peek(bytes, 0, &word) == 0)
+		return xasprintf(".word  0x%08" PRIx32, word);
 	char text[16 + 5 * DATA_BYTES_PER_LINE] = ".byte  ";
 	size_t length = strlen(text);
 	for (uint8_t byte; cursor_read(&bytes, &byte) == 0;)
@@ -112,13 +120,15 @@ static struct instruction format_piece(const struct summary *summary, const stru
 
 	struct decoded decoded;
 	char text[256];
-	int r = piece->is_data ? -EBADMSG : code->isa->decode(instruction.bytes, instruction.address, &decoded);
+	struct cursor onward = cursor_of(instruction.bytes.at, code->bytes.left - piece->offset);
+	int r = piece->is_data ? -EBADMSG : code->isa->decode(onward, instruction.address, &decoded);
 	if (r >= 0)
 		r = code->isa->format(instruction.bytes, instruction.address, summary->view->syntax, text,
 				      sizeof(text));
 	if (r < 0) {
 		instruction.bytes.left = MIN(instruction.bytes.left, DATA_BYTES_PER_LINE);
-		instruction.text = format_data(instruction.bytes);
+		instruction.is_data = true;
+		instruction.text = format_data(code, instruction.bytes);
 		instruction.operand = piece->sampled ? xstrdup("an instruction that hotasm cannot decode") : NULL;
 		return instruction;
 	}

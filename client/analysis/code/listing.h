@@ -16,7 +16,7 @@ struct instruction {
 	/* What it refers to, by name or else by address, then its constants and variables, and what a call costs; or
 	 * NULL. */
 	char *operand;
-	bool is_call;
+	bool is_call, is_data;
 	const char *name;  /* the symbol that `operand` starts with, or NULL; the profile's */
 	bool is_side_exit; /* it is a jump, and `operand` says what it is for, which an arrow to its target would not */
 };

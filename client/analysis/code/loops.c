@@ -108,6 +108,7 @@ static void add_part(struct candidate *candidate, const struct candidate *part)
 	to->divisions += from->divisions;
 	to->locked += from->locked;
 	to->vector_bits = MAX(to->vector_bits, from->vector_bits);
+	to->has_scalable_vectors |= from->has_scalable_vectors;
 	to->computes_in_vectors |= from->computes_in_vectors;
 	to->has_jump_table |= from->has_jump_table;
 	candidate->frame_pointer_accesses += part->frame_pointer_accesses;
@@ -138,6 +139,7 @@ static void add_block(const struct survey *survey, struct candidate *candidate, 
 					    .divisions = traits.divisions,
 					    .locked = traits.locked,
 					    .vector_bits = traits.vector_bits,
+					    .has_scalable_vectors = traits.has_scalable_vectors,
 					    .computes_in_vectors = traits.computes_in_vectors,
 					    .has_jump_table = block->jumps_indirectly },
 				  .frame_pointer_accesses = traits.frame_pointer_accesses };
@@ -433,4 +435,12 @@ const struct loop *loops_at(const struct loops *loops, uint32_t code, uint32_t o
 {
 	uint64_t number = map_get(&loops->places, code, offset);
 	return number ? &loops->list.items[number - 1] : NULL;
+}
+
+struct vector_width loop_vector_width(const struct loop *loop)
+{
+	struct vector_width width = { "scalable" };
+	if (!loop->has_scalable_vectors)
+		snprintf(width.text, sizeof(width.text), "%u-bit", loop->vector_bits);
+	return width;
 }

@@ -26,7 +26,8 @@ struct loop {
 	/* Those in basic blocks that have samples. The rest are often on slow paths, such as a JIT's safepoint. */
 	uint32_t sampled_stack_accesses, sampled_calls;
 	uint32_t vector_bits;
-	bool computes_in_vectors; /* false if vectors are only loaded and stored */
+	bool has_scalable_vectors; /* which have at least so many bits */
+	bool computes_in_vectors;  /* false if vectors are only loaded and stored */
 	bool has_side_entry, has_jump_table;
 };
 
@@ -67,3 +68,10 @@ void loops_of_code(const struct summary *summary, uint32_t code, loop_vec *ret, 
 
 /* The loop whose header or latch is the instruction at an offset, or NULL. */
 const struct loop *loops_at(const struct loops *loops, uint32_t code, uint32_t offset);
+
+struct vector_width {
+	char text[16];
+};
+
+/* "128-bit" or "scalable", for a loop that has vectors. */
+struct vector_width loop_vector_width(const struct loop *loop);

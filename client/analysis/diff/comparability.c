@@ -43,6 +43,22 @@ static void warn_about_machines(const diff_run_vec runs[2], warning_vec *warning
 			     first->name, machine_of(first), other->name, machine_of(other));
 }
 
+static const char *architecture_of(const struct diff_run *run)
+{
+	return isa_architecture_name(diff_run_profile(run)->trial->elf_machine);
+}
+
+static void warn_about_architectures(const diff_run_vec runs[2], warning_vec *warnings)
+{
+	const struct diff_run *first = &runs[0].items[0];
+	const struct diff_run *other = diff_run_find(runs, !streq(architecture_of(it), architecture_of(first)));
+	if (other)
+		warnings_add(warnings, "different-architectures",
+			     "%s is from %s and %s from %s, so their methods and lines are compared, but not their "
+			     "instructions.",
+			     first->name, architecture_of(first), other->name, architecture_of(other));
+}
+
 struct module {
 	const char *path, *build_id;
 };
@@ -111,6 +127,7 @@ static void warn_about_privileges(const diff_run_vec runs[2], warning_vec *warni
 
 void comparability_warn(const diff_run_vec runs[2], warning_vec *warnings)
 {
+	warn_about_architectures(runs, warnings);
 	warn_about_machines(runs, warnings);
 	warn_about_jvms(runs, warnings);
 	warn_about_privileges(runs, warnings);

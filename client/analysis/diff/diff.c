@@ -91,6 +91,14 @@ static bool is_worth_showing(const struct diff *diff, const struct change *chang
 	return !change->is_noise && fabs(part) >= LEAST_PART_OF_LARGEST_CHANGE;
 }
 
+static bool have_same_instruction_set(const struct diff *diff, const struct diff_listable *method)
+{
+	const struct isa *isas[2];
+	for (int side = 0; side < 2; side++)
+		isas[side] = profile_code(diff->sides[side]->summary->profile, method->regions[side]->code)->isa;
+	return streq(isas[0]->family, isas[1]->family);
+}
+
 static void find_listables(struct diff *diff)
 {
 	_cleanup_(map_clear) struct map hottest = { 0 };
@@ -108,7 +116,7 @@ static void find_listables(struct diff *diff)
 		struct diff_listable method = { change->name,
 						{ map_get_pointer(&hottest, change->key, 0),
 						  map_get_pointer(&hottest, change->key, 1) } };
-		if (!method.regions[0] || !method.regions[1])
+		if (!method.regions[0] || !method.regions[1] || !have_same_instruction_set(diff, &method))
 			continue;
 		bool is_worth = is_worth_showing(diff, change);
 		if (is_worth && !diff->shown_name) {

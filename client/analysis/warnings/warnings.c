@@ -197,6 +197,16 @@ static void warn_about_cold_code(const struct summary *summary, const region_vec
 				     : "the trial");
 }
 
+static void warn_about_text(const struct summary *summary, warning_vec *warnings)
+{
+	const struct isa *isa = isa_of_profile(summary->profile->trial->elf_machine, false);
+	enum report_format format = summary->view->format;
+	bool has_listings = format == FORMAT_TEXT || format == FORMAT_JSON || format == FORMAT_HTML;
+	const char *reason = has_listings && isa->why_no_text ? isa->why_no_text() : NULL;
+	if (reason)
+		warnings_add(warnings, "no-disassembler", "%s", reason);
+}
+
 static void warn_about_listing(const struct summary *summary, const region_vec *regions, warning_vec *warnings)
 {
 	const struct view *view = summary->view;
@@ -209,6 +219,7 @@ static void warn_about_listing(const struct summary *summary, const region_vec *
 	if (regions->count == 0 || (view->format == FORMAT_TEXT && !(view->sections & SECTION_REGIONS)))
 		return;
 	warn_about_cold_code(summary, regions, warnings);
+	warn_about_text(summary, warnings);
 	if (!has_listed)
 		warnings_add(warnings, "no-method",
 			     "No sampled method matches --method. Give part of a name from the table of methods, or a "

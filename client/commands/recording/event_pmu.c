@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <perfmon/pfmlib_perf_event.h>
 
 #include "common/cursor.h"
@@ -124,17 +125,27 @@ static bool find_in_libpfm(const char *name, struct suggestion *suggestion, Hota
 	return true;
 }
 
+/* Sets *ret if the PMU has an event of that name. */
+static bool find_in_pmu(const char *name, const char *devices, const char *pmu, Hotasm__EventSpec *ret)
+{
+	struct failure ignored;
+	_cleanup_free_ char *alias_path = xasprintf("%s/%s/events/%s", devices, pmu, name);
+	_cleanup_free_ char *terms = xasprintf("%s/%s/", pmu, name);
+	return name[0] && access(alias_path, F_OK) == 0 && event_pmu_parse_terms(terms, devices, ret, &ignored) == 0;
+}
+
 bool event_pmu_find(const char *name, const char *devices, struct suggestion *suggestion, Hotasm__EventSpec *ret)
 {
 	/* A hybrid CPU has no PMU named "cpu", but one for each kind of core. They are tried from the fastest kind
-	 * to the slowest. */
-	static const char *const core_pmus[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower" };
-	for (size_t i = 0; i < ARRAY_SIZE(core_pmus) && name[0]; i++) {
-		struct failure ignored;
-		_cleanup_free_ char *alias_path = xasprintf("%s/%s/events/%s", devices, core_pmus[i], name);
-		_cleanup_free_ char *terms = xasprintf("%s/%s/", core_pmus[i], name);
-		if (access(alias_path, F_OK) == 0)
-			return event_pmu_parse_terms(terms, devices, ret, &ignored) == 0;
+	 * to the slowest. Arm's are named for their cores, such as armv8_neoverse_n1. */
+	static const char *const core_pmus[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower", "armv[89]_*" };
+	for (size_t i = 0; i < ARRAY_SIZE(core_pmus); i++) {
+		_cleanup_free_ char *pattern = xasprintf("%s/%s", devices, core_pmus[i]);
+		_cleanup_(globfree) glob_t found = { 0 };
+		glob(pattern, 0, NULL, &found);
+		for (size_t k = found.gl_pathc; k-- > 0;)
+			if (find_in_pmu(name, devices, base_name(found.gl_pathv[k]), ret))
+				return true;
 	}
 	return find_in_libpfm(name, suggestion, ret);
 }

@@ -137,6 +137,7 @@ static json_t *make_loop(struct listings_block *block, const struct loop *loop)
 		{ "divisions", loop->divisions },
 		{ "locked", loop->locked },
 		{ "vectorBits", loop->vector_bits },
+		{ "isScalable", loop->has_scalable_vectors },
 	};
 	json_t *object = json_pack("{sb sb sb}", "computesInVectors", loop->computes_in_vectors, "hasSideEntry",
 				   loop->has_side_entry, "hasJumpTable", loop->has_jump_table);

@@ -17,6 +17,7 @@ void resolver_context_clear(struct resolver_context *context)
 	free(context->read_cache);
 	step_cache_clear(&context->steps);
 	map_clear(&context->frame_shapes);
+	vec_free(&context->frame_rules);
 	vec_free(&context->lines_jobs);
 	vec_free(&context->plans);
 	images_clear(&context->images);

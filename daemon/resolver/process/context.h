@@ -33,8 +33,9 @@ struct resolver_context {
 	struct memory_budget budget;
 	struct read_cache *read_cache;
 	struct step_cache steps;
-	size_t mapping_count;    /* of all processes, without those that are known to be unmapped */
-	struct map frame_shapes; /* see unwind_frame_pointer.c */
+	size_t mapping_count;               /* of all processes, without those that are known to be unmapped */
+	struct map frame_shapes;            /* see unwind_frame_pointer.c */
+	VEC(struct frame_rule) frame_rules; /* likewise */
 	lines_job_vec lines_jobs;
 	VEC(struct plan_message) plans;          /* that have yet to go to the sampler */
 	uint64_t dwarf_checked_samples;          /* `event_samples` at the last idle_dwarf_release() */

@@ -233,6 +233,8 @@ const struct elf_file *image_file(struct image *image)
 	bool is_unopened = !image->file && image->error == 0;
 	if (is_unopened && !image_has_changed(image))
 		image->error = open_elf(image);
+	if (image->error == 0 && !isa_runs_here(image->file->isa))
+		image->error = -ELF_OTHER_MACHINE;
 	return image->error ? NULL : image->file;
 }
 

@@ -123,7 +123,7 @@ static struct code translate_code(const Hotasm__Code *in, const struct translati
 			      .layout = in->layout,
 			      .decompiles = in->decompiles,
 			      .recompiles = in->recompiles,
-			      .isa = isa_of_format_1(in->is_32_bit),
+			      .isa = isa_of_profile(in->machine, in->is_32_bit),
 			      .has_approximate_lines = in->has_approximate_lines,
 			      .is_sampled = true };
 }

@@ -1,7 +1,6 @@
 #include "daemon/resolver/runtimes/code_steps.h"
 
 #include "common/bounds.h"
-#include "daemon/resolver/runtimes/operations.h"
 
 /* How much code outside a function is searched for jumps back into it. Past this, its registers are not followed. */
 #define MAX_OUTLYING_BYTES (16 * KIB)
@@ -30,9 +29,7 @@ static struct register_value loaded_from(const struct program_data *data, const 
 		return (struct register_value){ 0 };
 	if (memory->segment)
 		return address == 0 ? known(THREAD_POINTER_VADDR, true) : (struct register_value){ 0 };
-	const struct symbol *slot = symbols_find(data->symbols, address);
-	bool is_slot = slot && slot->kind == SYMBOL_GOT_SLOT && slot->start == address;
-	return (struct register_value){ .anchor = address, .is_known = is_slot, .is_imported = true };
+	return register_value_in_slot(data->symbols, address);
 }
 
 static void set_sum(struct step *step, const struct operand_register *source, uint64_t addend)
@@ -51,6 +48,11 @@ static void set_copy(const struct program_data *data, const struct operand *from
 		set_sum(step, &from->reg, 0);
 	else
 		step->constant = loaded_from(data, &from->memory);
+	if (from->kind == OPERAND_MEMORY && from->bytes == sizeof(uint64_t) && !from->memory.index.name &&
+	    is_tracked(&from->memory.base)) {
+		set_sum(step, &from->memory.base, (uint64_t)from->memory.displacement);
+		step->loads_slot = true;
+	}
 }
 
 static void set_address(const struct program_data *data, const struct operand_memory *memory, struct step *step)
@@ -64,19 +66,21 @@ static void set_address(const struct program_data *data, const struct operand_me
 		set_sum(step, &memory->base, displacement);
 }
 
-static void set_effect(const struct program_data *data, const struct operands *operands, struct step *step)
+static void set_effect(const struct isa *isa, const struct program_data *data, const struct operands *operands,
+		       struct step *step)
 {
 	const struct operand *to = &operands->items[0], *from = &operands->items[1];
 	if (operands->count == 0 || to->kind != OPERAND_REGISTER || !to->is_written || !is_tracked(&to->reg))
 		return;
 	step->destination = to->reg.dwarf_number;
 	step->is_32_bit = to->reg.bytes == 4;
-	enum operation operation = operation_of(operands);
+	enum operation operation = isa->operation_of(operands);
 	if (operation == OPERATION_INCREMENT || operation == OPERATION_DECREMENT)
 		set_sum(step, &to->reg, operation == OPERATION_INCREMENT ? 1 : UINT64_MAX);
 	if (operands->count != 2)
 		return;
 	bool has_number = from->kind == OPERAND_IMMEDIATE && !is_absolute_address(data, from->immediate);
+	step->completes_page = from->kind == OPERAND_ADDRESS;
 	if (from->kind == OPERAND_ADDRESS)
 		set_address(data, &from->memory, step);
 	else if (operation == OPERATION_COPY)
@@ -87,11 +91,12 @@ static void set_effect(const struct program_data *data, const struct operands *o
 		set_sum(step, &to->reg, from->immediate);
 	else if (operation == OPERATION_SUBTRACT && has_number)
 		set_sum(step, &to->reg, -from->immediate);
+	step->constant.is_page = operation == OPERATION_PAGE;
 }
 
-static uint64_t bit_of(const struct operand_register *reg)
+static uint32_t tracked_among(uint64_t registers)
 {
-	return reg->dwarf_number >= 0 && reg->dwarf_number < 64 ? UINT64_C(1) << reg->dwarf_number : 0;
+	return (uint32_t)(registers & (REGISTER_BIT(TRACKED_REGISTERS) - 1));
 }
 
 /* Notes what the step reads, and whether an operand means something whatever the registers hold. Returns whether one is
@@ -101,7 +106,7 @@ static bool note_operands(const struct program_data *data, const struct operands
 	bool has_array = false;
 	for (const struct operand *operand = operands->items; operand < operands->items + operands->count; operand++) {
 		if (operand->kind == OPERAND_REGISTER) {
-			step->reads |= operand->is_read ? bit_of(&operand->reg) : 0;
+			step->reads |= operand->is_read ? register_bit(operand->reg.dwarf_number) : 0;
 		} else if (operand->kind == OPERAND_IMMEDIATE) {
 			step->has_operand_of_note |= operand->immediate > UINT16_MAX;
 		} else {
@@ -109,22 +114,14 @@ static bool note_operands(const struct program_data *data, const struct operands
 			bool is_fixed = memory->segment || is_absolute_address(data, (uint64_t)memory->displacement);
 			bool has_registers = memory->base.name || memory->index.name;
 			step->has_operand_of_note |= is_fixed || !has_registers;
-			step->address_registers |= (uint16_t)(bit_of(&memory->base) | bit_of(&memory->index));
+			step->address_registers |= tracked_among(register_bit(memory->base.dwarf_number) |
+								 register_bit(memory->index.dwarf_number));
 			has_array |= is_fixed && has_registers;
 		}
 	}
 	if (step->flow == FLOW_CALL || step->flow == FLOW_JUMP)
-		step->address_registers |= (uint16_t)step->reads;
+		step->address_registers |= tracked_among(step->reads);
 	return has_array;
-}
-
-static uint64_t kept_by_calls(const struct code *code, const struct program_data *data)
-{
-	uint64_t kept = 0;
-	for (unsigned number = 0; number < code->isa->register_count && !data->is_go; number++)
-		if (code->isa->callee_saved_registers & 1U << code->isa->register_slots[number])
-			kept |= UINT64_C(1) << number;
-	return kept;
 }
 
 static void mark_entries_from(const struct code *code, const struct program_data *data, struct cursor part,
@@ -162,7 +159,7 @@ static bool mark_entries(const struct code *code, const struct program_data *dat
 bool code_steps_make(const struct code *code, const struct program_data *data, step_vec *steps)
 {
 	_cleanup_vec_ u64_vec exits = { 0 };
-	uint64_t kept = kept_by_calls(code, data);
+	uint64_t kept = data->is_go ? 0 : code->isa->kept_by_calls;
 	bool has_address = false, is_all_code = true;
 	for (uint32_t offset = 0; offset < MIN(code->size, code->data.count);) {
 		struct decoded decoded = { .length = 1, .flow = FLOW_TRAP };
@@ -180,7 +177,7 @@ bool code_steps_make(const struct code *code, const struct program_data *data, s
 		bool has_operands = !decoded.target && decoded.flow != FLOW_PADDING && decoded.flow != FLOW_TRAP;
 		if (has_operands && code_steps_operands(code, data, offset, &operands) == 0) {
 			step.overwrites = operands.overwrites;
-			set_effect(data, &operands, &step);
+			set_effect(code->isa, data, &operands, &step);
 			has_address |= note_operands(data, &operands, &step);
 			has_address |= step.constant.is_known && step.constant.anchor;
 		}

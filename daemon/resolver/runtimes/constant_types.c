@@ -1,26 +1,22 @@
 #include "daemon/resolver/runtimes/constant_types.h"
 
-#include "daemon/resolver/runtimes/operations.h"
-
-static struct lanes lanes_of(const struct operands *operands, const struct operand *operand)
+static struct lanes lanes_of(const struct isa *isa, const struct operands *operands, const struct operand *operand)
 {
-	if (operation_treatment(operands) == TREATED_AS_BITS || operand->element_bytes > 10)
+	if (isa->treatment_of(operands) == TREATED_AS_BITS || operand->element_bytes > 10)
 		return (struct lanes){ ELEMENT_OTHER, 0 };
 	return (struct lanes){ operand->element_type, operand->element_bytes };
 }
 
-static uint64_t register_bit(const struct operand *operand)
+static uint64_t bit_of(const struct operand *operand)
 {
-	bool has_bit =
-		operand->kind == OPERAND_REGISTER && operand->reg.dwarf_number >= 0 && operand->reg.dwarf_number < 64;
-	return has_bit ? UINT64_C(1) << operand->reg.dwarf_number : 0;
+	return operand->kind == OPERAND_REGISTER ? register_bit(operand->reg.dwarf_number) : 0;
 }
 
 /* The last operand that reads one of the registers, or NULL. */
 static const struct operand *find_reader(const struct operands *operands, uint64_t registers)
 {
 	for (size_t i = operands->count; i-- > 0;)
-		if (operands->items[i].is_read && register_bit(&operands->items[i]) & registers)
+		if (operands->items[i].is_read && bit_of(&operands->items[i]) & registers)
 			return &operands->items[i];
 	return NULL;
 }
@@ -28,11 +24,11 @@ static const struct operand *find_reader(const struct operands *operands, uint64
 bool constant_type_find(const struct code *code, const struct program_data *data, const step_vec *steps, size_t index,
 			const struct operands *operands, const struct operand *operand, struct lanes *ret)
 {
-	if (operation_treatment(operands) != TREATED_AS_CARGO) {
-		*ret = lanes_of(operands, operand);
+	if (code->isa->treatment_of(operands) != TREATED_AS_CARGO) {
+		*ret = lanes_of(code->isa, operands, operand);
 		return true;
 	}
-	uint64_t holders = register_bit(&operands->items[0]);
+	uint64_t holders = bit_of(&operands->items[0]);
 	size_t next = index + 1;
 	for (unsigned count = 0; count < MAX_FOLLOWED_STEPS && next < steps->count && holders; count++) {
 		const struct step *step = &steps->items[next++];
@@ -40,13 +36,13 @@ bool constant_type_find(const struct code *code, const struct program_data *data
 		const struct operand *reader = NULL;
 		if (step->reads & holders && code_steps_operands(code, data, step->offset, &user) == 0)
 			reader = find_reader(&user, holders);
-		if (reader && operation_treatment(&user) != TREATED_AS_CARGO) {
-			*ret = lanes_of(&user, reader);
+		if (reader && code->isa->treatment_of(&user) != TREATED_AS_CARGO) {
+			*ret = lanes_of(code->isa, &user, reader);
 			return true;
 		}
 		holders &= ~step->overwrites;
 		if (reader)
-			holders |= register_bit(&user.items[0]) & step->overwrites;
+			holders |= bit_of(&user.items[0]) & step->overwrites;
 		if (step->flow == FLOW_JUMP)
 			next = steps_find(steps, step->target);
 		else if (step->flow == FLOW_RETURN || step->flow == FLOW_TRAP)

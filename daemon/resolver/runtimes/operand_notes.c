@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "daemon/resolver/runtimes/constant_types.h"
-#include "daemon/resolver/runtimes/operations.h"
 #include "daemon/resolver/runtimes/variable_access.h"
 
 #define MAX_VECTOR_BYTES 64
@@ -81,7 +80,9 @@ static char *describe_number(const struct site *site, const struct operand *oper
 static uint64_t length_in_register(const struct site *site, int direction)
 {
 	int pointer = site->steps.items[site->index].destination;
-	int wanted = site->code->isa->pointer_bytes == 8 ? next_argument_register(pointer, site->data->is_go) : -1;
+	int wanted = site->code->isa->pointer_bytes == 8
+			     ? site->code->isa->next_argument_register(pointer, site->data->is_go)
+			     : -1;
 	size_t index = site->index;
 	for (int count = 0; count < MAX_LENGTH_DISTANCE && wanted >= 0; count++) {
 		index += (size_t)direction;
@@ -104,7 +105,8 @@ static uint64_t length_in_memory(const struct site *site)
 	for (size_t i = 0; i < 2; i++) {
 		if (code_steps_operands(site->code, site->data, step[i + 1].offset, &stores[i]) < 0)
 			return 0;
-		if (operation_of(&stores[i]) != OPERATION_COPY || stores[i].items[0].kind != OPERAND_MEMORY)
+		if (site->code->isa->operation_of(&stores[i]) != OPERATION_COPY ||
+		    stores[i].items[0].kind != OPERAND_MEMORY)
 			return 0;
 	}
 	const struct operand_memory *first = &stores[0].items[0].memory, *second = &stores[1].items[0].memory;
@@ -162,7 +164,7 @@ static void note_memory(const struct site *site, const struct operand *operand, 
 	_cleanup_free_ char *value = NULL;
 	if (access.address && operand->kind == OPERAND_MEMORY)
 		value = describe_number(site, operand, access.address);
-	else if (access.address && is_pc_relative)
+	else if (access.address && (is_pc_relative || access.completes_page))
 		value = describe_string(site, access.address);
 	add_note(site, name, value);
 }
@@ -176,7 +178,7 @@ static bool is_loop_bound(const struct site *site)
 		const struct step *step = &site->steps.items[next];
 		struct operands user;
 		if (step->reads & bound && code_steps_operands(site->code, site->data, step->offset, &user) == 0)
-			return operation_of(&user) == OPERATION_COMPARE;
+			return site->code->isa->operation_of(&user) == OPERATION_COMPARE;
 		if ((step->address_registers | step->overwrites) & bound)
 			break;
 	}
@@ -186,7 +188,7 @@ static bool is_loop_bound(const struct site *site)
 /* A number may equal an address by chance, so it counts as one only at the very start of a symbol or a string. */
 static void note_absolute_address(const struct site *site, uint64_t address)
 {
-	enum operation operation = operation_of(&site->operands);
+	enum operation operation = site->code->isa->operation_of(&site->operands);
 	bool is_passed = operation == OPERATION_COPY || operation == OPERATION_PUSH;
 	if (!is_passed && operation != OPERATION_ADD)
 		return;
@@ -205,7 +207,7 @@ static void note_float_bits(const struct site *site, const struct operand *opera
 {
 	const struct operand *destination = &site->operands.items[0];
 	struct lanes lanes;
-	if (operation_of(&site->operands) != OPERATION_COPY || destination->kind != OPERAND_REGISTER)
+	if (site->code->isa->operation_of(&site->operands) != OPERATION_COPY || destination->kind != OPERAND_REGISTER)
 		return;
 	if (!find_type(site, operand, &lanes) || lanes.type != ELEMENT_FLOAT || lanes.bytes > destination->reg.bytes)
 		return;
@@ -246,6 +248,8 @@ static void note_step(void *context, size_t index, const struct register_values 
 	const struct step *step = &site->steps.items[index];
 	if (!step->has_operand_of_note && !uses_known_address(step, registers))
 		return;
+	if (step->constant.is_page)
+		return;
 	site->index = index;
 	if (code_steps_operands(site->code, site->data, step->offset, &site->operands) < 0)
 		return;
@@ -266,6 +270,6 @@ void operand_notes_add(struct catalog *catalog, struct code *code, const struct 
 {
 	struct site site = { catalog, code, data };
 	bool should_track = code_steps_make(code, data, &site.steps);
-	register_values_visit(&site.steps, should_track, note_step, &site);
+	register_values_visit(&site.steps, data->symbols, should_track, note_step, &site);
 	vec_free(&site.steps);
 }

@@ -1,7 +1,5 @@
 #include "daemon/resolver/runtimes/register_values.h"
 
-#include "elf/symbols.h"
-
 /* A sweep carries values around one more level of loops, so real code settles in a few. Past this, nothing is known. */
 #define MAX_SWEEPS 24
 /* The most jump destinations for which registers are kept, at about 400 bytes each. Past this, nothing is known. */
@@ -15,6 +13,7 @@ struct join {
 
 struct flow_graph {
 	const step_vec *steps;
+	const struct symbols *symbols;
 	uint32_t *join_at, *join_of_target; /* for each step, an index in `joins`, or 0 */
 	struct join *joins;                 /* the first is for indirect jumps */
 	bool has_changed;
@@ -26,12 +25,20 @@ uint32_t steps_find(const step_vec *steps, uint64_t offset)
 	return index < steps->count && steps->items[index].offset == offset ? (uint32_t)index : NO_STEP;
 }
 
+struct register_value register_value_in_slot(const struct symbols *symbols, uint64_t address)
+{
+	const struct symbol *slot = symbols ? symbols_find(symbols, address) : NULL;
+	bool is_slot = slot && slot->kind == SYMBOL_GOT_SLOT && slot->start == address;
+	return (struct register_value){ .anchor = address, .is_known = is_slot, .is_imported = true };
+}
+
 /* These two return whether `into` has changed. */
 static bool merge_value(struct register_value *into, const struct register_value *from)
 {
 	if (!into->is_known)
 		return false;
-	if (!from->is_known || into->anchor != from->anchor || into->is_imported != from->is_imported) {
+	if (!from->is_known || into->anchor != from->anchor || into->is_imported != from->is_imported ||
+	    into->is_page != from->is_page) {
 		into->is_known = false;
 		return true;
 	}
@@ -55,7 +62,7 @@ static bool merge(struct join *into, const struct join *from)
 	return has_changed;
 }
 
-static void execute(const struct step *step, struct register_values *registers)
+static void execute(const struct symbols *symbols, const struct step *step, struct register_values *registers)
 {
 	struct register_value result = step->constant;
 	if (step->source != NO_DWARF_NUMBER) {
@@ -64,13 +71,20 @@ static void execute(const struct step *step, struct register_values *registers)
 		/* The thread pointer is the base of many variables, and the first offset chooses one. */
 		if (result.anchor == THREAD_POINTER_VADDR)
 			result.anchor = result.value;
+		if (step->loads_slot)
+			result = result.is_known && result.is_page ? register_value_in_slot(symbols, result.value)
+								   : (struct register_value){ 0 };
+		if (result.is_page && step->completes_page)
+			result = (struct register_value){ .value = result.value,
+							  .anchor = result.value,
+							  .is_known = result.is_known && !result.varies };
 	}
 	if (step->is_32_bit) {
 		result.value &= UINT32_MAX;
 		result.is_known &= result.anchor <= UINT32_MAX;
 	}
-	for (unsigned left = step->overwrites & ((1U << TRACKED_REGISTERS) - 1); left; left &= left - 1)
-		registers->of[__builtin_ctz(left)].is_known = false;
+	for (uint64_t left = step->overwrites & (REGISTER_BIT(TRACKED_REGISTERS) - 1); left; left &= left - 1)
+		registers->of[__builtin_ctzll(left)].is_known = false;
 	if (step->destination != NO_DWARF_NUMBER)
 		registers->of[step->destination] = result;
 }
@@ -96,7 +110,7 @@ static void sweep(struct flow_graph *graph, step_visitor *visit, void *context)
 		}
 		if (visit)
 			visit(context, i, now.is_reached ? &now.registers : &unknown.registers);
-		execute(step, &now.registers);
+		execute(graph->symbols, step, &now.registers);
 		if (graph->join_of_target[i])
 			graph->has_changed |= merge(&graph->joins[graph->join_of_target[i]], &now);
 		if (step->is_indirect)
@@ -134,10 +148,10 @@ static bool open_unreached_joins(struct flow_graph *graph, size_t count)
 	return has_opened;
 }
 
-static bool track(const step_vec *steps, step_visitor *visit, void *context)
+static bool track(const step_vec *steps, const struct symbols *symbols, step_visitor *visit, void *context)
 {
 	_cleanup_free_ uint32_t *indices = xcalloc(2 * steps->count + 1, sizeof(*indices));
-	struct flow_graph graph = { steps, indices, indices + steps->count };
+	struct flow_graph graph = { steps, symbols, indices, indices + steps->count };
 	size_t count = number_joins(&graph);
 	if (count == 0 || count > MAX_JOINS)
 		return false;
@@ -154,10 +168,11 @@ static bool track(const step_vec *steps, step_visitor *visit, void *context)
 	return false;
 }
 
-void register_values_visit(const step_vec *steps, bool should_track, step_visitor *visit, void *context)
+void register_values_visit(const step_vec *steps, const struct symbols *symbols, bool should_track, step_visitor *visit,
+			   void *context)
 {
 	static const struct register_values unknown;
-	if (should_track && track(steps, visit, context))
+	if (should_track && track(steps, symbols, visit, context))
 		return;
 	for (size_t i = 0; i < steps->count; i++)
 		visit(context, i, &unknown);

@@ -4,8 +4,9 @@
 #pragma once
 
 #include "daemon/resolver/profile/catalog.h"
+#include "elf/symbols.h"
 
-#define TRACKED_REGISTERS 16
+#define TRACKED_REGISTERS REGISTER_PC /* as many as the host has general ones */
 #define NO_STEP UINT32_MAX
 
 struct register_value {
@@ -13,6 +14,7 @@ struct register_value {
 	uint64_t anchor; /* the address from which it was derived; 0 for a plain number */
 	bool is_known;
 	bool varies;      /* `value` is only the first of several */
+	bool is_page;     /* the rest of its address is yet to be added, which will make the anchor */
 	bool is_imported; /* `anchor` is a slot of the GOT, and `value` an offset from what that points to */
 };
 
@@ -28,21 +30,27 @@ struct step {
 	bool is_indirect;           /* a jump that may land anywhere in the code */
 	bool is_entry;              /* code elsewhere jumps here */
 	bool has_operand_of_note;   /* a fixed address, or a number that may be an address or a float */
-	uint16_t address_registers; /* a bit for each that it takes an address from */
-	uint64_t reads, overwrites; /* a bit for each DWARF number */
+	uint32_t address_registers; /* a bit for each that it takes an address from */
+	uint64_t reads, overwrites; /* by register_bit() */
 	/* Unless `destination` is NO_DWARF_NUMBER, it becomes `source` plus `constant.value`, or without a source,
 	 * `constant`. */
 	int16_t destination, source;
 	bool is_32_bit;
+	bool completes_page; /* unlike a copy, it makes an address of a page, even by adding 0 */
+	bool loads_slot;     /* in place of that sum, it takes what the slot of the GOT there holds, if there is one */
 	struct register_value constant;
 };
 
 typedef VEC(struct step) step_vec;
+
+/* What a register holds once it has been loaded from an address. That is known only of a slot of the GOT. */
+struct register_value register_value_in_slot(const struct symbols *symbols, uint64_t address);
 
 /* The index of the step at an offset, or NO_STEP. */
 uint32_t steps_find(const step_vec *steps, uint64_t offset);
 
 typedef void step_visitor(void *context, size_t index, const struct register_values *before);
 
-/* Calls `visit` for each step in order. Unless `should_track`, no register is known. */
-void register_values_visit(const step_vec *steps, bool should_track, step_visitor *visit, void *context);
+/* Calls `visit` for each step in order. Unless `should_track`, no register is known. `symbols` may be NULL. */
+void register_values_visit(const step_vec *steps, const struct symbols *symbols, bool should_track, step_visitor *visit,
+			   void *context);

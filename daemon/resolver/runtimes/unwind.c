@@ -42,7 +42,7 @@ struct frame_state unwind_frame_state(struct unwind *unwind, uint8_t word_bytes)
 /* Returns false if a formula needs a register that is not known, or a word that was not copied. */
 static bool evaluate(const struct frame_state *state, struct formula formula, bool is_needed, uint64_t *ret)
 {
-	if (!formula.is_known || !(state->registers->known & 1U << formula.base))
+	if (!formula.is_known || !(state->registers->known & REGISTER_BIT(formula.base)))
 		return false;
 	uint64_t value = state->registers->values[formula.base] + (uint64_t)formula.offsets[0];
 	for (size_t i = 1; i <= formula.loads; i++) {
@@ -62,11 +62,12 @@ bool unwind_evaluate_rule(struct unwind *unwind, const struct frame_rule *rule, 
 			  struct registers *ret)
 {
 	struct frame_state state = unwind_frame_state(unwind, word_bytes);
-	const uint32_t needed = 1U << REGISTER_PC | 1U << REGISTER_SP;
+	const uint64_t needed = REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
 	*ret = (struct registers){ .is_32_bit = unwind->registers.is_32_bit };
 	for (unsigned number = 0; number < REGISTER_COUNT; number++)
-		if (evaluate(&state, rule->caller[number], needed & 1U << number, &ret->values[number]))
-			ret->known |= 1U << number;
+		if (evaluate(&state, rule->caller[number], needed & REGISTER_BIT(number), &ret->values[number]))
+			ret->known |= REGISTER_BIT(number);
+	ret->values[REGISTER_PC] = return_address_strip(ret->values[REGISTER_PC]);
 	return (ret->known & needed) == needed;
 }
 

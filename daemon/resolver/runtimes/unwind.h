@@ -35,6 +35,7 @@ struct unwind {
 	struct cursor stack;
 	bool is_interrupted; /* the frame's pc is that of its next instruction, rather than a return address */
 	bool is_sampled;     /* and that instruction is the one that the sample is charged to */
+	bool is_sp_rough;    /* the stack pointer is only a lower bound; see unwind_return_roughly() */
 	struct chain_start chain_start;
 	struct cursor chain; /* return addresses; see struct chain_start */
 	enum capture_state capture_state;
@@ -104,22 +105,54 @@ static inline uint64_t unwind_read(const struct unwind *unwind, uint64_t address
 	return frame_state_read(&state, address);
 }
 
+/* The same for a return address, which may be signed. */
+static inline uint64_t unwind_read_return(const struct unwind *unwind, uint64_t address)
+{
+	return return_address_strip(unwind_read(unwind, address));
+}
+
 /* The current frame's value of a register, by its DWARF number, or 0 if that is not known. */
 static inline uint64_t unwind_register(const struct unwind *unwind, unsigned number)
 {
-	return number < REGISTER_COUNT && unwind->registers.known & 1U << number ? unwind->registers.values[number] : 0;
+	return number < REGISTER_COUNT && unwind->registers.known & REGISTER_BIT(number)
+		       ? unwind->registers.values[number]
+		       : 0;
 }
 
 /* Steps to a caller with this pc, stack pointer and frame pointer; all other registers become unknown. Pass 0 for an
  * unknown frame pointer. */
 static inline enum unwind_step unwind_return(struct unwind *unwind, uint64_t pc, uint64_t sp, uint64_t fp)
 {
-	unwind->registers.values[REGISTER_PC] = pc;
+	unwind->registers.values[REGISTER_PC] = return_address_strip(pc);
 	unwind->registers.values[REGISTER_SP] = sp;
 	unwind->registers.values[REGISTER_FP] = fp;
-	unwind->registers.known = 1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP;
-	unwind->is_interrupted = false;
+	unwind->registers.known = REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP);
+	unwind->is_interrupted = unwind->is_sp_rough = false;
 	return UNWIND_CALLER;
+}
+
+/* The same with the address above a frame record in place of the stack pointer. Only where calls push the return
+ * address must the record be at the top of its frame. */
+static inline enum unwind_step unwind_return_roughly(struct unwind *unwind, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	unwind_return(unwind, pc, sp, fp);
+	unwind->is_sp_rough = HAS_LINK_REGISTER;
+	return UNWIND_CALLER;
+}
+
+/* The return address of a function that has just been entered, or 0. */
+static inline uint64_t unwind_entry_return(const struct unwind *unwind)
+{
+	if (HAS_LINK_REGISTER)
+		return return_address_strip(unwind_register(unwind, REGISTER_LINK));
+	return unwind_read(unwind, unwind_register(unwind, REGISTER_SP));
+}
+
+/* Steps to the caller of such a function. */
+static inline enum unwind_step unwind_leave_frameless(struct unwind *unwind)
+{
+	uint64_t sp = unwind_register(unwind, REGISTER_SP) + (HAS_LINK_REGISTER ? 0 : 8);
+	return unwind_return(unwind, unwind_entry_return(unwind), sp, unwind_register(unwind, REGISTER_FP));
 }
 
 /* Computes the caller's registers by a rule, without stepping there. Returns false if its pc or sp stays unknown. */

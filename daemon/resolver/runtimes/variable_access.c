@@ -25,6 +25,7 @@ static void add_term(struct sum *sum, struct register_value term, unsigned scale
 	sum->anchors += scale; /* a multiple of an address is none */
 	sum->total.anchor = term.anchor;
 	sum->total.is_imported = term.is_imported;
+	sum->total.is_page = term.is_page;
 }
 
 static struct register_value value_of(const struct operand_register *reg, const struct register_values *registers)
@@ -47,7 +48,7 @@ static struct sum add_up(const struct program_data *data, const struct operand_m
 	uint64_t without_index = sum.total.value;
 	if (memory->index.name)
 		add_term(&sum, value_of(&memory->index, registers), memory->scale);
-	if (sum.total.anchor == THREAD_POINTER_VADDR)
+	if (sum.total.anchor == THREAD_POINTER_VADDR || sum.total.is_page)
 		sum.total.anchor = without_index;
 	return sum;
 }
@@ -74,6 +75,9 @@ static const struct symbol *array_by_base(const struct program_data *data, const
 	uint64_t anchor = sum->total.anchor;
 	const struct symbol *symbol = variable_at(data, anchor);
 	if (!symbol || anchor - symbol->start >= MAX_FIELD_BYTES || !is_in_first_half(symbol, anchor))
+		return NULL;
+	/* gcc reaches many variables from the address of the first, its section anchor. */
+	if (sum->total.value >= symbol->start + symbol->size)
 		return NULL;
 	if (displacement < -MAX_FIELD_BYTES && sum->total.value < anchor)
 		return NULL;
@@ -112,7 +116,8 @@ struct variable_access variable_access_find(const struct program_data *data, con
 		bool is_derived = operand->kind == OPERAND_ADDRESS && address != sum.total.anchor;
 		if (is_derived && (!symbol || sum.total.anchor - symbol->start >= symbol->size))
 			return (struct variable_access){ 0 };
-		return (struct variable_access){ symbol, true, symbol ? address - symbol->start : 0, address };
+		return (struct variable_access){ symbol, true, symbol ? address - symbol->start : 0, address,
+						 sum.total.is_page };
 	}
 	const struct symbol *array =
 		sum.has_unknown ? array_by_base(data, &sum, memory->displacement) : array_by_first_element(data, &sum);

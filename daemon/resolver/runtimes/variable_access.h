@@ -11,7 +11,8 @@ struct variable_access {
 	const struct symbol *symbol; /* or NULL. For what lies behind a slot of the GOT, it is that slot's */
 	bool is_exact;               /* the operand always has the same address, `offset` bytes into the symbol */
 	uint64_t offset;
-	uint64_t address; /* 0 unless it is exact and in this file */
+	uint64_t address;    /* 0 unless it is exact and in this file */
+	bool completes_page; /* the operand adds the rest of the address to its page */
 };
 
 struct variable_access variable_access_find(const struct program_data *data, const struct operand *operand,

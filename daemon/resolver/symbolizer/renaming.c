@@ -92,7 +92,7 @@ static struct code *copy_code(const struct piece *piece, uint32_t size)
 	code->file_offset = old->file_offset + start;
 	code->entry_distance = old->entry_distance;
 	code->layout = old->layout;
-	code->isa = isa_of_format_1(old->is_32_bit);
+	code->isa = isa_of_profile(old->machine, old->is_32_bit);
 	code->has_approximate_lines = old->has_approximate_lines;
 	code->is_sampled = old->data.len > 0 || old->n_line_offsets > 0 || old->n_comment_offsets > 0 ||
 			   old->n_target_offsets > 0 || old->n_allocation_offsets > 0;

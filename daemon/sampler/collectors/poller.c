@@ -109,7 +109,7 @@ static void copy_stacks(struct poller *poller, pid_t pid, thread_view_vec *views
 	for (size_t i = 0; i < views->count; i++) {
 		const struct registers *registers = &views->items[i].registers;
 		vec_reserve(&poller->stacks, room);
-		if (registers->known & 1U << REGISTER_SP)
+		if (registers->known & REGISTER_BIT(REGISTER_SP))
 			sizes[i] = tree_read_memory(tree, pid, registers->values[REGISTER_SP],
 						    poller->stacks.items + poller->stacks.count, room);
 		poller->stacks.count += sizes[i];

@@ -168,7 +168,7 @@ void thread_probe_add_details(pid_t pid, struct thread_view *view)
 	uint64_t *values = view->registers.values;
 	if (!view->is_on_cpu &&
 	    proc_parse_syscall(cursor_of_text(text), &values[REGISTER_SP], &values[REGISTER_PC]) == 0)
-		view->registers.known = 1U << REGISTER_SP | 1U << REGISTER_PC;
+		view->registers.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
 }
 
 /* `now` is a later list of the same process's threads. */

@@ -4,8 +4,6 @@
 #include <bpf/libbpf.h>
 #include <sys/stat.h>
 
-#include "bpf/x86.h"
-
 #define FIRST_PID_NAMESPACE 0xeffffffcU /* the kernel's PROC_PID_INIT_INO */
 
 struct member {
@@ -47,35 +45,35 @@ static struct member find_member(const struct btf *btf, struct member outer, con
 static int read_offsets(const struct btf *btf, struct kernel_layout *layout)
 {
 	const struct {
-		const char *type, *member, *inner;
+		const char *type, *members[3];
 		uint32_t *offset;
 	} wanted[] = {
-		{ "task_struct", "pid", NULL, &layout->task_tid },
-		{ "task_struct", "tgid", NULL, &layout->task_pid },
-		{ "task_struct", "thread_pid", NULL, &layout->task_pids },
-		{ "task_struct", "group_leader", NULL, &layout->task_leader },
-		{ "task_struct", "__state", NULL, &layout->task_state },
-		{ "task_struct", "exit_state", NULL, &layout->task_exit_state },
-		{ "task_struct", "on_cpu", NULL, &layout->task_on_cpu },
-		{ "task_struct", "comm", NULL, &layout->task_name },
-		{ "task_struct", "se", "sum_exec_runtime", &layout->task_cpu_time },
-		{ "task_struct", "nvcsw", NULL, &layout->task_voluntary_switches },
-		{ "task_struct", "nivcsw", NULL, &layout->task_forced_switches },
-		{ "task_struct", "real_parent", NULL, &layout->task_parent },
-		{ "task_struct", "thread", THREAD_POINTER_MEMBER, &layout->task_thread_pointer },
-		{ "task_struct", "mm", NULL, &layout->task_memory },
-		{ "mm_struct", "start_stack", NULL, &layout->memory_stack_start },
-		{ "pid", "level", NULL, &layout->pids_level },
-		{ "pid", "numbers", NULL, &layout->pids_numbers },
-		{ "upid", "nr", NULL, &layout->number_id },
-		{ "upid", "ns", NULL, &layout->number_namespace },
-		{ "pid_namespace", "ns", "inum", &layout->namespace_inode },
+		{ "task_struct", { "pid" }, &layout->task_tid },
+		{ "task_struct", { "tgid" }, &layout->task_pid },
+		{ "task_struct", { "thread_pid" }, &layout->task_pids },
+		{ "task_struct", { "group_leader" }, &layout->task_leader },
+		{ "task_struct", { "__state" }, &layout->task_state },
+		{ "task_struct", { "exit_state" }, &layout->task_exit_state },
+		{ "task_struct", { "on_cpu" }, &layout->task_on_cpu },
+		{ "task_struct", { "comm" }, &layout->task_name },
+		{ "task_struct", { "se", "sum_exec_runtime" }, &layout->task_cpu_time },
+		{ "task_struct", { "nvcsw" }, &layout->task_voluntary_switches },
+		{ "task_struct", { "nivcsw" }, &layout->task_forced_switches },
+		{ "task_struct", { "real_parent" }, &layout->task_parent },
+		{ "task_struct", { "thread", THREAD_POINTER_MEMBERS }, &layout->task_thread_pointer },
+		{ "task_struct", { "mm" }, &layout->task_memory },
+		{ "mm_struct", { "start_stack" }, &layout->memory_stack_start },
+		{ "pid", { "level" }, &layout->pids_level },
+		{ "pid", { "numbers" }, &layout->pids_numbers },
+		{ "upid", { "nr" }, &layout->number_id },
+		{ "upid", { "ns" }, &layout->number_namespace },
+		{ "pid_namespace", { "ns", "inum" }, &layout->namespace_inode },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 		struct member whole = { type_of(btf, btf__find_by_name_kind(btf, wanted[i].type, BTF_KIND_STRUCT)), 0 };
-		struct member member = find_member(btf, whole, wanted[i].member);
-		if (wanted[i].inner)
-			member = find_member(btf, member, wanted[i].inner);
+		struct member member = whole;
+		for (size_t depth = 0; depth < ARRAY_SIZE(wanted[i].members) && wanted[i].members[depth]; depth++)
+			member = find_member(btf, member, wanted[i].members[depth]);
 		if (!member.type || !whole.type)
 			return -EOPNOTSUPP;
 		*wanted[i].offset = member.offset;

@@ -5,7 +5,7 @@
 #define MAX_SLOT_BYTES 16
 #define MAX_STATE_SHIFT 27 /* which leaves five bits of a string's state */
 
-static_assert(sizeof(struct capture_plan) == offsetof(struct capture_plan, padding) + sizeof(__u16),
+static_assert(sizeof(struct capture_plan) == offsetof(struct capture_plan, block_below) + sizeof(__u16),
 	      "plans are compared as bytes");
 
 /* Whether a field of `size` bytes is aligned, and lies in the first `room` bytes of its struct. */
@@ -68,5 +68,6 @@ static bool is_code_valid(const struct capture_plan *plan)
 
 bool capture_plan_is_valid(const struct capture_plan *plan)
 {
-	return plan->padding == 0 && is_thread_valid(plan) && is_frame_valid(plan) && is_code_valid(plan);
+	return fits(plan->block_below, 8, MAX_CAPTURE_OFFSET) && is_thread_valid(plan) && is_frame_valid(plan) &&
+	       is_code_valid(plan);
 }

@@ -71,7 +71,7 @@ static struct counter make_counter(const struct event_plan *plan, const struct t
 	struct counter counter = { make_attr(plan, spec, wanted), event, find_core_type(plan, wanted->type) };
 	if (count_counters(plan, wanted) > 1) {
 		counter.core_type = &plan->core_types[which];
-		counter.attr.config |= (uint64_t)counter.core_type->pmu_type << PERF_PMU_TYPE_SHIFT;
+		pmu_bind_to_core_type(plan->host, counter.core_type, &counter.attr);
 	}
 	return counter;
 }

@@ -1,20 +1,27 @@
 #include "daemon/sampler/events/cycles.h"
 
 #include "common/os/clock.h"
+#include "daemon/sampler/events/pmu.h"
 
 #define CLOCK_MEASURE_NS (200 * NS_PER_US)
 #define MIN_MEASURED_CLOCK_HZ 1000000000ULL /* a lower result means that the counter was multiplexed */
 #define FALLBACK_CLOCK_HZ 3000000000ULL
 
-bool cycles_are_counted(const struct event_plan *plan)
+static struct perf_event_attr user_cycles(void)
 {
 	struct perf_event_attr attr = perf_host_dummy();
 	attr.type = PERF_TYPE_HARDWARE;
+	attr.config = PERF_COUNT_HW_CPU_CYCLES;
 	attr.disabled = attr.exclude_hv = 0;
+	return attr;
+}
+
+bool cycles_are_counted(const struct event_plan *plan)
+{
 	for (size_t i = 0; i < MAX(plan->core_type_count, 1); i++) {
-		attr.config = PERF_COUNT_HW_CPU_CYCLES;
+		struct perf_event_attr attr = user_cycles();
 		if (plan->core_type_count > 1)
-			attr.config |= (uint64_t)plan->core_types[i].pmu_type << PERF_PMU_TYPE_SHIFT;
+			pmu_bind_to_core_type(plan->host, &plan->core_types[i], &attr);
 		_cleanup_close_ int fd = plan->host->open(&attr, 0, -1);
 		uint64_t count = 0;
 		if (fd >= 0 && read(fd, &count, sizeof(count)) == sizeof(count) && count > 0)
@@ -26,10 +33,7 @@ bool cycles_are_counted(const struct event_plan *plan)
 /* Counts this thread's cycles for a moment. Returns 0 if they cannot be counted. */
 static uint64_t measure_clock_hz(const struct event_plan *plan)
 {
-	struct perf_event_attr attr = perf_host_dummy();
-	attr.type = PERF_TYPE_HARDWARE;
-	attr.config = PERF_COUNT_HW_CPU_CYCLES;
-	attr.disabled = attr.exclude_hv = 0;
+	struct perf_event_attr attr = user_cycles();
 	_cleanup_close_ int fd = plan->host->open(&attr, 0, -1);
 	if (fd < 0)
 		return 0;

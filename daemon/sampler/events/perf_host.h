@@ -16,7 +16,7 @@ struct perf_host {
 
 extern const struct perf_host perf_host_real;
 
-/* One kind of core of a hybrid CPU, with its own PMU. A machine whose cores are all alike has no core types. */
+/* One kind of core of a hybrid CPU, with its own PMU. A machine whose cores are all alike has at most one. */
 struct core_type {
 	char name[32];
 	uint32_t pmu_type;

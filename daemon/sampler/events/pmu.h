@@ -8,6 +8,10 @@
 /* Refuses the config of a raw event if it would count other users' work. */
 int pmu_check_raw_config(uint64_t config, struct failure *failure);
 
+/* Makes a generic event that of one kind of core. */
+void pmu_bind_to_core_type(const struct perf_host *host, const struct core_type *core_type,
+			   struct perf_event_attr *attr);
+
 /* Whether precise events are served by a PMU other than the core's, which samples something else than they count. */
 bool pmu_is_precise_separate(const struct perf_host *host);
 

@@ -13,6 +13,12 @@ int pmu_check_raw_config(uint64_t config, struct failure *failure)
 	return 0;
 }
 
+void pmu_bind_to_core_type(const struct perf_host *host, const struct core_type *core_type,
+			   struct perf_event_attr *attr)
+{
+	attr->config |= (uint64_t)core_type->pmu_type << PERF_PMU_TYPE_SHIFT;
+}
+
 /* On AMD, precise cycles are IBS, which samples micro-ops, and only on some kernels and for root. */
 bool pmu_is_precise_separate(const struct perf_host *host)
 {

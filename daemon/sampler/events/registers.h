@@ -10,4 +10,4 @@ extern const uint64_t registers_perf_mask;
 
 /* Reads the PERF_SAMPLE_REGS_USER part of a sample. */
 int registers_from_perf(struct cursor *input, struct registers *ret);
-struct registers registers_from_kernel(const struct pt_regs *kernel);
+struct registers registers_from_kernel(const kernel_registers *kernel);

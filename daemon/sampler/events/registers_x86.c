@@ -39,7 +39,7 @@ int registers_from_perf(struct cursor *input, struct registers *ret)
 	return 0;
 }
 
-struct registers registers_from_kernel(const struct pt_regs *k)
+struct registers registers_from_kernel(const kernel_registers *k)
 {
 	struct registers registers = {
 		{ k->rax, k->rdx, k->rcx, k->rbx, k->rsi, k->rdi, k->rbp, k->rsp, k->r8, k->r9, k->r10, k->r11, k->r12,
@@ -49,6 +49,6 @@ struct registers registers_from_kernel(const struct pt_regs *k)
 	if ((uint16_t)k->cs == USER_32_BIT_SEGMENT)
 		narrow(&registers);
 	else if ((uint16_t)k->cs != USER_64_BIT_SEGMENT)
-		registers.known = 1U << REGISTER_PC;
+		registers.known = REGISTER_BIT(REGISTER_PC);
 	return registers;
 }

@@ -72,6 +72,7 @@ void metadata_from_request(struct trial_metadata *metadata, const Hotasm__Start 
 	info.keep_ns = request->keep_ns;
 	info.from_exec = request->from_exec;
 	info.machine = machine;
+	info.elf_machine = machine_in_profiles();
 
 	Hotasm__StoredTrial stored = HOTASM__STORED_TRIAL__INIT;
 	stored.trial = &info;

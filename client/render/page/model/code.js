@@ -33,6 +33,7 @@ import { unpack, unpackSigned, unpackTexts } from "model/packed.js";
  * @property {number} divisions
  * @property {number} locked
  * @property {number} vectorBits 0 if it is scalar
+ * @property {number} isScalable 1 if its vectors are as wide as the processor's
  * @property {boolean} computesInVectors false if vectors are only loaded and stored
  * @property {boolean} hasSideEntry
  * @property {boolean} hasJumpTable

@@ -106,6 +106,7 @@ static Hotasm__Code describe(struct reached_rows *rows, const struct code *code)
 	out.file_address = code->file_address;
 	out.file_offset = code->file_offset;
 	out.layout = code->layout;
+	out.machine = isa_profile_machine(code->isa);
 	out.is_32_bit = code->isa->pointer_bytes == 4;
 	out.has_approximate_lines = code->has_approximate_lines;
 	out.caveat = reached_caveat(rows, code->caveat);

@@ -43,7 +43,7 @@ struct frame {
 	uint64_t bias;
 	struct go_function function;
 	enum role role;
-	int32_t bytes; /* from the stack pointer up to the return address */
+	int32_t bytes; /* of its frame, less a return address that the call has pushed */
 };
 
 static enum role role_of(const char *name)
@@ -123,6 +123,15 @@ static struct cursor chain_from(const struct unwind *unwind, uint64_t fp)
 	return cursor_of(NULL, 0);
 }
 
+/* The part of the sample's chain that starts with the return address of the call which entered a frame. */
+static struct cursor chain_from_entry(const struct unwind *unwind, const struct frame *frame)
+{
+	struct cursor chain = unwind->chain;
+	for (uint64_t pc; cursor_peek(chain, 0, &pc) == 0 && call_target(frame, pc) != frame->function.entry;)
+		cursor_skip(&chain, WORD_BYTES);
+	return chain;
+}
+
 /* Ends the walk at a switch of stacks. What was missing from the copy is on the other stack, so no longer copy helps.
  */
 static enum unwind_step leave_stack(struct unwind *unwind)
@@ -181,24 +190,67 @@ static enum unwind_step leave_by_frame_pointer(struct unwind *unwind, enum role 
 	uint64_t fp = unwind_register(unwind, REGISTER_FP), pc = unwind_read(unwind, fp + WORD_BYTES);
 	if (pc == 0)
 		return follow_chain(unwind, chain_from(unwind, fp), role);
-	return unwind_return(unwind, pc, fp + 2 * WORD_BYTES, unwind_read(unwind, fp));
+	uint64_t caller_fp = unwind_read(unwind, fp);
+	return unwind_return(unwind, pc, HAS_LINK_REGISTER ? caller_fp + WORD_BYTES : fp + 2 * WORD_BYTES, caller_fp);
+}
+
+/* Where calls leave the return address in a link register, a function stores that at the bottom of its frame, and the
+ * caller's frame pointer in the word below. A sample's copy lacks that word of its top frame, so the links cannot be
+ * followed from the chain's start. */
+static enum unwind_step leave_linking_switch(struct unwind *unwind, const struct frame *frame)
+{
+	uint64_t fp = unwind_register(unwind, REGISTER_FP);
+	bool is_in_copy = unwind_read(unwind, fp) &&
+			  call_target(frame, unwind_read(unwind, fp + WORD_BYTES)) == frame->function.entry;
+	return is_in_copy ? leave_by_frame_pointer(unwind, frame->role)
+			  : follow_chain(unwind, chain_from_entry(unwind, frame), frame->role);
+}
+
+static uint64_t return_address_of(const struct unwind *unwind, int64_t frame_bytes)
+{
+	uint64_t sp = unwind_register(unwind, REGISTER_SP);
+	if (frame_bytes == 0)
+		return unwind_entry_return(unwind);
+	return unwind_read(unwind, HAS_LINK_REGISTER ? sp : sp + (uint64_t)frame_bytes);
+}
+
+static enum unwind_step leave_frame(struct unwind *unwind, struct partial_frame frame)
+{
+	if (!HAS_LINK_REGISTER)
+		return unwind_leave(unwind, frame);
+	uint64_t sp = unwind_register(unwind, REGISTER_SP), fp = unwind_register(unwind, REGISTER_FP);
+	if (frame.has_saved_fp)
+		fp = sp > unwind->stack_start ? unwind_read(unwind, sp - WORD_BYTES) : 0;
+	return unwind_return(unwind, return_address_of(unwind, frame.bytes), sp + (uint64_t)frame.bytes, fp);
+}
+
+/* To fake a call, a signal handler makes room for the link register, and saves it there. */
+static void undo_injection(struct unwind *unwind)
+{
+	struct registers *registers = &unwind->registers;
+	unwind->is_interrupted = true;
+	if (!HAS_LINK_REGISTER)
+		return;
+	registers->values[REGISTER_LINK] = unwind_read(unwind, registers->values[REGISTER_SP]);
+	registers->known |= REGISTER_BIT(REGISTER_LINK);
+	registers->values[REGISTER_SP] += 2 * WORD_BYTES;
 }
 
 static enum unwind_step leave_by_size(struct unwind *unwind, const struct frame *frame)
 {
-	uint64_t slot = unwind_register(unwind, REGISTER_SP) + (uint64_t)frame->bytes;
-	uint64_t fp = unwind_register(unwind, REGISTER_FP), pc = unwind_read(unwind, slot);
+	uint64_t slot = unwind_register(unwind, REGISTER_SP) + (HAS_LINK_REGISTER ? 0 : (uint64_t)frame->bytes);
+	uint64_t fp = unwind_register(unwind, REGISTER_FP), pc = return_address_of(unwind, frame->bytes);
 	bool is_linked = frame->bytes > 0 && fp == slot - WORD_BYTES;
 
 	/* Only an interrupted function can be in a prologue or an epilogue, where the frame pointer is the caller's. */
 	bool has_saved_fp = is_linked || (frame->bytes > 0 && !unwind->is_interrupted);
-	enum unwind_step step = unwind_leave(unwind, (struct partial_frame){ frame->bytes, has_saved_fp });
+	enum unwind_step step = leave_frame(unwind, (struct partial_frame){ frame->bytes, has_saved_fp });
 	/* The return address that cgocallback makes up can be a function's first instruction. */
 	struct go_function caller;
 	if (frame->role == ROLE_CALLBACK && pclntab_find(frame->image->pclntab, pc - frame->bias, &caller) == 0)
 		unwind->is_interrupted = caller.entry == pc - frame->bias;
 	if (frame->role == ROLE_INJECTED && call_target(frame, pc) != frame->function.entry)
-		unwind->is_interrupted = true;
+		undo_injection(unwind);
 	return step;
 }
 
@@ -260,7 +312,7 @@ static bool is_on_own_stack(const struct unwind *unwind, const struct frame *fra
 {
 	if (!unwind->is_interrupted)
 		return false;
-	uint64_t pc = unwind_read(unwind, unwind_register(unwind, REGISTER_SP) + (uint64_t)frame->bytes);
+	uint64_t pc = return_address_of(unwind, frame->bytes);
 	return (has_frame && frame->bytes == 0) || call_target(frame, pc) == frame->function.entry;
 }
 
@@ -308,7 +360,7 @@ static void remember_step(struct unwind *unwind, const struct frame *frame)
 static enum unwind_step repeat_step(struct unwind *unwind, struct cached_step *step)
 {
 	unwind_add_location(unwind, step->location);
-	return unwind_leave(unwind, (struct partial_frame){ (int64_t)step->detail * WORD_BYTES, step->detail > 0 });
+	return leave_frame(unwind, (struct partial_frame){ (int64_t)step->detail * WORD_BYTES, step->detail > 0 });
 }
 
 static enum unwind_step unwind_go(struct unwind *unwind, const struct mapping *mapping)
@@ -335,6 +387,8 @@ static enum unwind_step unwind_go(struct unwind *unwind, const struct mapping *m
 		return UNWIND_ROOT;
 	if (frame.role == ROLE_MORESTACK)
 		return leave_morestack(unwind, &frame);
+	if (frame.role == ROLE_SWITCH && HAS_LINK_REGISTER)
+		return leave_linking_switch(unwind, &frame);
 	if (frame.role == ROLE_SWITCH)
 		return has_frame ? leave_by_frame_pointer(unwind, frame.role) : leave_frameless_switch(unwind, &frame);
 	/* Other assembly, such as that which aligns its stack, may use the frame pointer's register for anything. */

@@ -1,12 +1,12 @@
 #include "daemon/resolver/runtimes/hotspot/locator.h"
 
 #include "daemon/resolver/runtimes/branch_targets.h"
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 #include "daemon/resolver/runtimes/hotspot/nmethod_code.h"
 
 #define INTERPRETER_ORIGIN "interpreter"
 /* From JDK 19 each call is followed by a nop, which a PcDesc that is no safepoint's covers together with the call. */
 #define FIRST_JDK_WITH_POST_CALL_NOP 19
-#define POST_CALL_NOP_BYTES 8
 #define CALL_BYTES 8 /* enough for the longest call instruction */
 /* With this many changes of the epoch just after attaching, the JVM counts as freeing code all the time. */
 #define CHURN_EPOCH_CHANGES 2
@@ -62,7 +62,7 @@ static bool is_line_known(const struct vm *vm, struct blob *blob, uint64_t offse
 	if (blob->code->has_approximate_lines)
 		return false;
 	if (vm->layout.major_version >= FIRST_JDK_WITH_POST_CALL_NOP &&
-	    blob_has_pc_desc(vm, blob, return_offset + POST_CALL_NOP_BYTES))
+	    blob_has_pc_desc(vm, blob, return_offset + idioms_post_call_nop_bytes))
 		return true;
 	/* The frame may be in no call at all, but interrupted by the kernel or a signal. It is then like a sample. */
 	return !follows_call(vm, blob->code_begin + return_offset);

@@ -3,7 +3,7 @@
 #include "common/profile_check.h"
 #include "daemon/resolver/runtimes/hotspot/explain/annotations.h"
 #include "daemon/resolver/runtimes/hotspot/explain/explain.h"
-#include "daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h"
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 
 #define NMETHOD_IN_USE 0 /* a value of nmethod::_state */
 /* Making an nmethod not entrant overwrites this much of its verified entry with a jump. */
@@ -80,7 +80,7 @@ static uint32_t inspect_instruction(const struct vm *vm, struct blob *blob, uint
 	*ret_is_poll = false;
 	if (cursor_skip(&bytes, offset) < 0 || code->isa->decode(bytes, code->address + offset, &instruction) < 0)
 		return 1;
-	const char *poll = safepoint_poll_at(vm, blob, offset, bytes, cursor_of(NULL, 0), &instruction);
+	const char *poll = idioms_poll_at(vm, blob, offset, bytes, cursor_of(NULL, 0), &instruction);
 	*ret_is_poll = poll && streq(poll, SAFEPOINT_POLL) && blob_has_pc_desc(vm, blob, offset);
 	return instruction.length;
 }

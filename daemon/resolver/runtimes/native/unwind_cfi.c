@@ -22,13 +22,13 @@ static Dwarf *open_debug_frame(void *argument)
 }
 
 /* Of the registers whose slots could not be read, those that the function has yet to restore from there. */
-static uint32_t find_lost_registers(const struct frame_rule *rule, uint32_t unread)
+static uint64_t find_lost_registers(const struct frame_rule *rule, uint64_t unread)
 {
-	uint32_t lost = 0;
+	uint64_t lost = 0;
 	for (unsigned number = 0; number < REGISTER_COUNT && rule->kind == FRAME_CALLED; number++) {
 		struct formula value = rule->caller[number];
 		if (value.is_known && value.loads > 0)
-			lost |= 1U << number;
+			lost |= REGISTER_BIT(number);
 	}
 	return lost & unread;
 }
@@ -41,19 +41,36 @@ static bool is_plausible(const struct unwind *unwind, const struct isa *isa, con
 	uint64_t pc = unwind->registers.values[REGISTER_PC], target;
 	if (was_interrupted || row->is_signal_frame)
 		return row->is_signal_frame || process_mapping(unwind->process, pc - 1);
-	uint32_t preserved = isa->callee_saved_registers | 1U << REGISTER_SP;
-	if (row->expressions || preserved & 1U << row->cfa_register)
+	uint64_t preserved = isa->callee_saved_registers | REGISTER_BIT(REGISTER_SP);
+	if (row->expressions || preserved & REGISTER_BIT(row->cfa_register))
 		return true;
 	return unwind_follows_call(unwind, pc, &target);
+}
+
+/* A function that saves the frame pointer beside its return address points that register at the two. So the row tells
+ * how far below it the stack pointer is. */
+static void correct_sp(struct unwind *unwind, const struct cfi_row *row)
+{
+	int32_t offsets[2] = { 0 };
+	for (size_t i = 0; i < row->saved_count; i++)
+		if (row->saved[i].number == REGISTER_FP || row->saved[i].number == REGISTER_PC)
+			offsets[row->saved[i].number == REGISTER_PC] = row->saved[i].offset;
+	uint64_t *sp = &unwind->registers.values[REGISTER_SP];
+	uint64_t exact = unwind_register(unwind, REGISTER_FP) - (uint64_t)offsets[0] - (uint64_t)row->cfa_offset;
+	if (row->cfa_register == REGISTER_SP && (int64_t)offsets[0] + 8 == offsets[1] && exact - *sp < MAX_STACK_BYTES)
+		*sp = exact;
+	unwind->is_sp_rough = false;
 }
 
 static enum unwind_step leave_by_row(struct unwind *unwind, const struct mapping *mapping, const struct cfi_row *row)
 {
 	const struct isa *isa = mapping->image->file->isa;
+	if (unwind->is_sp_rough)
+		correct_sp(unwind, row);
 	const struct registers callee = unwind->registers;
 	struct registers caller = callee;
 	struct frame_state state = unwind_frame_state(unwind, isa->pointer_bytes);
-	uint32_t unread;
+	uint64_t unread;
 	state.registers = &caller;
 	if (cfi_row_apply(isa, row, &state, &unread)) {
 		if (unread)
@@ -74,7 +91,8 @@ static enum unwind_step leave_by_row(struct unwind *unwind, const struct mapping
 		step = unwind_by_inference(unwind, mapping);
 	if (step != UNWIND_NOT_MINE)
 		return step;
-	bool is_lost = !row->expressions && !(callee.known & 1U << row->cfa_register);
+	uint64_t needed = REGISTER_BIT(row->cfa_register) | (row->returns_by_link ? REGISTER_BIT(REGISTER_LINK) : 0);
+	bool is_lost = !row->expressions && needed & ~callee.known;
 	return unwind_stop(unwind,
 			   is_lost && !*unwind->missed_address ? TRUNCATION_LOST_REGISTER : TRUNCATION_BAD_FRAME);
 }
@@ -82,7 +100,7 @@ static enum unwind_step leave_by_row(struct unwind *unwind, const struct mapping
 /* Whether leave_by_row() would only load the saved registers, with nothing to check or to fall back on. */
 static bool is_plain(const struct unwind *unwind, const struct cfi_row *row, uint64_t cfa)
 {
-	if (row->expressions || unwind->registers.is_32_bit)
+	if (row->expressions || row->returns_by_link || unwind->is_sp_rough || unwind->registers.is_32_bit)
 		return false;
 	if (row->cfa_register != REGISTER_SP && row->cfa_register != REGISTER_FP)
 		return false;
@@ -108,8 +126,9 @@ enum unwind_step unwind_repeat_cfi(struct unwind *unwind, struct cached_step *st
 	registers->values[REGISTER_SP] = cfa;
 	for (size_t i = 0; i < row->saved_count; i++) {
 		registers->values[row->saved[i].number] = unwind_read(unwind, cfa + (uint64_t)row->saved[i].offset);
-		registers->known |= 1U << row->saved[i].number;
+		registers->known |= REGISTER_BIT(row->saved[i].number);
 	}
+	registers->values[REGISTER_PC] = return_address_strip(registers->values[REGISTER_PC]);
 	return registers->values[REGISTER_PC] == 0 ? UNWIND_ROOT : UNWIND_CALLER;
 }
 

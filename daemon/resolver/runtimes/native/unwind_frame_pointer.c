@@ -1,9 +1,12 @@
 #include "daemon/resolver/runtimes/native/unwind_frame_pointer.h"
 
 #include "daemon/resolver/runtimes/native/unwind_inferred.h"
+#include "isa/frame_tracker.h"
 
 /* How much code after the pc is read to recognize a prologue or an epilogue. */
-#define CODE_BYTES 32
+#define CODE_BYTES (HAS_LINK_REGISTER ? 128 : 32)
+/* Far more than the prologues and epilogues of real code give. */
+#define MAX_RULES 1024
 /* How far after a program's entry point its start-up code is taken to reach. */
 #define START_BYTES 64
 
@@ -12,17 +15,28 @@ enum {
 	SHAPE_CHAINED = 1, /* the frame is complete: follow the frame pointer */
 	SHAPE_UNUSABLE,    /* the code is not known to keep a frame pointer */
 	SHAPE_ROOT,        /* the frame is the thread's outermost */
-	SHAPE_PARTIAL      /* this and all higher values encode a struct partial_frame */
+	SHAPE_RULE         /* this and all higher values are indices in the context's frame_rules */
 };
 
-static uint64_t encode_partial(struct partial_frame frame)
+static bool are_same_rules(const struct frame_rule *a, const struct frame_rule *b)
 {
-	return SHAPE_PARTIAL + ((uint64_t)frame.bytes << 1 | frame.has_saved_fp);
+	for (size_t number = 0; number < REGISTER_COUNT; number++)
+		if ((a->caller[number].is_known || b->caller[number].is_known) &&
+		    !formula_equals(a->caller[number], b->caller[number]))
+			return false;
+	return true;
 }
 
-static struct partial_frame decode_partial(uint64_t shape)
+static uint64_t shape_of_rule(struct resolver_context *context, const struct frame_rule *rule)
 {
-	return (struct partial_frame){ (int64_t)((shape - SHAPE_PARTIAL) >> 1), (shape - SHAPE_PARTIAL) & 1 };
+	size_t index = 0;
+	while (index < context->frame_rules.count && !are_same_rules(&context->frame_rules.items[index], rule))
+		index++;
+	if (index == MAX_RULES)
+		return SHAPE_UNUSABLE;
+	if (index == context->frame_rules.count)
+		vec_add(&context->frame_rules, *rule);
+	return SHAPE_RULE + index;
 }
 
 /* Go and JIT compilers keep a frame pointer, and so do V8's "Builtins_*", which are part of its ELF file. */
@@ -48,24 +62,38 @@ static uint64_t find_shape(const struct unwind *unwind, const struct mapping *ma
 
 	uint8_t bytes[CODE_BYTES];
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
-	struct cursor ahead = cursor_of(bytes, process_read_some(unwind->process, pc, bytes, sizeof(bytes)));
-	struct partial_frame frame = PARTIAL_FRAME_UNKNOWN;
-	if (unwind->is_interrupted)
-		frame = isa_host()->frame_before_link(ahead);
-	if (frame.bytes < 0)
-		frame = isa_host()->frame_before_return(ahead);
-	return frame.bytes < 0 ? SHAPE_CHAINED : encode_partial(frame);
+	struct frame_site site = { .code_vaddr = pc, .pc = pc, .is_interrupted = unwind->is_interrupted };
+	site.code = cursor_of(bytes, process_read_some(unwind->process, pc, bytes, sizeof(bytes)));
+	struct frame_rule rule;
+	return isa_host()->infer_nearby_frame(&site, &rule) ? shape_of_rule(unwind->process->context, &rule)
+							    : SHAPE_CHAINED;
 }
 
-/* Whether an interrupted function has built no frame, as leaf functions often do not. The word on top of the stack is
- * then a return address, and the instruction before that address is a call to this very function. */
+/* Whether an interrupted function has built no frame, as leaf functions often do not. */
 static bool is_frameless(const struct unwind *unwind, const struct location *location)
 {
 	if (!unwind->is_interrupted)
 		return false;
-	uint64_t target, entry = unwind_address(unwind) - location->offset;
-	uint64_t return_address = unwind_read(unwind, unwind_register(unwind, REGISTER_SP));
-	return unwind_follows_call(unwind, return_address, &target) && target == entry;
+	uint64_t target, entry = unwind_address(unwind) - location->offset,
+			 return_address = unwind_entry_return(unwind);
+	if (!unwind_follows_call(unwind, return_address, &target))
+		return false;
+	/* Any word may be on top of the stack, so it takes a call to this very function. */
+	if (!HAS_LINK_REGISTER)
+		return target == entry;
+	/* A function with a frame record has its return address there, and its own calls lead back into it. */
+	uint64_t recorded = unwind_read_return(unwind, unwind_register(unwind, REGISTER_FP) + 8);
+	uint32_t size = unwind->process->context->catalog.codes.items[location->code]->size;
+	return recorded != return_address && return_address - entry > size;
+}
+
+static enum unwind_step leave_by_rule(struct unwind *unwind, const struct frame_rule *rule)
+{
+	struct registers caller;
+	if (!unwind_evaluate_rule(unwind, rule, sizeof(uint64_t), &caller))
+		return UNWIND_STUCK;
+	uint64_t fp = caller.known & REGISTER_BIT(REGISTER_FP) ? caller.values[REGISTER_FP] : 0;
+	return unwind_return_roughly(unwind, caller.values[REGISTER_PC], caller.values[REGISTER_SP], fp);
 }
 
 static enum unwind_step leave_unknown_frame(struct unwind *unwind, const struct mapping *mapping,
@@ -100,16 +128,16 @@ static enum unwind_step unwind_by_frame_pointer(struct unwind *unwind, const str
 		return leave_unknown_frame(unwind, mapping, location);
 	if (shape == SHAPE_ROOT)
 		return UNWIND_ROOT;
-	if (shape >= SHAPE_PARTIAL)
-		return unwind_leave(unwind, decode_partial(shape));
+	if (shape >= SHAPE_RULE)
+		return leave_by_rule(unwind, &context->frame_rules.items[shape - SHAPE_RULE]);
 	if (is_frameless(unwind, location))
-		return unwind_leave(unwind, (struct partial_frame){ 0, false });
+		return unwind_leave_frameless(unwind);
 
 	/* The frame pointer points to two words: the caller's frame pointer, and the return address. */
 	uint64_t fp = unwind_register(unwind, REGISTER_FP);
 	if (fp % 8 || fp < unwind_register(unwind, REGISTER_SP))
 		return UNWIND_STUCK;
-	return unwind_return(unwind, unwind_read(unwind, fp + 8), fp + 16, unwind_read(unwind, fp));
+	return unwind_return_roughly(unwind, unwind_read(unwind, fp + 8), fp + 16, unwind_read(unwind, fp));
 }
 
 const struct runtime frame_pointer_runtime = { .unwind = unwind_by_frame_pointer };

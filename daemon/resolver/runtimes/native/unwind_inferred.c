@@ -64,11 +64,13 @@ static enum unwind_step apply(struct unwind *unwind, const struct mapping *mappi
 	struct registers caller;
 	if (!unwind_evaluate_rule(unwind, rule, mapping->image->file->isa->pointer_bytes, &caller))
 		return UNWIND_NOT_MINE;
-	if (rule->kind == FRAME_CALLED && (caller.values[REGISTER_SP] <= unwind_register(unwind, REGISTER_SP) ||
-					   !is_return_address(unwind, caller.values[REGISTER_PC])))
+	if (rule->kind == FRAME_CALLED &&
+	    (!is_callers_sp(caller.values[REGISTER_SP], unwind_register(unwind, REGISTER_SP)) ||
+	     !is_return_address(unwind, caller.values[REGISTER_PC])))
 		return UNWIND_NOT_MINE;
 	unwind->registers = caller;
 	unwind->is_interrupted = rule->kind == FRAME_SIGNAL;
+	unwind->is_sp_rough = false;
 	return UNWIND_CALLER;
 }
 

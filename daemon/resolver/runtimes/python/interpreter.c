@@ -52,6 +52,11 @@ static void warn_unreadable(const struct python_interpreter *interpreter, struct
 		     has_perf_map ? ", unless it is started with -X perf and recorded with --stacks" : "");
 }
 
+static bool has_text(struct cursor bytes, const char *text)
+{
+	return bytes.left > 0 && memmem(bytes.at, bytes.left, text, strlen(text));
+}
+
 /* Sets the layout and the plan, or returns why there are none. */
 static const char *choose_layout(struct python_interpreter *interpreter, const struct elf_file *file,
 				 uint64_t runtime_vaddr, uint64_t bias)
@@ -71,7 +76,13 @@ static const char *choose_layout(struct python_interpreter *interpreter, const s
 	if (!python_layout_agrees(layout, runtime))
 		return "this build lays out its structures differently from others of its version";
 	python_layout_make_plan(layout, bias + runtime_vaddr, &interpreter->plan);
-	if (!pthread_keys_add_to_plan(file, &interpreter->plan))
+	/* The file's imports tell its C library, which may not be mapped yet. */
+	struct cursor names = elf_file_section_bytes(file, ".dynstr");
+	if (has_text(names, "GLIBC_2."))
+		interpreter->awaits_glibc = true;
+	else if (has_text(names, "libc.musl-") || has_text(elf_file_section_bytes(file, ".interp"), "ld-musl-"))
+		pthread_keys_plan_musl(&interpreter->plan);
+	else
 		return "it is not linked dynamically with glibc or musl";
 	interpreter->layout = layout;
 	return NULL;
@@ -111,6 +122,18 @@ bool python_interpreter_find(struct process *process, const struct mapping *mapp
 	if (reason)
 		warn_unreadable(ret, catalog, reason);
 	return true;
+}
+
+bool python_interpreter_finish_plan(struct python_interpreter *interpreter, struct process *process)
+{
+	int r = interpreter->awaits_glibc ? pthread_keys_plan_glibc(process, &interpreter->plan) : 0;
+	interpreter->awaits_glibc = r == -EAGAIN;
+	if (r == -EOPNOTSUPP) {
+		warn_unreadable(interpreter, &process->context->catalog,
+				"on this architecture that takes glibc 2.34 or later");
+		interpreter->layout = NULL;
+	}
+	return r == 0 && interpreter->layout;
 }
 
 /* PyCode_Type's tp_members give Python its view of a code object's fields, as an array of PyMemberDef. Returns how many

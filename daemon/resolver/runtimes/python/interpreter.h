@@ -9,6 +9,7 @@
 struct python_interpreter {
 	const struct python_layout *layout; /* NULL if this version or build cannot be read */
 	struct capture_plan plan;
+	bool awaits_glibc; /* the plan lacks the part that depends on it */
 	uint32_t version;  /* as PY_VERSION_HEX, with no more than the minor before 3.11; 0 before 3.9 */
 	uint32_t path;     /* of its file; a string of the catalog */
 	bool is_embedded;  /* that file is another program's, with code of its own */
@@ -32,3 +33,6 @@ bool python_interpreter_confirm(struct python_interpreter *interpreter, struct p
 /* Whether native code is the eval loop, which runs bytecode. */
 bool python_interpreter_is_eval_loop(const struct python_interpreter *interpreter, const struct catalog *catalog,
 				     const struct code *code);
+
+/* Returns whether the plan is ready to be sent. */
+bool python_interpreter_finish_plan(struct python_interpreter *interpreter, struct process *process);

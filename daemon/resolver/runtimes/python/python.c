@@ -57,12 +57,18 @@ static struct python *python_of(struct process *process)
 	return *runtime_state(process, &python_runtime);
 }
 
+static void send_plan(struct process *process)
+{
+	struct python_interpreter *interpreter = &python_of(process)->interpreter;
+	if (python_interpreter_finish_plan(interpreter, process))
+		capture_send_plan(process, &interpreter->plan);
+}
+
 static void add_python(struct process *process, const struct python_interpreter *interpreter)
 {
 	struct python python = { *interpreter };
 	*runtime_state(process, &python_runtime) = xcopy(&python, sizeof(python));
-	if (interpreter->layout)
-		capture_send_plan(process, &interpreter->plan);
+	send_plan(process);
 }
 
 static void forget(struct process *process)
@@ -80,14 +86,15 @@ static bool maps_file(struct process *process, const struct mapping *mapping, ui
 /* The first interpreter stays for as long as it is mapped. It comes again when all mappings are listed afresh. */
 static void notice_mapping(struct process *process, const struct mapping *mapping)
 {
+	const struct python *python = mapping->image ? python_of(process) : NULL;
+	if (python && python->interpreter.awaits_glibc)
+		send_plan(process);
 	if (!mapping->image || !python_interpreter_has_usual_name(mapping->image->path))
 		return;
-	const struct python *python = python_of(process);
 	struct python_interpreter found;
 	if (python &&
 	    maps_file(process, process_mapping(process, python->interpreter.text_address), python->interpreter.path)) {
-		if (python->interpreter.layout)
-			capture_send_plan(process, &python->interpreter.plan);
+		send_plan(process);
 	} else if (python_interpreter_find(process, mapping, &found)) {
 		forget(process);
 		add_python(process, &found);

@@ -8,7 +8,7 @@
 #define KIND_REGEXP 3
 #define BYTECODE_LENGTH 8
 /* Code that is too large for a page has a longer one to itself, and begins within so many bytes of its start. */
-#define LARGE_PAGE_HEADER_BYTES (32 * KIB)
+#define LARGE_PAGE_HEADER_BYTES MAX(32 * KIB, 2 * (uint64_t)getpagesize() + KIB)
 #define MAX_INLININGS 65535
 
 static enum v8_tier tier_of(const struct v8_layout *layout, unsigned kind)

@@ -1,7 +1,7 @@
 #include "daemon/resolver/runtimes/hotspot/explain/annotations.h"
 
 #include "daemon/resolver/runtimes/branch_targets.h"
-#include "daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h"
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 
 static const char *const landmark_names[LANDMARK_COUNT] = {
 	[LANDMARK_ENTRY] = "Entry Point",
@@ -66,7 +66,7 @@ void annotations_add(struct vm *vm, struct blob *blob, struct code *code, uint64
 		struct cursor before_landmark = cursor_of(bytes.at, MIN(bytes.left, landmark - address));
 		struct decoded instruction = { .length = 1 };
 		int r = isa->decode(before_landmark, address, &instruction);
-		const char *poll = r == 0 ? safepoint_poll_at(vm, blob, offset, bytes, previous, &instruction) : NULL;
+		const char *poll = r == 0 ? idioms_poll_at(vm, blob, offset, bytes, previous, &instruction) : NULL;
 		if (poll && streq(poll, SAFEPOINT_POLL))
 			extend_line(code, (uint32_t)offset, instruction.length);
 		text = text ? text : poll;

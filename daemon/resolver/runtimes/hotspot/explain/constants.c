@@ -2,6 +2,7 @@
 
 #include "daemon/resolver/runtimes/constant_text.h"
 #include "daemon/resolver/runtimes/hotspot/explain/constant_pool.h"
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 #include "daemon/resolver/runtimes/hotspot/objects.h"
 #include "daemon/resolver/runtimes/operand_notes.h"
 
@@ -243,10 +244,12 @@ static bool find_oop(const struct hot_nmethod *nmethod, const struct relocations
 	uint8_t bytes[MAX_INSTRUCTION_BYTES];
 	uint64_t address = nmethod->code->address + instruction->offset;
 	struct operands operands;
-	if (process_read(nmethod->vm->process, address, bytes, instruction->decoded.length) < 0)
+	struct cursor now = cursor_of(bytes, MIN(sizeof(bytes), nmethod->code->data.count - instruction->offset));
+	if (process_read(nmethod->vm->process, address, bytes, now.left) < 0)
 		return false;
-	if (nmethod->code->isa->operands(cursor_of(bytes, instruction->decoded.length), address, &operands) < 0)
+	if (nmethod->code->isa->operands(now, address, &operands) < 0)
 		return false;
+	idioms_join_constant(now, &operands);
 	if (!find_constant(nmethod, relocations, &operands, instruction->offset, ret))
 		return false;
 	return relocations_have(relocations, ret->offset, RELOCATION_OOP);

@@ -1,5 +1,10 @@
 #include "daemon/resolver/runtimes/hotspot/explain/hot_nmethod.h"
 
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
+
+/* A slow path first saves each live value. */
+#define MAX_LOAD_DISTANCE 256
+
 static void add_instruction(struct hot_nmethod *nmethod, uint32_t offset, struct decoded decoded)
 {
 	const struct code *code = nmethod->code;
@@ -7,6 +12,7 @@ static void add_instruction(struct hot_nmethod *nmethod, uint32_t offset, struct
 	if (code->isa->operands(cursor_of(code->data.items + offset, decoded.length), code->address + offset,
 				&operands) < 0)
 		operands = (struct operands){ .mnemonic = "" };
+	idioms_join_constant(cursor_of(code->data.items + offset, code->data.count - offset), &operands);
 	vec_add(&nmethod->instructions, { offset, decoded, (uint32_t)nmethod->operands.count, operands.count,
 					  operands.is_move, operands.mnemonic, operands.overwrites });
 	for (size_t i = 0; i < operands.count; i++)
@@ -64,4 +70,21 @@ void hot_nmethod_note(struct hot_nmethod *nmethod, size_t index, const char *for
 	va_end(arguments);
 	vec_add(&nmethod->code->operand_notes,
 		{ nmethod->instructions.items[index].offset, catalog_string(nmethod->vm->catalog, text) });
+}
+
+ssize_t hot_nmethod_find_load(const struct hot_nmethod *nmethod, size_t index, int dwarf_number)
+{
+	for (size_t i = index; i-- > 0 && index - i <= MAX_LOAD_DISTANCE;) {
+		const struct hot_instruction *instruction = &nmethod->instructions.items[i];
+		if (instruction->decoded.flow != FLOW_NEXT && instruction->decoded.flow != FLOW_PADDING)
+			break;
+		bool is_piece = nmethod->code->isa->has_piece_of_address && !instruction->decoded.reference &&
+				nmethod->code->isa->has_piece_of_address(
+					cursor_of(nmethod->code->data.items, nmethod->code->data.count),
+					nmethod->code->address, instruction->offset);
+		if (instruction->overwrites & register_bit(dwarf_number) && !is_piece &&
+		    !streq(instruction->mnemonic, "movk"))
+			return (ssize_t)i;
+	}
+	return -1;
 }

@@ -36,3 +36,7 @@ struct operands hot_nmethod_operands(const struct hot_nmethod *nmethod, size_t i
 
 /* Adds to the comment of an instruction. */
 void hot_nmethod_note(struct hot_nmethod *nmethod, size_t index, const char *format, ...) _printf_(3);
+
+/* The nearest instruction before an index, in straight code, that sets a register; or -1. Of several that build
+ * one constant there, it is the first. */
+ssize_t hot_nmethod_find_load(const struct hot_nmethod *nmethod, size_t index, int dwarf_number);

@@ -11,7 +11,7 @@ bool callers_is_deopt_handler(const struct blob *blob, uint64_t address);
 uint64_t callers_call_target(struct code_cache *cache, const struct unwind *unwind, uint64_t address);
 
 /* Whether a value is a plausible return address. Most follow a call instruction. Three kinds do not: the interpreter
- * pushes the address of a "return entry points" codelet and jumps, deoptimization substitutes a deopt handler's
+ * passes the address of a "return entry points" codelet and jumps, deoptimization substitutes a deopt handler's
  * address, and thawing a virtual thread substitutes that of the return barrier. */
 bool callers_is_return_address(struct code_cache *cache, const struct unwind *unwind, uint64_t address);
 

@@ -7,7 +7,7 @@
 
 /* What it means when code ends with a jump, where a function would return. */
 enum final_jump {
-	JUMP_IS_TAIL_CALL,     /* the return address is on top of the stack */
+	JUMP_IS_TAIL_CALL,     /* the return address is where a call would have left it */
 	JUMP_IS_RETURN,        /* the interpreter's way: it has popped the return address, and jumps there */
 	JUMP_PASSES_EXCEPTION, /* the return address has been popped, and the jump leads to the caller's handler */
 };

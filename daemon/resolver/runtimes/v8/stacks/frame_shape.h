@@ -19,12 +19,22 @@ struct frame_shape {
 	uint16_t place;
 };
 
+/* Adds to *best what a path has shown that ended without a frame. Returns whether no other path can tell more. */
+static inline bool frame_shape_merge(struct frame_shape *best, struct frame_shape shape, bool may_be_linked)
+{
+	bool was_frameless = best->kind != SHAPE_LINKED && !best->may_be_linked;
+	if (shape.kind != SHAPE_LOST || best->kind == SHAPE_LINKED)
+		*best = shape;
+	best->may_be_linked = may_be_linked && !was_frameless;
+	return !best->may_be_linked && best->kind != SHAPE_LOST;
+}
+
 /* `code` is a whole builtin. The instruction is at `offset`, and may be the one after a call. */
 struct frame_shape frame_shape_in_builtin(struct cursor code, size_t offset);
 
 /* `code` is any part of the code that V8 has compiled at run time, which makes calls only from a complete frame. */
 struct frame_shape frame_shape_in_compiled(struct cursor code, size_t offset);
 
-/* Sparkplug's code is the exception: its first call is to a builtin that builds its frame. Returns whether the
- * instruction at `offset` in such a function comes before the end of that call. */
+/* Sparkplug's code can be the exception, where its first call is to a builtin that builds its frame. Returns whether
+ * the instruction at `offset` in such a function comes before the end of that call. */
 bool frame_shape_is_before_first_call(struct cursor code, size_t offset);

@@ -84,15 +84,8 @@ static struct frame_shape shape_of(uint16_t value)
 /* A path has ended without a frame. The search goes on if another path may tell more. */
 static void end_frameless(struct search *search, uint16_t return_address, bool may_be_linked)
 {
-	struct frame_shape shape = shape_of(return_address), best = search->best;
-	if (may_be_linked && !search->is_builtin)
-		return;
-	bool was_frameless = best.kind != SHAPE_LINKED && !best.may_be_linked;
-	if (shape.kind == SHAPE_LOST && best.kind != SHAPE_LINKED)
-		shape = best;
-	shape.may_be_linked = may_be_linked && !was_frameless;
-	search->best = shape;
-	search->is_settled = !shape.may_be_linked && shape.kind != SHAPE_LOST;
+	if (!may_be_linked || search->is_builtin)
+		search->is_settled = frame_shape_merge(&search->best, shape_of(return_address), may_be_linked);
 }
 
 /* The words that "add $N,%rsp" or "sub $N,%rsp" adds to the stack pointer; 0 for any other instruction. */

@@ -1,5 +1,5 @@
-/* Every complete frame of V8 is linked through rbp, whichever compiler made it; frame_shape.h finds the others. Follows
- * src/execution/frame-constants.h of V8.
+/* Every complete frame of V8 is linked through the frame pointer, whichever compiler made it; frame_shape.h finds the
+ * others. Follows src/execution/frame-constants.h of V8.
  *
  * An interpreted function runs in a frame of the builtin InterpreterEntryTrampoline, which calls the handler of its
  * first bytecode. Each handler jumps to the next. The stack shows the function in place of both builtins, unless the
@@ -9,20 +9,15 @@
 
 #include "common/script_names.h"
 #include "daemon/resolver/runtimes/v8/builtins.h"
+#include "daemon/resolver/runtimes/v8/stacks/cpu.h"
 #include "daemon/resolver/runtimes/v8/stacks/frame_shape.h"
 
-/* The slots of an interpreted frame, in bytes below rbp. */
+/* The slots of an interpreted frame, in bytes below the frame pointer. */
 enum {
 	SLOT_CONTEXT = 8, /* a frame that is no JavaScript function's has its type here, as an even number */
 	SLOT_FUNCTION = 16,
 	SLOT_BYTECODE_ARRAY = 32,
 	SLOT_BYTECODE_OFFSET = 40, /* a Smi, from the tagged BytecodeArray to the bytecode, as of the last call */
-};
-
-/* Where the handlers pass those two on to each other: r9 and r12. */
-enum {
-	REGISTER_BYTECODE_OFFSET = 9,
-	REGISTER_BYTECODE_ARRAY = 12,
 };
 
 /* All are of complete frames. */
@@ -40,7 +35,6 @@ enum {
 };
 
 #define READ_CODE_BYTES 512
-#define DEOPTIMIZATION_EXIT "\x41\xff\x55" /* call *OFFSET(%r13) */
 /* V8's own limit for a whole stack is just under 1 MiB. */
 #define MAX_FRAME_BYTES MIB
 
@@ -72,7 +66,7 @@ static enum unwind_step leave_linked(struct unwind *unwind)
 	if (!has_frame_pointer(unwind))
 		return UNWIND_STUCK;
 	uint64_t fp = unwind_register(unwind, REGISTER_FP), pc = unwind_read(unwind, fp + 8);
-	return pc ? unwind_return(unwind, pc, fp + 16, unwind_read(unwind, fp)) : UNWIND_STUCK;
+	return pc ? unwind_return_roughly(unwind, pc, fp + 16, unwind_read(unwind, fp)) : UNWIND_STUCK;
 }
 
 static bool is_return_address(const struct unwind *unwind, uint64_t address)
@@ -91,9 +85,14 @@ static bool leave_frameless(struct unwind *unwind, struct frame_shape shape)
 	} else if (shape.kind == SHAPE_IN_REGISTER && unwind->is_interrupted) {
 		pc = unwind_register(unwind, shape.place);
 	}
+	pc = return_address_strip(pc);
+	uint64_t fp = unwind_register(unwind, REGISTER_FP);
+	/* A link register keeps the return address after that has been saved in a frame. */
+	if (HAS_LINK_REGISTER && shape.may_be_linked && unwind_read_return(unwind, fp + 8) == pc)
+		return false;
 	if (!is_return_address(unwind, pc))
 		return false;
-	unwind_return(unwind, pc, sp, unwind_register(unwind, REGISTER_FP));
+	unwind_return_roughly(unwind, pc, sp, fp);
 	return true;
 }
 
@@ -127,9 +126,9 @@ static void add_interpreted_function(struct v8_locator *locator, struct unwind *
 {
 	uint64_t fp = unwind_register(unwind, REGISTER_FP), array = unwind_read(unwind, fp - SLOT_BYTECODE_ARRAY);
 	uint32_t location = NO_LOCATION;
-	if (array != 0 && unwind_register(unwind, REGISTER_BYTECODE_ARRAY) == array)
+	if (array != 0 && unwind_register(unwind, v8_bytecode_array_register) == array)
 		location = locate_bytecode(locator, unwind, array,
-					   (int32_t)unwind_register(unwind, REGISTER_BYTECODE_OFFSET));
+					   (int32_t)unwind_register(unwind, v8_bytecode_offset_register));
 	if (location == NO_LOCATION)
 		location =
 			locate_bytecode(locator, unwind, array, v8_smi(unwind_read(unwind, fp - SLOT_BYTECODE_OFFSET)));
@@ -160,7 +159,7 @@ static enum v8_step step_of_role(enum builtin_role role)
 static enum unwind_step unwind_builtin(struct v8_locator *locator, struct unwind *unwind,
 				       const struct builtin_site *site, uint32_t location)
 {
-	const uint32_t passed_on = 1U << REGISTER_BYTECODE_ARRAY | 1U << REGISTER_BYTECODE_OFFSET;
+	const uint64_t passed_on = REGISTER_BIT(v8_bytecode_array_register) | REGISTER_BIT(v8_bytecode_offset_register);
 	enum v8_step kind = step_of_role(site->builtin->role);
 	struct frame_shape shape;
 	if (!recall_shape(unwind, location, &shape)) {
@@ -214,7 +213,7 @@ static void drop_position_of_exit(struct unwind *unwind, const struct code *code
 	uint8_t buffer[READ_CODE_BYTES];
 	struct cursor next = read_code(unwind, code, catalog->locations.items[id].offset + 1ULL,
 				       unwind->registers.values[REGISTER_PC], buffer);
-	if (!cursor_accept(&next, DEOPTIMIZATION_EXIT))
+	if (!v8_is_deoptimization_exit(unwind->process, next, unwind->registers.values[REGISTER_PC]))
 		return;
 	struct inline_frame outermost = { .method = code->method, .bytecode = script_column_encode(0) };
 	for (uint32_t frame = code_frame_at(code, catalog->locations.items[id].offset); frame;

@@ -1,15 +1,15 @@
 /* Compilers move rare work out of line, so a jump's purpose is found by following it to the runtime routine that it
  * ends in. Ordinary code reaches such routines too, so the search does not pass a branch, unless the jump itself tests
- * what a GC barrier tests. Follows opto/runtime.cpp, c1/c1_Runtime1.hpp and cpu/x86/c1_CodeStubs_x86.cpp. */
+ * what a GC barrier tests. Follows opto/runtime.cpp, c1/c1_Runtime1.hpp and each architecture's c1_CodeStubs. */
 
 #include "daemon/resolver/runtimes/hotspot/explain/side_exits.h"
 
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 #include "daemon/resolver/runtimes/hotspot/explain/null_checks.h"
 #include "daemon/resolver/runtimes/hotspot/explain/runtime_fields.h"
 #include "daemon/resolver/runtimes/hotspot/explain/traps.h"
 #include "isa/registers.h"
 
-#define REGISTER_TRAP_REQUEST 4 /* rsi, the first argument of Java's convention */
 /* How many instructions are followed from one jump. A trap's block first stores each live value for the interpreter. */
 #define MAX_STEPS 256
 /* The longest GC barriers save most registers before their call. */
@@ -120,17 +120,21 @@ static ssize_t next_of(const struct hot_nmethod *nmethod, size_t index)
 	return hot_nmethod_find(nmethod, instruction->offset + instruction->decoded.length);
 }
 
-/* A far routine is called through a register, which the instruction before loads. */
+/* A far routine is called through a register, which the instructions before load. */
 static uint64_t callee_of(const struct hot_nmethod *nmethod, size_t index)
 {
-	if (decoded_at(nmethod, index)->target || index == 0)
+	if (decoded_at(nmethod, index)->target)
 		return decoded_at(nmethod, index)->target;
-	struct operands call = hot_nmethod_operands(nmethod, index), load = hot_nmethod_operands(nmethod, index - 1);
-	if (call.count != 1 || call.items[0].kind != OPERAND_REGISTER || !load.is_move || load.count != 2)
+	struct operands call = hot_nmethod_operands(nmethod, index);
+	if (call.count != 1 || call.items[0].kind != OPERAND_REGISTER)
 		return 0;
-	bool is_loaded = load.items[0].kind == OPERAND_REGISTER && load.items[1].kind == OPERAND_IMMEDIATE &&
-			 load.items[0].reg.dwarf_number == call.items[0].reg.dwarf_number;
-	return is_loaded ? load.items[1].immediate : 0;
+	ssize_t found = hot_nmethod_find_load(nmethod, index, call.items[0].reg.dwarf_number);
+	if (found < 0)
+		return 0;
+	struct operands load = hot_nmethod_operands(nmethod, (size_t)found);
+	if (nmethod->code->isa->operation_of(&load) == OPERATION_PAGE)
+		return decoded_at(nmethod, (size_t)found)->reference;
+	return load.is_move && load.count == 2 && load.items[1].kind == OPERAND_IMMEDIATE ? load.items[1].immediate : 0;
 }
 
 /* The runtime routine that a call or a jump out of the nmethod goes to, or NULL. */
@@ -171,7 +175,7 @@ struct request {
 static void track_request(struct hot_nmethod *nmethod, size_t index, const struct operands *operands,
 			  struct request *request)
 {
-	if (!request->is_jvmci && (operands->overwrites & 1U << REGISTER_TRAP_REQUEST))
+	if (!request->is_jvmci && (operands->overwrites & register_bit(idioms_first_argument)))
 		request->is_known = false;
 	if (!operands->is_move || operands->count != 2 || operands->items[1].kind != OPERAND_IMMEDIATE)
 		return;
@@ -179,7 +183,7 @@ static void track_request(struct hot_nmethod *nmethod, size_t index, const struc
 	int32_t value = (int32_t)operands->items[1].immediate;
 	if (request->is_jvmci)
 		return;
-	if (place->kind == OPERAND_REGISTER && place->reg.dwarf_number == REGISTER_TRAP_REQUEST)
+	if (place->kind == OPERAND_REGISTER && place->reg.dwarf_number == idioms_first_argument)
 		*request = (struct request){ true, false, value };
 	else if (place->bytes == sizeof(value) && value < 0 &&
 		 runtime_fields_role(nmethod, index, operands) != THREAD_NONE)
@@ -254,7 +258,10 @@ static const struct operand *memory_of(const struct operands *operands)
 /* Finds the instruction that reads from memory what a branch tests: the comparison, or the load before it. */
 static ssize_t find_tested(const struct hot_nmethod *nmethod, size_t branch, struct operands *ret)
 {
-	uint64_t wanted = 0;
+	struct operands own = hot_nmethod_operands(nmethod, branch);
+	uint64_t wanted = own.count > 0 && own.items[0].kind == OPERAND_REGISTER
+				  ? register_bit(own.items[0].reg.dwarf_number)
+				  : 0;
 	for (size_t i = branch; i-- > 0 && branch - i <= MAX_CONDITION_DISTANCE;) {
 		enum flow flow = decoded_at(nmethod, i)->flow;
 		if (flow != FLOW_NEXT && flow != FLOW_PADDING)
@@ -269,9 +276,9 @@ static ssize_t find_tested(const struct hot_nmethod *nmethod, size_t branch, str
 		if (memory_of(ret))
 			return (ssize_t)i;
 		const struct operand *last = &ret->items[ret->items[1].kind == OPERAND_REGISTER];
-		if (last->reg.dwarf_number < 0)
+		wanted = last->kind == OPERAND_REGISTER ? register_bit(last->reg.dwarf_number) : 0;
+		if (!wanted)
 			return -1;
-		wanted = UINT64_C(1) << last->reg.dwarf_number;
 	}
 	return -1;
 }
@@ -336,15 +343,16 @@ static const char *describe_condition(struct hot_nmethod *nmethod, size_t branch
 	struct operands tested;
 	ssize_t index = find_tested(nmethod, branch, &tested), target = target_of(nmethod, branch);
 	enum thread_role role = index < 0 ? THREAD_NONE : runtime_fields_role(nmethod, (size_t)index, &tested);
-	const char *mnemonic = hot_nmethod_operands(nmethod, branch).mnemonic;
-	if (streq(mnemonic, "jz") && role == THREAD_MARKING)
+	struct operands own = hot_nmethod_operands(nmethod, branch);
+	enum branch_condition condition = idioms_condition(&own);
+	if (condition == CONDITION_ZERO && role == THREAD_MARKING)
 		return "skips the GC pre-barrier";
-	if (streq(mnemonic, "jz") && skips_post_barrier(nmethod, branch))
+	if (condition == CONDITION_ZERO && skips_post_barrier(nmethod, branch))
 		return "skips the GC post-barrier";
-	bool is_above = streq(mnemonic, "jnb") || streq(mnemonic, "jnbe");
-	if (role == THREAD_TLAB_END && is_above && tested.items[0].kind == OPERAND_REGISTER && !tested.is_move)
+	if (role == THREAD_TLAB_END && condition == CONDITION_ABOVE && tested.items[0].kind == OPERAND_REGISTER &&
+	    !tested.is_move)
 		return ALLOCATION;
-	if (index < 0 || !streq(mnemonic, "jnz"))
+	if (index < 0 || condition != CONDITION_NOT_ZERO)
 		return NULL;
 	if (role == THREAD_MARKING || role == THREAD_ENTRY_GUARD)
 		return role == THREAD_MARKING ? PRE_BARRIER : ENTRY_BARRIER;
@@ -407,6 +415,17 @@ static const char *describe_jump(struct hot_nmethod *nmethod, size_t index, char
 	return text ? text : describe_line(nmethod, index, note);
 }
 
+/* A call that is too far for its instruction goes through a stub at the nmethod's end. */
+static void note_trampoline(struct hot_nmethod *nmethod, size_t call)
+{
+	const struct code *code = nmethod->code;
+	struct cursor stub = cursor_of(code->data.items, code->data.count);
+	if (cursor_skip(&stub, decoded_at(nmethod, call)->target - code->address) < 0 ||
+	    !idioms_trampoline_target(stub))
+		return;
+	hot_nmethod_note(nmethod, call, "trampoline to 0x%" PRIx64, idioms_trampoline_target(stub));
+}
+
 void side_exits_explain(struct hot_nmethod *nmethod)
 {
 	struct request request = { 0 };
@@ -421,6 +440,7 @@ void side_exits_explain(struct hot_nmethod *nmethod)
 			const struct routine *routine = routine_of(nmethod, i);
 			if (routine && describe_routine(nmethod, routine, request, note) == note)
 				text = note;
+			note_trampoline(nmethod, i);
 		}
 		if (flow == FLOW_NEXT) {
 			struct operands operands = hot_nmethod_operands(nmethod, i);

@@ -3,16 +3,14 @@
 #include "common/bounds.h"
 #include "daemon/resolver/runtimes/live_code.h"
 #include "daemon/resolver/runtimes/v8/builtins.h"
+#include "daemon/resolver/runtimes/v8/stacks/cpu.h"
 
 #define WASM_ORIGIN "wasm"
 #define WASM_NAME "(WebAssembly)"
 #define NO_TABLE 1
 
-/* A slot is "jmp *2(%rip)" and a no-op, and then the address to jump to. */
-#define FAR_JUMP "\xff\x25\x02\x00\x00\x00\x66\x90"
 #define FAR_SLOT_BYTES 16
 #define BUILTIN_SLOTS_BYTES (4 * KIB) /* those of the builtins come first */
-#define NEAR_CALL 0xe8
 /* The table follows one with 5 to 8 bytes for each of the module's functions. */
 #define MAX_TABLE_OFFSET MIB
 #define MAX_SPACE_BYTES (1024 * MIB)
@@ -24,7 +22,7 @@ static uint64_t search_for_table(struct image *image, const struct lookup *looku
 	size_t size = MIN(mapping->end - mapping->start, MAX_TABLE_OFFSET);
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, size, 1);
 	size = process_read_some(lookup->process, mapping->start, bytes, size);
-	const uint8_t *slot = memmem(bytes, size, FAR_JUMP, sizeof(FAR_JUMP) - 1);
+	const uint8_t *slot = memmem(bytes, size, v8_far_jump, sizeof(v8_far_jump));
 	struct lookup target = { lookup->process };
 	if (!slot || cursor_peek(cursor_of(bytes, size), (size_t)(slot - bytes) + 8, &target.address) < 0)
 		return NO_TABLE;
@@ -55,12 +53,11 @@ static bool calls_through(const struct lookup *lookup, uint64_t table)
 	size_t size = MIN(lookup->mapping->end - start, SEARCHED_CODE_BYTES);
 	_cleanup_free_ uint8_t *bytes = xreallocarray(NULL, size, 1);
 	struct cursor code = cursor_of(bytes, process_read_some(lookup->process, start, bytes, size));
-	int32_t distance;
-	for (uint8_t opcode; cursor_read(&code, &opcode) == 0 && cursor_peek(code, 0, &distance) == 0;) {
-		uint64_t offset = ++start + sizeof(distance) + (uint64_t)distance - table;
-		if (opcode == NEAR_CALL && offset < BUILTIN_SLOTS_BYTES && offset % FAR_SLOT_BYTES == 0)
+	_cleanup_vec_ u64_vec targets = { 0 };
+	isa_host()->find_call_targets(code, start, table, table + BUILTIN_SLOTS_BYTES, &targets);
+	vec_foreach(target, &targets)
+		if ((*target - table) % FAR_SLOT_BYTES == 0)
 			return true;
-	}
 	return false;
 }
 

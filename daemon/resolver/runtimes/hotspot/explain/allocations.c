@@ -1,6 +1,7 @@
 #include "daemon/resolver/runtimes/hotspot/explain/allocations.h"
 
 #include "daemon/resolver/runtimes/hotspot/explain/constants.h"
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 #include "daemon/resolver/runtimes/hotspot/objects.h"
 
 /* How many instructions are searched. The compilers schedule spills and unrelated work among an allocation's own. */
@@ -8,8 +9,6 @@
 #define MAX_PATH_INSTRUCTIONS 96
 
 #define LAST_C1_LEVEL 3
-#define DWARF_RSI 4  /* carries the Klass to C2's and Graal's slow paths */
-#define DWARF_R15 15 /* holds the JavaThread */
 #define UNKNOWN_CLASS "<unknown class>"
 
 /* One inline allocation. Members are indexes of instructions. */
@@ -66,7 +65,7 @@ static bool accesses_top(struct hot_nmethod *nmethod, size_t index, bool is_stor
 	struct operands operands = hot_nmethod_operands(nmethod, index);
 	const struct operand *field = &operands.items[is_store ? 0 : 1];
 	return operands.is_move && operands.count == 2 && field->kind == OPERAND_MEMORY && field->memory.base.name &&
-	       field->memory.base.dwarf_number == DWARF_R15 && !field->memory.index.name &&
+	       field->memory.base.dwarf_number == idioms_thread_register && !field->memory.index.name &&
 	       (uint64_t)field->memory.displacement == top_offset(nmethod->vm);
 }
 
@@ -76,9 +75,9 @@ static bool find_branch(struct hot_nmethod *nmethod, struct allocation *allocati
 	if (branch < 0 || (size_t)branch + 1 == nmethod->instructions.count)
 		return false;
 	ssize_t target = target_of(nmethod, (size_t)branch);
-	const char *mnemonic = hot_nmethod_operands(nmethod, (size_t)branch).mnemonic;
-	bool jumps_if_full = streq(mnemonic, "jnb") || streq(mnemonic, "jnbe");
-	bool jumps_if_room = streq(mnemonic, "jb") || streq(mnemonic, "jbe");
+	struct operands operands = hot_nmethod_operands(nmethod, (size_t)branch);
+	bool jumps_if_full = idioms_condition(&operands) == CONDITION_ABOVE;
+	bool jumps_if_room = idioms_condition(&operands) == CONDITION_BELOW;
 	if (target < 0 || !(jumps_if_full || jumps_if_room))
 		return false;
 	allocation->branch = (size_t)branch;
@@ -135,9 +134,9 @@ static size_t find_fast_end(struct hot_nmethod *nmethod, const struct allocation
 static uint64_t find_klass_argument(struct hot_nmethod *nmethod, const struct relocations *relocations,
 				    const struct allocation *allocation)
 {
-	for (size_t i = allocation->call; i-- > allocation->slow_block;)
-		if (hot_nmethod_operands(nmethod, i).overwrites & 1U << DWARF_RSI)
-			return constants_klass_at(nmethod, relocations, i);
+	ssize_t load = hot_nmethod_find_load(nmethod, allocation->call, idioms_first_argument);
+	if (load >= (ssize_t)allocation->slow_block)
+		return constants_klass_at(nmethod, relocations, (size_t)load);
 	return 0;
 }
 

@@ -8,7 +8,7 @@
 
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 
-#include "isa/frame_tracker.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/cpu.h"
 #include "isa/isa.h"
 
 /* These bound the time for one rule. Only the longest cryptographic stubs have more instructions before their end. */
@@ -17,9 +17,6 @@
 #define WINDOW_BYTES 512
 #define MAX_PLAIN_INSTRUCTIONS 500
 #define MAX_QUICK_INSTRUCTIONS 64
-
-#define ALIGN_RSP "\x48\x83\xe4\xf0" /* and $-16,%rsp */
-#define REGISTER_DX 1
 
 /* A quick look is repeated for each sample, and the result of a thorough one is kept. */
 enum effort {
@@ -72,11 +69,6 @@ static struct cursor code_at(const struct vm *vm, const struct blob *blob, struc
 	return window->code;
 }
 
-static bool begins_with(struct cursor code, const char *bytes)
-{
-	return cursor_accept(&code, bytes);
-}
-
 static bool is_in_blob(const struct walk *walk, uint64_t address)
 {
 	return address >= walk->blob->code_begin && address < walk->blob->code_end;
@@ -95,10 +87,10 @@ static void offer_rule(struct walk *walk, const struct frame_tracker *tracker, s
 		return;
 	walk->is_sure = is_sure;
 	walk->rule = (struct frame_rule){ .kind = FRAME_CALLED };
-	/* Compiled Java code preserves only rbp for its caller. Stubs are also called as C functions. */
-	uint32_t preserved = walk->blob->is_nmethod ? 1U << REGISTER_BP : CALLEE_SAVED_REGISTERS;
+	/* Compiled Java code preserves only the frame pointer for its caller. Stubs are also called as C functions. */
+	uint64_t preserved = walk->blob->is_nmethod ? REGISTER_BIT(REGISTER_FP) : CALLEE_SAVED_REGISTERS;
 	for (unsigned number = 0; number < REGISTER_PC; number++)
-		if (preserved & 1U << number)
+		if (preserved & REGISTER_BIT(number))
 			walk->rule.caller[number] = tracker->registers[number];
 	walk->rule.caller[REGISTER_PC] = pc;
 	walk->rule.caller[REGISTER_SP] = sp;
@@ -107,38 +99,17 @@ static void offer_rule(struct walk *walk, const struct frame_tracker *tracker, s
 static void offer_empty_frame(struct walk *walk, const struct frame_tracker *tracker, bool is_sure)
 {
 	struct formula sp = tracker->registers[REGISTER_SP];
-	offer_rule(walk, tracker, frame_tracker_load(tracker, sp), formula_add(sp, 8), is_sure);
+	if (HAS_LINK_REGISTER)
+		offer_rule(walk, tracker, tracker->registers[REGISTER_LINK], sp, is_sure);
+	else
+		offer_rule(walk, tracker, frame_tracker_load(tracker, sp), formula_add(sp, 8), is_sure);
 }
 
 static void offer_complete_frame(struct walk *walk, struct frame_tracker *tracker)
 {
-	struct formula *sp = &tracker->registers[REGISTER_SP];
-	*sp = formula_add(*sp, (int64_t)walk->blob->frame_bytes - 8);
-	tracker->registers[REGISTER_BP] = frame_tracker_load(tracker, formula_add(*sp, -8));
-	offer_empty_frame(walk, tracker, true);
-}
-
-/* The destination of "jmp *%REGISTER", for the registers through which the interpreter returns. */
-static struct formula jump_destination(const struct frame_tracker *tracker, struct cursor jump)
-{
-	static const struct {
-		const char *bytes;
-		unsigned number;
-	} jumps[] = { { "\xff\xe0", REGISTER_AX }, { "\xff\xe7", 5 /* rdi */ }, { "\x41\xff\xe5", REGISTER_13 } };
-	for (size_t i = 0; i < ARRAY_SIZE(jumps); i++)
-		if (begins_with(jump, jumps[i].bytes))
-			return tracker->registers[jumps[i].number];
-	return (struct formula){ 0 };
-}
-
-/* An exception is passed on with the return address in rdx. Some stubs load that again from the JavaThread, so the
- * word that they popped is used where it is still on the stack, or is yet to be pushed. */
-static struct formula exception_pc(const struct frame_tracker *tracker)
-{
-	struct formula slot = formula_add(tracker->registers[REGISTER_SP], -8);
-	struct formula popped = frame_tracker_load(tracker, slot);
-	bool is_gone = slot.base == REGISTER_SP && slot.offsets[0] < 0 && formula_equals(popped, formula_load(slot));
-	return is_gone ? formula_register(REGISTER_DX) : popped;
+	struct formula end = formula_add(tracker->registers[REGISTER_SP], walk->blob->frame_bytes);
+	tracker->registers[REGISTER_FP] = frame_tracker_load(tracker, formula_add(end, -16));
+	offer_rule(walk, tracker, frame_tracker_load(tracker, formula_add(end, -8)), end, true);
 }
 
 static void offer_final_jump(struct walk *walk, const struct frame_tracker *tracker, struct cursor jump, bool is_direct)
@@ -148,9 +119,9 @@ static void offer_final_jump(struct walk *walk, const struct frame_tracker *trac
 		if (is_direct)
 			offer_empty_frame(walk, tracker, true);
 	} else if (walk->final_jump == JUMP_IS_RETURN) {
-		offer_rule(walk, tracker, jump_destination(tracker, jump), sp, true);
+		offer_rule(walk, tracker, cpu_jump_destination(tracker, jump), sp, true);
 	} else if (walk->final_jump == JUMP_PASSES_EXCEPTION && !is_direct) {
-		offer_rule(walk, tracker, exception_pc(tracker), sp, true);
+		offer_rule(walk, tracker, cpu_exception_pc(tracker), sp, true);
 	} else {
 		offer_empty_frame(walk, tracker, false);
 	}
@@ -169,16 +140,16 @@ static bool advance(struct walk *walk, struct path *path)
 {
 	struct frame_tracker *tracker = &path->tracker;
 	struct cursor code = code_at(walk->vm, walk->blob, &walk->window, path->address);
-	bool may_be_poll = begins_with(code, "\x85") || begins_with(code, "\x41\x85"); /* test %eax,ADDRESS */
-	if (may_be_poll && has_pc_desc(walk, path->address)) {
+	if (cpu_may_be_poll(code) && has_pc_desc(walk, path->address)) {
 		offer_complete_frame(walk, tracker);
 		return false;
 	}
-	/* A declared frame is aligned already, or the JVM could not walk it either. */
-	if (walk->blob->frame_bytes && begins_with(code, ALIGN_RSP)) {
-		path->address += strlen(ALIGN_RSP);
+	/* A declared frame is aligned already, or the JVM could not walk it either. So is a sender's stack pointer. */
+	bool is_aligned = walk->blob->frame_bytes || (HAS_LINK_REGISTER && walk->final_jump == JUMP_IS_RETURN);
+	size_t skipped = is_aligned ? cpu_skip_alignment(tracker, code) : 0;
+	path->address += skipped;
+	if (skipped > 0)
 		return true;
-	}
 	struct tracked_step step;
 	if (!is_in_blob(walk, path->address) || frame_tracker_run(tracker, code, path->address, &step) < 0)
 		return false;
@@ -240,30 +211,6 @@ static const struct frame_rule *share_rule(struct map *rules, const struct frame
 	return shared;
 }
 
-/* Consumes the first bytes of an instruction, in its short or its long form, and then its constant. Returns -1 if it is
- * another instruction. */
-static int32_t accept_constant(struct cursor *code, const char *short_form, const char *long_form)
-{
-	int8_t small;
-	int32_t large;
-	if (cursor_accept(code, short_form))
-		return cursor_read(code, &small) < 0 ? -1 : small;
-	return cursor_accept(code, long_form) && cursor_read(code, &large) == 0 ? large : -1;
-}
-
-/* Whether this is "mov %rbp,SLOT(%rsp)", with which a prologue can end. */
-static bool saves_frame_pointer(struct cursor code, int64_t slot)
-{
-	return code.left > 1 && code.at[1] == 0x89 &&
-	       accept_constant(&code, "\x48\x89\x6c\x24", "\x48\x89\xac\x24") == slot;
-}
-
-/* Whether this is "add $SLOT,%rsp; pop %rbp", which removes the whole frame. */
-static bool removes_frame(struct cursor code, int64_t slot)
-{
-	return accept_constant(&code, "\x48\x83\xc4", "\x48\x81\xc4") == slot && cursor_accept(&code, "\x5d");
-}
-
 /* Only the few uncommon instructions, such as the vector stores that clear a new object, take the full decoder. */
 static int decode_plainly(struct cursor code, uint64_t pc, enum effort effort, struct decoded *ret,
 			  bool *ret_may_set_sp)
@@ -278,11 +225,12 @@ static int decode_plainly(struct cursor code, uint64_t pc, enum effort effort, s
 	if (frame_tracker_run(&tracker, code, pc, &step) < 0 || step.decoded.flow != FLOW_NEXT)
 		return -EOPNOTSUPP;
 	*ret = step.decoded;
-	*ret_may_set_sp = step.written & 1U << REGISTER_SP;
+	*ret_may_set_sp = step.written & REGISTER_BIT(REGISTER_SP);
 	return 0;
 }
 
-/* The frame is complete if nothing moves rsp on the way to a call with a PcDesc, or to the start of an epilogue. */
+/* The frame is complete if nothing moves the stack pointer on the way to a call with a PcDesc, or to the start of an
+ * epilogue. */
 static bool leads_to_complete_frame(const struct vm *vm, struct blob *blob, uint64_t pc, enum effort effort)
 {
 	int64_t fp_slot = (int64_t)blob->frame_bytes - 16;
@@ -294,13 +242,14 @@ static bool leads_to_complete_frame(const struct vm *vm, struct blob *blob, uint
 		struct cursor code = code_at(vm, blob, &window, pc);
 		struct decoded next;
 		bool may_set_sp;
-		if (decode_plainly(code, pc, effort, &next, &may_set_sp) < 0 || saves_frame_pointer(code, fp_slot))
+		if (decode_plainly(code, pc, effort, &next, &may_set_sp) < 0 || cpu_saves_frame_pointer(code, fp_slot))
 			return false;
 		if (next.flow == FLOW_CALL && blob_has_pc_desc(vm, blob, pc + next.length - blob->code_begin))
 			return true;
-		/* Any other call is to a leaf, such as a collector's barrier, and returns with rsp as it was. */
+		/* Any other call is to a leaf, such as a collector's barrier, and returns with the stack pointer as it
+		 * was. */
 		if ((may_set_sp && next.flow != FLOW_CALL) || next.flow == FLOW_TRAP)
-			return removes_frame(code, fp_slot);
+			return cpu_removes_frame(code, fp_slot);
 		pc = next.flow == FLOW_JUMP ? next.target : pc + next.length;
 	}
 	return false;

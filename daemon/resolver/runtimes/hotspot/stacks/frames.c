@@ -1,12 +1,11 @@
-/* Unwinds HotSpot's frames on x86-64. Follows frame_x86.hpp and sharedRuntime_x86_64.cpp, in src/hotspot/cpu/x86/ of
- * the JDK.
+/* Unwinds HotSpot's frames. cpu.h has what differs between machines.
  *
  * A frame that is waiting for a call to return is complete, and is one of three kinds:
  *
  * - An nmethod or runtime stub has a frame of fixed size. Its highest two words are the return address and the caller's
- *   rbp. Compiled code may use rbp as a general register.
- * - An interpreted frame varies in size and is linked through rbp; see interpreter.h.
- * - A stub routine declares no frame size, and is linked through rbp like a C function.
+ *   frame pointer. Compiled code may use that as a general register.
+ * - An interpreted frame varies in size and is linked through the frame pointer; see interpreter.h.
+ * - A stub routine declares no frame size, and is linked through the frame pointer like a C function.
  *
  * That holds at safepoints. An interrupted frame may be partly built or partly removed, and code that calls C may push
  * registers first, so the instructions decide: see frame_rules.h. Unless they plainly show a complete frame, the return
@@ -16,16 +15,13 @@
 
 #include "daemon/resolver/runtimes/hotspot/stacks/callers.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/continuations.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/cpu.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/interpreter.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/java_steps.h"
 
 /* How far from an entry point a pc may still be in the prologue. */
 #define PROLOGUE_BYTES 96
-#define ENTER "\x55\x48\x8b\xec" /* MacroAssembler::enter(): push %rbp; mov %rsp,%rbp */
-
-/* Only a return address is on the stack. */
-static const struct partial_frame no_frame = { 0, false };
 
 /* CodeBlob::_frame_size includes the return address, which struct partial_frame does not count. */
 static struct partial_frame complete_frame(const struct blob *blob)
@@ -35,7 +31,7 @@ static struct partial_frame complete_frame(const struct blob *blob)
 
 static uint64_t return_address_of(const struct unwind *unwind, struct partial_frame frame)
 {
-	return unwind_read(unwind, unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes);
+	return unwind_read_return(unwind, unwind_register(unwind, REGISTER_SP) + (uint64_t)frame.bytes);
 }
 
 static enum unwind_step leave_checked(struct code_cache *cache, struct unwind *unwind, struct partial_frame frame)
@@ -45,23 +41,32 @@ static enum unwind_step leave_checked(struct code_cache *cache, struct unwind *u
 	return unwind_leave(unwind, frame);
 }
 
+static enum unwind_step leave_frameless(struct code_cache *cache, struct unwind *unwind)
+{
+	if (!callers_is_return_address(cache, unwind, unwind_entry_return(unwind)))
+		return UNWIND_STUCK;
+	return unwind_leave_frameless(unwind);
+}
+
 static enum unwind_step leave_by_frame_pointer(struct code_cache *cache, struct unwind *unwind)
 {
-	uint64_t fp = unwind_register(unwind, REGISTER_BP);
+	uint64_t fp = unwind_register(unwind, REGISTER_FP);
 	if (fp < unwind_register(unwind, REGISTER_SP) ||
-	    !callers_is_return_address(cache, unwind, unwind_read(unwind, fp + 8)))
+	    !callers_is_return_address(cache, unwind, unwind_read_return(unwind, fp + 8)))
 		return UNWIND_STUCK;
 	return unwind_return(unwind, unwind_read(unwind, fp + 8), fp + 16, unwind_read(unwind, fp));
 }
 
 /* The frame at an interrupted pc, if that is in the prologue that starts at `entry` or in an epilogue. Otherwise its
- * `bytes` is -1. */
+ * `bytes` is -1, as it always is where such a frame can have its return address in a register. */
 static struct partial_frame find_partial_frame(const struct unwind *unwind, const struct blob *blob, uint64_t entry,
 					       int64_t complete_bytes)
 {
 	const struct isa *isa = isa_host();
 	uint8_t bytes[PROLOGUE_BYTES];
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
+	if (HAS_LINK_REGISTER)
+		return PARTIAL_FRAME_UNKNOWN;
 	if (pc - entry <= sizeof(bytes)) {
 		struct partial_frame frame = isa->frame_after_entry(
 			frame_rules_read_code(unwind->process, blob, entry, bytes, pc - entry), complete_bytes);
@@ -98,7 +103,8 @@ static enum unwind_step leave_nmethod_body(struct code_cache *cache, struct unwi
 	 * left its return address. */
 	struct partial_frame complete = complete_frame(blob);
 	uint64_t target = callers_call_target(cache, unwind, return_address_of(unwind, complete));
-	if (target >= blob->code_begin && target < blob->code_end)
+	bool may_be_partial = HAS_LINK_REGISTER && unwind->is_interrupted;
+	if (target >= blob->code_begin && target < blob->code_end && !may_be_partial)
 		return unwind_leave(unwind, complete);
 	*unwind->missed_address = 0;
 	const struct frame_rule *rule =
@@ -135,7 +141,7 @@ static enum unwind_step leave_interrupted_nmethod(struct code_cache *cache, stru
 	/* The class check before the verified entry runs before the prologue. */
 	bool is_before_entry = blob->osr_bci < 0 && pc < entry;
 	if (blob->frame_bytes == 0 || is_before_entry || is_in_call_stub(blob, pc))
-		return leave_checked(cache, unwind, no_frame);
+		return leave_frameless(cache, unwind);
 	if (pc >= handlers_begin(blob))
 		return leave_checked(cache, unwind, complete);
 
@@ -154,9 +160,9 @@ static enum unwind_step leave_interrupted_nmethod(struct code_cache *cache, stru
 static enum unwind_step leave_stub_by_entry(struct code_cache *cache, struct unwind *unwind, const struct blob *blob,
 					    uint64_t entry)
 {
-	uint8_t bytes[sizeof(ENTER)];
+	uint8_t bytes[ENTER_BYTES];
 	struct cursor start = frame_rules_read_code(unwind->process, blob, entry, bytes, sizeof(bytes));
-	bool is_linked = cursor_accept(&start, ENTER);
+	bool is_linked = cpu_is_enter(start);
 	if (!is_linked && blob->frame_bytes == 0)
 		return unwind_stop(unwind, *unwind->missed_address ? TRUNCATION_BAD_FRAME : TRUNCATION_NO_TABLE);
 	struct partial_frame partial = PARTIAL_FRAME_UNKNOWN;
@@ -186,7 +192,7 @@ static enum unwind_step leave_stub(struct code_cache *cache, struct unwind *unwi
 	const char *name = catalog_text(cache->vm->catalog, stub ? stub->name : blob->name);
 	if (unwind->is_interrupted && strstr(name, "I2C"))
 		return callers_leave_while_entering(cache, unwind);
-	if (unwind->is_interrupted && is_dispatch_stub(name) && leave_checked(cache, unwind, no_frame) == UNWIND_CALLER)
+	if (unwind->is_interrupted && is_dispatch_stub(name) && leave_frameless(cache, unwind) == UNWIND_CALLER)
 		return UNWIND_CALLER;
 	const struct frame_rule *rule =
 		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC],

@@ -1,6 +1,8 @@
-#include "daemon/resolver/runtimes/operations.h"
+/* Tells the operations of isa/operations.h by their mnemonics. */
 
-enum operation operation_of(const struct operands *operands)
+#include "isa/x86/x86.h"
+
+enum operation x86_operation_of(const struct operands *operands)
 {
 	static const struct {
 		char mnemonic[8];
@@ -24,7 +26,7 @@ static bool starts_with_any(const char *mnemonic, const char *const *stems)
 	return false;
 }
 
-enum treatment operation_treatment(const struct operands *operands)
+enum treatment x86_treatment_of(const struct operands *operands)
 {
 	static const char *const widening[] = { "pmovsx", "pmovzx", "movsx", "movzx", NULL };
 	static const char *const bitwise[] = { "and", "or",   "xor",   "test",     "pand",
@@ -39,7 +41,7 @@ enum treatment operation_treatment(const struct operands *operands)
 	return operands->is_move || starts_with_any(mnemonic, rearranging) ? TREATED_AS_CARGO : TREATED_AS_TYPED;
 }
 
-int next_argument_register(int dwarf_number, bool is_go)
+int x86_next_argument_register(int dwarf_number, bool is_go)
 {
 	static const int system_v[] = { 5, 4, 1, 2, 8, 9, NO_DWARF_NUMBER }; /* rdi, rsi, rdx, rcx, r8, r9 */
 	static const int go[] = {
@@ -49,4 +51,12 @@ int next_argument_register(int dwarf_number, bool is_go)
 		if (*number == dwarf_number)
 			return number[1];
 	return NO_DWARF_NUMBER;
+}
+
+void x86_format_slot(const char *base, int64_t displacement, char *text, size_t size)
+{
+	if (displacement == 0)
+		snprintf(text, size, "(%s)", base);
+	else
+		snprintf(text, size, "%s0x%llx(%s)", displacement < 0 ? "-" : "", llabs(displacement), base);
 }

@@ -1,13 +1,13 @@
-/* In compiled code r15 holds the JavaThread. vmStructs names most of its fields, but not those of polls and barriers,
- * which are known by the one use that compilers make of each. Follows runtime/thread.hpp, gc/g1/g1ThreadLocalData.hpp
- * and cpu/x86/gc/shared/barrierSetAssembler_x86.cpp. */
+/* In compiled code a register holds the JavaThread. vmStructs names most of its fields, but not those of polls and
+ * barriers, which are known by the one use that compilers make of each. Follows runtime/thread.hpp,
+ * gc/g1/g1ThreadLocalData.hpp and each architecture's barrierSetAssembler. */
 
 #include "daemon/resolver/runtimes/hotspot/explain/runtime_fields.h"
 
 #include "daemon/resolver/runtimes/hotspot/explain/card_marks.h"
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 #include "isa/registers.h"
 
-#define REGISTER_THREAD 15
 /* The entry barrier ends the prologue, which has a stack bang for each page of a large frame. */
 #define MAX_PROLOGUE_BYTES 128
 /* How many instructions C2 may schedule between loading the polling page's address and the poll. */
@@ -173,7 +173,7 @@ static bool feeds_poll(const struct hot_nmethod *nmethod, size_t index, const st
 		struct operands operands = hot_nmethod_operands(nmethod, i);
 		const struct operand *page = relative_to(&operands, load->items[0].reg.dwarf_number);
 		if (page)
-			return streq(operands.mnemonic, "test") && page->memory.displacement == 0 &&
+			return idioms_only_probes(&operands) && page->memory.displacement == 0 &&
 			       blob_has_pc_desc(nmethod->vm, nmethod->blob, nmethod->instructions.items[i].offset);
 		if (operands.overwrites & load->overwrites)
 			break;
@@ -205,7 +205,7 @@ static const struct thread_fields *fields_of(struct hot_nmethod *nmethod)
 		if (!wants_queues && !wants_page)
 			break;
 		struct operands operands = hot_nmethod_operands(nmethod, i);
-		const struct operand *field = relative_to(&operands, REGISTER_THREAD);
+		const struct operand *field = relative_to(&operands, idioms_thread_register);
 		if (!field || find_known(fields, field))
 			continue;
 		if (wants_queues && field->bytes == 1 && !field->is_written && is_collectors(fields, field))
@@ -228,7 +228,7 @@ static bool is_in_prologue(const struct hot_nmethod *nmethod, size_t index)
 
 static struct thread_field identify(struct hot_nmethod *nmethod, size_t index, const struct operands *operands)
 {
-	const struct operand *field = relative_to(operands, REGISTER_THREAD), *first = &operands->items[0];
+	const struct operand *field = relative_to(operands, idioms_thread_register), *first = &operands->items[0];
 	if (!field)
 		return (struct thread_field){ .role = THREAD_NONE };
 	const struct thread_fields *fields = fields_of(nmethod);
@@ -259,11 +259,13 @@ enum thread_role runtime_fields_role(struct hot_nmethod *nmethod, size_t index, 
 	return identify(nmethod, index, operands).role;
 }
 
-/* A store pages below the stack pointer, which faults while there is still room to throw a StackOverflowError. */
+/* A store pages below the stack pointer, or the sum that prepares one. It faults while there is still room to throw a
+ * StackOverflowError. */
 static bool is_stack_bang(const struct operands *operands)
 {
 	const struct operand *slot = relative_to(operands, REGISTER_SP);
-	return slot && slot->is_written && slot->memory.displacement <= -MIN_BANG_BYTES;
+	bool is_prepared = slot && slot->kind == OPERAND_ADDRESS && !(operands->overwrites & register_bit(REGISTER_SP));
+	return slot && (slot->is_written || is_prepared) && slot->memory.displacement <= -MIN_BANG_BYTES;
 }
 
 void runtime_fields_explain(struct hot_nmethod *nmethod)
@@ -277,7 +279,7 @@ void runtime_fields_explain(struct hot_nmethod *nmethod)
 		if (name)
 			hot_nmethod_note(nmethod, i, "%s", name);
 		/* ZGC's store barrier saves the thread's register, uses it for something else, and restores it. */
-		if (operands.overwrites & 1U << REGISTER_THREAD)
+		if (operands.overwrites & register_bit(idioms_thread_register))
 			is_borrowed = !streq(operands.mnemonic, "pop");
 		if (nmethod->instructions.items[i].decoded.flow == FLOW_JUMP)
 			is_borrowed = false;

@@ -1,29 +1,31 @@
-/* An interpreted frame varies in size and is linked through rbp, with the slots listed below. Follows frame_x86.hpp,
- * templateInterpreterGenerator_x86.cpp and interp_masm_x86.cpp, in src/hotspot/cpu/x86/ of the JDK. */
+/* An interpreted frame varies in size and is linked through the frame pointer, with the slots listed below. */
 
 #include "daemon/resolver/runtimes/hotspot/stacks/interpreter.h"
 
 #include "daemon/resolver/runtimes/hotspot/stacks/callers.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/cpu.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/java_steps.h"
 
-#define ENTER "\x55\x48\x8b\xec" /* MacroAssembler::enter(): push %rbp; mov %rsp,%rbp */
 /* A method's expression stack has at most 65,535 slots. */
 #define MAX_INTERPRETED_FRAME_BYTES (512 * KIB)
 
-/* The slots of an interpreted frame, in bytes below rbp: frame::interpreter_frame_*_offset. vmStructs lacks some. */
+/* Slots of an interpreted frame, in bytes below the frame pointer: frame::interpreter_frame_*_offset. vmStructs lacks
+ * some. */
 enum {
-	SLOT_SENDER_SP = 8,     /* the caller's rsp, before the arguments were extended with local variables */
-	SLOT_METHOD = 24,       /* the Method */
-	SLOT_BCP_IN_JDK_8 = 56, /* JDK 8 has no slot for the class mirror above it */
-	SLOT_BCP = 64           /* the bytecode pointer, as of the last call */
+	SLOT_SENDER_SP = 8, /* the caller's stack pointer, before the arguments were extended with local variables */
+	SLOT_METHOD = 24,   /* the Method */
 };
 
-/* The interpreter keeps the bytecode pointer in r13, and saves it in the frame only for calls. So an interrupted frame
- * goes by r13 if that points into the method. If neither value does, as in a native method, the bci is 0. */
-static uint64_t current_bci(const struct unwind *unwind, const struct java_method *method, uint64_t saved_bcp)
+/* The interpreter keeps the bytecode pointer in a register, and saves it in the frame only for calls. So an interrupted
+ * frame goes by the register if that points into the method. If neither value does, as in a native method, the bci is
+ * 0.
+ */
+static uint64_t current_bci(const struct vm *vm, const struct unwind *unwind, const struct java_method *method,
+			    uint64_t saved_bcp)
 {
-	uint64_t live = unwind_register(unwind, REGISTER_13) - method->bytecodes, saved = saved_bcp - method->bytecodes;
+	uint64_t live = unwind_register(unwind, cpu_interpreter(vm).bcp_register) - method->bytecodes;
+	uint64_t saved = saved_bcp - method->bytecodes;
 	if (unwind->is_interrupted && live < method->code_size)
 		return live;
 	return saved < method->code_size ? saved : 0;
@@ -35,7 +37,8 @@ static bool add_interpreted_method(struct locator *locator, struct unwind *unwin
 	const struct java_method *method = method_cache_get(&locator->cache->methods, address);
 	if (!method)
 		return false;
-	vec_add(unwind->locations, locator_locate_bytecode(locator, method, current_bci(unwind, method, saved_bcp)));
+	vec_add(unwind->locations,
+		locator_locate_bytecode(locator, method, current_bci(locator->cache->vm, unwind, method, saved_bcp)));
 	return true;
 }
 
@@ -53,7 +56,8 @@ static bool add_interpreted_caller(struct locator *locator, struct unwind *unwin
 	if (!method)
 		return false;
 	bool is_bcp_valid = bcp == 0 || bcp - method->bytecodes < method->code_size;
-	unwind_add_location(unwind, locator_locate_bytecode(locator, method, current_bci(unwind, method, bcp)));
+	unwind_add_location(
+		unwind, locator_locate_bytecode(locator, method, current_bci(locator->cache->vm, unwind, method, bcp)));
 	if (is_bcp_valid)
 		java_steps_remember_bytecode(unwind, address, bcp);
 	return true;
@@ -67,14 +71,14 @@ static bool is_frameless_entry(const struct unwind *unwind, struct blob *blob, c
 		uint8_t bytes[4 * KIB];
 		struct cursor code = frame_rules_read_code(unwind->process, blob, codelet->start, bytes,
 							   MIN(codelet->end - codelet->start, sizeof(bytes)));
-		fact = 1 + (code.left > 0 && !memmem(code.at, code.left, ENTER, strlen(ENTER)));
+		fact = 1 + (code.left > 0 && !cpu_builds_interpreted_frame(code));
 		map_put(&blob->unwind_facts, codelet->start, FACT_IS_FRAMELESS_ENTRY, fact);
 	}
 	return fact == 2;
 }
 
-/* Leaves interpreter code in which rbp is the caller's: an intrinsic, or a return bytecode after its `leave`. Returns
- * UNWIND_NOT_MINE anywhere else. */
+/* Leaves interpreter code in which the frame pointer is the caller's: an intrinsic, or a return bytecode after its
+ * `leave`. Returns UNWIND_NOT_MINE anywhere else. */
 static enum unwind_step leave_frameless_codelet(struct code_cache *cache, struct unwind *unwind, struct blob *blob)
 {
 	const struct stub *codelet = stubs_peek(&cache->stubs, unwind_address(unwind));
@@ -84,8 +88,8 @@ static enum unwind_step leave_frameless_codelet(struct code_cache *cache, struct
 		return UNWIND_NOT_MINE;
 	const struct frame_rule *rule =
 		frame_rules_find(cache, blob, unwind->registers.values[REGISTER_PC], JUMP_IS_RETURN);
-	struct formula fp = rule->caller[REGISTER_BP];
-	bool has_left = fp.is_known && fp.base == REGISTER_BP && fp.loads == 0;
+	bool has_left = formula_equals(rule->caller[REGISTER_FP], formula_register(REGISTER_FP)) ||
+			unwind_register(unwind, REGISTER_SP) == unwind_register(unwind, REGISTER_FP);
 	if (is_return && !has_left)
 		return UNWIND_NOT_MINE;
 	enum unwind_step step = callers_leave_by_rule(cache, unwind, rule);
@@ -93,9 +97,9 @@ static enum unwind_step leave_frameless_codelet(struct code_cache *cache, struct
 	return step == UNWIND_STUCK && !is_return && unwind->is_interrupted ? UNWIND_NOT_MINE : step;
 }
 
-/* A "method entry point" codelet gets the Method in rbx and the caller's stack pointer in r13, and builds the frame in
+/* A "method entry point" codelet gets the Method and the caller's stack pointer in registers, and builds the frame in
  * TemplateInterpreterGenerator::generate_fixed_frame(). Returns UNWIND_NOT_MINE if the pc is in no such codelet, or if
- * the frame already has its SLOT_METHOD. */
+ * the frame already has its slots. */
 static enum unwind_step leave_interpreter_entry(struct locator *locator, struct unwind *unwind, const struct blob *blob)
 {
 	struct code_cache *cache = locator->cache;
@@ -103,32 +107,31 @@ static enum unwind_step leave_interpreter_entry(struct locator *locator, struct 
 	uint64_t pc = unwind->registers.values[REGISTER_PC];
 	const struct stub *codelet = stubs_peek(&cache->stubs, pc);
 	if (!codelet || !strstr(catalog_text(cache->vm->catalog, codelet->name), "method entry point") ||
-	    pc - codelet->start > sizeof(bytes) - strlen(ENTER))
+	    pc - codelet->start > sizeof(bytes) - ENTER_BYTES)
 		return UNWIND_NOT_MINE;
 
-	/* Reading three bytes past the pc finds enter() exactly when at least its one-byte push has run. */
-	struct cursor executed =
-		frame_rules_read_code(unwind->process, blob, codelet->start, bytes, pc - codelet->start + 3);
-	const uint8_t *push = memmem(executed.at, executed.left, ENTER, strlen(ENTER));
-	bool is_fp_set = push && codelet->start + (uint64_t)(push - bytes) + 1 < pc;
-	uint64_t sp = unwind_register(unwind, REGISTER_SP), fp = unwind_register(unwind, REGISTER_BP);
-	if (is_fp_set && sp + SLOT_METHOD <= fp)
+	size_t offset = pc - codelet->start;
+	struct cursor code = frame_rules_read_code(unwind->process, blob, codelet->start, bytes, offset + 3);
+	struct entry_progress progress =
+		code.left > 0 ? cpu_entry_progress(unwind, code, offset) : (struct entry_progress){ 0 };
+	struct interpreter_convention convention = cpu_interpreter(cache->vm);
+	if (progress.is_complete)
 		return UNWIND_NOT_MINE;
-	if (!add_interpreted_method(locator, unwind, unwind_register(unwind, REGISTER_BX), 0))
+	if (!add_interpreted_method(locator, unwind, unwind_register(unwind, convention.method_register), 0))
 		return UNWIND_STUCK;
-	if (!push)
+	if (!progress.record)
 		return callers_leave_while_entering(cache, unwind);
-	uint64_t frame = is_fp_set ? fp : sp;
-	uint64_t caller_sp =
-		sp < frame ? unwind_read(unwind, frame - SLOT_SENDER_SP) : unwind_register(unwind, REGISTER_13);
-	return unwind_return(unwind, unwind_read(unwind, frame + 8), caller_sp, unwind_read(unwind, frame));
+	uint64_t caller_sp = progress.has_sender_sp ? unwind_read(unwind, progress.record - SLOT_SENDER_SP)
+						    : unwind_register(unwind, convention.sender_sp_register);
+	return unwind_return(unwind, unwind_read(unwind, progress.record + 8), caller_sp,
+			     unwind_read(unwind, progress.record));
 }
 
 enum unwind_step interpreter_leave_frame(struct locator *locator, struct unwind *unwind)
 {
-	uint64_t fp = unwind_register(unwind, REGISTER_BP);
-	uint64_t bcp_slot = locator->cache->vm->layout.major_version == 8 ? SLOT_BCP_IN_JDK_8 : SLOT_BCP;
-	/* An rbp outside the frame's reach is no frame pointer, so a larger copy would not help. */
+	uint64_t fp = unwind_register(unwind, REGISTER_FP);
+	uint64_t bcp_slot = cpu_interpreter(locator->cache->vm).bcp_slot;
+	/* A value outside the frame's reach is no frame pointer, so a larger copy would not help. */
 	if (fp - unwind_register(unwind, REGISTER_SP) > MAX_INTERPRETED_FRAME_BYTES)
 		return UNWIND_STUCK;
 	uint64_t method = unwind_read(unwind, fp - SLOT_METHOD), bcp = unwind_read(unwind, fp - bcp_slot);

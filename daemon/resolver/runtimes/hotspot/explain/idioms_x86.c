@@ -1,11 +1,39 @@
-/* HotSpot's safepoint polls on x86-64, as LIR_Assembler::safepoint_poll() and MacroAssembler::safepoint_poll() emit
+/* idioms.h for x86-64. Safepoint polls are as LIR_Assembler::safepoint_poll() and MacroAssembler::safepoint_poll() emit
  * them (src/hotspot/cpu/x86/ in the JDK). A `test` reads a page that the JVM makes unreadable to stop the thread.
  *
  *   JDK 8:   test %eax,offset(%rip)
  *   JDK 11+: mov offset(%r15),%reg; test %eax,(%reg)    where r15 holds the JavaThread
  *   JDK 17+: cmp offset(%r15),%rsp; ja slow_path        at a return only */
 
-#include "daemon/resolver/runtimes/hotspot/explain/safepoint_polls.h"
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
+
+const int idioms_thread_register = 15, idioms_first_argument = 4 /* rsi */;
+const unsigned idioms_post_call_nop_bytes = 8;
+
+enum branch_condition idioms_condition(const struct operands *branch)
+{
+	const char *mnemonic = branch->mnemonic;
+	if (streq(mnemonic, "jz") || streq(mnemonic, "jnz"))
+		return streq(mnemonic, "jz") ? CONDITION_ZERO : CONDITION_NOT_ZERO;
+	if (streq(mnemonic, "jnb") || streq(mnemonic, "jnbe"))
+		return CONDITION_ABOVE;
+	return streq(mnemonic, "jb") || streq(mnemonic, "jbe") ? CONDITION_BELOW : CONDITION_OTHER;
+}
+
+/* One instruction holds any pointer, and a call reaches all of the code cache. */
+void idioms_join_constant(struct cursor bytes, struct operands *operands)
+{
+}
+
+uint64_t idioms_trampoline_target(struct cursor bytes)
+{
+	return 0;
+}
+
+bool idioms_only_probes(const struct operands *operands)
+{
+	return streq(operands->mnemonic, "test");
+}
 
 /* "test %eax,(%reg)" or "test %eax,offset(%rip)". */
 static bool is_test_of_memory(struct cursor bytes)
@@ -32,8 +60,8 @@ static bool is_return_poll(struct cursor bytes)
 	return cursor_accept(&bytes, "\x49\x3b\x67") || cursor_accept(&bytes, "\x49\x3b\xa7");
 }
 
-const char *safepoint_poll_at(const struct vm *vm, struct blob *blob, uint64_t offset, struct cursor bytes,
-			      struct cursor previous, const struct decoded *instruction)
+const char *idioms_poll_at(const struct vm *vm, struct blob *blob, uint64_t offset, struct cursor bytes,
+			   struct cursor previous, const struct decoded *instruction)
 {
 	/* This is asked of every instruction of warm code, and the first byte rules out most. */
 	uint8_t first;

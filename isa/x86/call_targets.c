@@ -1,8 +1,8 @@
-#include "elf/functions/call_targets.h"
+#include "isa/x86/x86.h"
 
 #define CALL_OPCODE 0xe8
 
-void call_targets_find(struct cursor code, uint64_t vaddr, uint64_t start, uint64_t end, u64_vec *targets)
+void x86_find_call_targets(struct cursor code, uint64_t vaddr, uint64_t start, uint64_t end, u64_vec *targets)
 {
 	uint64_t code_end = vaddr + code.left;
 	for (struct cursor skipped; cursor_until(&code, (char)CALL_OPCODE, &skipped) == 0;) {

@@ -1,10 +1,11 @@
 #include "daemon/resolver/runtimes/hotspot/stacks/callers.h"
 
 #include "daemon/resolver/runtimes/hotspot/stacks/continuations.h"
+#include "daemon/resolver/runtimes/hotspot/stacks/cpu.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/frame_rules.h"
 #include "daemon/resolver/runtimes/hotspot/stacks/java_steps.h"
 
-/* How far above rsp the caller's stack pointer may be while a method is being entered. */
+/* How far above the stack pointer the caller's stack pointer may be while a method is being entered. */
 #define MAX_ARGUMENT_BYTES 2048
 /* Stands for the target of an indirect call. */
 #define UNKNOWN_TARGET UINT64_MAX
@@ -57,17 +58,19 @@ enum unwind_step callers_leave_by_rule(struct code_cache *cache, struct unwind *
 
 enum unwind_step callers_leave_while_entering(struct code_cache *cache, struct unwind *unwind)
 {
-	/* These move rsp to make room for arguments or local variables. Meanwhile they keep the return address in rax
-	 * and the caller's stack pointer in r13. */
-	uint64_t sp = unwind_register(unwind, REGISTER_SP), r13 = unwind_register(unwind, REGISTER_13);
-	uint64_t pc = unwind_register(unwind, REGISTER_AX), caller_sp = sp;
+	/* These move the stack pointer to make room for arguments or local variables. Meanwhile they keep the return
+	 * address and the caller's stack pointer in registers. */
+	struct interpreter_convention convention = cpu_interpreter(cache->vm);
+	uint64_t sp = unwind_register(unwind, REGISTER_SP),
+		 sender_sp = unwind_register(unwind, convention.sender_sp_register);
+	uint64_t pc = return_address_strip(unwind_register(unwind, convention.return_register)), caller_sp = sp;
 	if (!callers_is_return_address(cache, unwind, pc)) {
-		pc = unwind_read(unwind, sp);
+		pc = unwind_entry_return(unwind);
 		caller_sp = sp + 8;
 		if (!callers_is_return_address(cache, unwind, pc))
 			return UNWIND_STUCK;
 	}
-	if (r13 - sp <= MAX_ARGUMENT_BYTES)
-		caller_sp = r13;
-	return unwind_return(unwind, pc, caller_sp, unwind_register(unwind, REGISTER_BP));
+	if (sender_sp - sp <= MAX_ARGUMENT_BYTES)
+		caller_sp = sender_sp;
+	return unwind_return(unwind, pc, caller_sp, unwind_register(unwind, REGISTER_FP));
 }

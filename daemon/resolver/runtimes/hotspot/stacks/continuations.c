@@ -12,8 +12,8 @@
 /* A stub, the gap and the entry, and then [truncated] must still fit. */
 #define MAX_ADDED_FRAMES 4
 
-/* The offsets in a ContinuationEntry, which vmStructs does not give. It begins with a word of padding. The caller's rbp
- * and the return address follow it. */
+/* The offsets in a ContinuationEntry, which vmStructs does not give. It begins with a word of padding. The caller's
+ * frame pointer and the return address follow it. */
 enum {
 	ENTRY_PARENT = 8, /* the entry of the enclosing continuation; a virtual thread has none */
 	ENTRY_CONT = 16,  /* the oop of the Continuation, never compressed */
@@ -64,7 +64,7 @@ static bool is_entry(struct vm *vm, const struct unwind *unwind, uint64_t entry)
 	uint64_t parent = unwind_read(unwind, entry + ENTRY_PARENT);
 	if (parent != 0 && (is_virtual_thread(unwind, entry) || parent <= entry || parent % STACK_ALIGNMENT != 0))
 		return false;
-	return vm_heap_of(vm, unwind_read(unwind, entry + entry_bytes(vm) + 8));
+	return vm_heap_of(vm, unwind_read_return(unwind, entry + entry_bytes(vm) + 8));
 }
 
 /* The entry above a frame that returns to the return barrier, or 0. Only that frame's stack arguments lie between
@@ -129,7 +129,8 @@ enum unwind_step continuations_unwind(struct code_cache *cache, struct unwind *u
 	uint64_t sp = unwind_register(unwind, REGISTER_SP);
 	bool is_stub = is_stub_blob(vm, blob);
 	bool is_caller = !unwind->is_interrupted && streq(name, ENTER_SPECIAL) && is_virtual_thread(unwind, sp);
-	/* Once the frames are frozen, doYield moves rsp to the entry and returns in enterSpecial's place. */
+	/* Once the frames are frozen, doYield moves the stack pointer to the entry and returns in enterSpecial's place.
+	 */
 	bool has_yielded = unwind->is_interrupted && streq(name, DO_YIELD) && is_entry(vm, unwind, sp);
 	if (!is_stub && !is_caller && !has_yielded)
 		return UNWIND_NOT_MINE;
