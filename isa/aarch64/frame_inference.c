@@ -14,7 +14,7 @@
 #define MAX_PENDING_PATHS 128
 #define ENTRY_SEARCH_BYTES 4096
 #define MAX_WORDS_BEFORE_RECORD 8 /* in a prologue */
-#define THREAD_START_WORDS 16
+#define THREAD_START_WORDS 32
 
 #define SAVE_FOR_LAZY_BINDING 0xa9bf7bf0 /* stp x16, x30, [sp, #-16]!, with which a PLT's header begins */
 #define CLEAR_X29 0xd280001d

@@ -1,5 +1,6 @@
 #include "daemon/resolver/runtimes/hotspot/explain/relocations.h"
 
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
 #include "tests/unit/test.h"
 
 /* Writes random relocations as HotSpot does, with fillers for long distances, and prefixes of both kinds. */
@@ -10,7 +11,7 @@ static void check_round_trip(unsigned version, unsigned type_shift, unsigned off
 	uint64_t limit = (1U << offset_bits) - 1, prefix = 15U << type_shift, datalen_tag = 1U << (type_shift - 1);
 	for (int64_t offset = -32; written.count < 500;) {
 		uint64_t distance = test_random(3 * limit), type = 1 + test_random(RELOCATION_METADATA);
-		offset += (int64_t)distance;
+		offset += (int64_t)distance * idioms_relocation_format(version).offset_unit;
 		for (; distance > limit; distance -= limit)
 			vec_add(&stream, (uint16_t)limit);
 		uint64_t halfwords = test_random(4);
@@ -35,7 +36,13 @@ static void check_round_trip(unsigned version, unsigned type_shift, unsigned off
 
 TEST(hotspot_relocations_are_read_back_in_each_format)
 {
+#ifdef __aarch64__
+	check_round_trip(8, 12, 12);
+	check_round_trip(17, 12, 11);
+	check_round_trip(25, 11, 9);
+#else
 	check_round_trip(8, 12, 10);
 	check_round_trip(19, 11, 9);
 	check_round_trip(25, 11, 8);
+#endif
 }

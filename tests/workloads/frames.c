@@ -17,10 +17,11 @@
 
 static volatile long sink;
 
-#ifdef __x86_64__
 #define BARE(name, body) \
-	".text\n.globl " #name "\n.type " #name ",@function\n" #name ":\n" body "\n.size " #name ",.-" #name "\n"
+	".text\n.globl " #name "\n.type " #name ",%function\n" #name ":\n" body "\n.size " #name ",.-" #name "\n"
 #define DESCRIBED(name, body) BARE(name, ".cfi_startproc\n" body "\n.cfi_endproc")
+
+#ifdef __x86_64__
 #define LOOP "1: imul %rdx,%rdx\n dec %rdi\n jnz 1b\n"
 #define ALIGN_STACK "mov %rsp,%rax\n.cfi_def_cfa_register %rax\n and $-128,%rsp\n"
 #define CFA_BELOW_SP "mov %rax,-8(%rsp)\n.cfi_escape 0x0f,5,0x77,0x78,0x06,0x23,8\n" /* CFA = *(%rsp - 8) + 8 */
@@ -44,6 +45,22 @@ __asm__(DESCRIBED(leaf, LOOP "ret")
 	BARE(lost, "and $-64,%rsp\n xor %ebp,%ebp\n 1: jmp 1b"));
 /* clang-format on */
 void in_rax(long), below_sp(long), only_below_sp(long), saved_rbp(long), no_table(long), realigned(long), lost(long);
+#else
+#define LOOP "1: mul x2, x2, x2\n subs x0, x0, #1\n b.ne 1b\n"
+
+/* clang-format off */
+__asm__(DESCRIBED(leaf, LOOP "ret")
+	/* The return address waits in another register, as in glibc's rawmemchr. */
+	DESCRIBED(in_x15, "mov x15, x30\n.cfi_register x30, x15\n bl leaf\n ret x15")
+	/* The frame pointer is still the caller's, so following it would leave the caller out. */
+	BARE(no_table, "str x19, [sp, #-48]!\n" LOOP "ldr x19, [sp], #48\n ret")
+	BARE(realigned, "stp x29, x30, [sp, #-32]!\n mov x29, sp\n and sp, x29, #-64\n bl thin\n mov sp, x29\n"
+			"ldp x29, x30, [sp], #32\n ret")
+	BARE(thin, "str x30, [sp, #-16]!\n bl no_table\n ldr x30, [sp], #16\n ret")
+	/* Nothing is left that leads back. */
+	BARE(lost, "mov x29, #1\n mov x30, #1\n 1: b 1b"));
+/* clang-format on */
+void in_x15(long), no_table(long), realigned(long), lost(long);
 #endif
 
 KEPT static void plain(long count)
@@ -190,8 +207,10 @@ int main(int argc, char **argv)
 #endif
 #ifdef __x86_64__
 		MODE(in_rax),      MODE(below_sp),  MODE(only_below_sp), MODE(saved_rbp),
-		MODE(no_table),    MODE(realigned), MODE(lost),
+#else
+		MODE(in_x15),
 #endif
+		MODE(no_table),    MODE(realigned), MODE(lost),
 	};
 	puts("ready");
 	fflush(stdout);

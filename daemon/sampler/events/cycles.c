@@ -4,7 +4,7 @@
 #include "daemon/sampler/events/pmu.h"
 
 #define CLOCK_MEASURE_NS (200 * NS_PER_US)
-#define MIN_MEASURED_CLOCK_HZ 1000000000ULL /* a lower result means that the counter was multiplexed */
+#define MIN_MEASURED_CLOCK_HZ 500000000ULL /* a lower result means that the counter was multiplexed */
 #define FALLBACK_CLOCK_HZ 3000000000ULL
 
 static struct perf_event_attr user_cycles(void)

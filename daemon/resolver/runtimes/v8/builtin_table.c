@@ -1,10 +1,11 @@
 #include "daemon/resolver/runtimes/v8/builtin_table.h"
 
+#include "daemon/resolver/runtimes/v8/stacks/cpu.h"
+
 /* V8 has over 2,000. A run of this many plausible records is no accident. */
 #define MIN_BUILTINS 1000
 #define MAX_BUILTINS 16384
 #define MAX_NAME_BYTES 256
-#define CODE_ALIGNMENT 64
 /* An EmbeddedData::LayoutDescription starts with the builtin's offset and size. More follows up to V8 11. */
 #define MIN_LAYOUT_BYTES 12
 #define MAX_LAYOUT_BYTES 32
@@ -39,11 +40,12 @@ static struct cursor bytes_of(const struct elf_file *file, const GElf_Phdr *segm
 static size_t count_layouts(struct cursor records, size_t stride)
 {
 	struct layout_record record;
-	uint64_t expected = 0;
+	uint64_t end = 0;
 	size_t count = 0;
-	while (count < MAX_BUILTINS && cursor_peek(records, count * stride, &record) == 0 &&
-	       record.offset == expected && record.size > 0) {
-		expected += ALIGN_UP(record.size + 1ULL, CODE_ALIGNMENT);
+	while (count < MAX_BUILTINS && cursor_peek(records, count * stride, &record) == 0 && record.size > 0 &&
+	       (record.offset == ALIGN_UP(end, v8_least_code_alignment) ||
+		record.offset == ALIGN_UP(end, MAX_CODE_ALIGNMENT))) {
+		end = record.offset + (record.size + 1ULL);
 		count++;
 	}
 	return count;
@@ -82,8 +84,8 @@ static bool is_blob(struct cursor code, const builtin_vec *builtins, uint8_t tra
 static bool place_in_segment(const struct elf_file *file, const GElf_Phdr *segment, builtin_vec *builtins)
 {
 	struct cursor code = bytes_of(file, segment);
-	uint64_t vaddr = segment->p_vaddr, step = -vaddr % CODE_ALIGNMENT;
-	for (; cursor_skip(&code, step) == 0; step = CODE_ALIGNMENT) {
+	uint64_t vaddr = segment->p_vaddr, step = -vaddr % v8_least_code_alignment;
+	for (; cursor_skip(&code, step) == 0; step = v8_least_code_alignment) {
 		vaddr += step;
 		if (!is_blob(code, builtins, file->isa->trap_byte))
 			continue;

@@ -1,8 +1,9 @@
 #include "daemon/resolver/runtimes/v8/code_object.h"
 
+#include "daemon/resolver/runtimes/v8/stacks/cpu.h"
+
 #include "daemon/resolver/runtimes/v8/function_index.h"
 
-#define CODE_ALIGNMENT 64
 #define STREAM_CODE 8 /* where an InstructionStream points to its Code */
 #define KIND_MASK 15
 #define KIND_REGEXP 3
@@ -61,7 +62,8 @@ bool v8_code_object_find(struct v8 *v8, uint64_t page, uint64_t address, uint64_
 {
 	enum v8_type header_type = v8->layout.code.stream ? V8_INSTRUCTION_STREAM : V8_CODE;
 	uint64_t offset = address - page < V8_PAGE_BYTES ? address - page : LARGE_PAGE_HEADER_BYTES;
-	for (offset -= offset % CODE_ALIGNMENT; offset > v8->layout.code.header_bytes; offset -= CODE_ALIGNMENT) {
+	for (offset -= offset % v8_least_code_alignment; offset > v8->layout.code.header_bytes;
+	     offset -= v8_least_code_alignment) {
 		uint64_t header = page + offset - v8->layout.code.header_bytes;
 		if (offset % READ_CACHE_PAGE_BYTES == 0 && !v8_spend(v8, 1))
 			return false;

@@ -28,6 +28,7 @@ enum constant {
 	MAP_TYPE,
 	CODE_FLAGS,
 	CODE_SIZE,
+	CODE_HEADER,
 	LITERALS_INDEX,
 	INLINING_INDEX,
 	CONSTANT_COUNT
@@ -43,6 +44,7 @@ static const char *const constant_names[CONSTANT_COUNT] = {
 	[MAP_TYPE] = "v8dbg_type_Map__MAP_TYPE",
 	[CODE_FLAGS] = "v8dbg_class_Code__flags__uint32_t",
 	[CODE_SIZE] = "v8dbg_class_Code__instruction_size__int",
+	[CODE_HEADER] = "v8dbg_class_Code__instruction_start__uintptr_t",
 	[LITERALS_INDEX] = "v8dbg_DeoptimizationDataLiteralArrayIndex",
 	[INLINING_INDEX] = "v8dbg_DeoptimizationDataInliningPositionsIndex",
 };
@@ -157,6 +159,11 @@ const char *v8_layout_read(struct v8_layout *layout, const struct elf_file *file
 	*layout = *known;
 	if (!agrees(layout, values) || !read_types(layout, values + CONSTANT_COUNT))
 		return "its objects are not laid out as in other builds of that version";
+	/* The header of a Code that holds its instructions is padded to their alignment, which depends on the machine.
+	 */
+	if (!layout->code.stream && values[CODE_HEADER] > layout->code.flags &&
+	    values[CODE_HEADER] < layout->code.header_bytes)
+		layout->code.header_bytes = (uint16_t)values[CODE_HEADER];
 	layout->code.baseline_kind = (uint8_t)values[BASELINE_KIND];
 	layout->bytecode_array.bytes = (uint16_t)values[BYTECODE_START];
 	layout->map_type = (uint16_t)values[MAP_TYPE];
@@ -165,15 +172,24 @@ const char *v8_layout_read(struct v8_layout *layout, const struct elf_file *file
 	return NULL;
 }
 
+static bool updates_field(const struct isa *isa, struct cursor code, int64_t offset)
+{
+	for (struct operands next; isa->operands(code, 0, &next) == 0; cursor_skip(&code, next.length))
+		if (next.count > 0 && next.items[0].kind == OPERAND_MEMORY && next.items[0].is_written &&
+		    next.items[0].memory.displacement == offset)
+			return true;
+	return false;
+}
+
 const char *v8_layout_check(const struct v8_layout *layout, const struct elf_file *file, const struct symbols *symbols)
 {
-	uint32_t displacement = layout->heap.mark_compacts;
 	vec_foreach(symbol, &symbols->all) {
 		/* The size spares most symbols the cache miss of their name. */
 		if (symbol->size < 256 || symbol->size > 2048 || !streq(symbol->name, MARK_COMPACT_SYMBOL))
 			continue;
 		struct cursor code = elf_file_bytes_at(file, symbol->start);
-		if (code.left >= symbol->size && !memmem(code.at, symbol->size, &displacement, sizeof(displacement)))
+		if (code.left >= symbol->size &&
+		    !updates_field(file->isa, cursor_of(code.at, symbol->size), layout->heap.mark_compacts))
 			return "its heap is not laid out as in other builds of that version";
 		break;
 	}

@@ -13,8 +13,9 @@ static void add_instruction(struct hot_nmethod *nmethod, uint32_t offset, struct
 				&operands) < 0)
 		operands = (struct operands){ .mnemonic = "" };
 	idioms_join_constant(cursor_of(code->data.items + offset, code->data.count - offset), &operands);
-	vec_add(&nmethod->instructions, { offset, decoded, (uint32_t)nmethod->operands.count, operands.count,
-					  operands.is_move, operands.mnemonic, operands.overwrites });
+	vec_add(&nmethod->instructions,
+		{ offset, decoded, (uint32_t)nmethod->operands.count, operands.count, operands.is_move,
+		  operands.mnemonic, operands.overwrites, operands.other_bits });
 	for (size_t i = 0; i < operands.count; i++)
 		vec_add(&nmethod->operands, operands.items[i]);
 }
@@ -56,7 +57,8 @@ struct operands hot_nmethod_operands(const struct hot_nmethod *nmethod, size_t i
 				     .mnemonic = instruction->mnemonic,
 				     .length = instruction->decoded.length,
 				     .is_move = instruction->is_move,
-				     .overwrites = instruction->overwrites };
+				     .overwrites = instruction->overwrites,
+				     .other_bits = instruction->other_bits };
 	for (size_t i = 0; i < operands.count; i++)
 		operands.items[i] = nmethod->operands.items[instruction->first_operand + i];
 	return operands;

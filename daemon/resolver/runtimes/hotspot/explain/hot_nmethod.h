@@ -13,6 +13,7 @@ struct hot_instruction {
 	bool is_move;
 	const char *mnemonic;
 	uint64_t overwrites;
+	uint32_t other_bits;
 };
 
 struct hot_nmethod {

@@ -12,6 +12,13 @@ extern const int idioms_first_argument;  /* of Java's convention */
 /* Of the nop that follows each call from JDK 19 on. */
 extern const unsigned idioms_post_call_nop_bytes;
 
+/* relocInfo::format_width and relocInfo::offset_unit. */
+struct relocation_format {
+	unsigned format_bits, offset_unit;
+};
+
+struct relocation_format idioms_relocation_format(unsigned major_version);
+
 /* When a branch is taken. */
 enum branch_condition {
 	CONDITION_OTHER,

@@ -16,6 +16,13 @@ static uint32_t word_at(struct cursor bytes, size_t index)
 	return cursor_peek(bytes, index * sizeof(word), &word) < 0 ? 0 : word;
 }
 
+struct relocation_format idioms_relocation_format(unsigned major_version)
+{
+	if (major_version <= 11)
+		return (struct relocation_format){ 0, 1 };
+	return (struct relocation_format){ major_version >= 21 ? 2 : 1, 4 };
+}
+
 enum branch_condition idioms_condition(const struct operands *branch)
 {
 	/* eq, ne, hs, lo; hi, ls. */

@@ -10,6 +10,11 @@
 const int idioms_thread_register = 15, idioms_first_argument = 4 /* rsi */;
 const unsigned idioms_post_call_nop_bytes = 8;
 
+struct relocation_format idioms_relocation_format(unsigned major_version)
+{
+	return (struct relocation_format){ major_version >= 21 ? 3 : 2, 1 };
+}
+
 enum branch_condition idioms_condition(const struct operands *branch)
 {
 	const char *mnemonic = branch->mnemonic;

@@ -1,10 +1,11 @@
 #include "daemon/resolver/runtimes/hotspot/explain/relocations.h"
 
+#include "daemon/resolver/runtimes/hotspot/explain/idioms.h"
+
 /* The tables of the largest nmethods take a few hundred KiB. */
 #define MAX_TABLE_BYTES (4 * MIB)
 #define DATA_PREFIX_TAG 15
 #define FIRST_JDK_WITH_5_TYPE_BITS 19
-#define FIRST_JDK_WITH_3_FORMAT_BITS 21
 
 struct relocation_fields {
 	struct vm_field header_size, content_begin, content_offset, data_end, oops_offset;
@@ -34,7 +35,8 @@ static void *find_fields(struct vm *vm)
 int relocations_parse(struct cursor input, unsigned major_version, int64_t offset, relocation_vec *ret)
 {
 	unsigned type_shift = major_version >= FIRST_JDK_WITH_5_TYPE_BITS ? 11 : 12;
-	unsigned offset_bits = type_shift - (major_version >= FIRST_JDK_WITH_3_FORMAT_BITS ? 3 : 2);
+	struct relocation_format format = idioms_relocation_format(major_version);
+	unsigned offset_bits = type_shift - format.format_bits;
 	unsigned datalen_tag = 1U << (type_shift - 1);
 	for (uint16_t info; cursor_read(&input, &info) == 0;) {
 		unsigned type = info >> type_shift;
@@ -43,7 +45,7 @@ int relocations_parse(struct cursor input, unsigned major_version, int64_t offse
 				return -EBADMSG;
 			continue;
 		}
-		offset += info & ((1U << offset_bits) - 1);
+		offset += (int64_t)(info & ((1U << offset_bits) - 1)) * format.offset_unit;
 		if (type >= RELOCATION_OOP && type <= RELOCATION_METADATA)
 			vec_add(ret, { offset, type });
 	}

@@ -7,6 +7,10 @@
 /* The registers in which the handlers of bytecodes pass these on to each other. */
 extern const unsigned v8_bytecode_array_register, v8_bytecode_offset_register;
 
+/* Code begins at a multiple of this. Some versions align it to MAX_CODE_ALIGNMENT. */
+extern const unsigned v8_least_code_alignment;
+#define MAX_CODE_ALIGNMENT 64
+
 /* A slot of WebAssembly's far jump table is these instructions, and then the address to jump to. */
 extern const uint8_t v8_far_jump[8];
 

@@ -3,6 +3,7 @@
 #include "isa/isa.h"
 
 const unsigned v8_bytecode_array_register = 20, v8_bytecode_offset_register = 19;
+const unsigned v8_least_code_alignment = 32;
 
 /* "ldr x16, .+8; br x16" */
 const uint8_t v8_far_jump[8] = { 0x50, 0x00, 0x00, 0x58, 0x00, 0x02, 0x1f, 0xd6 };
