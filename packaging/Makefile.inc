@@ -7,7 +7,7 @@ dist_zshcompletion_DATA = packaging/completion/_hotasmctl
 
 dist_doc_DATA = README.md packaging/hotasmd.conf packaging/hotasm-push.env
 manualdir = $(docdir)/docs
-dist_manual_DATA = docs/administration.md docs/architecture.md docs/comparing.md docs/fleet.md docs/formats.md \
+dist_manual_DATA = docs/aarch64.md docs/administration.md docs/architecture.md docs/comparing.md docs/fleet.md docs/formats.md \
 	docs/java.md docs/jmh.md docs/page.md docs/page.png docs/performance.md docs/recording.md docs/reports.md \
 	docs/runtimes.md docs/testing.md docs/security.md docs/usage.md
 
@@ -32,9 +32,16 @@ CLEANFILES += $(services) $(pages)
 EXTRA_DIST += $(pages:%=packaging/man/%.scd) packaging/debian packaging/hotasm.spec $(services:%=packaging/systemd/%.in) \
 	packaging/static-tarball
 
+if AARCH64
+debian_architecture = arm64
+else
+debian_architecture = amd64
+endif
+
 deb: dist
 	rm -rf deb && mkdir deb && tar -C deb -xf $(distdir).tar.gz
-	cd deb/$(distdir) && cp -r packaging/debian . && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign --build=binary
+	cd deb/$(distdir) && cp -r packaging/debian . && env -u MAKEFLAGS -u MAKELEVEL \
+		dpkg-buildpackage --no-sign --build=binary --host-arch=$(debian_architecture)
 	rm -rf deb/$(distdir)
 
 static-tarball: dist

@@ -4,7 +4,7 @@ Release:        1%{?dist}
 Summary:        Profiler that shows the hot instructions of native and JIT code
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
-ExclusiveArch:  x86_64
+ExclusiveArch:  x86_64 aarch64
 
 # Maven fetches its plugins, so a build with no network takes "--without jmh".
 %bcond_without jmh

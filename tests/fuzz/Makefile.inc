@@ -45,9 +45,13 @@ tests/fuzz/lines-%.seed: tests/fuzz/fixtures/program.c
 	$(AM_V_GEN)$(CC) $(fixture_flags) -shared -fPIC -gdwarf-$* -o $@.tmp $< && \
 		objcopy --dump-section .debug_line=$@ $@.tmp && rm $@.tmp
 
+tests/fuzz/aarch64.seed: tests/workloads/extensions_aarch64.s
+	$(AM_V_GEN)aarch64-linux-gnu-as -o $@.tmp $< && aarch64-linux-gnu-objcopy -O binary $@.tmp $@ && rm $@.tmp
+
 tests/fuzz/profile.seed: tests/fuzz/fixtures/profile.txt
 	$(AM_V_GEN){ printf '\041' && protoc -I$(srcdir) --encode=hotasm.Profile proto/profile.proto; } < $< > $@.tmp && mv $@.tmp $@
 
+aarch64_seeds = tests/fuzz/aarch64.seed
 elf_seeds = tests/fuzz/program-none.elf tests/fuzz/program-zlib.elf
 split_dwarf_seeds = tests/fuzz/split.dwo tests/fuzz/split.dwp
 line_table_seeds = tests/fuzz/lines-4.seed tests/fuzz/lines-5.seed

@@ -202,6 +202,10 @@ resolver_pid() {
 	pgrep -P "$(sampler_pid)" -fx "hotasm-resolver $TRIAL"
 }
 
+# The package gcc-multilib would link the kernel's headers, but it cannot be installed beside a cross-compiler.
+# shellcheck disable=SC2034 # for the tests
+I386=(-m32 -idirafter /usr/include/x86_64-linux-gnu)
+
 # build OUTPUT COMPILER SOURCE FLAGS...
 build() {
 	"$2" -O2 -D_GNU_SOURCE -o "$1" "$SOURCE/tests/workloads/$3" "${@:4}"

@@ -24,7 +24,7 @@ splits_as_expected() {
 }
 
 @test "a 32-bit program is decoded as one" {
-	build small gcc split.c -m32
+	build small gcc split.c "${I386[@]}"
 	splits_as_expected small
 	expect 'listing("seventy") | all(.text | test("%r") | not)'
 }

@@ -95,12 +95,12 @@ NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
 }
 
 @test "a 32-bit process reaches its start, on both backends, with tables or not" {
-	build frames gcc frames.c -m32
+	build frames gcc frames.c "${I386[@]}"
 	stacks frames sorting --backend perf
 	share 90 '^_start;.*;main;outer;sorting;.*qsort.*;compare;plain '
 	stacks frames in_handler --backend bpf
 	share 90 '^_start;.*;main;outer;in_handler;.*;on_signal;plain '
-	build frames gcc frames.c -m32 -fuse-ld=lld "${NO_TABLES[@]}"
+	build frames gcc frames.c "${I386[@]}" -fuse-ld=lld "${NO_TABLES[@]}"
 	stacks frames stubs
 	share 95 '^_start;.*;main;outer'
 }

@@ -1,7 +1,7 @@
 tests_unit_unit_tests_SOURCES = \
+	tests/unit/aarch64_objdump_test.c \
+	tests/unit/aarch64_test.c \
 	tests/unit/advice_test.c \
-	tests/unit/alignment_test.c \
-	tests/unit/att_syntax_test.c \
 	tests/unit/bpf_test.c \
 	tests/unit/budget_test.c \
 	tests/unit/capture_test.c \
@@ -10,7 +10,6 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/cold_code_test.c \
 	tests/unit/cold_views_test.c \
 	tests/unit/collection_test.c \
-	tests/unit/common_instructions_test.c \
 	tests/unit/common_test.c \
 	tests/unit/config_test.c \
 	tests/unit/containers_test.c \
@@ -40,7 +39,6 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/jvm_reading_test.c \
 	tests/unit/kernel_version_test.c \
 	tests/unit/loop_forest_test.c \
-	tests/unit/loops_test.c \
 	tests/unit/made_up_builtins.c \
 	tests/unit/made_up_builtins.h \
 	tests/unit/made_up_v8.c \
@@ -88,7 +86,6 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/symbols_test.c \
 	tests/unit/test.h \
 	tests/unit/transport_test.c \
-	tests/unit/v8_stacks_test.c \
 	tests/unit/v8_test.c \
 	tests/unit/wait_places_test.c \
 	tests/unit/wall_test.c \
@@ -96,3 +93,14 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/wide_program.c \
 	tests/unit/wide_program.h \
 	tests/unit/window_test.c
+if AARCH64
+tests_unit_unit_tests_SOURCES += tests/unit/frame_inference_test_aarch64.c
+else
+tests_unit_unit_tests_SOURCES += \
+	tests/unit/alignment_test_x86.c \
+	tests/unit/att_syntax_test_x86.c \
+	tests/unit/common_instructions_test_x86.c \
+	tests/unit/frame_inference_test_x86.c \
+	tests/unit/loops_test_x86.c \
+	tests/unit/v8_stacks_test_x86.c
+endif

@@ -115,7 +115,7 @@ TEST(the_page_does_not_take_a_window_for_a_whole_function)
 	assert_contains(blocks, "No instructions. This code was cold in the trial as a whole.");
 }
 
-TEST(a_diff_calls_nothing_added_or_removed_that_a_window_lacks)
+TEST_ON(EM_X86_64, a_diff_calls_nothing_added_or_removed_that_a_window_lacks)
 {
 	_cleanup_(message_freep) Hotasm__Profile *message = sleds_message();
 	_cleanup_(profile_freep) struct profile *whole = sleds_open(message), *cut = open_cut();

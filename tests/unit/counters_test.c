@@ -19,6 +19,8 @@ static int open_hybrid(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
 	bool is_small = attr->config >> 32 == ATOM_PMU;
 	uint32_t config = (uint32_t)attr->config;
+	if (attr->type == ATOM_PMU)
+		return -ENOENT;
 	if (attr->type == PERF_TYPE_HARDWARE &&
 	    (config == PERF_COUNT_HW_REF_CPU_CYCLES || (is_small && config == PERF_COUNT_HW_BUS_CYCLES)))
 		return -ENOENT;
@@ -84,7 +86,8 @@ TEST(an_event_that_cannot_or_may_not_be_counted_is_refused_with_the_reason)
 		{ { .type = PERF_TYPE_TRACEPOINT, .config = 1 }, "only software, hardware, cache and core PMU" },
 		{ { .type = PERF_TYPE_RAW, .config = 0x20003c }, "AnyThread" },
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+	/* Only x86 has the last one's bit. */
+	for (size_t i = 0; i < ARRAY_SIZE(cases) - (isa_host()->elf_machine != EM_X86_64); i++) {
 		struct trial_spec spec = { .counted_event_count = 2,
 					   .counted_events = { { SOFTWARE(PAGE_FAULTS) }, cases[i].event },
 					   .limits.kernel = KERNEL_OFF };

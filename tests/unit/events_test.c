@@ -17,13 +17,15 @@
 #define ATOM_PMU 10
 
 static unsigned counted_cycles;
-static bool lacks_remove_on_exec;
+static bool lacks_remove_on_exec, lacks_extended_types;
 
 /* The large cores are precise to level 3, the small ones to level 1. An eventfd stands in for a counter. */
 static int open_hybrid(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
 	if (attr->remove_on_exec && lacks_remove_on_exec)
 		return -EINVAL;
+	if (attr->type == PERF_TYPE_HARDWARE && attr->config >> 32 && lacks_extended_types)
+		return -ENOENT;
 	if (attr->type == PERF_TYPE_HARDWARE && attr->config >> 32 == ATOM_PMU && attr->precise_ip > 1)
 		return -EOPNOTSUPP;
 	return eventfd(counted_cycles, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -99,7 +101,7 @@ static const char *caveats_text(const struct attachment *attachment)
 	return caveats_text_for(attachment, (uint64_t[]){ 1, 3 });
 }
 
-TEST(cycles_open_on_every_core_type_as_precisely_as_leaves_the_counters_free)
+TEST_ON(EM_X86_64, cycles_open_on_every_core_type_as_precisely_as_leaves_the_counters_free)
 {
 	struct failure failure;
 	_cleanup_(event_plan_clear) struct event_plan plan;
@@ -112,7 +114,7 @@ TEST(cycles_open_on_every_core_type_as_precisely_as_leaves_the_counters_free)
 	assert_int_equal(precise_on_large_cores(3, 0), 3);
 }
 
-TEST(stacks_and_amd_get_precise_samples_only_on_request)
+TEST_ON(EM_X86_64, stacks_and_amd_get_precise_samples_only_on_request)
 {
 	assert_int_equal(precise_on_large_cores(0, DEFAULT_STACK_BYTES), 0);
 	assert_int_equal(precise_on_large_cores(1, DEFAULT_STACK_BYTES), 2);
@@ -145,7 +147,7 @@ TEST(without_cpufreq_the_clock_is_measured_and_an_absurd_result_is_not_believed)
 	assert_in_range(fast.clock_hz, 4000000000, 4000000000 * 5000);
 }
 
-TEST(bpf_keeps_intel_from_batching_precise_samples)
+TEST_ON(EM_X86_64, bpf_keeps_intel_from_batching_precise_samples)
 {
 	_cleanup_(event_plan_clear) struct event_plan plan;
 	plan_cycles(&plan, 0, 0);
@@ -209,7 +211,6 @@ TEST(events_that_could_watch_others_are_refused)
 	static const struct event_spec specs[] = {
 		{ .type = PERF_TYPE_TRACEPOINT, .config = 1 },
 		{ .type = 17, .config = 1 },
-		{ .type = PERF_TYPE_RAW, .config = 0x20003c },
 		{ .type = PERF_TYPE_HARDWARE, .config = 17ULL << 32 },
 		{ .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_BPF_OUTPUT },
 	};
@@ -219,6 +220,30 @@ TEST(events_that_could_watch_others_are_refused)
 		_cleanup_(event_plan_clear) struct event_plan plan;
 		assert_int_equal(make_plan(&plan, &specs[i], 100000, &failure), -EPERM);
 	}
+}
+
+TEST_ON(EM_X86_64, a_raw_event_that_counts_the_sibling_thread_is_refused)
+{
+	struct failure failure;
+	_cleanup_(event_plan_clear) struct event_plan plan;
+	assert_int_equal(make_plan(&plan, &(struct event_spec){ PERF_TYPE_RAW, .config = 0x20003c }, 100000, &failure),
+			 -EPERM);
+}
+
+TEST_ON(EM_AARCH64, cycles_open_on_every_arm_core_type_and_are_never_precise)
+{
+	struct failure failure;
+	_cleanup_(event_plan_clear) struct event_plan plan, old, precise;
+	plan_cycles(&plan, 0, 0);
+	assert_true(plan.counters.count == 2 && plan.counters.items[0].attr.config >> 32 == ATOM_PMU);
+	assert_true(plan.events[0].precise == 0 && plan.counters.items[1].attr.precise_ip == 0);
+	assert_true(make_plan(&precise, &(struct event_spec){ PERF_TYPE_HARDWARE, 1 }, 100000, &failure) < 0);
+
+	lacks_extended_types = true;
+	plan_cycles(&old, 0, 0);
+	lacks_extended_types = false;
+	assert_true(old.counters.count == 2 && old.counters.items[0].attr.type == ATOM_PMU);
+	assert_int_equal(old.counters.items[0].attr.config, 0x11); /* CPU_CYCLES */
 }
 
 TEST(bpf_copies_no_stack_on_a_kernel_that_it_could_freeze)
@@ -264,7 +289,7 @@ static void detach_self(struct attachment *attachment)
 	event_plan_clear(&attachment->plan);
 }
 
-TEST(multiplexing_throttling_precision_and_the_share_of_each_core_type_are_stated)
+TEST_ON(EM_X86_64, multiplexing_throttling_precision_and_the_share_of_each_core_type_are_stated)
 {
 	struct backend backend = { &(struct backend_ops){ BACKEND_PERF, attach_multiplexed }, .throttled = 3 };
 	struct attachment attachment = { .backend = &backend };
@@ -357,7 +382,7 @@ TEST(throttling_ends_with_a_longer_period_or_a_higher_limit)
 	assert_null(strstr(caveats_of_trial(spec, BACKEND_PERF, 5000), "paused sampling about"));
 }
 
-TEST(leaving_out_the_p_ends_the_warnings_of_ibs_and_precise_stacks_on_both_backends)
+TEST_ON(EM_X86_64, leaving_out_the_p_ends_the_warnings_of_ibs_and_precise_stacks_on_both_backends)
 {
 	static const enum backend_choice choices[] = { BACKEND_PERF, BACKEND_BPF };
 	test_write("bus/event_source/devices/ibs_op/type", "11\n");
@@ -479,7 +504,7 @@ TEST(a_hybrid_cpu_s_event_names_are_found_under_each_core_pmu)
 	assert_true(event.type == ATOM_PMU && event.config == 0x71);
 }
 
-TEST(a_cpu_s_own_event_names_come_from_libpfm)
+TEST_ON(EM_X86_64, a_cpu_s_own_event_names_come_from_libpfm)
 {
 	assert_int_equal(setenv("LIBPFM_FORCE_PMU", "skl", 1), 0);
 	Hotasm__EventSpec event = parse_event("MEM_LOAD_RETIRED.L1_MISS");
@@ -488,9 +513,9 @@ TEST(a_cpu_s_own_event_names_come_from_libpfm)
 
 static void *trim_own_stack(void *result)
 {
-	uint64_t start = (uintptr_t)__builtin_frame_address(0), block = (uintptr_t)__builtin_thread_pointer();
+	uint64_t start = (uintptr_t)__builtin_frame_address(0), block = (uintptr_t)pthread_self();
 	_cleanup_vec_ byte_vec copy = { 0 };
-	vec_at(&copy, block - start + 64);
+	vec_at(&copy, block - start + 512);
 	struct iovec ours = { copy.items, copy.count }, theirs = { (void *)start, copy.count };
 	struct sample sample = { .registers.values[REGISTER_SP] = start };
 	sample.stack = cursor_of(copy.items, (size_t)syscall(SYS_process_vm_readv, getpid(), &ours, 1, &theirs, 1, 0));

@@ -97,7 +97,7 @@ static bool has_late_line(int early_functions, int late_samples)
 	return has_line;
 }
 
-TEST(only_cold_code_of_a_large_profile_goes_without_lines)
+TEST_ON(EM_X86_64, only_cold_code_of_a_large_profile_goes_without_lines)
 {
 	build_library();
 	assert_true(has_late_line(2, 1));

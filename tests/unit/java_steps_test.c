@@ -1,16 +1,18 @@
 /* The step cache on a real JVM that keeps unloading classes, and loading others of the same shape in their place. Three
  * resolvers get the same stacks. One is made to forget its steps before each, and one keeps dropping its old samples,
  * and so reuses the ids that its caches held. */
+#include <elf.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "tests/unit/test.h"
 
 #include "common/os/clock.h"
+#include "daemon/sampler/events/registers.h"
 #include "tests/unit/replay.h"
 
 #define GENERATIONS 40
@@ -107,11 +109,10 @@ static struct registers stop_thread(pid_t tid)
 		assert_int_equal(ptrace(PTRACE_CONT, tid, 0, (long)WSTOPSIG(status)), 0);
 		assert_int_equal(ptrace(PTRACE_INTERRUPT, tid, 0, 0), 0);
 	}
-	struct user_regs_struct r;
-	assert_int_equal(ptrace(PTRACE_GETREGS, tid, 0, &r), 0);
-	return (struct registers){ { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
-				     r.r12, r.r13, r.r14, r.r15, r.rip },
-				   ALL_REGISTERS };
+	kernel_registers registers;
+	struct iovec room = { &registers, sizeof(registers) };
+	assert_int_equal(ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &room), 0);
+	return registers_from_kernel(&registers);
 }
 
 /* Each sample gets a thread of its own, whose tid then tells it from the others. */

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
@@ -6,6 +7,7 @@
 #include "tests/unit/test.h"
 
 #include "common/os/io.h"
+#include "isa/isa.h"
 
 static struct CMUnitTest tests[512];
 static size_t test_count;
@@ -29,8 +31,10 @@ static int tear_down(void **state)
 	return nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-void test_register(const char *name, CMUnitTestFunction run)
+void test_register(const char *name, CMUnitTestFunction run, unsigned machine)
 {
+	if (machine != EM_NONE && machine != isa_host()->elf_machine)
+		return;
 	assert(test_count < ARRAY_SIZE(tests));
 	tests[test_count++] = (struct CMUnitTest){ name, run, set_up, tear_down, NULL };
 }
@@ -73,9 +77,16 @@ void test_damage(byte_vec *bytes)
 	}
 }
 
+/* The arguments are patterns: first the tests to run, and then any among those to leave out. */
 int main(int argc, char **argv)
 {
-	if (argc > 1)
-		cmocka_set_test_filter(argv[1]);
-	return _cmocka_run_group_tests("hotasm", tests, test_count, NULL, NULL) != 0;
+	size_t kept = 0;
+	for (size_t i = 0; i < test_count; i++) {
+		bool is_wanted = true;
+		for (int k = 1; k < argc; k++)
+			is_wanted &= (fnmatch(argv[k], tests[i].name, 0) == 0) == (k == 1);
+		if (is_wanted)
+			tests[kept++] = tests[i];
+	}
+	return _cmocka_run_group_tests("hotasm", tests, kept, NULL, NULL) != 0 || kept == 0;
 }

@@ -103,13 +103,13 @@ TEST(an_elf_file_for_another_machine_is_not_called_damaged)
 {
 	Elf64_Ehdr header = { { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 			      ET_DYN,
-			      EM_AARCH64,
+			      EM_RISCV,
 			      EV_CURRENT };
 	int fd = memfd_create("library", MFD_CLOEXEC);
 	assert_int_equal(io_write_all(fd, &header, sizeof(header)), 0);
 	struct resolver *resolver = replay_new("worker", false, -1, -1);
-	replay_mapping(resolver, (struct mapping_record){ .start = PAGE_BYTES, .end = 2 * PAGE_BYTES }, "/libarm.so",
-		       fd);
+	replay_mapping(resolver, (struct mapping_record){ .start = PAGE_BYTES, .end = 2 * PAGE_BYTES },
+		       "/libforeign.so", fd);
 	replay_sample(resolver, 0, PAGE_BYTES, 1);
 	_cleanup_vec_ byte_vec bytes = { 0 };
 	replay_end(resolver, NS_PER_S, &bytes);

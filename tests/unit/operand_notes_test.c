@@ -74,7 +74,7 @@ static char *notes_of(struct cursor bytes, struct cursor cold)
 #define CALL "\xe8\x00\x01\x00\x00"
 #define BRANCH_TO_COLD "\x0f\x84\xf3\x00\x00\x00" /* je 0x1100 */
 
-TEST(operand_arrays_are_named_only_if_every_path_agrees)
+TEST_ON(EM_X86_64, operand_arrays_are_named_only_if_every_path_agrees)
 {
 	ASSERT_NOTES("table[];", TABLE_TO_RBX CALL INDEX_RBX, "");
 	ASSERT_NOTES("", TABLE_TO_RCX CALL INDEX_RCX, "");
@@ -85,7 +85,7 @@ TEST(operand_arrays_are_named_only_if_every_path_agrees)
 	ASSERT_NOTES("", TABLE_TO_RBX BRANCH_TO_COLD INDEX_RBX, "\x48\x89\xf3\xe9\x05\xff\xff\xff");
 }
 
-TEST(operand_strings_with_a_length_end_there)
+TEST_ON(EM_X86_64, operand_strings_with_a_length_end_there)
 {
 	/* lea 0x3000,%rdi, with 5 in %esi after it or before it, or in %ecx, which is not the next argument. */
 	ASSERT_NOTES("= \"alpha\";", "\x48\x8d\x3d\xf9\x1f\x00\x00\xbe\x05\x00\x00\x00" CALL, "");
@@ -93,7 +93,7 @@ TEST(operand_strings_with_a_length_end_there)
 	ASSERT_NOTES("", "\x48\x8d\x3d\xf9\x1f\x00\x00\xb9\x05\x00\x00\x00" CALL, "");
 }
 
-TEST(operand_notes_of_damaged_code_name_nothing_else)
+TEST_ON(EM_X86_64, operand_notes_of_damaged_code_name_nothing_else)
 {
 	size_t named = 0;
 	for (int round = 0; round < 2000; round++) {

@@ -9,7 +9,7 @@ __asm__(".text\n.irp n, 0, 1, 2, 3\n.type long_sled_\\n, @function\n"
 	"long_sled_\\n: .fill 65000, 1, 0x90\n.size long_sled_\\n, 65000\n.endr\n");
 extern const char long_sled_0[];
 
-TEST(past_its_budget_the_page_lists_hot_methods_whole_and_of_others_the_sampled_instructions)
+TEST_ON(EM_X86_64, past_its_budget_the_page_lists_hot_methods_whole_and_of_others_the_sampled_instructions)
 {
 	struct resolver *resolver = replay_begin("main");
 	for (size_t i = 0; i < 4; i++)
@@ -30,7 +30,7 @@ TEST(past_its_budget_the_page_lists_hot_methods_whole_and_of_others_the_sampled_
 	assert_null(strstr(asked_blocks, "\"isWhole\":false"));
 }
 
-TEST(a_small_page_lists_even_its_coldest_code_whole)
+TEST_ON(EM_X86_64, a_small_page_lists_even_its_coldest_code_whole)
 {
 	struct resolver *resolver = replay_begin("main");
 	replay_sample(resolver, 0, (uintptr_t)second_sled, 100000);
@@ -46,7 +46,7 @@ TEST(a_small_page_lists_even_its_coldest_code_whole)
 
 #define TEN_LINES "\n\n\n\n\n\n\n\n\nsecret\n"
 
-TEST(the_page_holds_only_the_source_lines_of_the_functions_that_it_lists)
+TEST_ON(EM_X86_64, the_page_holds_only_the_source_lines_of_the_functions_that_it_lists)
 {
 	_cleanup_(message_freep) Hotasm__Profile *message = sleds_message();
 	_cleanup_free_ char *text = xasprintf("secret_before\nfirst_line\n\tbetween\nlast_line\nsecret_after\n%s%s",

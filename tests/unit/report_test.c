@@ -7,7 +7,7 @@
 #include "proto/pprof.pb-c.h"
 #include "tests/unit/sleds.h"
 
-TEST(regions_end_at_a_gap_or_a_method_and_shares_follow_weight)
+TEST_ON(EM_X86_64, regions_end_at_a_gap_or_a_method_and_shares_follow_weight)
 {
 	_cleanup_vec_ byte_vec profile = { 0 };
 	sleds_profile(&profile);
@@ -41,7 +41,7 @@ TEST(many_counts_come_back_whole_and_by_stack)
 	}
 }
 
-TEST(a_window_selects_by_time_and_top_sums_the_rest)
+TEST_ON(EM_X86_64, a_window_selects_by_time_and_top_sums_the_rest)
 {
 	_cleanup_vec_ byte_vec profile = { 0 };
 	sleds_profile(&profile);

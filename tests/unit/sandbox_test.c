@@ -36,7 +36,11 @@ static long try(int what)
 	case 3:
 		return execveat(AT_FDCWD, "/bin/true", argv, argv + 1, 0);
 	case 4:
+#ifdef SYS_fork
 		return syscall(SYS_fork);
+#else
+		return fork();
+#endif
 	case 5:
 		return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 	case 6:
@@ -48,7 +52,11 @@ static long try(int what)
 	case 9:
 		return open(other, O_RDONLY | O_CREAT, 0600);
 	case 10:
+#ifdef SYS_open
 		return syscall(SYS_open, file, O_WRONLY);
+#else
+		return creat(file, 0600);
+#endif
 	case 11:
 		return syscall(SYS_openat2, AT_FDCWD, file, how, sizeof(how));
 	case 12:

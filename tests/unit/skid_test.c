@@ -23,10 +23,10 @@ static volatile int effect;
 KEPT void skid_take_stack(void)
 {
 	const uint64_t *frame = __builtin_frame_address(0);
-	registers.values[REGISTER_BP] = frame[0];
+	registers.values[REGISTER_FP] = frame[0];
 	registers.values[REGISTER_PC] = (uintptr_t)__builtin_return_address(0);
-	registers.values[REGISTER_SP] = (uintptr_t)(frame + 2);
-	registers.known = REGISTER_BIT(REGISTER_BP) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
+	registers.values[REGISTER_SP] = (uintptr_t)__builtin_dwarf_cfa();
+	registers.known = REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
 	stack_bytes = (size_t)pread(memory_fd, stack, sizeof(stack), (off_t)registers.values[REGISTER_SP]);
 }
 

@@ -24,12 +24,12 @@ void stacks_outer(struct taken_stack *taken);
 KEPT void stacks_take(struct taken_stack *taken)
 {
 	const uint64_t *frame = __builtin_frame_address(0);
-	taken->registers.values[REGISTER_BP] = frame[0];
+	taken->registers.values[REGISTER_FP] = frame[0];
 	taken->registers.values[REGISTER_PC] = (uintptr_t)__builtin_return_address(0);
-	taken->registers.values[REGISTER_SP] = (uintptr_t)(frame + 2);
-	taken->registers.known = REGISTER_BIT(REGISTER_BP) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
+	taken->registers.values[REGISTER_SP] = (uintptr_t)__builtin_dwarf_cfa();
+	taken->registers.known = REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
 	_cleanup_close_ int fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-	taken->size = (size_t)pread(fd, taken->bytes, sizeof(taken->bytes), (off_t)(frame + 2));
+	taken->size = (size_t)pread(fd, taken->bytes, sizeof(taken->bytes), (off_t)__builtin_dwarf_cfa());
 }
 
 KEPT void stacks_inner(struct taken_stack *taken)

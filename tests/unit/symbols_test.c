@@ -83,7 +83,7 @@ static struct elf_file *file_of(const void *code, size_t size)
 	return file;
 }
 
-TEST(stripped_code_is_split_where_functions_start)
+TEST_ON(EM_X86_64, stripped_code_is_split_where_functions_start)
 {
 	static const char code[] = "\x74\x01\xc3\xc3\x90"  /* 0: je over a ret; ret; padding */
 				   "\xff\xe0\xc3\0"        /* 5: jmp *%rax; a case; padding */

@@ -1,6 +1,7 @@
 /* TEST(name) { ... } defines a test, which main.c finds by itself. */
 #pragma once
 
+#include <elf.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -18,13 +19,16 @@
 #include "common/base.h"
 #include "common/cursor.h"
 
-void test_register(const char *name, CMUnitTestFunction run);
+void test_register(const char *name, CMUnitTestFunction run, unsigned machine);
 
-#define TEST(name) \
+#define TEST(name) TEST_ON(EM_NONE, name)
+
+/* A test for hosts with this ELF machine only. */
+#define TEST_ON(machine, name) \
 	static void name(void **state); \
 	__attribute__((constructor)) static void register_##name(void) \
 	{ \
-		test_register(#name, name); \
+		test_register(#name, name, machine); \
 	} \
 	static void name(void **state)
 

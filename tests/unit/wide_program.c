@@ -43,7 +43,7 @@ void program_init(struct program *program, size_t code_count)
 		_cleanup_free_ char *name = xasprintf("m%zu", i);
 		struct code *code = catalog_add_code(catalog, "jit", catalog_method(catalog, name, ""),
 						     BASE + i * CODE_BYTES, CODE_BYTES);
-		code->isa = isa_of_format_1(false);
+		code->isa = isa_of_profile(0, false);
 		code->layout = HOTASM__CODE__LAYOUT__SOLID;
 		code->is_sampled = true;
 		while (code->data.count < CODE_BYTES)
