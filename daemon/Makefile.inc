@@ -126,9 +126,9 @@ libsampler_a_SOURCES = \
 	daemon/sampler/events/perf_records.h \
 	daemon/sampler/events/perf_rings.c \
 	daemon/sampler/events/perf_rings.h \
-	daemon/sampler/events/pmu.h \
-	daemon/sampler/events/registers.h \
-	daemon/sampler/events/stack_copy.h \
+	daemon/sampler/events/cpu/pmu.h \
+	daemon/sampler/events/cpu/registers.h \
+	daemon/sampler/events/cpu/stack_copy.h \
 	daemon/sampler/events/throttle.c \
 	daemon/sampler/events/throttle.h \
 	daemon/sampler/kernel_names.c \
@@ -195,14 +195,14 @@ libsampler_a_SOURCES = \
 	daemon/sampler/window.h
 if AARCH64
 libsampler_a_SOURCES += \
-	daemon/sampler/events/pmu_aarch64.c \
-	daemon/sampler/events/registers_aarch64.c \
-	daemon/sampler/events/stack_copy_aarch64.c
+	daemon/sampler/events/cpu/pmu_aarch64.c \
+	daemon/sampler/events/cpu/registers_aarch64.c \
+	daemon/sampler/events/cpu/stack_copy_aarch64.c
 else
 libsampler_a_SOURCES += \
-	daemon/sampler/events/pmu_x86.c \
-	daemon/sampler/events/registers_x86.c \
-	daemon/sampler/events/stack_copy_x86.c
+	daemon/sampler/events/cpu/pmu_x86.c \
+	daemon/sampler/events/cpu/registers_x86.c \
+	daemon/sampler/events/cpu/stack_copy_x86.c
 endif
 
 libresolver_a_SOURCES = \

@@ -20,6 +20,11 @@ BuildRequires:  maven
 %endif
 Requires:       libpfm
 Recommends:     libcurl
+%ifarch aarch64
+Recommends:     llvm-libs
+%else
+Suggests:       llvm-libs
+%endif
 Suggests:       elfutils-debuginfod-client
 %{?systemd_ordering}
 

@@ -1,6 +1,6 @@
 #include "daemon/sampler/caveats.h"
 
-#include "daemon/sampler/events/pmu.h"
+#include "daemon/sampler/events/cpu/pmu.h"
 #include "daemon/sampler/targets/proxy_client.h"
 
 #define FULLY_COUNTED 0.99

@@ -68,7 +68,7 @@ pageTest("every tab draws a filter that leaves no samples", async (page) => {
   assert.match(await textOf("#notes"), /No sample passes these filters/);
 });
 
-for (const name of ["format-1", "long"]) {
+for (const name of ["format-1", "format-2", "long"]) {
   pageTest(`every tab of the profile "${name}" is drawn, with the report's figures`, async (page) => {
     const expected = report(name);
     await openReport(name);

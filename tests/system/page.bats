@@ -108,7 +108,7 @@ setup_file() {
 	TRIAL=$long await_end
 	ctl stop "$long" -o long.hotasm
 	mkdir "$PROFILES"
-	cp -p ./*.hotasm own_lines.cc "$SOURCE"/tests/workloads/java/demo/Sum.java "$SOURCE/tests/profiles/format-1.hotasm" "$PROFILES"
+	cp -p ./*.hotasm own_lines.cc "$SOURCE"/tests/workloads/java/demo/Sum.java "$SOURCE"/tests/profiles/format-[12].hotasm "$PROFILES"
 	cp -pr compared changed.c "$PROFILES"
 	clean_up
 }

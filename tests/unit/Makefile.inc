@@ -94,7 +94,9 @@ tests_unit_unit_tests_SOURCES = \
 	tests/unit/wide_program.h \
 	tests/unit/window_test.c
 if AARCH64
-tests_unit_unit_tests_SOURCES += tests/unit/frame_inference_test_aarch64.c
+tests_unit_unit_tests_SOURCES += \
+	tests/unit/frame_inference_test_aarch64.c \
+	tests/unit/listing_test_aarch64.c
 else
 tests_unit_unit_tests_SOURCES += \
 	tests/unit/alignment_test_x86.c \

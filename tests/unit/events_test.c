@@ -11,8 +11,8 @@
 #include "daemon/sampler/caveats.h"
 #include "daemon/sampler/collectors/collector.h"
 #include "daemon/sampler/events/bpf_backend.h"
+#include "daemon/sampler/events/cpu/stack_copy.h"
 #include "daemon/sampler/events/duplicates.h"
-#include "daemon/sampler/events/stack_copy.h"
 
 #define ATOM_PMU 10
 

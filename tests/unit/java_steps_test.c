@@ -12,7 +12,7 @@
 #include "tests/unit/test.h"
 
 #include "common/os/clock.h"
-#include "daemon/sampler/events/registers.h"
+#include "daemon/sampler/events/cpu/registers.h"
 #include "tests/unit/replay.h"
 
 #define GENERATIONS 40

@@ -23,8 +23,10 @@ sample() {
 @test "aarch64: a JVM's hot C2 method is listed with its lines and comments, and its stacks reach main" {
 	launch java -Xbatch -XX:-TieredCompilation -cp "$WORK/classes" demo.Sum
 	sample 400
+	ctl report saved --method demo.Sum::total --format json >report.json
 	expect '.regions[0] | (.source | startswith("c2")) and (.method | test("demo.Sum::(total|main)"))
-		and any(.instructions[]; .frames[0].method == "demo.Sum::total" and .frames[0].line == 12)'
+		and any(.instructions[]; .frames[0].method == "demo.Sum::total" and .frames[0].line == 11)
+		and any(.instructions[]; .comment // "" | test("trap: "))'
 	share 97 '^[^[].*;demo.Sum::main[; ]' 'demo.Sum::'
 }
 
@@ -55,6 +57,6 @@ sample() {
 @test "aarch64: threads and the wall event see where a thread sleeps" {
 	launch "$ARM/waiter" 39000 117000
 	ctl threads --pid "$PID" | grep '^    in_handler (waiter.c:'
-	profile 200 --event wall --frequency 99 --thread alternating
-	expect 'percent(.totals[] | select(.method == "sleeping")) > 40'
+	ctl start --pid "$PID" --event wall --frequency 99 --duration 2 --thread alternating --format json >report.json
+	expect 'total > 100 and percent(.totals[] | select(.method == "sleeping")) > 40'
 }

@@ -7,7 +7,7 @@
 #include "common/map.h"
 #include "common/os/io.h"
 #include "daemon/sampler/events/bpf_support.h"
-#include "daemon/sampler/events/registers.h"
+#include "daemon/sampler/events/cpu/registers.h"
 #include "daemon/sampler/targets/proxy_client.h"
 #include "daemon/sampler/targets/task.h"
 

@@ -8,8 +8,8 @@
 #include <sys/ioctl.h>
 
 #include "daemon/sampler/events/bpf_support.h"
-#include "daemon/sampler/events/registers.h"
-#include "daemon/sampler/events/stack_copy.h"
+#include "daemon/sampler/events/cpu/registers.h"
+#include "daemon/sampler/events/cpu/stack_copy.h"
 
 #include "bpf/sample.skel.h"
 

@@ -1,7 +1,7 @@
 #include "daemon/sampler/events/counters.h"
 
+#include "daemon/sampler/events/cpu/pmu.h"
 #include "daemon/sampler/events/cycles.h"
-#include "daemon/sampler/events/pmu.h"
 
 bool event_spec_is_clock(const struct event_spec *wanted)
 {

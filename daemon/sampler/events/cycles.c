@@ -1,7 +1,7 @@
 #include "daemon/sampler/events/cycles.h"
 
 #include "common/os/clock.h"
-#include "daemon/sampler/events/pmu.h"
+#include "daemon/sampler/events/cpu/pmu.h"
 
 #define CLOCK_MEASURE_NS (200 * NS_PER_US)
 #define MIN_MEASURED_CLOCK_HZ 500000000ULL /* a lower result means that the counter was multiplexed */

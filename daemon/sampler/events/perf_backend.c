@@ -5,9 +5,9 @@
 
 #include "common/map.h"
 #include "daemon/sampler/events/backend.h"
+#include "daemon/sampler/events/cpu/registers.h"
+#include "daemon/sampler/events/cpu/stack_copy.h"
 #include "daemon/sampler/events/perf_rings.h"
-#include "daemon/sampler/events/registers.h"
-#include "daemon/sampler/events/stack_copy.h"
 
 /* A sample takes the room of a whole stack copy, however little of the stack there is. A ring that is too small for one
  * stays empty, and the kernel does not even report a loss. */

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "daemon/sampler/events/registers.h"
+#include "daemon/sampler/events/cpu/registers.h"
 
 /* RING_SAMPLE_TYPE at the start of a sample, and at the end of any other record. */
 struct sample_start {

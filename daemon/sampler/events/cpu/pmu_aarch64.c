@@ -1,6 +1,6 @@
 /* pmu.h for aarch64's PMUv3. The kernel's side is in drivers/perf/arm_pmu.c and arm_pmuv3.c. */
 
-#include "daemon/sampler/events/pmu.h"
+#include "daemon/sampler/events/cpu/pmu.h"
 
 /* Arm's common event numbers, for the generic events that the kernel maps to them on every core. */
 static const uint16_t common_events[] = {

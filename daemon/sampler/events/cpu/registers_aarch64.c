@@ -1,6 +1,6 @@
 /* registers.h for aarch64. A perf sample has x0 to x30, sp and pc in that order, and so has struct user_pt_regs. */
 
-#include "daemon/sampler/events/registers.h"
+#include "daemon/sampler/events/cpu/registers.h"
 
 #include <linux/perf_event.h>
 

@@ -1,7 +1,7 @@
 /* registers.h for x86-64. A perf sample has its registers in the order of enum perf_event_x86_regs, in the kernel's
  * asm/perf_regs.h. The DWARF numbers are those of the System V x86-64 psABI. */
 
-#include "daemon/sampler/events/registers.h"
+#include "daemon/sampler/events/cpu/registers.h"
 
 #include <linux/perf_event.h>
 

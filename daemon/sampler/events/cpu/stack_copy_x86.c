@@ -2,7 +2,7 @@
  * its stack, and often another readable mapping follows. The main thread's stack has no such block, and is not
  * trimmed. */
 
-#include "daemon/sampler/events/stack_copy.h"
+#include "daemon/sampler/events/cpu/stack_copy.h"
 
 #define BLOCK_ALIGNMENT 64
 

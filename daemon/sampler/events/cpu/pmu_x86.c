@@ -1,7 +1,7 @@
 /* pmu.h for x86: Intel's precise event-based sampling (PEBS) and AMD's Instruction-Based Sampling (IBS). The kernel's
  * side is in arch/x86/events/. */
 
-#include "daemon/sampler/events/pmu.h"
+#include "daemon/sampler/events/cpu/pmu.h"
 
 #define ANY_THREAD (1ULL << 21) /* in an event select register: count for both hyperthreads of the core */
 #define DEFAULT_PRECISE 2 /* level 3 is tied to one counter on many Intel CPUs, so two events would be multiplexed */

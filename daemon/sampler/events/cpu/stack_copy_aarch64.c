@@ -1,7 +1,7 @@
 /* stack_copy.h for aarch64. glibc puts a thread's struct pthread (nptl/descr.h) right above its stack, and often
  * another readable mapping follows. The main thread's stack has no such block, and is not trimmed. */
 
-#include "daemon/sampler/events/stack_copy.h"
+#include "daemon/sampler/events/cpu/stack_copy.h"
 
 #define BLOCK_ALIGNMENT 32
 #define ROBUST_LIST_OFFSET 216 /* of robust_prev, which robust_head follows */
