@@ -51,6 +51,7 @@ sample() {
 	launch "$ARM/stacks" switch
 	BACKEND=bpf sample 600
 	share 95 'main.main;main.left;main.trace;runtime.Callers;.*runtime.systemstack;' 'runtime.systemstack;runtime.callers'
+	share 95 'main.main;main.right;main.clock;time.Now;.*time.now;' 'time.now;'
 	run -1 grep -E 'main.left;main.clock|main.right;main.trace' stacks
 }
 

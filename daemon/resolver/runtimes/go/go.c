@@ -22,6 +22,9 @@ enum role {
 	ROLE_SIGNAL,    /* the outermost frame on the signal stack */
 };
 
+/* Where Go has a link register, these are plain functions that call nanotime1 and walltime. */
+#define ROLE_OF_CLOCK (HAS_LINK_REGISTER ? ROLE_ORDINARY : ROLE_SWITCH)
+
 static const struct {
 	const char *name;
 	enum role role;
@@ -29,9 +32,9 @@ static const struct {
 	{ "runtime.goexit", ROLE_ROOT },          { "runtime.mstart", ROLE_ROOT },
 	{ "runtime.rt0_go", ROLE_ROOT },          { "runtime.systemstack", ROLE_SWITCH },
 	{ "runtime.asmcgocall", ROLE_SWITCH },    { "runtime.nanotime1", ROLE_SWITCH },
-	{ "runtime.nanotime", ROLE_SWITCH }, /* as they were named up to Go 1.13 */
+	{ "runtime.nanotime", ROLE_OF_CLOCK }, /* as they were named up to Go 1.13 */
 	{ "runtime.walltime", ROLE_SWITCH },      { "runtime.walltime1", ROLE_SWITCH },
-	{ "runtime.vgetrandom1", ROLE_SWITCH },   { "time.now", ROLE_SWITCH },
+	{ "runtime.vgetrandom1", ROLE_SWITCH },   { "time.now", ROLE_OF_CLOCK },
 	{ "runtime.mcall", ROLE_MCALL },          { "runtime.morestack", ROLE_MORESTACK },
 	{ "runtime.cgocallback", ROLE_CALLBACK }, { "runtime.asyncPreempt", ROLE_INJECTED },
 	{ "runtime.sigpanic", ROLE_INJECTED },    { "runtime.sigpanic0", ROLE_INJECTED },
