@@ -5,6 +5,7 @@ load helpers
 
 setup() {
 	enter_directory
+	start_daemon
 	cp "$SOURCE"/tests/profiles/format-[12].hotasm .
 }
 

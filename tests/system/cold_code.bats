@@ -34,12 +34,16 @@ load helpers
 	expect 'warning("cold-listing") | contains("--whole-code")'
 }
 
+# How many samples that takes depends on how much slower the processor runs cold code.
+has_large_checkpoint() {
+	ctl report --format json >before.json && (($(stat -c %s "state/$TRIAL.profile") > 140000))
+}
+
 @test "both clients read a checkpoint that extends an earlier one, and its windows have true instructions" {
 	build wide gcc wide.c
 	launch ./wide
 	begin --frequency 9999
-	await_samples 8000
-	ctl report --format json >before.json
+	HOTASM_TEST_POLL=0.3 wait_for "a profile that is worth extending" has_large_checkpoint
 	local stored
 	stored=$(cksum <"state/$TRIAL.profile")
 	wait_for "the next checkpoint" sh -c "[ \"\$(cksum <'state/$TRIAL.profile')\" != '$stored' ]"

@@ -14,9 +14,11 @@
 
 uint32_t values[COUNT];
 
+/* Some processors take samples only right after slow instructions, so it has several in a row. */
 static INLINING uint32_t step(uint32_t value)
 {
-	return (value ^ value >> 3) + 77;
+	uint32_t mixed = (value ^ value >> 3) + 77;
+	return mixed * mixed * value;
 }
 
 __attribute__((noinline)) void update(void)

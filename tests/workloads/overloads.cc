@@ -14,9 +14,11 @@ volatile long sink = 1;
 
 namespace
 {
+// Some processors take samples only right after slow instructions, so it has several in a row.
 INLINED long mix(long s)
 {
-	return (unsigned long)s * s + (s >> 7);
+	unsigned long square = (unsigned long)s * s, fourth = square * square;
+	return fourth * fourth * s + (s >> 7);
 }
 
 INLINED long mix(double s)
