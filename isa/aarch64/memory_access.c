@@ -186,6 +186,6 @@ bool memory_access_decode(uint32_t word, struct memory_access *ret)
 	for (int i = 0; i < ret->data_count && ret->is_load && !ret->is_vector; i++)
 		ret->written_general |= general_bit((unsigned)ret->data[i]);
 	if (ret->writeback != WRITEBACK_NONE)
-		ret->written_general |= 1U << ret->base;
+		ret->written_general |= 1U << field(word, 5, 5);
 	return true;
 }

@@ -56,7 +56,7 @@ static void expand_alias(struct tokens *tokens)
 	char *mnemonic = tokens->items[0];
 	if (!starts_with(mnemonic + 1, "xtl"))
 		return;
-	strcpy(mnemonic + 1, mnemonic[4] == '2' ? "shll2" : "shll");
+	copy_text(mnemonic + 1, sizeof(tokens->items[0]) - 1, mnemonic[4] == '2' ? "shll2" : "shll");
 	add_number(tokens, "0");
 }
 

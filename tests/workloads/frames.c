@@ -45,7 +45,7 @@ __asm__(DESCRIBED(leaf, LOOP "ret")
 	BARE(lost, "and $-64,%rsp\n xor %ebp,%ebp\n 1: jmp 1b"));
 /* clang-format on */
 void in_rax(long), below_sp(long), only_below_sp(long), saved_rbp(long), no_table(long), realigned(long), lost(long);
-#else
+#elif defined(__aarch64__)
 #define LOOP "1: mul x2, x2, x2\n subs x0, x0, #1\n b.ne 1b\n"
 
 /* clang-format off */
@@ -207,10 +207,10 @@ int main(int argc, char **argv)
 #endif
 #ifdef __x86_64__
 		MODE(in_rax),      MODE(below_sp),  MODE(only_below_sp), MODE(saved_rbp),
-#else
-		MODE(in_x15),
-#endif
 		MODE(no_table),    MODE(realigned), MODE(lost),
+#elif defined(__aarch64__)
+		MODE(in_x15), MODE(no_table), MODE(realigned), MODE(lost),
+#endif
 	};
 	puts("ready");
 	fflush(stdout);

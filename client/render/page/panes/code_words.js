@@ -46,7 +46,9 @@ export function loopText(loop) {
   const facts = [
     `depth ${loop.depth}`,
     counted(loop.instructions, "instruction"),
-    loop.vectorBits ? `${loop.isScalable ? "scalable" : `${loop.vectorBits}-bit`} ${loop.computesInVectors ? "vectors" : "moves"}` : "scalar",
+    loop.vectorBits
+      ? `${loop.isScalable ? "scalable" : `${loop.vectorBits}-bit`} ${loop.computesInVectors ? "vectors" : "moves"}`
+      : "scalar",
     counted(loop.loads, "load"),
     counted(loop.stores, "store"),
     counted(loop.stackAccesses, "stack access", "stack accesses"),
