@@ -20,7 +20,7 @@ static void follow_access(struct frame_tracker *tracker, const struct memory_acc
 	if (access->writeback != WRITEBACK_NONE)
 		results[access->base] = moved;
 	for (int i = 0; i < access->data_count && access->bytes == 8 && !access->is_vector; i++) {
-		int number = access->data[i];
+		int number = (uint8_t)access->data[i];
 		struct formula slot = formula_add(address, 8L * i);
 		/* Only what is kept for a caller is worth the room for stores. */
 		bool is_kept = REGISTER_BIT(number) & (CALLEE_SAVED_REGISTERS | REGISTER_BIT(REGISTER_LINK));

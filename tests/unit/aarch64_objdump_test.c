@@ -9,6 +9,7 @@
 #include "common/map.h"
 #include "isa/isa.h"
 
+#define LIBRARIES "/usr/aarch64-linux-gnu/lib"
 #define MAX_TOKENS 32
 #define STACK_POINTER 31
 
@@ -238,9 +239,19 @@ static void compare(const struct listed *theirs, bool compares_text, struct tall
 		print_message("%08" PRIx32 " %s\tobjdump: %s\tours: %s\n", theirs->word, fault, theirs->text, text);
 }
 
+/* Other versions spell a few instructions differently. */
+static void require_tools(void)
+{
+	/* NOLINTNEXTLINE(cert-env33-c) */
+	if (getenv("CI") || system("aarch64-linux-gnu-objdump --version | grep -q ' 2[.]40$' && test -e " LIBRARIES
+				   "/libc.so.6 && /sbin/ldconfig -p | grep -q libLLVM.so.19") == 0)
+		return;
+	print_message("needs objdump 2.40 and a libc for aarch64, and LLVM 19\n");
+	skip();
+}
+
 static struct tally compare_listing(const char *arguments, bool compares_text)
 {
-	assert_null(isa_for(EM_AARCH64)->why_no_text());
 	_cleanup_free_ char *command = xasprintf("aarch64-linux-gnu-objdump %s", arguments), *line = NULL;
 	FILE *listing = popen(command, "r"); /* NOLINT(cert-env33-c) */
 	assert_non_null(listing);
@@ -265,12 +276,14 @@ static struct tally compare_listing(const char *arguments, bool compares_text)
 
 TEST(aarch64_libc_and_libm_are_as_objdump_has_them)
 {
-	struct tally tally = compare_listing("-d /usr/aarch64-linux-gnu/lib/lib[cm].so.6", true);
+	require_tools();
+	struct tally tally = compare_listing("-d " LIBRARIES "/lib[cm].so.6", true);
 	assert_true(tally.distinct > 50000 && tally.targets > 10000);
 }
 
 TEST(aarch64_neon_sve_and_lse_are_as_objdump_has_them)
 {
+	require_tools();
 	_cleanup_free_ char *object = xasprintf("%s/extensions.o", test_directory());
 	_cleanup_free_ char *arguments = xasprintf("-d \"$(aarch64-linux-gnu-as -o %s '" SOURCE_DIRECTORY
 						   "/tests/workloads/extensions_aarch64.s' && echo %s)\"",
@@ -280,6 +293,7 @@ TEST(aarch64_neon_sve_and_lse_are_as_objdump_has_them)
 
 TEST(aarch64_random_words_have_the_flow_and_operands_that_objdump_shows)
 {
+	require_tools();
 	_cleanup_free_ char *path = xasprintf("%s/words", test_directory());
 	FILE *file = fopen(path, "we");
 	for (int i = 0; i < 200000; i++)
