@@ -98,7 +98,7 @@ pageTest("labels lose their packages first and fit their frames, and a search fi
 });
 
 pageTest("a click chooses and zooms, and Back and reload restore the zoom", async (page) => {
-  await openFlame("native");
+  await openFlame("format-2");
   const whole = await readFrames(page);
   const target = whole.filter(({ width }) => width < 0.99).sort((a, b) => b.width - a.width)[0];
   const area = await (await page.$(".flame-frames")).boundingBox();

@@ -3,7 +3,7 @@
 
 #include "daemon/resolver/runtimes/v8/locator.h"
 
-#define MADE_UP_BASE 0x500000000ULL /* the start of its one page */
+#define MADE_UP_BASE 0x50000000ULL /* the start of its one page; on aarch64, one in 64 is below 4 GiB */
 #define MADE_UP_OBJECTS (MADE_UP_BASE + 0x1000)
 #define MADE_UP_ISOLATE (MADE_UP_BASE + 0x20000)
 #define MADE_UP_HEAP (MADE_UP_ISOLATE + 0x8000)

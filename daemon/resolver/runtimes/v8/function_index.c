@@ -72,7 +72,7 @@ void v8_function_index_list_scripts(struct v8 *v8, struct v8_isolate *isolate)
 		return;
 	vec_foreach(item, &items) {
 		struct v8_object object;
-		bool is_cleared = *item >> 32 == 0;
+		bool is_cleared = *item < V8_PAGE_BYTES;
 		if (is_cleared || map_get(&scripts->by_address, *item, 0))
 			continue;
 		if (v8_read_object(v8, *item, &object) != V8_SCRIPT) {
@@ -103,7 +103,7 @@ static void index_script(struct v8 *v8, struct v8_script *script)
 		return;
 	vec_at(&script->is_indexed, items.count - 1);
 	for (size_t slot = 0; slot < items.count; slot++) {
-		bool is_weak = (items.items[slot] & 3) == 3 && items.items[slot] >> 32 != 0;
+		bool is_weak = items.items[slot] & 2 && v8_is_reference(items.items[slot]);
 		if (script->is_indexed.items[slot] || !is_weak)
 			continue;
 		enum v8_type type = v8_read_object(v8, items.items[slot], &object);

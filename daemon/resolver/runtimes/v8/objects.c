@@ -53,12 +53,6 @@ static bool read_block(struct v8 *v8, uint64_t address, void *buffer, size_t siz
 	return v8_spend(v8, 1 + size / BYTES_PER_UNIT) && process_read(v8->process, address, buffer, size) == 0;
 }
 
-/* A cleared weak reference has an upper half of 0. */
-static bool is_reference(uint64_t value)
-{
-	return (value & 5) == 1 && value >> 32 != 0 && value >> 56 == 0;
-}
-
 static uint16_t read_instance_type(const struct v8 *v8, uint64_t map)
 {
 	return (uint16_t)(v8_read_word(v8, v8_address(map) + 8) >> (MAP_INSTANCE_TYPE - 8) * 8);
@@ -67,13 +61,13 @@ static uint16_t read_instance_type(const struct v8 *v8, uint64_t map)
 /* The Maps of V8's own objects never move, so their types are remembered. Returns -1 for what is not a Map. */
 static int instance_type_of(struct v8 *v8, uint64_t map)
 {
-	if (!is_reference(map) || map & 2)
+	if (!v8_is_reference(map) || map & 2)
 		return -1;
 	uint64_t known = map_get(&v8->instance_types, map, 0);
 	if (known)
 		return (int)known - 1;
 	uint64_t meta_map = v8_spend(v8, 2) ? v8_read_word(v8, v8_address(map)) : 0;
-	if (!is_reference(meta_map) || read_instance_type(v8, meta_map) != v8->layout.map_type)
+	if (!v8_is_reference(meta_map) || read_instance_type(v8, meta_map) != v8->layout.map_type)
 		return -1;
 	uint16_t type = read_instance_type(v8, map);
 	/* A failed read gives 0 too, which is the type of a string. */
@@ -98,7 +92,7 @@ enum v8_type v8_type_of_map(struct v8 *v8, uint64_t map)
 enum v8_type v8_read_object(struct v8 *v8, uint64_t value, struct v8_object *ret)
 {
 	*ret = (struct v8_object){ v8_address(value) };
-	if (!is_reference(value) || !v8_spend(v8, 1))
+	if (!v8_is_reference(value) || !v8_spend(v8, 1))
 		return V8_NO_OBJECT;
 	if (process_read_some(v8->process, ret->address, ret->bytes, sizeof(ret->bytes)) == 0)
 		return V8_NO_OBJECT;

@@ -31,6 +31,12 @@ static inline uint64_t v8_address(uint64_t value)
 	return value & ~UINT64_C(3);
 }
 
+/* A cleared weak reference is none. A heap's pages are at random addresses, which can be below 4 GiB. */
+static inline bool v8_is_reference(uint64_t value)
+{
+	return (value & 5) == 1 && value >= V8_PAGE_BYTES && value >> 56 == 0;
+}
+
 static inline int32_t v8_smi(uint64_t value)
 {
 	return (int32_t)(value >> 32);
