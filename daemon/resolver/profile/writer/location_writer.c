@@ -180,8 +180,8 @@ static void prefetch_codes_after(const struct catalog *catalog, size_t id)
 		return;
 	prefetch_bytes(near->line_offsets.items, near->line_offsets.count * sizeof(uint32_t));
 	prefetch_bytes(near->line_frames.items, near->line_frames.count * sizeof(uint32_t));
-	__builtin_prefetch(near->allocations.items);
-	__builtin_prefetch(near->branch_targets.items);
+	prefetch_bytes(near->allocations.items, MIN(near->allocations.count, 1));
+	prefetch_bytes(near->branch_targets.items, MIN(near->branch_targets.count, 1));
 	__builtin_prefetch(catalog_text(catalog, near->detail));
 }
 

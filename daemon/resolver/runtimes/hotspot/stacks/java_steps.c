@@ -79,11 +79,14 @@ void java_steps_prefetch(const struct vm *vm, struct unwind *unwind)
 		high = MAX(high, heap->high_boundary);
 	}
 	/* Frames are aligned to 16 bytes, so return addresses lie 8 bytes past such a boundary. The loop has no branch
-	 * to mispredict: for any other word it fetches the slot of address 0. */
+	 * to mispredict: for any other word it fetches the copy itself. That must be a page which is present: in a
+	 * virtual machine, each prefetch from an absent one walks both page tables. */
 	struct cursor words = unwind->stack;
 	uint64_t first = unwind_register(unwind, REGISTER_SP) / 16 * 16 + 8, word;
 	if (cursor_skip(&words, first - unwind->stack_start) < 0)
 		return;
-	for (size_t offset = 0; offset < SCANNED_BYTES && cursor_peek(words, offset, &word) == 0; offset += 16)
-		__builtin_prefetch(step_cache_set(steps, word & -(uint64_t)(word - low < high - low), version));
+	for (size_t offset = 0; offset < SCANNED_BYTES && cursor_peek(words, offset, &word) == 0; offset += 16) {
+		const void *targets[] = { words.at, step_cache_set(steps, word, version) };
+		__builtin_prefetch(targets[word - low < high - low]);
+	}
 }
