@@ -46,8 +46,9 @@ TEST(a_whole_thread_name_selects_no_other_and_a_cut_one_warns)
 	assert_selects("http-nio-8080-e", "0011100", "selects 2 threads by the 15 bytes");
 }
 
-/* The site of a thread that sleeps in a function of a C library, below a frame of the JVM and a Java method. */
-static struct wait_site site_of(const char *library, const char *function, const char *caller, const char *method)
+/* The site of a thread that is in a function of a C library, below a frame of the JVM and a Java method. */
+static struct wait_site find_site(const char *library, const char *function, const char *caller, const char *method,
+				  bool is_running)
 {
 	_cleanup_(catalog_clear) struct catalog catalog;
 	catalog_init(&catalog, 1000);
@@ -58,13 +59,27 @@ static struct wait_site site_of(const char *library, const char *function, const
 	struct code *code = catalog_add_code(&catalog, "c2, level 4", catalog_method(&catalog, method, "()"), 0, 1);
 	code->detail = catalog_string(&catalog, "compile id 1");
 	vec_add(&stack, catalog_location(&catalog, code, 0));
-	return wait_site_find(&vm, &stack, false);
+	return wait_site_find(&vm, &stack, is_running);
+}
+
+static struct wait_site site_of(const char *library, const char *function, const char *caller, const char *method)
+{
+	return find_site(library, function, caller, method, false);
 }
 
 static void assert_site(struct wait_site site, enum java_state likely, unsigned others)
 {
 	assert_int_equal(site.likely, likely);
 	assert_int_equal(site.others, others);
+}
+
+TEST(a_thread_that_wakes_to_try_a_monitor_again_is_still_blocked)
+{
+	const char *lock = "pthread_mutex_lock";
+	assert_site(find_site("libc.so.6", lock, "ObjectMonitor::EnterI(JavaThread*)", "App::run", true), JAVA_BLOCKED,
+		    0);
+	assert_site(find_site("libc.so.6", lock, "ObjectMonitor::enter(JavaThread*)", "App::run", true), JAVA_RUNNABLE,
+		    0);
 }
 
 TEST(a_stack_allows_only_the_java_states_that_fit_it)

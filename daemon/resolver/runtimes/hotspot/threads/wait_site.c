@@ -9,6 +9,7 @@ struct evidence {
 	bool is_cut;             /* the stack ends, or has a gap, before one */
 	bool is_on_condition;    /* in pthread_cond_wait() or its like, by which the JVM parks a thread */
 	bool is_entering_monitor, is_at_safepoint;
+	bool is_queued; /* for a monitor. It stays BLOCKED when it wakes to try again, as one does every second */
 	enum java_state waiting; /* whether that wait has a timeout, if the frames tell */
 };
 
@@ -35,7 +36,11 @@ static void note_native_frame(struct evidence *found, const char *name, const ch
 						       "complete_monitor_locking",
 						       "monitorenter",
 						       NULL };
+	static const char *const queues[] = { "ObjectMonitor::EnterI", "ObjectMonitor::ReenterI",
+					      "ObjectMonitor::enter_internal", "ObjectMonitor::reenter_internal",
+					      NULL };
 	found->is_entering_monitor |= contains_any(name, monitor_entries);
+	found->is_queued |= contains_any(name, queues);
 	found->is_at_safepoint |= starts_with(name, "Safepoint");
 	found->is_cut |= name[0] == '[' && !streq(origin, "[kernel]");
 	if (!strstr(name, "pthread_cond_") || !strstr(name, "wait"))
@@ -78,7 +83,7 @@ struct wait_site wait_site_find(const struct vm *vm, const u32_vec *locations, b
 {
 	struct evidence found = examine(vm->catalog, locations);
 	const char *method = found.java_method ? found.java_method : "";
-	if (is_running && !found.is_on_condition)
+	if (is_running && !found.is_on_condition && !found.is_queued)
 		return (struct wait_site){ JAVA_RUNNABLE };
 	if (found.is_entering_monitor)
 		return (struct wait_site){ JAVA_BLOCKED };
