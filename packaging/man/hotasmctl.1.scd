@@ -146,7 +146,7 @@ Each takes *--socket* _path_, and *--help*, which gives its defaults and example
 	Java its recompilations and traps.
 
 *--source*, *--syntax* att|intel, *--context* _n_, *--jumps* none|inside|leaving|all
-	What a listing shows.
+	What a listing shows. *--syntax* is for x86 only. The text of aarch64 instructions needs LLVM 15 or later.
 
 *--source-root* _dir_
 	A directory that holds your own code, in place of the current one. It can be repeated. Source text is read from
